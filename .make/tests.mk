@@ -1,0 +1,90 @@
+# Tests, benchmarks and checks. SANITIZE=address,undefined or thread goes with a BUILD of its own.
+
+WORKLOAD_DIR ?= build/workloads
+WORKLOADS := $(addprefix $(WORKLOAD_DIR)/,workload workload-fixed solver plugin_a.so plugin_b.so)
+WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -fno-omit-frame-pointer -fno-builtin -pthread -Wall -Wextra
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))
+SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
+PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
+	$(PYTHON) -B -m pytest -q -p no:cacheprovider -c tests/pytest.ini
+
+C_FILES := $(wildcard src/*/*.[ch] symbolize/*.[ch] bpf/*.[ch] ui/*.[ch] tests/*.[ch] tests/*/*.[ch] \
+	tests/*/*.cc)
+SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests)
+
+.PHONY: test test-programs test-built test-sanitized bench bench-programs lint format
+
+test:
+	@.make/packages install build test
+	@$(SUBMAKE) test-programs
+	@$(MAKE) --no-print-directory test-built
+
+test-programs: all $(BUILD)/tests/pmutop-standin $(UNIT_TESTS) $(WORKLOADS)
+
+# TESTS= passes options to pytest, which runs the unit tests too.
+test-built:
+	@$(PYTEST) tests $(TESTS)
+
+test-sanitized:
+	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test-programs
+	@$(MAKE) --no-print-directory BUILD=build/asan test-built
+	@$(SUBMAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g' test-programs
+	@$(MAKE) --no-print-directory BUILD=build/tsan test-built TESTS='-m threaded'
+
+bench:
+	@.make/packages install build test
+	@$(SUBMAKE) bench-programs
+	@$(PYTHON) -B tests/bench/bench.py $(abspath $(BUILD) $(WORKLOAD_DIR)) $(BENCH)
+
+bench-programs: all $(BUILD)/tests/bench/rings $(WORKLOADS)
+
+$(BUILD)/tests/pmutop-standin: $(filter-out %/event/syscall.o,$(OBJECTS)) $(BUILD)/tests/standin.o
+	@$(LINK) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
+	@$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
+
+$(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
+	@$(LINK) -o $@ $^ $(LIBRARIES)
+
+$(WORKLOADS): tests/workloads/work.h | $(WORKLOAD_DIR)
+
+$(WORKLOAD_DIR):
+	@mkdir -p $@
+
+$(WORKLOAD_DIR)/workload: tests/workloads/workload.c
+	@$(CC) $(WORKLOAD_FLAGS) -fPIE -pie -o $@ $<
+
+$(WORKLOAD_DIR)/workload-fixed: tests/workloads/workload.c
+	@$(CC) $(WORKLOAD_FLAGS) -fno-PIE -no-pie -o $@ $<
+
+$(WORKLOAD_DIR)/plugin_%.so: tests/workloads/plugin.c
+	@$(CC) $(WORKLOAD_FLAGS) -DNAME=plugin_$*_work -fPIC -shared -o $@ $<
+
+$(WORKLOAD_DIR)/solver: tests/workloads/solver.cc
+	@$(CXX) $(WORKLOAD_FLAGS) -o $@ $<
+
+TIDY = xargs -P$(shell nproc) -I{} clang-tidy --quiet {} --
+
+lint:
+	@.make/packages install build test lint
+	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) tests/check_includes.py
+	$(PYTHON) -m black --quiet --check --diff --line-length 100 tests
+	$(PYTHON) -m flake8 --max-line-length 100 --extend-ignore E203,W503 tests
+	shellcheck $(SCRIPTS)
+	@$(SUBMAKE) BUILD=build/strict WERROR=1 all
+	@$(MAKE) --no-print-directory BUILD=build/strict tidy
+
+.PHONY: tidy
+tidy: $(SKELETONS)
+	@echo "clang-tidy"
+	@printf '%s\n' $(filter-out $(BPF_SOURCES),$(filter %.c,$(C_FILES))) | $(TIDY) $(SOURCE_FLAGS) -DNAME=work
+	@printf '%s\n' $(filter %.cc,$(C_FILES)) | $(TIDY) -std=c++17
+	@printf '%s\n' $(BPF_SOURCES) | $(TIDY) $(BPF_FLAGS)
+
+format:
+	clang-format -i $(C_FILES)
+	$(PYTHON) -m black --quiet --line-length 100 tests

@@ -1,0 +1,78 @@
+# make         build build/pmutop; installs nothing
+# make run     install what is missing, build, and open the view (ARGS= passes options)
+# make test    install what is missing, build, and run the tests
+# make bench   measure pmutop beside perf
+# make lint    the formatter, the linters, strict warnings and the order of includes
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+CLANG ?= clang
+PYTHON ?= /usr/bin/python3
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
+export CC PKG_CONFIG PYTHON
+
+# Expanded only when used, as the packages may have been installed a moment ago.
+MODULES := ncursesw libdw libelf libbpf jansson zlib
+once = $(eval $1 := $$(shell $2))$($1)
+MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) | sed 's/-D_XOPEN_SOURCE=[0-9]*//')
+LIBRARIES = $(call once,LIBRARIES,$(PKG_CONFIG) --libs $(MODULES)) -lpfm -liberty -lm
+
+WARNINGS := -Wall -Wextra
+STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wno-format-nonliteral -Wundef -Wvla -Werror
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -DPMUTOP_VERSION='"$(VERSION)"' \
+	-iquote src -iquote . -isystem $(BUILD)/bpf $(MODULE_FLAGS)
+SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZER_FLAGS) -pthread $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) $(LDFLAGS)
+
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+SOURCES := $(filter-out $(BPF_SOURCES),$(wildcard src/*/*.c symbolize/*.c bpf/*.c ui/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
+
+.PHONY: all run clean packages-present
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/pmutop
+
+run:
+	@.make/packages install build
+	@$(SUBMAKE) all
+	@.make/run $(BUILD)/pmutop $(ARGS)
+
+clean:
+	rm -rf $(BUILD)
+
+packages-present:
+	@.make/packages check build
+
+$(BUILD)/pmutop: $(OBJECTS)
+	@echo "  LINK $@"
+	@$(LINK) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c Makefile | packages-present
+	@echo "  CC   $<"
+	@mkdir -p $(@D)
+	@$(COMPILE) $(if $(WERROR),$(if $(filter tests/%,$<),,$(STRICT))) -MD -MP -c -o $@ $<
+
+$(filter $(BUILD)/bpf/%,$(OBJECTS)): $(SKELETONS)
+
+BPF_FLAGS = -target bpf -O2 -g -iquote . -Wall -Wextra $(if $(WERROR),-Wconversion -Werror) \
+	-isystem $(shell $(PKG_CONFIG) --variable=includedir libbpf)
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) | packages-present
+	@echo "  BPF  $<"
+	@mkdir -p $(@D)
+	@$(CLANG) $(BPF_FLAGS) -c -o $@.debug $<
+	@$$(.make/packages bpftool) gen object $@ $@.debug
+
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	@$$(.make/packages bpftool) gen skeleton $< > $@
+
+include .make/tests.mk
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d $(BUILD)/tests/*/*.d)

@@ -1,0 +1,58 @@
+/* Interns fixed-size records under dense ids, in order of arrival.
+ *
+ * A record's first member is `key`, which has no padding. Interning moves the records, so keep
+ * ids, not pointers. A zeroed table is empty. One thread at a time. */
+#pragma once
+
+#include "base/array.h"
+#include "base/index.h"
+
+#define TABLE(type)                                                                                \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+        struct index index;                                                                        \
+    }
+
+/* The id of the record with `*wanted` as its key, or NO_ID. */
+#define TABLE_FIND(table, wanted)                                                                  \
+    table_find(&(table).index, (table).items, sizeof(*(table).items),                              \
+               1 ? (wanted) : &(table).items->key, sizeof((table).items->key))
+
+/* Adds a record that is zero but for its key, which must be new. Yields its id. */
+#define TABLE_ADD(table, wanted)                                                                   \
+    ((void)ARRAY_RESERVE(table, 1),                                                                \
+     table_add(&(table).index, (table).items, sizeof(*(table).items), (table).count++, wanted,     \
+               sizeof((table).items->key)))
+
+#define TABLE_INTERN(table, wanted)                                                                \
+    __extension__({                                                                                \
+        uint32_t found_ = TABLE_FIND(table, wanted);                                               \
+        found_ != NO_ID ? found_ : TABLE_ADD(table, wanted);                                       \
+    })
+
+#define TABLE_BYTES(table) (ARRAY_BYTES(table) + index_bytes(&(table).index))
+#define TABLE_FREE(table) (index_free(&(table).index), ARRAY_FREE(table))
+
+static inline __attribute__((always_inline)) uint32_t table_find(const struct index *index,
+                                                                 const void *items,
+                                                                 size_t item_size, const void *key,
+                                                                 size_t key_size)
+{
+    uint32_t hash = hash_bytes(key, key_size, 0);
+    uint32_t cursor = hash;
+    uint32_t id = items ? index_next(index, hash, &cursor) : NO_ID;
+    while (id != NO_ID && memcmp((const char *)items + id * item_size, key, key_size) != 0)
+        id = index_next(index, hash, &cursor);
+    return id;
+}
+
+static inline uint32_t table_add(struct index *index, void *items, size_t item_size, size_t id,
+                                 const void *key, size_t key_size)
+{
+    char *item = (char *)items + id * item_size;
+    memset(item, 0, item_size);
+    memcpy(item, key, key_size);
+    index_insert(index, hash_bytes(key, key_size, 0), (uint32_t)id);
+    return (uint32_t)id;
+}

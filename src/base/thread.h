@@ -1,0 +1,15 @@
+/* Worker threads, and the descriptor by which one thread wakes another. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/error.h"
+
+/* The thread takes no signals but those of its own faults. */
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+                  struct error *error);
+
+/* Readable from bell_ring() until bell_clear(). The caller closes it. -1 on failure. */
+int bell_open(struct error *error);
+void bell_ring(int bell);
+void bell_clear(int bell);

@@ -1,0 +1,18 @@
+/* The commands, one a file, and what they share. Each returns the exit status. */
+#pragma once
+
+#include "cli/options.h"
+
+enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
+
+int run_top(struct options *options);
+
+/* Prints an error, and returns the exit status for it. */
+int print_error(const struct error *error);
+void print_notes(const struct notes *notes);
+
+/* Blocks the signals that we act on, and returns a descriptor to read them from. Call it before
+ * any thread starts. */
+int catch_signals(bool interactive);
+/* Reads one. Returns it if it asks us to end, and else 0. */
+int take_ending_signal(int signals);

@@ -1,0 +1,51 @@
+#include "cli/show.h"
+
+#include <errno.h>
+
+#include "cli/commands.h"
+#include "ui/terminal.h"
+#include "ui/ui.h"
+
+bool presentation_open(struct presentation *presentation, const struct options *options,
+                       struct error *error)
+{
+    *presentation = (struct presentation){0};
+    if (!options->format && !options->output && terminal_is_available())
+        return true;
+    if (!options->format && options->output)
+        presentation->format = report_format_for_path(options->output);
+    if (!presentation->format)
+        presentation->format =
+            report_format_named(options->format ? options->format : "text", error);
+    return presentation->format && output_open(&presentation->output, options->output, error);
+}
+
+void presentation_close(struct presentation *presentation)
+{
+    output_discard(&presentation->output);
+}
+
+bool show_report(struct presentation *presentation, const struct options *options,
+                 struct session *session, struct error *error)
+{
+    struct report report = {session, options->query, -1, options->show_samples};
+    report.query.children = session->stacks == STACKS_OFF ? CHILDREN_OFF : options->children;
+    report_prepare(&report);
+    if (!presentation->format->carries_notes || presentation->output.stream != stdout)
+        print_notes(&session->notes);
+    presentation->format->write(&report, presentation->output.stream);
+    /* A reader that has seen enough, as head does, is no failure. */
+    return output_commit(&presentation->output, error) || error->code == EPIPE;
+}
+
+bool show_screen(const struct options *options, struct session *session, int signals,
+                 struct output_log *log, struct error *error)
+{
+    struct ui_options screen = {options->query, options->children, options->show_samples, signals,
+                                log};
+    if (session->sampler) {
+        screen.query.selection.window = WINDOW_RECENT;
+        screen.query.selection.zoom.hide_idle = true;
+    }
+    return ui_run(session, &screen, error);
+}

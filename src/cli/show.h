@@ -1,0 +1,21 @@
+/* Showing a session, whatever feeds it: on the screen, or as one report. */
+#pragma once
+
+#include "base/file.h"
+#include "cli/options.h"
+#include "ui/output_log.h"
+
+struct presentation {
+    const struct report_format *format; /* NULL for the screen */
+    struct output output;
+};
+
+/* Decides between the two, and opens the output, so that a bad path fails before the run. */
+bool presentation_open(struct presentation *presentation, const struct options *options,
+                       struct error *error);
+void presentation_close(struct presentation *presentation);
+
+bool show_report(struct presentation *presentation, const struct options *options,
+                 struct session *session, struct error *error);
+bool show_screen(const struct options *options, struct session *session, int signals,
+                 struct output_log *log, struct error *error);

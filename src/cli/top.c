@@ -1,0 +1,91 @@
+/* pmutop top: the live view, or one report of a run. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/show.h"
+
+#define RECENT_NS (2 * NS_PER_S)
+#define SHORTEST_REFRESH_NS (50 * NS_PER_MS)
+/* A short-lived process must still be there when its files are opened. */
+#define LONGEST_BATCH_NS (250 * NS_PER_MS)
+
+static struct session_request request_from(const struct options *options, bool live_view)
+{
+    struct session_request request = {options->target,     options->events, options->sampling, 0, 0,
+                                      options->duration_ns};
+    request.sampling.batch_interval_ns = LONGEST_BATCH_NS;
+    if (live_view) {
+        request.refresh_ns = MAX(options->refresh_ns, SHORTEST_REFRESH_NS);
+        request.recent_ns = options->zero ? request.refresh_ns : RECENT_NS;
+        request.sampling.batch_interval_ns =
+            request.refresh_ns / ((request.refresh_ns + LONGEST_BATCH_NS - 1) / LONGEST_BATCH_NS);
+    }
+    return request;
+}
+
+static void sample_to_the_end(struct session *session, int signals)
+{
+    while (session->state == SESSION_SAMPLING) {
+        struct pollfd watched[SESSION_DESCRIPTORS + 1];
+        uint64_t deadline_ns = session_watch(session, false, watched);
+        watched[SESSION_DESCRIPTORS] = (struct pollfd){signals, POLLIN, 0};
+        poll(watched, COUNT_OF(watched), clock_timeout_ms(deadline_ns));
+        if (watched[SESSION_DESCRIPTORS].revents && take_ending_signal(signals))
+            session_finish(session);
+        session_update(session, false);
+    }
+}
+
+static bool run_report(struct presentation *presentation, const struct options *options,
+                       struct command_setup *command, struct error *error)
+{
+    struct session_request request = request_from(options, false);
+    request.target.command = command;
+    if (presentation->format->needs_stacks && request.sampling.stacks == STACKS_OFF)
+        request.sampling.stacks = STACKS_FRAME_POINTERS;
+    if (command && presentation->output.stream == stdout)
+        command->streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
+    AUTO_CLOSE int signals = catch_signals(false);
+    struct session *session = session_open(&request, error);
+    if (!session)
+        return false;
+    if (!options->duration_ns && !command && isatty(STDERR_FILENO))
+        fputs("pmutop: sampling; Ctrl-C ends it and prints the report\n", stderr);
+    sample_to_the_end(session, signals);
+    /* The files of a process are easier to find while it lives. */
+    names_wait(&session->profile.names);
+    command_end(&session->target.command, SIGTERM);
+    bool shown = show_report(presentation, options, session, error);
+    session_close(session);
+    return shown;
+}
+
+static bool run_screen(const struct options *options, struct command_setup *command,
+                       struct error *error)
+{
+    struct session_request request = request_from(options, true);
+    request.target.command = command;
+    CLEANUP(output_log_close) struct output_log log;
+    if (!output_log_open(&log, command, error))
+        return false;
+    AUTO_CLOSE int signals = catch_signals(true);
+    struct session *session = session_open(&request, error);
+    output_log_forked(&log);
+    bool shown = session && show_screen(options, session, signals, &log, error);
+    session_close(session);
+    return shown;
+}
+
+int run_top(struct options *options)
+{
+    struct error error;
+    struct command_setup setup = command_default_setup(options->arguments);
+    struct command_setup *command = options->arguments ? &setup : NULL;
+    CLEANUP(presentation_close) struct presentation presentation;
+    bool done = presentation_open(&presentation, options, &error) &&
+                (presentation.format ? run_report(&presentation, options, command, &error)
+                                     : run_screen(options, command, &error));
+    return done ? STATUS_DONE : print_error(&error);
+}

@@ -1,0 +1,31 @@
+/* Every event name that this machine knows, and the parser of event lists.
+ *
+ * Events point into the catalog, so close it after them. One thread at a time. */
+#pragma once
+
+#include "base/error.h"
+#include "event/entry.h"
+#include "event/pmu.h"
+
+struct catalog {
+    struct pmus pmus;
+    bool tracefs_tried;
+    int tracefs; /* opened on first use */
+    int tracefs_errno;
+};
+
+/* `sysfs` is "/sys", or a tree that describes another machine. */
+void catalog_open(struct catalog *catalog, const char *sysfs);
+void catalog_close(struct catalog *catalog);
+
+/* The tracefs events directory, or -1 with `tracefs_errno` set. */
+int catalog_tracefs(struct catalog *catalog);
+void catalog_each(struct catalog *catalog, event_visitor *visit, void *context);
+const char *catalog_kind_name(enum event_kind kind);
+
+/* The few names nearest to a wrong one, comma-separated; empty if none is near. */
+void catalog_suggest(struct catalog *catalog, const char *name, char *text, size_t size);
+
+/* Appends the events of a list in perf's syntax: "cycles:u,{r01c7,cpu/event=0x3c/},sched:*". */
+bool catalog_parse(struct catalog *catalog, const char *text, struct event_list *list,
+                   struct error *error);

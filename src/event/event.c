@@ -1,0 +1,97 @@
+#include "event/event.h"
+
+#include "base/text.h"
+
+enum event_role event_role(const struct perf_event_attr *attr)
+{
+    uint32_t config = (uint32_t)attr->config; /* the upper half names a hybrid CPU's PMU */
+    if (attr->type == PERF_TYPE_HARDWARE && config == PERF_COUNT_HW_CPU_CYCLES)
+        return ROLE_CYCLES;
+    if (attr->type == PERF_TYPE_HARDWARE && config == PERF_COUNT_HW_INSTRUCTIONS)
+        return ROLE_INSTRUCTIONS;
+    if (attr->type != PERF_TYPE_SOFTWARE)
+        return ROLE_OTHER;
+    if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
+        return ROLE_CLOCK;
+    if (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+        config == PERF_COUNT_SW_CGROUP_SWITCHES)
+        return ROLE_KERNEL_ONLY;
+    return ROLE_OTHER;
+}
+
+struct perf_event_attr event_attr(const struct event *event, size_t part)
+{
+    const struct event_code *code = &event->parts[part].code;
+    const struct event_modifiers *modifiers = &event->modifiers;
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = code->type,
+        .config = code->config[0],
+        .config1 = code->config[1],
+        .config2 = code->config[2],
+        .disabled = 1,
+        .pinned = modifiers->pinned && !event->joins_previous,
+        .exclude_user = modifiers->exclude_user,
+        .exclude_kernel = modifiers->exclude_kernel,
+        .exclude_hv = modifiers->exclude_hypervisor,
+        .exclude_idle = modifiers->exclude_idle,
+        .exclude_host = modifiers->exclude_host,
+        .exclude_guest = !modifiers->include_guest && !event->whole_machine,
+        .precise_ip = modifiers->precise & 3,
+    };
+}
+
+bool event_is_hardware(const struct event *event)
+{
+    uint32_t type = event->parts[0].code.type;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
+}
+
+bool event_is_tracepoint(const struct event *event)
+{
+    return event->parts[0].code.type == PERF_TYPE_TRACEPOINT;
+}
+
+bool event_part_runs_on(const struct event_part *part, int cpu)
+{
+    return !part->cpus || cpus_has(part->cpus, cpu);
+}
+
+bool event_same(const struct event *left, const struct event *right)
+{
+    if (left->part_count != right->part_count ||
+        left->modifiers.exclude_user != right->modifiers.exclude_user ||
+        left->modifiers.exclude_kernel != right->modifiers.exclude_kernel)
+        return false;
+    for (size_t i = 0; i < left->part_count; i++) {
+        const struct event_code *one = &left->parts[i].code;
+        const struct event_code *other = &right->parts[i].code;
+        if (one->type != other->type || memcmp(one->config, other->config, sizeof one->config) != 0)
+            return false;
+    }
+    return true;
+}
+
+size_t event_group_size(const struct event_list *list, size_t first)
+{
+    size_t end = first + 1;
+    while (end < list->events.count && list->events.items[end].joins_previous)
+        end++;
+    return end - first;
+}
+
+void event_restrict_to_user(struct event *event)
+{
+    event->modifiers.exclude_kernel = true;
+    event->modifiers.exclude_hypervisor = true;
+    event->modifiers.levels_given = true;
+    const char *colon = strrchr(event->name, ':');
+    bool has_modifiers =
+        text_ends_with(event->name, "/") || (colon && !colon[1 + strspn(colon + 1, "IGHpPD")]);
+    text_append(event->name, sizeof event->name, "%s", has_modifiers ? "u" : ":u");
+}
+
+void event_list_free(struct event_list *list)
+{
+    ARRAY_FREE(list->events);
+}

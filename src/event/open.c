@@ -1,0 +1,184 @@
+#include "event/open.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "event/rights.h"
+#include "event/syscall.h"
+
+static int open_once(const struct perf_event_attr *attr, struct scope scope, int cpu, int leader)
+{
+    unsigned long flags = PERF_FLAG_FD_CLOEXEC;
+    if (scope.kind == SCOPE_CGROUP)
+        flags |= PERF_FLAG_PID_CGROUP;
+    return perf_syscall_open(attr, scope.kind == SCOPE_EVERYONE ? -1 : scope.id, cpu, leader,
+                             flags);
+}
+
+/* Newest feature first. False when nothing is left to drop. */
+static bool drop_optional_feature(struct perf_event_attr *attr)
+{
+    if (attr->read_format & PERF_FORMAT_LOST)
+        attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+    else if (attr->ksymbol)
+        attr->ksymbol = 0;
+    else if (attr->exclude_guest)
+        attr->exclude_guest = 0;
+    else
+        return false;
+    return true;
+}
+
+int event_open(struct perf_event_attr *attr, struct scope scope, int cpu, int leader)
+{
+    for (unsigned precise = attr->precise_ip;; precise--) {
+        struct perf_event_attr trial = *attr;
+        trial.precise_ip = precise & 3;
+        int descriptor;
+        do {
+            descriptor = open_once(&trial, scope, cpu, leader);
+        } while (descriptor < 0 && (errno == EINVAL || errno == EOPNOTSUPP) &&
+                 drop_optional_feature(&trial));
+        if (descriptor >= 0)
+            *attr = trial;
+        /* Too much precision is refused with several errors, by CPU maker. */
+        if (descriptor >= 0 || !precise || errno == EMFILE || errno == ESRCH)
+            return descriptor;
+    }
+}
+
+struct perf_event_attr event_dummy_attr(void)
+{
+    return (struct perf_event_attr){.size = sizeof(struct perf_event_attr),
+                                    .type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+}
+
+int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope)
+{
+    struct cpus online;
+    cpus_online(&online);
+    CPUS_EACH(cpu, &online) {
+        if (event_part_runs_on(&event->parts[0], cpu)) {
+            AUTO_CLOSE int descriptor = event_open(&attr, scope, cpu, -1);
+            return descriptor < 0 ? errno : 0;
+        }
+    }
+    return ENODEV;
+}
+
+static bool is_unsupported(int code)
+{
+    return code == ENOENT || code == ENODEV || code == EOPNOTSUPP || code == ENXIO;
+}
+
+bool machine_has_counters(void)
+{
+    struct perf_event_attr attr = event_dummy_attr();
+    attr.type = PERF_TYPE_HARDWARE;
+    attr.config = PERF_COUNT_HW_CPU_CYCLES;
+    attr.exclude_guest = 1;
+    AUTO_CLOSE int descriptor = event_open(&attr, (struct scope){SCOPE_TASK, 0}, -1, -1);
+    return descriptor >= 0 || !is_unsupported(errno);
+}
+
+const char *machine_counters_missing_reason(void)
+{
+    char start[4096];
+    file_read(start, sizeof start, "/proc/cpuinfo");
+    return strstr(start, " hypervisor") ? "this virtual machine exposes no hardware counters"
+                                        : "this machine exposes no hardware counters";
+}
+
+static bool explain_unsupported(const struct event *event, const struct perf_event_attr *attr,
+                                int code, struct error *error)
+{
+    struct perf_event_attr counting = event_attr(event, 0);
+    struct scope scope = {event->whole_machine ? SCOPE_EVERYONE : SCOPE_TASK, 0};
+    if (attr->sample_period && !event_try(event, counting, scope)) {
+        error_set(error, false, code, "this machine can count '%s' but cannot sample it",
+                  event->name);
+        return fail_fix(error, "sample cpu-clock instead");
+    }
+    if (event_is_hardware(event) && attr->type < PERF_TYPE_MAX && !machine_has_counters()) {
+        error_set(error, false, code, "cannot open '%s': %s", event->name,
+                  machine_counters_missing_reason());
+        return fail_fix(error, "use a software event such as cpu-clock, or turn on the "
+                               "hypervisor's virtual PMU");
+    }
+    if (code == EINVAL)
+        error_set(error, false, code, "the kernel rejects the settings of '%s'", event->name);
+    else
+        error_set(error, false, code, "this machine does not have the event '%s'", event->name);
+    return fail_fix(error, "press e in the live view to search all events");
+}
+
+static bool explain_invalid(const struct event *event, const struct perf_event_attr *attr,
+                            struct scope scope, struct error *error)
+{
+    int64_t highest = file_read_number(INT64_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
+    if (attr->freq && attr->sample_freq > (uint64_t)highest) {
+        error_set(error, false, EINVAL, "%llu samples a second is above the kernel's limit",
+                  attr->sample_freq);
+        return fail_fix(error, "use -F %" PRId64 ", or raise kernel.perf_event_max_sample_rate",
+                        highest);
+    }
+    if (event->joins_previous && !event_try(event, *attr, scope)) {
+        error_set(error, false, EINVAL,
+                  "'%s' opens alone but not in its group: the group needs more counters than the "
+                  "CPU has, or mixes PMUs",
+                  event->name);
+        return fail_fix(error, "make the group smaller, or drop the braces to take turns");
+    }
+    return explain_unsupported(event, attr, EINVAL, error);
+}
+
+static bool explain_descriptors(const struct event *event, struct error *error)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    error_set(error, false, EMFILE, "cannot open '%s': the limit of %ju open files is used up",
+              event->name, (uintmax_t)limit.rlim_cur);
+    return fail_fix(error, "raise the hard limit on descriptors (ulimit -Hn), or ask for fewer "
+                           "events (-e) or threads (-t)");
+}
+
+bool event_explain(const struct event *event, const struct perf_event_attr *attr,
+                   struct scope scope, int code, struct error *error)
+{
+    if (code == EACCES || code == EPERM || code == ENOSYS)
+        return rights_explain(event->name, attr, scope, code, error);
+    if (is_unsupported(code))
+        return explain_unsupported(event, attr, code, error);
+    if (code == EINVAL)
+        return explain_invalid(event, attr, scope, error);
+    if (code == EMFILE)
+        return explain_descriptors(event, error);
+    if (code == EBUSY) {
+        error_set(error, false, code, "cannot open '%s': another program has the PMU to itself",
+                  event->name);
+        return fail_fix(error, "stop the other profiler");
+    }
+    errno = code;
+    return fail_system(error, "cannot open '%s'", event->name);
+}
+
+int event_try_alone(const struct event *event, bool sampling)
+{
+    struct perf_event_attr attr = event_attr(event, 0);
+    struct scope scope = {event->whole_machine ? SCOPE_EVERYONE : SCOPE_TASK, 0};
+    attr.sample_period = sampling ? 1000003 : 0;
+    int code = event_try(event, attr, scope);
+    if ((code != EACCES && code != EPERM) || event->modifiers.levels_given ||
+        event_role(&attr) == ROLE_KERNEL_ONLY || event_is_tracepoint(event))
+        return code;
+    attr.exclude_kernel = attr.exclude_hv = 1;
+    return event_try(event, attr, scope) ? code : 0;
+}

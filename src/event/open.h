@@ -1,0 +1,36 @@
+/* Opening events: settling for what the kernel has, and explaining what it refuses. Any thread. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "event/event.h"
+
+/* Whom an event watches. */
+struct scope {
+    enum { SCOPE_EVERYONE, SCOPE_TASK, SCOPE_CGROUP } kind;
+    int id; /* a thread id, 0 for the caller; or a cgroup's descriptor */
+};
+
+/* Returns a descriptor, or -1 with errno set. `cpu` and `leader` may be -1.
+ *
+ * Gives up precision and optional features until the event opens, and leaves in `attr` what did,
+ * so that the next CPU takes one attempt. */
+int event_open(struct perf_event_attr *attr, struct scope scope, int cpu, int leader);
+
+/* An event that counts nothing and needs the fewest rights. */
+struct perf_event_attr event_dummy_attr(void);
+
+/* The errno of a trial on one CPU where the event's first part can run; 0 if it opened. */
+int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope);
+
+/* The same for our own thread, or for a socket, in user space alone if need be. */
+int event_try_alone(const struct event *event, bool sampling);
+
+bool machine_has_counters(void);
+/* Why not, in a few words. */
+const char *machine_counters_missing_reason(void);
+
+/* Turns the errno of event_open() into a cause and a fix. Always false. */
+bool event_explain(const struct event *event, const struct perf_event_attr *attr,
+                   struct scope scope, int code, struct error *error);

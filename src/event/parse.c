@@ -1,0 +1,318 @@
+/* The grammar of event lists; catalog.h declares its entry point. */
+#include <errno.h>
+
+#include "base/text.h"
+#include "event/catalog.h"
+#include "event/generic.h"
+#include "event/native.h"
+#include "event/tracepoint.h"
+
+static const char modifier_letters[] = "ukhIGHpPD";
+
+struct parser {
+    struct catalog *catalog;
+    struct event_list *list;
+    struct error *error;
+};
+
+static bool is_modifiers(const char *text)
+{
+    return *text && !text[strspn(text, modifier_letters)];
+}
+
+static bool apply_modifiers(struct event *event, const char *letters, struct error *error)
+{
+    struct event_modifiers *modifiers = &event->modifiers;
+    if (*letters && !is_modifiers(letters)) {
+        error_set(error, true, 0, "unknown modifier in '%s' for the event '%s'", letters,
+                  event->name);
+        return fail_fix(error, "the modifiers are u (user), k (kernel), h (hypervisor), p, pp, ppp "
+                               "or P (precise), I (not idle), G (guest), H (host), D (pinned)");
+    }
+    if (strpbrk(letters, "ukh")) {
+        if (!modifiers->levels_given)
+            modifiers->exclude_user = modifiers->exclude_kernel = modifiers->exclude_hypervisor =
+                true;
+        modifiers->levels_given = true;
+        modifiers->exclude_user &= !strchr(letters, 'u');
+        modifiers->exclude_kernel &= !strchr(letters, 'k');
+        modifiers->exclude_hypervisor &= !strchr(letters, 'h');
+    }
+    if (strchr(letters, 'G')) {
+        modifiers->include_guest = true;
+        modifiers->exclude_host = !strchr(letters, 'H');
+    }
+    modifiers->exclude_idle |= strchr(letters, 'I') != NULL;
+    modifiers->pinned |= strchr(letters, 'D') != NULL;
+    for (const char *letter = letters; *letter; letter++)
+        modifiers->precise += *letter == 'p';
+    if (modifiers->precise > 3)
+        return fail_usage(error, "'%s' asks for more than the highest precision, ppp", event->name);
+    if (strchr(letters, 'P')) {
+        modifiers->precise = 3;
+        modifiers->precise_at_most = true;
+    }
+    return true;
+}
+
+static void add_part(struct event *event, struct event_code code, const struct pmu *pmu)
+{
+    if (event->part_count < EVENT_MAX_PARTS)
+        event->parts[event->part_count++] =
+            (struct event_part){code, pmu && pmu->has_cpus ? &pmu->cpus : NULL};
+}
+
+/* Without a PMU in its upper half, the kernel would count a hardware event on one core type. */
+static void add_on_every_core_type(const struct pmus *pmus, struct event *event,
+                                   struct event_code code)
+{
+    if (pmus->core_count < 2 || code.type == PERF_TYPE_SOFTWARE) {
+        add_part(event, code, NULL);
+        return;
+    }
+    ARRAY_EACH(pmu, pmus->list) {
+        struct event_code own = code;
+        if (code.type == PERF_TYPE_RAW)
+            own.type = pmu->type;
+        else
+            own.config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+        if (pmu->core)
+            add_part(event, own, pmu);
+    }
+}
+
+static bool lookup_raw(const char *name, struct event_code *code)
+{
+    if (name[0] != 'r')
+        return false;
+    const char *digits = name + (text_starts_with(name, "r0x") ? 3 : 1);
+    size_t length = strspn(digits, "0123456789abcdefABCDEF");
+    *code = (struct event_code){PERF_TYPE_RAW, {strtoull(digits, NULL, 16)}};
+    return length && length <= 16 && !digits[length];
+}
+
+/* Adds a part for each PMU called `pmu_name` or, when that is NULL, each that has the event. */
+static bool add_pmu_parts(const struct parser *parser, const char *pmu_name, const char *terms,
+                          struct event *event)
+{
+    ARRAY_EACH(pmu, parser->catalog->pmus.list) {
+        if (pmu_name ? !pmu_answers_to(pmu, pmu_name) : !pmu_has_event(pmu, terms))
+            continue;
+        struct event_code code = {.type = pmu->type};
+        if (!pmu_apply_terms(pmu, terms, &code, event, parser->error))
+            return false;
+        if (parser->catalog->pmus.core_count == 1 && pmu->core && code.type != pmu->type)
+            code.config[0] = (uint32_t)code.config[0];
+        add_part(event, code, pmu);
+        event->whole_machine = pmu->uncore;
+    }
+    return true;
+}
+
+/* Leaves the event without parts if the name is unknown. */
+static bool resolve_name(const struct parser *parser, const char *name, struct event *event)
+{
+    const struct pmus *pmus = &parser->catalog->pmus;
+    struct event_code code;
+    if (generic_lookup(name, &code) || lookup_raw(name, &code)) {
+        add_on_every_core_type(pmus, event, code);
+        return true;
+    }
+    return add_pmu_parts(parser, NULL, name, event);
+}
+
+static bool push_event(const struct parser *parser, struct event *event, const char *modifiers)
+{
+    if (!apply_modifiers(event, modifiers, parser->error))
+        return false;
+    if (parser->list->events.count >= MAX_EVENTS)
+        return fail_usage(parser->error, "more than %d events", MAX_EVENTS);
+    ARRAY_PUSH(parser->list->events, *event);
+    return true;
+}
+
+static bool unknown_event(const struct parser *parser, const char *name)
+{
+    char nearest[400];
+    catalog_suggest(parser->catalog, name, nearest, sizeof nearest);
+    error_set(parser->error, true, 0, "unknown event '%s'", name);
+    if (nearest[0])
+        return fail_fix(parser->error, "the nearest names are %s", nearest);
+    return fail_fix(parser->error, "press e in the live view to search all events");
+}
+
+static bool missing_pmu(const struct parser *parser, const char *name, const struct event *event)
+{
+    char known[400] = "";
+    if (text_equal(name, "cpu"))
+        return fail(parser->error, ENOENT,
+                    "cannot use '%s': this machine exposes no hardware counters", event->name);
+    ARRAY_EACH(pmu, parser->catalog->pmus.list)
+        text_append(known, sizeof known, "%s%s", known[0] ? ", " : "", pmu->name);
+    error_set(parser->error, true, 0, "unknown PMU '%s' in '%s'", name, event->name);
+    return fail_fix(parser->error, "this machine has %s", known);
+}
+
+/* pmu/terms/modifiers, or event/terms/modifiers */
+static bool parse_with_terms(const struct parser *parser, char *text, struct event *event)
+{
+    const char *name = strsep(&text, "/");
+    const char *terms = strsep(&text, "/");
+    if (!text)
+        return fail_usage(parser->error, "the event '%s' lacks its closing '/'", event->name);
+    if (!add_pmu_parts(parser, name, terms, event))
+        return false;
+    if (!event->part_count) {
+        if (!resolve_name(parser, name, event))
+            return false;
+        if (!event->part_count)
+            return missing_pmu(parser, name, event);
+        if (!pmu_apply_terms(NULL, terms, &event->parts[0].code, event, parser->error))
+            return false;
+    }
+    return push_event(parser, event, text + (*text == ':'));
+}
+
+struct expansion {
+    const struct parser *parser;
+    const char *modifiers;
+    bool failed;
+};
+
+static void add_tracepoint(void *context, const struct event_entry *entry)
+{
+    struct expansion *expansion = context;
+    int64_t id = tracepoint_id(expansion->parser->catalog->tracefs, entry->name);
+    struct event event = {0};
+    if (id < 0 || expansion->failed)
+        return;
+    text_format(event.name, sizeof event.name, "%s%s%s", entry->name,
+                *expansion->modifiers ? ":" : "", expansion->modifiers);
+    add_part(&event, (struct event_code){PERF_TYPE_TRACEPOINT, {(uint64_t)id}}, NULL);
+    expansion->failed = !push_event(expansion->parser, &event, expansion->modifiers);
+}
+
+static bool expand_tracepoints(const struct parser *parser, const char *name, const char *modifiers)
+{
+    char system[EVENT_NAME_SIZE];
+    const char *colon = strchr(name, ':');
+    if (!colon || colon[1] == ':')
+        return true;
+    struct expansion expansion = {parser, modifiers, false};
+    text_copy_span(system, sizeof system, name, (size_t)(colon - name));
+    tracepoint_each(catalog_tracefs(parser->catalog), system, colon + 1, add_tracepoint,
+                    &expansion);
+    return !expansion.failed;
+}
+
+static bool unresolved(const struct parser *parser, const char *name)
+{
+    const struct catalog *catalog = parser->catalog;
+    bool like_tracepoint = strchr(name, ':') && !strstr(name, "::");
+    if (!like_tracepoint || catalog->tracefs >= 0)
+        return unknown_event(parser, name);
+    errno = catalog->tracefs_errno;
+    error_set_system(parser->error, "cannot look for the tracepoint '%s' in tracefs", name);
+    return fail_fix(parser->error, "run as root, or make /sys/kernel/tracing readable");
+}
+
+/* name[:modifiers], where the name of a tracepoint or native event has colons of its own */
+static bool parse_named(const struct parser *parser, char *name, struct event *event)
+{
+    char *colon = strchr(name, ':');
+    if (colon)
+        *colon = '\0';
+    if (!resolve_name(parser, name, event))
+        return false;
+    if (event->part_count)
+        return push_event(parser, event, colon ? colon + 1 : "");
+    if (colon)
+        *colon = ':';
+
+    const char *modifiers = "";
+    colon = strrchr(name, ':');
+    if (colon && is_modifiers(colon + 1)) {
+        *colon = '\0';
+        modifiers = colon + 1;
+    }
+    size_t before = parser->list->events.count;
+    if (!expand_tracepoints(parser, name, modifiers))
+        return false;
+    if (parser->list->events.count > before)
+        return true;
+    enum native_result result = native_lookup(&parser->catalog->pmus, name, event, parser->error);
+    if (result == NATIVE_UNKNOWN)
+        return unresolved(parser, name);
+    return result == NATIVE_FOUND && push_event(parser, event, modifiers);
+}
+
+static bool parse_event(const struct parser *parser, char *text)
+{
+    struct event event = {0};
+    if (!*text)
+        return fail_usage(parser->error, "an event's name is empty");
+    if (strpbrk(text, "{}"))
+        return fail_usage(parser->error, "misplaced brace in '%s'", text);
+    if (strlen(text) + 8 > sizeof event.name)
+        return fail_usage(parser->error, "the event name '%.40s...' is too long", text);
+    text_copy(event.name, sizeof event.name, text);
+    return strchr(text, '/') ? parse_with_terms(parser, text, &event)
+                             : parse_named(parser, text, &event);
+}
+
+/* Cuts off the text up to a comma outside slashes and braces. NULL after the last item. */
+static char *next_item(char **rest)
+{
+    char *item = *rest;
+    if (!item)
+        return NULL;
+    bool in_terms = false;
+    bool in_group = false;
+    char *end = item;
+    for (; *end && (*end != ',' || in_terms || in_group); end++) {
+        in_terms ^= *end == '/';
+        in_group = *end == '{' || (in_group && *end != '}');
+    }
+    *rest = *end ? end + 1 : NULL;
+    *end = '\0';
+    return text_trim(item);
+}
+
+static bool parse_group(const struct parser *parser, char *text)
+{
+    char *close = strrchr(text, '}');
+    if (!close || (close[1] && close[1] != ':'))
+        return fail_usage(parser->error, "the group '%s' lacks its closing '}'", text);
+    const char *modifiers = close[1] ? close + 2 : "";
+    *close = '\0';
+    size_t leader = parser->list->events.count;
+    for (char *rest = text + 1, *item; (item = next_item(&rest));)
+        if (!parse_event(parser, item))
+            return false;
+    for (size_t i = leader; i < parser->list->events.count; i++) {
+        struct event *event = &parser->list->events.items[i];
+        event->joins_previous = i > leader;
+        if (!apply_modifiers(event, modifiers, parser->error))
+            return false;
+        const char *colon = strrchr(event->name, ':');
+        bool joined = text_ends_with(event->name, "/") || (colon && is_modifiers(colon + 1));
+        if (*modifiers)
+            text_append(event->name, sizeof event->name, "%s%s", joined ? "" : ":", modifiers);
+    }
+    return true;
+}
+
+bool catalog_parse(struct catalog *catalog, const char *text, struct event_list *list,
+                   struct error *error)
+{
+    const struct parser parser = {catalog, list, error};
+    AUTO_FREE char *copy = memory_copy_string(text);
+    size_t before = list->events.count;
+    for (char *rest = copy, *item; (item = next_item(&rest));) {
+        if (!(*item == '{' ? parse_group(&parser, item) : parse_event(&parser, item))) {
+            list->events.count = before;
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,50 @@
+/* What /proc says about processes and threads. Any thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/array.h"
+
+enum { COMM_SIZE = 16 };
+
+struct id_list {
+    ARRAY(pid_t) ids;
+};
+
+struct task_status {
+    char comm[COMM_SIZE];
+    char state;
+    pid_t parent;
+    int threads;
+    bool kernel_thread;
+    uint64_t start_ticks; /* since boot; tells a reused id from the first */
+};
+
+/* Both append to the list. */
+void procfs_processes(struct id_list *list);
+void procfs_threads(pid_t pid, struct id_list *list);
+
+bool procfs_status(pid_t tid, struct task_status *status);
+/* The process that a thread belongs to, and its real user; -1 if it is gone. */
+pid_t procfs_process_of(pid_t tid);
+uid_t procfs_user_of(pid_t tid);
+/* The present, on the scale of `start_ticks`. */
+uint64_t procfs_now_ticks(void);
+/* The inode of our PID namespace. */
+uint32_t procfs_pid_namespace(void);
+bool procfs_in_root_pid_namespace(void);
+
+struct procfs_mapping {
+    uint64_t start, end, offset, inode;
+    uint32_t major, minor;
+    const char *path; /* empty for anonymous memory; lasts for the visit */
+};
+
+typedef void mapping_visitor(void *context, const struct procfs_mapping *mapping);
+/* Visits the executable mappings. */
+void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context);
+
+bool id_list_has(const struct id_list *list, pid_t id);
+void id_list_free(struct id_list *list);

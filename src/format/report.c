@@ -1,0 +1,102 @@
+#include "format/report.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static const struct report_format formats[] = {
+    {"text", ".txt", true, false, write_text_report},
+    {"json", ".json", false, false, write_json_report},
+    {"csv", ".csv", false, false, write_csv_report},
+    {"folded", ".folded", false, true, write_folded_report},
+};
+
+const struct report_format *report_format_named(const char *name, struct error *error)
+{
+    char valid[128] = "";
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (text_equal(name, formats[i].name))
+            return &formats[i];
+        text_append(valid, sizeof valid, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    error_set(error, true, 0, "unknown format '%s'", name);
+    error_set_fix(error, "the formats are %s", valid);
+    return NULL;
+}
+
+const struct report_format *report_format_for_path(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (text_ends_with(path, formats[i].extension))
+            return &formats[i];
+    return NULL;
+}
+
+const struct report_format *report_format_after(const struct report_format *format)
+{
+    return format && format + 1 < formats + COUNT_OF(formats) ? format + 1 : formats;
+}
+
+size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS])
+{
+    if (report->only_event >= 0) {
+        ids[0] = (uint16_t)report->only_event;
+        return 1;
+    }
+    size_t count = session_event_ids(report->session, ids, MAX_EVENTS);
+    return MIN(count, MAX_EVENTS);
+}
+
+void report_run(const struct report *report, uint16_t event, struct result *result)
+{
+    struct profile *profile = &report->session->profile;
+    struct query query = report->query;
+    query.events[0] = event;
+    query.event_count = 1;
+    query.ranked = 0;
+    query.trend_length = 0;
+    bool wants_ipc = profile->events.items[event].role == ROLE_CYCLES;
+    for (size_t id = 0; wants_ipc && id < profile->events.count; id++) {
+        const struct profile_event *other = &profile->events.items[id];
+        if (other->role == ROLE_INSTRUCTIONS && !other->dropped &&
+            query.event_count < QUERY_MAX_EVENTS)
+            query.events[query.event_count++] = (uint16_t)id;
+    }
+    query_run(profile, &query, result);
+}
+
+double report_seconds(const struct report *report)
+{
+    const struct profile *profile = &report->session->profile;
+    uint64_t begin_ns = profile_window_begin_ns(profile, report->query.selection.window);
+    return seconds_from_ns(profile->end_ns - MIN(begin_ns, profile->end_ns));
+}
+
+/* Of the objects that lack names, those that hold enough of the first event to matter. */
+static void note_missing_names(const struct report *report, uint16_t event)
+{
+    enum { MOST_NOTES = 3 };
+    struct profile *profile = &report->session->profile;
+    struct query query = {.selection = report->query.selection,
+                          .grouping = {{SORT_SYMBOL}, 1},
+                          .events = {event},
+                          .event_count = 1,
+                          .percent_limit = 1};
+    CLEANUP(result_free) struct result result;
+    query_run(profile, &query, &result);
+    struct notes *notes = &report->session->notes;
+    size_t before = notes->list.count;
+    ARRAY_EACH(row, result.rows) {
+        uint32_t function = (*row)->specimen.function;
+        const char *problem = names_problem(&profile->names, function);
+        if (problem && notes->list.count < before + MOST_NOTES)
+            notes_set(notes, names_object(&profile->names, function), "%s", problem);
+    }
+}
+
+void report_prepare(const struct report *report)
+{
+    uint16_t ids[MAX_EVENTS];
+    names_wait(&report->session->profile.names);
+    if (grouping_has(&report->query.grouping, SORT_SYMBOL) && report_event_ids(report, ids))
+        note_missing_names(report, ids[0]);
+}

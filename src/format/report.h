@@ -1,0 +1,42 @@
+/* One-shot reports of a profile, from the same query as the screen. The reader's thread. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/query.h"
+#include "profile/session.h"
+
+struct report {
+    struct session *session;
+    struct query query; /* its events and ranked column are ignored */
+    int only_event;     /* an id, or -1 for all; formats that hold one event take the first */
+    bool show_samples;
+};
+
+struct report_format {
+    const char *name;
+    const char *extension;
+    bool carries_notes;
+    bool needs_stacks;
+    void (*write)(const struct report *report, FILE *out);
+};
+
+const struct report_format *report_format_named(const char *name, struct error *error);
+/* The format that a file's name asks for, or NULL. */
+const struct report_format *report_format_for_path(const char *path);
+/* In a circle. After NULL comes the default, text. */
+const struct report_format *report_format_after(const struct report_format *format);
+
+/* Waits for the names, and adds notes on those that are missing. */
+void report_prepare(const struct report *report);
+
+/* For the writers. */
+size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS]);
+/* The rows of one event, which is column 0. */
+void report_run(const struct report *report, uint16_t event, struct result *result);
+double report_seconds(const struct report *report);
+
+void write_text_report(const struct report *report, FILE *out);
+void write_json_report(const struct report *report, FILE *out);
+void write_csv_report(const struct report *report, FILE *out);
+void write_folded_report(const struct report *report, FILE *out);

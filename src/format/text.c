@@ -1,0 +1,110 @@
+/* The report for people: a table for each event. */
+#include "base/text.h"
+#include "format/report.h"
+
+enum { WIDEST_COLUMN = 60 };
+
+struct table {
+    const struct report *report;
+    const struct result *result;
+    bool totals;
+    int widths[SORT_KEY_COUNT];
+};
+
+static char *cell_text(const struct table *table, const struct row *row, size_t column)
+{
+    AUTO_FREE char *raw = label_text(specimen_label(&table->report->session->profile, row->specimen,
+                                                    table->report->query.grouping.keys[column]));
+    return text_escape(raw, TEXT_PRINTABLE);
+}
+
+static void measure_columns(struct table *table)
+{
+    const struct grouping *grouping = &table->report->query.grouping;
+    for (size_t column = 0; column + 1 < grouping->count; column++) {
+        size_t width = strlen(sort_key_title(grouping->keys[column]));
+        ARRAY_EACH(row, table->result->rows) {
+            AUTO_FREE char *text = cell_text(table, *row, column);
+            width = MAX(width, strlen(text));
+        }
+        table->widths[column] = (int)MIN(width, WIDEST_COLUMN);
+    }
+}
+
+static void write_titles(const struct table *table, FILE *out)
+{
+    const struct grouping *grouping = &table->report->query.grouping;
+    fprintf(out, "#   self%s%s%s", table->totals ? "    total" : "",
+            table->report->show_samples ? "    samples" : "",
+            table->result->cycles >= 0 ? "    IPC" : "");
+    for (size_t column = 0; column < grouping->count; column++)
+        fprintf(out, "  %-*s", table->widths[column], sort_key_title(grouping->keys[column]));
+    fputc('\n', out);
+}
+
+static void write_row(const struct table *table, const struct row *row, FILE *out)
+{
+    uint64_t whole = table->result->whole[0].period;
+    double ipc;
+    fprintf(out, "%7.2f%%", percent_of(row->self[0].period, whole));
+    if (table->totals)
+        fprintf(out, " %7.2f%%", percent_of(row->total_period, whole));
+    if (table->report->show_samples)
+        fprintf(out, " %10ju", (uintmax_t)row->self[0].samples);
+    if (result_ipc(table->result, row, &ipc))
+        fprintf(out, " %6.2f", ipc);
+    else if (table->result->cycles >= 0)
+        fprintf(out, " %6s", "-");
+    for (size_t column = 0; column < table->report->query.grouping.count; column++) {
+        AUTO_FREE char *text = cell_text(table, row, column);
+        fprintf(out, "  %-*s", table->widths[column], text);
+    }
+    fputc('\n', out);
+}
+
+static void write_summary(const struct profile_event *event, const struct result *result, FILE *out)
+{
+    AUTO_FREE char *name = text_escape(event->name, TEXT_PRINTABLE);
+    fprintf(out, "\n# %s: %s samples, period %s, lost %s", name,
+            text_grouped(result->whole[0].samples).text, text_grouped(result->whole[0].period).text,
+            text_grouped(event->lost).text);
+    if (profile_running_share(event) < 1)
+        fprintf(out, ", multiplexed (ran %.0f%% of the time; the period is scaled)",
+                100 * profile_running_share(event));
+    if (result->truncated_period)
+        fprintf(out, ", %.1f%% of stacks truncated",
+                percent_of(result->truncated_period, result->whole[0].period));
+    fputc('\n', out);
+}
+
+static void write_event(const struct report *report, uint16_t id, FILE *out)
+{
+    const struct profile_event *event = &report->session->profile.events.items[id];
+    CLEANUP(result_free) struct result result;
+    report_run(report, id, &result);
+    write_summary(event, &result, out);
+    if (!result.whole[0].samples && (event->role == ROLE_CLOCK || event->role == ROLE_CYCLES) &&
+        !event->never_ran)
+        fputs("# no samples: the target was idle\n", out);
+    if (!result.rows.count)
+        return;
+    struct table table = {report, &result, report->query.children != CHILDREN_OFF, {0}};
+    measure_columns(&table);
+    write_titles(&table, out);
+    ARRAY_EACH(row, result.rows)
+        write_row(&table, *row, out);
+}
+
+void write_text_report(const struct report *report, FILE *out)
+{
+    uint16_t ids[MAX_EVENTS];
+    AUTO_FREE char *label = text_escape(report->session->target.label, TEXT_PRINTABLE);
+    fprintf(out, "# pmutop: %s, %.2f s\n", label, report_seconds(report));
+    ARRAY_EACH(note, report->session->notes.list) {
+        AUTO_FREE char *text = text_escape(note->text, TEXT_PRINTABLE);
+        fprintf(out, "# note: %s\n", text);
+    }
+    size_t count = report_event_ids(report, ids);
+    for (size_t i = 0; i < count; i++)
+        write_event(report, ids[i], out);
+}

@@ -1,0 +1,143 @@
+#include "profile/fold.h"
+
+enum { RECENT_SLICES = 3 };
+
+struct heat {
+    uint64_t samples;
+    uint32_t id;
+    bool recent;
+};
+
+struct folding {
+    const struct store *old;
+    struct store next;
+    struct renumbering *numbers;
+    size_t target_bytes;
+};
+
+static struct heat heat_of(const struct store *store, const struct sum *sum, size_t id)
+{
+    bool recent =
+        store->slices.count && sum->slice_serial + RECENT_SLICES > ARRAY_LAST(store->slices).serial;
+    return (struct heat){sum->total.samples, (uint32_t)id, recent};
+}
+
+/* By samples, with what has just run counting for more: it is on the screen. */
+static int hottest_first(const void *left, const void *right)
+{
+    const struct heat *one = left;
+    const struct heat *other = right;
+    uint64_t weight = one->samples << (one->recent ? 3 : 0);
+    uint64_t other_weight = other->samples << (other->recent ? 3 : 0);
+    return weight != other_weight ? COMPARE(other_weight, weight) : COMPARE(other->id, one->id);
+}
+
+static uint32_t move_site(struct folding *folding, const struct site *site)
+{
+    struct task task = folding->old->tasks.items[site->key.task].key;
+    struct frame leaf = folding->old->locations.items[site->key.location].key;
+    struct site_key key = site->key;
+    size_t used = store_bytes(&folding->next);
+    if (!leaf.module || used > folding->target_bytes / 4 * 3)
+        return store_overflow_site(&folding->next, key.event);
+    if (used > folding->target_bytes / 2) {
+        task.pid = task.tid = -1;
+        task.process_serial = task.thread_serial = 0;
+        key.cpu = NO_CPU;
+    }
+    return store_site(&folding->next, &task, leaf, key);
+}
+
+static void move_sites(struct folding *folding)
+{
+    const struct store *old = folding->old;
+    AUTO_FREE struct heat *order = memory_zeroed(old->sites.count, sizeof *order);
+    for (size_t id = 0; id < old->sites.count; id++)
+        order[id] = heat_of(old, &old->sites.items[id].sum, id);
+    array_sort(order, old->sites.count, sizeof *order, hottest_first);
+    for (size_t i = 0; i < old->sites.count; i++) {
+        const struct site *site = &old->sites.items[order[i].id];
+        uint32_t id = move_site(folding, site);
+        amount_add(&folding->next.sites.items[id].sum.total, site->sum.total);
+        folding->numbers->sites[order[i].id] = id;
+    }
+}
+
+static uint32_t move_stack(struct folding *folding, uint32_t id)
+{
+    uint32_t *moved = &folding->numbers->stacks[id];
+    if (*moved != NO_ID)
+        return *moved;
+    struct stack stack = store_stack(folding->old, id);
+    AUTO_FREE uint32_t *locations = memory_zeroed(stack.count, sizeof *locations);
+    for (size_t i = 0; i < stack.count; i++)
+        locations[i] = TABLE_INTERN(folding->next.locations,
+                                    &folding->old->locations.items[stack.locations[i]].key);
+    *moved = pool_intern(&folding->next.stacks, 0, locations, stack.count * sizeof *locations);
+    return *moved;
+}
+
+static void move_cells(struct folding *folding)
+{
+    const struct store *old = folding->old;
+    struct store *next = &folding->next;
+    AUTO_FREE struct heat *order = memory_zeroed(old->cells.count, sizeof *order);
+    for (size_t id = 0; id < old->cells.count; id++)
+        order[id] = heat_of(old, &old->cells.items[id].sum, id);
+    array_sort(order, old->cells.count, sizeof *order, hottest_first);
+    for (size_t i = 0; i < old->cells.count && store_bytes(next) < folding->target_bytes; i++) {
+        const struct cell *cell = &old->cells.items[order[i].id];
+        uint32_t site = folding->numbers->sites[cell->key.site];
+        if (!next->locations.items[next->sites.items[site].key.location].key.module)
+            continue;
+        struct cell_key key = {site, move_stack(folding, cell->key.stack)};
+        uint32_t id = TABLE_INTERN(next->cells, &key);
+        amount_add(&next->cells.items[id].sum.total, cell->sum.total);
+        folding->numbers->cells[order[i].id] = id;
+    }
+}
+
+static void move_slice(struct folding *folding, const struct slice *old)
+{
+    struct store *next = &folding->next;
+    struct slice slice = {.begin_ns = old->begin_ns, .end_ns = old->end_ns, .serial = old->serial};
+    ARRAY_EACH(delta, old->sites.list) {
+        uint32_t id = folding->numbers->sites[delta->id];
+        sum_add_to_slice(&next->sites.items[id].sum, id,
+                         (struct amount){delta->samples, delta->period}, slice.serial,
+                         &slice.sites);
+    }
+    ARRAY_EACH(delta, old->cells.list) {
+        uint32_t id = folding->numbers->cells[delta->id];
+        if (id != NO_ID)
+            sum_add_to_slice(&next->cells.items[id].sum, id,
+                             (struct amount){delta->samples, delta->period}, slice.serial,
+                             &slice.cells);
+    }
+    ARRAY_PUSH(next->slices, slice);
+}
+
+static uint32_t *no_ids(size_t count)
+{
+    return memset(memory_resize(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+}
+
+void store_fold(struct store *store, size_t target_bytes, struct renumbering *renumbering)
+{
+    *renumbering = (struct renumbering){no_ids(store->sites.count), no_ids(store->cells.count),
+                                        no_ids(store->stacks.entries.count)};
+    struct folding folding = {.old = store, .numbers = renumbering, .target_bytes = target_bytes};
+    move_sites(&folding);
+    move_cells(&folding);
+    ARRAY_EACH(slice, store->slices)
+        move_slice(&folding, slice);
+    store_free(store);
+    *store = folding.next;
+}
+
+void renumbering_free(struct renumbering *renumbering)
+{
+    free(renumbering->sites);
+    free(renumbering->cells);
+    free(renumbering->stacks);
+}

@@ -1,0 +1,270 @@
+#include "profile/profile.h"
+
+#include "base/text.h"
+#include "profile/fold.h"
+
+bool profile_open(struct profile *profile, const struct symbol_sources *sources,
+                  struct error *error)
+{
+    return names_open(&profile->names, sources, error);
+}
+
+void profile_close(struct profile *profile)
+{
+    names_close(&profile->names);
+    store_free(&profile->store);
+    ARRAY_FREE(profile->events);
+    ARRAY_FREE(profile->stack_ids);
+    ARRAY_FREE(profile->key_ids);
+}
+
+uint16_t profile_add_event(struct profile *profile, const char *name,
+                           const struct perf_event_attr *attr)
+{
+    struct profile_event event = {.role = event_role(attr),
+                                  .excludes_user = attr->exclude_user,
+                                  .excludes_kernel = attr->exclude_kernel,
+                                  .since_ns = profile->end_ns};
+    text_copy(event.name, sizeof event.name, name);
+    ARRAY_PUSH(profile->events, event);
+    return (uint16_t)(profile->events.count - 1);
+}
+
+void profile_zero(struct profile *profile, uint64_t now_ns)
+{
+    struct store *store = &profile->store;
+    ARRAY_EACH(site, store->sites)
+        site->sum = (struct sum){0};
+    ARRAY_EACH(cell, store->cells)
+        cell->sum = (struct sum){0};
+    while (store->slices.count)
+        store_drop_oldest_slice(store);
+    if (profile->slice_ns)
+        store_open_slice(store, now_ns);
+    ARRAY_EACH(event, profile->events) {
+        event->total = (struct amount){0};
+        event->unscaled_period = event->counted = 0;
+        event->lost = event->throttled = event->overflow = 0;
+        event->since_ns = now_ns;
+    }
+    profile->lost_metadata = 0;
+    profile->begin_ns = profile->end_ns = now_ns;
+}
+
+static void define_stacks(struct profile *profile, const struct batch *batch)
+{
+    struct store *store = &profile->store;
+    ARRAY(uint32_t) locations = {0};
+    ARRAY_EACH(stack, batch->stacks) {
+        locations.count = 0;
+        for (size_t i = 0; i < stack->frame_count; i++) {
+            const struct frame *frame = &batch->frames.items[stack->first_frame + i];
+            uint32_t id = TABLE_FIND(store->locations, frame);
+            if (id == NO_ID) {
+                id = TABLE_ADD(store->locations, frame);
+                if (frame->module)
+                    symbolizer_request(profile->names.symbolizer, frame->module, stack->pid);
+            }
+            ARRAY_PUSH(locations, id);
+        }
+        uint32_t id =
+            pool_intern(&store->stacks, 0, locations.items, locations.count * sizeof(uint32_t));
+        ARRAY_PUSH(profile->stack_ids, id);
+    }
+    ARRAY_FREE(locations);
+}
+
+static void define_keys(struct profile *profile, const struct batch *batch)
+{
+    struct store *store = &profile->store;
+    ARRAY_EACH(key, batch->keys) {
+        symbolizer_request(profile->names.symbolizer, key->leaf.module, key->task.pid);
+        struct site_key site = {.event = key->event, .cpu = key->cpu, .kernel = key->kernel};
+        struct cell_key cell = {store_site(store, &key->task, key->leaf, site),
+                                key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack]};
+        uint32_t id = cell.stack == NO_ID ? NO_ID : TABLE_INTERN(store->cells, &cell);
+        ARRAY_PUSH(profile->key_ids, (struct key_ids){cell.site, id});
+    }
+}
+
+static void add_scaled(struct profile *profile, const struct batch *batch, struct key_ids ids,
+                       struct amount amount)
+{
+    uint16_t id = profile->store.sites.items[ids.site].key.event;
+    struct profile_event *event = &profile->events.items[id];
+    double share = batch->tallies.items[id].running_share;
+    event->unscaled_period += amount.period;
+    if (share > 1e-6 && share < 1)
+        amount.period = (uint64_t)((double)amount.period / share + 0.5);
+    amount_add(&event->total, amount);
+    store_add(&profile->store, ids.site, ids.cell, amount);
+}
+
+static void add_tallies(struct profile *profile, const struct batch *batch)
+{
+    for (size_t id = 0; id < MIN(batch->tallies.count, profile->events.count); id++) {
+        const struct tally *tally = &batch->tallies.items[id];
+        struct profile_event *event = &profile->events.items[id];
+        event->lost += tally->lost;
+        event->throttled += tally->throttled;
+        event->overflow += tally->overflow.samples;
+        event->counted += tally->counted;
+        if (tally->running_share > 0)
+            event->never_ran = tally->running_share < 1e-6 && !event->total.samples;
+        if (tally->overflow.samples)
+            add_scaled(profile, batch,
+                       (struct key_ids){store_overflow_site(&profile->store, (uint16_t)id), NO_ID},
+                       tally->overflow);
+    }
+    profile->lost_metadata += batch->lost_metadata;
+}
+
+static void fold(struct profile *profile, struct histogram *histogram)
+{
+    CLEANUP(renumbering_free) struct renumbering numbers;
+    store_fold(&profile->store, profile->budget_bytes / 2, &numbers);
+    ARRAY_EACH(id, profile->stack_ids)
+        *id = *id == NO_ID ? NO_ID : numbers.stacks[*id];
+    ARRAY_EACH(ids, profile->key_ids) {
+        ids->site = numbers.sites[ids->site];
+        ids->cell = ids->cell == NO_ID ? NO_ID : numbers.cells[ids->cell];
+    }
+    profile->folds++;
+    /* Else a folded stack that turns hot would go on counting as a leaf. */
+    histogram_request_restart(histogram);
+}
+
+static bool advance_time(struct profile *profile, uint64_t now_ns)
+{
+    struct store *store = &profile->store;
+    profile->end_ns = MAX(profile->end_ns, now_ns);
+    if (!store->slices.count)
+        return false;
+    struct slice *open = &ARRAY_LAST(store->slices);
+    open->end_ns = profile->end_ns;
+    /* Batches come a little early or late, and a slice should not wait for one more. */
+    if (open->end_ns - open->begin_ns < profile->slice_ns - profile->slice_ns / 10)
+        return false;
+    store_open_slice(store, profile->end_ns);
+    size_t stale = profile_first_recent_slice(profile);
+    for (size_t i = 0; i < stale; i++)
+        ARRAY_FREE(store->slices.items[i].cells.list);
+    for (; stale && (store->slices.count > TREND_SLICES + 1 ||
+                     store_slice_bytes(store) > profile->budget_bytes / 4);
+         stale--)
+        store_drop_oldest_slice(store);
+    return true;
+}
+
+bool profile_absorb(struct profile *profile, struct histogram *histogram)
+{
+    bool completed = false;
+    for (struct batch *batch; (batch = histogram_take(histogram));) {
+        if (batch->restarts)
+            profile->stack_ids.count = profile->key_ids.count = 0;
+        define_stacks(profile, batch);
+        define_keys(profile, batch);
+        ARRAY_EACH(count, batch->counts)
+            add_scaled(profile, batch, profile->key_ids.items[count->key], count->amount);
+        add_tallies(profile, batch);
+        completed |= advance_time(profile, batch->end_ns);
+        histogram_release(histogram, batch);
+        if (store_bytes(&profile->store) > profile->budget_bytes)
+            fold(profile, histogram);
+    }
+    return completed;
+}
+
+size_t profile_first_recent_slice(const struct profile *profile)
+{
+    const struct store *store = &profile->store;
+    if (store->slices.count < 2)
+        return 0;
+    size_t first = store->slices.count - 2;
+    uint64_t end_ns = store->slices.items[first].end_ns;
+    while (first && end_ns - store->slices.items[first].begin_ns + profile->slice_ns / 2 <
+                        profile->recent_ns)
+        first--;
+    return first;
+}
+
+static bool uses_slices(const struct profile *profile, enum window window)
+{
+    return window == WINDOW_RECENT && profile->store.slices.count;
+}
+
+uint64_t profile_window_begin_ns(const struct profile *profile, enum window window)
+{
+    return uses_slices(profile, window)
+               ? profile->store.slices.items[profile_first_recent_slice(profile)].begin_ns
+               : profile->begin_ns;
+}
+
+double profile_running_share(const struct profile_event *event)
+{
+    if (event->never_ran)
+        return 0;
+    return event->total.period ? (double)event->unscaled_period / (double)event->total.period : 1;
+}
+
+void profile_each_site(const struct profile *profile, enum window window, site_visitor *visit,
+                       void *context)
+{
+    const struct store *store = &profile->store;
+    if (!uses_slices(profile, window)) {
+        for (uint32_t id = 0; id < store->sites.count; id++)
+            if (store->sites.items[id].sum.total.samples)
+                visit(context, id, store->sites.items[id].sum.total);
+        return;
+    }
+    for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
+        ARRAY_EACH(delta, store->slices.items[i].sites.list)
+            visit(context, delta->id, (struct amount){delta->samples, delta->period});
+    }
+}
+
+struct stack_walk {
+    const struct store *store;
+    uint16_t event;
+    struct amount *stackless; /* by site */
+    stack_visitor *visit;
+    void *context;
+};
+
+static void credit_site(void *context, uint32_t site, struct amount amount)
+{
+    const struct stack_walk *walk = context;
+    if (walk->store->sites.items[site].key.event == walk->event)
+        amount_add(&walk->stackless[site], amount);
+}
+
+static void visit_cell(const struct stack_walk *walk, uint32_t cell, struct amount amount)
+{
+    struct cell_key key = walk->store->cells.items[cell].key;
+    if (!amount.samples || walk->store->sites.items[key.site].key.event != walk->event)
+        return;
+    walk->stackless[key.site].samples -= amount.samples;
+    walk->stackless[key.site].period -= amount.period;
+    walk->visit(walk->context, key.site, key.stack, amount);
+}
+
+void profile_each_stack(const struct profile *profile, enum window window, uint16_t event,
+                        stack_visitor *visit, void *context)
+{
+    const struct store *store = &profile->store;
+    AUTO_FREE struct amount *stackless = memory_zeroed(store->sites.count, sizeof *stackless);
+    struct stack_walk walk = {store, event, stackless, visit, context};
+    profile_each_site(profile, window, credit_site, &walk);
+    if (uses_slices(profile, window)) {
+        for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
+            ARRAY_EACH(delta, store->slices.items[i].cells.list)
+                visit_cell(&walk, delta->id, (struct amount){delta->samples, delta->period});
+        }
+    } else {
+        for (uint32_t id = 0; id < store->cells.count; id++)
+            visit_cell(&walk, id, store->cells.items[id].sum.total);
+    }
+    for (uint32_t site = 0; site < store->sites.count; site++)
+        if (stackless[site].samples)
+            visit(context, site, NO_ID, stackless[site]);
+}

@@ -1,0 +1,273 @@
+#include "profile/session.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "profile/advice.h"
+
+/* Takes what has been sampled up to this moment. */
+static void catch_up(struct session *session)
+{
+    struct histogram *histogram = sampler_histogram(session->sampler);
+    do
+        profile_absorb(&session->profile, histogram);
+    while (!sampler_flush(session->sampler));
+    profile_absorb(&session->profile, histogram);
+}
+
+static uint32_t find_sampled(const struct session *session, const struct event *event)
+{
+    struct event as_user = *event;
+    if (!event->modifiers.levels_given && !rights_probe().kernel)
+        event_restrict_to_user(&as_user);
+    for (uint32_t id = 0; id < session->events.events.count; id++)
+        if (!session->profile.events.items[id].dropped &&
+            event_same(&session->events.events.items[id], &as_user))
+            return id;
+    return NO_ID;
+}
+
+static bool add_group(struct session *session, struct event *events, size_t count,
+                      struct error *error)
+{
+    size_t first_id = session->profile.events.count;
+    if (first_id + count > UINT16_MAX || session_event_ids(session, NULL, 0) + count > MAX_EVENTS)
+        return fail(error, E2BIG, "too many events");
+    if (!sampler_add(session->sampler, events, count, (uint16_t)first_id, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct perf_event_attr attr = event_attr(&events[i], 0);
+        profile_add_event(&session->profile, events[i].name, &attr);
+        ARRAY_PUSH(session->events.events, events[i]);
+    }
+    return true;
+}
+
+static bool add_list(struct session *session, struct event_list *list, bool skip_repeats,
+                     uint16_t *first_id, struct error *error)
+{
+    for (size_t first = 0, count; first < list->events.count; first += count) {
+        count = event_group_size(list, first);
+        struct event *group = &list->events.items[first];
+        uint32_t id = skip_repeats && count == 1 ? find_sampled(session, group) : NO_ID;
+        if (!first)
+            *first_id = (uint16_t)(id == NO_ID ? session->profile.events.count : id);
+        if (id == NO_ID && !add_group(session, group, count, error))
+            return false;
+    }
+    return true;
+}
+
+bool session_add_events(struct session *session, const char *list, uint16_t *first_id,
+                        struct error *error)
+{
+    CLEANUP(event_list_free) struct event_list parsed = {0};
+    if (session->state != SESSION_SAMPLING)
+        return fail(error, 0, "sampling is over, so no event can be added");
+    if (!catalog_parse(&session->catalog, list, &parsed, error))
+        return false;
+    catch_up(session);
+    return add_list(session, &parsed, true, first_id, error);
+}
+
+static bool add_default(struct session *session, const char *name, struct error *error)
+{
+    CLEANUP(event_list_free) struct event_list list = {0};
+    if (!catalog_parse(&session->catalog, name, &list, error))
+        return false;
+    /* A miss is counted well after the instruction that caused it, often in another function. */
+    if (text_ends_with(name, "-misses")) {
+        list.events.items[0].modifiers.precise = 3;
+        list.events.items[0].modifiers.precise_at_most = true;
+    }
+    return add_group(session, list.events.items, 1, error);
+}
+
+static bool is_out_of_resources(const struct error *error)
+{
+    return error->code == EMFILE || error->code == ENFILE || error->code == ENOBUFS;
+}
+
+static bool add_defaults(struct session *session, struct error *error)
+{
+    static const char *const hardware[] = {"cycles", "cache-misses", "branch-misses",
+                                           "instructions", NULL};
+    static const char *const software[] = {"cpu-clock", "page-faults", "context-switches", NULL};
+    const char *const *set = hardware;
+    if (!add_default(session, hardware[0], error)) {
+        if (is_out_of_resources(error))
+            return false;
+        notes_set(&session->notes, "counters", "%s: sampling software events",
+                  machine_has_counters() ? error->cause : machine_counters_missing_reason());
+        set = software;
+        if (!add_default(session, software[0], error))
+            return false;
+    }
+    char missing[128] = "";
+    for (size_t i = 1; set[i]; i++) {
+        if (add_default(session, set[i], error))
+            continue;
+        if (is_out_of_resources(error))
+            notes_set(&session->notes, "resources", "%s; %s", error->cause, error->fix);
+        else if (error->code != EACCES) /* the note on rights covers that */
+            text_append(missing, sizeof missing, "%s%s", missing[0] ? " or " : "", set[i]);
+    }
+    if (missing[0])
+        notes_set(&session->notes, "missing", "this machine cannot sample %s", missing);
+    return true;
+}
+
+static void watch_for_exit(struct session *session)
+{
+    const struct target *target = &session->target;
+    pid_t pid = target->command.pid;
+    if (!pid && target->roots.count)
+        pid = target->roots.items[0].id;
+    /* Without this, the exit is noticed at the next batch. */
+    session->exit_watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+}
+
+static bool start(struct session *session, const struct session_request *request,
+                  struct error *error)
+{
+    CLEANUP(event_list_free) struct event_list list = {0};
+    uint16_t first_id;
+    if ((request->events && !catalog_parse(&session->catalog, request->events, &list, error)) ||
+        !target_open(&session->target, &request->target, error))
+        return false;
+    session->sampler = sampler_open(&session->target, &request->sampling, &session->modules,
+                                    &session->notes, error);
+    if (!session->sampler || !profile_open(&session->profile, &(struct symbol_sources){0}, error))
+        return false;
+    if (!(request->events ? add_list(session, &list, false, &first_id, error)
+                          : add_defaults(session, error)))
+        return false;
+    watch_for_exit(session);
+    profile_zero(&session->profile, clock_now_ns());
+    if (request->duration_ns)
+        session->deadline_ns = session->profile.begin_ns + request->duration_ns;
+    return sampler_start(session->sampler, error);
+}
+
+struct session *session_open(const struct session_request *request, struct error *error)
+{
+    struct session *session = memory_zeroed(1, sizeof *session);
+    session->exit_watch = -1;
+    session->stacks = request->sampling.stacks;
+    session->by_cpu = request->sampling.by_cpu;
+    session->profile.slice_ns = request->refresh_ns;
+    session->profile.recent_ns = request->recent_ns;
+    session->profile.budget_bytes = request->sampling.memory_bytes / 4;
+    catalog_open(&session->catalog, "/sys");
+    if (start(session, request, error))
+        return session;
+    session_close(session);
+    return NULL;
+}
+
+void session_close(struct session *session)
+{
+    if (!session)
+        return;
+    sampler_close(session->sampler);
+    target_close(&session->target);
+    cleanup_descriptor(&session->exit_watch);
+    profile_close(&session->profile);
+    modules_free(&session->modules);
+    event_list_free(&session->events);
+    catalog_close(&session->catalog);
+    notes_free(&session->notes);
+    free(session);
+}
+
+uint64_t session_watch(const struct session *session, bool hold,
+                       struct pollfd watched[SESSION_DESCRIPTORS])
+{
+    bool follows = session->state == SESSION_SAMPLING && !hold;
+    watched[0] = (struct pollfd){symbolizer_bell(session->profile.names.symbolizer), POLLIN, 0};
+    watched[1] = (struct pollfd){follows ? sampler_bell(session->sampler) : -1, POLLIN, 0};
+    watched[2] = (struct pollfd){follows ? session->exit_watch : -1, POLLIN, 0};
+    return session->state == SESSION_SAMPLING ? session->deadline_ns : 0;
+}
+
+void session_finish(struct session *session)
+{
+    if (session->state != SESSION_SAMPLING)
+        return;
+    uint64_t now_ns = clock_now_ns();
+    session->state = SESSION_FINISHED;
+    sampler_stop(session->sampler);
+    catch_up(session);
+    session->profile.end_ns = now_ns; /* closing events can take a while */
+    advice_update(&session->profile, &session->notes);
+}
+
+unsigned session_update(struct session *session, bool hold)
+{
+    unsigned news = names_update(&session->profile.names) ? NEWS_NAMES : 0;
+    if (session->state != SESSION_SAMPLING)
+        return news;
+    if (session->deadline_ns && clock_now_ns() >= session->deadline_ns) {
+        session_finish(session);
+        return news | NEWS_END;
+    }
+    if (hold)
+        return news;
+    if (poll(&(struct pollfd){session->exit_watch, POLLIN, 0}, 1, 0) > 0)
+        cleanup_descriptor(&session->exit_watch);
+    if (session->exit_watch < 0 && target_has_ended(&session->target)) {
+        session_finish(session);
+        session->state = SESSION_TARGET_EXITED;
+        return news | NEWS_END;
+    }
+    uint64_t before_ns = session->profile.end_ns;
+    bell_clear(sampler_bell(session->sampler));
+    if (profile_absorb(&session->profile, sampler_histogram(session->sampler))) {
+        advice_update(&session->profile, &session->notes);
+        news |= NEWS_SLICE;
+    }
+    sampler_maintain(session->sampler);
+    return news | (session->profile.end_ns != before_ns ? NEWS_SAMPLES : 0);
+}
+
+void session_drop_event(struct session *session, uint16_t id)
+{
+    if (session->state == SESSION_SAMPLING)
+        sampler_drop(session->sampler, id);
+    session->profile.events.items[id].dropped = true;
+    notes_remove(&session->notes, session->profile.events.items[id].name);
+}
+
+bool session_set_stacks(struct session *session, bool on, struct error *error)
+{
+    enum stack_method stacks = on ? STACKS_FRAME_POINTERS : STACKS_OFF;
+    if (session->state != SESSION_SAMPLING)
+        return fail(error, 0, "sampling is over, so stacks cannot be turned on or off");
+    if (!sampler_set_stacks(session->sampler, stacks, error))
+        return false;
+    session->stacks = stacks;
+    return true;
+}
+
+void session_zero(struct session *session)
+{
+    catch_up(session);
+    profile_zero(&session->profile, clock_now_ns());
+}
+
+size_t session_event_ids(const struct session *session, uint16_t *ids, size_t room)
+{
+    size_t count = 0;
+    for (size_t id = 0; id < session->profile.events.count; id++) {
+        if (session->profile.events.items[id].dropped)
+            continue;
+        if (count < room)
+            ids[count] = (uint16_t)id;
+        count++;
+    }
+    return count;
+}

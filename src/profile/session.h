@@ -1,0 +1,64 @@
+/* A session: a profile, and the live target that feeds it. Views and reports work from this.
+ * The main thread. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/notes.h"
+#include "event/catalog.h"
+#include "profile/profile.h"
+#include "sample/sampler.h"
+
+struct session_request {
+    struct target_request target;
+    const char *events; /* NULL for the defaults */
+    struct sampling sampling;
+    uint64_t refresh_ns; /* 0 keeps no history */
+    uint64_t recent_ns;
+    uint64_t duration_ns; /* 0 for no limit */
+};
+
+enum session_state { SESSION_SAMPLING, SESSION_TARGET_EXITED, SESSION_FINISHED };
+
+struct session {
+    struct profile profile;
+    struct modules modules;
+    struct notes notes;
+    enum session_state state;
+    enum stack_method stacks;
+    bool by_cpu;
+
+    struct catalog catalog;
+    struct target target;
+    struct sampler *sampler;
+    struct event_list events; /* by id */
+    uint64_t deadline_ns;
+    int exit_watch;
+};
+
+enum session_news { NEWS_SAMPLES = 1, NEWS_SLICE = 2, NEWS_NAMES = 4, NEWS_END = 8 };
+enum { SESSION_DESCRIPTORS = 3 };
+
+/* Starts sampling. NULL on failure. */
+struct session *session_open(const struct session_request *request, struct error *error);
+/* Ends the command, if there is one that still runs. */
+void session_close(struct session *session);
+
+/* What to wait for before session_update(), and until when (0 for ever). With `hold`, the profile
+ * stays as it is while sampling goes on. */
+uint64_t session_watch(const struct session *session, bool hold,
+                       struct pollfd watched[SESSION_DESCRIPTORS]);
+/* Returns bits of enum session_news. */
+unsigned session_update(struct session *session, bool hold);
+/* Stops sampling and takes the last samples. */
+void session_finish(struct session *session);
+
+/* Gives the id of the list's first event. One that is sampled already is not added again. */
+bool session_add_events(struct session *session, const char *list, uint16_t *first_id,
+                        struct error *error);
+void session_drop_event(struct session *session, uint16_t id);
+bool session_set_stacks(struct session *session, bool on, struct error *error);
+void session_zero(struct session *session);
+
+/* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */
+size_t session_event_ids(const struct session *session, uint16_t *ids, size_t room);

@@ -1,0 +1,56 @@
+/* What the histogram hands to its reader: the stacks and keys seen for the first time, and the
+ * counts since the last batch. Stacks and keys are numbered in order of arrival, across batches. */
+#pragma once
+
+#include "sample/spaces.h"
+
+/* Callers, innermost first, each at its call. A last frame with no module marks a stack that ended
+ * before its root. */
+struct batch_stack {
+    uint32_t first_frame, frame_count;
+    int32_t pid;
+};
+
+enum { NO_CPU = UINT16_MAX };
+
+struct batch_key {
+    struct task task;
+    struct frame leaf;
+    uint32_t stack; /* or NO_ID */
+    uint16_t event, cpu;
+    bool kernel;
+};
+
+struct amount {
+    uint64_t samples, period;
+};
+
+struct batch_count {
+    uint32_t key;
+    struct amount amount;
+};
+
+/* One event's totals. `received` is the sum of its counts and `overflow`. */
+struct tally {
+    struct amount received, overflow;
+    uint64_t lost, throttled;
+    double running_share; /* of the time that it had a counter; 0 if that has not been read */
+    uint64_t counted;     /* what the counter itself read, where samples can fall short of it */
+};
+
+struct batch {
+    bool restarts; /* numbering starts anew with this batch */
+    uint64_t end_ns;
+    uint64_t lost_metadata;
+    ARRAY(struct frame) frames;
+    ARRAY(struct batch_stack) stacks;
+    ARRAY(struct batch_key) keys;
+    ARRAY(struct batch_count) counts;
+    ARRAY(struct tally) tallies; /* by event */
+};
+
+static inline void amount_add(struct amount *sum, struct amount amount)
+{
+    sum->samples += amount.samples;
+    sum->period += amount.period;
+}

@@ -1,0 +1,133 @@
+#include "sample/collector.h"
+
+#include <sys/epoll.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+/* Batches start this quick, so that the first screen fills at once, and slow to the interval. */
+#define FIRST_BATCH_NS (20 * NS_PER_MS)
+
+bool collector_open(struct collector *collector, uint64_t interval_ns, struct error *error)
+{
+    collector->interval_ns = interval_ns;
+    collector->stop_bell = bell_open(error);
+    collector->batch_bell = bell_open(error);
+    collector->epoll = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event stop = {.events = EPOLLIN, .data.u32 = 1};
+    if (collector->stop_bell < 0 || collector->batch_bell < 0)
+        return false;
+    if (collector->epoll < 0 ||
+        epoll_ctl(collector->epoll, EPOLL_CTL_ADD, collector->stop_bell, &stop) != 0)
+        return fail_system(error, "cannot set up epoll");
+    return true;
+}
+
+void collector_close(struct collector *collector)
+{
+    collector_stop(collector);
+    cleanup_descriptor(&collector->epoll);
+    cleanup_descriptor(&collector->stop_bell);
+    cleanup_descriptor(&collector->batch_bell);
+    intake_free(&collector->intake);
+}
+
+static bool publish(struct collector *collector, uint64_t now_ns)
+{
+    struct histogram *histogram = collector->intake.histogram;
+    ARRAY_EACH(source, collector->intake.sources) {
+        if (!(*source)->metadata)
+            source_account(*source, false, histogram_tally(histogram, (*source)->id));
+    }
+    if (!histogram_publish(histogram, now_ns))
+        return false;
+    bell_ring(collector->batch_bell);
+    return true;
+}
+
+bool collector_flush(struct collector *collector)
+{
+    uint64_t now_ns = clock_now_ns();
+    intake_round(&collector->intake);
+    return publish(collector, now_ns);
+}
+
+static void schedule_batch(struct collector *collector, uint64_t now_ns)
+{
+    uint64_t age_ns = now_ns - collector->began_ns;
+    uint64_t on_beat_ns = now_ns + collector->interval_ns - age_ns % collector->interval_ns;
+    collector->next_batch_ns = MIN(on_beat_ns, now_ns + MAX(age_ns, FIRST_BATCH_NS));
+}
+
+static bool sleep_until_needed(const struct collector *collector)
+{
+    struct epoll_event ready[64];
+    int count = epoll_wait(collector->epoll, ready, COUNT_OF(ready),
+                           clock_timeout_ms(collector->next_batch_ns));
+    for (int i = 0; i < count; i++)
+        if (ready[i].data.u32)
+            return false;
+    return true;
+}
+
+static void *run_collector(void *argument)
+{
+    struct collector *collector = argument;
+    while (sleep_until_needed(collector)) {
+        uint64_t now_ns = clock_now_ns();
+        bool due = now_ns >= collector->next_batch_ns;
+        intake_round(&collector->intake);
+        if (due || histogram_is_crowded(collector->intake.histogram))
+            publish(collector, now_ns);
+        if (due)
+            schedule_batch(collector, now_ns);
+    }
+    return NULL;
+}
+
+bool collector_start(struct collector *collector, struct error *error)
+{
+    if (collector->running)
+        return true;
+    if (!collector->began_ns) {
+        collector->began_ns = clock_now_ns();
+        schedule_batch(collector, collector->began_ns);
+    }
+    collector->running =
+        thread_start(&collector->thread, "pmutop-collect", run_collector, collector, error);
+    return collector->running;
+}
+
+void collector_stop(struct collector *collector)
+{
+    if (!collector->running)
+        return;
+    bell_ring(collector->stop_bell);
+    pthread_join(collector->thread, NULL);
+    bell_clear(collector->stop_bell);
+    collector->running = false;
+}
+
+void collector_add(struct collector *collector, struct source *source)
+{
+    ARRAY_PUSH(collector->intake.sources, source);
+    intake_sources_changed(&collector->intake);
+    /* A ring that epoll refuses is still read on the timer. Closing a ring removes it. */
+    ARRAY_EACH(stream, source->streams) {
+        if (stream->anchor >= 0)
+            epoll_ctl(collector->epoll, EPOLL_CTL_ADD, stream->anchor,
+                      &(struct epoll_event){.events = EPOLLIN});
+    }
+}
+
+void collector_remove(struct collector *collector, struct source *source)
+{
+    struct intake *intake = &collector->intake;
+    source_enable(source, false);
+    intake_round(intake);
+    if (!source->metadata)
+        source_account(source, true, histogram_tally(intake->histogram, source->id));
+    for (size_t i = 0; i < intake->sources.count; i++)
+        if (intake->sources.items[i] == source)
+            ARRAY_REMOVE(intake->sources, i, 1);
+}

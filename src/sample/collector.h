@@ -1,0 +1,33 @@
+/* The thread that sleeps in epoll, runs a round when a ring passes its watermark or the timer
+ * fires, and publishes batches.
+ *
+ * It takes no commands. To change anything, the main thread stops it, which hands over the intake
+ * and the histogram's writing side, and starts it again. */
+#pragma once
+
+#include <pthread.h>
+
+#include "sample/intake.h"
+
+struct collector {
+    struct intake intake;
+    uint64_t interval_ns;
+    uint64_t began_ns, next_batch_ns;
+    int epoll, stop_bell;
+    int batch_bell; /* rung for each batch */
+    pthread_t thread;
+    bool running;
+};
+
+/* Expects a zeroed collector. On failure too, the caller calls collector_close(). */
+bool collector_open(struct collector *collector, uint64_t interval_ns, struct error *error);
+void collector_close(struct collector *collector);
+
+bool collector_start(struct collector *collector, struct error *error);
+void collector_stop(struct collector *collector);
+
+/* While it is stopped. Removing a source takes its last samples. */
+void collector_add(struct collector *collector, struct source *source);
+void collector_remove(struct collector *collector, struct source *source);
+/* A round and a batch, now. False if the reader has no batch to spare. */
+bool collector_flush(struct collector *collector);

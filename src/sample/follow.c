@@ -1,0 +1,191 @@
+#include "sample/follow.h"
+
+#include <errno.h>
+
+#include "base/table.h"
+
+enum { MOST_SCANS = 3 };
+
+static bool refuse(const struct rights *rights, struct error *error)
+{
+    struct perf_event_attr attr = event_dummy_attr();
+    return rights_explain("", &attr, (struct scope){SCOPE_EVERYONE, 0},
+                          rights->refusal ? rights->refusal : EACCES, error);
+}
+
+bool follower_open(struct follower *follower, struct target *target, bool without_bpf,
+                   struct notes *notes, struct error *error)
+{
+    *follower = (struct follower){
+        .target = target, .rights = rights_probe(), .command_held = target->kind == TARGET_COMMAND};
+    const struct rights *rights = &follower->rights;
+    if (rights->refusal)
+        return refuse(rights, error);
+    if (!rights->everyone && target->by_default && target->kind == TARGET_SYSTEM) {
+        target_become_own_processes(target);
+        notes_set(notes, "rights", "only your processes%s: run with sudo to see the whole machine",
+                  rights->kernel ? "" : ", in user space");
+    } else if (!rights->kernel) {
+        notes_set(notes, "rights", "user space only: run with sudo to see the kernel too");
+    }
+    if (target->kind == TARGET_SYSTEM || target->kind == TARGET_CGROUPS)
+        return rights->everyone || refuse(rights, error);
+    struct error no_bpf; /* inherited events do the job, and say so if they fall short */
+    if (rights->everyone && !without_bpf && target->kind != TARGET_THREADS)
+        follower->filter = filter_open(target, &no_bpf);
+    follower->per_task = !follower->filter;
+    return true;
+}
+
+void follower_close(struct follower *follower)
+{
+    filter_close(follower->filter);
+    follower->filter = NULL;
+}
+
+bool follower_fit_event(const struct follower *follower, struct event *event, struct error *error)
+{
+    if (event->whole_machine) {
+        error_set(error, false, EINVAL, "'%s' belongs to a whole socket, and cannot be sampled",
+                  event->name);
+        return fail_fix(error, "sample an event of the CPU's cores");
+    }
+    if (follower->rights.kernel || event->modifiers.levels_given)
+        return true;
+    struct perf_event_attr attr = event_attr(event, 0);
+    if (event_role(&attr) == ROLE_KERNEL_ONLY || event_is_tracepoint(event))
+        return rights_explain(event->name, &attr, (struct scope){SCOPE_TASK, 0}, EACCES, error);
+    event_restrict_to_user(event);
+    return true;
+}
+
+void follower_prepare(const struct follower *follower, struct source *source, bool per_task)
+{
+    source->per_task = per_task;
+    for (size_t part = 0; per_task && part < source->event.part_count; part++) {
+        /* Single threads are sampled alone, but any thread of their process may map code. */
+        source->attrs[part].inherit = source->metadata || follower->target->kind != TARGET_THREADS;
+        source->attrs[part].enable_on_exec = follower->command_held;
+    }
+}
+
+struct attempt {
+    struct source *const *group;
+    size_t count;
+    size_t opened;
+    /* The last failure. */
+    int code;
+    size_t failed;
+    struct scope scope;
+};
+
+static int open_scope(struct attempt *attempt, struct scope scope)
+{
+    size_t failed;
+    int code = source_open_group(attempt->group, attempt->count, scope, &failed);
+    attempt->opened += !code;
+    if (code && code != ESRCH) {
+        attempt->code = code;
+        attempt->failed = failed;
+        attempt->scope = scope;
+    }
+    return code;
+}
+
+static bool explain(const struct attempt *attempt, struct error *error)
+{
+    const struct source *source = attempt->group[attempt->failed];
+    return event_explain(&source->event, &source->attrs[0], attempt->scope, attempt->code, error);
+}
+
+static bool was_named(const struct target *target, pid_t id)
+{
+    ARRAY_EACH(root, target->roots) {
+        if (root->id == id)
+            return true;
+    }
+    return false;
+}
+
+struct seen_thread {
+    pid_t key;
+};
+
+/* Threads come and go meanwhile. One that has gone is no failure, and one that has come may have
+ * been started by a thread with no event yet, so look again. */
+static bool open_process(struct attempt *attempt, const struct target *target, pid_t pid)
+{
+    TABLE(struct seen_thread) seen = {0};
+    bool every_thread = target->kind != TARGET_THREADS || attempt->group[0]->metadata;
+    bool required = target->kind == TARGET_THREADS || was_named(target, pid);
+    bool found_new = true;
+    bool failed = false;
+    for (int scan = 0; scan < MOST_SCANS && found_new && !failed; scan++) {
+        CLEANUP(id_list_free) struct id_list threads = {0};
+        procfs_threads(pid, &threads);
+        found_new = false;
+        ARRAY_EACH(tid, threads.ids) {
+            if (failed || TABLE_FIND(seen, tid) != NO_ID ||
+                (!every_thread && !was_named(target, *tid)))
+                continue;
+            TABLE_ADD(seen, tid);
+            found_new = true;
+            int code = open_scope(attempt, (struct scope){SCOPE_TASK, *tid});
+            failed = code && code != ESRCH && (required || (code != EACCES && code != EPERM));
+        }
+    }
+    TABLE_FREE(seen);
+    return !failed;
+}
+
+static bool attach_to_tasks(const struct follower *follower, struct attempt *attempt,
+                            const struct id_list *processes, struct error *error)
+{
+    ARRAY_EACH(pid, processes->ids) {
+        if (!open_process(attempt, follower->target, *pid))
+            return explain(attempt, error);
+    }
+    if (attempt->opened)
+        return true;
+    /* With nobody to watch yet, a trial on ourselves still tells whether the events exist. */
+    for (size_t i = 0; !attempt->code && i < attempt->count; i++) {
+        const struct source *source = attempt->group[i];
+        attempt->failed = i;
+        attempt->scope = (struct scope){SCOPE_TASK, 0};
+        attempt->code = event_try(&source->event, source->attrs[0], attempt->scope);
+    }
+    return !attempt->code || explain(attempt, error);
+}
+
+static bool attach_filter(const struct filter *filter, const struct source *source,
+                          struct error *error)
+{
+    ARRAY_EACH(stream, source->streams) {
+        ARRAY_EACH(descriptor, stream->descriptors) {
+            if (!filter_attach(filter, *descriptor)) {
+                error_set_system(error, "cannot attach the BPF filter to '%s'", source->event.name);
+                return fail_fix(error, "use --no-bpf");
+            }
+        }
+    }
+    return true;
+}
+
+bool follower_attach(const struct follower *follower, struct source *const *group, size_t count,
+                     const struct id_list *processes, struct error *error)
+{
+    const struct target *target = follower->target;
+    struct attempt attempt = {.group = group, .count = count};
+    if (group[0]->per_task)
+        return attach_to_tasks(follower, &attempt, processes, error);
+    ARRAY_EACH(cgroup, target->cgroups) {
+        if (open_scope(&attempt, (struct scope){SCOPE_CGROUP, *cgroup}))
+            return explain(&attempt, error);
+    }
+    if (!target->cgroups.count && open_scope(&attempt, (struct scope){SCOPE_EVERYONE, 0}))
+        return explain(&attempt, error);
+    for (size_t i = 0; follower->filter && i < count; i++)
+        if (!group[i]->metadata && !attach_filter(follower->filter, group[i], error))
+            return false;
+    return true;
+}

@@ -1,0 +1,29 @@
+/* How a target is followed: which events watch whom. The main thread. */
+#pragma once
+
+#include "base/notes.h"
+#include "bpf/filter.h"
+#include "event/rights.h"
+#include "sample/source.h"
+
+struct follower {
+    struct target *target;
+    struct rights rights;
+    bool per_task;         /* inherited events, rather than one on each CPU */
+    struct filter *filter; /* keeps per-CPU events to the target; or NULL */
+    bool command_held;
+};
+
+/* May narrow a default target to the user's own processes, and says so. */
+bool follower_open(struct follower *follower, struct target *target, bool without_bpf,
+                   struct notes *notes, struct error *error);
+void follower_close(struct follower *follower);
+
+/* Restricts an event to user space if it must be, or fails if that would make it meaningless. */
+bool follower_fit_event(const struct follower *follower, struct event *event, struct error *error);
+/* Sets how a source is inherited and enabled. */
+void follower_prepare(const struct follower *follower, struct source *source, bool per_task);
+
+/* Opens a group for the target, disabled. `processes` matters to per-task sources only. */
+bool follower_attach(const struct follower *follower, struct source *const *group, size_t count,
+                     const struct id_list *processes, struct error *error);

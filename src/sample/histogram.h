@@ -1,0 +1,30 @@
+/* Counts raw samples by (event, thread, mapping version, IP, callchain), with no lock.
+ *
+ * One thread writes and one reads. A key is translated to modules and offsets once, when first
+ * seen, and the writer never waits: with no spare batch it keeps adding. The table is a cache, as
+ * the reader keeps the totals: when it is crowded it starts over after the next batch. If it fills
+ * before then, new stacks keep only their leaf, and then new keys go to the overflow. */
+#pragma once
+
+#include "sample/batch.h"
+
+struct histogram;
+
+struct histogram *histogram_create(const struct spaces *spaces, size_t budget_bytes, bool by_cpu);
+void histogram_destroy(struct histogram *histogram);
+
+/* The writer's side. */
+void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
+                   const struct place *place);
+/* Valid until the next call for the writer. */
+struct tally *histogram_tally(struct histogram *histogram, uint16_t event);
+void histogram_lost_metadata(struct histogram *histogram, uint64_t count);
+bool histogram_is_crowded(const struct histogram *histogram);
+/* False if the reader holds every other batch. */
+bool histogram_publish(struct histogram *histogram, uint64_t now_ns);
+
+/* The reader's side. It releases each batch that it takes. */
+struct batch *histogram_take(struct histogram *histogram);
+void histogram_release(struct histogram *histogram, struct batch *batch);
+/* Asks the writer to describe every key again. */
+void histogram_request_restart(struct histogram *histogram);

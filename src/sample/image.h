@@ -1,0 +1,37 @@
+/* The executable mappings of one address space, from its fork or exec on, with their history.
+ * Changes arrive in time order; questions may be about any time. One thread. */
+#pragma once
+
+#include "base/array.h"
+#include "symbolize/module.h"
+
+struct mapping {
+    uint64_t start, end, offset;
+    uint64_t from, until; /* in time */
+    const struct module *module;
+};
+
+/* A stretch of time in which the mappings did not change. */
+struct version {
+    uint64_t from;
+    uint32_t id;
+};
+
+struct image {
+    ARRAY(struct mapping) current; /* sorted, and disjoint */
+    ARRAY(struct mapping) retired; /* in order of `until` */
+    ARRAY(struct version) versions;
+};
+
+/* With a copy of the parent's current mappings, if there is a parent. */
+struct image *image_create(const struct image *parent, struct version first);
+void image_destroy(struct image *image);
+
+/* Replaces what it overlaps, from `version.from` on. Mapping again what is there changes nothing.
+ */
+void image_map(struct image *image, struct mapping mapping, struct version version);
+
+const struct mapping *image_find(const struct image *image, uint64_t address, uint64_t time);
+/* Also narrows [*from, *until) to the times that have this version. */
+uint32_t image_version(const struct image *image, uint64_t time, uint64_t *from, uint64_t *until);
+void image_forget_before(struct image *image, uint64_t time);

@@ -1,0 +1,75 @@
+/* The one decoder of perf records, for live rings and files alike.
+ *
+ * A record is aligned to 8 bytes and as long as its header says; nothing else about it is trusted.
+ * What is decoded points into it. Any thread. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "symbolize/module.h"
+
+/* The parts of an event's attributes that shape its records. */
+struct layout {
+    uint64_t sample_type, read_format, branch_type, user_registers;
+    uint64_t period;  /* of a sample that carries none */
+    bool has_trailer; /* sample_id_all */
+};
+
+struct layout layout_of(const struct perf_event_attr *attr);
+
+struct sample {
+    uint64_t ip, time, period, id;
+    int32_t pid, tid;
+    uint32_t cpu;
+    uint32_t mode;         /* PERF_RECORD_MISC_KERNEL, _USER and so on */
+    const uint64_t *chain; /* as the kernel wrote it, with its context marks */
+    size_t chain_length;
+    const uint64_t *counters; /* PERF_SAMPLE_READ, as `read_format` lays it out; or NULL */
+};
+
+bool record_decode_sample(const struct layout *layout, const struct perf_event_header *record,
+                          struct sample *sample);
+
+enum meta_kind {
+    META_MAP,
+    META_NAME,
+    META_EXEC,
+    META_FORK,
+    META_EXIT,
+    META_UNMAP_KERNEL_SYMBOL,
+    META_LOST,
+    META_THROTTLE,
+};
+
+/* Any record that is not a sample. */
+struct meta {
+    enum meta_kind kind;
+    uint64_t time; /* 0 if the record has none */
+    uint64_t id;   /* of the event that lost or was throttled */
+    int32_t pid, tid;
+    int32_t parent_pid, parent_tid;
+    bool without_mappings; /* a fork that only says who the parent is */
+    uint64_t start, size, offset;
+    struct module_identity identity;
+    uint64_t lost;
+    const char *text; /* a path or a name; never NULL */
+};
+
+/* False for a record that is malformed, or of no use to us. */
+bool record_decode_meta(const struct layout *layout, const struct perf_event_header *record,
+                        struct meta *meta);
+
+/* An idle CPU has no tick to renew its allowance of samples, so it is throttled at any rate. */
+static inline bool record_throttles_work(const struct meta *throttle)
+{
+    return throttle->tid || !throttle->time;
+}
+
+/* The id of the event that a record came from, where the layout has one; else 0. */
+uint64_t record_event_id(const struct layout *layout, const struct perf_event_header *record);
+
+/* How many words a counter takes in a group's `counters`, and how many come before the first. */
+size_t read_format_entry_words(uint64_t read_format);
+size_t read_format_time_words(uint64_t read_format);

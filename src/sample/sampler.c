@@ -1,0 +1,370 @@
+#include "sample/sampler.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sample/collector.h"
+#include "sample/follow.h"
+
+#define MAINTENANCE_NS (2 * NS_PER_S)
+
+enum { USUAL_RINGS_PER_CPU = 5 };
+
+/* An event, and its source while it is open. */
+struct slot {
+    struct event event;
+    uint16_t id;
+    struct source *source;
+};
+
+struct sampler {
+    struct follower follower;
+    struct sampling sampling;
+    struct notes *notes;
+    ARRAY(struct slot) slots; /* the first is for the metadata */
+    size_t ring_ceiling;      /* lowered when locked memory runs out */
+    bool started, stopped;
+    uint64_t maintained_ns;
+    struct id_list examined; /* the processes of the last look for a user's new ones, ascending */
+    struct collector collector;
+};
+
+static struct tracker *tracker_of(struct sampler *sampler)
+{
+    return &sampler->collector.intake.tracker;
+}
+
+static void resume(struct sampler *sampler)
+{
+    struct error error;
+    if (sampler->started && !sampler->stopped && !collector_start(&sampler->collector, &error))
+        notes_set(sampler->notes, "collector", "sampling has stopped: %s", error.cause);
+}
+
+static void list_process(void *context, int32_t pid, int32_t tid)
+{
+    struct id_list *list = context;
+    (void)tid;
+    if (pid > 0 && !(list->ids.count && ARRAY_LAST(list->ids) == pid) && !id_list_has(list, pid))
+        ARRAY_PUSH(list->ids, pid);
+}
+
+/* The target's processes: those named, and the descendants that records have told of. */
+static void list_members(struct sampler *sampler, struct id_list *members)
+{
+    if (target_is_tree(sampler->follower.target)) {
+        collector_stop(&sampler->collector);
+        intake_round(&sampler->collector.intake);
+        spaces_each_thread(tracker_of(sampler)->spaces, list_process, members);
+        resume(sampler);
+    }
+    target_processes(sampler->follower.target, members);
+}
+
+static size_t group_size(const struct sampler *sampler, size_t first)
+{
+    size_t end = first + 1;
+    while (end < sampler->slots.count && sampler->slots.items[end].event.joins_previous)
+        end++;
+    return end - first;
+}
+
+static bool create_source(struct sampler *sampler, struct slot *slot, bool per_task,
+                          struct error *error)
+{
+    bool metadata = slot == sampler->slots.items;
+    struct perf_event_attr attr = metadata
+                                      ? metadata_attr(sampler->follower.rights.kernel)
+                                      : sampling_attr(&sampler->sampling, &slot->event, per_task);
+    slot->source = source_create(&slot->event, &attr);
+    slot->source->id = slot->id;
+    slot->source->metadata = metadata;
+    follower_prepare(&sampler->follower, slot->source, per_task);
+    size_t limit =
+        sampling_ring_limit(&sampler->sampling, MAX(sampler->slots.count, USUAL_RINGS_PER_CPU));
+    size_t bytes =
+        sampling_ring_bytes(&sampler->sampling, &attr, MIN(limit, sampler->ring_ceiling));
+    if (source_open_rings(slot->source, sampler->follower.target, bytes, error))
+        return true;
+    if (error->code == ENOBUFS)
+        sampler->ring_ceiling = MIN(sampler->ring_ceiling, MAX(bytes, limit)) / 2;
+    return false;
+}
+
+static bool attach_group(struct sampler *sampler, size_t first, const struct id_list *processes,
+                         struct error *error)
+{
+    size_t count = group_size(sampler, first);
+    AUTO_FREE struct source **group = memory_zeroed(count, sizeof(struct source *));
+    for (size_t i = 0; i < count; i++)
+        group[i] = sampler->slots.items[first + i].source;
+    return follower_attach(&sampler->follower, group, count, processes, error);
+}
+
+static void note_precision(struct sampler *sampler, const struct slot *slot)
+{
+    const struct event_modifiers *asked = &slot->event.modifiers;
+    unsigned got = slot->source->attrs[0].precise_ip;
+    if (got < asked->precise && !asked->precise_at_most)
+        notes_set(sampler->notes, slot->event.name,
+                  "%s has precision %u here, not %u: its samples may land a little late",
+                  slot->event.name, got, asked->precise);
+}
+
+static bool open_group(struct sampler *sampler, size_t first, struct error *error)
+{
+    CLEANUP(id_list_free) struct id_list members = {0};
+    struct slot *slots = &sampler->slots.items[first];
+    size_t count = group_size(sampler, first);
+    bool per_task = sampler->follower.per_task;
+    /* A BPF program on a tracepoint would hide events from everyone else who listens to it. */
+    for (size_t i = 0; i < count; i++)
+        per_task |= sampler->follower.filter && event_is_tracepoint(&slots[i].event);
+    if (per_task)
+        list_members(sampler, &members);
+    bool opened = true;
+    for (size_t i = 0; opened && i < count; i++)
+        opened = create_source(sampler, &slots[i], per_task, error);
+    if (!opened || !attach_group(sampler, first, &members, error)) {
+        for (size_t i = 0; i < count; i++) {
+            source_destroy(slots[i].source);
+            slots[i].source = NULL;
+        }
+        return false;
+    }
+    collector_stop(&sampler->collector);
+    for (size_t i = 0; i < count; i++) {
+        collector_add(&sampler->collector, slots[i].source);
+        note_precision(sampler, &slots[i]);
+        if (sampler->started)
+            source_enable(slots[i].source, true);
+    }
+    resume(sampler);
+    return true;
+}
+
+static void close_slots(struct sampler *sampler, size_t first, size_t end)
+{
+    collector_stop(&sampler->collector);
+    for (size_t i = first; i < end; i++)
+        if (sampler->slots.items[i].source && i)
+            source_enable(sampler->slots.items[i].source, false);
+    for (size_t i = end; i-- > first;) {
+        struct slot *slot = &sampler->slots.items[i];
+        if (slot->source)
+            collector_remove(&sampler->collector, slot->source);
+        source_destroy(slot->source);
+        slot->source = NULL;
+    }
+    resume(sampler);
+}
+
+/* Opens every slot that is closed. When locked memory runs out, starts over with smaller rings. */
+static bool open_slots(struct sampler *sampler, struct error *error)
+{
+    for (size_t i = 0; i < sampler->slots.count;) {
+        if (sampler->slots.items[i].source || open_group(sampler, i, error)) {
+            i += group_size(sampler, i);
+            continue;
+        }
+        if (error->code != ENOBUFS || sampler->ring_ceiling < (size_t)getpagesize())
+            return false;
+        close_slots(sampler, 0, sampler->slots.count);
+        i = 0;
+    }
+    return true;
+}
+
+/* Restores what was open before a change that failed. */
+static void recover(struct sampler *sampler)
+{
+    struct error error;
+    sampler->ring_ceiling = MAX(sampler->ring_ceiling, (size_t)getpagesize());
+    if (!open_slots(sampler, &error))
+        notes_set(sampler->notes, "collector", "some events have stopped: %s", error.cause);
+}
+
+struct sampler *sampler_open(struct target *target, const struct sampling *sampling,
+                             struct modules *modules, struct notes *notes, struct error *error)
+{
+    struct sampler *sampler = memory_zeroed(1, sizeof *sampler);
+    sampler->sampling = *sampling;
+    sampler->notes = notes;
+    sampler->ring_ceiling = SIZE_MAX;
+    struct tracker *tracker = tracker_of(sampler);
+    tracker->spaces = spaces_create(modules);
+    tracker->reads_proc = true;
+    tracker_add_kernel(tracker);
+    sampler->collector.intake.histogram =
+        histogram_create(tracker->spaces, sampling->memory_bytes / 4, sampling->by_cpu);
+
+    struct slot metadata = {.event = {.name = "process events", .part_count = 1}};
+    metadata.event.parts[0].code = (struct event_code){PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}};
+    metadata.event.modifiers.exclude_kernel = metadata.event.modifiers.exclude_hypervisor = true;
+    ARRAY_PUSH(sampler->slots, metadata);
+    rights_raise_limits();
+    if (!collector_open(&sampler->collector, sampling->batch_interval_ns, error) ||
+        !follower_open(&sampler->follower, target, sampling->without_bpf, notes, error) ||
+        !open_slots(sampler, error)) {
+        sampler_close(sampler);
+        return NULL;
+    }
+    tracker->members_only = sampler->follower.filter && target_is_tree(target);
+    return sampler;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    sampler_stop(sampler);
+    collector_close(&sampler->collector);
+    histogram_destroy(sampler->collector.intake.histogram);
+    spaces_destroy(tracker_of(sampler)->spaces);
+    id_list_free(&sampler->examined);
+    ARRAY_FREE(sampler->slots);
+    free(sampler);
+}
+
+bool sampler_add(struct sampler *sampler, struct event *events, size_t count, uint16_t first_id,
+                 struct error *error)
+{
+    size_t before = sampler->slots.count;
+    for (size_t i = 0; i < count; i++)
+        if (!follower_fit_event(&sampler->follower, &events[i], error))
+            return false;
+    for (size_t i = 0; i < count; i++)
+        ARRAY_PUSH(sampler->slots, (struct slot){events[i], (uint16_t)(first_id + i), NULL});
+    if (open_slots(sampler, error))
+        return true;
+    sampler->slots.count = before;
+    recover(sampler);
+    return false;
+}
+
+void sampler_drop(struct sampler *sampler, uint16_t id)
+{
+    for (size_t i = 1; i < sampler->slots.count; i++) {
+        struct slot *slot = &sampler->slots.items[i];
+        if (slot->id != id)
+            continue;
+        close_slots(sampler, i, i + 1);
+        if (i + 1 < sampler->slots.count)
+            slot[1].event.joins_previous &= slot->event.joins_previous;
+        ARRAY_REMOVE(sampler->slots, i, 1);
+    }
+}
+
+bool sampler_set_stacks(struct sampler *sampler, enum stack_method stacks, struct error *error)
+{
+    enum stack_method before = sampler->sampling.stacks;
+    close_slots(sampler, 1, sampler->slots.count);
+    sampler->sampling.stacks = stacks;
+    if (open_slots(sampler, error))
+        return true;
+    close_slots(sampler, 1, sampler->slots.count);
+    sampler->sampling.stacks = before;
+    recover(sampler);
+    return false;
+}
+
+bool sampler_start(struct sampler *sampler, struct error *error)
+{
+    struct follower *follower = &sampler->follower;
+    struct target *target = follower->target;
+    /* The metadata first, so that no mapping falls between /proc and the records. */
+    ARRAY_EACH(slot, sampler->slots) {
+        if (!slot->source->attrs[0].enable_on_exec)
+            source_enable(slot->source, true);
+        for (size_t i = 0; slot->source->metadata && i < target->roots.count; i++)
+            tracker_discover(tracker_of(sampler), procfs_process_of(target->roots.items[i].id));
+    }
+    sampler->started = true;
+    follower->command_held = false;
+    return collector_start(&sampler->collector, error) &&
+           (!target->command.pid || command_release(&target->command, error));
+}
+
+/* The user's processes that have appeared since the last look, and inherited nothing from us. */
+static void find_newcomers(struct sampler *sampler, struct id_list *newcomers)
+{
+    struct id_list all = {0};
+    procfs_processes(&all);
+    size_t old = 0;
+    ARRAY_EACH(pid, all.ids) {
+        struct task_status status;
+        while (old < sampler->examined.ids.count && sampler->examined.ids.items[old] < *pid)
+            old++;
+        if ((old == sampler->examined.ids.count || sampler->examined.ids.items[old] != *pid) &&
+            procfs_status(*pid, &status) &&
+            status.start_ticks >= sampler->follower.target->opened_ticks &&
+            procfs_user_of(*pid) == sampler->follower.target->user)
+            ARRAY_PUSH(newcomers->ids, *pid);
+    }
+    id_list_free(&sampler->examined);
+    sampler->examined = all;
+}
+
+static void follow_newcomers(struct sampler *sampler)
+{
+    CLEANUP(id_list_free) struct id_list newcomers = {0};
+    find_newcomers(sampler, &newcomers);
+    if (!newcomers.ids.count)
+        return;
+    collector_stop(&sampler->collector);
+    intake_round(&sampler->collector.intake);
+    for (size_t i = newcomers.ids.count; i-- > 0;)
+        if (spaces_knows_process(tracker_of(sampler)->spaces, newcomers.ids.items[i]))
+            ARRAY_REMOVE(newcomers.ids, i, 1);
+    struct error error;
+    for (size_t i = 0; newcomers.ids.count && i < sampler->slots.count; i += group_size(sampler, i))
+        if (sampler->slots.items[i].source && !attach_group(sampler, i, &newcomers, &error) &&
+            error.code == EMFILE)
+            notes_set(sampler->notes, "newcomers", "new processes are missed: %s", error.cause);
+    ARRAY_EACH(slot, sampler->slots) {
+        if (slot->source && newcomers.ids.count)
+            source_enable(slot->source, true);
+    }
+    resume(sampler);
+}
+
+void sampler_maintain(struct sampler *sampler)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (sampler->stopped || now_ns - sampler->maintained_ns < MAINTENANCE_NS)
+        return;
+    sampler->maintained_ns = now_ns;
+    if (sampler->follower.per_task && sampler->follower.target->kind == TARGET_USER)
+        follow_newcomers(sampler);
+}
+
+bool sampler_flush(struct sampler *sampler)
+{
+    collector_stop(&sampler->collector);
+    bool published = collector_flush(&sampler->collector);
+    resume(sampler);
+    return published;
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+    sampler->stopped = true;
+    close_slots(sampler, 0, sampler->slots.count);
+    follower_close(&sampler->follower);
+}
+
+struct histogram *sampler_histogram(const struct sampler *sampler)
+{
+    return sampler->collector.intake.histogram;
+}
+
+int sampler_bell(const struct sampler *sampler)
+{
+    return sampler->collector.batch_bell;
+}
+
+const char *sampler_method(const struct sampler *sampler)
+{
+    return sampler->follower.per_task ? "inherit" : sampler->follower.filter ? "bpf" : "cpu";
+}

@@ -1,0 +1,96 @@
+#include "sample/settings.h"
+
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum {
+    KIB = 1024,
+    SMALLEST_WANTED_RING = 64 * KIB,
+    LARGEST_WANTED_RING = 2048 * KIB,
+    METADATA_RING = 512 * KIB,
+    ASSUMED_RATE = 50000, /* of an event with a fixed period */
+    PLAIN_SAMPLE_BYTES = 40,
+    STACK_SAMPLE_BYTES = 300,
+};
+
+/* One clock for all, so that metadata and samples can be compared. */
+static struct perf_event_attr common_attr(void)
+{
+    return (struct perf_event_attr){.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+                                    .sample_id_all = 1,
+                                    .use_clockid = 1,
+                                    .clockid = CLOCK_MONOTONIC};
+}
+
+struct perf_event_attr sampling_attr(const struct sampling *sampling, const struct event *event,
+                                     bool per_task)
+{
+    struct perf_event_attr attr = common_attr();
+    bool own_rate = event->period || event->frequency;
+    uint64_t period = own_rate ? event->period : sampling->period;
+    uint64_t frequency = own_rate ? event->frequency : sampling->frequency;
+    if (!period && !frequency && event_is_tracepoint(event))
+        period = 1;
+    attr.sample_type |= PERF_SAMPLE_IP;
+    attr.read_format =
+        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
+    if (period) {
+        /* With PERF_SAMPLE_PERIOD, a software event ignores its period and samples every time. */
+        attr.sample_period = period;
+        if (period == 1)
+            attr.sample_type |= PERF_SAMPLE_PERIOD;
+    } else {
+        attr.freq = 1;
+        attr.sample_freq = frequency ? frequency : DEFAULT_FREQUENCY;
+        attr.sample_type |= PERF_SAMPLE_PERIOD;
+    }
+    if (per_task)
+        attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
+    if (sampling->stacks != STACKS_OFF)
+        attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    return attr;
+}
+
+struct perf_event_attr metadata_attr(bool of_kernel)
+{
+    struct perf_event_attr attr = common_attr();
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+    attr.ksymbol = of_kernel;
+    return attr;
+}
+
+size_t sampling_ring_bytes(const struct sampling *sampling, const struct perf_event_attr *attr,
+                           size_t limit_bytes)
+{
+    size_t page = (size_t)getpagesize();
+    size_t rate = attr->freq ? attr->sample_freq : ASSUMED_RATE;
+    size_t sample_bytes =
+        attr->sample_type & PERF_SAMPLE_CALLCHAIN ? STACK_SAMPLE_BYTES : PLAIN_SAMPLE_BYTES;
+    /* Half a second's worth: the collector wakes when a ring is half full. */
+    size_t wanted = MIN(MAX(rate * sample_bytes / 2, SMALLEST_WANTED_RING), LARGEST_WANTED_RING);
+    if (attr->mmap)
+        wanted = METADATA_RING;
+    else if (sampling->ring_pages)
+        wanted = sampling->ring_pages * page;
+    size_t bytes = page;
+    while (bytes < wanted && bytes * 2 <= limit_bytes)
+        bytes *= 2;
+    return bytes;
+}
+
+size_t sampling_ring_limit(const struct sampling *sampling, size_t rings_per_cpu)
+{
+    struct cpus online;
+    struct rlimit locked = {0};
+    cpus_online(&online);
+    size_t cpus = cpus_count(&online);
+    size_t total = sampling->ring_pages ? SIZE_MAX : sampling->memory_bytes / 4;
+    if (geteuid() && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur < total / 2) {
+        int64_t per_cpu_kib = file_read_number(0, "/proc/sys/kernel/perf_event_mlock_kb");
+        total = MIN(total, locked.rlim_cur + (size_t)per_cpu_kib * KIB * cpus);
+    }
+    return total / cpus / rings_per_cpu;
+}

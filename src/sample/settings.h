@@ -1,0 +1,29 @@
+/* How to sample, and the attributes and ring sizes that follow from it. Plain values. */
+#pragma once
+
+#include "event/event.h"
+
+enum { DEFAULT_FREQUENCY = 999 };
+
+enum stack_method { STACKS_OFF, STACKS_FRAME_POINTERS };
+
+struct sampling {
+    uint64_t frequency, period; /* as asked for; 0 for each event's default */
+    enum stack_method stacks;
+    size_t ring_pages; /* 0 to size the rings from the rate and the budget */
+    size_t memory_bytes;
+    uint64_t batch_interval_ns;
+    bool by_cpu;
+    bool without_bpf;
+};
+
+/* The fields that sampling adds to an event's own. */
+struct perf_event_attr sampling_attr(const struct sampling *sampling, const struct event *event,
+                                     bool per_task);
+struct perf_event_attr metadata_attr(bool of_kernel);
+
+/* A power of two, of at most `limit_bytes` but at least a page. */
+size_t sampling_ring_bytes(const struct sampling *sampling, const struct perf_event_attr *attr,
+                           size_t limit_bytes);
+/* What one ring may take, when each CPU has this many. */
+size_t sampling_ring_limit(const struct sampling *sampling, size_t rings_per_cpu);

@@ -1,0 +1,187 @@
+#include "sample/source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* Reading counters may take one part in this many of the time. */
+enum { READING_PACE = 1000 };
+
+struct source *source_create(const struct event *event, const struct perf_event_attr *sampling)
+{
+    struct source *source = memory_zeroed(1, sizeof *source);
+    source->event = *event;
+    source->layout = layout_of(sampling);
+    for (size_t part = 0; part < event->part_count; part++) {
+        /* The two set different fields. */
+        union {
+            struct perf_event_attr attr;
+            uint64_t words[sizeof(struct perf_event_attr) / 8];
+        } own = {event_attr(event, part)}, added = {*sampling};
+        for (size_t i = 0; i < COUNT_OF(own.words); i++)
+            own.words[i] |= added.words[i];
+        source->attrs[part] = own.attr;
+    }
+    return source;
+}
+
+void source_destroy(struct source *source)
+{
+    if (!source)
+        return;
+    ARRAY_EACH(stream, source->streams) {
+        ARRAY_EACH(descriptor, stream->descriptors)
+            close(*descriptor);
+        ARRAY_FREE(stream->descriptors);
+        ring_unmap(&stream->ring);
+        cleanup_descriptor(&stream->anchor);
+    }
+    ARRAY_FREE(source->streams);
+    free(source);
+}
+
+static bool open_ring(const struct source *source, struct stream *stream, size_t ring_bytes,
+                      struct error *error)
+{
+    const struct scope self = {SCOPE_TASK, 0};
+    struct perf_event_attr attr = event_dummy_attr();
+    attr.use_clockid = source->attrs[0].use_clockid;
+    attr.clockid = source->attrs[0].clockid;
+    attr.watermark = 1;
+    attr.wakeup_watermark = (uint32_t)(ring_bytes / 2);
+    stream->anchor = event_open(&attr, self, stream->cpu, -1);
+    if (stream->anchor < 0)
+        return event_explain(&source->event, &attr, self, errno, error);
+    if (ring_map(&stream->ring, stream->anchor, ring_bytes))
+        return true;
+    if (errno != EPERM && errno != ENOMEM)
+        return fail_system(error, "cannot map a ring buffer for '%s'", source->event.name);
+    error_set(error, false, ENOBUFS,
+              "not enough locked memory for even the smallest ring buffers (%" PRId64
+              " KiB a CPU, shared by all of this user's profilers)",
+              file_read_number(0, "/proc/sys/kernel/perf_event_mlock_kb"));
+    return fail_fix(error, "end other profilers, or raise ulimit -l or kernel.perf_event_mlock_kb");
+}
+
+bool source_open_rings(struct source *source, const struct target *target, size_t ring_bytes,
+                       struct error *error)
+{
+    struct cpus online;
+    cpus_online(&online);
+    for (size_t part = 0; part < source->event.part_count; part++) {
+        CPUS_EACH(cpu, &online) {
+            /* A process maps its code on whichever CPU it likes. */
+            bool wanted = source->metadata || target_covers_cpu(target, cpu);
+            bool times_turns = source->per_task && event_is_hardware(&source->event);
+            if (!event_part_runs_on(&source->event.parts[part], cpu) || (!wanted && !times_turns))
+                continue;
+            ARRAY_PUSH(source->streams, (struct stream){.cpu = cpu, .part = part, .anchor = -1});
+            if (wanted && !open_ring(source, &ARRAY_LAST(source->streams), ring_bytes, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The descriptor that the group's first source has just opened on a CPU. */
+static int leader_on(const struct source *leader, int cpu)
+{
+    ARRAY_EACH(stream, leader->streams) {
+        if (stream->cpu == cpu && stream->descriptors.count)
+            return ARRAY_LAST(stream->descriptors);
+    }
+    return -1;
+}
+
+int source_open_group(struct source *const *group, size_t count, struct scope scope, size_t *failed)
+{
+    for (*failed = 0; *failed < count; ++*failed) {
+        struct source *source = group[*failed];
+        ARRAY_EACH(stream, source->streams) {
+            int leader = *failed ? leader_on(group[0], stream->cpu) : -1;
+            int descriptor = event_open(&source->attrs[stream->part], scope, stream->cpu, leader);
+            if (descriptor < 0)
+                return errno;
+            ARRAY_PUSH(stream->descriptors, descriptor);
+            if (stream->anchor >= 0 &&
+                ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, stream->anchor) != 0)
+                return errno;
+        }
+    }
+    return 0;
+}
+
+void source_enable(const struct source *source, bool enabled)
+{
+    ARRAY_EACH(stream, source->streams) {
+        ARRAY_EACH(descriptor, stream->descriptors)
+            ioctl(*descriptor, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+static struct reading read_all(const struct source *source)
+{
+    struct reading sum = {0};
+    ARRAY_EACH(stream, source->streams) {
+        ARRAY_EACH(descriptor, stream->descriptors) {
+            struct reading one = {0}; /* a kernel without PERF_FORMAT_LOST writes less */
+            if (read(*descriptor, &one, sizeof one) <= 0)
+                continue;
+            sum.value += stream->anchor >= 0 ? one.value : 0;
+            sum.enabled_ns += one.enabled_ns;
+            sum.running_ns += one.running_ns;
+            sum.lost += one.lost;
+        }
+    }
+    return sum;
+}
+
+static size_t count_cpus(const struct source *source)
+{
+    struct cpus cpus = {{0}};
+    ARRAY_EACH(stream, source->streams)
+        cpus_add(&cpus, stream->cpu);
+    return cpus_count(&cpus);
+}
+
+static void update_running_share(struct source *source, const struct reading *now)
+{
+    double enabled_ns = (double)(now->enabled_ns - source->last.enabled_ns);
+    double running_ns = (double)(now->running_ns - source->last.running_ns);
+    /* A task's event on one CPU is enabled while the task runs on any. */
+    if (source->per_task)
+        enabled_ns /= (double)count_cpus(source);
+    if (now->enabled_ns <= source->last.enabled_ns || now->running_ns < source->last.running_ns)
+        return;
+    double share = running_ns / enabled_ns;
+    /* The descriptors are not read at one instant, so a little less than all is all. */
+    source->running_share = share > 0.99 ? 1 : MAX(share, 1e-9);
+}
+
+void source_account(struct source *source, bool last, struct tally *tally)
+{
+    bool hardware = event_is_hardware(&source->event);
+    enum event_role role = event_role(&source->attrs[0]);
+    bool can_fall_short = source->per_task && (role == ROLE_CLOCK || role == ROLE_CYCLES);
+    uint64_t began_ns = clock_now_ns();
+    if (last || ((hardware || can_fall_short) && began_ns >= source->next_reading_ns)) {
+        struct reading now = read_all(source);
+        if (hardware)
+            update_running_share(source, &now);
+        if (can_fall_short && now.value > source->last.value)
+            tally->counted += now.value - source->last.value;
+        source->last = now;
+        uint64_t cost_ns = clock_now_ns() - began_ns;
+        source->next_reading_ns = began_ns + MIN(cost_ns * READING_PACE, 5 * NS_PER_S);
+    }
+    tally->running_share = source->running_share;
+    /* The kernel writes a LOST record only once it has room again, so its own count can be ahead.
+     */
+    uint64_t lost = MAX(source->lost_in_records, source->last.lost);
+    tally->lost += lost - source->lost_reported;
+    source->lost_reported = lost;
+}

@@ -1,0 +1,47 @@
+/* Keeps the address spaces of a running machine: applies its metadata in time order, and reads
+ * /proc for what no record has told. The collector's thread. */
+#pragma once
+
+#include "sample/discover.h"
+#include "sample/spaces.h"
+
+struct pending_meta {
+    struct meta meta; /* owns its text */
+    size_t arrival;
+};
+
+struct tracker {
+    struct spaces *spaces;
+    bool reads_proc;
+    bool members_only; /* the rings tell of every process, and only known ones matter */
+    ARRAY(struct pending_meta) pending;
+    size_t arrivals;
+    uint64_t newest_time, forgotten_time, doubted_time;
+    struct place place; /* of the last sample */
+};
+
+void tracker_free(struct tracker *tracker);
+/* Tells the spaces of the running kernel, which covers all kernel addresses. */
+void tracker_add_kernel(struct tracker *tracker);
+/* Reads a process and its threads now, rather than at their first sample. */
+void tracker_discover(struct tracker *tracker, int32_t pid);
+
+void tracker_queue(struct tracker *tracker, const struct meta *meta);
+/* Applies the queued records up to a time, in order. */
+void tracker_apply_until(struct tracker *tracker, uint64_t time);
+/* After lost metadata: drops the threads that are gone, and reads the rest again when sampled. */
+void tracker_doubt(struct tracker *tracker);
+/* Call between rounds. */
+void tracker_forget_old(struct tracker *tracker);
+
+void tracker_relocate(struct tracker *tracker, const struct sample *sample);
+
+static inline const struct place *tracker_place(struct tracker *tracker,
+                                                const struct sample *sample)
+{
+    const struct place *place = &tracker->place;
+    if (sample->tid != place->tid || sample->pid != place->pid || sample->time < place->from ||
+        sample->time >= place->until)
+        tracker_relocate(tracker, sample);
+    return place;
+}

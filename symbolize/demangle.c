@@ -1,0 +1,42 @@
+#include "symbolize/demangle.h"
+
+#define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+/* What the compiler or linker added after the mangled name: ".cold", ".isra.0", "@plt". Rust's
+ * legacy names have dots of their own, up to their closing E. */
+static size_t mangled_length(const char *name)
+{
+    const char *hash = strstr(name, "17h");
+    for (; hash; hash = strstr(hash + 1, "17h"))
+        if (strspn(hash + 3, "0123456789abcdef") == 16 && hash[19] == 'E')
+            return (size_t)(hash + 20 - name);
+    return strcspn(name, ".@");
+}
+
+char *demangle(const char *name, bool whole)
+{
+    if (!text_starts_with(name, "_Z") && !text_starts_with(name, "_R"))
+        return memory_copy_string(name);
+    size_t length = mangled_length(name);
+    AUTO_FREE char *mangled = memory_copy_string(name);
+    mangled[length] = '\0';
+    AUTO_FREE char *plain =
+        cplus_demangle(mangled, DMGL_AUTO | DMGL_ANSI | (whole ? DMGL_PARAMS | DMGL_RET_DROP : 0));
+    if (!plain)
+        return memory_copy_string(name);
+    const char *suffix = text_starts_with(name + length, ".llvm.") ? "" : name + length;
+    size_t size = strlen(plain) + strlen(suffix) + 1;
+    char *result = memory_resize(NULL, size, 1);
+    text_format(result, size, "%s%s", plain, suffix);
+    return result;
+}

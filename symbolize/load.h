@@ -1,0 +1,13 @@
+/* Reading one module's symbols, from wherever its kind keeps them. Slow; any thread. */
+#pragma once
+
+#include "symbolize/locate.h"
+#include "symbolize/symtab.h"
+
+/* Always gives a table: one that could not be read is empty, and says why. */
+void load_symbols(const struct symbol_sources *sources, const struct module *module, pid_t pid,
+                  struct symtab *table);
+
+/* Whether the module can gain symbols while it runs, and a value that changes when it has. */
+bool load_can_grow(const struct symbol_sources *sources, const struct module *module);
+uint64_t load_stamp(const struct module *module, pid_t pid);

@@ -1,0 +1,102 @@
+#include "symbolize/module.h"
+
+#include <limits.h>
+
+#include "base/text.h"
+
+static const char deleted_suffix[] = " (deleted)";
+
+enum module_kind module_kind_of_path(const char *path)
+{
+    static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "[anon",
+                                            "[heap]", "[stack",    "/SYSV"};
+    if (text_equal(path, "[vdso]"))
+        return MODULE_VDSO;
+    for (size_t i = 0; i < COUNT_OF(anonymous); i++)
+        if (text_starts_with(path, anonymous[i]))
+            return MODULE_JIT;
+    return *path ? MODULE_FILE : MODULE_JIT;
+}
+
+bool module_is_kernel(const struct module *module)
+{
+    return module->identity.kind >= MODULE_KERNEL;
+}
+
+/* "/lib/modules/snd-hda.ko.xz" is "[snd_hda]". */
+static void name_kernel_object(const char *path, char *name, size_t size)
+{
+    const char *base = text_base_name(path);
+    const char *suffix = strstr(base, ".ko");
+    if (!suffix) {
+        text_copy(name, size, base);
+        return;
+    }
+    text_format(name, size, "[%.*s]", (int)(suffix - base), base);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+}
+
+static void name_module(const struct module_identity *identity, const char *path, char *name,
+                        size_t size)
+{
+    if (identity->kind == MODULE_JIT)
+        text_format(name, size, "[JIT] tid %d", identity->pid);
+    else if (identity->kind == MODULE_KERNEL)
+        text_copy(name, size, "[kernel.kallsyms]");
+    else if (identity->kind == MODULE_KERNEL_SYMBOL)
+        text_copy(name, size, text_starts_with(path, "bpf_") ? "[bpf]" : "[kernel.kallsyms]");
+    else if (identity->kind == MODULE_KERNEL_OBJECT)
+        name_kernel_object(path, name, size);
+    else
+        text_copy(name, size, text_base_name(path));
+}
+
+const struct module *modules_intern(struct modules *modules, const struct module_identity *identity,
+                                    const char *path)
+{
+    struct {
+        struct module_identity identity;
+        char path[PATH_MAX];
+    } key;
+    key.identity = *identity;
+    size_t cut = text_ends_with(path, deleted_suffix) ? strlen(deleted_suffix) : 0;
+    text_copy_span(key.path, sizeof key.path, path, strlen(path) - cut);
+    uint32_t id = pool_intern(&modules->keys, 0, &key, sizeof key.identity + strlen(key.path) + 1);
+    if (id == modules->list.count) {
+        char name[NAME_MAX + 1];
+        name_module(identity, key.path, name, sizeof name);
+        struct module *module = arena_allocate(&modules->arena, sizeof *module);
+        *module = (struct module){*identity, id, pool_string(&modules->keys, id) + sizeof *identity,
+                                  arena_copy_string(&modules->arena, name)};
+        ARRAY_PUSH(modules->list, module);
+    }
+    return modules->list.items[id];
+}
+
+void modules_free(struct modules *modules)
+{
+    pool_free(&modules->keys);
+    arena_free(&modules->arena);
+    ARRAY_FREE(modules->list);
+}
+
+struct build_id_text build_id_text(const struct build_id *id)
+{
+    struct build_id_text result = {""};
+    for (size_t i = 0; i < id->size; i++)
+        text_format(result.text + 2 * i, 3, "%02x", id->bytes[i]);
+    return result;
+}
+
+struct build_id build_id_from(const void *bytes, size_t size)
+{
+    struct build_id id = {.size = (uint32_t)MIN(size, BUILD_ID_MAX)};
+    array_copy(id.bytes, bytes, id.size);
+    return id;
+}
+
+bool build_id_equal(const struct build_id *left, const struct build_id *right)
+{
+    return left->size && right->size && memcmp(left->bytes, right->bytes, BUILD_ID_MAX) == 0;
+}

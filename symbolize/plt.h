@@ -1,0 +1,12 @@
+/* Names for PLT stubs ("memcpy@plt"), on x86-64 and arm64.
+ *
+ * Linkers order and size the stubs as they like, so each is decoded to the GOT slot that it jumps
+ * through, and named by that slot's relocation. */
+#pragma once
+
+#include <libelf.h>
+
+#include "symbolize/symtab.h"
+
+/* Adds to a finished table, which must then be finished again. */
+void plt_read(Elf *elf, struct symtab *table);

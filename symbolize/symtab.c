@@ -1,0 +1,119 @@
+#include "symbolize/symtab.h"
+
+enum { NAMES_LIMIT = 1 << 28, DEEPEST_NESTING = 8 };
+
+void symtab_add(struct symtab *table, struct symbol symbol, const char *name, size_t name_length)
+{
+    if (!table->names.count)
+        ARRAY_PUSH(table->names, '\0');
+    symbol.name = 0;
+    if (name_length && table->names.count + name_length < NAMES_LIMIT) {
+        symbol.name = table->names.count & (NAMES_LIMIT - 1);
+        ARRAY_APPEND(table->names, name, name_length);
+        ARRAY_PUSH(table->names, '\0');
+    }
+    ARRAY_PUSH(table->symbols, symbol);
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct symbol *one = left;
+    const struct symbol *other = right;
+    return one->start != other->start ? COMPARE(one->start, other->start)
+                                      : COMPARE(one->name, other->name);
+}
+
+/* Prefers the name that a programmer would have written: malloc, not __libc_malloc. */
+static bool has_better_name(const struct symtab *table, const struct symbol *one,
+                            const struct symbol *other)
+{
+    if (one->rank <= RANK_LABEL || other->rank <= RANK_LABEL)
+        return one->rank > other->rank;
+    const char *name = symtab_name(table, one);
+    const char *other_name = symtab_name(table, other);
+    if (strspn(name, "_") != strspn(other_name, "_"))
+        return strspn(name, "_") < strspn(other_name, "_");
+    return one->rank != other->rank ? one->rank > other->rank : strlen(name) < strlen(other_name);
+}
+
+static void merge_alias(const struct symtab *table, struct symbol *kept, const struct symbol *alias)
+{
+    bool takes_size = kept->open_ended != alias->open_ended
+                          ? kept->open_ended
+                          : alias->rank != RANK_UNNAMED && alias->size > kept->size;
+    if (takes_size || (kept->rank == RANK_UNNAMED && !alias->open_ended)) {
+        kept->size = alias->size;
+        kept->open_ended = alias->open_ended;
+    }
+    if (has_better_name(table, alias, kept)) {
+        kept->name = alias->name;
+        kept->rank = alias->rank;
+    }
+}
+
+static bool is_sorted(const struct symtab *table)
+{
+    for (size_t i = 1; i < table->symbols.count; i++)
+        if (table->symbols.items[i].start < table->symbols.items[i - 1].start)
+            return false;
+    return true;
+}
+
+void symtab_finish(struct symtab *table)
+{
+    if (!is_sorted(table))
+        ARRAY_SORT(table->symbols, compare_symbols);
+    size_t kept = 0;
+    ARRAY_EACH(symbol, table->symbols) {
+        struct symbol *last = kept ? &table->symbols.items[kept - 1] : NULL;
+        if (last && last->start == symbol->start) {
+            merge_alias(table, last, symbol);
+            continue;
+        }
+        if (last && symbol->start - last->start < last->size) {
+            if (last->open_ended || last->rank == RANK_UNNAMED)
+                last->size = (uint32_t)(symbol->start - last->start);
+            else if (symbol->rank <= RANK_LABEL || symbol->open_ended)
+                continue; /* a place inside a function, not a function */
+        }
+        table->symbols.items[kept++] = *symbol;
+    }
+    table->symbols.count = table->symbols.capacity = kept;
+    table->symbols.items = memory_resize(table->symbols.items, kept, sizeof(struct symbol));
+    table->names.capacity = table->names.count;
+    table->names.items = memory_resize(table->names.items, table->names.count, 1);
+}
+
+void symtab_free(struct symtab *table)
+{
+    ARRAY_FREE(table->symbols);
+    ARRAY_FREE(table->names);
+    ARRAY_FREE(table->segments);
+}
+
+uint64_t symtab_address(const struct symtab *table, uint64_t offset)
+{
+    ARRAY_EACH(segment, table->segments) {
+        if (offset - segment->offset < segment->size)
+            return offset - segment->offset + segment->address;
+    }
+    return offset;
+}
+
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+{
+    size_t after = 0;
+    for (size_t end = table->symbols.count; after < end;) {
+        size_t middle = after + (end - after) / 2;
+        if (table->symbols.items[middle].start <= address)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t back = 1; back <= MIN(after, DEEPEST_NESTING); back++) {
+        const struct symbol *symbol = &table->symbols.items[after - back];
+        if (address - symbol->start < symbol->size)
+            return symbol;
+    }
+    return NULL;
+}

@@ -1,0 +1,46 @@
+/* The sorted symbols of one module. Built by one thread, then only read. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+/* Among symbols at one address, and names with equally few underscores, the highest wins. */
+enum symbol_rank { RANK_UNNAMED, RANK_LABEL, RANK_LOCAL, RANK_WEAK, RANK_GLOBAL };
+
+struct symbol {
+    uint64_t start;
+    uint32_t size;
+    uint32_t name : 28; /* into `names` */
+    uint32_t rank : 3;
+    uint32_t open_ended : 1; /* `size` is only a bound: it ends where the next symbol starts */
+};
+
+struct segment {
+    uint64_t offset, size, address;
+};
+
+struct symtab {
+    ARRAY(struct symbol) symbols;
+    ARRAY(char) names;
+    ARRAY(struct segment) segments; /* none where offsets are addresses */
+    uint64_t source_stamp;          /* of a source that can grow, as it was when read */
+    char problem[400];              /* why names are missing, and the fix; or empty */
+};
+
+/* A kernel symbol's name may be followed by a tab and its "[module]". */
+void symtab_add(struct symtab *table, struct symbol symbol, const char *name, size_t name_length);
+void symtab_finish(struct symtab *table);
+void symtab_free(struct symtab *table);
+
+/* The address that the linker gave to an offset in the file. */
+uint64_t symtab_address(const struct symtab *table, uint64_t offset);
+/* The symbol that covers an address, never merely the nearest; or NULL. */
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
+
+/* Empty for a function whose extent is known but not its name. */
+static inline const char *symtab_name(const struct symtab *table, const struct symbol *symbol)
+{
+    return table->names.items + symbol->name;
+}

@@ -1,0 +1,91 @@
+#include "ui/frame.h"
+
+#include <curses.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "ui/header.h"
+
+enum { FEWEST_ROWS_FOR_BARS = 8, FEWEST_ROWS_FOR_HEADER = 4, LONGEST_MESSAGE_ROWS = 3 };
+
+static const char *hint_keys(const struct app *app, const struct hint *hint)
+{
+    return text_equal(hint->keys, "\n") ? app->theme.glyphs->enter : hint->keys;
+}
+
+static int hint_width(const struct app *app, const struct hint *hint)
+{
+    return pen_width_of(&app->theme, hint_keys(app, hint)) + (int)strlen(hint->label) + 3;
+}
+
+static bool is_essential(const struct hint *hint)
+{
+    return hint->action == ACTION_HELP || hint->action == ACTION_QUIT ||
+           hint->action == ACTION_BACK;
+}
+
+static void draw_hints(struct app *app, const struct hint *hints, struct pen pen)
+{
+    int spare = pen.end + 1;
+    for (const struct hint *hint = hints; hint->keys; hint++)
+        spare -= is_essential(hint) ? hint_width(app, hint) : 0;
+    for (const struct hint *hint = hints; hint->keys; hint++) {
+        spare -= is_essential(hint) ? 0 : hint_width(app, hint);
+        if (spare < 0 && !is_essential(hint))
+            continue;
+        int x = ++pen.x;
+        pen_text(&pen, STYLE_KEY, hint_keys(app, hint));
+        pen_format(&pen, STYLE_FAINT, " %s", hint->label);
+        app_add_button(app, &pen, x, hint->action, 0);
+        pen.x++;
+    }
+}
+
+/* Returns the rows that it took, which end just above `below`. */
+static int draw_message(struct app *app, int below, int width)
+{
+    if (clock_now_ns() >= app->message_until_ns) {
+        app->message_until_ns = 0;
+        return 0;
+    }
+    int height = MIN(wrapped_height(app->message, width - 1), LONGEST_MESSAGE_ROWS);
+    height = MIN(height, below);
+    struct pen pen = pen_at(&app->theme, below - height, width);
+    for (int y = pen.y; y < below; y++)
+        mvhline(y, 0, ' ', width);
+    pen.x = 1;
+    return pen_wrap(pen, app->message_style, height, app->message);
+}
+
+static bool draw_command_output(const struct app *app, struct pen pen)
+{
+    char line[512] = "";
+    if (app->options->log)
+        output_log_last_line(app->options->log, line, sizeof line);
+    if (line[0])
+        pen_format(&pen, STYLE_FAINT, " output: %s", line);
+    return line[0];
+}
+
+void frame_draw(struct app *app)
+{
+    const struct view view = ARRAY_LAST(app->views);
+    struct area area = {0, LINES, COLS};
+    bool has_bars = area.height >= FEWEST_ROWS_FOR_BARS;
+    erase();
+    app->buttons.count = 0;
+    if (area.height >= FEWEST_ROWS_FOR_HEADER)
+        area.top = header_draw(app, area);
+    int bottom = area.height;
+    if (has_bars) {
+        draw_hints(app, view.type->hints, pen_at(&app->theme, --bottom, area.width));
+        bottom -= draw_command_output(app, pen_at(&app->theme, bottom - 1, area.width));
+        bottom--;
+    }
+    area.height = bottom - area.top;
+    view.type->draw(view.state, app, area);
+    struct pen status = pen_at(&app->theme, bottom, area.width);
+    if (!draw_message(app, bottom + has_bars, area.width) && has_bars && view.type->status)
+        view.type->status(view.state, app, &status);
+    refresh();
+}

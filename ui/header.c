@@ -1,0 +1,193 @@
+#include "ui/header.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+void header_measure(struct app *app)
+{
+    const struct target *target = &app->session->target;
+    uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t now_ns = clock_now_ns();
+    if (app->own_cpu_read_ns)
+        app->own_cpu_percent = percent_of(cpu_ns - app->own_cpu_ns, now_ns - app->own_cpu_read_ns);
+    app->own_cpu_ns = cpu_ns;
+    app->own_cpu_read_ns = now_ns;
+    struct task_status status;
+    bool one_process = target_is_tree(target) && target->roots.count == 1;
+    app->target_threads =
+        one_process && procfs_status(target->roots.items[0].id, &status) ? status.threads : 0;
+}
+
+struct figure {
+    char text[64];
+    enum style style;
+};
+
+static void describe_window(const struct app *app, double seconds, struct figure *figure)
+{
+    int whole = (int)(seconds + 0.5);
+    *figure = (struct figure){"recent", STYLE_PLAIN};
+    if (app->query.selection.window == WINDOW_RECENT)
+        return;
+    const char *since = app->session->sampler ? "since start " : "";
+    if (seconds < 10)
+        text_format(figure->text, sizeof figure->text, "%s%.1f s", since, seconds);
+    else
+        text_format(figure->text, sizeof figure->text, "%s%d:%02d", since, whole / 60, whole % 60);
+}
+
+static void count_sample(void *total, uint32_t site, struct amount amount)
+{
+    (void)site;
+    *(uint64_t *)total += amount.samples;
+}
+
+/* In order of importance. */
+static size_t list_figures(const struct app *app, struct figure figures[4])
+{
+    const struct profile *profile = &app->session->profile;
+    enum window window = app->query.selection.window;
+    double seconds = seconds_from_ns(profile->end_ns - profile_window_begin_ns(profile, window));
+    bool sampling = app->session->state == SESSION_SAMPLING;
+    uint64_t lost = 0;
+    uint64_t samples = 0;
+    ARRAY_EACH(event, profile->events) {
+        lost += event->lost;
+        samples += window == WINDOW_RECENT ? 0 : event->total.samples;
+    }
+    if (window == WINDOW_RECENT)
+        profile_each_site(profile, window, count_sample, &samples);
+    describe_window(app, seconds, &figures[0]);
+    figures[1].style = figures[3].style = STYLE_FAINT;
+    figures[2].style = lost ? STYLE_HOT : STYLE_FAINT;
+    if (sampling && seconds > 0)
+        samples = (uint64_t)((double)samples / seconds + 0.5);
+    text_format(figures[1].text, sizeof figures[1].text, "%s samples%s", text_grouped(samples).text,
+                sampling ? "/s" : "");
+    text_format(figures[2].text, sizeof figures[2].text, "lost %s", text_grouped(lost).text);
+    text_format(figures[3].text, sizeof figures[3].text, "own cpu %.1f%%", app->own_cpu_percent);
+    return sampling && app->own_cpu_percent >= 0 ? 4 : 3;
+}
+
+static void draw_figures(const struct app *app, struct pen pen)
+{
+    struct figure figures[4];
+    size_t count = list_figures(app, figures);
+    size_t shown = 0;
+    int width = 0;
+    for (; shown < count && pen.x + width + (int)strlen(figures[shown].text) + 3 <= pen.end;
+         shown++)
+        width += (int)strlen(figures[shown].text) + 3;
+    pen.x = pen.end - width + 2;
+    for (size_t i = 0; i < shown; i++) {
+        if (i)
+            pen_format(&pen, STYLE_FAINT, " %s ", app->theme.glyphs->dot);
+        pen_text(&pen, figures[i].style, figures[i].text);
+    }
+}
+
+static void describe_state(const struct app *app, char *text, size_t size)
+{
+    const struct session *session = app->session;
+    const struct command *command = &session->target.command;
+    if (session->state == SESSION_SAMPLING)
+        text_copy(text, size, app->frozen ? " frozen " : "");
+    else if (session->state != SESSION_TARGET_EXITED)
+        text_copy(text, size, session->sampler ? " finished " : "");
+    else if (command->signal)
+        text_format(text, size, " exited on SIG%s ", sigabbrev_np(command->signal));
+    else if (command->status)
+        text_format(text, size, " exited with status %d ", command->status);
+    else
+        text_copy(text, size, " exited ");
+}
+
+static void draw_title(const struct app *app, struct pen pen)
+{
+    char state[48];
+    char label[200];
+    describe_state(app, state, sizeof state);
+    text_copy(label, sizeof label, app->session->target.label);
+    if (app->target_threads > 1 && !state[0] && text_ends_with(label, ")")) {
+        label[strlen(label) - 1] = '\0';
+        text_append(label, sizeof label, ", %d threads)", app->target_threads);
+    }
+    int end = pen.end;
+    pen_text(&pen, STYLE_KEY, " pmutop  ");
+    pen.end -= (int)strlen(state) + 1;
+    pen_text(&pen, STYLE_STRONG, label);
+    pen.end = end;
+    pen.x += state[0] != '\0';
+    pen_text(&pen, STYLE_ALARM_BADGE, state);
+    draw_figures(app, pen);
+}
+
+static void tab_text(const struct app *app, size_t column, char *text, size_t size)
+{
+    const struct profile_event *event =
+        &app->session->profile.events.items[app->query.events[column]];
+    double share = profile_running_share(event);
+    text_copy(text, size, event->name);
+    if (share < 1)
+        text_append(text, size, " (%.0f%%)", 100 * share);
+}
+
+/* The first tab to draw, so that the ranked one is whole. */
+static size_t first_visible_tab(const struct app *app, int width)
+{
+    char text[EVENT_NAME_SIZE + 16];
+    size_t first = app->query.ranked + 1;
+    do {
+        tab_text(app, --first, text, sizeof text);
+        width -= (int)strlen(text) + 4;
+    } while (first && width > 0);
+    return width < 0 && first < app->query.ranked ? first + 1 : first;
+}
+
+static void draw_tabs(struct app *app, struct pen pen)
+{
+    size_t all = session_event_ids(app->session, NULL, 0);
+    char more[32] = "";
+    if (all > app->query.event_count)
+        text_format(more, sizeof more, " of %zu (Tab)", all);
+    pen.end -= (int)strlen(more);
+    pen.x = 1;
+    for (size_t i = first_visible_tab(app, pen.end - 1); i < app->query.event_count; i++) {
+        char text[EVENT_NAME_SIZE + 16];
+        int x = pen.x;
+        tab_text(app, i, text, sizeof text);
+        if (i == app->query.ranked) {
+            pen_format(&pen, STYLE_BADGE, "[%zu %s]", i + 1, text);
+        } else {
+            pen_format(&pen, STYLE_KEY, " %zu", i + 1);
+            pen_format(&pen, STYLE_PLAIN, " %s ", text);
+        }
+        app_add_button(app, &pen, x, ACTION_CHOOSE_EVENT, (wchar_t)('1' + i));
+    }
+    pen.end += (int)strlen(more);
+    pen_text(&pen, STYLE_FAINT, more);
+}
+
+/* The newest notes that fit; the help has them all. Returns the rows taken. */
+static int draw_notes(const struct app *app, int top, struct area screen)
+{
+    const struct notes *notes = &app->session->notes;
+    int room = screen.height / 6;
+    size_t first = notes->list.count - MIN(notes->list.count, (size_t)room);
+    int y = top;
+    for (size_t i = first; i < notes->list.count; i++) {
+        struct pen pen = pen_at(&app->theme, y, screen.width);
+        int spare = top + room - y - (int)(notes->list.count - i);
+        pen.x = 1;
+        y += pen_wrap(pen, STYLE_WARM, 1 + MIN(spare, 1), notes->list.items[i].text);
+    }
+    return y - top;
+}
+
+int header_draw(struct app *app, struct area screen)
+{
+    enum { FEWEST_ROWS_FOR_A_GAP = 16 };
+    draw_title(app, pen_at(&app->theme, 0, screen.width));
+    draw_tabs(app, pen_at(&app->theme, 1, screen.width));
+    return 2 + draw_notes(app, 2, screen) + (screen.height >= FEWEST_ROWS_FOR_A_GAP);
+}

@@ -1,0 +1,126 @@
+/* Waits for keys, signals and batches, and draws when one of them changes something. */
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "ui/frame.h"
+#include "ui/header.h"
+#include "ui/terminal.h"
+#include "ui/views.h"
+
+enum { WATCH_KEYS = SESSION_DESCRIPTORS, WATCH_SIGNALS, WATCH_OUTPUT, WATCH_COUNT };
+
+static void refresh_if_stale(struct app *app)
+{
+    if (!app->stale)
+        return;
+    app->stale = false;
+    app_sync_query(app);
+    struct view view = ARRAY_LAST(app->views);
+    if (view.type->refresh)
+        view.type->refresh(view.state, app);
+}
+
+static void dispatch(struct app *app, struct key key)
+{
+    ARRAY_EACH(button, app->buttons) {
+        if (key.kind == KEY_IS_CLICK && key.y == button->y && key.x >= button->x &&
+            key.x < button->end)
+            key = button->key;
+    }
+    if (key.kind == KEY_IS_OTHER && key.action == ACTION_NONE)
+        return;
+    app->message_until_ns = 0;
+    refresh_if_stale(app);
+    struct view view = ARRAY_LAST(app->views);
+    if (!view.type->key(view.state, app, &key))
+        app_act(app, &key);
+}
+
+static void take_signal(struct app *app)
+{
+    struct signalfd_siginfo signal;
+    if (read(app->options->signals, &signal, sizeof signal) != sizeof signal)
+        return;
+    if (signal.ssi_signo == SIGTSTP)
+        terminal_suspend();
+    else if (signal.ssi_signo == SIGWINCH || signal.ssi_signo == SIGCONT)
+        terminal_resize();
+    else if (signal.ssi_signo != SIGPIPE && signal.ssi_signo != SIGXFSZ)
+        app->quitting = true;
+}
+
+/* Returns whether the screen should be drawn. */
+static bool take_news(struct app *app)
+{
+    const struct profile *profile = &app->session->profile;
+    size_t folds = profile->folds;
+    unsigned news = session_update(app->session, app->frozen);
+    if (news & NEWS_END) {
+        app->frozen = false;
+        app->query.selection.window = WINDOW_SINCE_START;
+    }
+    /* Until the first refresh is due, every batch is worth showing. */
+    bool warming_up = (news & NEWS_SAMPLES) && profile->store.slices.count < 2;
+    if ((news & NEWS_SLICE) || (warming_up && !app->target_threads))
+        header_measure(app);
+    if (warming_up)
+        app->own_cpu_percent = -1;
+    bool due = (news & (NEWS_SLICE | NEWS_NAMES | NEWS_END)) || warming_up;
+    app->stale |= due || profile->folds != folds;
+    return due;
+}
+
+/* Returns whether the screen should be drawn. */
+static bool wait_and_handle(struct app *app, int keyboard)
+{
+    struct output_log *log = app->options->log;
+    struct pollfd watched[WATCH_COUNT];
+    uint64_t deadline_ns = session_watch(app->session, app->frozen, watched);
+    if (app->message_until_ns && (!deadline_ns || app->message_until_ns < deadline_ns))
+        deadline_ns = app->message_until_ns;
+    watched[WATCH_KEYS] = (struct pollfd){keyboard, POLLIN, 0};
+    watched[WATCH_SIGNALS] = (struct pollfd){app->options->signals, POLLIN, 0};
+    watched[WATCH_OUTPUT] = (struct pollfd){log ? log->pipe : -1, POLLIN, 0};
+    int ready = poll(watched, WATCH_COUNT, clock_timeout_ms(deadline_ns));
+
+    if (watched[WATCH_OUTPUT].revents)
+        output_log_read(log);
+    if (watched[WATCH_SIGNALS].revents)
+        take_signal(app);
+    if (watched[WATCH_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
+        app->quitting = true;
+    for (struct key key; watched[WATCH_KEYS].revents && !app->quitting && key_read(&key);)
+        dispatch(app, key);
+    if (app->quitting || (ready == 1 && watched[WATCH_OUTPUT].revents &&
+                          !(deadline_ns && clock_now_ns() >= deadline_ns)))
+        return false;
+    return take_news(app) || !ready || watched[WATCH_KEYS].revents ||
+           watched[WATCH_SIGNALS].revents;
+}
+
+bool ui_run(struct session *session, const struct ui_options *options, struct error *error)
+{
+    CLEANUP(terminal_close) struct terminal terminal = {0};
+    struct app app = {.session = session,
+                      .options = options,
+                      .query = options->query,
+                      .ranks_total = options->children == CHILDREN_RANKED,
+                      .own_cpu_percent = -1};
+    if (!terminal_open(&terminal, error))
+        return false;
+    theme_load(&app.theme);
+    hotspots_open(&app);
+    for (bool draw = true; !app.quitting; draw = wait_and_handle(&app, fileno(terminal.input))) {
+        if (draw) {
+            refresh_if_stale(&app);
+            frame_draw(&app);
+        }
+    }
+    while (app.views.count)
+        app_pop(&app);
+    ARRAY_FREE(app.views);
+    ARRAY_FREE(app.buttons);
+    return true;
+}

@@ -1,0 +1,23 @@
+/* What a launched command prints, kept off the screen and handed over at the end.
+ * The main thread. */
+#pragma once
+
+#include "base/array.h"
+#include "event/command.h"
+
+struct output_log {
+    int pipe; /* to read from; -1 without one */
+    int for_child[2];
+    ARRAY(char) tail;
+    size_t dropped_bytes;
+};
+
+/* Replaces those of the command's streams that are the terminal. `setup` may be NULL. */
+bool output_log_open(struct output_log *log, struct command_setup *setup, struct error *error);
+/* Once the command has been forked. */
+void output_log_forked(struct output_log *log);
+void output_log_read(struct output_log *log);
+/* Empty if there is none. */
+void output_log_last_line(const struct output_log *log, char *line, size_t size);
+/* Prints the output, and frees it. */
+void output_log_close(struct output_log *log);

@@ -1,0 +1,131 @@
+#include "ui/terminal.h"
+
+#include <curses.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { ESCAPE_DELAY_MS = 25 };
+
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+
+/* A signal handler can be given nothing, and may not call ncurses. */
+static struct {
+    volatile sig_atomic_t armed;
+    struct termios modes;
+    char sequence[256];
+    struct sigaction previous[COUNT_OF(fatal_signals)];
+} rescue;
+
+void terminal_rescue(void)
+{
+    if (!rescue.armed)
+        return;
+    rescue.armed = 0;
+    tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
+    ssize_t written = write(STDOUT_FILENO, rescue.sequence, strlen(rescue.sequence));
+    (void)written;
+}
+
+static void on_fatal_signal(int signal)
+{
+    terminal_rescue();
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], &rescue.previous[i], NULL);
+    raise(signal);
+}
+
+static void arm_rescue(void)
+{
+    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    text_copy(rescue.sequence, sizeof rescue.sequence, has_mouse() ? "\033[?1006;1000l" : "");
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
+        const char *sequence = tigetstr(capabilities[i]);
+        if (sequence && !strstr(sequence, "$<"))
+            text_append(rescue.sequence, sizeof rescue.sequence, "%s", sequence);
+    }
+    rescue.armed = 1;
+    struct sigaction action = {.sa_handler = on_fatal_signal};
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], &action, &rescue.previous[i]);
+}
+
+bool terminal_is_available(void)
+{
+    const char *name = getenv("TERM");
+    if (!isatty(STDOUT_FILENO) || (name && text_equal(name, "dumb")))
+        return false;
+    if (isatty(STDIN_FILENO))
+        return true;
+    AUTO_CLOSE int keyboard = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    return keyboard >= 0;
+}
+
+bool terminal_open(struct terminal *terminal, struct error *error)
+{
+    const char *name = getenv("TERM");
+    terminal->input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+    if (!terminal->input || tcgetattr(STDOUT_FILENO, &rescue.modes) != 0)
+        return fail_system(error, "cannot open the terminal");
+    terminal->screen = newterm(NULL, stdout, terminal->input);
+    /* A new terminal's name is often unknown on the server that it logs in to. */
+    if (!terminal->screen)
+        terminal->screen = newterm(name && strstr(name, "xterm") ? "xterm-256color" : "vt100",
+                                   stdout, terminal->input);
+    if (!terminal->screen) {
+        error_set(error, false, 0, "the terminal type '%s' is unknown here", name ? name : "");
+        return fail_fix(error, "install the terminfo database, or use --stdio");
+    }
+    cbreak();
+    noecho();
+    nonl();
+    keypad(stdscr, true);
+    nodelay(stdscr, true);
+    set_escdelay(ESCAPE_DELAY_MS);
+    curs_set(0);
+    leaveok(stdscr, true);
+    typeahead(-1);
+    mouseinterval(0);
+    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    arm_rescue();
+    return true;
+}
+
+void terminal_close(struct terminal *terminal)
+{
+    if (terminal->screen) {
+        endwin();
+        delscreen(terminal->screen);
+        rescue.armed = 0;
+    }
+    if (terminal->input && terminal->input != stdin)
+        fclose(terminal->input);
+}
+
+void terminal_resize(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+        resize_term(size.ws_row, size.ws_col);
+    clearok(curscr, true);
+}
+
+void terminal_suspend(void)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    endwin();
+    signal(SIGTSTP, SIG_DFL);
+    raise(SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    terminal_resize();
+}

@@ -1,0 +1,17 @@
+/* The interactive screen: the one entry point of this folder. The main thread. */
+#pragma once
+
+#include "profile/query.h"
+#include "profile/session.h"
+#include "ui/output_log.h"
+
+struct ui_options {
+    struct query query;     /* how the hotspot table starts */
+    enum children children; /* once there are stacks */
+    bool show_samples;
+    int signals;            /* a signalfd for the signals that end, stop, continue and resize */
+    struct output_log *log; /* or NULL */
+};
+
+/* Until the user quits. */
+bool ui_run(struct session *session, const struct ui_options *options, struct error *error);
