@@ -18,7 +18,7 @@ export CC PKG_CONFIG PYTHON
 MODULES := ncursesw libdw libelf libbpf jansson zlib
 once = $(eval $1 := $$(shell $2))$($1)
 MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) | sed 's/-D_XOPEN_SOURCE=[0-9]*//')
-LIBRARIES = $(call once,LIBRARIES,$(PKG_CONFIG) --libs $(MODULES)) -lpfm -liberty -lm
+LIBRARIES = $(call once,LIBRARIES,$(PKG_CONFIG) --libs $(MODULES); echo -lpfm -liberty -lm)
 
 WARNINGS := -Wall -Wextra
 STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
