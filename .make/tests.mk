@@ -1,10 +1,11 @@
 # Tests, benchmarks and checks. SANITIZE=address,undefined or thread goes with a BUILD of its own.
 
 WORKLOAD_DIR ?= build/workloads
-WORKLOADS := $(addprefix $(WORKLOAD_DIR)/,workload workload-fixed solver plugin_a.so plugin_b.so)
+WORKLOADS := $(addprefix $(WORKLOAD_DIR)/,workload workload-fixed solver confined plugin_a.so plugin_b.so)
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -fno-omit-frame-pointer -fno-builtin -pthread -Wall -Wextra
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols bench/rings)
 CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))
 SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
 PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
@@ -14,14 +15,14 @@ C_FILES := $(wildcard src/*/*.[ch] symbolize/*.[ch] bpf/*.[ch] ui/*.[ch] tests/*
 	tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests)
 
-.PHONY: test test-programs test-built test-sanitized bench bench-programs lint format
+.PHONY: test test-programs test-built test-sanitized bench lint format
 
 test:
 	@.make/packages install build test
 	@$(SUBMAKE) test-programs
 	@$(MAKE) --no-print-directory test-built
 
-test-programs: all $(BUILD)/tests/pmutop-standin $(UNIT_TESTS) $(WORKLOADS)
+test-programs: all $(BUILD)/tests/pmutop-standin $(TEST_TOOLS) $(UNIT_TESTS) $(WORKLOADS)
 
 # TESTS= passes options to pytest, which runs the unit tests too.
 test-built:
@@ -35,10 +36,8 @@ test-sanitized:
 
 bench:
 	@.make/packages install build test
-	@$(SUBMAKE) bench-programs
-	@$(PYTHON) -B tests/bench/bench.py $(abspath $(BUILD) $(WORKLOAD_DIR)) $(BENCH)
-
-bench-programs: all $(BUILD)/tests/bench/rings $(WORKLOADS)
+	@$(SUBMAKE) test-programs
+	@$(PYTHON) -B tests/bench/main.py $(abspath $(BUILD) $(WORKLOAD_DIR)) $(BENCH)
 
 $(BUILD)/tests/pmutop-standin: $(filter-out %/event/syscall.o,$(OBJECTS)) $(BUILD)/tests/standin.o
 	@$(LINK) -o $@ $^ $(LIBRARIES)
@@ -46,7 +45,7 @@ $(BUILD)/tests/pmutop-standin: $(filter-out %/event/syscall.o,$(OBJECTS)) $(BUIL
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
 
-$(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
+$(TEST_TOOLS): %: %.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@$(LINK) -o $@ $^ $(LIBRARIES)
 
 $(WORKLOADS): tests/workloads/work.h | $(WORKLOAD_DIR)
@@ -54,7 +53,7 @@ $(WORKLOADS): tests/workloads/work.h | $(WORKLOAD_DIR)
 $(WORKLOAD_DIR):
 	@mkdir -p $@
 
-$(WORKLOAD_DIR)/workload: tests/workloads/workload.c
+$(WORKLOAD_DIR)/%: tests/workloads/%.c
 	@$(CC) $(WORKLOAD_FLAGS) -fPIE -pie -o $@ $<
 
 $(WORKLOAD_DIR)/workload-fixed: tests/workloads/workload.c

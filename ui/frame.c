@@ -51,8 +51,8 @@ static int draw_message(struct app *app, int below, int width)
     int height = MIN(wrapped_height(app->message, width - 1), LONGEST_MESSAGE_ROWS);
     height = MIN(height, below);
     struct pen pen = pen_at(&app->theme, below - height, width);
-    for (int y = pen.y; y < below; y++)
-        mvhline(y, 0, ' ', width);
+    for (struct pen line = pen; line.y < below; line.y++)
+        pen_fill(&line, STYLE_PLAIN, width);
     pen.x = 1;
     return pen_wrap(pen, app->message_style, height, app->message);
 }

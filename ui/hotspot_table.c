@@ -75,13 +75,22 @@ static void plan_columns(struct table *table, int width)
     columns_fit(table->columns, table->count, width - 1);
 }
 
-/* The end of a tracepoint's name says more than its system. */
 static void short_event_name(const char *name, int width, char *text, size_t size)
 {
+    static const char *const abbreviations[][2] = {
+        {"cache-misses", "cache-m"}, {"branch-misses", "br-miss"},   {"instructions", "instr"},
+        {"page-faults", "faults"},   {"context-switches", "switch"}, {"cpu-clock", "clock"},
+    };
     const char *colon = strchr(name, ':');
-    if ((int)strlen(name) > width && colon && strlen(colon) > 4)
-        name = colon + strspn(colon, ":");
-    text_copy_span(text, size, name, (size_t)MAX(width, 0));
+    text_copy(text, size, name);
+    if ((int)strlen(name) <= width)
+        return;
+    /* The end of a tracepoint's name says more than its system. */
+    if (colon && strlen(colon) > 4)
+        text_copy(text, size, colon + strspn(colon, ":"));
+    for (size_t i = 0; i < COUNT_OF(abbreviations); i++)
+        if (text_starts_with(name, abbreviations[i][0]))
+            text_copy(text, size, abbreviations[i][1]);
 }
 
 static void draw_ranked_title(const struct table *table, struct pen *pen, int width)
@@ -204,7 +213,10 @@ static void draw_part(const struct table *table, const struct row *row, size_t i
         pen_cell(pen, STYLE_PLAIN, width, ALIGN_RIGHT, text);
         break;
     case PART_TREND:
-        pen_trend(pen, STYLE_ACCENT, width, result_trend(result, row), result->trend_length);
+        /* Each is scaled to itself, so the noise of a cold row must not catch the eye. */
+        pen_trend(pen,
+                  percent_of(weight, result->whole[ranked].period) < 1 ? STYLE_GHOST : STYLE_ACCENT,
+                  width, result_trend(result, row), result->trend_length);
         break;
     case PART_LABEL:
         draw_label(table, row, (enum sort_key)part.which, width, pen);

@@ -14,12 +14,18 @@ struct pen pen_at(const struct theme *theme, int y, int width)
     return (struct pen){.theme = theme, .y = y, .end = width};
 }
 
+void pen_fill(const struct pen *pen, enum style style, int width)
+{
+    attrset((int)pen->theme->attributes[style]);
+    mvhline(pen->y, pen->x, ' ' | pen->theme->attributes[style], width);
+}
+
 struct pen pen_for_row(const struct theme *theme, int y, int width, bool on_cursor)
 {
     struct pen pen = pen_at(theme, y, width);
     pen.on_cursor = on_cursor;
     if (on_cursor)
-        mvhline(y, 0, ' ' | theme->attributes[STYLE_CURSOR], width);
+        pen_fill(&pen, STYLE_CURSOR, width);
     pen_text(&pen, STYLE_PLAIN, on_cursor ? theme->glyphs->pointer : " ");
     return pen;
 }
@@ -102,7 +108,7 @@ static void pad_to(struct pen *pen, enum style style, int x)
 {
     x = MIN(x, pen->end);
     if (style == STYLE_HEADING && x > pen->x)
-        mvhline(pen->y, pen->x, ' ' | pen->theme->attributes[style], x - pen->x);
+        pen_fill(pen, style, x - pen->x);
     pen->x = MAX(pen->x, x);
 }
 

@@ -24,6 +24,9 @@ struct pen pen_at(const struct theme *theme, int y, int width);
 /* The same, on a line that is filled with the cursor's colour if `on_cursor`. */
 struct pen pen_for_row(const struct theme *theme, int y, int width, bool on_cursor);
 
+/* Blanks cells from the pen on, and leaves it where it is. */
+void pen_fill(const struct pen *pen, enum style style, int width);
+
 /* What does not fit ends in an ellipsis. */
 void pen_text(struct pen *pen, enum style style, const char *text);
 void pen_format(struct pen *pen, enum style style, const char *format, ...) PRINTF_LIKE(3);

@@ -13,11 +13,11 @@ static const struct glyphs unicode_glyphs = {
     .ellipsis = "…",
     .down = "▼",
     .enter = "⏎",
-    .up_down = "↑↓",
+
     .inside = "›",
     .caret = "▏",
     .pointer = "▸",
-    .rule = "─",
+
 };
 
 static const struct glyphs ascii_glyphs = {
@@ -27,11 +27,11 @@ static const struct glyphs ascii_glyphs = {
     .ellipsis = "~",
     .down = "v",
     .enter = "Enter",
-    .up_down = "Up/Down",
+
     .inside = ">",
     .caret = "_",
     .pointer = ">",
-    .rule = "-",
+
 };
 
 enum { OWN = -1 }; /* the terminal's own colour */
@@ -43,6 +43,7 @@ static const struct look {
     [STYLE_PLAIN] = {{OWN, OWN}, {OWN, OWN}, A_NORMAL, A_NORMAL},
     [STYLE_STRONG] = {{OWN, OWN}, {OWN, OWN}, A_BOLD, A_BOLD},
     [STYLE_FAINT] = {{244, OWN}, {OWN, OWN}, A_NORMAL, A_NORMAL},
+    [STYLE_GHOST] = {{244, OWN}, {OWN, OWN}, A_DIM, A_DIM},
     [STYLE_ACCENT] = {{32, OWN}, {COLOR_CYAN, OWN}, A_NORMAL, A_NORMAL},
     [STYLE_KEY] = {{32, OWN}, {COLOR_CYAN, OWN}, A_BOLD, A_BOLD},
     [STYLE_BADGE] = {{231, 25}, {COLOR_WHITE, COLOR_BLUE}, A_BOLD, A_REVERSE | A_BOLD},

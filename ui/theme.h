@@ -9,6 +9,7 @@ enum style {
     STYLE_PLAIN,
     STYLE_STRONG,
     STYLE_FAINT,
+    STYLE_GHOST,
     STYLE_ACCENT,
     STYLE_KEY,
     STYLE_BADGE,
@@ -25,7 +26,7 @@ enum style {
 struct glyphs {
     const char *eighths[9]; /* of a cell, from the left */
     const char *levels[9];  /* from the bottom */
-    const char *dot, *ellipsis, *down, *enter, *up_down, *inside, *caret, *pointer, *rule;
+    const char *dot, *ellipsis, *down, *enter, *inside, *caret, *pointer;
 };
 
 struct theme {

@@ -68,6 +68,9 @@ static void consider_name(struct nearest *nearest, const char *name)
         distance = limit + strlen(name) - length;
     else if (distance > limit)
         return;
+    for (size_t i = 0; i < nearest->count; i++)
+        if (text_equal(nearest->best[i].name, name))
+            return;
     size_t place = nearest->count;
     for (; place && nearest->best[place - 1].distance > distance; place--)
         nearest->best[place] = nearest->best[place - 1];
@@ -81,6 +84,12 @@ static void consider_entry(void *nearest, const struct event_entry *entry)
     consider_name(nearest, entry->name);
     if (entry->alias)
         consider_name(nearest, entry->alias);
+    if (entry->kind == KIND_PMU) { /* "pmu/name/" also goes by its name alone */
+        char name[EVENT_NAME_SIZE];
+        const char *start = strchr(entry->name, '/') + 1;
+        text_copy_span(name, sizeof name, start, strcspn(start, "/"));
+        consider_name(nearest, name);
+    }
 }
 
 void catalog_suggest(struct catalog *catalog, const char *name, char *text, size_t size)

@@ -23,7 +23,8 @@ json_t *json_notes(const struct notes *notes)
 
 static void write_with(json_t *value, size_t flags, FILE *out)
 {
-    AUTO_FREE char *text = json_dumps(value, flags | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+    AUTO_FREE char *text =
+        json_dumps(value, flags | JSON_REAL_PRECISION(15) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
     if (!text)
         memory_exhausted();
     fputs(text, out);

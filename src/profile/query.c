@@ -4,6 +4,8 @@
 
 /* With this many of each event, a ratio's standard error is a fifth of it. */
 enum { FEWEST_SAMPLES_FOR_RATIO = 50 };
+/* A row stays while the narrowest trend still shows something of it. */
+enum { QUIET_SLICES_KEPT = 6 };
 
 /* What is known of a site in this run. */
 struct site_memo {
@@ -145,7 +147,8 @@ static void add_trend(struct run *run, const struct slice *slice, size_t point)
         ARRAY_EXTEND(result->trends, result->all.count * result->trend_length);
         result->trends.items[row * result->trend_length + point] +=
             (float)((double)delta->period / seconds);
-        result->all.items[row].trend_period += delta->period;
+        if (point + QUIET_SLICES_KEPT >= result->trend_length)
+            result->all.items[row].trend_period += delta->period;
     }
 }
 

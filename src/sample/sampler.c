@@ -366,5 +366,7 @@ int sampler_bell(const struct sampler *sampler)
 
 const char *sampler_method(const struct sampler *sampler)
 {
-    return sampler->follower.per_task ? "inherit" : sampler->follower.filter ? "bpf" : "cpu";
+    const struct target *target = sampler->follower.target;
+    bool filtered = target->kind != TARGET_SYSTEM && target->kind != TARGET_CGROUPS;
+    return sampler->follower.per_task ? "inherit" : filtered ? "bpf" : "cpu";
 }

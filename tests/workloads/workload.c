@@ -2,6 +2,7 @@
  *
  * Each prints "ready" once it can be attached to. Those that change do so on SIGUSR1. */
 #include <dlfcn.h>
+#include <linux/bpf.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -101,11 +103,17 @@ static void *run_late_thread(void *unused)
     return unused;
 }
 
+/* Until the deadline or a signal. */
+static void idle(void)
+{
+    usleep((useconds_t)((deadline - seconds_on(CLOCK_MONOTONIC)) * 1e6));
+}
+
 static void late(void)
 {
     pthread_t thread;
-    while (!signalled && running())
-        usleep(1000);
+    if (!signalled)
+        idle();
     if (!fork()) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         while (running())
@@ -142,11 +150,6 @@ static void *run_sleeper(void *unused)
     while (running())
         usleep(500000);
     return unused;
-}
-
-static void idle(void)
-{
-    usleep((useconds_t)((deadline - seconds_on(CLOCK_MONOTONIC)) * 1e6));
 }
 
 static void burn(void)
@@ -193,12 +196,27 @@ static void plugins(void)
     }
 }
 
-static void library_calls(void)
+/* Has the kernel run a long BPF program of ours, which is attached to nothing. */
+static void bpf_calls(void)
 {
-    static const char *volatile text = "";
-    while (running())
-        for (int i = 0; i < 100000; i++)
-            __asm__ volatile("" ::"r"(strlen(text)));
+    static struct bpf_insn code[4000];
+    static char packet[64];
+    const size_t count = sizeof code / sizeof *code;
+    for (size_t i = 0; i < count; i++)
+        code[i] = (struct bpf_insn){.code = BPF_ALU64 | (i ? BPF_MUL : BPF_MOV), .imm = 3};
+    code[count - 1] = (struct bpf_insn){.code = BPF_JMP | BPF_EXIT};
+    union bpf_attr load = {.prog_type = BPF_PROG_TYPE_SOCKET_FILTER,
+                           .insn_cnt = count,
+                           .insns = (uintptr_t)code,
+                           .license = (uintptr_t) "MIT",
+                           .prog_name = "multiply"};
+    union bpf_attr trial = {.test = {.prog_fd = syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof load),
+                                     .data_in = (uintptr_t)packet,
+                                     .data_size_in = sizeof packet,
+                                     .repeat = 1000}};
+    ready();
+    while (running() && syscall(SYS_bpf, BPF_PROG_TEST_RUN, &trial, sizeof trial.test) == 0)
+        continue;
 }
 
 static void clock_calls(void)
@@ -268,7 +286,7 @@ static const struct {
     {"idle", idle, 0},
     {"named", named, 1},
     {"plugins", plugins, 0},
-    {"library-calls", library_calls, 0},
+    {"bpf-calls", bpf_calls, 1},
     {"clock-calls", clock_calls, 0},
     {"system-calls", system_calls, 0},
     {"naps", naps, 0},

@@ -1,0 +1,79 @@
+"""The live view beside perf top, and the decoder alone."""
+
+import re
+import statistics
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from harness import BUILD, PMUTOP, Processes, Terminal, cpu_seconds, run
+
+WARM_UP_S = 5
+WINDOW_S = 10
+RUNS = 3
+
+
+def peak_mib(pid):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def watch(*command, first_row="burn_cpu"):
+    """Runs a tool on a terminal, and returns what it cost."""
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.monotonic()
+        with closing(Terminal(folder, *command, size=(120, 40))) as view:
+            view.expect(first_row)
+            first_row_s = time.monotonic() - began
+            time.sleep(began + WARM_UP_S - time.monotonic())
+            warm, warmed = cpu_seconds(view.pid), time.monotonic()
+            time.sleep(WINDOW_S)
+            spent, ended = cpu_seconds(view.pid), time.monotonic()
+            lost = re.search(r"lost:? ([\d,]+)", view.screen())
+            figures = {
+                "first row": first_row_s,
+                "cpu": 100 * (spent - warm) / (ended - warmed),
+                "whole run": 100 * spent / (ended - began),
+                "memory": peak_mib(view.pid),
+                "lost": int(lost[1].replace(",", "")),
+            }
+            view.press("q")
+            view.exit_status()
+    return figures
+
+
+def compare(workload, options):
+    """The medians of both tools, which take turns on one busy process."""
+    with closing(Processes()) as processes:
+        common = ["-F", "25000", "-p", processes.workload(workload).pid, *options.split()]
+        runs = [(watch(PMUTOP, common), watch("perf top", common)) for _ in range(RUNS)]
+    ours, theirs = (
+        {key: statistics.median(each[key] for each in tool) for key in tool[0]}
+        for tool in zip(*runs)
+    )
+    ours["lost"] = sum(each["lost"] for each, _ in runs)
+    return ours, theirs
+
+
+def top(scores):
+    cases = [
+        ("no stacks", "burn 1000", "", 5, 2),
+        ("stacks", "stacks 1000 4096", "--call-graph fp --no-children", 10, 3),
+    ]
+    for name, workload, options, cpu_target, memory_target in cases:
+        ours, theirs = compare(workload, options)
+        for what, key, unit, target in [
+            ("CPU", "cpu", "%", cpu_target),
+            ("CPU with the start-up", "whole run", "%", None),
+            ("peak memory", "memory", "MiB", memory_target),
+            ("launch to the first named row", "first row", "s", 5),
+        ]:
+            scores.ratio(f"{name}: {what}", ours[key], theirs[key], unit, target)
+        scores.figure(f"{name}: lost", ours["lost"], "samples", at_most=0)
+
+
+def rings(scores):
+    for mode, target in [("plain", 10), ("stacks", None)]:
+        rates = [float(run(BUILD / "tests/bench/rings", mode).stdout) for _ in range(RUNS)]
+        what = f"decoder and histogram, 256 CPUs, {mode}"
+        scores.figure(what, statistics.median(rates), "million samples/s", at_least=target)

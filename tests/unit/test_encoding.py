@@ -1,0 +1,169 @@
+"""Event names against the sysfs trees of CPUs that we lack, libpfm4's forced PMUs, and perf."""
+
+import json
+import platform
+import re
+import shutil
+
+import pytest
+
+from harness import BUILD, run
+
+INTEL = {
+    "event": "config:0-7",
+    "umask": "config:8-15",
+    "edge": "config:18",
+    "inv": "config:23",
+    "cmask": "config:24-31",
+    "ldlat": "config1:0-15",
+}
+IMC = {
+    "cpumask": "0,18",
+    "format": {"event": "config:0-7", "umask": "config:8-15"},
+    "events": {
+        "cas_count_read": "event=0x04,umask=0x03",
+        "cas_count_read.scale": "6.103515625e-5",
+        "cas_count_read.unit": "MiB",
+    },
+}
+MACHINES = {
+    "skylake": {
+        "cpu": {
+            "type": 4,
+            "format": INTEL,
+            "events": {"mem-loads": "event=0xcd,umask=0x1,ldlat=3"},
+        },
+        "uncore_imc_0": {"type": 13, **IMC},
+        "uncore_imc_1": {"type": 14, **IMC},
+    },
+    "zen4": {"cpu": {"type": 4, "format": {**INTEL, "event": "config:0-7,32-35"}}},
+    "alderlake": {
+        "cpu_core": {"type": 4, "cpus": "0-15", "format": INTEL},
+        "cpu_atom": {"type": 10, "cpus": "16-23", "format": INTEL},
+    },
+    "big-little": {
+        f"armv8_cortex_{core}": {
+            "type": type,
+            "cpus": cpus,
+            "format": {"event": "config:0-15"},
+            "events": {"l1d_cache_refill": "event=0x0003"},
+        }
+        for core, type, cpus in [("a53", 8, "0-3"), ("a72", 9, "4-5")]
+    },
+}
+
+
+def write_tree(folder, tree):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, value in tree.items():
+        if isinstance(value, dict):
+            write_tree(folder / name, value)
+        else:
+            (folder / name).write_text(f"{value}\n")
+
+
+@pytest.fixture
+def encode(tmp_path):
+    def encode_on(machine, events, status=0, **options):
+        write_tree(tmp_path / "bus/event_source/devices", MACHINES[machine])
+        done = run(BUILD / "tests/encode", tmp_path, [events], status=status, **options)
+        return done.stderr if status else json.loads(done.stdout)
+
+    return encode_on
+
+
+def codes(event):
+    return [(part["type"], part["config"], part["cpus"]) for part in event["parts"]]
+
+
+@pytest.mark.parametrize(
+    "machine, name, expected",
+    [
+        ("skylake", "r01c7", [(4, 0x1C7, "all")]),
+        ("skylake", "cpu/event=0x0d,umask=0x01,cmask=1/", [(4, 0x100010D, "all")]),
+        ("skylake", "cpu/event=0xc3,umask=1,edge,cmask=1/u", [(4, 0x10401C3, "all")]),
+        ("skylake", "mem-loads", [(4, 0x1CD, "all")]),
+        ("skylake", "dTLB-store-misses", [(3, 0x10103, "all")]),
+        ("skylake", "imc/cas_count_read/", [(13, 0x304, "0,18"), (14, 0x304, "0,18")]),
+        ("zen4", "cpu/event=0x1a0,umask=0x1e/", [(4, 0x100001EA0, "all")]),
+        ("alderlake", "instructions", [(0, 10 << 32 | 1, "16-23"), (0, 4 << 32 | 1, "0-15")]),
+        ("alderlake", "cpu_atom/cycles/", [(0, 10 << 32, "16-23")]),
+        ("alderlake", "r3c", [(10, 0x3C, "16-23"), (4, 0x3C, "0-15")]),
+        ("alderlake", "page-faults", [(1, 2, "all")]),
+        ("big-little", "cycles", [(0, 8 << 32, "0-3"), (0, 9 << 32, "4-5")]),
+        ("big-little", "l1d_cache_refill", [(8, 3, "0-3"), (9, 3, "4-5")]),
+    ],
+)
+def test_an_event_is_encoded_for_each_pmu_that_has_it(encode, machine, name, expected):
+    assert codes(encode(machine, name)[0]) == expected
+
+
+def test_terms_override_an_alias_and_bring_its_scale(encode):
+    load, read = encode("skylake", "cpu/mem-loads,ldlat=30,period=7,name=slow/,cas_count_read")
+    assert (load["name"], load["period"], load["parts"][0]["config1"]) == ("slow", 7, 30)
+    assert (read["scale"], read["unit"]) == (6.103515625e-5, "MiB")
+
+
+def test_a_group_passes_its_modifiers_to_its_members(encode):
+    events = encode("skylake", "{cycles:p,cpu/event=1,umask=2/}:u, faults")
+    assert [event["name"] for event in events] == ["cycles:pu", "cpu/event=1,umask=2/u", "faults"]
+    assert [event["member"] for event in events] == [False, True, False]
+    assert [event["parts"][0]["exclude_kernel"] for event in events] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("cpu/event=0x100/", "'0x100' does not fit"),
+        ("cpu/evnt=1/", "unknown term .*'evnt'.*umask"),
+        ("cpu/event=1", "closing '/'"),
+        ("gpu/event=1/", "unknown PMU 'gpu'.*uncore_imc_0"),
+        ("{cycles,faults", "closing '}'"),
+        ("{cycles,{faults}}", "brace"),
+        ("cycles,,faults", "empty"),
+        ("cycles:x", "unknown modifier"),
+        ("cycles:pppp", "precision"),
+        ("mem-laods", "mem-loads"),
+    ],
+)
+def test_a_malformed_list_names_its_fault(encode, text, message):
+    assert re.search(message, encode("skylake", text, status=2))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="libpfm4 has only its own CPUs' tables")
+@pytest.mark.parametrize(
+    "pmu, name, config",
+    [
+        ("skl", "UOPS_ISSUED:ANY", 0x10E),
+        ("skl", "uops_retired.retire_slots:u", 0x2C2),
+        ("skx", "skx::FP_ARITH_INST_RETIRED:512B_PACKED_DOUBLE", 0x40C7),
+        ("snb", "IDQ_UOPS_NOT_DELIVERED:CORE", 0x19C),
+        ("amd64_fam17h_zen2", "RETIRED_UOPS", 0xC1),
+    ],
+)
+def test_native_names_come_from_libpfm(encode, pmu, name, config):
+    part = encode("skylake", name, env={"LIBPFM_FORCE_PMU": pmu})[0]["parts"][0]
+    # The kernel sets bits 16 to 23 (levels, interrupt, enable) itself.
+    assert (part["type"], part["config"] & ~0x530000) == (4, config)
+    assert part["exclude_kernel"] == name.endswith(":u")
+
+
+@pytest.mark.parametrize(
+    "name",
+    "cycles instructions:u cache-misses:k branch-misses:pp ref-cycles:D cycles:ukI r01c7 r1a8:u "
+    "L1-dcache-load-misses LLC-stores iTLB-load-misses node-prefetches branch-loads "
+    "stalled-cycles-backend faults:u cs task-clock major-faults software/config=2/u".split(),
+)
+def test_attributes_are_those_of_perf_stat(name):
+    if not shutil.which("perf"):
+        pytest.skip("perf is not installed")
+    said = run("perf stat -vv -e", name, "true", status=None).stderr
+    block = re.search(r"perf_event_attr:\n(.*?)\n-", said, re.S)
+    if not block:
+        pytest.skip("perf does not run here: " + said[:80])
+    theirs = {k: int(v, 0) for k, v in re.findall(r"^ +(\w+) +(0x\w+|\d+)", block[1], re.M)}
+    ours = json.loads(run(BUILD / "tests/encode", "/sys", name).stdout)[0]["parts"]
+    if len(ours) > 1:
+        pytest.skip("perf orders a hybrid CPU's PMUs in its own way")
+    del ours[0]["cpus"]
+    assert ours[0] == {field: theirs.get(field, 0) for field in ours[0]}

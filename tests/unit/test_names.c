@@ -1,0 +1,116 @@
+#include "unit.h"
+
+#include "base/text.h"
+#include "symbolize/demangle.h"
+#include "symbolize/kernel.h"
+
+static void check_escape(const char *text, enum text_safety safety, const char *expected)
+{
+    AUTO_FREE char *escaped = text_escape(text, safety);
+    assert_string_equal(escaped, expected);
+}
+
+TEST(nothing_that_a_terminal_acts_on_survives_escaping)
+{
+    check_escape("a\033[2Jb\n", TEXT_PRINTABLE, "a\\x1b[2Jb\\x0a");
+    check_escape("\xc2\x9b", TEXT_PRINTABLE, "\\xc2\\x9b");
+    check_escape((const char[]){'\xe2', '\x80', '\xae', 0}, TEXT_PRINTABLE, "\\xe2\\x80\\xae");
+    check_escape("größe", TEXT_PRINTABLE, "größe");
+    check_escape("ö", TEXT_ASCII, "\\xc3\\xb6");
+    check_escape("\n\xff\xc0\x80\xed\xa0\x80\xe2\x82", TEXT_VALID,
+                 "\n\\xff\\xc0\\x80\\xed\\xa0\\x80\\xe2\\x82");
+}
+
+static void check_demangle(const char *name, bool whole, const char *expected)
+{
+    AUTO_FREE char *plain = demangle(name, whole);
+    assert_string_equal(plain, expected);
+}
+
+TEST(cpp_and_rust_names_are_demangled)
+{
+    check_demangle("_ZN2ns9partitionIdEEvPT_", false, "ns::partition<double>");
+    check_demangle("_ZN2ns3runEi", true, "ns::run(int)");
+    check_demangle("_ZN2ns3runEi.cold", false, "ns::run.cold");
+    check_demangle("_Znwm@plt", false, "operator new@plt");
+    check_demangle("_ZN4core3fmt5write17h0123456789abcdefE", false, "core::fmt::write");
+    check_demangle("_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h0123456789abcdefE.llvm.42",
+                   false, "<T as core::any::Any>::type_id");
+    check_demangle("_RNvNtCs1234_7mycrate3foo3bar", false, "mycrate::foo::bar");
+    check_demangle("_Z9short", false, "_Z9short");
+}
+
+static const char *name_at(const struct symtab *table, uint64_t address)
+{
+    const struct symbol *symbol = symtab_find(table, address);
+    return symbol ? symtab_name(table, symbol) : "(none)";
+}
+
+static void add(struct symtab *table, uint64_t start, uint32_t size, unsigned rank,
+                const char *name)
+{
+    symtab_add(table, (struct symbol){start, size ? size : 0x1000, 0, rank, !size}, name,
+               strlen(name));
+}
+
+TEST(an_address_gets_the_symbol_that_covers_it_and_never_a_neighbour)
+{
+    CLEANUP(symtab_free) struct symtab table = {0};
+    add(&table, 0x200, 0, RANK_GLOBAL, "in_assembly");
+    add(&table, 0x100, 0x40, RANK_GLOBAL, "__libc_malloc");
+    add(&table, 0x100, 0x40, RANK_WEAK, "malloc");
+    add(&table, 0x100, 0x40, RANK_UNNAMED, "");
+    add(&table, 0x120, 0, RANK_LABEL, "again");
+    add(&table, 0x280, 0x10, RANK_UNNAMED, "");
+    symtab_finish(&table);
+    assert_string_equal(name_at(&table, 0xff), "(none)");
+    assert_string_equal(name_at(&table, 0x13f), "malloc");
+    assert_string_equal(name_at(&table, 0x140), "(none)");
+    assert_string_equal(name_at(&table, 0x27f), "in_assembly");
+    assert_string_equal(name_at(&table, 0x280), "");
+    assert_string_equal(name_at(&table, 0x290), "(none)");
+}
+
+static void read_kallsyms(const char *text, uint64_t text_address, struct symtab *table)
+{
+    AUTO_FCLOSE FILE *file = tmpfile();
+    char path[64];
+    fputs(text, file);
+    fflush(file);
+    text_format(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    *table = (struct symtab){0};
+    kernel_read_symbols(path, "_text", text_address, table);
+}
+
+TEST(kallsyms_names_the_kernel_its_modules_and_bpf_programs)
+{
+    static const char text[] = "ffffffff81000000 T _text\n"
+                               "ffffffff81000000 T startup\n"
+                               "ffffffff81000100 t schedule\n"
+                               "ffffffff82000000 D jiffies\n"
+                               "ffffffffc0002000 t bpf_prog_12_f\t[bpf]\n"
+                               "ffffffffc0001000 t xfs_read\t[xfs]\n";
+    CLEANUP(symtab_free) struct symtab table;
+    read_kallsyms(text, 0, &table);
+    assert_string_equal(name_at(&table, 0xffffffff81000010), "startup");
+    assert_string_equal(name_at(&table, 0xffffffff82000000), "(none)");
+    assert_string_equal(name_at(&table, 0xffffffffc0001010), "xfs_read\t[xfs]");
+    assert_string_equal(name_at(&table, 0xffffffffc0002010), "bpf_prog_12_f\t[bpf]");
+    CLEANUP(symtab_free) struct symtab moved;
+    read_kallsyms(text, 0xffffffff91000000, &moved);
+    assert_string_equal(name_at(&moved, 0xffffffff91000110), "schedule");
+    assert_string_equal(name_at(&moved, 0xffffffffd0001010), "(none)");
+}
+
+TEST(hidden_kernel_addresses_are_explained)
+{
+    CLEANUP(symtab_free) struct symtab table;
+    read_kallsyms("0000000000000000 T _text\n0000000000000000 t schedule\n", 0, &table);
+    assert_string_equal(name_at(&table, 0), "(none)");
+    assert_non_null(strstr(table.problem, "kptr_restrict"));
+}
+
+RUN(CASE(nothing_that_a_terminal_acts_on_survives_escaping), CASE(cpp_and_rust_names_are_demangled),
+    CASE(an_address_gets_the_symbol_that_covers_it_and_never_a_neighbour),
+    CASE(kallsyms_names_the_kernel_its_modules_and_bpf_programs),
+    CASE(hidden_kernel_addresses_are_explained))
