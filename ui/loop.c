@@ -62,11 +62,10 @@ static bool take_news(struct app *app)
         app->query.selection.window = WINDOW_SINCE_START;
     }
     /* Until the first refresh is due, every batch is worth showing. */
-    bool warming_up = (news & NEWS_SAMPLES) && profile->store.slices.count < 2;
-    if ((news & NEWS_SLICE) || (warming_up && !app->target_threads))
+    bool warming_up = (news & NEWS_SAMPLES) && !(news & NEWS_SLICE) &&
+                      profile->end_ns - ARRAY_LAST(profile->events).since_ns < profile->slice_ns;
+    if (news & NEWS_SLICE)
         header_measure(app);
-    if (warming_up)
-        app->own_cpu_percent = -1;
     bool due = (news & (NEWS_SLICE | NEWS_NAMES | NEWS_END)) || warming_up;
     app->stale |= due || profile->folds != folds;
     return due;

@@ -83,6 +83,9 @@ bool terminal_open(struct terminal *terminal, struct error *error)
         error_set(error, false, 0, "the terminal type '%s' is unknown here", name ? name : "");
         return fail_fix(error, "install the terminfo database, or use --stdio");
     }
+    /* Until its first endwin(), ncurses makes a write() for every move of the cursor. */
+    endwin();
+    refresh();
     cbreak();
     noecho();
     nonl();

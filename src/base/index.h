@@ -33,6 +33,19 @@ static inline uint32_t index_next(const struct index *index, uint32_t hash, uint
     return NO_ID;
 }
 
+static inline void index_prefetch(const struct index *index, uint32_t hash)
+{
+    if (index->capacity)
+        __builtin_prefetch(&index->slots[hash & (index->capacity - 1)]);
+}
+
+/* The likely id, by its hash alone: good for prefetching and nothing else. */
+static inline uint32_t index_guess(const struct index *index, uint32_t hash)
+{
+    uint32_t cursor = hash;
+    return index_next(index, hash, &cursor);
+}
+
 static inline size_t index_bytes(const struct index *index)
 {
     return index->capacity * sizeof *index->slots;

@@ -1,8 +1,8 @@
 #include "base/pool.h"
 
-uint32_t pool_find(const struct pool *pool, uint64_t tag, const void *data, size_t size)
+uint32_t pool_find(const struct pool *pool, uint32_t hash, uint64_t tag, const void *data,
+                   size_t size)
 {
-    uint32_t hash = hash_bytes(data, size, tag);
     uint32_t cursor = hash;
     uint32_t id;
     while ((id = index_next(&pool->index, hash, &cursor)) != NO_ID) {
@@ -16,14 +16,15 @@ uint32_t pool_find(const struct pool *pool, uint64_t tag, const void *data, size
 
 uint32_t pool_intern(struct pool *pool, uint64_t tag, const void *data, size_t size)
 {
-    uint32_t id = pool_find(pool, tag, data, size);
+    uint32_t hash = hash_bytes(data, size, tag);
+    uint32_t id = pool_find(pool, hash, tag, data, size);
     if (id != NO_ID)
         return id;
     void *copy = arena_allocate(&pool->arena, size);
     array_copy(copy, data, size);
     id = (uint32_t)pool->entries.count;
     ARRAY_PUSH(pool->entries, (struct pool_entry){copy, size, tag});
-    index_insert(&pool->index, hash_bytes(data, size, tag), id);
+    index_insert(&pool->index, hash, id);
     return id;
 }
 

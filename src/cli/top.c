@@ -8,14 +8,14 @@
 
 #define RECENT_NS (2 * NS_PER_S)
 #define SHORTEST_REFRESH_NS (50 * NS_PER_MS)
-/* A short-lived process must still be there when its files are opened. */
-#define LONGEST_BATCH_NS (250 * NS_PER_MS)
+#define LONGEST_BATCH_NS NS_PER_S
+#define REPORT_BATCH_NS (250 * NS_PER_MS)
 
 static struct session_request request_from(const struct options *options, bool live_view)
 {
     struct session_request request = {options->target,     options->events, options->sampling, 0, 0,
                                       options->duration_ns};
-    request.sampling.batch_interval_ns = LONGEST_BATCH_NS;
+    request.sampling.batch_interval_ns = REPORT_BATCH_NS;
     if (live_view) {
         request.refresh_ns = MAX(options->refresh_ns, SHORTEST_REFRESH_NS);
         request.recent_ns = options->zero ? request.refresh_ns : RECENT_NS;

@@ -100,6 +100,22 @@ static void add_scaled(struct profile *profile, const struct batch *batch, struc
     store_add(&profile->store, ids.site, ids.cell, amount);
 }
 
+static void add_counts(struct profile *profile, const struct batch *batch)
+{
+    enum { AHEAD = 8 }; /* counts come in no order, so each would wait for memory twice */
+    const struct batch_count *counts = batch->counts.items;
+    const struct key_ids *ids = profile->key_ids.items;
+    for (size_t i = 0; i < batch->counts.count; i++) {
+        if (i + AHEAD + AHEAD < batch->counts.count) {
+            uint32_t cell = ids[counts[i + AHEAD].key].cell;
+            __builtin_prefetch(&ids[counts[i + AHEAD + AHEAD].key]);
+            if (cell != NO_ID)
+                __builtin_prefetch(&profile->store.cells.items[cell].sum);
+        }
+        add_scaled(profile, batch, ids[counts[i].key], counts[i].amount);
+    }
+}
+
 static void add_tallies(struct profile *profile, const struct batch *batch)
 {
     for (size_t id = 0; id < MIN(batch->tallies.count, profile->events.count); id++) {
@@ -164,8 +180,7 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram)
             profile->stack_ids.count = profile->key_ids.count = 0;
         define_stacks(profile, batch);
         define_keys(profile, batch);
-        ARRAY_EACH(count, batch->counts)
-            add_scaled(profile, batch, profile->key_ids.items[count->key], count->amount);
+        add_counts(profile, batch);
         add_tallies(profile, batch);
         completed |= advance_time(profile, batch->end_ns);
         histogram_release(histogram, batch);

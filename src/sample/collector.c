@@ -7,6 +7,8 @@
 
 /* Batches start this quick, so that the first screen fills at once, and slow to the interval. */
 #define FIRST_BATCH_NS (20 * NS_PER_MS)
+/* A short-lived process must still be there when we read its maps and open its files. */
+#define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 
 bool collector_open(struct collector *collector, uint64_t interval_ns, struct error *error)
 {
@@ -48,6 +50,7 @@ static bool publish(struct collector *collector, uint64_t now_ns)
 bool collector_flush(struct collector *collector)
 {
     uint64_t now_ns = clock_now_ns();
+    collector->began_ns = 0; /* something is about to change, and should show at once */
     intake_round(&collector->intake);
     return publish(collector, now_ns);
 }
@@ -62,8 +65,9 @@ static void schedule_batch(struct collector *collector, uint64_t now_ns)
 static bool sleep_until_needed(const struct collector *collector)
 {
     struct epoll_event ready[64];
+    int timeout_ms = clock_timeout_ms(collector->next_batch_ns);
     int count = epoll_wait(collector->epoll, ready, COUNT_OF(ready),
-                           clock_timeout_ms(collector->next_batch_ns));
+                           MIN(timeout_ms, (int)(LONGEST_SLEEP_NS / NS_PER_MS)));
     for (int i = 0; i < count; i++)
         if (ready[i].data.u32)
             return false;
@@ -77,7 +81,7 @@ static void *run_collector(void *argument)
         uint64_t now_ns = clock_now_ns();
         bool due = now_ns >= collector->next_batch_ns;
         intake_round(&collector->intake);
-        if (due || histogram_is_crowded(collector->intake.histogram))
+        if (due || histogram_is_urgent(collector->intake.histogram))
             publish(collector, now_ns);
         if (due)
             schedule_batch(collector, now_ns);

@@ -1,16 +1,30 @@
 #include "sample/histogram.h"
 
+#include "base/cpus.h"
 #include "base/queue.h"
 #include "base/table.h"
 
-enum { BATCH_COUNT = 3, IDLE_BATCH_BYTES = 256 * 1024 };
+enum { BATCH_COUNT = 3, GROUP_SIZE = 24, CACHED_ENTRIES = 512, IDLE_BATCH_BYTES = 256 * 1024 };
 
+/* In whole words: a word that is stored in pieces and read back at once stalls the CPU. */
 struct key {
     uint64_t ip;
-    uint32_t name_serial, user_version, kernel_version;
-    uint32_t stack;
+    uint64_t versions; /* of the user's mappings, and of the kernel's */
+    uint64_t context;  /* the thread's name serial, the event, the CPU and the mode */
+    uint64_t stack;
+};
+
+/* A sample on its way in. Lookups in large tables wait for memory, so a group of samples goes
+ * through each step together, and their waits overlap. */
+struct arrival {
+    struct key key;
+    uint64_t period;
+    const uint64_t *callers;
+    size_t caller_count;
+    uint32_t stack_hash, key_hash;
     uint16_t event, cpu;
     uint32_t mode;
+    struct place place;
 };
 
 struct entry {
@@ -27,6 +41,10 @@ struct histogram {
     TABLE(struct entry) entries;
     ARRAY(uint32_t) changed;
     struct batch *filling;
+    struct arrival arrivals[GROUP_SIZE];
+    size_t arrival_count;
+    ARRAY(bool) described_modules;
+    bool has_new_module;
 
     struct queue published, spare;
     atomic_bool restart_requested; /* carries no data, so it pairs with nothing */
@@ -71,6 +89,7 @@ void histogram_destroy(struct histogram *histogram)
     if (!histogram)
         return;
     clear_tables(histogram);
+    ARRAY_FREE(histogram->described_modules);
     for (size_t i = 0; i < BATCH_COUNT; i++)
         batch_free(&histogram->batches[i]);
     free(histogram);
@@ -88,9 +107,9 @@ static void measure(struct histogram *histogram)
                             batch->keys.count * sizeof(struct batch_key);
 }
 
-bool histogram_is_crowded(const struct histogram *histogram)
+bool histogram_is_urgent(const struct histogram *histogram)
 {
-    return histogram->used_bytes > histogram->budget_bytes / 2;
+    return histogram->has_new_module || histogram->used_bytes > histogram->budget_bytes / 2;
 }
 
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event)
@@ -112,6 +131,17 @@ static uint32_t mode_of_mark(uint64_t mark)
                                                  : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 }
 
+static bool translate(struct histogram *histogram, const struct place *place, uint32_t mode,
+                      uint64_t address, struct frame *frame)
+{
+    bool mapped = spaces_translate(histogram->spaces, place, mode, address, frame);
+    size_t index = frame->module->index;
+    ARRAY_EXTEND(histogram->described_modules, index + 1);
+    histogram->has_new_module |= !histogram->described_modules.items[index];
+    histogram->described_modules.items[index] = true;
+    return mapped;
+}
+
 static void describe_stack(struct histogram *histogram, const struct place *place, uint32_t mode,
                            const uint64_t *words, size_t count)
 {
@@ -123,8 +153,7 @@ static void describe_stack(struct histogram *histogram, const struct place *plac
         if (words[i] >= (uint64_t)PERF_CONTEXT_MAX) {
             mode = mode_of_mark(words[i]);
             interrupted = true;
-        } else if (spaces_translate(histogram->spaces, place, mode, words[i] - !interrupted,
-                                    &frame)) {
+        } else if (translate(histogram, place, mode, words[i] - !interrupted, &frame)) {
             ARRAY_PUSH(batch->frames, frame);
             interrupted = false;
         } else if (mode == PERF_RECORD_MISC_USER) {
@@ -138,30 +167,29 @@ static void describe_stack(struct histogram *histogram, const struct place *plac
         (struct batch_stack){(uint32_t)first, (uint32_t)(batch->frames.count - first), place->pid});
 }
 
-static uint32_t intern_stack(struct histogram *histogram, const struct sample *sample,
-                             const struct place *place)
+static uint64_t stack_tag(const struct arrival *arrival)
 {
-    const uint64_t *callers = sample->chain;
-    size_t count = sample->chain_length;
-    uint32_t mode = sample->mode;
-    /* A chain starts with the sample's own mode and IP, which the key has already. */
-    size_t own = count >= 2 && mode_of_mark(callers[0]) == mode ? 2 : callers[0] == sample->ip;
-    callers += own;
-    count -= own;
-    uint64_t tag = (uint64_t)place->user_version << 32 |
-                   (place->kernel_version << 1 | (mode == PERF_RECORD_MISC_KERNEL));
-    uint32_t id = pool_find(&histogram->stacks, tag, callers, count * sizeof *callers);
+    return arrival->key.versions * 2 + (arrival->mode == PERF_RECORD_MISC_KERNEL);
+}
+
+static uint32_t intern_stack(struct histogram *histogram, const struct arrival *arrival)
+{
+    size_t size = arrival->caller_count * sizeof *arrival->callers;
+    uint64_t tag = stack_tag(arrival);
+    uint32_t id = pool_find(&histogram->stacks, arrival->stack_hash, tag, arrival->callers, size);
     if (id != NO_ID || histogram->used_bytes > histogram->budget_bytes / 4 * 3)
         return id;
-    id = pool_intern(&histogram->stacks, tag, callers, count * sizeof *callers);
-    describe_stack(histogram, place, mode, callers, count);
+    id = pool_intern(&histogram->stacks, tag, arrival->callers, size);
+    describe_stack(histogram, &arrival->place, arrival->mode, arrival->callers,
+                   arrival->caller_count);
     measure(histogram);
     return id;
 }
 
-static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram, struct key key,
-                                                    const struct place *place)
+static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
+                                                    const struct arrival *arrival)
 {
+    struct key key = arrival->key;
     if (key.stack != NO_ID && histogram->used_bytes > histogram->budget_bytes / 8 * 7) {
         key.stack = NO_ID;
         uint32_t id = TABLE_FIND(histogram->entries, &key);
@@ -170,36 +198,27 @@ static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
     }
     if (histogram->used_bytes > histogram->budget_bytes)
         return NO_ID;
-    struct batch_key described = {.stack = key.stack,
-                                  .event = key.event,
-                                  .cpu = key.cpu,
-                                  .kernel = key.mode == PERF_RECORD_MISC_KERNEL};
-    spaces_describe(histogram->spaces, place, &described.task);
-    spaces_translate(histogram->spaces, place, key.mode, key.ip, &described.leaf);
+    struct batch_key described = {.stack = (uint32_t)key.stack,
+                                  .event = arrival->event,
+                                  .cpu = arrival->cpu,
+                                  .kernel = arrival->mode == PERF_RECORD_MISC_KERNEL};
+    spaces_describe(histogram->spaces, &arrival->place, &described.task);
+    translate(histogram, &arrival->place, arrival->mode, key.ip, &described.leaf);
     ARRAY_PUSH(histogram->filling->keys, described);
     uint32_t id = TABLE_ADD(histogram->entries, &key);
     measure(histogram);
     return id;
 }
 
-void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
-                   const struct place *place)
+static inline void count_arrival(struct histogram *histogram, struct arrival *arrival)
 {
-    const struct amount one = {1, sample->period};
-    struct key key = {
-        .ip = sample->ip,
-        .name_serial = place->name_serial,
-        .user_version = place->user_version,
-        .kernel_version = place->kernel_version,
-        .stack = sample->chain_length ? intern_stack(histogram, sample, place) : NO_ID,
-        .event = event,
-        .cpu = histogram->by_cpu ? (uint16_t)MIN(sample->cpu, NO_CPU) : NO_CPU,
-        .mode = sample->mode,
-    };
-    uint32_t id = TABLE_FIND(histogram->entries, &key);
+    const struct amount one = {1, arrival->period};
+    if (arrival->callers)
+        arrival->key.stack = intern_stack(histogram, arrival);
+    uint32_t id = TABLE_FIND(histogram->entries, &arrival->key);
     if (id == NO_ID)
-        id = add_entry(histogram, key, place);
-    struct tally *tally = histogram_tally(histogram, event);
+        id = add_entry(histogram, arrival);
+    struct tally *tally = histogram_tally(histogram, arrival->event);
     amount_add(&tally->received, one);
     if (id == NO_ID) {
         amount_add(&tally->overflow, one);
@@ -209,6 +228,84 @@ void histogram_add(struct histogram *histogram, uint16_t event, const struct sam
     if (!entry->pending.samples)
         ARRAY_PUSH(histogram->changed, id);
     amount_add(&entry->pending, one);
+}
+
+static void prefetch_slots(const struct histogram *histogram, struct arrival *arrival)
+{
+    if (arrival->callers) {
+        arrival->key.stack = index_guess(&histogram->stacks.index, arrival->stack_hash);
+        if (arrival->key.stack != NO_ID)
+            __builtin_prefetch(&histogram->stacks.entries.items[arrival->key.stack]);
+    }
+    arrival->key_hash = hash_bytes(&arrival->key, sizeof arrival->key, 0);
+    index_prefetch(&histogram->entries.index, arrival->key_hash);
+}
+
+static void prefetch_contents(const struct histogram *histogram, const struct arrival *arrival)
+{
+    if (arrival->key.stack != NO_ID) {
+        const struct pool_entry *stack = &histogram->stacks.entries.items[arrival->key.stack];
+        for (size_t at = 0; at < stack->size + 56; at += 64)
+            __builtin_prefetch((const char *)stack->data + MIN(at, stack->size));
+    }
+    uint32_t id = index_guess(&histogram->entries.index, arrival->key_hash);
+    if (id != NO_ID) {
+        __builtin_prefetch(&histogram->entries.items[id].key);
+        __builtin_prefetch(&histogram->entries.items[id].pending.period);
+    }
+}
+
+void histogram_settle(struct histogram *histogram)
+{
+    size_t count = histogram->arrival_count;
+    if (histogram->entries.count > CACHED_ENTRIES) {
+        for (size_t i = 0; i < count; i++)
+            prefetch_slots(histogram, &histogram->arrivals[i]);
+        for (size_t i = 0; i < count; i++)
+            prefetch_contents(histogram, &histogram->arrivals[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        count_arrival(histogram, &histogram->arrivals[i]);
+    histogram->arrival_count = 0;
+}
+
+static void take_callers(const struct histogram *histogram, const struct sample *sample,
+                         struct arrival *arrival)
+{
+    const uint64_t *chain = sample->chain;
+    /* A chain starts with the sample's own mode and IP, which the key has already. */
+    size_t own = sample->chain_length >= 2 && mode_of_mark(chain[0]) == sample->mode
+                     ? 2
+                     : chain[0] == sample->ip;
+    arrival->callers = chain + own;
+    arrival->caller_count = sample->chain_length - own;
+    arrival->stack_hash =
+        hash_bytes(arrival->callers, arrival->caller_count * sizeof *chain, stack_tag(arrival));
+    index_prefetch(&histogram->stacks.index, arrival->stack_hash);
+}
+
+void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
+                   const struct place *place)
+{
+    struct arrival *arrival = &histogram->arrivals[histogram->arrival_count++];
+    uint16_t cpu = histogram->by_cpu && sample->cpu < MAX_CPUS ? (uint16_t)sample->cpu : NO_CPU;
+    arrival->key = (struct key){
+        .ip = sample->ip,
+        .versions = (uint64_t)place->kernel_version << 32 | place->user_version,
+        .context = (uint64_t)place->name_serial << 32 | (uint64_t)event << 16 |
+                   (uint64_t)(cpu % MAX_CPUS) << 3 | sample->mode,
+        .stack = NO_ID,
+    };
+    arrival->period = sample->period;
+    arrival->event = event;
+    arrival->cpu = cpu;
+    arrival->mode = sample->mode;
+    arrival->place = *place;
+    arrival->callers = NULL;
+    if (sample->chain_length)
+        take_callers(histogram, sample, arrival);
+    if (histogram->arrival_count == GROUP_SIZE)
+        histogram_settle(histogram);
 }
 
 bool histogram_publish(struct histogram *histogram, uint64_t now_ns)
@@ -227,6 +324,7 @@ bool histogram_publish(struct histogram *histogram, uint64_t now_ns)
     queue_push(&histogram->published, batch);
 
     histogram->filling = next;
+    histogram->has_new_module = false;
     next->restarts =
         atomic_exchange_explicit(&histogram->restart_requested, false, memory_order_relaxed) ||
         table_bytes(histogram) > histogram->budget_bytes / 8 * 3;

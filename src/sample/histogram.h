@@ -13,13 +13,17 @@ struct histogram;
 struct histogram *histogram_create(const struct spaces *spaces, size_t budget_bytes, bool by_cpu);
 void histogram_destroy(struct histogram *histogram);
 
-/* The writer's side. */
+/* The writer's side. A sample's chain must stay where it is, and the address spaces must not be
+ * told of an exec or made to forget, until histogram_settle(). */
 void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
                    const struct place *place);
+void histogram_settle(struct histogram *histogram);
 /* Valid until the next call for the writer. */
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event);
 void histogram_lost_metadata(struct histogram *histogram, uint64_t count);
-bool histogram_is_crowded(const struct histogram *histogram);
+/* Whether to publish ahead of time: the table is crowded, or a module's file should be opened
+ * while its process lives. */
+bool histogram_is_urgent(const struct histogram *histogram);
 /* False if the reader holds every other batch. */
 bool histogram_publish(struct histogram *histogram, uint64_t now_ns);
 

@@ -79,7 +79,10 @@ static void drain(struct intake *intake, struct source *source, struct stream *s
             take_sample(intake, source, stream, record);
         else
             take_other(intake, source, record);
+        if ((const void *)record == &intake->scratch)
+            histogram_settle(intake->histogram);
     }
+    histogram_settle(intake->histogram);
     ring_release(&stream->ring);
     source->lost_in_records += stream->ring.damaged;
     stream->ring.damaged = 0;

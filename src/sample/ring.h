@@ -7,7 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { RECORD_MAX_SIZE = 65536 };
+#include "base/memory.h"
+
+enum { RECORD_MAX_SIZE = 65536, RING_LOOKAHEAD = 2048 };
 
 struct ring {
     struct perf_event_mmap_page *control;
@@ -58,5 +60,8 @@ static inline const struct perf_event_header *ring_next(struct ring *ring,
         return NULL;
     }
     ring->tail += size;
+    /* Another CPU wrote these lines, and the hardware does not prefetch across pages. */
+    for (size_t ahead = 0; ahead < MIN(size, RING_LOOKAHEAD); ahead += 64)
+        __builtin_prefetch(ring->data + ((offset + RING_LOOKAHEAD + ahead) & (ring->size - 1)));
     return offset + size <= ring->size ? record : ring_join(ring, offset, size, scratch);
 }
