@@ -15,7 +15,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 export CC PKG_CONFIG PYTHON
 
 # Expanded only when used, as the packages may have been installed a moment ago.
-MODULES := ncursesw libdw libelf libbpf jansson zlib
+MODULES := ncursesw libdw libelf libbpf jansson zlib libzstd
 once = $(eval $1 := $$(shell $2))$($1)
 MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) | sed 's/-D_XOPEN_SOURCE=[0-9]*//')
 LIBRARIES = $(call once,LIBRARIES,$(PKG_CONFIG) --libs $(MODULES); echo -lpfm -liberty -lm)
@@ -74,5 +74,5 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) | packages-present
 $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@$$(.make/packages bpftool) gen skeleton $< > $@
 
-include .make/tests.mk
+include .make/tests.mk $(filter-out .make/tests.mk,$(wildcard .make/*.mk))
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d $(BUILD)/tests/*/*.d)

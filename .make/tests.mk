@@ -1,7 +1,8 @@
 # Tests, benchmarks and checks. SANITIZE=address,undefined or thread goes with a BUILD of its own.
 
 WORKLOAD_DIR ?= build/workloads
-WORKLOADS := $(addprefix $(WORKLOAD_DIR)/,workload workload-fixed solver confined plugin_a.so plugin_b.so)
+WORKLOADS := $(addprefix $(WORKLOAD_DIR)/,workload-fixed solver plugin_a.so plugin_b.so \
+	$(filter-out plugin,$(basename $(notdir $(wildcard tests/workloads/*.c)))))
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -fno-omit-frame-pointer -fno-builtin -pthread -Wall -Wextra
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))

@@ -75,8 +75,7 @@ static void draw_help(void *state, struct app *app, struct area area)
     struct flow flow = {.theme = &app->theme, .area = area, .scroll = help->scroll};
     draw_bindings(&flow);
     draw_paragraph(&flow, STYLE_FAINT,
-                   "A column is a row's share of that event. A tab such as \"cycles (50%)\" had a "
-                   "counter for that part of the time, and is scaled.");
+                   "\"cycles (50%)\" had a counter for half of the time, and is scaled.");
     ARRAY_EACH(note, app->session->notes.list)
         draw_paragraph(&flow, STYLE_WARM, note->text);
     help->scroll = MIN(help->scroll, MAX(flow.deepest - area.height, 0));

@@ -1,11 +1,12 @@
-/* The commands, one a file, and what they share. Each returns the exit status. */
+/* The commands, one a file, and what they share. */
 #pragma once
 
 #include "cli/options.h"
 
 enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
-int run_top(struct options *options);
+extern const struct cli_command top_command, stat_command, record_command, report_command;
+extern const struct cli_command list_command, info_command;
 
 /* Prints an error, and returns the exit status for it. */
 int print_error(const struct error *error);

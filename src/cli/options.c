@@ -2,52 +2,53 @@
 
 #include <getopt.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "cli/option_table.h"
 
 enum { FIRST_LONG_CODE = 256, DEFAULT_MEMORY = 128 * 1024 * 1024 };
 
-/* The table, as getopt_long() wants it. */
+/* A command's tables, as getopt_long() wants them. */
 struct grammar {
+    ARRAY(const struct option_row *) rows;
     ARRAY(struct option) long_options;
     char letters[128];
 };
 
 static void grammar_free(struct grammar *grammar)
 {
+    ARRAY_FREE(grammar->rows);
     ARRAY_FREE(grammar->long_options);
 }
 
-static void grammar_build(struct grammar *grammar, enum command_id command)
+static void grammar_add(struct grammar *grammar, const struct option_row *row)
 {
-    /* "+" stops at the first word that is no option: the rest belongs to the user's command. */
-    *grammar = (struct grammar){.letters = "+:"};
-    for (size_t i = 0; i < option_row_count; i++) {
-        const struct option_row *row = &option_rows[i];
-        if (!(row->commands & command))
-            continue;
-        ARRAY_PUSH(grammar->long_options,
-                   (struct option){row->name, row->value ? required_argument : no_argument, NULL,
-                                   FIRST_LONG_CODE + (int)i});
-        if (row->letter)
-            text_append(grammar->letters, sizeof grammar->letters, "%c%s", row->letter,
-                        row->value ? ":" : "");
-    }
+    ARRAY_PUSH(grammar->long_options,
+               (struct option){row->name, row->value ? required_argument : no_argument, NULL,
+                               FIRST_LONG_CODE + (int)grammar->rows.count});
+    ARRAY_PUSH(grammar->rows, row);
+    if (row->letter)
+        text_append(grammar->letters, sizeof grammar->letters, "%c%s", row->letter,
+                    row->value ? ":" : "");
+}
+
+static void grammar_build(struct grammar *grammar, const struct cli_command *command)
+{
+    *grammar = (struct grammar){0};
+    text_copy(grammar->letters, sizeof grammar->letters, command->launches ? "+:" : ":");
+    for (const struct option_group *const *group = command->groups; *group; group++)
+        for (const struct option_row *row = (*group)->rows; row->name; row++)
+            grammar_add(grammar, row);
     ARRAY_PUSH(grammar->long_options, (struct option){0});
 }
 
-static const struct option_row *row_for(enum command_id command, int code)
+static const struct option_row *row_for(const struct grammar *grammar, int code)
 {
-    if (code >= FIRST_LONG_CODE)
-        return &option_rows[code - FIRST_LONG_CODE];
-    for (size_t i = 0; code && i < option_row_count; i++)
-        if ((option_rows[i].commands & command) && option_rows[i].letter == code)
-            return &option_rows[i];
+    for (size_t i = 0; i < grammar->rows.count; i++)
+        if (code == FIRST_LONG_CODE + (int)i || code == grammar->rows.items[i]->letter)
+            return grammar->rows.items[i];
     return NULL;
 }
 
-static bool unknown_option(enum command_id command, const char *word, struct error *error)
+static bool unknown_option(const struct grammar *grammar, const char *word, struct error *error)
 {
     if (optopt >= FIRST_LONG_CODE)
         return fail_usage(error, "the option '%s' takes no value", word);
@@ -57,39 +58,35 @@ static bool unknown_option(enum command_id command, const char *word, struct err
     const char *nearest = NULL;
     size_t least = 3;
     text_copy_span(name, sizeof name, word + 2, strcspn(word + 2, "="));
-    for (size_t i = 0; i < option_row_count; i++) {
-        size_t distance = text_distance(name, option_rows[i].name);
-        if ((option_rows[i].commands & command) && distance < least) {
+    ARRAY_EACH(row, grammar->rows) {
+        size_t distance = text_distance(name, (*row)->name);
+        if (distance < least) {
             least = distance;
-            nearest = option_rows[i].name;
+            nearest = (*row)->name;
         }
     }
     error_set(error, true, 0, "unknown option '%s'", word);
     return nearest ? fail_fix(error, "the nearest is --%s", nearest) : false;
 }
 
-bool options_parse(enum command_id command, int argc, char **argv, struct options *options,
-                   struct error *error)
+static bool read_words(const struct cli_command *command, int argc, char **argv,
+                       struct options *options, struct error *error)
 {
-    *options = (struct options){.sampling = {.memory_bytes = DEFAULT_MEMORY},
-                                .query = {.grouping = {{SORT_DSO, SORT_SYMBOL}, 2}},
-                                .children = CHILDREN_SHOWN,
-                                .refresh_ns = NS_PER_S};
     CLEANUP(grammar_free) struct grammar grammar;
     grammar_build(&grammar, command);
     for (int code; (code = getopt_long(argc, argv, grammar.letters, grammar.long_options.items,
                                        NULL)) != -1;) {
-        const struct option_row *row = row_for(command, code);
+        const struct option_row *row = row_for(&grammar, code);
         if (code == ':')
             return fail_usage(error, "the option '%s' needs a value", argv[optind - 1]);
         if (!row)
-            return unknown_option(command, argv[optind - 1], error);
+            return unknown_option(&grammar, argv[optind - 1], error);
         if (!row->set(row, row->value ? optarg : NULL, options, error))
             return false;
     }
     if (optind < argc)
         options->arguments = argv + optind;
-    else if (argc > 1 && text_equal(argv[argc - 1], "--"))
+    else if (command->launches && argc > 1 && text_equal(argv[argc - 1], "--"))
         return fail_usage(error, "no command follows '--'");
     if (options->sampling.frequency && options->sampling.period)
         return fail_usage(error, "give -F or -c, not both");
@@ -97,25 +94,41 @@ bool options_parse(enum command_id command, int argc, char **argv, struct option
     return true;
 }
 
-void options_free(struct options *options)
+struct options *options_parse(const struct cli_command *command, int argc, char **argv,
+                              struct error *error)
 {
-    free(options->events);
+    struct options *options = memory_zeroed(1, command->options_size);
+    options->sampling.memory_bytes = DEFAULT_MEMORY;
+    options->query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
+    options->children = CHILDREN_SHOWN;
+    if (read_words(command, argc, argv, options, error))
+        return options;
+    options_destroy(options);
+    return NULL;
 }
 
-void options_print_help(enum command_id command, FILE *out)
+void options_destroy(struct options *options)
 {
-    const char *section = NULL;
-    for (size_t i = 0; i < option_row_count; i++) {
-        const struct option_row *row = &option_rows[i];
-        char spelling[64] = "    ";
-        if (!(row->commands & command) || !row->help)
-            continue;
-        if (row->section != section)
-            fprintf(out, "\n%s:\n", row->section);
-        section = row->section;
-        if (row->letter)
-            text_format(spelling, sizeof spelling, "-%c, ", row->letter);
-        text_append(spelling, sizeof spelling, "--%s %s", row->name, row->value ? row->value : "");
-        fprintf(out, "  %-27s %s\n", spelling, row->help);
+    free(options->events);
+    free(options);
+}
+
+static void print_row(const struct option_row *row, FILE *out)
+{
+    char spelling[64] = "    ";
+    if (row->letter)
+        text_format(spelling, sizeof spelling, "-%c, ", row->letter);
+    text_append(spelling, sizeof spelling, "--%s %s", row->name, row->value ? row->value : "");
+    fprintf(out, "  %-27s %s\n", spelling, row->help);
+}
+
+void options_print_help(const struct cli_command *command, FILE *out)
+{
+    for (const struct option_group *const *group = command->groups; *group; group++) {
+        if ((*group)->title)
+            fprintf(out, "\n%s:\n", (*group)->title);
+        for (const struct option_row *row = (*group)->rows; row->name; row++)
+            if (row->help)
+                print_row(row, out);
     }
 }

@@ -1,12 +1,12 @@
-/* The command line: one table of options, which also gives each command's help. */
+/* The command line: a command lists its groups of options, which also give its help. */
 #pragma once
 
+#include "cli/option.h"
 #include "format/report.h"
 #include "profile/session.h"
 
-enum command_id { COMMAND_TOP = 1 };
-
-/* The strings point into argv, but for `events`. */
+/* What the shared groups set. A command with options of its own keeps them in a struct that starts
+ * with this one. The strings point into argv, but for `events`. */
 struct options {
     bool help;
     struct target_request target;
@@ -15,13 +15,21 @@ struct options {
     struct sampling sampling;
     struct query query;
     enum children children;
-    bool show_samples, zero;
-    uint64_t refresh_ns, duration_ns;
+    bool show_samples;
+    uint64_t duration_ns;
     const char *output, *format;
 };
 
-/* On failure too, the caller calls options_free(). */
-bool options_parse(enum command_id command, int argc, char **argv, struct options *options,
-                   struct error *error);
-void options_free(struct options *options);
-void options_print_help(enum command_id command, FILE *out);
+struct cli_command {
+    const char *name, *usage, *summary, *examples;
+    const struct option_group *const *groups; /* to a NULL */
+    size_t options_size;
+    bool launches; /* the first word that is no option starts the user's command */
+    int (*run)(struct options *options); /* returns the exit status */
+};
+
+/* NULL on failure. */
+struct options *options_parse(const struct cli_command *command, int argc, char **argv,
+                              struct error *error);
+void options_destroy(struct options *options);
+void options_print_help(const struct cli_command *command, FILE *out);

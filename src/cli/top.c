@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/option_groups.h"
 #include "cli/show.h"
 
 #define RECENT_NS (2 * NS_PER_S)
@@ -11,14 +12,23 @@
 #define LONGEST_BATCH_NS NS_PER_S
 #define REPORT_BATCH_NS (250 * NS_PER_MS)
 
+struct top_options {
+    struct options common;
+    uint64_t refresh_ns;
+    bool zero;
+};
+
 static struct session_request request_from(const struct options *options, bool live_view)
 {
-    struct session_request request = {options->target,     options->events, options->sampling, 0, 0,
-                                      options->duration_ns};
+    const struct top_options *own = (const struct top_options *)options;
+    struct session_request request = {.target = options->target,
+                                      .events = options->events,
+                                      .sampling = options->sampling,
+                                      .duration_ns = options->duration_ns};
     request.sampling.batch_interval_ns = REPORT_BATCH_NS;
     if (live_view) {
-        request.refresh_ns = MAX(options->refresh_ns, SHORTEST_REFRESH_NS);
-        request.recent_ns = options->zero ? request.refresh_ns : RECENT_NS;
+        request.refresh_ns = own->refresh_ns ? MAX(own->refresh_ns, SHORTEST_REFRESH_NS) : NS_PER_S;
+        request.recent_ns = own->zero ? request.refresh_ns : RECENT_NS;
         request.sampling.batch_interval_ns =
             request.refresh_ns / ((request.refresh_ns + LONGEST_BATCH_NS - 1) / LONGEST_BATCH_NS);
     }
@@ -78,7 +88,7 @@ static bool run_screen(const struct options *options, struct command_setup *comm
     return shown;
 }
 
-int run_top(struct options *options)
+static int run_top(struct options *options)
 {
     struct error error;
     struct command_setup setup = command_default_setup(options->arguments);
@@ -89,3 +99,29 @@ int run_top(struct options *options)
                                      : run_screen(options, command, &error));
     return done ? STATUS_DONE : print_error(&error);
 }
+
+/* clang-format off */
+static const struct option_group refresh_options = {NULL, (const struct option_row[]){
+    {'d', "delay", "SECONDS", option_set_seconds, offsetof(struct top_options, refresh_ns),
+        "between refreshes (1)"},
+    {'z', "zero", NULL, option_set_flag, offsetof(struct top_options, zero),
+        "each refresh shows only its own samples"},
+    {0}}};
+/* clang-format on */
+
+const struct cli_command top_command = {
+    .name = "top",
+    .usage = "[top] [OPTIONS] [-- COMMAND...]",
+    .summary = "Shows hot functions live; prints one report with --format, or off a terminal",
+    .examples = "  pmutop                          the whole machine\n"
+                "  pmutop -p nginx -g              processes by name, with stacks\n"
+                "  pmutop -e cache-misses -- ./app\n"
+                "  pmutop --format json --duration 5 > profile.json\n",
+    .groups =
+        (const struct option_group *const[]){&target_options, &event_options, &sampling_options,
+                                             &memory_options, &row_options, &refresh_options,
+                                             &report_options, &help_options, NULL},
+    .options_size = sizeof(struct top_options),
+    .launches = true,
+    .run = run_top,
+};

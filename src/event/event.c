@@ -29,7 +29,8 @@ struct perf_event_attr event_attr(const struct event *event, size_t part)
         .config = code->config[0],
         .config1 = code->config[1],
         .config2 = code->config[2],
-        .disabled = 1,
+        /* A member that is enabled after its leader may wait for a switch that never comes. */
+        .disabled = !event->joins_previous,
         .pinned = modifiers->pinned && !event->joins_previous,
         .exclude_user = modifiers->exclude_user,
         .exclude_kernel = modifiers->exclude_kernel,

@@ -57,7 +57,7 @@ enum event_role {
 };
 
 enum event_role event_role(const struct perf_event_attr *attr);
-/* A disabled counting event. */
+/* A counting event that is disabled, or waits for its leader. */
 struct perf_event_attr event_attr(const struct event *event, size_t part);
 bool event_is_hardware(const struct event *event);
 bool event_is_tracepoint(const struct event *event);

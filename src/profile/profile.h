@@ -13,6 +13,7 @@ struct profile_event {
     enum event_role role;
     bool excludes_user, excludes_kernel;
     bool dropped;
+    bool lent; /* its counter serves a dashboard for now */
     uint64_t since_ns;
     struct amount total; /* its period is scaled for multiplexing */
     uint64_t unscaled_period;

@@ -221,7 +221,8 @@ static bool comparable(const struct run *run, const struct profile_event *one,
     uint64_t begin_ns = profile_window_begin_ns(run->profile, run->query->selection.window);
     uint64_t earlier_ns = MAX(MIN(one->since_ns, other->since_ns), begin_ns);
     uint64_t later_ns = MAX(MAX(one->since_ns, other->since_ns), begin_ns);
-    return one->excludes_user == other->excludes_user &&
+    return !one->lent && !other->lent && later_ns <= run->profile->end_ns &&
+           one->excludes_user == other->excludes_user &&
            one->excludes_kernel == other->excludes_kernel &&
            (later_ns - earlier_ns) * 50 <= run->profile->end_ns - earlier_ns;
 }

@@ -253,6 +253,24 @@ bool session_set_stacks(struct session *session, bool on, struct error *error)
     return true;
 }
 
+void session_lend_counters(struct session *session, uint32_t kept)
+{
+    const struct event_list *list = &session->events;
+    for (size_t first = 0, end; first < list->events.count; first = end) {
+        end = first + event_group_size(list, first);
+        for (size_t id = first; session->state == SESSION_SAMPLING && id < end; id++) {
+            struct profile_event *event = &session->profile.events.items[id];
+            bool lent = kept != NO_ID && (kept < first || kept >= end) &&
+                        event_is_hardware(&list->events.items[id]);
+            if (lent == event->lent)
+                continue;
+            sampler_pause(session->sampler, (uint16_t)id, lent);
+            event->lent = lent;
+            event->since_ns = clock_now_ns(); /* no ratio may span the gap */
+        }
+    }
+}
+
 void session_zero(struct session *session)
 {
     catch_up(session);

@@ -58,6 +58,9 @@ bool session_add_events(struct session *session, const char *list, uint16_t *fir
                         struct error *error);
 void session_drop_event(struct session *session, uint16_t id);
 bool session_set_stacks(struct session *session, bool on, struct error *error);
+/* Pauses the hardware events but for `kept` and its group, so that a dashboard can count. An id
+ * of NO_ID takes all counters back. */
+void session_lend_counters(struct session *session, uint32_t kept);
 void session_zero(struct session *session);
 
 /* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */

@@ -44,6 +44,8 @@ static void take_sample(struct intake *intake, struct source *source, const stru
     if (stream->descriptors.count > 1 && source->per_task &&
         !speaks_for_thread(intake, source, stream, &sample, place))
         return;
+    if (intake->tracker.tap)
+        intake->tracker.tap->sample(intake->tracker.tap, source->id, record);
     histogram_add(intake->histogram, source->id, &sample, place);
 }
 
@@ -126,4 +128,6 @@ void intake_round(struct intake *intake)
 
     drain_rings(intake, false);
     tracker_forget_old(&intake->tracker);
+    if (intake->tracker.tap)
+        intake->tracker.tap->round_ended(intake->tracker.tap);
 }

@@ -16,6 +16,7 @@ struct slot {
     struct event event;
     uint16_t id;
     struct source *source;
+    bool paused;
 };
 
 struct sampler {
@@ -137,7 +138,7 @@ static bool open_group(struct sampler *sampler, size_t first, struct error *erro
     for (size_t i = 0; i < count; i++) {
         collector_add(&sampler->collector, slots[i].source);
         note_precision(sampler, &slots[i]);
-        if (sampler->started)
+        if (sampler->started && !slots[i].paused)
             source_enable(slots[i].source, true);
     }
     resume(sampler);
@@ -195,6 +196,7 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     struct tracker *tracker = tracker_of(sampler);
     tracker->spaces = spaces_create(modules);
     tracker->reads_proc = true;
+    tracker->tap = sampling->tap;
     tracker_add_kernel(tracker);
     sampler->collector.intake.histogram =
         histogram_create(tracker->spaces, sampling->memory_bytes / 4, sampling->by_cpu);
@@ -235,7 +237,8 @@ bool sampler_add(struct sampler *sampler, struct event *events, size_t count, ui
         if (!follower_fit_event(&sampler->follower, &events[i], error))
             return false;
     for (size_t i = 0; i < count; i++)
-        ARRAY_PUSH(sampler->slots, (struct slot){events[i], (uint16_t)(first_id + i), NULL});
+        ARRAY_PUSH(sampler->slots,
+                   (struct slot){.event = events[i], .id = (uint16_t)(first_id + i)});
     if (open_slots(sampler, error))
         return true;
     sampler->slots.count = before;
@@ -254,6 +257,29 @@ void sampler_drop(struct sampler *sampler, uint16_t id)
             slot[1].event.joins_previous &= slot->event.joins_previous;
         ARRAY_REMOVE(sampler->slots, i, 1);
     }
+}
+
+static struct slot *slot_with(const struct sampler *sampler, uint16_t id)
+{
+    for (size_t i = 1; i < sampler->slots.count; i++)
+        if (sampler->slots.items[i].id == id && sampler->slots.items[i].source)
+            return &sampler->slots.items[i];
+    return NULL;
+}
+
+void sampler_pause(struct sampler *sampler, uint16_t id, bool paused)
+{
+    struct slot *slot = slot_with(sampler, id);
+    if (slot) {
+        slot->paused = paused;
+        source_enable(slot->source, !paused);
+    }
+}
+
+const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id)
+{
+    const struct slot *slot = slot_with(sampler, id);
+    return slot ? &slot->source->attrs[0] : NULL;
 }
 
 bool sampler_set_stacks(struct sampler *sampler, enum stack_method stacks, struct error *error)
@@ -323,7 +349,7 @@ static void follow_newcomers(struct sampler *sampler)
             error.code == EMFILE)
             notes_set(sampler->notes, "newcomers", "new processes are missed: %s", error.cause);
     ARRAY_EACH(slot, sampler->slots) {
-        if (slot->source && newcomers.ids.count)
+        if (slot->source && !slot->paused && newcomers.ids.count)
             source_enable(slot->source, true);
     }
     resume(sampler);

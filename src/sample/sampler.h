@@ -22,6 +22,10 @@ void sampler_close(struct sampler *sampler);
 bool sampler_add(struct sampler *sampler, struct event *events, size_t count, uint16_t first_id,
                  struct error *error);
 void sampler_drop(struct sampler *sampler, uint16_t id);
+/* A paused event gives up its counter. Its group's other members pause with their leader. */
+void sampler_pause(struct sampler *sampler, uint16_t id, bool paused);
+/* As the event was opened; NULL if it is not open. */
+const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id);
 bool sampler_set_stacks(struct sampler *sampler, enum stack_method stacks, struct error *error);
 
 /* Begins to sample, and lets a held command run. */

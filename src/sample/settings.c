@@ -49,6 +49,9 @@ struct perf_event_attr sampling_attr(const struct sampling *sampling, const stru
     }
     if (per_task)
         attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
+    if (sampling->tap)
+        attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU |
+                            (event_is_tracepoint(event) ? PERF_SAMPLE_RAW : 0);
     if (sampling->stacks != STACKS_OFF)
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     return attr;

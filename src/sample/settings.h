@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/event.h"
+#include "sample/tap.h"
 
 enum { DEFAULT_FREQUENCY = 999 };
 
@@ -15,6 +16,7 @@ struct sampling {
     uint64_t batch_interval_ns;
     bool by_cpu;
     bool without_bpf;
+    struct tap *tap; /* or NULL */
 };
 
 /* The fields that sampling adds to an event's own. */

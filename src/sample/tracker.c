@@ -19,6 +19,8 @@ static void apply(void *context, const struct meta *meta)
     struct meta completed = *meta;
     if (tracker->reads_proc && meta->kind == META_MAP)
         discover_modification(&completed);
+    if (tracker->tap)
+        tracker->tap->meta(tracker->tap, meta);
     spaces_apply(tracker->spaces, &completed);
     tracker->place.until = 0;
 }

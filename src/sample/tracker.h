@@ -4,6 +4,7 @@
 
 #include "sample/discover.h"
 #include "sample/spaces.h"
+#include "sample/tap.h"
 
 struct pending_meta {
     struct meta meta; /* owns its text */
@@ -12,6 +13,7 @@ struct pending_meta {
 
 struct tracker {
     struct spaces *spaces;
+    struct tap *tap; /* or NULL */
     bool reads_proc;
     bool members_only; /* the rings tell of every process, and only known ones matter */
     ARRAY(struct pending_meta) pending;

@@ -77,3 +77,6 @@ def rings(scores):
         rates = [float(run(BUILD / "tests/bench/rings", mode).stdout) for _ in range(RUNS)]
         what = f"decoder and histogram, 256 CPUs, {mode}"
         scores.figure(what, statistics.median(rates), "million samples/s", at_least=target)
+
+
+BENCHMARKS = {"top": top, "rings": rings}

@@ -5,21 +5,29 @@ Each figure is a ratio taken in this run. The exit status is 1 if a target is mi
 
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 os.environ["PMUTOP_BUILD"], os.environ["PMUTOP_WORKLOADS"] = sys.argv[1:3]
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from bench import live  # noqa: E402
 from bench.scores import Scores  # noqa: E402
 
-BENCHMARKS = {"top": live.top, "rings": live.rings}
+
+def find_benchmarks():
+    """Each module beside this one may have a dictionary of them."""
+    found = {}
+    for path in sorted(Path(__file__).parent.glob("*.py")):
+        if path.stem != "main":
+            found.update(getattr(import_module(f"bench.{path.stem}"), "BENCHMARKS", {}))
+    return found
 
 
 def main():
     scores = Scores()
-    for name in sys.argv[3:] or BENCHMARKS:
-        BENCHMARKS[name](scores)
+    benchmarks = find_benchmarks()
+    for name in sys.argv[3:] or benchmarks:
+        benchmarks[name](scores)
     return 1 if scores.missed else 0
 
 

@@ -155,6 +155,7 @@ def test_a_frozen_screen_stays_and_nothing_is_lost_meanwhile(terminal):
     view.expect_top("three_quarters")
     view.press("f")
     view.expect("frozen")
+    view.expect_gone("loading")
     before = view.screen()
     time.sleep(1.5)
     assert view.screen() == before

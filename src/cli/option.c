@@ -1,0 +1,83 @@
+#include "cli/option.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+bool option_bad_value(const struct option_row *row, const char *value, const char *expected,
+                      struct error *error)
+{
+    if (row->letter)
+        return fail_usage(error, "bad value '%s' for -%c (--%s): expected %s", value, row->letter,
+                          row->name, expected);
+    return fail_usage(error, "bad value '%s' for --%s: expected %s", value, row->name, expected);
+}
+
+OPTION_SETTER(option_set_flag)
+{
+    OPTION_FIELD(bool) = true;
+    return true;
+}
+
+OPTION_SETTER(option_set_text)
+{
+    OPTION_FIELD(const char *) = value;
+    return *value || option_bad_value(row, value, row->value, error);
+}
+
+OPTION_SETTER(option_set_count)
+{
+    return (text_to_unsigned(value, &OPTION_FIELD(uint64_t)) && OPTION_FIELD(uint64_t) &&
+            OPTION_FIELD(uint64_t) <= INT64_MAX) ||
+           option_bad_value(row, value, "a whole number above 0", error);
+}
+
+static bool read_real(const char *text, double *number, const char **unit)
+{
+    char *end;
+    *number = strtod(text, &end);
+    *unit = end;
+    return (isdigit((unsigned char)*text) || *text == '.') && end != text && isfinite(*number);
+}
+
+OPTION_SETTER(option_set_seconds)
+{
+    double number;
+    const char *unit;
+    bool valid = read_real(value, &number, &unit);
+    double scale = !*unit || text_equal(unit, "s") ? 1
+                   : text_equal(unit, "ms")        ? 1e-3
+                   : text_equal(unit, "m")         ? 60
+                                                   : 0;
+    if (!valid || number * scale < 1e-3 || number * scale > 1e9)
+        return option_bad_value(row, value, "a time in seconds, such as 2 or 0.5", error);
+    OPTION_FIELD(uint64_t) = (uint64_t)(number * scale * (double)NS_PER_S);
+    return true;
+}
+
+OPTION_SETTER(option_set_percent)
+{
+    const char *unit;
+    return (read_real(value, &OPTION_FIELD(double), &unit) && OPTION_FIELD(double) <= 100 &&
+            (!*unit || text_equal(unit, "%"))) ||
+           option_bad_value(row, value, "a percentage from 0 to 100", error);
+}
+
+bool option_read_size(const char *text, size_t default_unit, size_t *bytes)
+{
+    static const char prefixes[] = "BKMG";
+    double number;
+    const char *unit;
+    if (!read_real(text, &number, &unit))
+        return false;
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (*unit &&
+        (!prefix || (unit[1] && !text_equal(unit + 1, "B") && !text_equal(unit + 1, "iB"))))
+        return false;
+    number *= (double)(prefix ? (size_t)1 << (10 * (prefix - prefixes)) : default_unit);
+    *bytes = number < 1e15 ? (size_t)number : 0;
+    return *bytes > 0;
+}

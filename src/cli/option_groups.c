@@ -1,0 +1,135 @@
+#include "cli/option_groups.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/options.h"
+
+enum { MIB = 1024 * 1024, LEAST_MEMORY = MIB };
+
+static OPTION_SETTER(set_frequency)
+{
+    if (!text_equal(value, "max"))
+        return option_set_count(row, value, options, error);
+    OPTION_FIELD(uint64_t) = (uint64_t)file_read_number(
+        DEFAULT_FREQUENCY, "/proc/sys/kernel/perf_event_max_sample_rate");
+    return true;
+}
+
+static OPTION_SETTER(set_ring_size)
+{
+    size_t page = (size_t)getpagesize();
+    size_t bytes;
+    if (!option_read_size(value, page, &bytes) || bytes > 1024 * (size_t)MIB)
+        return option_bad_value(row, value, "a number of pages, or a size such as 512K, up to 1G",
+                                error);
+    options->sampling.ring_pages = (bytes + page - 1) / page;
+    return true;
+}
+
+static OPTION_SETTER(set_memory)
+{
+    return (option_read_size(value, MIB, &options->sampling.memory_bytes) &&
+            options->sampling.memory_bytes >= LEAST_MEMORY) ||
+           option_bad_value(row, value, "a size of at least 1M, such as 256M", error);
+}
+
+static OPTION_SETTER(add_events)
+{
+    size_t length = options->events ? strlen(options->events) : 0;
+    size_t size = length + strlen(value) + 2;
+    options->events = memory_resize(options->events, size, 1);
+    text_format(options->events + length, size - length, "%s%s", length ? "," : "", value);
+    return true;
+}
+
+static OPTION_SETTER(set_stacks)
+{
+    if (value && !text_equal(value, "fp"))
+        return option_bad_value(row, value, "fp", error);
+    options->sampling.stacks = STACKS_FRAME_POINTERS;
+    return true;
+}
+
+static OPTION_SETTER(set_grouping)
+{
+    return grouping_parse(&options->query.grouping, value, error);
+}
+
+static OPTION_SETTER(set_children)
+{
+    options->children = text_equal(row->name, "children") ? CHILDREN_RANKED : CHILDREN_OFF;
+    return true;
+}
+
+static OPTION_SETTER(set_stdio)
+{
+    options->format = "text";
+    return true;
+}
+
+#define AT(member) offsetof(struct options, member)
+
+/* clang-format off */
+const struct option_group target_options = {"Target (the whole machine by default)",
+    (const struct option_row[]){
+    {'a', "all-cpus", NULL, option_set_flag, AT(target.all), "the whole machine"},
+    {'p', "pid", "PID,...", option_set_text, AT(target.processes),
+        "processes, by id or name, and their future children"},
+    {'t', "tid", "TID,...", option_set_text, AT(target.threads), "single threads"},
+    {'u', "uid", "USER", option_set_text, AT(target.user), "one user's processes"},
+    {'G', "cgroup", "NAME,...", option_set_text, AT(target.cgroups), "cgroups"},
+    {'C', "cpu", "LIST", option_set_text, AT(target.cpus), "only these CPUs, as in 0-3,8"},
+    {0, "duration", "SECONDS", option_set_seconds, AT(duration_ns), "stop after this long"},
+    {0, "no-bpf", NULL, option_set_flag, AT(sampling.without_bpf),
+        "follow the target with inherited events"},
+    {0}}};
+
+const struct option_group event_options = {"Events", (const struct option_row[]){
+    {'e', "event", "EVENT,...", add_events, 0, "events, as `pmutop list` names them"},
+    {0}}};
+
+const struct option_group sampling_options = {NULL, (const struct option_row[]){
+    {'F', "freq", "HZ", set_frequency, AT(sampling.frequency),
+        "samples a second for each event (999), or max"},
+    {'c', "count", "N", option_set_count, AT(sampling.period), "a sample every N events instead"},
+    {'g', "stacks", NULL, set_stacks, 0, "take call stacks"},
+    {0, "call-graph", "fp", set_stacks, 0, "the same, by frame pointers"},
+    {'m', "mmap-pages", "PAGES", set_ring_size, 0, "the size of each ring buffer"},
+    {0}}};
+
+const struct option_group memory_options = {NULL, (const struct option_row[]){
+    {0, "max-memory", "SIZE", set_memory, 0, "the budget for rings and tables (128M)"},
+    {0}}};
+
+const struct option_group row_options = {"Rows", (const struct option_row[]){
+    {'s', "sort", "KEY,...", set_grouping, 0, "comm, pid, tid, cpu, dso, symbol (dso,symbol)"},
+    {0, "children", NULL, set_children, 0, "rank by the total with callees"},
+    {0, "no-children", NULL, set_children, 0, "leave out totals with callees"},
+    {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),
+        "only these commands"},
+    {0, "dsos", "NAME,...", option_set_text, AT(query.selection.filters.objects),
+        "only these objects"},
+    {0, "symbols", "NAME,...", option_set_text, AT(query.selection.filters.symbols),
+        "only these functions"},
+    {0, "percent-limit", "PERCENT", option_set_percent, AT(query.percent_limit),
+        "hide rows below this share"},
+    {'E', "entries", "N", option_set_count, AT(query.row_limit), "at most this many rows"},
+    {'n', "show-nr-samples", NULL, option_set_flag, AT(show_samples), "a column of sample counts"},
+    {'K', "hide_kernel_symbols", NULL, option_set_flag, AT(query.selection.filters.hide_kernel),
+        "hide the kernel's rows"},
+    {'U', "hide_user_symbols", NULL, option_set_flag, AT(query.selection.filters.hide_user),
+        "hide user space's rows"},
+    {0}}};
+
+const struct option_group report_options = {"Output", (const struct option_row[]){
+    {0, "format", "FORMAT", option_set_text, AT(format), "one report: text, json, csv or folded"},
+    {0, "stdio", NULL, set_stdio, 0, "the same as --format text"},
+    {'o', "output", "FILE", option_set_text, AT(output), "write the report to a file"},
+    {0}}};
+
+const struct option_group help_options = {NULL, (const struct option_row[]){
+    {'h', "help", NULL, option_set_flag, AT(help), "this help"},
+    {0}}};
+/* clang-format on */

@@ -1,0 +1,7 @@
+/* The options that several commands have. A command's own are in its file. */
+#pragma once
+
+#include "cli/option.h"
+
+extern const struct option_group target_options, event_options, sampling_options, memory_options;
+extern const struct option_group row_options, report_options, help_options;
