@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -58,6 +59,22 @@ void cpus_online(struct cpus *set)
     long count = sysconf(_SC_NPROCESSORS_ONLN);
     for (int cpu = 0; cpu < MIN(count, MAX_CPUS); cpu++)
         cpus_add(set, cpu);
+}
+
+uint64_t cpus_stamp(void)
+{
+    struct cpus online;
+    uint64_t stamp = 0;
+    cpus_online(&online);
+    CPUS_EACH(cpu, &online) {
+        /* This directory is made anew each time, and sysfs does not reuse inode numbers. */
+        char path[64];
+        struct stat topology = {0};
+        text_format(path, sizeof path, "/sys/devices/system/cpu/cpu%d/topology", cpu);
+        stat(path, &topology);
+        stamp = stamp * 1000003 + topology.st_ino + (uint64_t)cpu + 1;
+    }
+    return stamp;
 }
 
 void cpus_add(struct cpus *set, int cpu)

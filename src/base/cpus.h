@@ -17,6 +17,9 @@ struct cpus {
 bool cpus_parse(struct cpus *set, const char *list);
 void cpus_format(const struct cpus *set, char *text, size_t size);
 void cpus_online(struct cpus *set);
+/* Changes whenever a CPU goes offline or online, and also if it has gone and come back since the
+ * last call. The kernel ends the events of a CPU that goes, and never restarts them. */
+uint64_t cpus_stamp(void);
 void cpus_add(struct cpus *set, int cpu);
 bool cpus_has(const struct cpus *set, int cpu);
 /* The first member at or after `cpu`, or -1. */
