@@ -9,6 +9,7 @@
 
 /* kallsyms has no sizes. No function is larger than this, so nothing further is taken for one. */
 enum { LARGEST_FUNCTION = 128 * 1024, READ_SIZE = 64 * 1024 };
+enum { LINES_BEFORE_THE_TEXT = 10000, LARGEST_KERNEL = 64 * 1024 * 1024 };
 
 struct line {
     uint64_t address;
@@ -18,7 +19,7 @@ struct line {
 
 struct reader {
     FILE *stream;
-    char *text;
+    char *text, *buffer;
     size_t capacity;
 };
 
@@ -26,6 +27,7 @@ static void reader_close(struct reader *reader)
 {
     cleanup_stream(&reader->stream);
     free(reader->text);
+    free(reader->buffer);
 }
 
 static bool next_line(struct reader *reader, struct line *line)
@@ -71,13 +73,44 @@ static void move_symbols(struct symtab *table, uint64_t distance)
     table->symbols.count = kept;
 }
 
-void kernel_read_symbols(const char *path, const char *anchor, uint64_t anchor_address,
+static void add_line(struct symtab *table, const struct line *line)
+{
+    struct symbol symbol = {.start = line->address,
+                            .size = LARGEST_FUNCTION,
+                            .rank = rank_of(line) & 7,
+                            .open_ended = true};
+    symtab_add(table, symbol, line->name, strlen(line->name));
+}
+
+static void reader_open(struct reader *reader, int file)
+{
+    *reader = (struct reader){.stream = file < 0 ? NULL : fdopen(file, "r"),
+                              .buffer = memory_resize(NULL, READ_SIZE, 1)};
+    if (reader->stream)
+        setvbuf(reader->stream, reader->buffer, _IOFBF, READ_SIZE);
+}
+
+const char *kernel_anchor(const char *path)
+{
+    static const char prefix[] = "[kernel.kallsyms]";
+    return text_starts_with(path, prefix) ? path + strlen(prefix) : NULL;
+}
+
+void kernel_read_object_symbols(int file, const char *name, struct symtab *table)
+{
+    CLEANUP(reader_close) struct reader reader;
+    reader_open(&reader, file);
+    for (struct line line; next_line(&reader, &line);)
+        if (line.address && is_code(&line) && text_ends_with(line.name, name))
+            add_line(table, &line);
+    symtab_finish(table);
+}
+
+void kernel_read_symbols(int file, const char *anchor, uint64_t anchor_address,
                          struct symtab *table)
 {
-    AUTO_FREE char *buffer = memory_resize(NULL, READ_SIZE, 1);
-    CLEANUP(reader_close) struct reader reader = {.stream = fopen(path, "re")};
-    if (reader.stream)
-        setvbuf(reader.stream, buffer, _IOFBF, READ_SIZE);
+    CLEANUP(reader_close) struct reader reader;
+    reader_open(&reader, file);
     uint64_t anchor_here = 0;
     struct line line;
     while (next_line(&reader, &line)) {
@@ -87,11 +120,7 @@ void kernel_read_symbols(const char *path, const char *anchor, uint64_t anchor_a
             continue;
         if (!line.address)
             break;
-        struct symbol symbol = {.start = line.address,
-                                .size = LARGEST_FUNCTION,
-                                .rank = rank_of(&line) & 7,
-                                .open_ended = true};
-        symtab_add(table, symbol, line.name, strlen(line.name));
+        add_line(table, &line);
     }
     if (!table->symbols.count)
         text_copy(table->problem, sizeof table->problem,
@@ -106,7 +135,7 @@ uint64_t kernel_symbol_address(const char *name)
 {
     CLEANUP(reader_close) struct reader reader = {.stream = fopen("/proc/kallsyms", "re")};
     struct line line;
-    while (next_line(&reader, &line))
+    for (int read = 0; read < LINES_BEFORE_THE_TEXT && next_line(&reader, &line); read++)
         if (text_equal(line.name, name))
             return line.address;
     return 0;
@@ -120,6 +149,25 @@ uint64_t kernel_modules_stamp(void)
     while (modules && fgets(line, sizeof line, modules))
         stamp = hash_mix(stamp, hash_bytes(line, strcspn(line, " "), 0));
     return stamp;
+}
+
+uint64_t kernel_each_object(uint64_t text_start, kernel_object_visitor *visit, void *context)
+{
+    AUTO_FCLOSE FILE *modules = fopen("/proc/modules", "re");
+    uint64_t reach = text_start ? MIN(LARGEST_KERNEL, UINT64_MAX - text_start) : 0;
+    char line[4096];
+    while (modules && fgets(line, sizeof line, modules)) {
+        char name[80];
+        size_t length = strcspn(line, " ");
+        const char *address = strstr(line, " 0x");
+        uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+        text_format(name, sizeof name, "[%.*s]", (int)length, line);
+        if (start)
+            visit(context, name, start, strtoull(line + length, NULL, 10));
+        if (start > text_start)
+            reach = MIN(reach, start - text_start);
+    }
+    return reach;
 }
 
 struct build_id kernel_build_id(void)

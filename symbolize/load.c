@@ -1,9 +1,11 @@
 #include "symbolize/load.h"
 
-#include <limits.h>
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "symbolize/cache.h"
 #include "symbolize/kernel.h"
 #include "symbolize/object.h"
 
@@ -20,17 +22,81 @@ static void load_file(const struct symbol_sources *sources, const struct module 
     object_close(object);
 }
 
+static int open_own_kallsyms(void)
+{
+    return open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+}
+
+static int open_recorded_kallsyms(const struct symbol_sources *sources, const struct module *module)
+{
+    struct build_id running = kernel_build_id();
+    if (sources->kallsyms)
+        return file_open_regular("%s", sources->kallsyms);
+    if (build_id_equal(&running, &module->identity.build_id) && kernel_symbol_address("_stext"))
+        return open_own_kallsyms();
+    return cache_open(&module->identity.build_id, "kallsyms");
+}
+
 static void load_kernel(const struct symbol_sources *sources, const struct module *module,
                         struct symtab *table)
 {
-    (void)sources, (void)module;
-    kernel_read_symbols("/proc/kallsyms", NULL, 0, table);
+    if (!sources->recorded) {
+        kernel_read_symbols(open_own_kallsyms(), NULL, 0, table);
+        return;
+    }
+    const char *anchor = kernel_anchor(module->path);
+    int file = anchor ? open_recorded_kallsyms(sources, module) : -1;
+    if (file >= 0)
+        kernel_read_symbols(file, anchor, module->identity.text_address, table);
+    else
+        text_copy(table->problem, sizeof table->problem,
+                  "the recorded kernel is not the running one, or hides its addresses "
+                  "(--kallsyms names a copy of its /proc/kallsyms)");
+}
+
+/* Its addresses hold for one boot only. */
+static void load_kernel_object(const struct module *module, struct symtab *table)
+{
+    if (!module->identity.text_address) {
+        text_format(table->problem, sizeof table->problem,
+                    "%s was loaded in another boot, so its addresses have no names here",
+                    module->name);
+        return;
+    }
+    kernel_read_object_symbols(open_own_kallsyms(), module->name, table);
+    ARRAY_PUSH(table->segments, (struct segment){0, UINT32_MAX, module->identity.text_address});
+}
+
+/* For a recording that is being made. */
+static void identify(const struct symbol_sources *sources, const struct module *module, pid_t pid,
+                     struct symtab *table)
+{
+    struct error error;
+    enum module_kind kind = module->identity.kind;
+    if (kind != MODULE_KERNEL && kind != MODULE_FILE && kind != MODULE_VDSO)
+        return;
+    AUTO_CLOSE int file =
+        kind == MODULE_KERNEL ? open_own_kallsyms() : locate_module(sources, module, pid, &error);
+    if (file < 0)
+        return;
+    table->build_id = kind == MODULE_KERNEL ? kernel_build_id() : file_build_id(file);
+    if (sources->purpose == PURPOSE_KEEP_FILES &&
+        (kind != MODULE_KERNEL || kernel_symbol_address("_stext")))
+        cache_keep(&table->build_id,
+                   kind == MODULE_KERNEL ? "kallsyms"
+                   : kind == MODULE_VDSO ? "vdso"
+                                         : "elf",
+                   module->path, file);
 }
 
 void load_symbols(const struct symbol_sources *sources, const struct module *module, pid_t pid,
                   struct symtab *table)
 {
     *table = (struct symtab){0};
+    if (sources->purpose != PURPOSE_NAMES) {
+        identify(sources, module, pid, table);
+        return;
+    }
     if (load_can_grow(sources, module))
         table->source_stamp = load_stamp(module, pid);
     switch ((enum module_kind)module->identity.kind) {
@@ -41,11 +107,13 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
     case MODULE_KERNEL:
         load_kernel(sources, module, table);
         break;
+    case MODULE_KERNEL_OBJECT:
+        load_kernel_object(module, table);
+        break;
     case MODULE_KERNEL_SYMBOL:
         symtab_add(table, (struct symbol){.size = UINT32_MAX, .rank = RANK_GLOBAL}, module->path,
                    strlen(module->path));
         break;
-    case MODULE_KERNEL_OBJECT:
     case MODULE_JIT:
     case MODULE_UNKNOWN:
         break;

@@ -3,8 +3,10 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -15,6 +17,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "event/procfs.h"
+#include "symbolize/cache.h"
 
 struct build_id elf_build_id(Elf *elf)
 {
@@ -46,12 +49,23 @@ static bool renumbers_files(int file)
            (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
 }
 
+/* A rebuilt file often gets the inode of the one that it replaces. */
+static bool is_newer_than_recorded(int file, const struct stat *status,
+                                   const struct module_identity *identity)
+{
+    long generation = 0;
+    return (identity->recorded_ns && timespec_ns(status->st_mtim) > identity->recorded_ns) ||
+           (identity->generation && ioctl(file, FS_IOC_GETVERSION, &generation) == 0 &&
+            (uint32_t)generation != (uint32_t)identity->generation);
+}
+
 static bool is_module(int file, const struct module_identity *identity)
 {
     struct stat status;
     if (identity->build_id.size)
         return has_build_id(file, &identity->build_id);
     if (!identity->inode || fstat(file, &status) != 0 ||
+        is_newer_than_recorded(file, &status, identity) ||
         (identity->modified_ns && identity->modified_ns != timespec_ns(status.st_mtim)))
         return false;
     if (renumbers_files(file))
@@ -67,6 +81,12 @@ static int keep_if_module(int file, const struct module *module)
         errno = ESTALE;
     }
     return file;
+}
+
+bool locate_path_is(const char *path, const struct module_identity *identity)
+{
+    AUTO_CLOSE int file = file_open_regular("%s", path);
+    return file >= 0 && is_module(file, identity);
 }
 
 struct mapped_file {
@@ -101,27 +121,10 @@ static int locate_running(const struct module *module, pid_t pid)
     return search.file;
 }
 
-void locate_cache_folder(const struct build_id *id, char *path, size_t size)
-{
-    struct build_id_text hex = build_id_text(id);
-    const char *chosen = getenv("PERF_BUILDID_DIR");
-    const char *home = getenv("HOME");
-    text_format(path, size, "%s%s/.build-id/%.2s/%s",
-                chosen ? chosen
-                : home ? home
-                       : "",
-                chosen ? "" : "/.debug", hex.text, hex.text + 2);
-}
-
 static int locate_in_cache(const struct module *module)
 {
-    char folder[PATH_MAX];
-    if (!module->identity.build_id.size)
-        return -1;
-    locate_cache_folder(&module->identity.build_id, folder, sizeof folder);
-    const char *name = module->identity.kind == MODULE_VDSO ? "vdso" : "elf";
-    int file = keep_if_module(file_open_regular("%s/%s", folder, name), module);
-    return file >= 0 ? file : keep_if_module(file_open_regular("%s", folder), module);
+    const char *kind = module->identity.kind == MODULE_VDSO ? "vdso" : "elf";
+    return keep_if_module(cache_open(&module->identity.build_id, kind), module);
 }
 
 static int locate_recorded(const struct symbol_sources *sources, const struct module *module)
@@ -138,9 +141,6 @@ static int locate_recorded(const struct symbol_sources *sources, const struct mo
     int file = locate_in_cache(module);
     if (file >= 0)
         return file;
-    errno = ESTALE;
-    if (!has_build_id && !sources->same_machine)
-        return -1;
     return keep_if_module(file_open_regular("%s", module->path), module);
 }
 
@@ -153,6 +153,12 @@ static int copy_own_vdso(void)
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
     AUTO_CLOSE int file = memfd_create("vdso", MFD_CLOEXEC);
     return file >= 0 && write(file, header, size) == (ssize_t)size ? take_descriptor(&file) : -1;
+}
+
+struct build_id locate_own_vdso_id(void)
+{
+    AUTO_CLOSE int file = copy_own_vdso();
+    return file_build_id(file);
 }
 
 static int locate_vdso(const struct symbol_sources *sources, const struct module *module)
@@ -236,9 +242,7 @@ int locate_debug_file(const struct symbol_sources *sources, const struct debug_r
         text_format(path, sizeof path, "/proc/%d/root", request->pid);
         file = locate_debug_below(path, request);
     }
-    if (file < 0 && request->build_id.size) {
-        locate_cache_folder(&request->build_id, path, sizeof path);
-        file = keep_if_debug_file(file_open_regular("%s/debug", path), request);
-    }
+    if (file < 0)
+        file = keep_if_debug_file(cache_open(&request->build_id, "debug"), request);
     return file;
 }

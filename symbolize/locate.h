@@ -8,11 +8,13 @@
 #include "base/error.h"
 #include "symbolize/module.h"
 
+enum symbol_purpose { PURPOSE_NAMES, PURPOSE_BUILD_IDS, PURPOSE_KEEP_FILES };
+
 struct symbol_sources {
-    bool recorded;          /* the modules come from a recording, perhaps of another machine */
-    bool same_machine;      /* a recording whose devices and inodes may be ours */
-    const char *symfs;      /* a folder that stands for the root; or NULL */
-    struct build_id kernel; /* of a recording, if it has one */
+    enum symbol_purpose purpose; /* the last two serve a recording that is being made */
+    bool recorded;               /* the modules come from a recording, perhaps of another machine */
+    const char *symfs;           /* a folder that stands for its root; or NULL */
+    const char *kallsyms;        /* a copy of its kernel's symbols; or NULL */
 };
 
 /* A descriptor, or -1. `pid` is a process that had the module mapped, or 0. */
@@ -32,5 +34,6 @@ int locate_debug_file(const struct symbol_sources *sources, const struct debug_r
 
 struct build_id elf_build_id(Elf *elf);
 struct build_id file_build_id(int file);
-/* The folder of perf's build-id cache that holds a module's files. */
-void locate_cache_folder(const struct build_id *id, char *path, size_t size);
+struct build_id locate_own_vdso_id(void);
+/* Whether the file at a path has that identity. */
+bool locate_path_is(const char *path, const struct module_identity *identity);

@@ -66,6 +66,8 @@ const struct module *modules_intern(struct modules *modules, const struct module
     if (id == modules->list.count) {
         char name[NAME_MAX + 1];
         name_module(identity, key.path, name, sizeof name);
+        if (modules->recorded && identity->kind == MODULE_KERNEL_SYMBOL)
+            text_copy(name, sizeof name, key.path);
         struct module *module = arena_allocate(&modules->arena, sizeof *module);
         *module = (struct module){*identity, id, pool_string(&modules->keys, id) + sizeof *identity,
                                   arena_copy_string(&modules->arena, name)};

@@ -31,6 +31,8 @@ struct module_identity {
     int32_t pid; /* of JIT code */
     uint64_t device, inode;
     uint64_t modified_ns;  /* tells apart files that took turns in one inode */
+    uint64_t recorded_ns;  /* of a recording from this machine: nothing newer is in it */
+    uint64_t generation;   /* of the inode, in such a recording */
     uint64_t text_address; /* where a recorded kernel had the symbol that its path ends with */
     struct build_id build_id;
 };
@@ -43,9 +45,11 @@ struct module {
 };
 
 struct modules {
+    bool recorded; /* names BPF programs as perf report does */
     struct pool keys;
     struct arena arena;
     ARRAY(const struct module *) list;
+    uint32_t last_serial; /* for the address spaces that share these modules */
 };
 
 const struct module *modules_intern(struct modules *modules, const struct module_identity *identity,

@@ -186,6 +186,8 @@ void symbolizer_wait(struct symbolizer *symbolizer)
 const struct symtab *symbolizer_table(const struct symbolizer *symbolizer,
                                       const struct module *module, uint32_t *edition)
 {
+    if (module->index >= symbolizer->states.count)
+        return NULL;
     const struct module_state *state = &symbolizer->states.items[module->index];
     *edition = state->edition;
     return state->table;

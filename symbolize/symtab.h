@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/array.h"
+#include "symbolize/module.h"
 
 /* Among symbols at one address, and names with equally few underscores, the highest wins. */
 enum symbol_rank { RANK_UNNAMED, RANK_LABEL, RANK_LOCAL, RANK_WEAK, RANK_GLOBAL };
@@ -25,8 +26,9 @@ struct symtab {
     ARRAY(struct symbol) symbols;
     ARRAY(char) names;
     ARRAY(struct segment) segments; /* none where offsets are addresses */
-    uint64_t source_stamp;          /* of a source that can grow, as it was when read */
-    char problem[400];              /* why names are missing, and the fix; or empty */
+    struct build_id build_id;
+    uint64_t source_stamp; /* of a source that can grow, as it was when read */
+    char problem[400];     /* why names are missing, and the fix; or empty */
 };
 
 /* A kernel symbol's name may be followed by a tab and its "[module]". */

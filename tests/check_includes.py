@@ -1,4 +1,4 @@
-"""Fails if a folder includes from its own row or a later one, or if a library leaks from its home."""
+"""Fails if a folder includes from its own row or a later one, or a library leaves its home."""
 
 import re
 import sys

@@ -49,6 +49,23 @@ def profile(*parts, program=PMUTOP, **options):
     return json.loads(run(program, "--format json", *parts, **options).stdout)
 
 
+def report(*parts, **options):
+    return json.loads(run(PMUTOP, "report --format json -i", *parts, **options).stdout)
+
+
+def totals(path):
+    """Of a recording, as perf_tool.totals() gives them."""
+    return {
+        event["name"]: {
+            "samples": event["samples"],
+            "period": event["period"],
+            "rows": {(row["comm"], row["dso"]): row["samples"] for row in event["rows"]},
+        }
+        for event in report(path, "-s comm,dso --no-children")["events"]
+        if event["samples"]
+    }
+
+
 def share(event, name, field="self_pct", key="symbol"):
     return sum(row[field] for row in event["rows"] if row[key] == name)
 

@@ -10,6 +10,8 @@
 /* clang-format off */
 static const struct cli_command *const commands[] = {
     &top_command,
+    &record_command,
+    &report_command,
 };
 /* clang-format on */
 
@@ -63,6 +65,7 @@ int main(int argc, char **argv)
         return print_error(&error);
     }
     int status = STATUS_DONE;
+    options->words = argv;
     if (options->help)
         print_help(command);
     else

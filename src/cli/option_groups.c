@@ -30,6 +30,7 @@ static OPTION_SETTER(set_ring_size)
 
 static OPTION_SETTER(set_memory)
 {
+    options->has_memory_budget = true;
     return (option_read_size(value, MIB, &options->sampling.memory_bytes) &&
             options->sampling.memory_bytes >= LEAST_MEMORY) ||
            option_bad_value(row, value, "a size of at least 1M, such as 256M", error);

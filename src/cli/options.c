@@ -113,6 +113,18 @@ void options_destroy(struct options *options)
     free(options);
 }
 
+struct session_request options_session_request(const struct options *options,
+                                               const struct command_setup *command)
+{
+    struct session_request request = {.target = options->target,
+                                      .events = options->events,
+                                      .sampling = options->sampling,
+                                      .sources = options->sources,
+                                      .duration_ns = options->duration_ns};
+    request.target.command = options->arguments ? command : NULL;
+    return request;
+}
+
 static void print_row(const struct option_row *row, FILE *out)
 {
     char spelling[64] = "    ";

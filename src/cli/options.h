@@ -10,9 +10,12 @@
 struct options {
     bool help;
     struct target_request target;
+    char **words;     /* the whole command line */
     char **arguments; /* what follows the options; NULL if nothing does */
     char *events;
     struct sampling sampling;
+    struct symbol_sources sources;
+    bool has_memory_budget;
     struct query query;
     enum children children;
     bool show_samples;
@@ -32,4 +35,6 @@ struct cli_command {
 struct options *options_parse(const struct cli_command *command, int argc, char **argv,
                               struct error *error);
 void options_destroy(struct options *options);
+struct session_request options_session_request(const struct options *options,
+                                               const struct command_setup *command);
 void options_print_help(const struct cli_command *command, FILE *out);

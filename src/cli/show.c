@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "ui/terminal.h"
 #include "ui/ui.h"
@@ -23,6 +24,19 @@ bool presentation_open(struct presentation *presentation, const struct options *
 void presentation_close(struct presentation *presentation)
 {
     output_discard(&presentation->output);
+}
+
+int sample_for_a_while(struct session *session, int signals)
+{
+    struct pollfd watched[SESSION_DESCRIPTORS + 1];
+    uint64_t deadline_ns = session_watch(session, false, watched);
+    watched[SESSION_DESCRIPTORS] = (struct pollfd){signals, POLLIN, 0};
+    poll(watched, COUNT_OF(watched), clock_timeout_ms(deadline_ns));
+    int signal = watched[SESSION_DESCRIPTORS].revents ? take_ending_signal(signals) : 0;
+    if (signal)
+        session_finish(session);
+    session_update(session, false);
+    return signal;
 }
 
 bool show_report(struct presentation *presentation, const struct options *options,

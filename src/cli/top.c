@@ -18,13 +18,11 @@ struct top_options {
     bool zero;
 };
 
-static struct session_request request_from(const struct options *options, bool live_view)
+static struct session_request request_from(const struct options *options,
+                                           const struct command_setup *command, bool live_view)
 {
     const struct top_options *own = (const struct top_options *)options;
-    struct session_request request = {.target = options->target,
-                                      .events = options->events,
-                                      .sampling = options->sampling,
-                                      .duration_ns = options->duration_ns};
+    struct session_request request = options_session_request(options, command);
     request.sampling.batch_interval_ns = REPORT_BATCH_NS;
     if (live_view) {
         request.refresh_ns = own->refresh_ns ? MAX(own->refresh_ns, SHORTEST_REFRESH_NS) : NS_PER_S;
@@ -35,35 +33,24 @@ static struct session_request request_from(const struct options *options, bool l
     return request;
 }
 
-static void sample_to_the_end(struct session *session, int signals)
-{
-    while (session->state == SESSION_SAMPLING) {
-        struct pollfd watched[SESSION_DESCRIPTORS + 1];
-        uint64_t deadline_ns = session_watch(session, false, watched);
-        watched[SESSION_DESCRIPTORS] = (struct pollfd){signals, POLLIN, 0};
-        poll(watched, COUNT_OF(watched), clock_timeout_ms(deadline_ns));
-        if (watched[SESSION_DESCRIPTORS].revents && take_ending_signal(signals))
-            session_finish(session);
-        session_update(session, false);
-    }
-}
-
 static bool run_report(struct presentation *presentation, const struct options *options,
                        struct command_setup *command, struct error *error)
 {
-    struct session_request request = request_from(options, false);
-    request.target.command = command;
+    struct session_request request = request_from(options, command, false);
     if (presentation->format->needs_stacks && request.sampling.stacks == STACKS_OFF)
         request.sampling.stacks = STACKS_FRAME_POINTERS;
     if (command && presentation->output.stream == stdout)
         command->streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
     AUTO_CLOSE int signals = catch_signals(false);
     struct session *session = session_open(&request, error);
-    if (!session)
+    if (!session || !session_start(session, error)) {
+        session_close(session);
         return false;
+    }
     if (!options->duration_ns && !command && isatty(STDERR_FILENO))
         fputs("pmutop: sampling; Ctrl-C ends it and prints the report\n", stderr);
-    sample_to_the_end(session, signals);
+    while (session->state == SESSION_SAMPLING)
+        sample_for_a_while(session, signals);
     /* The files of a process are easier to find while it lives. */
     names_wait(&session->profile.names);
     command_end(&session->target.command, SIGTERM);
@@ -75,15 +62,15 @@ static bool run_report(struct presentation *presentation, const struct options *
 static bool run_screen(const struct options *options, struct command_setup *command,
                        struct error *error)
 {
-    struct session_request request = request_from(options, true);
-    request.target.command = command;
+    struct session_request request = request_from(options, command, true);
     CLEANUP(output_log_close) struct output_log log;
     if (!output_log_open(&log, command, error))
         return false;
     AUTO_CLOSE int signals = catch_signals(true);
     struct session *session = session_open(&request, error);
     output_log_forked(&log);
-    bool shown = session && show_screen(options, session, signals, &log, error);
+    bool shown = session && session_start(session, error) &&
+                 show_screen(options, session, signals, &log, error);
     session_close(session);
     return shown;
 }

@@ -131,8 +131,8 @@ static void watch_for_exit(struct session *session)
     session->exit_watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 }
 
-static bool start(struct session *session, const struct session_request *request,
-                  struct error *error)
+static bool open_events(struct session *session, const struct session_request *request,
+                        struct error *error)
 {
     CLEANUP(event_list_free) struct event_list list = {0};
     uint16_t first_id;
@@ -141,32 +141,66 @@ static bool start(struct session *session, const struct session_request *request
         return false;
     session->sampler = sampler_open(&session->target, &request->sampling, &session->modules,
                                     &session->notes, error);
-    if (!session->sampler || !profile_open(&session->profile, &(struct symbol_sources){0}, error))
+    if (!session->sampler)
         return false;
-    if (!(request->events ? add_list(session, &list, false, &first_id, error)
-                          : add_defaults(session, error)))
-        return false;
+    return request->events ? add_list(session, &list, false, &first_id, error)
+                           : add_defaults(session, error);
+}
+
+bool session_start(struct session *session, struct error *error)
+{
     watch_for_exit(session);
     profile_zero(&session->profile, clock_now_ns());
-    if (request->duration_ns)
-        session->deadline_ns = session->profile.begin_ns + request->duration_ns;
+    if (session->duration_ns)
+        session->deadline_ns = session->profile.begin_ns + session->duration_ns;
     return sampler_start(session->sampler, error);
+}
+
+struct session *session_create(const struct symbol_sources *sources, size_t profile_bytes,
+                               struct error *error)
+{
+    struct session *session = memory_zeroed(1, sizeof *session);
+    session->exit_watch = -1;
+    session->state = SESSION_FINISHED;
+    session->modules.recorded = sources->recorded;
+    session->profile.budget_bytes = profile_bytes;
+    if (profile_open(&session->profile, sources, error))
+        return session;
+    free(session);
+    return NULL;
 }
 
 struct session *session_open(const struct session_request *request, struct error *error)
 {
-    struct session *session = memory_zeroed(1, sizeof *session);
-    session->exit_watch = -1;
+    struct session *session =
+        session_create(&request->sources, request->sampling.memory_bytes / 4, error);
+    if (!session)
+        return NULL;
+    session->state = SESSION_SAMPLING;
     session->stacks = request->sampling.stacks;
     session->by_cpu = request->sampling.by_cpu;
+    session->duration_ns = request->duration_ns;
     session->profile.slice_ns = request->refresh_ns;
     session->profile.recent_ns = request->recent_ns;
-    session->profile.budget_bytes = request->sampling.memory_bytes / 4;
     catalog_open(&session->catalog, "/sys");
-    if (start(session, request, error))
+    if (open_events(session, request, error))
         return session;
     session_close(session);
     return NULL;
+}
+
+void session_add_recording(struct session *session, const char *name, uint64_t duration_ns)
+{
+    char *label = session->target.label;
+    if (session->recording_count++)
+        text_format(label, sizeof session->target.label, "%zu recordings",
+                    session->recording_count);
+    else
+        text_copy(label, sizeof session->target.label, name);
+    session->profile.end_ns = MAX(session->profile.end_ns, duration_ns);
+    /* The next has a histogram of its own, whose numbers start anew. */
+    session->profile.stack_ids.count = session->profile.key_ids.count = 0;
+    advice_update(&session->profile, &session->notes);
 }
 
 void session_close(struct session *session)
@@ -179,7 +213,8 @@ void session_close(struct session *session)
     profile_close(&session->profile);
     modules_free(&session->modules);
     event_list_free(&session->events);
-    catalog_close(&session->catalog);
+    if (!session->modules.recorded)
+        catalog_close(&session->catalog);
     notes_free(&session->notes);
     free(session);
 }

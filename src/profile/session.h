@@ -1,5 +1,5 @@
-/* A session: a profile, and the live target that feeds it. Views and reports work from this.
- * The main thread. */
+/* A session: a profile, and the live target or the recordings that feed it. Views and reports work
+ * from this. The main thread. */
 #pragma once
 
 #include <poll.h>
@@ -13,6 +13,7 @@ struct session_request {
     struct target_request target;
     const char *events; /* NULL for the defaults */
     struct sampling sampling;
+    struct symbol_sources sources;
     uint64_t refresh_ns; /* 0 keeps no history */
     uint64_t recent_ns;
     uint64_t duration_ns; /* 0 for no limit */
@@ -30,17 +31,23 @@ struct session {
 
     struct catalog catalog;
     struct target target;
-    struct sampler *sampler;
+    struct sampler *sampler; /* NULL for recordings */
+    size_t recording_count;
     struct event_list events; /* by id */
-    uint64_t deadline_ns;
+    uint64_t duration_ns, deadline_ns;
     int exit_watch;
 };
 
 enum session_news { NEWS_SAMPLES = 1, NEWS_SLICE = 2, NEWS_NAMES = 4, NEWS_END = 8 };
 enum { SESSION_DESCRIPTORS = 3 };
 
-/* Starts sampling. NULL on failure. */
+/* Opens the events, and holds the command until session_start(). NULL on failure. */
 struct session *session_open(const struct session_request *request, struct error *error);
+bool session_start(struct session *session, struct error *error);
+/* An empty one, for recordings. Each ends with session_add_recording(). */
+struct session *session_create(const struct symbol_sources *sources, size_t profile_bytes,
+                               struct error *error);
+void session_add_recording(struct session *session, const char *name, uint64_t duration_ns);
 /* Ends the command, if there is one that still runs. */
 void session_close(struct session *session);
 

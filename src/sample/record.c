@@ -133,6 +133,8 @@ uint64_t record_event_id(const struct layout *layout, const struct perf_event_he
     struct cursor cursor = cursor_over(record);
     uint64_t type = layout->sample_type;
     if (record->type != PERF_RECORD_SAMPLE) {
+        if (layout->has_trailer && (type & PERF_SAMPLE_IDENTIFIER))
+            return cursor.at < cursor.end ? cursor.end[-1] : 0;
         struct meta meta = {.text = ""};
         take_trailer(layout, &cursor, &meta);
         return meta.id;
@@ -154,9 +156,9 @@ static const char *take_text(struct cursor *cursor)
 }
 
 /* Returns whether the mapping is executable. */
-static bool take_file_identity(struct cursor *cursor, uint16_t misc,
-                               struct module_identity *identity)
+static bool take_file_identity(struct cursor *cursor, uint16_t misc, struct meta *meta)
 {
+    struct module_identity *identity = &meta->identity;
     const uint64_t *words = take_words(cursor, 4);
     if (cursor->overrun)
         return false;
@@ -166,6 +168,7 @@ static bool take_file_identity(struct cursor *cursor, uint16_t misc,
     } else {
         identity->device = makedev((uint32_t)words[0], (uint32_t)(words[0] >> 32));
         identity->inode = words[1];
+        meta->generation = words[2];
     }
     /* Some writers leave the protection zero, and mean code. */
     uint32_t protection = (uint32_t)words[3];
@@ -180,8 +183,7 @@ static bool take_mapping(struct cursor *cursor, const struct perf_event_header *
     meta->start = take(cursor);
     meta->size = take(cursor);
     meta->offset = take(cursor);
-    bool code = record->type == PERF_RECORD_MMAP ||
-                take_file_identity(cursor, record->misc, &meta->identity);
+    bool code = record->type == PERF_RECORD_MMAP || take_file_identity(cursor, record->misc, meta);
     meta->text = take_text(cursor);
     if (mode != PERF_RECORD_MISC_KERNEL)
         meta->identity.kind = module_kind_of_path(meta->text);

@@ -53,6 +53,7 @@ struct meta {
     bool without_mappings; /* a fork that only says who the parent is */
     uint64_t start, size, offset;
     struct module_identity identity;
+    uint64_t generation; /* of the inode; 0 if unknown */
     uint64_t lost;
     const char *text; /* a path or a name; never NULL */
 };

@@ -38,12 +38,17 @@ struct spaces {
     struct image *kernel;
     TABLE(struct thread) threads;
     TABLE(struct process) processes;
-    uint32_t serial;
 };
+
+/* Kept with the modules, so that the tasks of several recordings stay apart. */
+static uint32_t new_serial(struct spaces *spaces)
+{
+    return ++spaces->modules->last_serial;
+}
 
 static struct version new_version(struct spaces *spaces, uint64_t time)
 {
-    return (struct version){time, ++spaces->serial};
+    return (struct version){time, new_serial(spaces)};
 }
 
 struct spaces *spaces_create(struct modules *modules)
@@ -84,7 +89,7 @@ static struct thread *need_thread(struct spaces *spaces, int32_t pid, int32_t ti
     uint32_t id = TABLE_INTERN(spaces->threads, &tid);
     struct thread *thread = &spaces->threads.items[id];
     if (!thread->namings.count) {
-        uint32_t serial = ++spaces->serial;
+        uint32_t serial = new_serial(spaces);
         struct naming first = {.serial = serial, .thread_serial = serial};
         text_copy(first.comm, sizeof first.comm, tid ? "" : "swapper");
         thread->pid = pid;
@@ -108,11 +113,12 @@ static struct process *need_process(struct spaces *spaces, int32_t pid)
 static void rename_thread(struct spaces *spaces, const struct meta *meta, const char *comm,
                           bool new_owner)
 {
-    struct naming next = {.serial = ++spaces->serial};
+    struct naming next = {.serial = new_serial(spaces)};
     text_copy(next.comm, sizeof next.comm, comm); /* first: it may lie in the table that moves */
     struct thread *thread = need_thread(spaces, meta->pid, meta->tid);
     const struct naming *last = &ARRAY_LAST(thread->namings);
-    next.from = MAX(meta->time, last->from);
+    /* A thread's first known name stands for the time before it too. */
+    next.from = new_owner || last->comm[0] ? MAX(meta->time, last->from) : last->from;
     next.thread_serial = new_owner ? next.serial : last->thread_serial;
     thread->pid = meta->pid;
     thread->exit_time = 0;
@@ -157,7 +163,8 @@ static void apply_mapping(struct spaces *spaces, const struct meta *meta)
     struct mapping mapping = {.start = meta->start, .offset = meta->offset};
     mapping.end = meta->start + MIN(meta->size, UINT64_MAX - meta->start);
     if (identity.kind == MODULE_JIT)
-        identity = (struct module_identity){.kind = MODULE_JIT, .pid = meta->pid};
+        identity = (struct module_identity){
+            .kind = MODULE_JIT, .pid = meta->pid, .recorded_ns = identity.recorded_ns};
     /* A 32-bit process has another vdso than ours, and only its address tells. */
     if (identity.kind == MODULE_VDSO && meta->start <= UINT32_MAX && !identity.build_id.size)
         identity.kind = MODULE_FILE;

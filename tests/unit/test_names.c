@@ -1,5 +1,7 @@
 #include "unit.h"
 
+#include <fcntl.h>
+
 #include "base/text.h"
 #include "symbolize/demangle.h"
 #include "symbolize/kernel.h"
@@ -79,7 +81,7 @@ static void read_kallsyms(const char *text, uint64_t text_address, struct symtab
     fflush(file);
     text_format(path, sizeof path, "/proc/self/fd/%d", fileno(file));
     *table = (struct symtab){0};
-    kernel_read_symbols(path, "_text", text_address, table);
+    kernel_read_symbols(open(path, O_RDONLY | O_CLOEXEC), "_text", text_address, table);
 }
 
 TEST(kallsyms_names_the_kernel_its_modules_and_bpf_programs)

@@ -1,0 +1,101 @@
+#include "cli/inputs.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "event/rights.h"
+#include "format/recording.h"
+
+/* A recording is over, so its profile need not stay small as a live one must. */
+#define DEFAULT_PROFILE_BYTES ((size_t)2048 * 1024 * 1024)
+
+static OPTION_SETTER(add_input)
+{
+    struct input_options *own = (struct input_options *)options;
+    if (own->path_count == MOST_INPUT_FLAGS)
+        return fail_usage(error, "give -i once, and the other files after it");
+    own->paths[own->path_count++] = value;
+    return true;
+}
+
+static OPTION_SETTER(set_existing_path)
+{
+    OPTION_FIELD(const char *) = value;
+    return access(value, R_OK) == 0 ||
+           option_bad_value(row, value, "a path that can be read", error);
+}
+
+/* clang-format off */
+const struct option_group input_options = {"Input", (const struct option_row[]){
+    {'i', "input", "FILE...", add_input, 0, "the files, which add up (perf.data); - is a pipe"},
+    {'f', "force", NULL, option_set_flag, offsetof(struct input_options, ignored), NULL},
+    {0}}};
+
+const struct option_group symbol_options = {NULL, (const struct option_row[]){
+    {0, "symfs", "FOLDER", set_existing_path, offsetof(struct options, sources.symfs),
+        "stands for the recorded machine's root"},
+    {0, "kallsyms", "FILE", set_existing_path, offsetof(struct options, sources.kallsyms),
+        "a copy of its /proc/kallsyms"},
+    {0}}};
+/* clang-format on */
+
+static bool open_one(struct inputs *inputs, const char *path, struct error *error)
+{
+    ARRAY_PUSH(inputs->files, (struct input_file){.file = -1});
+    return input_file_open(&ARRAY_LAST(inputs->files), path, error);
+}
+
+static bool open_default(struct inputs *inputs, struct error *error)
+{
+    struct stat status;
+    if (access("perf.data", F_OK) != 0 && fstat(STDIN_FILENO, &status) == 0 &&
+        S_ISFIFO(status.st_mode))
+        return open_one(inputs, "-", error);
+    if (open_one(inputs, "perf.data", error))
+        return true;
+    return error->code == ENOENT ? fail_fix(error, "`pmutop record` makes it; -i names another")
+                                 : false;
+}
+
+bool inputs_open(struct inputs *inputs, const struct input_options *options, struct error *error)
+{
+    rights_raise_limits();
+    for (size_t i = 0; i < options->path_count; i++)
+        if (!open_one(inputs, options->paths[i], error))
+            return false;
+    for (char **path = options->common.arguments; path && *path; path++)
+        if (!open_one(inputs, *path, error))
+            return false;
+    return inputs->files.count || open_default(inputs, error);
+}
+
+void inputs_close(struct inputs *inputs)
+{
+    ARRAY_EACH(file, inputs->files)
+        input_file_close(file);
+    ARRAY_FREE(inputs->files);
+}
+
+struct session *inputs_read_recordings(const struct input_file *files, size_t count,
+                                       const struct input_options *options, bool for_screen,
+                                       struct error *error)
+{
+    const struct options *common = &options->common;
+    struct symbol_sources sources = common->sources;
+    sources.recorded = true;
+    struct session *session = session_create(
+        &sources,
+        common->has_memory_budget ? common->sampling.memory_bytes / 2 : DEFAULT_PROFILE_BYTES,
+        error);
+    if (!session)
+        return NULL;
+    session->by_cpu = common->sampling.by_cpu || for_screen;
+    for (size_t i = 0; i < count; i++) {
+        if (!recording_read(session, &files[i], error)) {
+            session_close(session);
+            return NULL;
+        }
+    }
+    return session;
+}

@@ -1,0 +1,30 @@
+/* The files that a command is given to read, and their options. */
+#pragma once
+
+#include "cli/options.h"
+#include "format/input_file.h"
+#include "profile/session.h"
+
+enum { MOST_INPUT_FLAGS = 64 };
+
+struct input_options {
+    struct options common;
+    const char *paths[MOST_INPUT_FLAGS]; /* of -i; more files can follow as plain words */
+    size_t path_count;
+    bool ignored;
+};
+
+extern const struct option_group input_options, symbol_options;
+
+struct inputs {
+    ARRAY(struct input_file) files;
+};
+
+/* With none named, that is perf.data. On failure too, the caller calls inputs_close(). */
+bool inputs_open(struct inputs *inputs, const struct input_options *options, struct error *error);
+void inputs_close(struct inputs *inputs);
+
+/* One session of all the files. NULL on failure. */
+struct session *inputs_read_recordings(const struct input_file *files, size_t count,
+                                       const struct input_options *options, bool for_screen,
+                                       struct error *error);
