@@ -12,6 +12,8 @@ static const struct cli_command *const commands[] = {
     &top_command,
     &record_command,
     &report_command,
+    &list_command,
+    &info_command,
 };
 /* clang-format on */
 

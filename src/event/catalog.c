@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "event/generic.h"
 #include "event/native.h"
+#include "event/preset.h"
 #include "event/tracepoint.h"
 
 void catalog_open(struct catalog *catalog, const char *sysfs)
@@ -33,6 +34,7 @@ void catalog_each(struct catalog *catalog, event_visitor *visit, void *context)
 {
     generic_each(visit, context);
     pmus_each_event(&catalog->pmus, visit, context);
+    preset_each(visit, context);
     native_each(visit, context);
     tracepoint_each(catalog_tracefs(catalog), "*", "*", visit, context);
 }

@@ -31,6 +31,8 @@ struct event_modifiers {
     unsigned precise;
 };
 
+struct preset_recipe;
+
 struct event {
     char name[EVENT_NAME_SIZE];
     struct event_part parts[EVENT_MAX_PARTS];
@@ -41,6 +43,7 @@ struct event {
     uint64_t period, frequency; /* from period= and freq= terms; 0 for the session's */
     double scale;               /* of a count, into `unit`; 0 for none */
     char unit[32];
+    const struct preset_recipe *recipe; /* what stands for a PAPI preset here; else NULL */
 };
 
 struct event_list {

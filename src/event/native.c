@@ -22,6 +22,11 @@ static bool describe_pmu(pfm_pmu_t id, pfm_pmu_info_t *info)
     return pfm_get_pmu_info(id, info) == PFM_SUCCESS && info->is_present;
 }
 
+static bool is_own_core(const pfm_pmu_info_t *pmu)
+{
+    return pmu->type == PFM_PMU_TYPE_CORE && pmu->pmu != PFM_PMU_INTEL_X86_ARCH;
+}
+
 static bool describe_event(int index, pfm_event_info_t *info)
 {
     *info = (pfm_event_info_t){.size = sizeof *info};
@@ -68,7 +73,7 @@ static void visit_event(const pfm_pmu_info_t *pmu, const pfm_event_info_t *event
                         event_visitor *visit, void *context)
 {
     char name[EVENT_NAME_SIZE] = "";
-    if (!pmu->is_dfl)
+    if (!pmu->is_dfl && !is_own_core(pmu))
         text_format(name, sizeof name, "%s::", pmu->name);
     text_append(name, sizeof name, "%s", event->name);
     bool has_masks = false;
@@ -108,8 +113,7 @@ bool native_describe_cpu(struct native_cpu *cpu)
     start_library();
     for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
         pfm_pmu_info_t pmu;
-        if (describe_pmu(id, &pmu) && pmu.type == PFM_PMU_TYPE_CORE &&
-            id != PFM_PMU_INTEL_X86_ARCH) {
+        if (describe_pmu(id, &pmu) && is_own_core(&pmu)) {
             *cpu = (struct native_cpu){pmu.name, pmu.desc, pmu.num_cntrs, pmu.num_fixed_cntrs};
             return true;
         }

@@ -15,8 +15,16 @@ static int open_once(const struct perf_event_attr *attr, struct scope scope, int
     unsigned long flags = PERF_FLAG_FD_CLOEXEC;
     if (scope.kind == SCOPE_CGROUP)
         flags |= PERF_FLAG_PID_CGROUP;
-    return perf_syscall_open(attr, scope.kind == SCOPE_EVERYONE ? -1 : scope.id, cpu, leader,
-                             flags);
+    pid_t pid = scope.kind == SCOPE_EVERYONE ? -1 : scope.id;
+    int descriptor = perf_syscall_open(attr, pid, cpu, leader, flags);
+    bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    if (descriptor >= 0 || errno != ENOENT || !generic || cpu < 0 ||
+        !(attr->config >> PERF_PMU_TYPE_SHIFT))
+        return descriptor;
+    /* Before Linux 6.6, Arm's driver cannot be asked for a core type. The CPU implies one. */
+    struct perf_event_attr plain = *attr;
+    plain.config &= PERF_HW_EVENT_MASK;
+    return perf_syscall_open(&plain, pid, cpu, leader, flags);
 }
 
 /* Newest feature first. False when nothing is left to drop. */
@@ -61,12 +69,12 @@ struct perf_event_attr event_dummy_attr(void)
                                     .exclude_hv = 1};
 }
 
-int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope)
+static int try_part(const struct event_part *part, struct perf_event_attr attr, struct scope scope)
 {
     struct cpus online;
     cpus_online(&online);
     CPUS_EACH(cpu, &online) {
-        if (event_part_runs_on(&event->parts[0], cpu)) {
+        if (event_part_runs_on(part, cpu)) {
             AUTO_CLOSE int descriptor = event_open(&attr, scope, cpu, -1);
             return descriptor < 0 ? errno : 0;
         }
@@ -74,18 +82,40 @@ int event_try(const struct event *event, struct perf_event_attr attr, struct sco
     return ENODEV;
 }
 
+int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope)
+{
+    int code = ENODEV;
+    /* The boxes of an uncore PMU are alike, and a core type may have no CPU online. */
+    for (size_t i = 0; i < (event->whole_machine ? 1 : event->part_count); i++) {
+        attr.type = event->parts[i].code.type;
+        attr.config = event->parts[i].code.config[0];
+        attr.config1 = event->parts[i].code.config[1];
+        attr.config2 = event->parts[i].code.config[2];
+        int own = try_part(&event->parts[i], attr, scope);
+        if (own && own != ENODEV)
+            return own;
+        code = own ? code : 0;
+    }
+    return code;
+}
+
 static bool is_unsupported(int code)
 {
     return code == ENOENT || code == ENODEV || code == EOPNOTSUPP || code == ENXIO;
 }
 
-bool machine_has_counters(void)
+int event_open_cycles(void)
 {
     struct perf_event_attr attr = event_dummy_attr();
     attr.type = PERF_TYPE_HARDWARE;
     attr.config = PERF_COUNT_HW_CPU_CYCLES;
     attr.exclude_guest = 1;
-    AUTO_CLOSE int descriptor = event_open(&attr, (struct scope){SCOPE_TASK, 0}, -1, -1);
+    return event_open(&attr, (struct scope){SCOPE_TASK, 0}, -1, -1);
+}
+
+bool machine_has_counters(void)
+{
+    AUTO_CLOSE int descriptor = event_open_cycles();
     return descriptor >= 0 || !is_unsupported(errno);
 }
 
@@ -117,7 +147,7 @@ static bool explain_unsupported(const struct event *event, const struct perf_eve
         error_set(error, false, code, "the kernel rejects the settings of '%s'", event->name);
     else
         error_set(error, false, code, "this machine does not have the event '%s'", event->name);
-    return fail_fix(error, "press e in the live view to search all events");
+    return fail_fix(error, "`pmutop list --available` names those that it has");
 }
 
 static bool explain_invalid(const struct event *event, const struct perf_event_attr *attr,

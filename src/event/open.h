@@ -21,12 +21,14 @@ int event_open(struct perf_event_attr *attr, struct scope scope, int cpu, int le
 /* An event that counts nothing and needs the fewest rights. */
 struct perf_event_attr event_dummy_attr(void);
 
-/* The errno of a trial on one CPU where the event's first part can run; 0 if it opened. */
+/* The errno of a trial of each part, on one CPU where it can run; 0 if all opened. */
 int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope);
 
 /* The same for our own thread, or for a socket, in user space alone if need be. */
 int event_try_alone(const struct event *event, bool sampling);
 
+/* A disabled counter of our own cycles, or -1 with errno set. */
+int event_open_cycles(void);
 bool machine_has_counters(void);
 /* Why not, in a few words. */
 const char *machine_counters_missing_reason(void);

@@ -1,10 +1,12 @@
 /* The grammar of event lists; catalog.h declares its entry point. */
+#include <ctype.h>
 #include <errno.h>
 
 #include "base/text.h"
 #include "event/catalog.h"
 #include "event/generic.h"
 #include "event/native.h"
+#include "event/preset.h"
 #include "event/tracepoint.h"
 
 static const char modifier_letters[] = "ukhIGHpPD";
@@ -109,8 +111,7 @@ static bool add_pmu_parts(const struct parser *parser, const char *pmu_name, con
     return true;
 }
 
-/* Leaves the event without parts if the name is unknown. */
-static bool resolve_name(const struct parser *parser, const char *name, struct event *event)
+static bool resolve_kernel_name(const struct parser *parser, const char *name, struct event *event)
 {
     const struct pmus *pmus = &parser->catalog->pmus;
     struct event_code code;
@@ -119,6 +120,49 @@ static bool resolve_name(const struct parser *parser, const char *name, struct e
         return true;
     }
     return add_pmu_parts(parser, NULL, name, event);
+}
+
+/* A term must count on every core type, or the sum would silently leave some out. */
+static bool add_preset_term(const struct parser *parser, const char *name, struct event *event)
+{
+    const struct pmus *pmus = &parser->catalog->pmus;
+    struct event term = {0};
+    if (!resolve_kernel_name(parser, name, &term))
+        return false;
+    if (!term.part_count && isupper((unsigned char)name[0]))
+        native_lookup(pmus, name, &term, parser->error);
+    if (term.whole_machine || term.part_count != MAX(pmus->core_count, 1) ||
+        event->part_count + term.part_count > EVENT_MAX_PARTS)
+        return false;
+    for (size_t i = 0; i < term.part_count; i++)
+        event->parts[event->part_count++] = term.parts[i];
+    return true;
+}
+
+static bool resolve_preset(const struct parser *parser, const struct preset *preset,
+                           struct event *event)
+{
+    for (size_t i = 0; i < PRESET_RECIPES && preset->recipes[i].terms; i++) {
+        AUTO_FREE char *terms = memory_copy_string(preset->recipes[i].terms);
+        bool fits = true;
+        event->part_count = 0;
+        event->recipe = &preset->recipes[i];
+        for (char *rest = terms, *term; fits && (term = strsep(&rest, "+"));)
+            fits = add_preset_term(parser, term, event);
+        if (fits)
+            return true;
+    }
+    error_set(parser->error, false, ENOENT, "no event of this CPU fits the preset %s",
+              preset->name);
+    return fail_fix(parser->error, "`pmutop list --available preset` names those that work here");
+}
+
+/* Leaves the event without parts if the name is unknown. */
+static bool resolve_name(const struct parser *parser, const char *name, struct event *event)
+{
+    const struct preset *preset = preset_find(name);
+    return preset ? resolve_preset(parser, preset, event)
+                  : resolve_kernel_name(parser, name, event);
 }
 
 static bool push_event(const struct parser *parser, struct event *event, const char *modifiers)
@@ -138,7 +182,7 @@ static bool unknown_event(const struct parser *parser, const char *name)
     error_set(parser->error, true, 0, "unknown event '%s'", name);
     if (nearest[0])
         return fail_fix(parser->error, "the nearest names are %s", nearest);
-    return fail_fix(parser->error, "press e in the live view to search all events");
+    return fail_fix(parser->error, "`pmutop list PATTERN` searches all events");
 }
 
 static bool missing_pmu(const struct parser *parser, const char *name, const struct event *event)

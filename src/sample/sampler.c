@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "event/preset.h"
 #include "sample/collector.h"
 #include "sample/follow.h"
 
 #define MAINTENANCE_NS (2 * NS_PER_S)
+#define CPU_CHECK_NS (500 * NS_PER_MS)
 
 enum { USUAL_RINGS_PER_CPU = 5 };
 
@@ -26,7 +28,8 @@ struct sampler {
     ARRAY(struct slot) slots; /* the first is for the metadata */
     size_t ring_ceiling;      /* lowered when locked memory runs out */
     bool started, stopped;
-    uint64_t maintained_ns;
+    uint64_t maintained_ns, cpus_checked_ns;
+    uint64_t cpus_stamp;     /* of the CPUs that the events were opened on */
     struct id_list examined; /* the processes of the last look for a user's new ones, ascending */
     struct collector collector;
 };
@@ -103,11 +106,15 @@ static bool attach_group(struct sampler *sampler, size_t first, const struct id_
     return follower_attach(&sampler->follower, group, count, processes, error);
 }
 
-static void note_precision(struct sampler *sampler, const struct slot *slot)
+static void note_compromises(struct sampler *sampler, const struct slot *slot)
 {
     const struct event_modifiers *asked = &slot->event.modifiers;
     unsigned got = slot->source->attrs[0].precise_ip;
-    if (got < asked->precise && !asked->precise_at_most)
+    const struct preset_recipe *recipe = slot->event.recipe;
+    if (recipe && recipe->caveat)
+        notes_set(sampler->notes, slot->event.name, "%s is approximate: it is %s (%s)",
+                  slot->event.name, recipe->terms, recipe->caveat);
+    else if (got < asked->precise && !asked->precise_at_most)
         notes_set(sampler->notes, slot->event.name,
                   "%s has precision %u here, not %u: its samples may land a little late",
                   slot->event.name, got, asked->precise);
@@ -137,7 +144,7 @@ static bool open_group(struct sampler *sampler, size_t first, struct error *erro
     collector_stop(&sampler->collector);
     for (size_t i = 0; i < count; i++) {
         collector_add(&sampler->collector, slots[i].source);
-        note_precision(sampler, &slots[i]);
+        note_compromises(sampler, &slots[i]);
         if (sampler->started && !slots[i].paused)
             source_enable(slots[i].source, true);
     }
@@ -206,6 +213,7 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     metadata.event.modifiers.exclude_kernel = metadata.event.modifiers.exclude_hypervisor = true;
     ARRAY_PUSH(sampler->slots, metadata);
     rights_raise_limits();
+    sampler->cpus_stamp = cpus_stamp();
     if (!collector_open(&sampler->collector, sampling->batch_interval_ns, error) ||
         !follower_open(&sampler->follower, target, sampling->without_bpf, notes, error) ||
         !open_slots(sampler, error)) {
@@ -355,10 +363,41 @@ static void follow_newcomers(struct sampler *sampler)
     resume(sampler);
 }
 
+/* A CPU that is new has no events, and one that has been offline has dead ones. */
+static void follow_cpus(struct sampler *sampler)
+{
+    struct error error;
+    uint64_t stamp = cpus_stamp();
+    if (stamp == sampler->cpus_stamp)
+        return;
+    close_slots(sampler, 0, sampler->slots.count);
+    bool opened = open_slots(sampler, &error);
+    collector_stop(&sampler->collector);
+    tracker_doubt(tracker_of(sampler)); /* it has heard nothing meanwhile */
+    resume(sampler);
+    if (!opened) { /* as when a CPU is still on its way; the next look tries again */
+        notes_set(sampler->notes, "cpus", "the CPUs have changed, and some events have stopped: %s",
+                  error.cause);
+        return;
+    }
+    struct cpus online;
+    char list[256];
+    cpus_online(&online);
+    cpus_format(&online, list, sizeof list);
+    sampler->cpus_stamp = stamp;
+    notes_set(sampler->notes, "cpus",
+              "CPUs went offline or online (now %s): each change leaves a short gap in the samples",
+              list);
+}
+
 void sampler_maintain(struct sampler *sampler)
 {
     uint64_t now_ns = clock_now_ns();
-    if (sampler->stopped || now_ns - sampler->maintained_ns < MAINTENANCE_NS)
+    if (sampler->stopped || now_ns - sampler->cpus_checked_ns < CPU_CHECK_NS)
+        return;
+    sampler->cpus_checked_ns = now_ns;
+    follow_cpus(sampler);
+    if (now_ns - sampler->maintained_ns < MAINTENANCE_NS)
         return;
     sampler->maintained_ns = now_ns;
     if (sampler->follower.per_task && sampler->follower.target->kind == TARGET_USER)

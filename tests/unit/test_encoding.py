@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from harness import BUILD, run
+from harness import BUILD, PMUTOP, run
+from trees import write_tree
 
 INTEL = {
     "event": "config:0-7",
@@ -46,20 +47,11 @@ MACHINES = {
             "type": type,
             "cpus": cpus,
             "format": {"event": "config:0-15"},
-            "events": {"l1d_cache_refill": "event=0x0003"},
+            "events": {"l1d_cache_refill": "event=0x0003", "l2d_cache_refill": "event=0x0017"},
         }
         for core, type, cpus in [("a53", 8, "0-3"), ("a72", 9, "4-5")]
     },
 }
-
-
-def write_tree(folder, tree):
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, value in tree.items():
-        if isinstance(value, dict):
-            write_tree(folder / name, value)
-        else:
-            (folder / name).write_text(f"{value}\n")
 
 
 @pytest.fixture
@@ -92,6 +84,15 @@ def codes(event):
         ("alderlake", "page-faults", [(1, 2, "all")]),
         ("big-little", "cycles", [(0, 8 << 32, "0-3"), (0, 9 << 32, "4-5")]),
         ("big-little", "l1d_cache_refill", [(8, 3, "0-3"), (9, 3, "4-5")]),
+        ("big-little", "r11", [(8, 0x11, "0-3"), (9, 0x11, "4-5")]),
+        ("alderlake", "cpu/event=0xc4/", [(10, 0xC4, "16-23"), (4, 0xC4, "0-15")]),
+        ("alderlake", "LLC-loads", [(3, 10 << 32 | 2, "16-23"), (3, 4 << 32 | 2, "0-15")]),
+        ("skylake", "PAPI_TOT_CYC", [(0, 0, "all")]),
+        ("skylake", "papi_br_msp:u", [(0, 5, "all")]),
+        ("skylake", "PAPI_L1_DCM/period=9/", [(3, 0x10000, "all")]),
+        ("skylake", "PAPI_L1_DCA", [(3, 0, "all"), (3, 0x100, "all")]),
+        ("alderlake", "PAPI_TOT_INS", [(0, 10 << 32 | 1, "16-23"), (0, 4 << 32 | 1, "0-15")]),
+        ("big-little", "PAPI_L2_TCM", [(8, 0x17, "0-3"), (9, 0x17, "4-5")]),
     ],
 )
 def test_an_event_is_encoded_for_each_pmu_that_has_it(encode, machine, name, expected):
@@ -130,7 +131,12 @@ def test_a_malformed_list_names_its_fault(encode, text, message):
     assert re.search(message, encode("skylake", text, status=2))
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="libpfm4 has only its own CPUs' tables")
+on_x86 = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="libpfm4 has only its own CPUs' tables"
+)
+
+
+@on_x86
 @pytest.mark.parametrize(
     "pmu, name, config",
     [
@@ -139,6 +145,13 @@ def test_a_malformed_list_names_its_fault(encode, text, message):
         ("skx", "skx::FP_ARITH_INST_RETIRED:512B_PACKED_DOUBLE", 0x40C7),
         ("snb", "IDQ_UOPS_NOT_DELIVERED:CORE", 0x19C),
         ("amd64_fam17h_zen2", "RETIRED_UOPS", 0xC1),
+        ("skl", "PAPI_L2_ICM", 0x2424),
+        ("skl", "PAPI_BR_CN", 0x1C4),
+        ("icx", "PAPI_BR_CN", 0x11C4),
+        ("skx", "PAPI_VEC_DP", 0x4C7 | 0x10C7 | 0x40C7),
+        ("spr", "PAPI_VEC_SP:u", 0x8C7 | 0x20C7 | 0x80C7),
+        ("amd64_fam17h_zen2", "PAPI_FP_OPS", 0xF03),
+        ("amd64_fam19h_zen4", "PAPI_FP_OPS", 0x1F03),
     ],
 )
 def test_native_names_come_from_libpfm(encode, pmu, name, config):
@@ -146,6 +159,23 @@ def test_native_names_come_from_libpfm(encode, pmu, name, config):
     # The kernel sets bits 16 to 23 (levels, interrupt, enable) itself.
     assert (part["type"], part["config"] & ~0x530000) == (4, config)
     assert part["exclude_kernel"] == name.endswith(":u")
+
+
+@on_x86
+@pytest.mark.parametrize(
+    "machine, pmu, name", [("skylake", "hsw", "PAPI_VEC_DP"), ("alderlake", "skl", "PAPI_L2_ICM")]
+)
+def test_a_preset_is_refused_unless_every_core_type_has_its_event(encode, machine, pmu, name):
+    said = encode(machine, name, status=2, env={"LIBPFM_FORCE_PMU": pmu})
+    assert f"no event of this CPU fits the preset {name}" in said
+
+
+@on_x86
+def test_native_names_are_listed_with_their_unit_masks_and_descriptions():
+    done = run(PMUTOP, "list --format json uops_issued", env={"LIBPFM_FORCE_PMU": "skl"})
+    events = {event["name"]: event for event in json.loads(done.stdout)["events"]}
+    assert {"UOPS_ISSUED:ANY", "UOPS_ISSUED:STALL_CYCLES"} <= events.keys()
+    assert "issued" in events["UOPS_ISSUED:ANY"]["description"].lower()
 
 
 @pytest.mark.parametrize(

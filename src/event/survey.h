@@ -1,0 +1,28 @@
+/* The events that match a pattern, and which of them open here. One thread at a time. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/notes.h"
+#include "event/catalog.h"
+#include "event/preset.h"
+
+enum availability { EVENT_UNTRIED, EVENT_REFUSED, EVENT_COUNTS, EVENT_SAMPLES };
+
+struct finding {
+    struct event_entry entry;
+    enum availability availability;
+    const char *refusal;                /* why, in a few words; or NULL */
+    const struct preset_recipe *recipe; /* of a preset that has one here; or NULL */
+    size_t order;
+};
+
+struct survey {
+    struct arena strings;
+    ARRAY(struct finding) findings; /* by kind */
+    struct notes notes;
+};
+
+/* The pattern is a kind, a glob or a part of a name; failing those, a part of a description. NULL
+ * takes every event. */
+void survey_run(struct survey *survey, struct catalog *catalog, const char *pattern);
+void survey_free(struct survey *survey);
