@@ -18,6 +18,11 @@ enum module_kind module_kind_of_path(const char *path)
     return *path ? MODULE_FILE : MODULE_JIT;
 }
 
+size_t module_path_length(const char *path)
+{
+    return strlen(path) - (text_ends_with(path, deleted_suffix) ? strlen(deleted_suffix) : 0);
+}
+
 bool module_is_kernel(const struct module *module)
 {
     return module->identity.kind >= MODULE_KERNEL;
@@ -60,8 +65,8 @@ const struct module *modules_intern(struct modules *modules, const struct module
         char path[PATH_MAX];
     } key;
     key.identity = *identity;
-    size_t cut = text_ends_with(path, deleted_suffix) ? strlen(deleted_suffix) : 0;
-    text_copy_span(key.path, sizeof key.path, path, strlen(path) - cut);
+    text_copy_span(key.path, sizeof key.path, path,
+                   modules->recorded ? strlen(path) : module_path_length(path));
     uint32_t id = pool_intern(&modules->keys, 0, &key, sizeof key.identity + strlen(key.path) + 1);
     if (id == modules->list.count) {
         char name[NAME_MAX + 1];

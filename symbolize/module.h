@@ -45,7 +45,7 @@ struct module {
 };
 
 struct modules {
-    bool recorded; /* names BPF programs as perf report does */
+    bool recorded; /* names BPF programs and deleted files as perf report does */
     struct pool keys;
     struct arena arena;
     ARRAY(const struct module *) list;
@@ -58,6 +58,8 @@ void modules_free(struct modules *modules);
 
 /* What kind of user memory a mapping's name stands for. */
 enum module_kind module_kind_of_path(const char *path);
+/* Without the " (deleted)" that the kernel may have added. */
+size_t module_path_length(const char *path);
 bool module_is_kernel(const struct module *module);
 
 struct build_id_text {

@@ -11,6 +11,15 @@ def record(path, *parts, **options):
     return path
 
 
+def of_ours(events):
+    """Leaves out the rows of other programs, whose names can be anything."""
+    ours = ("workload", "swapper")
+    return {
+        name: event | {"rows": {key: n for key, n in event["rows"].items() if key[0] in ours}}
+        for name, event in events.items()
+    }
+
+
 def totals(path, before=(), **options):
     """For each event with samples: their number, their period, and their number by row."""
     line = "perf report --stdio --no-children -g none -n -t | --sort comm,dso -i"
@@ -21,7 +30,7 @@ def totals(path, before=(), **options):
         elif found := re.match(r"# Event count \(approx.\): (\d+)", text):
             event["period"] = int(found[1])
         elif text and not text.startswith("#"):
-            _, count, comm, dso = (field.strip() for field in text.split("|"))
+            _, count, comm, dso = (field.strip() for field in text.split("|", 3))
             event["samples"] += int(count)
             event["rows"][comm, dso] += int(count)
     return {name: event for name, event in events.items() if event["samples"]}

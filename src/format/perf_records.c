@@ -1,8 +1,10 @@
 #include "format/perf_records.h"
 
+#include <limits.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include "base/text.h"
 #include "symbolize/kernel.h"
 
 size_t perf_record_begin(struct bytes *out, uint32_t type, uint16_t misc)
@@ -47,7 +49,9 @@ static size_t begin_mapping(struct bytes *out, const struct meta *meta)
         bytes_add_u64(out, meta->generation);
         add_pair(out, PROT_READ | PROT_EXEC, MAP_PRIVATE);
     }
-    bytes_add_padded(out, meta->text);
+    char path[PATH_MAX]; /* as its build id is filed */
+    text_copy_span(path, sizeof path, meta->text, module_path_length(meta->text));
+    bytes_add_padded(out, path);
     return start;
 }
 

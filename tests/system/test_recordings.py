@@ -89,7 +89,7 @@ def test_tracepoints_in_a_pipe_give_the_totals_of_perf(tmp_path, tracefs):
 
 def test_a_whole_machine_gives_the_totals_of_perf(tmp_path, root):
     path = perf_tool.record(tmp_path / "all", "-N -a -e cpu-clock", SPLIT)
-    assert totals(path) == perf_tool.totals(path)
+    assert perf_tool.of_ours(totals(path)) == perf_tool.of_ours(perf_tool.totals(path))
 
 
 @pytest.mark.parametrize("options", ["", "-z"])
