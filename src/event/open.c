@@ -150,14 +150,19 @@ static bool explain_unsupported(const struct event *event, const struct perf_eve
     return fail_fix(error, "`pmutop list --available` names those that it has");
 }
 
+uint64_t event_highest_frequency(void)
+{
+    return (uint64_t)file_read_number(INT64_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
+}
+
 static bool explain_invalid(const struct event *event, const struct perf_event_attr *attr,
                             struct scope scope, struct error *error)
 {
-    int64_t highest = file_read_number(INT64_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
-    if (attr->freq && attr->sample_freq > (uint64_t)highest) {
+    uint64_t highest = event_highest_frequency();
+    if (attr->freq && attr->sample_freq > highest) {
         error_set(error, false, EINVAL, "%llu samples a second is above the kernel's limit",
                   attr->sample_freq);
-        return fail_fix(error, "use -F %" PRId64 ", or raise kernel.perf_event_max_sample_rate",
+        return fail_fix(error, "use -F %" PRIu64 ", or raise kernel.perf_event_max_sample_rate",
                         highest);
     }
     if (event->joins_previous && !event_try(event, *attr, scope)) {

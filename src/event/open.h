@@ -27,6 +27,9 @@ int event_try(const struct event *event, struct perf_event_attr attr, struct sco
 /* The same for our own thread, or for a socket, in user space alone if need be. */
 int event_try_alone(const struct event *event, bool sampling);
 
+/* In samples a second. It can fall at any time. */
+uint64_t event_highest_frequency(void);
+
 /* A disabled counter of our own cycles, or -1 with errno set. */
 int event_open_cycles(void);
 bool machine_has_counters(void);

@@ -71,7 +71,7 @@ bool rights_explain(const char *name, const struct perf_event_attr *attr, struct
         return explain_level("whole CPUs", &rights, 0, code, error);
     snprintf(what, sizeof what, "'%s' in the kernel", name);
     if (!attr->exclude_kernel && !rights.kernel)
-        return explain_level(what, &rights, 1, code, error);
+        return explain_level(*name ? what : "the kernel", &rights, 1, code, error);
     if (scope.kind == SCOPE_TASK && scope.id && try_dummy(false, scope)) {
         error_set(error, false, code,
                   "not allowed to watch process %d: it belongs to another user, or is not dumpable",

@@ -20,29 +20,29 @@ typedef bool prober(const struct probe *probe, struct ability *ability);
 
 static const struct scope self = {SCOPE_TASK, 0};
 
-static bool lacks_right(const struct probe *probe, const char *name, bool kernel,
-                        struct scope scope, struct ability *ability)
+static bool lacks_right(const struct probe *probe, bool kernel, struct scope scope,
+                        struct ability *ability)
 {
     struct perf_event_attr attr = event_dummy_attr();
     attr.exclude_kernel = !kernel;
-    return rights_explain(name, &attr, scope,
-                          probe->rights.refusal ? probe->rights.refusal : EACCES, &ability->lack);
+    return rights_explain("", &attr, scope, probe->rights.refusal ? probe->rights.refusal : EACCES,
+                          &ability->lack);
 }
 
 static bool probe_own_processes(const struct probe *probe, struct ability *ability)
 {
-    return !probe->rights.refusal || lacks_right(probe, "", false, self, ability);
+    return !probe->rights.refusal || lacks_right(probe, false, self, ability);
 }
 
 static bool probe_kernel(const struct probe *probe, struct ability *ability)
 {
-    return probe->rights.kernel || lacks_right(probe, "cpu-clock", true, self, ability);
+    return probe->rights.kernel || lacks_right(probe, true, self, ability);
 }
 
 static bool probe_whole_machine(const struct probe *probe, struct ability *ability)
 {
     return probe->rights.everyone ||
-           lacks_right(probe, "", false, (struct scope){SCOPE_EVERYONE, 0}, ability);
+           lacks_right(probe, false, (struct scope){SCOPE_EVERYONE, 0}, ability);
 }
 
 static bool opens(const struct probe *probe, const char *name, bool sampling,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "event/preset.h"
 #include "sample/collector.h"
 #include "sample/follow.h"
@@ -74,6 +75,21 @@ static size_t group_size(const struct sampler *sampler, size_t first)
     return end - first;
 }
 
+/* The kernel lowers its limit by itself when interrupts are slow. That must not stop a run that has
+ * begun, nor one that asked for no rate. */
+static void fit_frequency(struct sampler *sampler, const struct slot *slot,
+                          struct perf_event_attr *attr)
+{
+    uint64_t highest = event_highest_frequency();
+    bool asked = slot->event.frequency || sampler->sampling.frequency;
+    if (!attr->freq || attr->sample_freq <= highest || (asked && !sampler->started))
+        return;
+    attr->sample_freq = highest;
+    notes_set(sampler->notes, "frequency",
+              "kernel.perf_event_max_sample_rate allows only %s samples a second",
+              text_grouped(highest).text);
+}
+
 static bool create_source(struct sampler *sampler, struct slot *slot, bool per_task,
                           struct error *error)
 {
@@ -81,6 +97,7 @@ static bool create_source(struct sampler *sampler, struct slot *slot, bool per_t
     struct perf_event_attr attr = metadata
                                       ? metadata_attr(sampler->follower.rights.kernel)
                                       : sampling_attr(&sampler->sampling, &slot->event, per_task);
+    fit_frequency(sampler, slot, &attr);
     slot->source = source_create(&slot->event, &attr);
     slot->source->id = slot->id;
     slot->source->metadata = metadata;

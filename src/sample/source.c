@@ -15,6 +15,7 @@ struct source *source_create(const struct event *event, const struct perf_event_
 {
     struct source *source = memory_zeroed(1, sizeof *source);
     source->event = *event;
+    source->created_ns = clock_now_ns();
     source->layout = layout_of(sampling);
     for (size_t part = 0; part < event->part_count; part++) {
         /* The two set different fields. */
@@ -67,6 +68,30 @@ static bool open_ring(const struct source *source, struct stream *stream, size_t
     return fail_fix(error, "end other profilers, or raise ulimit -l or kernel.perf_event_mlock_kb");
 }
 
+/* Returns the number of streams on them. */
+static size_t covered_cpus(const struct source *source, struct cpus *cpus)
+{
+    size_t streams = 0;
+    *cpus = (struct cpus){{0}};
+    ARRAY_EACH(stream, source->streams) {
+        if (!stream->foreign)
+            cpus_add(cpus, stream->cpu);
+        streams += !stream->foreign;
+    }
+    return streams;
+}
+
+/* A task's time on a core type that lacks the event would pass for time without a counter. */
+static void add_foreign_streams(struct source *source, const struct cpus *online)
+{
+    struct cpus covered;
+    covered_cpus(source, &covered);
+    CPUS_EACH(cpu, online) {
+        if (event_is_hardware(&source->event) && !cpus_has(&covered, cpu))
+            ARRAY_PUSH(source->streams, (struct stream){.cpu = cpu, .anchor = -1, .foreign = true});
+    }
+}
+
 bool source_open_rings(struct source *source, const struct target *target, size_t ring_bytes,
                        struct error *error)
 {
@@ -84,6 +109,8 @@ bool source_open_rings(struct source *source, const struct target *target, size_
                 return false;
         }
     }
+    if (source->per_task)
+        add_foreign_streams(source, &online);
     return true;
 }
 
@@ -97,13 +124,36 @@ static int leader_on(const struct source *leader, int cpu)
     return -1;
 }
 
+/* Arm's driver checks that a group fits, but overlooks a disabled leader unless an exec would
+ * enable it. No exec enables an event that belongs to no task. */
+static int open_member(struct perf_event_attr *attr, struct scope scope, int cpu, int leader)
+{
+    bool on_exec = attr->enable_on_exec;
+    attr->enable_on_exec = on_exec || scope.kind != SCOPE_TASK;
+    int descriptor = event_open(attr, scope, cpu, leader);
+    attr->enable_on_exec = on_exec;
+    return descriptor;
+}
+
+/* Runs whenever the event would, and counts nothing. */
+static int open_stopwatch(struct perf_event_attr attr, struct scope scope, int cpu, int leader)
+{
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_DUMMY;
+    attr.sample_period = 0;
+    attr.freq = 0;
+    return event_open(&attr, scope, cpu, leader);
+}
+
 int source_open_group(struct source *const *group, size_t count, struct scope scope, size_t *failed)
 {
     for (*failed = 0; *failed < count; ++*failed) {
         struct source *source = group[*failed];
         ARRAY_EACH(stream, source->streams) {
             int leader = *failed ? leader_on(group[0], stream->cpu) : -1;
-            int descriptor = event_open(&source->attrs[stream->part], scope, stream->cpu, leader);
+            struct perf_event_attr *attr = &source->attrs[stream->part];
+            int descriptor = stream->foreign ? open_stopwatch(*attr, scope, stream->cpu, leader)
+                                             : open_member(attr, scope, stream->cpu, leader);
             if (descriptor < 0)
                 return errno;
             ARRAY_PUSH(stream->descriptors, descriptor);
@@ -131,6 +181,10 @@ static struct reading read_all(const struct source *source)
             struct reading one = {0}; /* a kernel without PERF_FORMAT_LOST writes less */
             if (read(*descriptor, &one, sizeof one) <= 0)
                 continue;
+            if (stream->foreign) {
+                sum.foreign_ns += one.running_ns;
+                continue;
+            }
             sum.value += stream->anchor >= 0 ? one.value : 0;
             sum.enabled_ns += one.enabled_ns;
             sum.running_ns += one.running_ns;
@@ -140,26 +194,37 @@ static struct reading read_all(const struct source *source)
     return sum;
 }
 
-static size_t count_cpus(const struct source *source)
-{
-    struct cpus cpus = {{0}};
-    ARRAY_EACH(stream, source->streams)
-        cpus_add(&cpus, stream->cpu);
-    return cpus_count(&cpus);
-}
-
 static void update_running_share(struct source *source, const struct reading *now)
 {
-    double enabled_ns = (double)(now->enabled_ns - source->last.enabled_ns);
-    double running_ns = (double)(now->running_ns - source->last.running_ns);
-    /* A task's event on one CPU is enabled while the task runs on any. */
-    if (source->per_task)
-        enabled_ns /= (double)count_cpus(source);
-    if (now->enabled_ns <= source->last.enabled_ns || now->running_ns < source->last.running_ns)
+    const struct reading *then = &source->before_batch;
+    /* Samples wait in the ring while we are held up between draining it and reading, and come
+     * with the next batch. If that is much shorter, its own share says little about them. */
+    if ((now->enabled_ns - then->enabled_ns) * 4 <
+        then->enabled_ns - source->before_that.enabled_ns)
+        then = &source->before_that;
+    double enabled_ns = (double)(now->enabled_ns - then->enabled_ns);
+    double running_ns = (double)(now->running_ns - then->running_ns);
+    if (now->enabled_ns <= then->enabled_ns || now->running_ns < then->running_ns)
         return;
+    /* A task's event on one CPU is enabled while the task runs on any. */
+    if (source->per_task) {
+        struct cpus covered;
+        size_t streams = covered_cpus(source, &covered);
+        double foreign_ns = (double)(now->foreign_ns - then->foreign_ns) * (double)streams;
+        if (foreign_ns > enabled_ns * 0.99) /* the rest is within the error of reading */
+            return;
+        enabled_ns = (enabled_ns - foreign_ns) / (double)cpus_count(&covered);
+    }
     double share = running_ns / enabled_ns;
     /* The descriptors are not read at one instant, so a little less than all is all. */
     source->running_share = share > 0.99 ? 1 : MAX(share, 1e-9);
+}
+
+/* A share scales the samples until the next reading, so one from a short start must not last. */
+static void schedule_reading(struct source *source, uint64_t now_ns, uint64_t cost_ns)
+{
+    uint64_t longest_ns = MIN((now_ns - source->created_ns) / 2, 5 * NS_PER_S);
+    source->next_reading_ns = now_ns + MIN(cost_ns * READING_PACE, longest_ns);
 }
 
 void source_account(struct source *source, bool last, struct tally *tally)
@@ -168,15 +233,21 @@ void source_account(struct source *source, bool last, struct tally *tally)
     enum event_role role = event_role(&source->attrs[0]);
     bool can_fall_short = source->per_task && (role == ROLE_CLOCK || role == ROLE_CYCLES);
     uint64_t began_ns = clock_now_ns();
+    /* A batch that has to wait for its reader gets several readings, and its share spans all. */
+    if (tally->running_share <= 0 && source->last.enabled_ns != source->before_batch.enabled_ns) {
+        source->before_that = source->before_batch;
+        source->before_batch = source->last;
+    }
     if (last || ((hardware || can_fall_short) && began_ns >= source->next_reading_ns)) {
+        /* Not the wall clock, on which losing the CPU for a moment would look like a cost. */
+        uint64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         struct reading now = read_all(source);
         if (hardware)
             update_running_share(source, &now);
         if (can_fall_short && now.value > source->last.value)
             tally->counted += now.value - source->last.value;
         source->last = now;
-        uint64_t cost_ns = clock_now_ns() - began_ns;
-        source->next_reading_ns = began_ns + MIN(cost_ns * READING_PACE, 5 * NS_PER_S);
+        schedule_reading(source, began_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
     }
     tally->running_share = source->running_share;
     /* The kernel writes a LOST record only once it has room again, so its own count can be ahead.

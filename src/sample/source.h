@@ -9,12 +9,14 @@
 #include "sample/ring.h"
 
 struct reading {
-    uint64_t value, enabled_ns, running_ns, lost;
+    uint64_t value, enabled_ns, running_ns, lost; /* as the kernel writes them */
+    uint64_t foreign_ns;
 };
 
 struct stream {
     int cpu;
     size_t part;
+    bool foreign;     /* of a core type that lacks the event: only the time there is read */
     struct ring ring; /* unmapped on a CPU that is watched only to time the multiplexing */
     /* The ring belongs to an event of our own, so that it outlives any task and never hangs up. */
     int anchor;
@@ -30,9 +32,9 @@ struct source {
     struct layout layout;
     ARRAY(struct stream) streams;
 
-    struct reading last;
+    struct reading last, before_batch, before_that;
     double running_share;
-    uint64_t next_reading_ns;
+    uint64_t created_ns, next_reading_ns;
     uint64_t lost_in_records, lost_reported;
 };
 
