@@ -3,8 +3,7 @@
 # Another file adds to the guest with GUEST_FILES += PATH. Whatever has a rule is cross-built by it.
 
 GUEST_BUILD := build/guest
-GUEST_FILES += $(BUILD)/pmutop \
-	$(filter-out %/solver,$(WORKLOADS))
+GUEST_FILES += $(BUILD)/pmutop tests/guest/favoured $(filter-out %/solver,$(WORKLOADS))
 
 .PHONY: test-guest guest-image guest-image-cross
 

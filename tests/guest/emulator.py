@@ -23,6 +23,8 @@ class Guest:
     """An instruction takes 2**shift nanoseconds and cycles. Counts are exact on one CPU only."""
 
     def __init__(self, cpus=1, shift=0, model="neoverse-n1", kernel_options=""):
+        if cpus > 1:  # they take turns, so interrupts seem slow and the kernel would sample less
+            kernel_options += " sysctl.kernel.perf_cpu_time_max_percent=0"
         command = (
             f"qemu-system-aarch64 -M virt -accel tcg -cpu {model} -smp {cpus} -m 1024 -no-reboot "
             f"-icount shift={shift},sleep=off -nic none -display none -monitor none -serial stdio"
