@@ -20,6 +20,9 @@ typedef __u32 __wsum;
 
 #include <bpf/bpf_core_read.h>
 
+enum { MAP_HASH = 1, MAP_PERF_EVENT_ARRAY = 4, MAP_PERCPU_ARRAY = 6 };
+enum { UPDATE_IF_NEW = 1 };
+
 struct bpf_raw_tracepoint_args {
     __u64 args[4];
 };
@@ -46,7 +49,10 @@ struct pid {
 
 struct task_struct {
     int pid, tgid;
-    struct task_struct *group_leader;
+    unsigned int flags;
+    struct task_struct *group_leader, *real_parent;
+    __u64 start_boottime;
+    char comm[16];
     struct pid *thread_pid;
 };
 

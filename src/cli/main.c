@@ -10,6 +10,7 @@
 /* clang-format off */
 static const struct cli_command *const commands[] = {
     &top_command,
+    &stat_command,
     &record_command,
     &report_command,
     &list_command,

@@ -1,0 +1,57 @@
+#include "cli/counts_output.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+
+bool counts_output_open(struct counts_output *output, const struct options *options,
+                        const char *separator, FILE *usual, enum output_manner manner,
+                        struct error *error)
+{
+    const char *path = options->output;
+    *output = (struct counts_output){
+        .format = counts_format_choose(separator, options->format, path, error),
+        .style.separator = separator && text_equal(separator, "\\t") ? "\t" : separator};
+    if (!output->format)
+        return false;
+    if (!path && usual == stderr) {
+        output->output = (struct output){.stream = stderr, .path = "standard error"};
+        return true;
+    }
+    if (!path || manner == OUTPUT_WHOLE || text_equal(path, "-"))
+        return output_open(&output->output, path, error);
+    text_copy(output->output.path, sizeof output->output.path, path);
+    bool keeps = manner == OUTPUT_APPENDED || text_starts_with(path, "/dev/");
+    output->output.stream = fopen(path, keeps ? "ae" : "we");
+    return output->output.stream || fail_system(error, "cannot write '%s'", path);
+}
+
+bool counts_output_write(struct counts_output *output, const struct counts *counts)
+{
+    /* In one write, so that a command's own output cannot land in the middle of a line. */
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&text, &size);
+    if (!memory)
+        memory_exhausted();
+    counts_write(output->format, counts, &output->style, memory);
+    if (fclose(memory) != 0)
+        memory_exhausted();
+    if (!output->format->carries_notes)
+        print_notes(&counts->notes);
+    output->style.continues = true;
+    return fwrite(text, 1, size, output->output.stream) == size &&
+           fflush(output->output.stream) == 0;
+}
+
+bool counts_output_commit(struct counts_output *output, struct error *error)
+{
+    /* A reader that has seen enough, as head does, is no failure. */
+    return output_commit(&output->output, error) || error->code == EPIPE;
+}
+
+void counts_output_close(struct counts_output *output)
+{
+    output_discard(&output->output);
+}

@@ -1,0 +1,317 @@
+/* pmutop stat: counts events for a target, once, at intervals, or over several runs. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/counts_output.h"
+#include "cli/option_groups.h"
+#include "count/meter.h"
+#include "event/rights.h"
+
+#define EXIT_CHECK_NS (20 * NS_PER_MS)
+
+struct stat_options {
+    struct options common;
+    size_t detail;
+    uint64_t interval_ms, interval_count, repeats;
+    const char *separator;
+    bool append;
+    enum split split;
+};
+
+struct stat_job {
+    const struct stat_options *options;
+    struct command_setup command;
+    struct catalog catalog;
+    struct machine machine;
+    struct plan plan;
+    struct counts_output output;
+    bool planned;
+    int signals;
+    int ending_signal;
+    int failure_status; /* of a command that could not be run */
+};
+
+/* The first without -e, and one more for each -d. */
+static const char *const event_sets[] = {
+    "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"
+    "branch-misses",
+    "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+    "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
+    "L1-dcache-prefetches,L1-dcache-prefetch-misses",
+};
+
+static bool add_events(struct stat_job *job, struct error *error)
+{
+    const char *given = job->options->common.events;
+    for (size_t i = 0; i <= MIN(job->options->detail, COUNT_OF(event_sets) - 1); i++)
+        if (!plan_add(&job->plan, &job->catalog, !i && given ? given : event_sets[i], error))
+            return false;
+    return job->plan.events.count <= MAX_EVENTS ||
+           fail_usage(error, "more than %d events", MAX_EVENTS);
+}
+
+static bool open_target(struct stat_job *job, struct target *target, struct error *error)
+{
+    struct target_request request = job->options->common.target;
+    request.command = job->options->common.arguments ? &job->command : NULL;
+    request.all |= request.cpus != NULL; /* as in perf, a command beside -C only sets the time */
+    if (!target_open(target, &request, error))
+        return false;
+    if (target->by_default && !rights_probe().everyone)
+        target_become_own_processes(target);
+    if (job->planned)
+        return true;
+    job->planned = true;
+    if (!plan_settle(&job->plan, target->kind == TARGET_SYSTEM || target->kind == TARGET_CGROUPS,
+                     error))
+        return false;
+    derived_join_events(&job->plan);
+    return true;
+}
+
+static uint64_t earlier(uint64_t one_ns, uint64_t other_ns)
+{
+    return one_ns && other_ns ? MIN(one_ns, other_ns) : one_ns + other_ns;
+}
+
+/* False if the run should end. */
+static bool write_interval(struct stat_job *job, struct meter *meter, uint64_t number)
+{
+    CLEANUP(counts_free) struct counts counts;
+    meter_take(meter, false, &counts);
+    return counts_output_write(&job->output, &counts) && number != job->options->interval_count;
+}
+
+/* Returns whether there is a last stretch to report. */
+static bool count_to_the_end(struct stat_job *job, struct target *target, struct meter *meter)
+{
+    pid_t pid = target->command.pid;
+    AUTO_CLOSE int exit_watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    uint64_t interval_ns = job->options->interval_ms * NS_PER_MS;
+    uint64_t duration_ns = job->options->common.duration_ns;
+    uint64_t end_ns = duration_ns ? meter->began_ns + duration_ns : 0;
+    uint64_t due_ns = interval_ns ? meter->began_ns + interval_ns : 0;
+    uint64_t period_ns = meter_period_ns(meter);
+    if (target->kind == TARGET_COMMAND ? exit_watch < 0
+                                       : target->roots.count || (pid && exit_watch < 0))
+        period_ns = earlier(period_ns, EXIT_CHECK_NS);
+    for (uint64_t intervals = 0, polled_ns = meter->began_ns; !target_has_ended(target);) {
+        struct pollfd watched[] = {{job->signals, POLLIN, 0}, {exit_watch, POLLIN, 0}};
+        uint64_t wake_ns =
+            earlier(earlier(end_ns, due_ns), period_ns ? clock_now_ns() + period_ns : 0);
+        poll(watched, COUNT_OF(watched), clock_timeout_ms(wake_ns));
+        uint64_t now_ns = clock_now_ns();
+        job->ending_signal = watched[0].revents ? take_ending_signal(job->signals) : 0;
+        if (job->ending_signal || watched[1].revents || (end_ns && now_ns >= end_ns))
+            break;
+        if (due_ns && now_ns >= due_ns) {
+            if (!write_interval(job, meter, ++intervals))
+                return false;
+            due_ns += ((now_ns - due_ns) / interval_ns + 1) * interval_ns;
+        } else if (meter_period_ns(meter) && now_ns >= polled_ns + meter_period_ns(meter)) {
+            meter_poll(meter);
+            polled_ns = now_ns;
+        }
+    }
+    return true;
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static void add_usage(const struct target *target, struct counts *counts)
+{
+    if (target->kind == TARGET_COMMAND) {
+        counts->user_s = seconds_of(target->command.usage.ru_utime);
+        counts->system_s = seconds_of(target->command.usage.ru_stime);
+        counts->peak_memory_bytes = 1024 * (double)target->command.usage.ru_maxrss;
+        return;
+    }
+    ARRAY_EACH(root, target->roots) {
+        char status[4096];
+        file_read(status, sizeof status, "/proc/%d/status", root->id);
+        const char *line = strstr(status, "\nVmHWM:");
+        if (line)
+            counts->peak_memory_bytes =
+                fmax(counts->peak_memory_bytes, 1024 * strtod(line + strlen("\nVmHWM:"), NULL));
+    }
+}
+
+/* Leaves the counts without totals if the intervals have told everything. */
+static bool run_once(struct stat_job *job, struct counts *counts, struct error *error)
+{
+    const struct stat_options *options = job->options;
+    CLEANUP(target_close) struct target target;
+    CLEANUP(meter_close) struct meter meter = {0};
+    struct meter_request request = {&target,
+                                    &job->plan,
+                                    &job->machine,
+                                    options->split,
+                                    options->common.sampling.memory_bytes,
+                                    options->common.sampling.without_bpf,
+                                    options->interval_ms > 0};
+    counts_init(counts);
+    if (!open_target(job, &target, error) || !meter_open(&meter, &request, error))
+        return false;
+    if (!target.command.pid && !options->common.duration_ns && !options->interval_ms &&
+        isatty(STDERR_FILENO))
+        fputs("pmutop: counting; Ctrl-C ends it and prints the counts\n", stderr);
+    meter_start(&meter);
+    if (target.command.pid && !command_release(&target.command, error)) {
+        job->failure_status = target.command.status;
+        return false;
+    }
+    if (count_to_the_end(job, &target, &meter))
+        meter_take(&meter, true, counts);
+    /* A command that we end because the time is up has not failed. */
+    bool own_status =
+        target.command.pid && (command_has_ended(&target.command) || job->ending_signal);
+    command_end(&target.command, job->ending_signal ? job->ending_signal : SIGTERM);
+    counts->exit_status = own_status ? (double)target.command.status : NAN;
+    add_usage(&target, counts);
+    return true;
+}
+
+static bool run_all(struct stat_job *job, struct counts *mean, struct error *error)
+{
+    uint64_t repeats = job->options->repeats;
+    if (!run_once(job, mean, error))
+        return false;
+    if (repeats > 1) {
+        mean->runs = 1;
+        if (job->options->common.arguments && text_ends_with(mean->target, ")"))
+            *strrchr(mean->target, '(') = '\0'; /* each run has another process id */
+        text_trim(mean->target);
+    }
+    for (uint64_t done = 1; done < repeats && !job->ending_signal; done++) {
+        CLEANUP(counts_free) struct counts run;
+        if (!run_once(job, &run, error))
+            return false;
+        if (job->ending_signal) /* half a run would spoil the mean */
+            mean->exit_status = run.exit_status;
+        else
+            counts_add_run(mean, &run);
+    }
+    if (mean->totals)
+        counts_output_write(&job->output, mean);
+    return counts_output_commit(&job->output, error);
+}
+
+static bool check_options(const struct stat_options *options, struct error *error)
+{
+    if (options->interval_count && !options->interval_ms)
+        return fail_usage(error, "--interval-count needs -I");
+    if (options->interval_ms > INT32_MAX)
+        return fail_usage(error, "the interval of -I is in milliseconds, up to %d", INT32_MAX);
+    if (options->repeats <= 1)
+        return true;
+    if (!options->common.arguments && !options->common.duration_ns)
+        return fail_usage(error, "-r needs a command to repeat, or --duration");
+    if (options->interval_ms)
+        return fail_usage(error, "give -r or -I, not both");
+    if (options->split == SPLIT_THREAD || options->split == SPLIT_PROCESS)
+        return fail_usage(error, "-r cannot be split by thread or process: each run has others");
+    return true;
+}
+
+static void close_job(struct stat_job *job)
+{
+    counts_output_close(&job->output);
+    plan_free(&job->plan);
+    machine_free(&job->machine);
+    catalog_close(&job->catalog);
+    cleanup_descriptor(&job->signals);
+}
+
+static int run_stat(struct options *common)
+{
+    const struct stat_options *options = (const struct stat_options *)common;
+    enum output_manner manner = options->append        ? OUTPUT_APPENDED
+                                : options->interval_ms ? OUTPUT_AS_IT_GOES
+                                                       : OUTPUT_WHOLE;
+    struct error error;
+    CLEANUP(counts_free) struct counts counts = {0};
+    CLEANUP(close_job)
+    struct stat_job job = {options, command_default_setup(common->arguments),
+                           .signals = catch_signals(false)};
+    rights_raise_limits();
+    catalog_open(&job.catalog, "/sys");
+    machine_load(&job.machine, "/sys");
+    if (check_options(options, &error) && add_events(&job, &error) &&
+        counts_output_open(&job.output, common, options->separator, stderr, manner, &error)) {
+        if (job.output.output.stream == stdout)
+            job.command.streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
+        if (run_all(&job, &counts, &error))
+            return isnan(counts.exit_status) ? STATUS_DONE : (int)counts.exit_status;
+    }
+    int status = print_error(&error);
+    return job.failure_status ? job.failure_status : status;
+}
+
+static OPTION_SETTER(add_detail)
+{
+    OPTION_FIELD(size_t)++;
+    return true;
+}
+
+/* The row's field is the split. */
+static OPTION_SETTER(set_split)
+{
+    enum split *split = &((struct stat_options *)options)->split;
+    if (*split && *split != row->field)
+        return fail_usage(error, "give only one of -A, --per-core, --per-socket, --per-thread and "
+                                 "--per-process");
+    *split = (enum split)row->field;
+    return true;
+}
+
+#define AT(member) offsetof(struct stat_options, member)
+
+/* clang-format off */
+static const struct option_group run_options = {NULL, (const struct option_row[]){
+    {'d', "detailed", NULL, add_detail, AT(detail), "cache events too; up to three times"},
+    {'I', "interval-print", "MS", option_set_count, AT(interval_ms), "report every MS milliseconds"},
+    {0, "interval-count", "N", option_set_count, AT(interval_count), "stop after N intervals"},
+    {'r', "repeat", "N", option_set_count, AT(repeats), "run N times; give the mean and spread"},
+    {0}}};
+
+static const struct option_group split_options = {"Split", (const struct option_row[]){
+    {'A', "no-aggr", NULL, set_split, SPLIT_CPU, "by CPU"},
+    {0, "per-core", NULL, set_split, SPLIT_CORE, "by core"},
+    {0, "per-socket", NULL, set_split, SPLIT_SOCKET, "by socket"},
+    {0, "per-thread", NULL, set_split, SPLIT_THREAD, "by thread"},
+    {0, "per-process", NULL, set_split, SPLIT_PROCESS, "the tree of every process that ran"},
+    {0}}};
+
+static const struct option_group output_options = {"Output (standard error by default)",
+    (const struct option_row[]){
+    {0, "format", "FORMAT", option_set_text, AT(common.format), "text, json or csv"},
+    {'x', "field-separator", "SEP", option_set_text, AT(separator), "the columns of perf stat -x"},
+    {'o', "output", "FILE", option_set_text, AT(common.output), "a file, or - for standard output"},
+    {0, "append", NULL, option_set_flag, AT(append), "add to the file"},
+    {0}}};
+/* clang-format on */
+
+const struct cli_command stat_command = {
+    .name = "stat",
+    .usage = "stat [OPTIONS] [-- COMMAND...]",
+    .summary = "Counts events, in total or for each CPU, thread or process",
+    .examples = "  pmutop stat -- make -j8\n"
+                "  pmutop stat --per-process -- make -j8     every compiler, with its own counts\n"
+                "  pmutop stat -r 5 -e cycles,instructions -- ./app\n"
+                "  pmutop stat -p nginx -I 1000 -x,\n"
+                "  pmutop stat -o counts.json -- ./app       for `pmutop report -i counts.json`\n",
+    .groups = (const struct option_group *const[]){&target_options, &event_options, &run_options,
+                                                   &split_options, &memory_options, &output_options,
+                                                   &help_options, NULL},
+    .options_size = sizeof(struct stat_options),
+    .launches = true,
+    .run = run_stat,
+};

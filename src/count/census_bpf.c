@@ -1,0 +1,144 @@
+/* The census by BPF: each event is open once on each CPU, however many threads there are. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "bpf/charge.h"
+#include "count/census.h"
+
+/* The share of the memory budget for the kernel's tables. */
+enum { BUDGET_SHARE = 16 };
+
+struct bpf_census {
+    struct charger *charger;
+    ARRAY(struct counters) sets;
+    size_t slot_events[CHARGE_MAX_SLOTS]; /* a slot for each part of each event */
+    size_t slots;
+    uint64_t dropped, tick_ns;
+};
+
+static bool assign_slots(struct bpf_census *state, const struct plan *plan,
+                         struct charger_setup *setup, struct error *error)
+{
+    for (size_t i = 0; i < plan->events.count; i++) {
+        const struct event *event = &plan->events.items[i].event;
+        if (!planned_follows_tasks(&plan->events.items[i]))
+            continue;
+        for (size_t part = 0; part < event->part_count; part++) {
+            const struct event_code *code = &event->parts[part].code;
+            if (state->slots == CHARGE_MAX_SLOTS)
+                return fail(error, 0, "it takes at most %d counters", CHARGE_MAX_SLOTS);
+            if (code->type == PERF_TYPE_SOFTWARE &&
+                code->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES)
+                setup->switch_slots |= 1U << state->slots;
+            state->slot_events[state->slots++] = i;
+        }
+    }
+    setup->slots = state->slots;
+    return true;
+}
+
+static bool open_cpu(struct bpf_census *state, const struct plan *plan, int cpu,
+                     struct error *error)
+{
+    struct counters set;
+    if (!counters_open(&set, plan, (struct placement){.cpu = cpu}, error))
+        return false;
+    ARRAY_PUSH(state->sets, set);
+    ARRAY_EACH(counter, set.list) {
+        size_t slot = 0;
+        while (state->slot_events[slot] != counter->event)
+            slot++;
+        if (!charger_add_counter(state->charger, cpu, slot + counter->part, counter->descriptor))
+            return fail_system(error, "it cannot read '%s'",
+                               plan->events.items[counter->event].event.name);
+    }
+    return true;
+}
+
+static bool open_census(struct census *census, struct error *error)
+{
+    const struct census_request *request = &census->request;
+    struct bpf_census *state = census->state = memory_zeroed(1, sizeof *state);
+    struct charger_setup setup = {.memory_bytes = request->memory_bytes / BUDGET_SHARE,
+                                  .awaited = request->from_exec ? request->target->command.pid : 0,
+                                  .until_exit = !request->for_view};
+    struct cpus online;
+    state->tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    if (!assign_slots(state, request->plan, &setup, error))
+        return false;
+    state->charger = charger_open(&setup, error);
+    if (!state->charger)
+        return false;
+    cpus_online(&online);
+    CPUS_EACH(cpu, &online) {
+        if (target_covers_cpu(request->target, cpu) && !open_cpu(state, request->plan, cpu, error))
+            return false;
+    }
+    /* Only now, so that each task is either in /proc or reported at its birth. */
+    if (request->from_exec)
+        ledger_meet_running(&census->ledger, setup.awaited, setup.awaited);
+    else
+        ledger_take_stock(&census->ledger);
+    return true;
+}
+
+static void start_census(struct census *census)
+{
+    const struct bpf_census *state = census->state;
+    ARRAY_EACH(set, state->sets)
+        counters_enable(set, true);
+}
+
+static void take_charge(void *context, uint64_t birth_ns, const struct charge *charge)
+{
+    struct census *census = context;
+    const struct bpf_census *state = census->state;
+    struct identity id = {(pid_t)charge->tid,        (pid_t)charge->pid, (pid_t)charge->parent,
+                          birth_ns / state->tick_ns, charge->kernel,     ""};
+    text_copy(id.comm, sizeof id.comm, charge->comm);
+    struct account *account = ledger_meet(&census->ledger, &id);
+    /* A thread that calls exec takes over the id of the first, which exits. */
+    bool over = account->exited && charge->life == LIFE_UNCHANGED;
+    if (charge->life != LIFE_UNCHANGED)
+        account->exited = charge->life == LIFE_EXITED;
+    memcpy(account->id.comm, id.comm, sizeof id.comm);
+    ledger_judge(&census->ledger, account);
+    if (!account->member || (over && !census->request.for_view))
+        return;
+    for (size_t slot = 0; slot < state->slots; slot++) {
+        const struct charge_amount *amount = &charge->slots[slot];
+        tally_add_reading(&account->tallies[state->slot_events[slot]],
+                          (struct reading){amount->value, amount->enabled_ns, amount->running_ns});
+    }
+}
+
+static void update_census(struct census *census, bool last)
+{
+    struct bpf_census *state = census->state;
+    uint64_t dropped = charger_collect(state->charger, take_charge, census);
+    if (dropped > state->dropped) {
+        notes_set(census->request.notes, "full",
+                  "the BPF table of tasks was full %s times, so some counts are too low; raise "
+                  "--max-memory",
+                  text_grouped(dropped).text);
+        if (!last)
+            ledger_take_stock(&census->ledger);
+    }
+    state->dropped = dropped;
+    ARRAY_EACH(account, census->ledger.accounts)
+        ledger_mark_counted(&census->ledger, *account);
+}
+
+static void close_census(struct census *census)
+{
+    struct bpf_census *state = census->state;
+    charger_close(state->charger);
+    ARRAY_EACH(set, state->sets)
+        counters_close(set);
+    ARRAY_FREE(state->sets);
+    free(state);
+}
+
+const struct census_method census_by_bpf = {
+    "bpf", true, 200 * NS_PER_MS, open_census, start_census, update_census, close_census};

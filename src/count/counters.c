@@ -1,0 +1,215 @@
+#include "count/counters.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING };
+
+static const struct planned *planned_of(const struct counters *counters,
+                                        const struct counter *counter)
+{
+    return &counters->plan->events.items[counter->event];
+}
+
+/* Reading an inherited group fails for good if a child was born while the group was being built. */
+static bool reads_groups(const struct counters *counters)
+{
+    return !counters->placement.inherit;
+}
+
+static void place(struct perf_event_attr *attr, const struct counters *counters, bool leads)
+{
+    const struct placement *placement = &counters->placement;
+    attr->read_format = TIMES | (reads_groups(counters) ? PERF_FORMAT_GROUP : 0);
+    attr->disabled = leads;
+    attr->precise_ip = 0;
+    attr->inherit = placement->inherit;
+    attr->enable_on_exec = leads && placement->from_exec;
+    attr->inherit_stat = attr->sample_id_all = placement->exit_records;
+    attr->sample_type = placement->exit_records ? PERF_SAMPLE_TIME : 0;
+}
+
+/* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */
+static size_t find_leader(const struct counters *counters, const struct planned *planned,
+                          size_t part)
+{
+    for (size_t i = 0; i < counters->list.count; i++) {
+        const struct counter *other = &counters->list.items[i];
+        const struct planned *its = planned_of(counters, other);
+        if (other->leader == i && its->group == planned->group &&
+            (its->event.parts[other->part].cpus == planned->event.parts[part].cpus ||
+             (its->event.part_count == 1 && planned->event.part_count == 1)))
+            return i;
+    }
+    return counters->list.count;
+}
+
+static bool open_part(struct counters *counters, size_t event, size_t part, struct error *error)
+{
+    const struct planned *planned = &counters->plan->events.items[event];
+    const struct placement *placement = &counters->placement;
+    size_t own = counters->list.count;
+    for (size_t leader = find_leader(counters, planned, part);; leader = own) {
+        struct perf_event_attr attr = event_attr(&planned->event, part);
+        place(&attr, counters, leader == own);
+        int descriptor = event_open(&attr, placement->scope, placement->cpu,
+                                    leader == own ? -1 : counters->list.items[leader].descriptor);
+        if (descriptor >= 0) {
+            ARRAY_PUSH(counters->list, (struct counter){descriptor, event, part, leader, {0}, {0}});
+            return true;
+        }
+        if (leader == own || planned->braced)
+            return event_explain(&planned->event, &attr, placement->scope, errno, error);
+    }
+}
+
+static bool open_presence(struct counters *counters, struct error *error)
+{
+    struct perf_event_attr attr = event_dummy_attr();
+    place(&attr, counters, true);
+    attr.read_format = TIMES;
+    int descriptor = event_open(&attr, counters->placement.scope, counters->placement.cpu, -1);
+    if (descriptor < 0)
+        return fail_system(error, "cannot follow thread %d", counters->placement.scope.id);
+    ARRAY_PUSH(counters->presence, (struct counter){.descriptor = descriptor});
+    return true;
+}
+
+bool counters_open(struct counters *counters, const struct plan *plan, struct placement placement,
+                   struct error *error)
+{
+    *counters = (struct counters){.plan = plan, .placement = placement};
+    bool opened = true;
+    for (size_t i = 0; opened && i < plan->events.count; i++) {
+        const struct event *event = &plan->events.items[i].event;
+        if (plan->events.items[i].reason[0] || event->whole_machine != placement.sockets)
+            continue;
+        for (size_t part = 0; opened && part < event->part_count; part++)
+            if (placement.cpu < 0 || event_part_runs_on(&event->parts[part], placement.cpu))
+                opened = open_part(counters, i, part, error);
+    }
+    if (opened && placement.scope.kind == SCOPE_TASK && placement.cpu >= 0 && !placement.exit_records)
+        opened = open_presence(counters, error);
+    if (!opened)
+        counters_close(counters);
+    return opened;
+}
+
+void counters_enable(const struct counters *counters, bool on)
+{
+    unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+    for (size_t i = 0; i < counters->list.count; i++)
+        if (counters->list.items[i].leader == i)
+            ioctl(counters->list.items[i].descriptor, request, 0);
+    ARRAY_EACH(presence, counters->presence)
+        ioctl(presence->descriptor, request, 0);
+}
+
+/* A pinned event that lost its counter reads as the end of a file: time passes, and it is unseen.
+ */
+static void read_alone(struct counter *counter)
+{
+    struct reading reading;
+    if (read(counter->descriptor, &reading, sizeof reading) == sizeof reading)
+        counter->now = reading;
+    else
+        counter->now.enabled_ns++;
+}
+
+static void read_group(struct counters *counters, size_t leader)
+{
+    enum { HEAD = 3 }; /* the number of values, and the two times */
+    uint64_t words[HEAD + MAX_EVENTS];
+    ssize_t size = read(counters->list.items[leader].descriptor, words, sizeof words);
+    size_t next = HEAD;
+    for (size_t i = leader; i < counters->list.count; i++) {
+        struct counter *counter = &counters->list.items[i];
+        if (counter->leader != leader)
+            continue;
+        if (size >= (ssize_t)((next + 1) * sizeof *words))
+            counter->now = (struct reading){words[next++], words[1], words[2]};
+        else
+            counter->now.enabled_ns++;
+    }
+}
+
+struct reading counter_take_difference(struct counter *counter)
+{
+    struct reading now = counter->now;
+    struct reading before = counter->before;
+    counter->before = now;
+    return (struct reading){now.value - MIN(before.value, now.value),
+                            now.enabled_ns - MIN(before.enabled_ns, now.enabled_ns),
+                            now.running_ns - MIN(before.running_ns, now.running_ns)};
+}
+
+/* A task's time on one core type looks like multiplexing to the other's counter, so the parts are
+ * added before they are scaled. Returns how many counters the event has. */
+static size_t account_core_types(struct counters *counters, size_t first, struct count_tally *tally)
+{
+    struct counter *list = counters->list.items;
+    const struct event_part *parts = planned_of(counters, &list[first])->event.parts;
+    struct reading sum = {0};
+    size_t count = 0;
+    for (; first + count < counters->list.count && list[first + count].event == list[first].event;
+         count++) {
+        struct reading part = counter_take_difference(&list[first + count]);
+        bool new_type = true;
+        for (size_t earlier = 0; earlier < count; earlier++)
+            new_type &= parts[earlier].cpus != parts[count].cpus;
+        sum.value += part.value;
+        sum.enabled_ns = MAX(sum.enabled_ns, part.enabled_ns);
+        sum.running_ns += new_type ? part.running_ns : 0;
+    }
+    tally_add_reading(tally, sum);
+    return count;
+}
+
+static void account(struct counters *counters, struct count_tally *tallies)
+{
+    uint64_t present_ns = UINT64_MAX;
+    ARRAY_EACH(presence, counters->presence)
+        present_ns = counter_take_difference(presence).running_ns;
+    for (size_t i = 0; i < counters->list.count;) {
+        struct counter *counter = &counters->list.items[i];
+        const struct event *event = &planned_of(counters, counter)->event;
+        if (counters->placement.cpu < 0 && event->parts[0].cpus) {
+            i += account_core_types(counters, i, &tallies[counter->event]);
+            continue;
+        }
+        struct reading difference = counter_take_difference(counter);
+        if (counters->presence.count)
+            difference.enabled_ns = event_is_hardware(event) ? present_ns : difference.running_ns;
+        tally_add_reading(&tallies[counter->event], difference);
+        i++;
+    }
+}
+
+void counters_fetch(struct counters *counters)
+{
+    ARRAY_EACH(presence, counters->presence)
+        read_alone(presence);
+    for (size_t i = 0; i < counters->list.count; i++) {
+        if (!reads_groups(counters))
+            read_alone(&counters->list.items[i]);
+        else if (counters->list.items[i].leader == i)
+            read_group(counters, i);
+    }
+}
+
+void counters_read(struct counters *counters, struct count_tally *tallies)
+{
+    counters_fetch(counters);
+    account(counters, tallies);
+}
+
+void counters_close(struct counters *counters)
+{
+    ARRAY_EACH(counter, counters->list)
+        close(counter->descriptor);
+    ARRAY_EACH(presence, counters->presence)
+        close(presence->descriptor);
+    ARRAY_FREE(counters->list);
+    ARRAY_FREE(counters->presence);
+}

@@ -1,0 +1,43 @@
+/* A plan's events, open in one place: on a thread, a CPU, or a cgroup on a CPU. The one way that
+ * counters are opened, read and scaled. A zeroed set is closed. One thread at a time. */
+#pragma once
+
+#include "count/plan.h"
+#include "count/tally.h"
+
+struct placement {
+    struct scope scope;
+    int cpu;           /* or -1, to follow a task everywhere */
+    bool sockets;      /* the uncore events; otherwise all the others */
+    bool inherit;      /* covers the threads and children that start later */
+    bool from_exec;    /* starts by itself, at the task's exec */
+    bool exit_records; /* each heir writes its own count to a ring when it exits */
+};
+
+/* One part of one event. */
+struct counter {
+    int descriptor;
+    size_t event, part;
+    size_t leader; /* a counter; itself if it leads */
+    struct reading now, before;
+};
+
+struct counters {
+    const struct plan *plan; /* outlives the set */
+    struct placement placement;
+    ARRAY(struct counter) list;
+    /* For a task on one CPU: how long it was there, as its time elsewhere is not multiplexing. */
+    ARRAY(struct counter) presence;
+};
+
+/* They start disabled. A task that is gone gives ESRCH. */
+bool counters_open(struct counters *counters, const struct plan *plan, struct placement placement,
+                   struct error *error);
+void counters_enable(const struct counters *counters, bool on);
+/* Adds what has been counted since the last call to a tally for each event of the plan. */
+void counters_read(struct counters *counters, struct count_tally *tallies);
+/* Only brings each counter's `now` up to date. */
+void counters_fetch(struct counters *counters);
+/* From `before` to `now`, which becomes the next `before`. */
+struct reading counter_take_difference(struct counter *counter);
+void counters_close(struct counters *counters);

@@ -1,0 +1,68 @@
+/* Counts as plain data: what `stat` measured, or what a file holds. A number that is not known is
+ * NAN. One thread at a time. */
+#pragma once
+
+#include "base/notes.h"
+#include "count/plan.h"
+#include "count/tally.h"
+#include "event/machine.h"
+
+struct count {
+    double value;
+    double running_pct, running_ns;
+    double spread_pct; /* the standard error of the mean of several runs */
+    bool absent;       /* the event does not belong to this row, as an uncore one to a process */
+};
+
+struct counts_event {
+    char name[EVENT_NAME_SIZE];
+    char unit[32];
+    char reason[REASON_SIZE]; /* why it has no value anywhere */
+};
+
+enum split { SPLIT_NONE, SPLIT_CPU, SPLIT_CORE, SPLIT_SOCKET, SPLIT_THREAD, SPLIT_PROCESS };
+
+/* A CPU, core, socket, thread or process. */
+struct counts_part {
+    int cpu, core, socket, cpu_count;
+    int pid, ppid, tid;
+    int depth; /* in the tree of processes, which are listed parents first */
+    char comm[64];
+    char reason[REASON_SIZE / 2]; /* why it has no values */
+    struct count *own;            /* one for each event */
+    struct count *subtree;        /* a process with its descendants; else NULL */
+};
+
+struct counts {
+    ARRAY(struct counts_event) events;
+    struct count *totals;
+    enum split split;
+    ARRAY(struct counts_part) parts;
+
+    char target[256], method[16], domain[32];
+    double elapsed_s, elapsed_spread_pct;
+    double time_s; /* the end of an interval, since the start */
+    double user_s, system_s, peak_memory_bytes;
+    double runs, exit_status;
+    struct counts_machine {
+        char host[72], model[128];
+        double clock_mhz, l1_line_bytes, l2_line_bytes;
+    } machine;
+    struct notes notes;
+};
+
+/* Empty, with every number unknown. */
+void counts_init(struct counts *counts);
+/* Takes the events and the counting domain of a plan, and what it needs of the machine. */
+void counts_describe(struct counts *counts, const struct plan *plan, const struct machine *machine);
+/* A count for each event, all absent. The counts own it once it is stored in them. */
+struct count *counts_new_row(const struct counts *counts);
+/* The same, from a tally for each event of the plan, in the events' units. */
+struct count *counts_row_from(const struct counts *counts, const struct plan *plan,
+                              const struct count_tally *tallies);
+/* Why a count has no value. `part` is NULL for a total. */
+const char *counts_reason(const struct counts *counts, const struct counts_part *part,
+                          size_t event);
+/* Makes `mean` the mean of itself and one more run, which has the same events and parts. */
+void counts_add_run(struct counts *mean, const struct counts *run);
+void counts_free(struct counts *counts);

@@ -1,0 +1,109 @@
+#include "count/plan.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+
+/* With the watchdog on one counter, a larger group might open and yet never run. */
+enum { LARGEST_OWN_GROUP = 4 };
+
+bool plan_add(struct plan *plan, struct catalog *catalog, const char *list, struct error *error)
+{
+    CLEANUP(event_list_free) struct event_list parsed = {0};
+    if (!catalog_parse(catalog, list, &parsed, error))
+        return false;
+    for (size_t first = 0, size; first < parsed.events.count; first += size) {
+        size_t group = plan->events.count;
+        size = event_group_size(&parsed, first);
+        for (size_t i = first; i < first + size; i++)
+            ARRAY_PUSH(plan->events, (struct planned){parsed.events.items[i], group, size > 1, ""});
+    }
+    return true;
+}
+
+static bool may_be_joined(const struct planned *planned)
+{
+    return !planned->braced && planned_follows_tasks(planned) &&
+           event_is_hardware(&planned->event) && !planned->event.modifiers.pinned;
+}
+
+void plan_join(struct plan *plan, size_t one, size_t other)
+{
+    const struct planned *events = plan->events.items;
+    size_t kept = MIN(events[one].group, events[other].group);
+    size_t merged = MAX(events[one].group, events[other].group);
+    size_t size = 0;
+    ARRAY_EACH(planned, plan->events)
+        size += planned->group == kept || planned->group == merged;
+    if (size > LARGEST_OWN_GROUP || !may_be_joined(&events[one]) || !may_be_joined(&events[other]))
+        return;
+    ARRAY_EACH(planned, plan->events) {
+        if (planned->group == merged)
+            planned->group = kept;
+    }
+}
+
+static bool is_refusal(int code)
+{
+    return code == EACCES || code == EPERM || code == ENOSYS;
+}
+
+static bool settle_event(struct plan *plan, struct event *event, bool whole_cpus,
+                         struct error *error)
+{
+    struct scope scope = {whole_cpus || event->whole_machine ? SCOPE_EVERYONE : SCOPE_TASK, 0};
+    struct perf_event_attr attr = event_attr(event, 0);
+    bool in_kernel = event_role(&attr) == ROLE_KERNEL_ONLY;
+    attr.disabled = 1;
+    if (in_kernel && attr.exclude_kernel)
+        return fail(error, 0, "this event happens only in the kernel, which is excluded");
+    int code = event_try(event, attr, scope);
+    if (is_refusal(code) && !event->modifiers.levels_given && !in_kernel &&
+        !event_is_tracepoint(event)) {
+        struct perf_event_attr as_user = attr;
+        as_user.exclude_kernel = as_user.exclude_hv = 1;
+        int user_code = event_try(event, as_user, scope);
+        if (!user_code) {
+            event_restrict_to_user(event);
+            plan->user_only = true;
+        }
+        code = user_code == EINVAL ? code : user_code;
+    }
+    if (code == ENOENT && event_is_hardware(event) && !machine_has_counters())
+        return fail(error, code, "%s", machine_counters_missing_reason());
+    if (code == ENOENT)
+        return fail(error, code, "this CPU does not have the event");
+    return !code || event_explain(event, &attr, scope, code, error);
+}
+
+bool plan_settle(struct plan *plan, bool whole_cpus, struct error *error)
+{
+    bool refused = false;
+    bool any = false;
+    ARRAY_EACH(planned, plan->events) {
+        struct error own;
+        if (settle_event(plan, &planned->event, whole_cpus, &own)) {
+            any = true;
+            continue;
+        }
+        text_copy(planned->reason, sizeof planned->reason, own.cause);
+        if (is_refusal(own.code) && !refused) {
+            refused = true;
+            *error = own;
+        }
+    }
+    return any || !refused;
+}
+
+const char **plan_names(const struct plan *plan)
+{
+    const char **names = memory_zeroed(plan->events.count + 1, sizeof *names);
+    for (size_t i = 0; i < plan->events.count; i++)
+        names[i] = plan->events.items[i].event.name;
+    return names;
+}
+
+void plan_free(struct plan *plan)
+{
+    ARRAY_FREE(plan->events);
+}

@@ -1,0 +1,50 @@
+/* Reports of counts, and reading saved ones. One thread. */
+#pragma once
+
+#include <stdio.h>
+
+#include "format/counts_derived.h"
+
+struct counts_style {
+    const char *separator; /* of perf's columns */
+    bool continues;        /* an earlier interval has written the heading */
+};
+
+struct counts_format {
+    const char *name, *extension;
+    bool carries_notes;
+    void (*write)(const struct derived *derived, const struct counts_style *style, FILE *out);
+};
+
+/* By the options -x, --format and -o, each of which may be NULL. NULL on failure. */
+const struct counts_format *counts_format_choose(const char *separator, const char *name,
+                                                 const char *path, struct error *error);
+void counts_write(const struct counts_format *format, const struct counts *counts,
+                  const struct counts_style *style, FILE *out);
+
+/* One for a run, or one for each of its intervals. */
+struct counts_list {
+    ARRAY(struct counts) list;
+};
+
+/* Whether a file that starts with this byte is JSON rather than a recording. */
+bool counts_may_start_with(int byte);
+/* Appends what a stream holds. `name` is for errors. On failure too, the caller frees the list. */
+bool counts_read(FILE *in, const char *name, struct counts_list *list, struct error *error);
+void counts_list_free(struct counts_list *list);
+
+/* For the writers. */
+void write_counts_text(const struct derived *derived, const struct counts_style *style, FILE *out);
+void write_counts_csv(const struct derived *derived, const struct counts_style *style, FILE *out);
+void write_counts_columns(const struct derived *derived, const struct counts_style *style,
+                          FILE *out);
+
+struct part_label {
+    char text[96];
+};
+/* As perf names it: CPU3, S0-D0-C1, S0 or cc1-4121. Not yet safe to show. */
+struct part_label counts_part_label(enum split split, const struct counts_part *part);
+/* A clock in milliseconds, and anything else as it is. */
+double counts_shown_value(const struct counts_event *event, double value, const char **unit);
+/* "<not supported>" or "<not counted>". */
+const char *counts_missing_word(const struct counts_event *event);

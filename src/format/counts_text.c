@@ -1,0 +1,203 @@
+/* Counts for people: a line for each event, and a table of the CPUs or tasks. */
+#include "base/text.h"
+#include "format/counts.h"
+
+enum { DEEPEST_INDENT = 16, CELL_SIZE = 64 };
+
+struct cell_text {
+    char text[CELL_SIZE];
+};
+
+static void write_safe(const char *format, int width, const char *text, FILE *out)
+{
+    AUTO_FREE char *safe = text_escape(text, TEXT_PRINTABLE);
+    fprintf(out, format, width, safe);
+}
+
+static struct cell_text value_text(const struct counts_event *event, double value,
+                                   const char **unit)
+{
+    struct cell_text cell;
+    double shown = counts_shown_value(event, value, unit);
+    double rounded = **unit ? round(shown * 100) / 100 : round(shown);
+    if (!(rounded < 1e19))
+        text_format(cell.text, sizeof cell.text, isnan(rounded) ? "-" : "%.6g", rounded);
+    else if (**unit)
+        text_format(cell.text, sizeof cell.text, "%s.%02.0f", text_grouped((uint64_t)rounded).text,
+                    fmod(rounded, 1) * 100);
+    else
+        text_copy(cell.text, sizeof cell.text, text_grouped((uint64_t)rounded).text);
+    return cell;
+}
+
+static bool is_multiplexed(const struct count *count)
+{
+    return count->running_pct < 99.995 && !isnan(count->value);
+}
+
+static void write_total(const struct derived *derived, size_t index, int name_width, FILE *out)
+{
+    const struct counts *counts = derived->counts;
+    const struct counts_event *event = &counts->events.items[index];
+    const struct count *count = &counts->totals[index];
+    struct remark remark = derived_remark(derived, counts->totals, index);
+    char rest[REASON_SIZE + 8] = "";
+    const char *unit;
+    struct cell_text value = value_text(event, count->value, &unit);
+    if (isnan(count->value))
+        text_format(rest, sizeof rest, "  # %s", counts_reason(counts, NULL, index));
+    else if (!isnan(remark.value))
+        text_format(rest, sizeof rest, "  # %8.*f %-22s", remark.decimals, remark.value,
+                    remark.label);
+    if (!isnan(count->value) && !isnan(count->spread_pct))
+        text_append(rest, sizeof rest, "  ( +- %5.2f%% )", count->spread_pct);
+    if (is_multiplexed(count))
+        text_append(rest, sizeof rest, "  (%.2f%%)", count->running_pct);
+    for (size_t end = strlen(rest); end && rest[end - 1] == ' ';)
+        rest[--end] = '\0';
+    if (!isnan(counts->time_s))
+        fprintf(out, "%10.3f", counts->time_s);
+    fprintf(out, "%18s ", isnan(count->value) ? counts_missing_word(event) : value.text);
+    write_safe("%-*s ", 4, unit, out);
+    write_safe("%-*s", rest[0] ? name_width : 0, event->name, out);
+    write_safe("%*s\n", 0, rest, out);
+}
+
+static struct cell_text part_cell(const struct counts_event *event, const struct count *count)
+{
+    const char *unit;
+    struct cell_text cell = value_text(event, count->value, &unit);
+    if (!isnan(count->value) && !isnan(count->spread_pct))
+        text_append(cell.text, sizeof cell.text, " +-%.1f%%", count->spread_pct);
+    if (is_multiplexed(count))
+        text_append(cell.text, sizeof cell.text, " (%.0f%%)", count->running_pct);
+    return cell;
+}
+
+static struct part_label row_label(const struct counts *counts, const struct counts_part *part,
+                                   bool subtree)
+{
+    struct part_label label = counts_part_label(counts->split, part);
+    int indent = 2 * MIN(part->depth, DEEPEST_INDENT);
+    if (subtree)
+        text_format(label.text, sizeof label.text, "%7s %*s+ descendants", "", indent, "");
+    else if (counts->split == SPLIT_PROCESS || counts->split == SPLIT_THREAD)
+        text_format(label.text, sizeof label.text, "%7d %*s%s",
+                    counts->split == SPLIT_THREAD ? part->tid : part->pid, indent, "", part->comm);
+    return label;
+}
+
+static bool has_children(const struct counts *counts, const struct counts_part *part)
+{
+    return part->subtree && part != &ARRAY_LAST(counts->parts) && part[1].depth > part->depth;
+}
+
+/* The width of each event's column, 0 where no part has a value, and then that of the labels. */
+static int *measure_columns(const struct counts *counts)
+{
+    size_t events = counts->events.count;
+    int *widths = memory_zeroed(events + 1, sizeof *widths);
+    ARRAY_EACH(part, counts->parts) {
+        for (int subtree = 0; subtree <= has_children(counts, part); subtree++) {
+            const struct count *row = subtree ? part->subtree : part->own;
+            int label = (int)strlen(row_label(counts, part, subtree).text);
+            widths[events] = MAX(widths[events], label);
+            for (size_t i = 0; i < events; i++) {
+                const struct counts_event *event = &counts->events.items[i];
+                size_t width = MAX(strlen(part_cell(event, &row[i]).text), strlen(event->name));
+                widths[i] = isnan(row[i].value) ? widths[i] : MAX(widths[i], (int)width);
+            }
+        }
+    }
+    return widths;
+}
+
+static void write_table_row(const struct derived *derived, const struct formula *ipc,
+                            const char *label, const struct count *row, const int *widths,
+                            FILE *out)
+{
+    const struct counts *counts = derived->counts;
+    write_safe(" %-*s", widths[counts->events.count], label, out);
+    for (size_t i = 0; i < counts->events.count; i++) {
+        const struct counts_event *event = &counts->events.items[i];
+        if (widths[i])
+            write_safe("  %*s", widths[i], row ? part_cell(event, &row[i]).text : event->name, out);
+    }
+    double value = ipc && row ? derived_value(derived, ipc, row) : NAN;
+    if (ipc && isnan(value))
+        fprintf(out, "  %5s", row ? "-" : "IPC");
+    else if (ipc)
+        fprintf(out, "  %5.2f", value);
+    fputc('\n', out);
+}
+
+static void write_parts(const struct derived *derived, FILE *out)
+{
+    static const char *const titles[] = {[SPLIT_THREAD] = "    tid", [SPLIT_PROCESS] = "    pid"};
+    const struct counts *counts = derived->counts;
+    AUTO_FREE int *widths = measure_columns(counts);
+    const struct formula *ipc = NULL;
+    ARRAY_EACH(formula, derived->formulas) {
+        if (!ipc && formula->metric == metric_named("ins_per_cycle") && widths[formula->numerator])
+            ipc = formula;
+    }
+    fputc('\n', out);
+    write_table_row(derived, ipc, titles[counts->split] ? titles[counts->split] : "", NULL, widths,
+                    out);
+    ARRAY_EACH(part, counts->parts) {
+        write_table_row(derived, ipc, row_label(counts, part, false).text, part->own, widths, out);
+        if (has_children(counts, part))
+            write_table_row(derived, ipc, row_label(counts, part, true).text, part->subtree, widths,
+                            out);
+    }
+    if (!isnan(counts->time_s))
+        fputc('\n', out);
+}
+
+static void write_heading(const struct counts *counts, FILE *out)
+{
+    write_safe("\n Counts%*s", 0, counts->target[0] ? " for " : "", out);
+    write_safe("%*s", 0, counts->target, out);
+    if (counts->domain[0])
+        write_safe(", domain %*s", 0, counts->domain, out);
+    if (counts->runs > 1)
+        fprintf(out, ", mean of %.0f runs", counts->runs);
+    fputs(":\n\n", out);
+}
+
+static void write_times(const struct counts *counts, FILE *out)
+{
+    fputc('\n', out);
+    if (!isnan(counts->elapsed_spread_pct))
+        fprintf(out, "%18.6f seconds time elapsed  ( +- %5.2f%% )\n", counts->elapsed_s,
+                counts->elapsed_spread_pct);
+    else if (!isnan(counts->elapsed_s))
+        fprintf(out, "%18.6f seconds time elapsed\n", counts->elapsed_s);
+    if (!isnan(counts->user_s))
+        fprintf(out, "%18.6f seconds user\n", counts->user_s);
+    if (!isnan(counts->system_s))
+        fprintf(out, "%18.6f seconds sys\n", counts->system_s);
+    if (!isnan(counts->peak_memory_bytes))
+        fprintf(out, "%18.1f MiB peak memory\n", counts->peak_memory_bytes / (1024 * 1024));
+    fputc('\n', out);
+}
+
+void write_counts_text(const struct derived *derived, const struct counts_style *style, FILE *out)
+{
+    const struct counts *counts = derived->counts;
+    bool interval = !isnan(counts->time_s);
+    int name_width = 0;
+    ARRAY_EACH(event, counts->events)
+        name_width = MAX(name_width, (int)strlen(event->name));
+    if (!interval || !style->continues)
+        write_heading(counts, out);
+    for (size_t i = 0; i < counts->events.count; i++)
+        if (!(interval && style->continues && counts->events.items[i].reason[0]))
+            write_total(derived, i, name_width, out);
+    if (counts->parts.count)
+        write_parts(derived, out);
+    if (!interval)
+        write_times(counts, out);
+    ARRAY_EACH(note, counts->notes.list)
+        write_safe(" note: %*s\n", 0, note->text, out);
+}
