@@ -1,5 +1,9 @@
-/* pmutop report: recordings, in the views and formats of a live run. */
+/* pmutop report: recordings and saved counts, in the views and formats of a live run. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "cli/commands.h"
+#include "cli/counts_output.h"
 #include "cli/inputs.h"
 #include "cli/option_groups.h"
 #include "cli/show.h"
@@ -22,22 +26,67 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     return shown;
 }
 
+static bool holds_counts(const struct input_file *input)
+{
+    unsigned char first;
+    return pread(input->file, &first, 1, 0) == 1 && counts_may_start_with(first);
+}
+
+static bool read_counts(const struct input_file *input, struct counts_list *list,
+                        struct error *error)
+{
+    if (input_file_is_recording(input))
+        return fail_usage(error, "%s is a recording, which cannot be shown with saved counts",
+                          input->name);
+    AUTO_FCLOSE FILE *in = fdopen(fcntl(input->file, F_DUPFD_CLOEXEC, 0), "r");
+    if (!in || fseek(in, 0, SEEK_SET) != 0)
+        return fail_system(error, "cannot read %s", input->name);
+    return counts_read(in, input->name, list, error);
+}
+
+static bool show_counts(const struct options *options, const struct inputs *inputs,
+                        struct error *error)
+{
+    CLEANUP(counts_list_free) struct counts_list saved = {0};
+    CLEANUP(counts_output_close) struct counts_output output = {0};
+    ARRAY_EACH(input, inputs->files) {
+        if (!read_counts(input, &saved, error))
+            return false;
+    }
+    if (!counts_output_open(&output, options, NULL, stdout, OUTPUT_WHOLE, error))
+        return false;
+    ARRAY_EACH(counts, saved.list)
+        counts_output_write(&output, counts);
+    return counts_output_commit(&output, error);
+}
+
+static bool show_inputs(const struct input_options *own, const struct inputs *inputs,
+                        struct error *error)
+{
+    ARRAY_EACH(input, inputs->files) {
+        if (holds_counts(input))
+            return show_counts(&own->common, inputs, error);
+    }
+    return show_recordings(own, inputs, error);
+}
+
 static int run_report(struct options *options)
 {
     struct input_options *own = (struct input_options *)options;
     CLEANUP(inputs_close) struct inputs inputs = {0};
     struct error error;
-    bool done = inputs_open(&inputs, own, &error) && show_recordings(own, &inputs, &error);
+    bool done = inputs_open(&inputs, own, &error) && show_inputs(own, &inputs, &error);
     return done ? STATUS_DONE : print_error(&error);
 }
 
 const struct cli_command report_command = {
     .name = "report",
     .usage = "report [OPTIONS] [-i FILE...]",
-    .summary = "Shows recordings, from pmutop or perf, in the views and formats of a live run",
+    .summary = "Shows recordings, from pmutop or perf, and saved counts",
     .examples = "  pmutop report                   perf.data, on the screen\n"
                 "  pmutop report -i old.data --symfs sysroot --format json\n"
-                "  perf record -o - ./app | pmutop report -i -\n",
+                "  perf record -o - ./app | pmutop report -i -\n"
+                "  pmutop report -i counts.json    what `pmutop stat -o counts.json` saved\n",
     .groups =
         (const struct option_group *const[]){&input_options, &symbol_options, &memory_options,
                                              &row_options, &report_options, &help_options, NULL},

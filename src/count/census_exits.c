@@ -57,7 +57,8 @@ static bool map_ring(struct exit_census *state, int descriptor, struct counter *
 }
 
 /* An inherited event can have a ring only if it keeps to one CPU. Each has its own: a task writes
- * to all of them from wherever it exits, and the kernel takes turns only among one event's heirs. */
+ * to all of them from wherever it exits, and the kernel takes turns only among one event's heirs.
+ */
 static bool open_cpu(struct census *census, int cpu, struct error *error)
 {
     struct exit_census *state = census->state;

@@ -89,7 +89,8 @@ bool counters_open(struct counters *counters, const struct plan *plan, struct pl
             if (placement.cpu < 0 || event_part_runs_on(&event->parts[part], placement.cpu))
                 opened = open_part(counters, i, part, error);
     }
-    if (opened && placement.scope.kind == SCOPE_TASK && placement.cpu >= 0 && !placement.exit_records)
+    if (opened && placement.scope.kind == SCOPE_TASK && placement.cpu >= 0 &&
+        !placement.exit_records)
         opened = open_presence(counters, error);
     if (!opened)
         counters_close(counters);
