@@ -72,7 +72,7 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) | packages-present
 	@$$(.make/packages bpftool) gen object $@ $@.debug
 
 $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
-	@$$(.make/packages bpftool) gen skeleton $< > $@
+	@{ echo '// NOLINTBEGIN' && $$(.make/packages bpftool) gen skeleton $< && echo '// NOLINTEND'; } > $@
 
 include .make/tests.mk $(filter-out .make/tests.mk,$(wildcard .make/*.mk))
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d $(BUILD)/tests/*/*.d)

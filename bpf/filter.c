@@ -14,7 +14,7 @@ static bool load(struct filter_bpf *program, const struct target *target)
     program->rodata->by_user = by_user;
     program->rodata->user = target->user;
     program->rodata->pid_namespace = procfs_in_root_pid_namespace() ? 0 : procfs_pid_namespace();
-    bpf_program__set_autoload(program->progs.on_fork, !by_user);
+    bpf_program__set_autoload(program->progs.on_fork, !by_user && !target->without_children);
     bpf_program__set_autoload(program->progs.on_exec, target->kind == TARGET_COMMAND);
     if (target->kind == TARGET_COMMAND) {
         program->bss->awaited = (uint32_t)target->command.pid;

@@ -40,3 +40,46 @@ char *demangle(const char *name, bool whole)
     text_format(result, size, "%s%s", plain, suffix);
     return result;
 }
+
+/* 1 or -1 where template arguments open or close: not in "operator<<" or "->". */
+static int nesting_step(const char *name, const char *at)
+{
+    const char *start = at;
+    if (*at != '<' && *at != '>')
+        return 0;
+    while (start > name && strchr("<>-=", start[-1]))
+        start--;
+    if ((start - name >= 8 && text_starts_with(start - 8, "operator")) ||
+        (at > name && at[-1] == '-'))
+        return 0;
+    return *at == '<' ? 1 : -1;
+}
+
+/* Empties the template arguments that lie `limit` deep, in place. */
+static void collapse(char *name, int limit)
+{
+    AUTO_FREE char *before = memory_copy_string(name);
+    int depth = 0;
+    for (const char *at = before; *at; at++) {
+        int step = nesting_step(before, at);
+        depth += MIN(step, 0);
+        if (depth < limit)
+            *name++ = *at;
+        depth += MAX(step, 0);
+    }
+    *name = '\0';
+}
+
+char *shorten_name(const char *name, size_t width)
+{
+    char *text = memory_copy_string(name);
+    for (int limit = 4; limit && strlen(text) > width; limit--)
+        collapse(text, limit);
+    const char *rest = text;
+    for (const char *scope;
+         strlen(rest) + (rest > text ? 2 : 0) > width && (scope = strstr(rest, "::")) && scope[2];)
+        rest = scope + 2;
+    if (rest > text)
+        memmove(text, rest - 2, strlen(rest) + 3);
+    return text;
+}

@@ -2,7 +2,12 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Parameter types are left out unless `whole`. The caller frees the result, which is a plain copy
  * of a name that is not mangled. */
 char *demangle(const char *name, bool whole);
+
+/* Shortens a readable name toward `width` bytes and keeps its own last part: template arguments go
+ * from the innermost out, then the scopes from the left. The caller frees the result. */
+char *shorten_name(const char *name, size_t width);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbolize/cache.h"
+#include "symbolize/jit.h"
 #include "symbolize/kernel.h"
 #include "symbolize/object.h"
 
@@ -98,7 +99,7 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
         return;
     }
     if (load_can_grow(sources, module))
-        table->source_stamp = load_stamp(module, pid);
+        table->source_stamp = load_stamp(sources, module);
     switch ((enum module_kind)module->identity.kind) {
     case MODULE_FILE:
     case MODULE_VDSO:
@@ -115,6 +116,8 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
                    strlen(module->path));
         break;
     case MODULE_JIT:
+        jit_read_symbols(sources, module, table);
+        break;
     case MODULE_UNKNOWN:
         break;
     }
@@ -122,11 +125,12 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
 
 bool load_can_grow(const struct symbol_sources *sources, const struct module *module)
 {
-    return !sources->recorded && module->identity.kind == MODULE_KERNEL;
+    return !sources->recorded && sources->purpose == PURPOSE_NAMES &&
+           (module->identity.kind == MODULE_KERNEL || module->identity.kind == MODULE_JIT);
 }
 
-uint64_t load_stamp(const struct module *module, pid_t pid)
+uint64_t load_stamp(const struct symbol_sources *sources, const struct module *module)
 {
-    (void)module, (void)pid;
-    return kernel_modules_stamp();
+    return module->identity.kind == MODULE_JIT ? jit_stamp(sources, module)
+                                               : kernel_modules_stamp();
 }

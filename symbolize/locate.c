@@ -15,9 +15,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "event/procfs.h"
 #include "symbolize/cache.h"
+#include "symbolize/download.h"
 
 struct build_id elf_build_id(Elf *elf)
 {
@@ -104,6 +106,31 @@ static void open_through_mapping(void *context, const struct procfs_mapping *map
                                          mapping->start, mapping->end);
 }
 
+/* A process in a container can be gone before we look, but its neighbours have the same files. */
+static int locate_through_neighbours(const struct module *module)
+{
+    CLEANUP(id_list_free) struct id_list all = {0};
+    struct root {
+        uint64_t key; /* the inode of a mount namespace */
+    };
+    TABLE(struct root) seen = {0};
+    int file = -1;
+    procfs_processes(&all);
+    for (size_t i = all.ids.count; file < 0 && i-- > 0;) {
+        char path[64];
+        struct stat status;
+        text_format(path, sizeof path, "/proc/%d/ns/mnt", all.ids.items[i]);
+        uint64_t inode = stat(path, &status) == 0 ? status.st_ino : 0;
+        if (!inode || TABLE_FIND(seen, &inode) != NO_ID)
+            continue;
+        TABLE_ADD(seen, &inode);
+        file = keep_if_module(file_open_regular("/proc/%d/root%s", all.ids.items[i], module->path),
+                              module);
+    }
+    TABLE_FREE(seen);
+    return file;
+}
+
 static int locate_running(const struct module *module, pid_t pid)
 {
     int file = keep_if_module(file_open_regular("%s", module->path), module);
@@ -117,8 +144,9 @@ static int locate_running(const struct module *module, pid_t pid)
         return file;
     struct mapped_file search = {module, pid, -1};
     procfs_each_mapping(pid, open_through_mapping, &search);
+    file = search.file >= 0 ? search.file : locate_through_neighbours(module);
     errno = first_errno;
-    return search.file;
+    return file;
 }
 
 static int locate_in_cache(const struct module *module)
@@ -139,6 +167,9 @@ static int locate_recorded(const struct symbol_sources *sources, const struct mo
             return file;
     }
     int file = locate_in_cache(module);
+    if (file < 0)
+        file = keep_if_module(download_open_cached(&module->identity.build_id, DOWNLOAD_PROGRAM),
+                              module);
     if (file >= 0)
         return file;
     return keep_if_module(file_open_regular("%s", module->path), module);
@@ -244,5 +275,8 @@ int locate_debug_file(const struct symbol_sources *sources, const struct debug_r
     }
     if (file < 0)
         file = keep_if_debug_file(cache_open(&request->build_id, "debug"), request);
+    if (file < 0)
+        file = keep_if_debug_file(download_open_cached(&request->build_id, DOWNLOAD_DEBUG_FILE),
+                                  request);
     return file;
 }

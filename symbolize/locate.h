@@ -15,6 +15,7 @@ struct symbol_sources {
     bool recorded;               /* the modules come from a recording, perhaps of another machine */
     const char *symfs;           /* a folder that stands for its root; or NULL */
     const char *kallsyms;        /* a copy of its kernel's symbols; or NULL */
+    uint64_t began_ns;           /* of a live run, since 1970 */
 };
 
 /* A descriptor, or -1. `pid` is a process that had the module mapped, or 0. */

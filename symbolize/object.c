@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "symbolize/extents.h"
+#include "symbolize/golang.h"
 #include "symbolize/plt.h"
 
 struct opening {
@@ -106,7 +107,7 @@ void object_close(struct object *object)
     free(object);
 }
 
-Elf_Data *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0)
@@ -114,15 +115,19 @@ Elf_Data *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *found =
             gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
-        if (found && text_equal(found, name) && header->sh_type != SHT_NOBITS) {
-            Elf_Data *data = elf_getdata(section, NULL);
-            return data && data->d_buf ? data : NULL;
-        }
+        if (found && text_equal(found, name) && header->sh_type != SHT_NOBITS)
+            return section;
     }
     return NULL;
 }
 
-static void read_segments(Elf *elf, struct symtab *table)
+Elf_Data *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    Elf_Data *data = elf_getdata(elf_find_section(elf, name, header), NULL);
+    return data && data->d_buf ? data : NULL;
+}
+
+void elf_read_segments(Elf *elf, struct symtab *table)
 {
     size_t count = 0;
     GElf_Phdr header;
@@ -202,8 +207,13 @@ static void explain_stripped(const struct object *object, struct symtab *table)
 
 void object_read_symbols(struct object *object, struct symtab *table)
 {
-    read_segments(object->elf, table);
-    if (!read_functions(object, table) && object->debug.module->identity.kind == MODULE_FILE)
+    struct golang_table go = {0};
+    elf_read_segments(object->elf, table);
+    table->build_id = object->debug.build_id;
+    bool stripped = !read_functions(object, table);
+    if (stripped && golang_open(&go, object->elf))
+        golang_read_symbols(&go, table);
+    else if (stripped && object->debug.module->identity.kind == MODULE_FILE)
         explain_stripped(object, table);
     extents_read(object->elf, table);
     symtab_finish(table);

@@ -24,4 +24,7 @@ void object_close(struct object *object);
 void object_read_symbols(struct object *object, struct symtab *table);
 
 /* The section of that name, if it has contents in the file; or NULL. */
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Data *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
+/* Those that hold code. */
+void elf_read_segments(Elf *elf, struct symtab *table);

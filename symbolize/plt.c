@@ -100,9 +100,11 @@ static void scan_arm64(const uint8_t *code, size_t size, const GElf_Shdr *sectio
     }
 }
 
+const char *const plt_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt", NULL};
+
 void plt_read(Elf *elf, struct symtab *table)
 {
-    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+
     struct stubs stubs = {.functions = table};
     GElf_Ehdr file;
     GElf_Shdr header;
@@ -112,11 +114,10 @@ void plt_read(Elf *elf, struct symtab *table)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
             (header.sh_flags & SHF_ALLOC))
             read_relocations(elf, section, header.sh_link, &stubs);
-    for (size_t i = 0; i < COUNT_OF(sections); i++) {
-        const Elf_Data *code = elf_section_named(elf, sections[i], &header);
+    for (const char *const *name = plt_sections; *name; name++) {
+        const Elf_Data *code = elf_section_named(elf, *name, &header);
         if (code && file.e_machine == EM_X86_64)
-            scan_x86(code->d_buf, code->d_size, &header, !text_equal(sections[i], ".plt.got"),
-                     &stubs);
+            scan_x86(code->d_buf, code->d_size, &header, !text_equal(*name, ".plt.got"), &stubs);
         else if (code && file.e_machine == EM_AARCH64)
             scan_arm64(code->d_buf, code->d_size, &header, &stubs);
     }

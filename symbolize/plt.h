@@ -10,3 +10,6 @@
 
 /* Adds to a finished table, which must then be finished again. */
 void plt_read(Elf *elf, struct symtab *table);
+
+/* The sections that hold stubs, to a NULL. */
+extern const char *const plt_sections[];

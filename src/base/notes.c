@@ -27,6 +27,11 @@ void notes_set(struct notes *notes, const char *topic, const char *format, ...)
     va_end(arguments);
 }
 
+bool notes_has(const struct notes *notes, const char *topic)
+{
+    return find(notes, topic) != NULL;
+}
+
 void notes_remove(struct notes *notes, const char *topic)
 {
     const struct note *note = find(notes, topic);

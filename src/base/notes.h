@@ -15,5 +15,6 @@ struct notes {
 };
 
 void notes_set(struct notes *notes, const char *topic, const char *format, ...) PRINTF_LIKE(3);
+bool notes_has(const struct notes *notes, const char *topic);
 void notes_remove(struct notes *notes, const char *topic);
 void notes_free(struct notes *notes);

@@ -16,8 +16,11 @@
 
 /* The id of the record with `*wanted` as its key, or NO_ID. */
 #define TABLE_FIND(table, wanted)                                                                  \
-    table_find(&(table).index, (table).items, sizeof(*(table).items),                              \
-               1 ? (wanted) : &(table).items->key, sizeof((table).items->key))
+    __extension__({                                                                                \
+        uint32_t id_ = table_find(&(table).index, (table).items, sizeof(*(table).items),           \
+                                  1 ? (wanted) : &(table).items->key, sizeof((table).items->key)); \
+        (table).items ? id_ : NO_ID; /* for the static analyzer */                                 \
+    })
 
 /* Adds a record that is zero but for its key, which must be new. Yields its id. */
 #define TABLE_ADD(table, wanted)                                                                   \

@@ -1,9 +1,11 @@
 #include "cli/inputs.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "event/rights.h"
 #include "format/recording.h"
 
@@ -19,6 +21,20 @@ static OPTION_SETTER(add_input)
     return true;
 }
 
+static OPTION_SETTER(set_cpus)
+{
+    struct input_options *own = (struct input_options *)options;
+    options->query.selection.filters.cpus = &own->cpus;
+    return cpus_parse(&own->cpus, value) ||
+           option_bad_value(row, value, "a list such as 0-3,8", error);
+}
+
+static OPTION_SETTER(ignore)
+{
+    (void)options;
+    return true;
+}
+
 static OPTION_SETTER(set_existing_path)
 {
     OPTION_FIELD(const char *) = value;
@@ -26,10 +42,20 @@ static OPTION_SETTER(set_existing_path)
            option_bad_value(row, value, "a path that can be read", error);
 }
 
+#define FILTER(name) offsetof(struct options, query.selection.filters.name)
+
 /* clang-format off */
 const struct option_group input_options = {"Input", (const struct option_row[]){
     {'i', "input", "FILE...", add_input, 0, "the files, which add up (perf.data); - is a pipe"},
-    {'f', "force", NULL, option_set_flag, offsetof(struct input_options, ignored), NULL},
+    {0, "pid", "PID,...", option_set_text, FILTER(processes), "only these processes"},
+    {0, "tid", "TID,...", option_set_text, FILTER(threads), "only these threads"},
+    {'C', "cpu", "LIST", set_cpus, 0, "only these CPUs"},
+    /* perf report's spellings. */
+    {'c', "comm", "NAME,...", option_set_text, FILTER(comms), NULL},
+    {'d', "dso", "NAME,...", option_set_text, FILTER(objects), NULL},
+    {'S', "symbol", "NAME,...", option_set_text, FILTER(symbols), NULL},
+    {'f', "force", NULL, ignore, 0, NULL},
+    {'q', "quiet", NULL, ignore, 0, NULL},
     {0}}};
 
 const struct option_group symbol_options = {NULL, (const struct option_row[]){
@@ -40,10 +66,35 @@ const struct option_group symbol_options = {NULL, (const struct option_row[]){
     {0}}};
 /* clang-format on */
 
+static void let_pass(int signal)
+{
+    (void)signal;
+}
+
 static bool open_one(struct inputs *inputs, const char *path, struct error *error)
 {
+    /* Ctrl-C reaches the writer of a pipe too, which then finishes. A second one ends us. */
+    struct sigaction once = {.sa_handler = let_pass, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    struct sigaction before;
+    sigaction(SIGINT, &once, &before);
     ARRAY_PUSH(inputs->files, (struct input_file){.file = -1});
-    return input_file_open(&ARRAY_LAST(inputs->files), path, error);
+    bool opened = input_file_open(&ARRAY_LAST(inputs->files), path, error);
+    sigaction(SIGINT, &before, NULL);
+    return opened;
+}
+
+static bool spares_the_inputs(const struct inputs *inputs, const char *output, struct error *error)
+{
+    struct stat written;
+    struct stat read;
+    if (!output || stat(output, &written) != 0)
+        return true;
+    ARRAY_EACH(input, inputs->files) {
+        if (fstat(input->file, &read) == 0 && read.st_dev == written.st_dev &&
+            read.st_ino == written.st_ino)
+            return fail_usage(error, "the report would replace its own input, %s", input->name);
+    }
+    return true;
 }
 
 static bool open_default(struct inputs *inputs, struct error *error)
@@ -67,7 +118,8 @@ bool inputs_open(struct inputs *inputs, const struct input_options *options, str
     for (char **path = options->common.arguments; path && *path; path++)
         if (!open_one(inputs, *path, error))
             return false;
-    return inputs->files.count || open_default(inputs, error);
+    return (inputs->files.count || open_default(inputs, error)) &&
+           spares_the_inputs(inputs, options->common.output, error);
 }
 
 void inputs_close(struct inputs *inputs)
@@ -90,12 +142,18 @@ struct session *inputs_read_recordings(const struct input_file *files, size_t co
         error);
     if (!session)
         return NULL;
-    session->by_cpu = common->sampling.by_cpu || for_screen;
+    session->by_cpu = common->sampling.by_cpu || common->query.selection.filters.cpus || for_screen;
     for (size_t i = 0; i < count; i++) {
         if (!recording_read(session, &files[i], error)) {
             session_close(session);
             return NULL;
         }
+    }
+    /* perf's event for mappings and names needs no tab. */
+    ARRAY_EACH(event, session->profile.events) {
+        if (for_screen && !event->total.samples && text_starts_with(event->name, "dummy") &&
+            session_event_ids(session, NULL, 0) > 1)
+            event->dropped = true;
     }
     return session;
 }

@@ -11,7 +11,7 @@ struct input_options {
     struct options common;
     const char *paths[MOST_INPUT_FLAGS]; /* of -i; more files can follow as plain words */
     size_t path_count;
-    bool ignored;
+    struct cpus cpus;
 };
 
 extern const struct option_group input_options, symbol_options;

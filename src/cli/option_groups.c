@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 
-enum { MIB = 1024 * 1024, LEAST_MEMORY = MIB };
+enum { MIB = 1024 * 1024, LEAST_MEMORY = MIB, LARGEST_STACK_COPY = 65528 };
 
 static OPTION_SETTER(set_frequency)
 {
@@ -47,9 +47,20 @@ static OPTION_SETTER(add_events)
 
 static OPTION_SETTER(set_stacks)
 {
-    if (value && !text_equal(value, "fp"))
-        return option_bad_value(row, value, "fp", error);
-    options->sampling.stacks = STACKS_FRAME_POINTERS;
+    struct sampling *sampling = &options->sampling;
+    size_t bytes = 0;
+    if (!value) {
+        sampling->stacks = sampling->stacks == STACKS_OFF ? STACKS_BY_TARGET : sampling->stacks;
+        return true;
+    }
+    bool sized = text_starts_with(value, "dwarf,") &&
+                 option_read_size(value + strlen("dwarf,"), 1, &bytes) &&
+                 bytes <= LARGEST_STACK_COPY;
+    if (!sized && !text_equal(value, "dwarf") && !text_equal(value, "fp"))
+        return option_bad_value(row, value, "fp, dwarf, or dwarf,BYTES with up to 65528 bytes",
+                                error);
+    sampling->stacks = text_equal(value, "fp") ? STACKS_FRAME_POINTERS : STACKS_UNWOUND;
+    sampling->stack_bytes = (uint32_t)(bytes + 7) & ~7U;
     return true;
 }
 
@@ -61,6 +72,12 @@ static OPTION_SETTER(set_grouping)
 static OPTION_SETTER(set_children)
 {
     options->children = text_equal(row->name, "children") ? CHILDREN_RANKED : CHILDREN_OFF;
+    return true;
+}
+
+static OPTION_SETTER(set_inline)
+{
+    options->query.selection.without_inlined = !text_equal(row->name, "inline");
     return true;
 }
 
@@ -96,18 +113,21 @@ const struct option_group sampling_options = {NULL, (const struct option_row[]){
         "samples a second for each event (999), or max"},
     {'c', "count", "N", option_set_count, AT(sampling.period), "a sample every N events instead"},
     {'g', "stacks", NULL, set_stacks, 0, "take call stacks"},
-    {0, "call-graph", "fp", set_stacks, 0, "the same, by frame pointers"},
+    {0, "call-graph", "METHOD", set_stacks, 0, "the same, by fp or by dwarf[,BYTES] alone"},
     {'m', "mmap-pages", "PAGES", set_ring_size, 0, "the size of each ring buffer"},
     {0}}};
 
 const struct option_group memory_options = {NULL, (const struct option_row[]){
-    {0, "max-memory", "SIZE", set_memory, 0, "the budget for rings and tables (128M)"},
+    {0, "max-memory", "SIZE", set_memory, 0, "the budget for rings and tables (live: 128M)"},
     {0}}};
 
 const struct option_group row_options = {"Rows", (const struct option_row[]){
-    {'s', "sort", "KEY,...", set_grouping, 0, "comm, pid, tid, cpu, dso, symbol (dso,symbol)"},
+    {'s', "sort", "KEY,...", set_grouping, 0,
+        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline"},
     {0, "children", NULL, set_children, 0, "rank by the total with callees"},
     {0, "no-children", NULL, set_children, 0, "leave out totals with callees"},
+    {0, "inline", NULL, set_inline, 0, "show inlined functions in stacks (the default)"},
+    {0, "no-inline", NULL, set_inline, 0, "leave them out, and read no DWARF for them"},
     {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),
         "only these commands"},
     {0, "dsos", "NAME,...", option_set_text, AT(query.selection.filters.objects),

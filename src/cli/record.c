@@ -70,6 +70,8 @@ static int record_session(const struct record_options *options, struct session *
         print_error(&error);
         return command->status >= 126 ? command->status : STATUS_FAILED;
     }
+    if (!recorder_install(recorder, &error))
+        return print_error(&error);
     int signal =
         record_to_the_end(session, recorder, signals, !options->quiet && isatty(STDERR_FILENO));
     bool ran_out = !signal && session->state != SESSION_TARGET_EXITED;

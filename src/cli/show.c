@@ -1,8 +1,11 @@
 #include "cli/show.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "ui/terminal.h"
 #include "ui/ui.h"
@@ -39,12 +42,35 @@ int sample_for_a_while(struct session *session, int signals)
     return signal;
 }
 
+void wait_for_names(struct session *session)
+{
+    struct names *names = &session->profile.names;
+    bool shown = false;
+    while (names_are_loading(names)) {
+        char text[256];
+        sigset_t pending;
+        poll(&(struct pollfd){names->bell, POLLIN, 0}, 1, 200);
+        session_update(session, false);
+        sigpending(&pending);
+        if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM))
+            symbolizer_abandon_downloads(names->symbolizer);
+        if (isatty(STDERR_FILENO) &&
+            symbolizer_describe_downloads(names->symbolizer, text, sizeof text)) {
+            AUTO_FREE char *safe = text_escape(text, TEXT_PRINTABLE);
+            shown = fprintf(stderr, "pmutop: %s\033[K\r", safe) > 0;
+        }
+    }
+    fputs(shown ? "\033[K" : "", stderr);
+    names_wait(names);
+}
+
 bool show_report(struct presentation *presentation, const struct options *options,
                  struct session *session, struct error *error)
 {
     struct report report = {session, options->query, -1, options->show_samples};
     report.query.children = session->stacks == STACKS_OFF ? CHILDREN_OFF : options->children;
-    report_prepare(&report);
+    wait_for_names(session);
+    report_prepare(&report, presentation->format);
     if (!presentation->format->carries_notes || presentation->output.stream != stdout)
         print_notes(&session->notes);
     presentation->format->write(&report, presentation->output.stream);

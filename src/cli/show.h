@@ -18,6 +18,8 @@ void presentation_close(struct presentation *presentation);
 /* Waits for the session's next news. Returns a signal that ended it, or 0. */
 int sample_for_a_while(struct session *session, int signals);
 
+/* Shows the progress of downloads; Ctrl-C gives them up. */
+void wait_for_names(struct session *session);
 bool show_report(struct presentation *presentation, const struct options *options,
                  struct session *session, struct error *error);
 bool show_screen(const struct options *options, struct session *session, int signals,

@@ -24,6 +24,8 @@ static struct session_request request_from(const struct options *options,
     const struct top_options *own = (const struct top_options *)options;
     struct session_request request = options_session_request(options, command);
     request.sampling.batch_interval_ns = REPORT_BATCH_NS;
+    if (options->children == CHILDREN_RANKED && request.sampling.stacks == STACKS_OFF)
+        request.sampling.stacks = STACKS_BY_TARGET;
     if (live_view) {
         request.refresh_ns = own->refresh_ns ? MAX(own->refresh_ns, SHORTEST_REFRESH_NS) : NS_PER_S;
         request.recent_ns = own->zero ? request.refresh_ns : RECENT_NS;
@@ -38,7 +40,7 @@ static bool run_report(struct presentation *presentation, const struct options *
 {
     struct session_request request = request_from(options, command, false);
     if (presentation->format->needs_stacks && request.sampling.stacks == STACKS_OFF)
-        request.sampling.stacks = STACKS_FRAME_POINTERS;
+        request.sampling.stacks = STACKS_BY_TARGET;
     if (command && presentation->output.stream == stdout)
         command->streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
     AUTO_CLOSE int signals = catch_signals(false);
@@ -52,7 +54,7 @@ static bool run_report(struct presentation *presentation, const struct options *
     while (session->state == SESSION_SAMPLING)
         sample_for_a_while(session, signals);
     /* The files of a process are easier to find while it lives. */
-    names_wait(&session->profile.names);
+    wait_for_names(session);
     command_end(&session->target.command, SIGTERM);
     bool shown = show_report(presentation, options, session, error);
     session_close(session);

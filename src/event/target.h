@@ -32,6 +32,7 @@ struct target {
     enum target_kind kind;
     bool by_default; /* nothing was asked for, so less than the whole machine will do */
     ARRAY(struct target_root) roots; /* the processes or threads that were named */
+    bool without_children;
     ARRAY(int) cgroups;
     uid_t user;
     bool has_cpus;

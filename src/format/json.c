@@ -21,6 +21,8 @@ static json_t *describe_row(const struct report *report, const struct result *re
     json_object_set_new(object, "period", json_count(row->self[0].period));
     json_object_set_new(object, "self_pct", json_real(percent_of(row->self[0].period, whole)));
     json_object_set_new(object, "total_pct", json_real(percent_of(row->total_period, whole)));
+    if (row_is_inlined(report, row))
+        json_object_set_new(object, "inlined", json_true());
     if (result->cycles >= 0)
         json_object_set_new(object, "ipc",
                             result_ipc(result, row, &ipc) ? json_real(ipc) : json_null());
@@ -55,8 +57,10 @@ void write_json_report(const struct report *report, FILE *out)
     const struct session *session = report->session;
     uint16_t ids[MAX_EVENTS];
     json_t *head =
-        json_pack("{si sf so so}", "schema", 1, "duration_s", report_seconds(report), "target",
-                  json_text(session->target.label), "notes", json_notes(&session->notes));
+        json_pack("{si so so so}", "schema", 1, "duration_s",
+                  session->sampler || report_seconds(report) > 0 ? json_real(report_seconds(report))
+                                                                 : json_null(),
+                  "target", json_text(session->target.label), "notes", json_notes(&session->notes));
     if (session->sampler)
         json_object_set_new(head, "method", json_string(sampler_method(session->sampler)));
     fputc('{', out);

@@ -31,9 +31,8 @@ static void add_event_names(const struct perf_description *description, struct b
 static void add_build_ids(const struct session *session, struct bytes *out)
 {
     ARRAY_EACH(module, session->modules.list) {
-        uint32_t edition;
         const struct symtab *table =
-            symbolizer_table(session->profile.names.symbolizer, *module, &edition);
+            symbolizer_find(session->profile.names.symbolizer, *module).table;
         if (table && table->build_id.size)
             perf_record_build_id(out, *module, &table->build_id);
     }

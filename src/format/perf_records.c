@@ -25,6 +25,27 @@ static void add_pair(struct bytes *out, int32_t first, int32_t second)
     bytes_add(out, (int32_t[]){first, second}, 2 * sizeof first);
 }
 
+void perf_record_sample(struct bytes *out, uint16_t event, const struct layout *layout,
+                        const struct perf_event_header *record, const struct sample *sample)
+{
+    struct sample stored;
+    const uint64_t *fields = (const uint64_t *)record + 2;
+    bool has_chain = layout->sample_type & PERF_SAMPLE_CALLCHAIN;
+    record_decode_sample(layout, record, &stored);
+    size_t start = perf_record_begin(out, PERF_RECORD_SAMPLE, record->misc);
+    bytes_add_u64(out, event + 1U); /* the kernel has an id for each CPU and thread */
+    bytes_add(out, fields, (size_t)(stored.chain - has_chain - fields) * sizeof *fields);
+    if (has_chain) {
+        size_t length = sample->chain_length - (sample->chain != stored.chain); /* our mark */
+        bytes_add_u64(out, length);
+        bytes_add(out, sample->chain, length * sizeof *sample->chain);
+    }
+    const uint64_t *raw = stored.chain + stored.chain_length;
+    if (layout->sample_type & PERF_SAMPLE_RAW)
+        bytes_add(out, raw, sizeof(uint32_t) + (uint32_t)*raw);
+    perf_record_end(out, start);
+}
+
 static void end_with_trailer(struct bytes *out, size_t start, const struct meta *meta,
                              uint16_t event)
 {

@@ -12,6 +12,9 @@
 size_t perf_record_begin(struct bytes *out, uint32_t type, uint16_t misc);
 void perf_record_end(struct bytes *out, size_t start);
 
+/* With the sample's chain in place of the record's, and without its registers and stack. */
+void perf_record_sample(struct bytes *out, uint16_t event, const struct layout *layout,
+                        const struct perf_event_header *record, const struct sample *sample);
 void perf_record_meta(struct bytes *out, const struct meta *meta);
 /* Where the running kernel and its modules lie. */
 void perf_record_kernel(struct bytes *out);

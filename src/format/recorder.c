@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,14 +12,14 @@
 #include "format/perf_features.h"
 #include "format/perf_records.h"
 
-enum { FLUSH_BYTES = 256 * 1024, LAST_FEATURE = FEATURE_EVENT_NAMES };
+enum { FLUSH_BYTES = 256 * 1024, STALL_MS = 1000, LAST_FEATURE = FEATURE_EVENT_NAMES };
 
 struct recorder {
     struct tap tap;
     const char *path;
-    char old_path[PATH_MAX]; /* empty if there was no earlier file */
+    char temporary[PATH_MAX]; /* its name until it is installed */
     int file;
-    bool piped, created, finished;
+    bool piped;
     struct perf_description description;
     struct perf_file_header header;
     struct bytes pending; /* whole records */
@@ -26,12 +28,29 @@ struct recorder {
     atomic_int failure; /* an errno */
 };
 
+/* The first signal has begun the end, which this holds up. One more gives up on the reader. */
+static bool wait_for_reader(int pipe)
+{
+    while (poll(&(struct pollfd){pipe, POLLOUT, 0}, 1, STALL_MS) == 0) {
+        sigset_t pending;
+        sigpending(&pending);
+        if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM))
+            return false;
+    }
+    return true;
+}
+
 /* Returns how much was written. */
 static size_t write_out(struct recorder *recorder, const struct bytes *bytes)
 {
     size_t done = 0;
     while (!recorder->failure && done < bytes->data.count) {
-        ssize_t wrote = write(recorder->file, bytes->data.items + done, bytes->data.count - done);
+        size_t size = bytes->data.count - done;
+        errno = EINTR;
+        ssize_t wrote = !recorder->piped || wait_for_reader(recorder->file)
+                            ? write(recorder->file, bytes->data.items + done,
+                                    recorder->piped ? MIN(size, PIPE_BUF) : size)
+                            : -1;
         if (wrote > 0)
             done += (size_t)wrote;
         else
@@ -54,14 +73,11 @@ static void flush_records(struct recorder *recorder)
     recorder->pending.data.count = 0;
 }
 
-static void on_sample(struct tap *tap, uint16_t event, const struct perf_event_header *record)
+static void on_sample(struct tap *tap, uint16_t event, const struct layout *layout,
+                      const struct perf_event_header *record, const struct sample *sample)
 {
     struct recorder *recorder = (struct recorder *)tap;
-    size_t start = recorder->pending.data.count;
-    bytes_add(&recorder->pending, record, record->size);
-    /* The kernel has an id for each CPU and thread, and they come and go. */
-    memcpy(recorder->pending.data.items + start + sizeof *record, &(uint64_t){event + 1U},
-           sizeof(uint64_t));
+    perf_record_sample(&recorder->pending, event, layout, record, sample);
     if (recorder->pending.data.count >= FLUSH_BYTES)
         flush_records(recorder);
 }
@@ -71,13 +87,13 @@ static void on_meta(struct tap *tap, const struct meta *meta)
     perf_record_meta(&((struct recorder *)tap)->pending, meta);
 }
 
-static void on_round_ended(struct tap *tap)
+static void on_round_ended(struct tap *tap, bool settled)
 {
     struct recorder *recorder = (struct recorder *)tap;
     struct bytes *out = &recorder->pending;
     if (!recorder->written)
         return;
-    if (out->data.count)
+    if (out->data.count && settled)
         perf_record_end(out, perf_record_begin(out, RECORD_FINISHED_ROUND, 0));
     flush_records(recorder);
 }
@@ -95,10 +111,8 @@ struct recorder *recorder_create(const char *path, char *const *command_line)
 void recorder_destroy(struct recorder *recorder)
 {
     cleanup_descriptor(&recorder->file);
-    if (!recorder->finished && recorder->old_path[0])
-        rename(recorder->old_path, recorder->path);
-    else if (!recorder->finished && recorder->created)
-        unlink(recorder->path);
+    if (recorder->temporary[0])
+        unlink(recorder->temporary);
     ARRAY_FREE(recorder->description.attrs);
     bytes_free(&recorder->pending);
     free(recorder);
@@ -124,16 +138,25 @@ static bool open_file(struct recorder *recorder, struct error *error)
             return fail_usage(error, "a recording is binary, and cannot go to a terminal");
         return recorder->file >= 0 || fail_system(error, "cannot write to %s", path);
     }
-    if (lstat(path, &status) == 0) {
-        char old_path[PATH_MAX];
-        text_format(old_path, sizeof old_path, "%s.old", path);
-        if (rename(path, old_path) != 0)
-            return fail_system(error, "cannot keep the earlier %s as %s", path, old_path);
-        text_copy(recorder->old_path, sizeof recorder->old_path, old_path);
-    }
-    recorder->file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    recorder->created = recorder->file >= 0;
-    return recorder->created || fail_system(error, "cannot create %s", path);
+    text_format(recorder->temporary, sizeof recorder->temporary, "%s.XXXXXX", path);
+    recorder->file = mkostemp(recorder->temporary, O_CLOEXEC);
+    if (recorder->file < 0)
+        recorder->temporary[0] = '\0';
+    return recorder->file >= 0 || fail_system(error, "cannot create %s", path);
+}
+
+bool recorder_install(struct recorder *recorder, struct error *error)
+{
+    char old_path[PATH_MAX];
+    if (recorder->piped)
+        return true;
+    text_format(old_path, sizeof old_path, "%s.old", recorder->path);
+    if (rename(recorder->path, old_path) != 0 && errno != ENOENT)
+        return fail_system(error, "cannot keep the earlier %s as %s", recorder->path, old_path);
+    if (rename(recorder->temporary, recorder->path) != 0)
+        return fail_system(error, "cannot create %s", recorder->path);
+    recorder->temporary[0] = '\0';
+    return true;
 }
 
 static void describe_events(struct perf_description *description)
@@ -141,6 +164,8 @@ static void describe_events(struct perf_description *description)
     for (size_t id = 0; id < description->session->profile.events.count; id++) {
         struct perf_event_attr attr = *sampler_attr(description->session->sampler, (uint16_t)id);
         attr.read_format = PERF_FORMAT_ID;
+        attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+        attr.sample_regs_user = attr.sample_stack_user = 0;
         attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = id == 0;
         ARRAY_PUSH(description->attrs, attr);
     }
@@ -262,7 +287,7 @@ static void finish_file(struct recorder *recorder)
 bool recorder_finish(struct recorder *recorder, struct error *error)
 {
     struct profile *profile = &recorder->description.session->profile;
-    recorder->finished = true;
+
     names_wait(&profile->names);
     for (size_t id = 0; id < profile->events.count; id++)
         if (profile->events.items[id].lost)

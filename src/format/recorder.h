@@ -10,12 +10,14 @@ struct recorder;
 
 /* Touches no file yet. A path of "-" is standard output. */
 struct recorder *recorder_create(const char *path, char *const *command_line);
-/* Of a recording that was begun but not finished, puts back the file that it replaced. */
+
 void recorder_destroy(struct recorder *recorder);
 struct tap *recorder_tap(struct recorder *recorder);
 
-/* Between session_open() and session_start(). Keeps an earlier file as PATH.old. */
+/* Between session_open() and session_start(). */
 bool recorder_begin(struct recorder *recorder, struct session *session, struct error *error);
+/* Once the run has started: gives the file its name, and keeps an earlier one as PATH.old. */
+bool recorder_install(struct recorder *recorder, struct error *error);
 /* After session_finish(). False if any write has failed. */
 bool recorder_finish(struct recorder *recorder, struct error *error);
 

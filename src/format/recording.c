@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "format/perf_input.h"
 #include "format/provenance.h"
+#include "sample/unwind.h"
 
 enum { HISTOGRAM_BYTES = 64 * 1024 * 1024 };
 
@@ -30,6 +31,7 @@ struct replay {
     ARRAY(struct event_state) states;
     struct tracker tracker;
     struct histogram *histogram;
+    struct unwinder unwinder;
     TABLE(struct last_value) values;
     uint64_t position; /* stands for time where records have none */
     bool timed, too_many_events;
@@ -42,6 +44,7 @@ static void replay_free(struct replay *replay)
     perf_header_free(&replay->header);
     ARRAY_FREE(replay->states);
     histogram_destroy(replay->histogram);
+    unwinder_free(&replay->unwinder);
     tracker_free(&replay->tracker);
     spaces_destroy(replay->tracker.spaces);
     TABLE_FREE(replay->values);
@@ -179,6 +182,14 @@ static bool add_events(struct replay *replay, struct error *error)
     if (!replay->header.events.count)
         return fail(error, EINVAL, "%s describes no event: it is cut or damaged",
                     replay->input->name);
+    bool sampled = false;
+    ARRAY_EACH(event, replay->header.events)
+        sampled |= event->attr.sample_period != 0;
+    if (!sampled) {
+        error_set(error, false, EINVAL, "%s holds the counts of `perf stat record`, and no samples",
+                  replay->input->name);
+        return fail_fix(error, "`perf stat report` shows it");
+    }
     ARRAY_EXTEND(replay->states, replay->header.events.count);
     for (size_t i = 0; i < replay->header.events.count; i++) {
         const struct recorded_event *event = &replay->header.events.items[i];
@@ -191,7 +202,9 @@ static bool add_events(struct replay *replay, struct error *error)
         replay->states.items[i].id =
             id == NO_ID ? profile_add_event(profile, name, &event->attr) : (uint16_t)id;
         if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-            replay->session->stacks = STACKS_FRAME_POINTERS;
+            replay->session->stacks = event->attr.sample_type & PERF_SAMPLE_STACK_USER
+                                          ? STACKS_UNWOUND
+                                          : STACKS_FRAME_POINTERS;
     }
     return true;
 }
@@ -246,10 +259,14 @@ static void take_sample(struct replay *replay, const struct perf_event_header *r
     }
     sample.time = replay->timed ? MIN(sample.time, UINT64_MAX - 1) : replay->position;
     const struct place *place = tracker_place(&replay->tracker, &sample);
+    if (sample.registers)
+        unwind_sample(&replay->unwinder, &event->layout, place, UNWIND_PATIENT, &sample);
     if (sample.counters && (event->layout.read_format & PERF_FORMAT_ID))
         add_counters(replay, event, &sample, place);
     else
         histogram_add(replay->histogram, replay->states.items[index].id, &sample, place);
+    if (sample.registers)
+        histogram_settle(replay->histogram);
     if (histogram_is_urgent(replay->histogram))
         hand_over(replay);
 }
@@ -289,6 +306,11 @@ bool recording_read(struct session *session, const struct input_file *input, str
         return false;
     apply_metadata(&replay);
 
+    replay.unwinder.spaces = replay.tracker.spaces;
+    replay.unwinder.sources = session->sources;
+    replay.unwinder.architecture = replay.header.architecture[0]
+                                       ? architecture_named(replay.header.architecture)
+                                       : architecture_native();
     replay.histogram = histogram_create(replay.tracker.spaces, HISTOGRAM_BYTES, session->by_cpu);
     visit_records(&replay, take_sample);
     hand_over(&replay);

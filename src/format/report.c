@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/calls.h"
 
 static const struct report_format formats[] = {
     {"text", ".txt", true, false, write_text_report},
@@ -64,6 +65,12 @@ void report_run(const struct report *report, uint16_t event, struct result *resu
     query_run(profile, &query, result);
 }
 
+bool row_is_inlined(const struct report *report, const struct row *row)
+{
+    return grouping_has(&report->query.grouping, SORT_SYMBOL) &&
+           report->session->profile.names.functions.items[row->specimen.function].inlined;
+}
+
 double report_seconds(const struct report *report)
 {
     const struct profile *profile = &report->session->profile;
@@ -80,7 +87,7 @@ static void note_missing_names(const struct report *report, uint16_t event)
                           .grouping = {{SORT_SYMBOL}, 1},
                           .events = {event},
                           .event_count = 1,
-                          .percent_limit = 1};
+                          .percent_limit = 0.1};
     CLEANUP(result_free) struct result result;
     query_run(profile, &query, &result);
     struct notes *notes = &report->session->notes;
@@ -93,10 +100,39 @@ static void note_missing_names(const struct report *report, uint16_t event)
     }
 }
 
-void report_prepare(const struct report *report)
+static void note_truncation(const struct report *report, uint16_t event)
 {
+    struct query query = {.selection = report->query.selection,
+                          .grouping = {{SORT_DSO}, 1},
+                          .events = {event},
+                          .event_count = 1,
+                          .children = CHILDREN_SHOWN};
+    CLEANUP(result_free) struct result result;
+    query_run(&report->session->profile, &query, &result);
+    double percent = percent_of(result.truncated_period, result.whole[0].period);
+    if (percent >= 1)
+        notes_set(&report->session->notes, "truncated", "%.0f%% of the stacks are [truncated]: %s",
+                  percent, session_truncation_fix(report->session));
+}
+
+void report_prepare(const struct report *report, const struct report_format *format)
+{
+    struct profile *profile = &report->session->profile;
+    const struct query *query = &report->query;
+    bool has_stacks = report->session->stacks != STACKS_OFF &&
+                      (format->needs_stacks || query->children != CHILDREN_OFF);
     uint16_t ids[MAX_EVENTS];
-    names_wait(&report->session->profile.names);
-    if (grouping_has(&report->query.grouping, SORT_SYMBOL) && report_event_ids(report, ids))
+    names_wait(&profile->names);
+    if (grouping_needs_lines(&query->grouping) ||
+        (has_stacks && !query->selection.without_inlined)) {
+        ARRAY_EACH(location, profile->store.locations)
+            calls_at(&profile->names, location);
+        names_wait(&profile->names);
+    }
+    if (!report_event_ids(report, ids))
+        return;
+    if (grouping_has(&query->grouping, SORT_SYMBOL))
         note_missing_names(report, ids[0]);
+    if (has_stacks)
+        note_truncation(report, ids[0]);
 }

@@ -28,12 +28,13 @@ const struct report_format *report_format_for_path(const char *path);
 const struct report_format *report_format_after(const struct report_format *format);
 
 /* Waits for the names, and adds notes on those that are missing. */
-void report_prepare(const struct report *report);
+void report_prepare(const struct report *report, const struct report_format *format);
 
 /* For the writers. */
 size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS]);
 /* The rows of one event, which is column 0. */
 void report_run(const struct report *report, uint16_t event, struct result *result);
+bool row_is_inlined(const struct report *report, const struct row *row);
 double report_seconds(const struct report *report);
 
 void write_text_report(const struct report *report, FILE *out);

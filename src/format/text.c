@@ -59,7 +59,7 @@ static void write_row(const struct table *table, const struct row *row, FILE *ou
         AUTO_FREE char *text = cell_text(table, row, column);
         fprintf(out, "  %-*s", table->widths[column], text);
     }
-    fputc('\n', out);
+    fputs(row_is_inlined(table->report, row) ? " (inlined)\n" : "\n", out);
 }
 
 static void write_summary(const struct profile_event *event, const struct result *result, FILE *out)
@@ -83,9 +83,10 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
     CLEANUP(result_free) struct result result;
     report_run(report, id, &result);
     write_summary(event, &result, out);
-    if (!result.whole[0].samples && (event->role == ROLE_CLOCK || event->role == ROLE_CYCLES) &&
-        !event->never_ran)
+    if (!result.whole[0].samples && session_target_was_idle(report->session, id))
         fputs("# no samples: the target was idle\n", out);
+    else if (result.whole[0].samples && !result.rows.count)
+        fputs("# no row matches the filters\n", out);
     if (!result.rows.count)
         return;
     struct table table = {report, &result, report->query.children != CHILDREN_OFF, {0}};

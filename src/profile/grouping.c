@@ -1,6 +1,7 @@
 #include "profile/grouping.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -8,9 +9,10 @@
 static const struct {
     const char *name, *alias, *title;
 } sort_keys[SORT_KEY_COUNT] = {
-    [SORT_COMM] = {"comm", NULL, "command"}, [SORT_PID] = {"pid", NULL, "process"},
-    [SORT_TID] = {"tid", NULL, "thread"},    [SORT_CPU] = {"cpu", NULL, "cpu"},
-    [SORT_DSO] = {"dso", NULL, "object"},    [SORT_SYMBOL] = {"symbol", "sym", "function"},
+    [SORT_COMM] = {"comm", NULL, "command"},    [SORT_PID] = {"pid", NULL, "process"},
+    [SORT_TID] = {"tid", NULL, "thread"},       [SORT_CPU] = {"cpu", NULL, "cpu"},
+    [SORT_DSO] = {"dso", NULL, "object"},       [SORT_SYMBOL] = {"symbol", "sym", "function"},
+    [SORT_SRCFILE] = {"srcfile", NULL, "file"}, [SORT_SRCLINE] = {"srcline", NULL, "line"},
 };
 
 const char *sort_key_name(enum sort_key key)
@@ -31,9 +33,16 @@ bool grouping_has(const struct grouping *grouping, enum sort_key key)
     return false;
 }
 
+bool grouping_needs_lines(const struct grouping *grouping)
+{
+    return grouping_has(grouping, SORT_SRCFILE) || grouping_has(grouping, SORT_SRCLINE);
+}
+
 static bool add_key(struct grouping *grouping, const char *name, struct error *error)
 {
     char valid[128] = "";
+    if (strcasecmp(name, "overhead") == 0) /* perf's word for the order that rows have anyway */
+        return true;
     for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {
         if (strcasecmp(name, sort_keys[key].name) == 0 ||
             (sort_keys[key].alias && strcasecmp(name, sort_keys[key].alias) == 0)) {
@@ -54,7 +63,7 @@ bool grouping_parse(struct grouping *grouping, const char *list, struct error *e
     for (char *rest = copy, *name; (name = strsep(&rest, ","));)
         if (!add_key(grouping, text_trim(name), error))
             return false;
-    return true;
+    return grouping->count || grouping_parse(grouping, "dso,symbol", error);
 }
 
 static uint32_t field_of(struct profile *profile, struct specimen specimen, enum sort_key key)
@@ -77,6 +86,10 @@ static uint32_t field_of(struct profile *profile, struct specimen specimen, enum
         return specimen.cpu;
     case SORT_DSO:
         return profile->names.functions.items[specimen.function].key.object;
+    case SORT_SRCFILE:
+        return profile->names.lines.items[specimen.line].key.file;
+    case SORT_SRCLINE:
+        return specimen.line;
     default:
         return specimen.function;
     }
@@ -89,6 +102,17 @@ struct row_key grouping_key(const struct grouping *grouping, struct profile *pro
     for (size_t i = 0; i < grouping->count; i++)
         key.fields[grouping->keys[i]] = field_of(profile, specimen, grouping->keys[i]);
     return key;
+}
+
+static const char *line_text(struct names *names, uint32_t id, bool with_number)
+{
+    const struct source_line *line = &names->lines.items[id];
+    const char *file = text_base_name(pool_string(&names->strings, line->key.file));
+    char text[NAME_MAX + 16];
+    if (!with_number || id <= LINE_LOADING)
+        return file;
+    text_format(text, sizeof text, "%s:%u", file, line->key.number);
+    return pool_string(&names->strings, pool_intern_string(&names->strings, text));
 }
 
 struct label specimen_label(struct profile *profile, struct specimen specimen, enum sort_key key)
@@ -105,6 +129,10 @@ struct label specimen_label(struct profile *profile, struct specimen specimen, e
         return (struct label){true, specimen.cpu == NO_CPU ? -1 : specimen.cpu, NULL};
     case SORT_DSO:
         return (struct label){.text = names_object(&profile->names, specimen.function)};
+    case SORT_SRCFILE:
+    case SORT_SRCLINE:
+        return (struct label){.text =
+                                  line_text(&profile->names, specimen.line, key == SORT_SRCLINE)};
     default:
         return (struct label){.text = names_symbol(&profile->names, specimen.function)};
     }

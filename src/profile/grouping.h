@@ -3,7 +3,17 @@
 
 #include "profile/profile.h"
 
-enum sort_key { SORT_COMM, SORT_PID, SORT_TID, SORT_CPU, SORT_DSO, SORT_SYMBOL, SORT_KEY_COUNT };
+enum sort_key {
+    SORT_COMM,
+    SORT_PID,
+    SORT_TID,
+    SORT_CPU,
+    SORT_DSO,
+    SORT_SYMBOL,
+    SORT_SRCFILE,
+    SORT_SRCLINE,
+    SORT_KEY_COUNT
+};
 
 struct grouping {
     enum sort_key keys[SORT_KEY_COUNT];
@@ -19,6 +29,7 @@ struct row_key {
 struct specimen {
     uint32_t task, function;
     uint16_t cpu;
+    uint32_t line; /* known only if the grouping needs it */
 };
 
 /* A number, a text, or both: a process is its id in JSON, and has its name beside it in a table. */
@@ -30,6 +41,7 @@ struct label {
 
 bool grouping_parse(struct grouping *grouping, const char *list, struct error *error);
 bool grouping_has(const struct grouping *grouping, enum sort_key key);
+bool grouping_needs_lines(const struct grouping *grouping);
 /* As in --sort and JSON, and as a column's title. */
 const char *sort_key_name(enum sort_key key);
 const char *sort_key_title(enum sort_key key);

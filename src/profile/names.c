@@ -1,35 +1,92 @@
 #include "profile/names.h"
 
 #include <inttypes.h>
+#include <poll.h>
 
 #include "base/text.h"
+#include "base/thread.h"
+#include "profile/calls.h"
 #include "symbolize/demangle.h"
 
 bool names_open(struct names *names, const struct symbol_sources *sources, struct error *error)
 {
-    *names = (struct names){.symbolizer = symbolizer_open(sources, error)};
-    return names->symbolizer != NULL;
+    static const char *const no_lines[] = {
+        [LINE_UNKNOWN] = "[unknown]", [LINE_LOADING] = "[loading]"};
+    *names = (struct names){.sources = *sources, .bell = bell_open(error)};
+    if (names->bell < 0)
+        return false;
+    names->symbolizer = symbolizer_open(&names->sources, names->bell);
+    names->line_service = line_service_open(&names->sources, names->bell);
+    for (size_t i = 0; i < COUNT_OF(no_lines); i++) {
+        struct source_line line = {.key = {pool_intern_string(&names->strings, no_lines[i]), 0}};
+        TABLE_ADD(names->lines, &line.key);
+    }
+    return true;
 }
 
 void names_close(struct names *names)
 {
+    if (!names->symbolizer)
+        return;
     symbolizer_close(names->symbolizer);
+    line_service_close(names->line_service);
+    cleanup_descriptor(&names->bell);
     pool_free(&names->strings);
+    pool_free(&names->calls);
     TABLE_FREE(names->functions);
-    ARRAY_FREE(names->incomplete);
+    TABLE_FREE(names->lines);
+    TABLE_FREE(names->answers);
+}
+
+bool names_are_loading(const struct names *names)
+{
+    return symbolizer_is_busy(names->symbolizer) || line_service_is_busy(names->line_service);
 }
 
 bool names_update(struct names *names)
 {
-    bool changed = symbolizer_collect(names->symbolizer);
-    ARRAY_EACH(module, names->incomplete)
-        symbolizer_missed(names->symbolizer, *module);
-    return changed;
+    bell_clear(names->bell);
+    bool changed = symbolizer_collect(names->symbolizer, false);
+    return calls_update(names) || changed;
+}
+
+static void wait_while_loading(struct names *names)
+{
+    while (names_are_loading(names)) {
+        poll(&(struct pollfd){names->bell, POLLIN, 0}, 1, -1);
+        names_update(names);
+    }
 }
 
 void names_wait(struct names *names)
 {
-    symbolizer_wait(names->symbolizer);
+    wait_while_loading(names);
+    symbolizer_collect(names->symbolizer, true);
+    wait_while_loading(names);
+}
+
+static bool is_root_routine(const char *symbol)
+{
+    static const char *const roots[] = {"main",
+                                        "_start",
+                                        "start_thread",
+                                        "__libc_start_main",
+                                        "__libc_start_call_main",
+                                        "clone",
+                                        "__clone",
+                                        "clone3",
+                                        "__clone3",
+                                        "thread_start",
+                                        "_dl_start",
+                                        "_dl_start_user",
+                                        "runtime.goexit",
+                                        "runtime.goexit.abi0",
+                                        "runtime.main",
+                                        "runtime.mstart0"};
+    for (size_t i = 0; i < COUNT_OF(roots); i++)
+        if (text_equal(symbol, roots[i]))
+            return true;
+    return false;
 }
 
 static bool is_idle_routine(const char *symbol)
@@ -50,6 +107,7 @@ static uint32_t intern_function(struct names *names, const struct module *module
     struct function *function = &names->functions.items[id];
     function->module = module;
     function->named = named;
+    function->can_be_root |= is_root_routine(symbol);
     function->waits = module && module_is_kernel(module) && (!named || is_idle_routine(symbol));
     return id;
 }
@@ -65,15 +123,11 @@ static uint32_t named_function(struct names *names, const struct module *module,
     return intern_function(names, module, tab + 1, symbol, start, true);
 }
 
-static void note_incomplete(struct names *names, const struct module *module)
+uint32_t names_inlined(struct names *names, const struct module *module, const char *symbol)
 {
-    if (module->identity.kind != MODULE_KERNEL)
-        return;
-    ARRAY_EACH(known, names->incomplete) {
-        if (*known == module)
-            return;
-    }
-    ARRAY_PUSH(names->incomplete, module);
+    uint32_t id = intern_function(names, module, module->name, symbol, UINT64_MAX, true);
+    names->functions.items[id].inlined = true;
+    return id;
 }
 
 static uint32_t look_up(struct names *names, struct frame frame, const struct symtab *table)
@@ -85,27 +139,33 @@ static uint32_t look_up(struct names *names, struct frame frame, const struct sy
     const struct symbol *symbol = symtab_find(table, address);
     if (symbol && *symtab_name(table, symbol))
         return named_function(names, module, symtab_name(table, symbol), symbol->start);
-    note_incomplete(names, module);
+    symbolizer_missed(names->symbolizer, module);
     /* An address in a file can be looked up later; any other would only scatter the rows. */
     char name[32] = "[unknown]";
     if (symbol)
         text_format(name, sizeof name, "fn@0x%" PRIx64, symbol->start);
     else if (module->identity.kind == MODULE_FILE || module->identity.kind == MODULE_VDSO)
         text_format(name, sizeof name, "0x%" PRIx64, address);
-    return intern_function(names, module, module->name, name, 0, false);
+    uint32_t id = intern_function(names, module, module->name, name, 0, false);
+    /* With no file there is no telling, and the C library's first functions are not exported. */
+    names->functions.items[id].can_be_root =
+        module->identity.kind == MODULE_FILE &&
+        (!table->segments.count || text_starts_with(module->name, "libc.so") ||
+         text_starts_with(module->name, "libpthread"));
+    return id;
 }
 
 uint32_t names_resolve(struct names *names, struct location *location)
 {
-    uint32_t edition = 0;
-    const struct symtab *table =
-        location->key.module ? symbolizer_table(names->symbolizer, location->key.module, &edition)
-                             : NULL;
-    if (location->edition == edition + 1)
+    struct module_symbols symbols = {0};
+    if (location->key.module)
+        symbols = symbolizer_find(names->symbolizer, location->key.module);
+    if (location->edition == symbols.edition + 1)
         return location->function;
-    location->edition = edition + 1;
-    const char *mark = location->key.offset == LOCATION_OVERFLOW ? "[overflow]" : "[truncated]";
-    location->function = location->key.module ? look_up(names, location->key, table)
+    location->edition = symbols.edition + 1;
+    location->calls = 0;
+    const char *mark = location->key.offset == MARK_OVERFLOW ? "[overflow]" : "[truncated]";
+    location->function = location->key.module ? look_up(names, location->key, symbols.table)
                                               : intern_function(names, NULL, mark, mark, 0, false);
     return location->function;
 }
@@ -134,9 +194,8 @@ char *names_whole_symbol(const struct names *names, uint32_t function)
 const char *names_problem(const struct names *names, uint32_t function)
 {
     const struct function *entry = &names->functions.items[function];
-    uint32_t edition;
     if (entry->named || !entry->module)
         return NULL;
-    const struct symtab *table = symbolizer_table(names->symbolizer, entry->module, &edition);
+    const struct symtab *table = symbolizer_find(names->symbolizer, entry->module).table;
     return table && table->problem[0] ? table->problem : NULL;
 }

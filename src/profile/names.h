@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/store.h"
+#include "symbolize/line_service.h"
 #include "symbolize/symbolizer.h"
 
 struct function {
@@ -13,14 +14,36 @@ struct function {
     const struct module *module; /* NULL for the overflow, and for the end of a cut stack */
     uint32_t shown;              /* a string, plus one; 0 until it is asked for */
     bool named;                  /* by a symbol */
-    bool waits;                  /* a kernel function that an idle CPU sits in */
+    bool inlined;
+    bool can_be_root; /* a whole stack may end in it */
+    bool waits;       /* a kernel function that an idle CPU sits in */
 };
 
+struct source_line {
+    struct {
+        uint32_t file, number; /* the file is a string */
+    } key;
+};
+
+enum { LINE_UNKNOWN, LINE_LOADING };
+
+struct line_answer {
+    struct frame key;
+    uint32_t edition, calls;
+};
+
+/* Stays where it is once open. */
 struct names {
+    struct symbol_sources sources;
+    int bell; /* readable when names_update() has work */
     struct symbolizer *symbolizer;
     struct pool strings;
     TABLE(struct function) functions;
-    ARRAY(const struct module *) incomplete; /* with an address that their table lacked */
+    /* For calls.h. */
+    struct line_service *line_service;
+    TABLE(struct source_line) lines;
+    TABLE(struct line_answer) answers;
+    struct pool calls;
 };
 
 bool names_open(struct names *names, const struct symbol_sources *sources, struct error *error);
@@ -30,9 +53,12 @@ void names_close(struct names *names);
 bool names_update(struct names *names);
 /* Until no table is still loading, or due to be read again. */
 void names_wait(struct names *names);
+bool names_are_loading(const struct names *names);
 
 /* The function's id, which changes when its module's table arrives. */
 uint32_t names_resolve(struct names *names, struct location *location);
+
+uint32_t names_inlined(struct names *names, const struct module *module, const char *symbol);
 
 /* These last as long as `names`. */
 const char *names_symbol(struct names *names, uint32_t function);

@@ -1,11 +1,26 @@
 #include "profile/paths.h"
 
+#include "profile/calls.h"
+
 struct collection {
     struct profile *profile;
     const struct selection *selection;
     struct paths *paths;
     ARRAY(uint32_t) functions;
 };
+
+static void add_functions(struct collection *collection, uint32_t id)
+{
+    struct names *names = &collection->profile->names;
+    struct location *location = &collection->profile->store.locations.items[id];
+    if (collection->selection->without_inlined) {
+        ARRAY_PUSH(collection->functions, names_resolve(names, location));
+        return;
+    }
+    struct calls calls = calls_at(names, location);
+    for (size_t i = 0; i < calls.count; i++)
+        ARRAY_PUSH(collection->functions, calls.items[i].function);
+}
 
 static void add_path(void *context, uint32_t site_id, uint32_t stack_id, struct amount amount)
 {
@@ -15,21 +30,22 @@ static void add_path(void *context, uint32_t site_id, uint32_t stack_id, struct 
     const struct site *site = &store->sites.items[site_id];
     if (selection_judge(collection->selection, collection->profile, site) != SITE_SHOWN)
         return;
-    struct stack stack = store_stack(store, stack_id);
-    ARRAY_EXTEND(collection->functions, stack.count + 1);
-    uint32_t *functions = collection->functions.items;
-    functions[0] = names_resolve(names, &store->locations.items[site->key.location]);
+    struct stack stack = profile_stack(collection->profile, site, stack_id);
+    collection->functions.count = 0;
+    add_functions(collection, site->key.location);
     for (size_t i = 0; i < stack.count; i++)
-        functions[i + 1] = names_resolve(names, &store->locations.items[stack.locations[i]]);
+        add_functions(collection, stack.locations[i]);
+    const uint32_t *functions = collection->functions.items;
+    size_t length = collection->functions.count;
 
     struct paths *paths = collection->paths;
     uint32_t comm =
         pool_intern_string(&names->strings, store->tasks.items[site->key.task].key.comm);
-    uint32_t id = pool_intern(&paths->keys, comm, functions, (stack.count + 1) * sizeof *functions);
+    uint32_t id = pool_intern(&paths->keys, comm, functions, length * sizeof *functions);
     if (id == paths->list.count)
         ARRAY_PUSH(paths->list, (struct path){pool_string(&names->strings, comm),
                                               paths->keys.entries.items[id].data,
-                                              stack.count + 1,
+                                              length,
                                               {0}});
     amount_add(&paths->list.items[id].amount, amount);
 }

@@ -222,6 +222,27 @@ double profile_running_share(const struct profile_event *event)
     return event->total.period ? (double)event->unscaled_period / (double)event->total.period : 1;
 }
 
+struct stack profile_stack(struct profile *profile, const struct site *site, uint32_t id)
+{
+    enum { ROOT_DEPTH = 3 };
+    struct stack stack = store_stack(&profile->store, id);
+    struct location *locations = profile->store.locations.items;
+    struct frame last =
+        stack.count ? locations[stack.locations[stack.count - 1]].key : (struct frame){0};
+    if (last.module || last.offset != MARK_UNPROVEN)
+        return stack;
+    for (size_t depth = 1; depth <= MIN(stack.count, ROOT_DEPTH); depth++) {
+        uint32_t location =
+            depth < stack.count ? stack.locations[stack.count - 1 - depth] : site->key.location;
+        uint32_t index = names_resolve(&profile->names, &locations[location]);
+        const struct function *function = &profile->names.functions.items[index];
+        /* One with no name counts only as the very last, and as a caller. */
+        if (function->can_be_root && (function->named || (depth == 1 && stack.count > 1)))
+            return (struct stack){stack.locations, stack.count - 1};
+    }
+    return stack;
+}
+
 void profile_each_site(const struct profile *profile, enum window window, site_visitor *visit,
                        void *context)
 {

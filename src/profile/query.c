@@ -1,6 +1,7 @@
 #include "profile/query.h"
 
 #include "base/clock.h"
+#include "profile/calls.h"
 
 /* With this many of each event, a ratio's standard error is a fifth of it. */
 enum { FEWEST_SAMPLES_FOR_RATIO = 50 };
@@ -14,9 +15,10 @@ struct site_memo {
     int8_t column; /* -1 if its event has none */
 };
 
-/* The row of a location as a caller, for the task and CPU that last asked. */
+/* The rows of a location as a caller, for the task and CPU that last asked. */
 struct caller_memo {
-    uint32_t row;
+    uint32_t first; /* in `caller_rows` */
+    uint8_t count;
     uint32_t task_plus_one;
     uint16_t cpu;
 };
@@ -27,7 +29,8 @@ struct run {
     struct result *result;
     struct site_memo *sites;
     struct caller_memo *callers;
-    bool by_task;
+    ARRAY(uint32_t) caller_rows;
+    bool by_task, by_line, with_inlined;
     uint32_t stack_serial;
 };
 
@@ -47,9 +50,12 @@ static uint32_t row_for(struct run *run, struct specimen specimen)
     return id;
 }
 
-static uint32_t function_at(const struct run *run, uint32_t location)
+static struct specimen specimen_at(const struct run *run, const struct site *site, uint32_t id)
 {
-    return names_resolve(&run->profile->names, &run->profile->store.locations.items[location]);
+    struct names *names = &run->profile->names;
+    struct location *location = &run->profile->store.locations.items[id];
+    return (struct specimen){site->key.task, names_resolve(names, location), site->key.cpu,
+                             run->by_line ? calls_at(names, location).items->line : LINE_UNKNOWN};
 }
 
 static const struct site_memo *study_site(struct run *run, uint32_t id)
@@ -65,9 +71,7 @@ static const struct site_memo *study_site(struct run *run, uint32_t id)
     if (memo->column >= 0)
         memo->verdict = (uint8_t)selection_judge(&run->query->selection, run->profile, site);
     if (memo->verdict == SITE_SHOWN)
-        memo->row =
-            row_for(run, (struct specimen){site->key.task, function_at(run, site->key.location),
-                                           site->key.cpu});
+        memo->row = row_for(run, specimen_at(run, site, site->key.location));
     return memo;
 }
 
@@ -95,42 +99,73 @@ static void add_self(void *context, uint32_t site, struct amount amount)
         row->total_period += amount.period;
 }
 
-static uint32_t caller_row(struct run *run, const struct site *site, uint32_t location)
+static void add_caller_row(struct run *run, struct specimen specimen)
+{
+    if (selection_shows_function(&run->query->selection, run->profile, specimen.function)) {
+        uint32_t row = row_for(run, specimen);
+        ARRAY_PUSH(run->caller_rows, row);
+    }
+}
+
+static const struct caller_memo *study_caller(struct run *run, const struct site *site,
+                                              uint32_t location)
 {
     struct caller_memo *memo = &run->callers[location];
     if (memo->task_plus_one && (!run->by_task || (memo->task_plus_one == site->key.task + 1 &&
                                                   memo->cpu == site->key.cpu)))
-        return memo->row;
-    struct specimen specimen = {site->key.task, function_at(run, location), site->key.cpu};
-    bool shown = selection_shows_function(&run->query->selection, run->profile, specimen.function);
-    *memo = (struct caller_memo){shown ? row_for(run, specimen) : NO_ID, site->key.task + 1,
-                                 site->key.cpu};
-    return memo->row;
+        return memo;
+    size_t first = run->caller_rows.count;
+    struct specimen specimen = specimen_at(run, site, location);
+    struct calls calls = {0};
+    if (run->with_inlined)
+        calls = calls_at(&run->profile->names, &run->profile->store.locations.items[location]);
+    else
+        add_caller_row(run, specimen);
+    for (size_t i = 0; i < calls.count; i++) {
+        specimen.function = calls.items[i].function;
+        specimen.line = calls.items[i].line;
+        add_caller_row(run, specimen);
+    }
+    *memo = (struct caller_memo){(uint32_t)first, (uint8_t)(run->caller_rows.count - first),
+                                 site->key.task + 1, site->key.cpu};
+    return memo;
 }
 
-static void add_callers(void *context, uint32_t site, uint32_t stack_id, struct amount amount)
+static void credit_caller(struct run *run, const struct site *site, uint32_t location,
+                          uint64_t period)
+{
+    const struct caller_memo *memo = study_caller(run, site, location);
+    for (size_t i = memo->first; i < memo->first + memo->count; i++) {
+        struct row *row = &run->result->all.items[run->caller_rows.items[i]];
+        if (row->last_stack != run->stack_serial) {
+            row->last_stack = run->stack_serial;
+            row->total_period += period;
+        }
+    }
+}
+
+static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, struct amount amount)
 {
     struct run *run = context;
     const struct store *store = &run->profile->store;
-    const struct site_memo *memo = study_site(run, site);
+    const struct site *site = &store->sites.items[site_id];
+    const struct site_memo *memo = study_site(run, site_id);
     if (memo->verdict >= SITE_OUTSIDE)
         return;
-    struct stack stack = store_stack(store, stack_id);
+    struct stack stack = profile_stack(run->profile, site, stack_id);
     if (stack_id == NO_ID)
         run->result->stackless_period += amount.period;
     else if (stack.count && !store->locations.items[stack.locations[stack.count - 1]].key.module)
         run->result->truncated_period += amount.period;
-    uint32_t serial = ++run->stack_serial;
+    if (memo->verdict == SITE_HIDDEN)
+        return;
+    run->stack_serial++;
     if (memo->row != NO_ID)
-        run->result->all.items[memo->row].last_stack = serial;
-    for (size_t i = 0; memo->verdict != SITE_HIDDEN && i < stack.count; i++) {
-        uint32_t id = caller_row(run, &store->sites.items[site], stack.locations[i]);
-        struct row *row = id == NO_ID ? NULL : &run->result->all.items[id];
-        if (row && row->last_stack != serial) {
-            row->last_stack = serial;
-            row->total_period += amount.period;
-        }
-    }
+        run->result->all.items[memo->row].last_stack = run->stack_serial;
+    if (run->with_inlined)
+        credit_caller(run, site, site->key.location, amount.period);
+    for (size_t i = 0; i < stack.count; i++)
+        credit_caller(run, site, stack.locations[i], amount.period);
 }
 
 static void add_trend(struct run *run, const struct slice *slice, size_t point)
@@ -253,12 +288,16 @@ void query_run(struct profile *profile, const struct query *query, struct result
     struct run run = {.profile = profile, .query = query, .result = result, .sites = sites};
     run.by_task = grouping_has(grouping, SORT_COMM) || grouping_has(grouping, SORT_PID) ||
                   grouping_has(grouping, SORT_TID) || grouping_has(grouping, SORT_CPU);
+    run.by_line = grouping_needs_lines(grouping);
+    run.with_inlined =
+        !query->selection.without_inlined && (run.by_line || grouping_has(grouping, SORT_SYMBOL));
     profile_each_site(profile, query->selection.window, add_self, &run);
     if (query->children != CHILDREN_OFF) {
         run.callers = memory_zeroed(profile->store.locations.count, sizeof *run.callers);
         profile_each_stack(profile, query->selection.window, query->events[query->ranked],
                            add_callers, &run);
         free(run.callers);
+        ARRAY_FREE(run.caller_rows);
     }
     if (query->trend_length)
         add_trends(&run);

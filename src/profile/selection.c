@@ -1,12 +1,30 @@
 #include "profile/selection.h"
 
 #include "base/text.h"
+#include "profile/calls.h"
+
+static bool list_has_id(const char *list, int32_t id)
+{
+    char text[16];
+    text_format(text, sizeof text, "%d", id);
+    return text_list_has(list, text);
+}
+
+static bool passes_task_filters(const struct filters *filters, const struct task *task,
+                                uint16_t cpu)
+{
+    return (!filters->comms || text_list_has(filters->comms, task->comm)) &&
+           (!filters->processes || list_has_id(filters->processes, task->pid)) &&
+           (!filters->threads || list_has_id(filters->threads, task->tid)) &&
+           (!filters->cpus || (cpu != NO_CPU && cpus_has(filters->cpus, cpu)));
+}
 
 static bool passes_filters(const struct filters *filters, struct names *names, uint32_t function,
                            bool kernel)
 {
     return !(kernel ? filters->hide_kernel : filters->hide_user) &&
-           (!filters->objects || text_list_has(filters->objects, names_object(names, function))) &&
+           (!filters->objects || text_list_has(filters->objects, names_object(names, function)) ||
+            (kernel && text_list_has(filters->objects, "[kernel]"))) &&
            (!filters->symbols || text_list_has(filters->symbols, names_symbol(names, function)));
 }
 
@@ -24,12 +42,23 @@ static bool in_task_zoom(const struct zoom *zoom, const struct names *names,
            (!zoom->comm || text_equal(pool_string(&names->strings, zoom->comm - 1), task->comm));
 }
 
+static bool in_source_zoom(const struct zoom *zoom, struct profile *profile,
+                           const struct site *site)
+{
+    if (!zoom->file && !zoom->line)
+        return true;
+    uint32_t line =
+        calls_at(&profile->names, &profile->store.locations.items[site->key.location]).items->line;
+    return (!zoom->line || zoom->line == line + 1) &&
+           (!zoom->file || zoom->file == profile->names.lines.items[line].key.file + 1);
+}
+
 enum verdict selection_judge(const struct selection *selection, struct profile *profile,
                              const struct site *site)
 {
     const struct zoom *zoom = &selection->zoom;
     const struct task *task = &profile->store.tasks.items[site->key.task].key;
-    if (!in_task_zoom(zoom, &profile->names, task) ||
+    if (!in_task_zoom(zoom, &profile->names, task) || !in_source_zoom(zoom, profile, site) ||
         (zoom->cpu && zoom->cpu != site->key.cpu + 1U))
         return SITE_OUTSIDE;
     uint32_t id =
@@ -42,7 +71,7 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
     if (zoom->hide_idle && !task->tid && function->waits &&
         profile->events.items[site->key.event].role == ROLE_CLOCK)
         return SITE_IDLE;
-    if (selection->filters.comms && !text_list_has(selection->filters.comms, task->comm))
+    if (!passes_task_filters(&selection->filters, task, site->key.cpu))
         return SITE_HIDDEN;
     return passes_filters(&selection->filters, &profile->names, id, site->key.kernel)
                ? SITE_SHOWN

@@ -6,7 +6,8 @@
 /* A zoom sets what 100% is. Each field is 0 when off. */
 struct zoom {
     uint32_t process_serial, thread_serial;
-    uint32_t comm, object, function, cpu; /* each plus one; the first two are strings */
+    uint32_t comm, object, file;  /* strings, each plus one */
+    uint32_t function, line, cpu; /* each plus one */
     bool kernel_only;
     bool hide_idle;
 };
@@ -14,6 +15,8 @@ struct zoom {
 /* A filter hides samples, and leaves the shares of the rest as they were. */
 struct filters {
     const char *comms, *objects, *symbols; /* comma-separated; NULL for all */
+    const char *processes, *threads;
+    const struct cpus *cpus;
     bool hide_kernel, hide_user;
 };
 
@@ -21,6 +24,7 @@ struct selection {
     enum window window;
     struct zoom zoom;
     struct filters filters;
+    bool without_inlined; /* leaves inlined functions out of stacks */
 };
 
 enum verdict {

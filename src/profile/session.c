@@ -139,8 +139,20 @@ static bool open_events(struct session *session, const struct session_request *r
     if ((request->events && !catalog_parse(&session->catalog, request->events, &list, error)) ||
         !target_open(&session->target, &request->target, error))
         return false;
-    session->sampler = sampler_open(&session->target, &request->sampling, &session->modules,
-                                    &session->notes, error);
+    struct sampling sampling = request->sampling;
+    /* Other programs' stack memory is not copied unasked. */
+    bool chosen_tasks = session->target.roots.count > 0;
+    session->stacks_when_on =
+        sampling.stacks == STACKS_FRAME_POINTERS || sampling.stacks == STACKS_UNWOUND
+            ? sampling.stacks
+        : chosen_tasks ? STACKS_UNWOUND
+                       : STACKS_FRAME_POINTERS;
+    session->unwinds_on_zoom =
+        !chosen_tasks && (sampling.stacks == STACKS_OFF || sampling.stacks == STACKS_BY_TARGET);
+    session->stacks = sampling.stacks =
+        sampling.stacks == STACKS_OFF ? STACKS_OFF : session->stacks_when_on;
+    session->sampler =
+        sampler_open(&session->target, &sampling, &session->modules, &session->notes, error);
     if (!session->sampler)
         return false;
     return request->events ? add_list(session, &list, false, &first_id, error)
@@ -162,9 +174,11 @@ struct session *session_create(const struct symbol_sources *sources, size_t prof
     struct session *session = memory_zeroed(1, sizeof *session);
     session->exit_watch = -1;
     session->state = SESSION_FINISHED;
+    session->sources = *sources;
+    session->sources.began_ns = clock_read_ns(CLOCK_REALTIME);
     session->modules.recorded = sources->recorded;
     session->profile.budget_bytes = profile_bytes;
-    if (profile_open(&session->profile, sources, error))
+    if (profile_open(&session->profile, &session->sources, error))
         return session;
     free(session);
     return NULL;
@@ -177,7 +191,7 @@ struct session *session_open(const struct session_request *request, struct error
     if (!session)
         return NULL;
     session->state = SESSION_SAMPLING;
-    session->stacks = request->sampling.stacks;
+
     session->by_cpu = request->sampling.by_cpu;
     session->duration_ns = request->duration_ns;
     session->profile.slice_ns = request->refresh_ns;
@@ -223,7 +237,7 @@ uint64_t session_watch(const struct session *session, bool hold,
                        struct pollfd watched[SESSION_DESCRIPTORS])
 {
     bool follows = session->state == SESSION_SAMPLING && !hold;
-    watched[0] = (struct pollfd){symbolizer_bell(session->profile.names.symbolizer), POLLIN, 0};
+    watched[0] = (struct pollfd){session->profile.names.bell, POLLIN, 0};
     watched[1] = (struct pollfd){follows ? sampler_bell(session->sampler) : -1, POLLIN, 0};
     watched[2] = (struct pollfd){follows ? session->exit_watch : -1, POLLIN, 0};
     return session->state == SESSION_SAMPLING ? session->deadline_ns : 0;
@@ -241,9 +255,24 @@ void session_finish(struct session *session)
     advice_update(&session->profile, &session->notes);
 }
 
+/* Returns whether there is anything new to show. */
+static bool update_names(struct session *session)
+{
+    struct names *names = &session->profile.names;
+    char text[256];
+    bool changed = names_update(names);
+    size_t notes = session->notes.list.count;
+    if (symbolizer_describe_downloads(names->symbolizer, text, sizeof text)) {
+        notes_set(&session->notes, "downloads", "%s", text);
+        return changed || names_are_loading(names);
+    }
+    notes_remove(&session->notes, "downloads");
+    return changed || notes != session->notes.list.count;
+}
+
 unsigned session_update(struct session *session, bool hold)
 {
-    unsigned news = names_update(&session->profile.names) ? NEWS_NAMES : 0;
+    unsigned news = update_names(session) ? NEWS_NAMES : 0;
     if (session->state != SESSION_SAMPLING)
         return news;
     if (session->deadline_ns && clock_now_ns() >= session->deadline_ns) {
@@ -279,13 +308,34 @@ void session_drop_event(struct session *session, uint16_t id)
 
 bool session_set_stacks(struct session *session, bool on, struct error *error)
 {
-    enum stack_method stacks = on ? STACKS_FRAME_POINTERS : STACKS_OFF;
+    enum stack_method stacks = on ? session->stacks_when_on : STACKS_OFF;
     if (session->state != SESSION_SAMPLING)
         return fail(error, 0, "sampling is over, so stacks cannot be turned on or off");
     if (!sampler_set_stacks(session->sampler, stacks, error))
         return false;
     session->stacks = stacks;
     return true;
+}
+
+static pid_t process_in_zoom(const struct session *session, const struct zoom *zoom)
+{
+    if (!zoom->process_serial && !zoom->thread_serial)
+        return 0;
+    ARRAY_EACH(task, session->profile.store.tasks) {
+        if (zoom->thread_serial ? task->key.thread_serial == zoom->thread_serial
+                                : task->key.process_serial == zoom->process_serial)
+            return MAX(task->key.pid, 0);
+    }
+    return 0;
+}
+
+bool session_aim_stacks(struct session *session, uint16_t ranked, const struct zoom *zoom,
+                        struct error *error)
+{
+    bool focuses = session->unwinds_on_zoom && session->stacks != STACKS_OFF;
+    return session->state != SESSION_SAMPLING ||
+           sampler_aim_stacks(session->sampler, ranked,
+                              focuses ? process_in_zoom(session, zoom) : 0, error);
 }
 
 void session_lend_counters(struct session *session, uint32_t kept)
@@ -310,6 +360,25 @@ void session_zero(struct session *session)
 {
     catch_up(session);
     profile_zero(&session->profile, clock_now_ns());
+}
+
+bool session_target_was_idle(const struct session *session, uint16_t id)
+{
+    const struct profile_event *event = &session->profile.events.items[id];
+    return session->sampler && !session->target.has_cpus && !event->never_ran && !event->lost &&
+           (event->role == ROLE_CLOCK || event->role == ROLE_CYCLES) &&
+           !notes_has(&session->notes, "coverage");
+}
+
+const char *session_truncation_fix(const struct session *session)
+{
+    if (session->unwinds_on_zoom)
+        return "code without frame pointers needs -p, a zoom to one process, or --call-graph dwarf";
+    if (session->stacks != STACKS_UNWOUND)
+        return session->sampler
+                   ? "code without frame pointers needs --call-graph dwarf"
+                   : "code without frame pointers needs recording with --call-graph dwarf";
+    return "deep stacks need --call-graph dwarf,65528, and JIT code needs frame pointers";
 }
 
 size_t session_event_ids(const struct session *session, uint16_t *ids, size_t room)

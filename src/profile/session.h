@@ -7,6 +7,7 @@
 #include "base/notes.h"
 #include "event/catalog.h"
 #include "profile/profile.h"
+#include "profile/selection.h"
 #include "sample/sampler.h"
 
 struct session_request {
@@ -27,6 +28,9 @@ struct session {
     struct notes notes;
     enum session_state state;
     enum stack_method stacks;
+    enum stack_method stacks_when_on;
+    bool unwinds_on_zoom; /* frame pointers were our choice, and not the user's */
+    struct symbol_sources sources;
     bool by_cpu;
 
     struct catalog catalog;
@@ -65,10 +69,18 @@ bool session_add_events(struct session *session, const char *list, uint16_t *fir
                         struct error *error);
 void session_drop_event(struct session *session, uint16_t id);
 bool session_set_stacks(struct session *session, bool on, struct error *error);
+/* Tells the session what is on the screen, so that it copies those stacks and no others. */
+bool session_aim_stacks(struct session *session, uint16_t ranked, const struct zoom *zoom,
+                        struct error *error);
 /* Pauses the hardware events but for `kept` and its group, so that a dashboard can count. An id
  * of NO_ID takes all counters back. */
 void session_lend_counters(struct session *session, uint32_t kept);
 void session_zero(struct session *session);
+
+/* Whether an event's lack of samples means that. */
+bool session_target_was_idle(const struct session *session, uint16_t id);
+/* What would make more stacks whole. */
+const char *session_truncation_fix(const struct session *session);
 
 /* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */
 size_t session_event_ids(const struct session *session, uint16_t *ids, size_t room);

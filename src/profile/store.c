@@ -11,7 +11,7 @@ uint32_t store_site(struct store *store, const struct task *task, struct frame l
 uint32_t store_overflow_site(struct store *store, uint16_t event)
 {
     const struct task nobody = {-1, -1, 0, 0, "[overflow]", "[overflow]"};
-    return store_site(store, &nobody, (struct frame){NULL, LOCATION_OVERFLOW},
+    return store_site(store, &nobody, (struct frame){NULL, MARK_OVERFLOW},
                       (struct site_key){.event = event, .cpu = NO_CPU});
 }
 

@@ -6,12 +6,9 @@
 #include "base/table.h"
 #include "sample/batch.h"
 
-/* The offsets of the two locations that have no module. */
-enum { LOCATION_TRUNCATED, LOCATION_OVERFLOW };
-
 struct location {
     struct frame key;
-    uint32_t function, edition; /* names.h keeps these */
+    uint32_t function, edition, calls; /* names.h and calls.h keep these */
 };
 
 struct stored_task {

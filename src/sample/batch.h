@@ -4,8 +4,14 @@
 
 #include "sample/spaces.h"
 
-/* Callers, innermost first, each at its call. A last frame with no module marks a stack that ended
- * before its root. */
+/* The offsets of the frames that have no module. */
+enum frame_mark {
+    MARK_TRUNCATED, /* ends a stack that is known to end before its root */
+    MARK_OVERFLOW,
+    MARK_UNPROVEN, /* ends one that is whole only if its last functions are known roots */
+};
+
+/* Callers, innermost first, each at its call. */
 struct batch_stack {
     uint32_t first_frame, frame_count;
     int32_t pid;

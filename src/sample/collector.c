@@ -9,6 +9,8 @@
 #define FIRST_BATCH_NS (20 * NS_PER_MS)
 /* A short-lived process must still be there when we read its maps and open its files. */
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
+/* While stacks wait for unwind rules. */
+#define RULES_SLEEP_NS (5 * NS_PER_MS)
 
 bool collector_open(struct collector *collector, uint64_t interval_ns, struct error *error)
 {
@@ -52,6 +54,7 @@ bool collector_flush(struct collector *collector)
     uint64_t now_ns = clock_now_ns();
     collector->began_ns = 0; /* something is about to change, and should show at once */
     intake_round(&collector->intake);
+    intake_finish_stacks(&collector->intake);
     return publish(collector, now_ns);
 }
 
@@ -66,8 +69,10 @@ static bool sleep_until_needed(const struct collector *collector)
 {
     struct epoll_event ready[64];
     int timeout_ms = clock_timeout_ms(collector->next_batch_ns);
+    uint64_t longest_ns =
+        collector->intake.backlog.samples.count ? RULES_SLEEP_NS : LONGEST_SLEEP_NS;
     int count = epoll_wait(collector->epoll, ready, COUNT_OF(ready),
-                           MIN(timeout_ms, (int)(LONGEST_SLEEP_NS / NS_PER_MS)));
+                           MIN(timeout_ms, (int)(longest_ns / NS_PER_MS)));
     for (int i = 0; i < count; i++)
         if (ready[i].data.u32)
             return false;

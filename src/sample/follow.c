@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 
-enum { MOST_SCANS = 3 };
+enum { MOST_SCANS = 3, AFFORDABLE_DESCRIPTORS = 4096 };
 
 static bool refuse(const struct rights *rights, struct error *error)
 {
@@ -59,12 +59,42 @@ bool follower_fit_event(const struct follower *follower, struct event *event, st
     return true;
 }
 
+enum following follower_method(const struct follower *follower, const struct event *event)
+{
+    struct perf_event_attr attr = event_attr(event, 0);
+    /* A BPF program on a tracepoint would hide events from everyone else who listens to it. */
+    if (follower->per_task || (follower->filter && event_is_tracepoint(event)))
+        return FOLLOW_PER_TASK;
+    /* Faults and switches come in bursts, so on a CPU other programs would set their period. */
+    bool bursty = attr.type == PERF_TYPE_SOFTWARE && event_role(&attr) != ROLE_CLOCK &&
+                  attr.config != PERF_COUNT_SW_DUMMY;
+    return bursty && follower->filter && target_is_tree(follower->target) &&
+                   !follower->target->without_children
+               ? FOLLOW_PER_TASK_IF_FEW
+               : FOLLOW_PER_CPU;
+}
+
+bool follower_can_afford(const struct id_list *processes)
+{
+    struct rlimit limit = {0};
+    struct cpus online;
+    size_t threads = 0;
+    ARRAY_EACH(pid, processes->ids) {
+        struct task_status status;
+        threads += procfs_status(*pid, &status) ? (size_t)status.threads : 0;
+    }
+    cpus_online(&online);
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return threads * cpus_count(&online) <= MIN(AFFORDABLE_DESCRIPTORS, limit.rlim_cur / 8);
+}
+
 void follower_prepare(const struct follower *follower, struct source *source, bool per_task)
 {
     source->per_task = per_task;
     for (size_t part = 0; per_task && part < source->event.part_count; part++) {
         /* Single threads are sampled alone, but any thread of their process may map code. */
         source->attrs[part].inherit = source->metadata || follower->target->kind != TARGET_THREADS;
+        source->attrs[part].inherit &= !follower->target->without_children;
         source->attrs[part].enable_on_exec = follower->command_held;
     }
 }

@@ -21,6 +21,12 @@ void follower_close(struct follower *follower);
 
 /* Restricts an event to user space if it must be, or fails if that would make it meaningless. */
 bool follower_fit_event(const struct follower *follower, struct event *event, struct error *error);
+enum following { FOLLOW_PER_CPU, FOLLOW_PER_TASK_IF_FEW, FOLLOW_PER_TASK };
+
+enum following follower_method(const struct follower *follower, const struct event *event);
+/* Whether these processes have few enough threads for an event on each. */
+bool follower_can_afford(const struct id_list *processes);
+
 /* Sets how a source is inherited and enabled. */
 void follower_prepare(const struct follower *follower, struct source *source, bool per_task);
 

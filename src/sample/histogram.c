@@ -148,20 +148,25 @@ static void describe_stack(struct histogram *histogram, const struct place *plac
     struct batch *batch = histogram->filling;
     size_t first = batch->frames.count;
     bool interrupted = false; /* the next address is where it ran, not where it returns to */
+    uint64_t end = CHAIN_UNPROVEN;
     for (size_t i = 0; i < count && words[i]; i++) {
         struct frame frame;
-        if (words[i] >= (uint64_t)PERF_CONTEXT_MAX) {
+        if (words[i] >= CHAIN_UNPROVEN && words[i] <= CHAIN_WHOLE) {
+            end = words[i];
+            mode = PERF_RECORD_MISC_USER;
+        } else if (words[i] >= (uint64_t)PERF_CONTEXT_MAX) {
             mode = mode_of_mark(words[i]);
             interrupted = true;
         } else if (translate(histogram, place, mode, words[i] - !interrupted, &frame)) {
             ARRAY_PUSH(batch->frames, frame);
             interrupted = false;
         } else if (mode == PERF_RECORD_MISC_USER) {
-            /* That was no return address, so all that follows it is guesswork too. */
-            ARRAY_PUSH(batch->frames, (struct frame){0});
-            break;
+            break; /* that was no return address, so all that follows it is guesswork too */
         }
     }
+    if (mode == PERF_RECORD_MISC_USER && end != CHAIN_WHOLE)
+        ARRAY_PUSH(batch->frames,
+                   (struct frame){NULL, end == CHAIN_CUT ? MARK_TRUNCATED : MARK_UNPROVEN});
     ARRAY_PUSH(
         batch->stacks,
         (struct batch_stack){(uint32_t)first, (uint32_t)(batch->frames.count - first), place->pid});
@@ -274,7 +279,8 @@ static void take_callers(const struct histogram *histogram, const struct sample 
 {
     const uint64_t *chain = sample->chain;
     /* A chain starts with the sample's own mode and IP, which the key has already. */
-    size_t own = sample->chain_length >= 2 && mode_of_mark(chain[0]) == sample->mode
+    size_t own = sample->chain_length >= 2 && mode_of_mark(chain[0]) == sample->mode &&
+                         chain[1] < (uint64_t)PERF_CONTEXT_MAX
                      ? 2
                      : chain[0] == sample->ip;
     arrival->callers = chain + own;

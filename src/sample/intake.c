@@ -1,5 +1,7 @@
 #include "sample/intake.h"
 
+#include "base/clock.h"
+
 enum { MOST_SPEAKERS = 65536 };
 
 void intake_sources_changed(struct intake *intake)
@@ -7,9 +9,18 @@ void intake_sources_changed(struct intake *intake)
     TABLE_FREE(intake->speakers);
 }
 
+void intake_focus(struct intake *intake, int32_t pid, uint16_t event)
+{
+    intake->focus = pid;
+    intake->focus_event = event;
+    intake->focus_since_ns = clock_now_ns();
+}
+
 void intake_free(struct intake *intake)
 {
     tracker_free(&intake->tracker);
+    unwinder_free(&intake->unwinder);
+    backlog_free(&intake->backlog);
     TABLE_FREE(intake->speakers);
     ARRAY_FREE(intake->sources);
 }
@@ -31,6 +42,53 @@ static bool speaks_for_thread(struct intake *intake, const struct source *source
     return speaker->id == sample->id || sample->tid <= 0;
 }
 
+static void count_sample(struct intake *intake, uint16_t event, const struct layout *layout,
+                         const struct perf_event_header *record, const struct sample *sample,
+                         const struct place *place)
+{
+    if (intake->tracker.tap)
+        intake->tracker.tap->sample(intake->tracker.tap, event, layout, record, sample);
+    histogram_add(intake->histogram, event, sample, place);
+    if (sample->registers) /* the next one's chain will lie where this one's does */
+        histogram_settle(intake->histogram);
+}
+
+/* Returns whether the sample can be counted now. */
+static bool unwind_or_queue(struct intake *intake, const struct source *source,
+                            const struct perf_event_header *record, struct sample *sample,
+                            const struct place *place)
+{
+    struct unwinder *unwinder = &intake->unwinder;
+    return unwind_sample(unwinder, &source->layout, place, UNWIND_IF_READY, sample) ||
+           (!backlog_add(&intake->backlog, &source->layout, source->id, record, sample) &&
+            unwind_sample(unwinder, &source->layout, place, UNWIND_AT_ONCE, sample));
+}
+
+struct retry {
+    struct intake *intake;
+    enum unwind_haste haste;
+};
+
+static bool take_waiting(void *context, const struct waiting_sample *waiting)
+{
+    const struct retry *retry = context;
+    struct intake *intake = retry->intake;
+    const struct perf_event_header *record = (const void *)waiting->record;
+    struct sample sample;
+    record_decode_sample(&waiting->layout, record, &sample);
+    sample.cpu = waiting->cpu;
+    const struct place *place = tracker_place(&intake->tracker, &sample);
+    if (!unwind_sample(&intake->unwinder, &waiting->layout, place, retry->haste, &sample))
+        return false;
+    count_sample(intake, waiting->event, &waiting->layout, record, &sample, place);
+    return true;
+}
+
+void intake_finish_stacks(struct intake *intake)
+{
+    backlog_retry(&intake->backlog, take_waiting, &(struct retry){intake, UNWIND_PATIENT});
+}
+
 static void take_sample(struct intake *intake, struct source *source, const struct stream *stream,
                         const struct perf_event_header *record)
 {
@@ -40,13 +98,16 @@ static void take_sample(struct intake *intake, struct source *source, const stru
         return;
     }
     sample.cpu = (uint32_t)stream->cpu;
+    if (source->focused !=
+        (intake->focus && sample.pid == intake->focus && source->id == intake->focus_event &&
+         sample.time >= intake->focus_since_ns))
+        return;
     const struct place *place = tracker_place(&intake->tracker, &sample);
     if (stream->descriptors.count > 1 && source->per_task &&
         !speaks_for_thread(intake, source, stream, &sample, place))
         return;
-    if (intake->tracker.tap)
-        intake->tracker.tap->sample(intake->tracker.tap, source->id, record);
-    histogram_add(intake->histogram, source->id, &sample, place);
+    if (!sample.registers || unwind_or_queue(intake, source, record, &sample, place))
+        count_sample(intake, source->id, &source->layout, record, &sample, place);
 }
 
 static void take_other(struct intake *intake, struct source *source,
@@ -126,8 +187,13 @@ void intake_round(struct intake *intake)
     tracker_apply_until(&intake->tracker, complete_until);
     report_lost_metadata(intake);
 
+    if (intake->unwinder.rules && rules_collect(intake->unwinder.rules))
+        backlog_retry(&intake->backlog, take_waiting, &(struct retry){intake, UNWIND_IF_READY});
     drain_rings(intake, false);
-    tracker_forget_old(&intake->tracker);
+    /* Samples that wait still need the mappings of their time. */
+    bool settled = !intake->backlog.samples.count;
+    if (settled)
+        tracker_forget_old(&intake->tracker);
     if (intake->tracker.tap)
-        intake->tracker.tap->round_ended(intake->tracker.tap);
+        intake->tracker.tap->round_ended(intake->tracker.tap, settled);
 }

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "base/table.h"
+#include "sample/backlog.h"
 #include "sample/histogram.h"
 #include "sample/source.h"
 #include "sample/tracker.h"
+#include "sample/unwind.h"
 
 /* Which of the events that watch a thread speaks for it. */
 struct speaker {
@@ -21,10 +23,19 @@ struct intake {
     struct histogram *histogram;
     ARRAY(struct source *) sources; /* not owned */
     TABLE(struct speaker) speakers;
+    struct unwinder unwinder;
+    struct backlog backlog;
+    int32_t focus; /* a process whose samples come from a source of its own; or 0 */
+    uint16_t focus_event;
+    uint64_t focus_since_ns;
     struct ring_scratch scratch;
 };
 
 void intake_round(struct intake *intake);
+/* Unwinds the stacks that wait for rules, however long those take. */
+void intake_finish_stacks(struct intake *intake);
+/* From now on, takes that process's samples of that event from the focused source alone. */
+void intake_focus(struct intake *intake, int32_t pid, uint16_t event);
 /* Call when sources come or go. */
 void intake_sources_changed(struct intake *intake);
 void intake_free(struct intake *intake);

@@ -77,6 +77,32 @@ static const uint64_t *take_counters(struct cursor *cursor, uint64_t format)
     return start;
 }
 
+static void skip_branches(struct cursor *cursor, uint64_t branch_type)
+{
+    enum { HAS_INDEX = 1 << 17, HAS_COUNTERS = 1 << 19 };
+    uint64_t count = take(cursor);
+    take_words(cursor, MIN(count, UINT16_MAX) * (branch_type & HAS_COUNTERS ? 4 : 3) +
+                           !!(branch_type & HAS_INDEX));
+}
+
+static void take_user_state(const struct layout *layout, struct cursor *cursor,
+                            struct sample *sample)
+{
+    if (layout->sample_type & PERF_SAMPLE_RAW) /* its size takes the first four bytes */
+        take_words(cursor, ((take(cursor) & UINT32_MAX) + 3) / 8);
+    if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(cursor, layout->branch_type);
+    uint64_t abi = take(cursor);
+    const uint64_t *registers =
+        take_words(cursor, abi ? fields_among(layout->user_registers, UINT64_MAX) : 0);
+    uint64_t room = take(cursor);
+    sample->stack = (const char *)take_words(cursor, room / 8);
+    uint64_t filled = room ? take(cursor) : 0;
+    sample->stack_size = MIN(filled, room / 8 * 8);
+    if (abi == PERF_SAMPLE_REGS_ABI_64)
+        sample->registers = registers;
+}
+
 bool record_decode_sample(const struct layout *layout, const struct perf_event_header *record,
                           struct sample *sample)
 {
@@ -100,6 +126,9 @@ bool record_decode_sample(const struct layout *layout, const struct perf_event_h
     sample->counters = type & PERF_SAMPLE_READ ? take_counters(&cursor, layout->read_format) : NULL;
     sample->chain_length = type & PERF_SAMPLE_CALLCHAIN ? take(&cursor) : 0;
     sample->chain = take_words(&cursor, sample->chain_length);
+    sample->registers = NULL;
+    if ((type & PERF_SAMPLE_REGS_USER) && (type & PERF_SAMPLE_STACK_USER))
+        take_user_state(layout, &cursor, sample);
     return !cursor.overrun;
 }
 

@@ -19,6 +19,12 @@ struct layout {
 
 struct layout layout_of(const struct perf_event_attr *attr);
 
+/* Our own last words for a chain, in the range of the kernel's context marks. Without one, it was
+ * taken by frame pointers, and may have ended early. */
+#define CHAIN_WHOLE ((uint64_t)-4000)
+#define CHAIN_CUT ((uint64_t)-4001)
+#define CHAIN_UNPROVEN ((uint64_t)-4002)
+
 struct sample {
     uint64_t ip, time, period, id;
     int32_t pid, tid;
@@ -26,7 +32,10 @@ struct sample {
     uint32_t mode;         /* PERF_RECORD_MISC_KERNEL, _USER and so on */
     const uint64_t *chain; /* as the kernel wrote it, with its context marks */
     size_t chain_length;
-    const uint64_t *counters; /* PERF_SAMPLE_READ, as `read_format` lays it out; or NULL */
+    const uint64_t *counters;  /* PERF_SAMPLE_READ, as `read_format` lays it out; or NULL */
+    const uint64_t *registers; /* in user space, for a 64-bit task with a copied stack; or NULL */
+    const char *stack;
+    size_t stack_size;
 };
 
 bool record_decode_sample(const struct layout *layout, const struct perf_event_header *record,

@@ -20,11 +20,15 @@ struct slot {
     uint16_t id;
     struct source *source;
     bool paused;
+    bool focused; /* a second copy of an event, for one process alone */
 };
 
 struct sampler {
     struct follower follower;
     struct sampling sampling;
+    uint16_t ranked;
+    struct target focus; /* has a root while one process of many has its stacks copied */
+    struct follower focus_follower;
     struct notes *notes;
     ARRAY(struct slot) slots; /* the first is for the metadata */
     size_t ring_ceiling;      /* lowered when locked memory runs out */
@@ -38,6 +42,11 @@ struct sampler {
 static struct tracker *tracker_of(struct sampler *sampler)
 {
     return &sampler->collector.intake.tracker;
+}
+
+static const struct follower *follower_of(const struct sampler *sampler, const struct slot *slot)
+{
+    return slot->focused ? &sampler->focus_follower : &sampler->follower;
 }
 
 static void resume(struct sampler *sampler)
@@ -90,22 +99,33 @@ static void fit_frequency(struct sampler *sampler, const struct slot *slot,
               text_grouped(highest).text);
 }
 
+static struct sampling sampling_of(const struct sampler *sampler, const struct slot *slot)
+{
+    struct sampling sampling = sampler->sampling;
+    if (slot->focused)
+        sampling.stacks = STACKS_UNWOUND;
+    else if (sampling.stacks == STACKS_UNWOUND && sampling.copies_for_ranked_only &&
+             slot->id != sampler->ranked)
+        sampling.stacks = STACKS_OFF;
+    return sampling;
+}
+
 static bool create_source(struct sampler *sampler, struct slot *slot, bool per_task,
                           struct error *error)
 {
     bool metadata = slot == sampler->slots.items;
-    struct perf_event_attr attr = metadata
-                                      ? metadata_attr(sampler->follower.rights.kernel)
-                                      : sampling_attr(&sampler->sampling, &slot->event, per_task);
+    struct sampling sampling = sampling_of(sampler, slot);
+    struct perf_event_attr attr = metadata ? metadata_attr(sampler->follower.rights.kernel)
+                                           : sampling_attr(&sampling, &slot->event, per_task);
     fit_frequency(sampler, slot, &attr);
     slot->source = source_create(&slot->event, &attr);
     slot->source->id = slot->id;
     slot->source->metadata = metadata;
-    follower_prepare(&sampler->follower, slot->source, per_task);
+    slot->source->focused = slot->focused;
+    follower_prepare(follower_of(sampler, slot), slot->source, per_task);
     size_t limit =
-        sampling_ring_limit(&sampler->sampling, MAX(sampler->slots.count, USUAL_RINGS_PER_CPU));
-    size_t bytes =
-        sampling_ring_bytes(&sampler->sampling, &attr, MIN(limit, sampler->ring_ceiling));
+        sampling_ring_limit(&sampling, &attr, MAX(sampler->slots.count, USUAL_RINGS_PER_CPU));
+    size_t bytes = sampling_ring_bytes(&sampling, &attr, MIN(limit, sampler->ring_ceiling));
     if (source_open_rings(slot->source, sampler->follower.target, bytes, error))
         return true;
     if (error->code == ENOBUFS)
@@ -120,7 +140,8 @@ static bool attach_group(struct sampler *sampler, size_t first, const struct id_
     AUTO_FREE struct source **group = memory_zeroed(count, sizeof(struct source *));
     for (size_t i = 0; i < count; i++)
         group[i] = sampler->slots.items[first + i].source;
-    return follower_attach(&sampler->follower, group, count, processes, error);
+    return follower_attach(follower_of(sampler, &sampler->slots.items[first]), group, count,
+                           processes, error);
 }
 
 static void note_compromises(struct sampler *sampler, const struct slot *slot)
@@ -142,12 +163,16 @@ static bool open_group(struct sampler *sampler, size_t first, struct error *erro
     CLEANUP(id_list_free) struct id_list members = {0};
     struct slot *slots = &sampler->slots.items[first];
     size_t count = group_size(sampler, first);
-    bool per_task = sampler->follower.per_task;
-    /* A BPF program on a tracepoint would hide events from everyone else who listens to it. */
+    const struct follower *follower = follower_of(sampler, slots);
+    enum following following = FOLLOW_PER_CPU;
     for (size_t i = 0; i < count; i++)
-        per_task |= sampler->follower.filter && event_is_tracepoint(&slots[i].event);
-    if (per_task)
+        following = MAX(following, follower_method(follower, &slots[i].event));
+    if (slots->focused)
+        target_processes(follower->target, &members);
+    else if (following != FOLLOW_PER_CPU)
         list_members(sampler, &members);
+    bool per_task = following == FOLLOW_PER_TASK ||
+                    (following == FOLLOW_PER_TASK_IF_FEW && follower_can_afford(&members));
     bool opened = true;
     for (size_t i = 0; opened && i < count; i++)
         opened = create_source(sampler, &slots[i], per_task, error);
@@ -222,6 +247,8 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     tracker->reads_proc = true;
     tracker->tap = sampling->tap;
     tracker_add_kernel(tracker);
+    sampler->collector.intake.unwinder.spaces = tracker->spaces;
+    sampler->collector.intake.unwinder.architecture = architecture_native();
     sampler->collector.intake.histogram =
         histogram_create(tracker->spaces, sampling->memory_bytes / 4, sampling->by_cpu);
 
@@ -271,8 +298,24 @@ bool sampler_add(struct sampler *sampler, struct event *events, size_t count, ui
     return false;
 }
 
+static void end_focus(struct sampler *sampler)
+{
+    for (size_t i = 1; i < sampler->slots.count; i++) {
+        if (sampler->slots.items[i].focused) {
+            close_slots(sampler, i, i + 1);
+            ARRAY_REMOVE(sampler->slots, i, 1);
+        }
+    }
+    collector_stop(&sampler->collector);
+    sampler->collector.intake.focus = 0;
+    resume(sampler);
+    follower_close(&sampler->focus_follower);
+    ARRAY_FREE(sampler->focus.roots);
+}
+
 void sampler_drop(struct sampler *sampler, uint16_t id)
 {
+    end_focus(sampler);
     for (size_t i = 1; i < sampler->slots.count; i++) {
         struct slot *slot = &sampler->slots.items[i];
         if (slot->id != id)
@@ -310,6 +353,7 @@ const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16
 bool sampler_set_stacks(struct sampler *sampler, enum stack_method stacks, struct error *error)
 {
     enum stack_method before = sampler->sampling.stacks;
+    end_focus(sampler);
     close_slots(sampler, 1, sampler->slots.count);
     sampler->sampling.stacks = stacks;
     if (open_slots(sampler, error))
@@ -318,6 +362,57 @@ bool sampler_set_stacks(struct sampler *sampler, enum stack_method stacks, struc
     sampler->sampling.stacks = before;
     recover(sampler);
     return false;
+}
+
+static bool begin_focus(struct sampler *sampler, pid_t pid, struct error *error)
+{
+    const struct slot *ranked = slot_with(sampler, sampler->ranked);
+    sampler->focus = (struct target){.kind = TARGET_PROCESSES, .without_children = true};
+    ARRAY_PUSH(sampler->focus.roots, (struct target_root){.id = pid});
+    if (!ranked)
+        return true;
+    struct slot copy = {.event = ranked->event, .id = ranked->id, .focused = true};
+    copy.event.joins_previous = false;
+    if (!follower_open(&sampler->focus_follower, &sampler->focus, sampler->sampling.without_bpf,
+                       sampler->notes, error))
+        return false;
+    ARRAY_PUSH(sampler->slots, copy);
+    if (!open_group(sampler, sampler->slots.count - 1, error)) {
+        sampler->slots.count--;
+        return false;
+    }
+    collector_stop(&sampler->collector);
+    intake_focus(&sampler->collector.intake, pid, copy.id);
+    resume(sampler);
+    return true;
+}
+
+static void close_group_of(struct sampler *sampler, uint16_t id)
+{
+    const struct slot *slot = slot_with(sampler, id);
+    if (!slot)
+        return;
+    while (slot->event.joins_previous)
+        slot--;
+    size_t first = (size_t)(slot - sampler->slots.items);
+    close_slots(sampler, first, first + group_size(sampler, first));
+}
+
+bool sampler_aim_stacks(struct sampler *sampler, uint16_t ranked, pid_t focus, struct error *error)
+{
+    uint16_t before = sampler->ranked;
+    if (ranked == before &&
+        focus == (sampler->focus.roots.count ? sampler->focus.roots.items->id : 0))
+        return true;
+    if (sampler->focus.roots.count)
+        end_focus(sampler);
+    sampler->ranked = ranked;
+    if (ranked != before && sampler->sampling.stacks == STACKS_UNWOUND) {
+        close_group_of(sampler, before);
+        close_group_of(sampler, ranked);
+        recover(sampler);
+    }
+    return !focus || begin_focus(sampler, focus, error);
 }
 
 bool sampler_start(struct sampler *sampler, struct error *error)
@@ -434,6 +529,7 @@ void sampler_stop(struct sampler *sampler)
     sampler->stopped = true;
     close_slots(sampler, 0, sampler->slots.count);
     follower_close(&sampler->follower);
+    end_focus(sampler);
 }
 
 struct histogram *sampler_histogram(const struct sampler *sampler)

@@ -28,6 +28,10 @@ void sampler_pause(struct sampler *sampler, uint16_t id, bool paused);
 const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id);
 bool sampler_set_stacks(struct sampler *sampler, enum stack_method stacks, struct error *error);
 
+/* Chooses whose stacks are copied: the ranked event's, and with frame pointers for the rest, those
+ * of one process, if `focus` is not 0. A failure is told once. */
+bool sampler_aim_stacks(struct sampler *sampler, uint16_t ranked, pid_t focus, struct error *error);
+
 /* Begins to sample, and lets a held command run. */
 bool sampler_start(struct sampler *sampler, struct error *error);
 /* Call now and then: follows a user's new processes, and CPUs that come and go. */

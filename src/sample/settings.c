@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "symbolize/registers.h"
 
 enum {
     KIB = 1024,
@@ -14,6 +15,10 @@ enum {
     ASSUMED_RATE = 50000, /* of an event with a fixed period */
     PLAIN_SAMPLE_BYTES = 40,
     STACK_SAMPLE_BYTES = 300,
+    DEFAULT_STACK_BYTES = 32 * KIB,
+    /* A ring of stack copies may be this much larger than others, and must hold some. */
+    COPIES_RING_FACTOR = 2,
+    FEWEST_COPIES = 16,
 };
 
 /* One clock for all, so that metadata and samples can be compared. */
@@ -54,6 +59,12 @@ struct perf_event_attr sampling_attr(const struct sampling *sampling, const stru
                             (event_is_tracepoint(event) ? PERF_SAMPLE_RAW : 0);
     if (sampling->stacks != STACKS_OFF)
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (sampling->stacks == STACKS_UNWOUND && architecture_native()) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr.sample_regs_user = architecture_perf_mask(architecture_native());
+        attr.sample_stack_user =
+            sampling->stack_bytes ? sampling->stack_bytes : DEFAULT_STACK_BYTES;
+    }
     return attr;
 }
 
@@ -74,6 +85,9 @@ size_t sampling_ring_bytes(const struct sampling *sampling, const struct perf_ev
         attr->sample_type & PERF_SAMPLE_CALLCHAIN ? STACK_SAMPLE_BYTES : PLAIN_SAMPLE_BYTES;
     /* Half a second's worth: the collector wakes when a ring is half full. */
     size_t wanted = MIN(MAX(rate * sample_bytes / 2, SMALLEST_WANTED_RING), LARGEST_WANTED_RING);
+    if (attr->sample_stack_user)
+        wanted = MIN(rate * attr->sample_stack_user / 2,
+                     COPIES_RING_FACTOR * (size_t)LARGEST_WANTED_RING);
     if (attr->mmap)
         wanted = METADATA_RING;
     else if (sampling->ring_pages)
@@ -84,13 +98,19 @@ size_t sampling_ring_bytes(const struct sampling *sampling, const struct perf_ev
     return bytes;
 }
 
-size_t sampling_ring_limit(const struct sampling *sampling, size_t rings_per_cpu)
+size_t sampling_ring_limit(const struct sampling *sampling, const struct perf_event_attr *attr,
+                           size_t rings_per_cpu)
 {
     struct cpus online;
     struct rlimit locked = {0};
     cpus_online(&online);
     size_t cpus = cpus_count(&online);
-    size_t total = sampling->ring_pages ? SIZE_MAX : sampling->memory_bytes / 4;
+    /* Rings cannot be swapped out, so even those that were asked for leave most of the memory. */
+    size_t machine_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
+    size_t total = sampling->ring_pages ? machine_bytes / 16 : sampling->memory_bytes / 4;
+    if (attr->sample_stack_user && !sampling->ring_pages)
+        total = MAX(total * COPIES_RING_FACTOR,
+                    cpus * rings_per_cpu * FEWEST_COPIES * attr->sample_stack_user);
     if (geteuid() && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur < total / 2) {
         int64_t per_cpu_kib = file_read_number(0, "/proc/sys/kernel/perf_event_mlock_kb");
         total = MIN(total, locked.rlim_cur + (size_t)per_cpu_kib * KIB * cpus);

@@ -6,14 +6,21 @@
 
 enum { DEFAULT_FREQUENCY = 999 };
 
-enum stack_method { STACKS_OFF, STACKS_FRAME_POINTERS };
+enum stack_method {
+    STACKS_OFF,
+    STACKS_FRAME_POINTERS,
+    STACKS_UNWOUND,   /* from a copy of the stack */
+    STACKS_BY_TARGET, /* only as a request: unwound for some processes, but not for a machine */
+};
 
 struct sampling {
     uint64_t frequency, period; /* as asked for; 0 for each event's default */
     enum stack_method stacks;
-    size_t ring_pages; /* 0 to size the rings from the rate and the budget */
+    uint32_t stack_bytes; /* to copy; 0 for the default */
+    size_t ring_pages;    /* 0 to size the rings from the rate and the budget */
     size_t memory_bytes;
     uint64_t batch_interval_ns;
+    bool copies_for_ranked_only;
     bool by_cpu;
     bool without_bpf;
     struct tap *tap; /* or NULL */
@@ -28,4 +35,5 @@ struct perf_event_attr metadata_attr(bool of_kernel);
 size_t sampling_ring_bytes(const struct sampling *sampling, const struct perf_event_attr *attr,
                            size_t limit_bytes);
 /* What one ring may take, when each CPU has this many. */
-size_t sampling_ring_limit(const struct sampling *sampling, size_t rings_per_cpu);
+size_t sampling_ring_limit(const struct sampling *sampling, const struct perf_event_attr *attr,
+                           size_t rings_per_cpu);

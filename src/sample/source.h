@@ -27,6 +27,7 @@ struct source {
     struct event event;
     uint16_t id;
     bool metadata; /* carries mmap, comm, fork and exit, and no samples */
+    bool focused;  /* samples one process, in place of the source with the same id */
     bool per_task; /* otherwise per CPU */
     struct perf_event_attr attrs[EVENT_MAX_PARTS];
     struct layout layout;

@@ -5,9 +5,11 @@
 #include "sample/record.h"
 
 struct tap {
-    /* The record starts with an identifier, and has the CPU. */
-    void (*sample)(struct tap *tap, uint16_t event, const struct perf_event_header *record);
+    /* The record starts with an identifier, and has the CPU. The sample has its unwound chain. */
+    void (*sample)(struct tap *tap, uint16_t event, const struct layout *layout,
+                   const struct perf_event_header *record, const struct sample *sample);
     /* What records and /proc say of the target's processes, and of the kernel. */
     void (*meta)(struct tap *tap, const struct meta *meta);
-    void (*round_ended)(struct tap *tap);
+    /* `settled` if no sample of the round is still to come. */
+    void (*round_ended)(struct tap *tap, bool settled);
 };

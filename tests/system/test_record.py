@@ -3,13 +3,15 @@
 import os
 import re
 import resource
+import select
 import shutil
 import signal
+import time
 
 import pytest
 
 import perf_tool
-from harness import PMUTOP, WORKLOAD, is_sampling, report, run, share, totals, wait_until
+from harness import PMUTOP, WORKLOAD, report, run, share, totals, wait_until
 
 RECORD = [PMUTOP, "record", "-N"]
 BURN = ["--", WORKLOAD, "burn", "0.2"]
@@ -71,8 +73,9 @@ def test_the_file_is_private_and_the_earlier_one_is_kept(tmp_path):
 @pytest.mark.parametrize("options, status", [("-- ./missing", 127), ("-e nonsense -- true", 2)])
 def test_a_run_that_never_starts_leaves_the_earlier_file(tmp_path, options, status):
     (tmp_path / "perf.data").write_text("earlier")
+    (tmp_path / "perf.data.old").write_text("earliest")
     run(RECORD, options, cwd=tmp_path, status=status)
-    assert (tmp_path / "perf.data").read_text() == "earlier"
+    assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["earlier", "earliest"]
 
 
 def test_the_status_of_the_command_is_passed_on(tmp_path):
@@ -90,7 +93,7 @@ def test_progress_is_shown_and_ctrl_c_finishes_the_file(tmp_path, terminal, proc
 def test_a_killed_recorder_leaves_named_samples(tmp_path, processes):
     path = tmp_path / "a"
     recorder = processes.start(RECORD, "-o", path, "-p", processes.workload("burn 60").pid)
-    wait_until(lambda: is_sampling(recorder.pid) and path.stat().st_size > 20000)
+    wait_until(lambda: path.exists() and path.stat().st_size > 20000)
     recorder.send_signal(signal.SIGKILL)
     recorder.wait()
     result = report(path)
@@ -129,3 +132,12 @@ def test_the_sampled_files_are_kept_for_both_tools(tmp_path):
     os.remove(program)
     assert report(tmp_path / "a")["events"][0]["rows"][0]["symbol"] == "burn_cpu"
     assert "burn_cpu" in run("perf report --stdio -i", tmp_path / "a").stdout
+
+
+def test_a_second_signal_gives_up_on_a_stalled_pipe(processes):
+    target = processes.workload("burn 60")
+    recorder = processes.start(RECORD, "-q -F 20000 -o - -p", target.pid)
+    wait_until(lambda: select.select([recorder.stdout], [], [], 0)[0])
+    time.sleep(0.5)
+    wait_until(lambda: recorder.send_signal(signal.SIGTERM) or recorder.poll() is not None)
+    assert recorder.returncode == 1

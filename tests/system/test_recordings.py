@@ -6,6 +6,7 @@ import random
 import shutil
 import struct
 import subprocess
+import time
 from collections import Counter
 
 import pytest
@@ -125,6 +126,22 @@ def test_the_keys_switch_among_the_events_of_a_recording(tmp_path, terminal):
     view.expect("nothing is being sampled")
 
 
+def test_ctrl_c_on_a_pipeline_still_gives_the_report(terminal):
+    line = f"{PMUTOP} record -qN -o - {WORKLOAD} burn 60 | {PMUTOP} report -i - --stdio -E 1"
+    view = terminal("sh -c", [f"trap : INT; {line}"])
+    view.expect("ready")
+    time.sleep(0.3)
+    view.press("C-c")
+    view.expect("burn_cpu")
+    view.exit_status()
+
+
+def test_filters_pick_processes_and_say_when_nothing_matches(whole):
+    pid = report(whole, "-s pid")["events"][0]["rows"][0]["pid"]
+    assert report(whole, "--pid", pid)["events"][0]["rows"]
+    assert "no row matches" in run(PMUTOP, "report -i", whole, "--pid", pid + 1).stdout
+
+
 class TestWhoseNames:
     @pytest.fixture
     def program(self, tmp_path):
@@ -214,6 +231,13 @@ class TestBadInput:
     )
     def test_what_is_no_recording_gets_its_cause(self, path, message):
         assert message in run(PMUTOP, "report -i", path, status=1).stderr
+
+    def test_the_counts_of_perf_stat_are_not_taken_for_a_profile(self, tmp_path):
+        run("perf stat record -e task-clock -o", tmp_path / "a", "true")
+        assert "no samples" in run(PMUTOP, "report -i", tmp_path / "a", status=1).stderr
+
+    def test_a_report_never_replaces_its_input(self, whole):
+        assert "own input" in run(PMUTOP, "report -i", whole, "-o", whole, status=2).stderr
 
     def test_a_record_of_no_size_ends_the_reading(self, whole, tmp_path):
         end = list(records_of(whole.read_bytes()))[-20][1]

@@ -1,0 +1,34 @@
+/* A thread that runs slow jobs in order, and hands each back when it is done. It starts with the
+ * first job. One thread, the owner, makes all of these calls. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "base/array.h"
+
+/* The first member of a larger struct, which the owner allocates and frees. */
+struct job {
+    void (*run)(struct job *job);
+    bool can_wait; /* lets the next job go first */
+};
+
+struct worker {
+    const char *name;
+    int bell; /* rung for each job that is done; not owned */
+    size_t unfinished;
+    bool started;
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* of the rest */
+    pthread_cond_t work;
+    ARRAY(struct job *) waiting, done;
+    bool closing;
+};
+
+void worker_open(struct worker *worker, const char *name, int bell);
+void worker_submit(struct worker *worker, struct job *job);
+/* The next job that is done, or NULL. */
+struct job *worker_take(struct worker *worker);
+/* Waits for the job that is running, and gives every job that was not taken to `discard`. */
+void worker_close(struct worker *worker, void (*discard)(struct job *job));

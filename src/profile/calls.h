@@ -1,0 +1,19 @@
+/* The source line of each location, and the functions that were inlined at it, looked up when
+ * first asked for. The reader's thread. */
+#pragma once
+
+#include "profile/names.h"
+
+/* Innermost first. The last is the function that names_resolve() gives. */
+struct calls {
+    const struct call {
+        uint32_t function, line;
+    } * items;
+    size_t count;
+};
+
+/* They last as long as `names`. Until the answer comes, there is one, at LINE_LOADING. */
+struct calls calls_at(struct names *names, struct location *location);
+
+/* Takes the answers that have come. True if there were any. */
+bool calls_update(struct names *names);

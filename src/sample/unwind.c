@@ -1,0 +1,121 @@
+#include "sample/unwind.h"
+
+#include "symbolize/step.h"
+
+/* A frame takes up to two words, and the end one. */
+enum { ROOM_KEPT = 3, MOST_KERNEL_WORDS = UNWIND_MOST_WORDS / 2 };
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct place *place;
+    enum unwind_haste haste;
+    struct thread_state state;
+    size_t count;
+    /* The kernel's own walk along the frame pointers, from after the IP. */
+    const uint64_t *returns;
+    size_t return_count;
+    uint64_t first_frame_pointer;
+};
+
+static void add_word(struct walk *walk, uint64_t word)
+{
+    walk->unwinder->words[walk->count++] = word;
+}
+
+static void keep_kernel_part(struct walk *walk, const struct sample *sample)
+{
+    size_t user = 0;
+    while (user < sample->chain_length && sample->chain[user] != (uint64_t)PERF_CONTEXT_USER)
+        user++;
+    walk->count = MIN(user, MOST_KERNEL_WORDS);
+    array_copy(walk->unwinder->words, sample->chain, walk->count * sizeof *sample->chain);
+    if (user + 2 < sample->chain_length) {
+        walk->returns = sample->chain + user + 2;
+        walk->return_count = sample->chain_length - user - 2;
+    }
+}
+
+/* Where code keeps frame pointers, the kernel has followed them beyond our copy. */
+static uint64_t go_on_from_kernel_walk(struct walk *walk)
+{
+    uint64_t wanted = walk->state.registers[walk->unwinder->architecture->frame_pointer];
+    uint64_t record = walk->first_frame_pointer;
+    size_t index = 0;
+    while (index < walk->return_count && record != wanted &&
+           thread_state_read(&walk->state, record, &record))
+        index++;
+    if (record != wanted || index == walk->return_count)
+        return CHAIN_CUT;
+    for (; index < walk->return_count && walk->count + ROOM_KEPT < UNWIND_MOST_WORDS; index++)
+        add_word(walk, walk->returns[index]);
+    return CHAIN_UNPROVEN;
+}
+
+/* Returns the mark that ends the chain, or 0 to give up. */
+static uint64_t walk_to_the_root(struct walk *walk)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    const struct architecture *architecture = unwinder->architecture;
+    struct thread_state *state = &walk->state;
+    for (bool interrupted = true; walk->count + ROOM_KEPT < UNWIND_MOST_WORDS;) {
+        struct frame frame;
+        uint64_t pc = state->pc & architecture->code_mask;
+        uint64_t before = state->registers[architecture->stack_pointer];
+        if (!spaces_translate(unwinder->spaces, walk->place, PERF_RECORD_MISC_USER,
+                              pc - !interrupted, &frame))
+            return CHAIN_CUT;
+        const struct rule *rule =
+            rules_find(unwinder->rules, frame, walk->place->pid, walk->haste == UNWIND_PATIENT);
+        /* A signal handler returns to the start of a trampoline that never called it. */
+        if (interrupted || (rule && rule->signal))
+            add_word(walk, PERF_CONTEXT_USER);
+        add_word(walk, pc);
+        if (!rule)
+            return walk->haste == UNWIND_AT_ONCE ? CHAIN_CUT : 0;
+        switch (step_to_caller(rule, architecture, interrupted, state)) {
+        case STEP_TAKEN:
+            break;
+        case STEP_AT_ROOT:
+            return CHAIN_WHOLE;
+        case STEP_AT_ZERO:
+            return CHAIN_UNPROVEN;
+        case STEP_BEYOND_COPY:
+            return go_on_from_kernel_walk(walk);
+        case STEP_FAILED:
+            return CHAIN_CUT;
+        }
+        if (!interrupted && !rule->signal && rule->kind != RULE_FRAME_POINTER &&
+            state->registers[architecture->stack_pointer] <= before)
+            return CHAIN_CUT;
+        interrupted = rule->signal;
+    }
+    return CHAIN_CUT;
+}
+
+bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
+                   const struct place *place, enum unwind_haste haste, struct sample *sample)
+{
+    struct walk walk = {.unwinder = unwinder, .place = place, .haste = haste};
+    if (!unwinder->architecture || !thread_state_load(&walk.state, unwinder->architecture,
+                                                      layout->user_registers, sample->registers))
+        return true;
+    if (!unwinder->rules)
+        unwinder->rules = rules_create(&unwinder->sources, unwinder->architecture);
+    walk.state.stack = sample->stack;
+    walk.state.stack_size = sample->stack_size;
+    walk.first_frame_pointer = walk.state.registers[unwinder->architecture->frame_pointer];
+    keep_kernel_part(&walk, sample);
+    uint64_t end = walk_to_the_root(&walk);
+    if (!end)
+        return false;
+    add_word(&walk, end);
+    sample->chain = unwinder->words;
+    sample->chain_length = walk.count;
+    return true;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    rules_destroy(unwinder->rules);
+    unwinder->rules = NULL;
+}

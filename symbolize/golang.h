@@ -1,0 +1,28 @@
+/* The table of functions that every Go program keeps for its own tracebacks, even when stripped
+ * (.gopclntab). Nothing in it is trusted. Any thread. */
+#pragma once
+
+#include <libelf.h>
+
+#include "symbolize/symtab.h"
+
+/* Points into the section's data. A zeroed one has no functions. */
+struct golang_table {
+    const uint8_t *data;
+    size_t size;
+    uint64_t count, text;
+    uint64_t names, values, index, records; /* where its parts start */
+    uint8_t quantum, entry_size;
+    uint8_t flags_at; /* in a record, after its entry; 0 if this version has none */
+};
+
+bool golang_open(struct golang_table *table, Elf *elf);
+/* `text` is where the code starts, for a table that does not say. */
+bool golang_parse(struct golang_table *table, const uint8_t *data, size_t size, uint64_t text);
+void golang_read_symbols(const struct golang_table *table, struct symtab *symbols);
+
+enum golang_frame { GOLANG_NONE, GOLANG_CALLED, GOLANG_ROOT };
+
+/* For GOLANG_CALLED, gives how far the function has moved the stack pointer by then. */
+enum golang_frame golang_frame_at(const struct golang_table *table, uint64_t address,
+                                  uint64_t *frame_size);

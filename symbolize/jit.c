@@ -1,0 +1,152 @@
+#include "symbolize/jit.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "event/procfs.h"
+
+enum { LONGEST_LINE = 2048, MOST_LINES = 4 * 1024 * 1024 };
+
+static const struct {
+    const char *program, *fix;
+} runtimes[] = {
+    {"node", "start Node.js with --perf-basic-prof"},
+    {"deno", "start Deno with --v8-flags=--perf-basic-prof"},
+    {"java", "run `jcmd PID Compiler.perfmap`; -XX:+PreserveFramePointer gives stacks too"},
+    {"python", "start Python 3.12 or later with -X perf"},
+    {"dotnet", "set DOTNET_PerfMapEnabled=1"},
+    {"ruby", "start Ruby with --yjit-perf"},
+    {"php", "set opcache.jit_debug=16"},
+    {"beam", "start Erlang with +JPperf true"},
+    {"", "most runtimes have an option for that, such as node --perf-basic-prof"},
+};
+
+/* The id that a process has in its own PID namespace. */
+static pid_t inner_pid(pid_t pid)
+{
+    char status[8192];
+    file_read(status, sizeof status, "/proc/%d/status", pid);
+    char *at = strstr(status, "\nNSpid:");
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        pid = (pid_t)strtol(at, &at, 10);
+    return pid;
+}
+
+static uint64_t start_time_ns(const struct task_status *status)
+{
+    uint64_t age_ticks = procfs_now_ticks() - status->start_ticks;
+    return clock_read_ns(CLOCK_REALTIME) - age_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+/* /tmp keeps the maps of earlier processes with this id, and anyone can write there. */
+static int open_live_map(const struct symbol_sources *sources, pid_t pid, struct stat *map)
+{
+    struct task_status process;
+    bool runs = procfs_status(pid, &process) && process.state != 'Z';
+    uid_t owner = runs ? procfs_user_of(pid) : (uid_t)-1;
+    AUTO_CLOSE int file =
+        runs ? file_open_regular("/proc/%d/root/tmp/perf-%d.map", pid, inner_pid(pid))
+             : file_open_regular("/tmp/perf-%d.map", pid);
+    if (file < 0 || fstat(file, map) != 0 ||
+        timespec_ns(map->st_mtim) + NS_PER_S <
+            (runs ? start_time_ns(&process) : sources->began_ns) ||
+        (owner != (uid_t)-1 && map->st_uid && map->st_uid != owner))
+        return -1;
+    return take_descriptor(&file);
+}
+
+static int open_map(const struct symbol_sources *sources, const struct module *module,
+                    struct stat *map)
+{
+    pid_t pid = module->identity.pid;
+    if (!sources->recorded)
+        return open_live_map(sources, pid, map);
+    int file = sources->symfs ? file_open_regular("%s/tmp/perf-%d.map", sources->symfs, pid) : -1;
+    return file < 0 && module->identity.recorded_ns ? file_open_regular("/tmp/perf-%d.map", pid)
+                                                    : file;
+}
+
+static void explain_absence(const struct symbol_sources *sources, pid_t pid, struct symtab *table)
+{
+    char link[64];
+    char program[PATH_MAX] = "";
+    size_t runtime = 0;
+    text_format(link, sizeof link, "/proc/%d/exe", pid);
+    if (!sources->recorded && readlink(link, program, sizeof program - 1) < 0)
+        program[0] = '\0';
+    while (!text_starts_with(text_base_name(program), runtimes[runtime].program))
+        runtime++;
+    text_format(table->problem, sizeof table->problem,
+                "JIT code has names only if its process writes /tmp/perf-%d.map: %s",
+                sources->recorded ? pid : inner_pid(pid), runtimes[runtime].fix);
+}
+
+static int by_start_then_age(const void *left, const void *right)
+{
+    const struct symbol *one = left;
+    const struct symbol *other = right;
+    return one->start != other->start ? COMPARE(one->start, other->start)
+                                      : COMPARE(one->name, other->name);
+}
+
+/* Names are stored in the order of their lines, so a name's place tells its age. */
+static void drop_replaced(struct symtab *table)
+{
+    struct symbol *symbols = table->symbols.items;
+    size_t kept = 0;
+    ARRAY_SORT(table->symbols, by_start_then_age);
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        const struct symbol *last = kept ? &symbols[kept - 1] : NULL;
+        bool overlaps = last && symbols[i].start - last->start < last->size;
+        if (overlaps && last->name > symbols[i].name)
+            continue;
+        kept -= overlaps;
+        symbols[kept++] = symbols[i];
+    }
+    table->symbols.count = kept;
+}
+
+void jit_parse(FILE *map, struct symtab *table)
+{
+    char line[LONGEST_LINE];
+    bool continues = false;
+    for (size_t count = 0; count < MOST_LINES && fgets(line, sizeof line, map); count++) {
+        bool is_rest = continues;
+        char *rest;
+        continues = !strchr(line, '\n');
+        uint64_t start = strtoull(line, &rest, 16);
+        uint64_t size = *rest == ' ' ? strtoull(rest, &rest, 16) : 0;
+        /* A last line with no end is still being written. */
+        if (is_rest || (continues && feof(map)) || *rest != ' ' || !size || size > UINT32_MAX)
+            continue;
+        const char *name = text_trim(rest);
+        if (*name)
+            symtab_add(table,
+                       (struct symbol){.start = start, .size = (uint32_t)size, .rank = RANK_GLOBAL},
+                       name, strlen(name));
+    }
+    drop_replaced(table);
+    symtab_finish(table);
+}
+
+void jit_read_symbols(const struct symbol_sources *sources, const struct module *module,
+                      struct symtab *table)
+{
+    struct stat status;
+    int file = open_map(sources, module, &status);
+    AUTO_FCLOSE FILE *map = file < 0 ? NULL : fdopen(file, "r");
+    if (map)
+        jit_parse(map, table);
+    else
+        explain_absence(sources, module->identity.pid, table);
+}
+
+uint64_t jit_stamp(const struct symbol_sources *sources, const struct module *module)
+{
+    struct stat status = {0};
+    AUTO_CLOSE int file = open_map(sources, module, &status);
+    return file < 0 ? 0 : timespec_ns(status.st_mtim) + (uint64_t)status.st_size;
+}

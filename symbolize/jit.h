@@ -1,0 +1,14 @@
+/* The names of code that a process made as it ran, from the /tmp/perf-PID.map that its runtime
+ * writes: a line "START SIZE name" for each function. Any thread. */
+#pragma once
+
+#include "symbolize/locate.h"
+#include "symbolize/symtab.h"
+
+/* With no map, the table's problem says how to turn it on. */
+void jit_read_symbols(const struct symbol_sources *sources, const struct module *module,
+                      struct symtab *table);
+/* Where two lines overlap, the later one holds. */
+void jit_parse(FILE *map, struct symtab *table);
+/* Changes with the map; 0 if there is none. */
+uint64_t jit_stamp(const struct symbol_sources *sources, const struct module *module);

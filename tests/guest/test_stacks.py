@@ -1,0 +1,31 @@
+"""Unwinding on arm64."""
+
+import pytest
+
+from harness import share
+
+
+@pytest.mark.parametrize(
+    "mode, callers",
+    [
+        ("sort 0.2", ["sort_numbers", "main"]),
+        ("signals 0.2", ["handle", "take_signals", "main"]),
+        ("clock 0.05", ["read_clock", "main"]),
+        ("thread 0.2", ["realign", "run_thread"]),
+        ("jit 0.2 no-map", ["compile", "main"]),
+    ],
+)
+def test_stacks_without_frame_pointers_are_whole(guest, mode, callers):
+    line = f"-e cycles:u -g --no-inline -F 4000 -- frames {mode}"
+    (cycles,) = guest.profile(line)["events"]
+    assert cycles["truncated_pct"] < 2
+    for caller in callers:
+        assert share(cycles, caller, "total_pct") > 95
+
+
+def test_a_whole_machine_is_unwound_only_when_asked(guest):
+    line = "-a -e cycles --no-inline -F 4000 {} -- frames sort 0.2"
+    (asked,) = guest.profile(line.format("--call-graph dwarf"))["events"]
+    (unasked,) = guest.profile(line.format("-g"))["events"]
+    assert share(asked, "main", "total_pct") > 95
+    assert share(unasked, "main", "total_pct") < 50
