@@ -23,6 +23,12 @@ void app_pop(struct app *app)
     app->stale = true;
 }
 
+void app_pop_to_hotspots(struct app *app)
+{
+    while (app->views.count > 1)
+        app_pop(app);
+}
+
 void app_say(struct app *app, const char *format, ...)
 {
     va_list arguments;
@@ -143,13 +149,20 @@ void app_act(struct app *app, const struct key *key)
         help_open(app);
         break;
     case ACTION_SAVE:
-        save_open(app);
+        save_open(app, NULL);
         break;
     case ACTION_BACK:
-    case ACTION_HOTSPOTS:
-        for (size_t keep = key->action == ACTION_BACK ? app->views.count - 1 : 1;
-             app->views.count > MAX(keep, 1);)
+        if (app->views.count > 1)
             app_pop(app);
+        break;
+    case ACTION_HOTSPOTS:
+        app_pop_to_hotspots(app);
+        break;
+    case ACTION_PROCESSES:
+        processes_open(app);
+        break;
+    case ACTION_CPUS:
+        cpus_open(app);
         break;
     case ACTION_WINDOW:
     case ACTION_FREEZE:

@@ -22,6 +22,8 @@ struct view_type {
     bool (*key)(void *view, struct app *app, const struct key *key);
     void (*destroy)(void *view);
     const struct hint *hints; /* to one with NULL keys */
+    /* At each refresh, for every open view, whether or not it is on the screen. May be NULL. */
+    void (*tick)(void *view, struct app *app);
 };
 
 struct view {
@@ -33,6 +35,14 @@ struct view {
 struct button {
     int y, x, end;
     struct key key;
+};
+
+/* How a dashboard was left. */
+struct dashboard_choices {
+    bool made;
+    int layout;
+    int sorted; /* a figure, or -1 for the ids */
+    bool reversed;
 };
 
 struct app {
@@ -50,6 +60,11 @@ struct app {
     bool frozen, quitting;
     bool stale; /* the view must be refreshed before it is used */
 
+    enum action tab; /* the key of the main view that is open */
+    struct dashboard_choices dashboards[2];
+    const struct notes *view_notes; /* that a dashboard has to tell; or NULL */
+    uint64_t tick_due_ns;           /* for a tick before the next refresh; or 0 */
+
     char message[1100];
     enum style message_style;
     uint64_t message_until_ns;
@@ -61,6 +76,7 @@ struct app {
 
 void app_push(struct app *app, const struct view_type *type, void *state);
 void app_pop(struct app *app);
+void app_pop_to_hotspots(struct app *app);
 void app_say(struct app *app, const char *format, ...) PRINTF_LIKE(2);
 void app_complain(struct app *app, const struct error *error);
 

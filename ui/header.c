@@ -144,7 +144,8 @@ static size_t first_visible_tab(const struct app *app, int width)
     return width < 0 && first < app->query.ranked ? first + 1 : first;
 }
 
-static void draw_tabs(struct app *app, struct pen pen)
+/* Returns where they end. */
+static int draw_tabs(struct app *app, struct pen pen)
 {
     size_t all = session_event_ids(app->session, NULL, 0);
     char more[32] = "";
@@ -166,13 +167,36 @@ static void draw_tabs(struct app *app, struct pen pen)
     }
     pen.end += (int)strlen(more);
     pen_text(&pen, STYLE_FAINT, more);
+    return pen.x;
+}
+
+/* At the right end, if there is room for them after the pen. */
+static bool draw_view_tabs(struct app *app, struct pen pen)
+{
+    static const struct {
+        const char *name;
+        enum action action;
+    } tabs[] = {
+        {"Hotspots", ACTION_HOTSPOTS}, {"Processes", ACTION_PROCESSES}, {"CPUs", ACTION_CPUS}};
+    int start = pen.end - 1;
+    for (size_t i = 0; i < COUNT_OF(tabs); i++)
+        start -= (int)strlen(tabs[i].name) + 2;
+    if (start <= pen.x)
+        return false;
+    pen.x = start;
+    for (size_t i = 0; i < COUNT_OF(tabs); i++) {
+        int x = pen.x;
+        bool open = tabs[i].action == app->tab;
+        pen_format(&pen, open ? STYLE_BADGE : STYLE_PLAIN, open ? "[%s]" : " %s ", tabs[i].name);
+        app_add_button(app, &pen, x, tabs[i].action, 0);
+    }
+    return true;
 }
 
 /* The newest notes that fit; the help has them all. Returns the rows taken. */
-static int draw_notes(const struct app *app, int top, struct area screen)
+static int draw_notes(const struct app *app, const struct notes *notes, int top, int room,
+                      struct area screen)
 {
-    const struct notes *notes = &app->session->notes;
-    int room = screen.height / 6;
     size_t first = notes->list.count - MIN(notes->list.count, (size_t)room);
     int y = top;
     for (size_t i = first; i < notes->list.count; i++) {
@@ -188,6 +212,17 @@ int header_draw(struct app *app, struct area screen)
 {
     enum { FEWEST_ROWS_FOR_A_GAP = 16 };
     draw_title(app, pen_at(&app->theme, 0, screen.width));
-    draw_tabs(app, pen_at(&app->theme, 1, screen.width));
-    return 2 + draw_notes(app, 2, screen) + (screen.height >= FEWEST_ROWS_FOR_A_GAP);
+    struct pen tabs = pen_at(&app->theme, 1, screen.width);
+    tabs.x = draw_tabs(app, tabs);
+    bool has_gap = screen.height >= FEWEST_ROWS_FOR_A_GAP;
+    int top = 2;
+    if (!draw_view_tabs(app, tabs) && has_gap) {
+        draw_view_tabs(app, pen_at(&app->theme, top++, screen.width));
+        has_gap = false;
+    }
+    int end = top + screen.height / 6;
+    if (app->view_notes)
+        top += draw_notes(app, app->view_notes, top, end - top, screen);
+    top += draw_notes(app, &app->session->notes, top, end - top, screen);
+    return top + has_gap;
 }

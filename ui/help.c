@@ -78,6 +78,8 @@ static void draw_help(void *state, struct app *app, struct area area)
                    "\"cycles (50%)\" had a counter for half of the time, and is scaled.");
     ARRAY_EACH(note, app->session->notes.list)
         draw_paragraph(&flow, STYLE_WARM, note->text);
+    for (size_t i = 0; app->view_notes && i < app->view_notes->list.count; i++)
+        draw_paragraph(&flow, STYLE_WARM, app->view_notes->list.items[i].text);
     help->scroll = MIN(help->scroll, MAX(flow.deepest - area.height, 0));
 }
 
@@ -100,6 +102,6 @@ void help_open(struct app *app)
     static const struct hint hints[] = {{"Up Down", "scroll", ACTION_DOWN},
                                         {"Esc", "back", ACTION_BACK},
                                         {NULL, NULL, ACTION_NONE}};
-    static const struct view_type type = {NULL, draw_help, NULL, take_key, free, hints};
+    static const struct view_type type = {NULL, draw_help, NULL, take_key, free, hints, NULL};
     app_push(app, &type, memory_zeroed(1, sizeof(struct help)));
 }

@@ -285,26 +285,14 @@ static void next_grouping(struct hotspots *view, struct app *app)
     app_say(app, "grouped by %s", titles);
 }
 
-static bool type_filter(struct hotspots *view, struct app *app, const struct key *key)
-{
-    if (field_key(&view->filter, key)) {
-        view->follows_row = false;
-    } else if (key->action == ACTION_ENTER || key->action == ACTION_BACK) {
-        view->typing = false;
-        if (key->action == ACTION_BACK)
-            view->filter.text[0] = '\0';
-    } else {
-        return false;
-    }
-    app->stale = true;
-    return true;
-}
-
 static bool take_key(void *state, struct app *app, const struct key *key)
 {
     struct hotspots *view = state;
-    if (view->typing && type_filter(view, app, key))
+    if (view->typing && filter_key(&view->filter, &view->typing, key)) {
+        view->follows_row &= !view->typing;
+        app->stale = true;
         return true;
+    }
     if (scroller_key(&view->scroller, key, view->result.rows.count)) {
         view->follows_row = current_row(view) && key->action != ACTION_FIRST;
         if (view->follows_row)
@@ -325,6 +313,13 @@ static bool take_key(void *state, struct app *app, const struct key *key)
     case ACTION_ZOOM_THREAD:
     case ACTION_ZOOM_KERNEL:
         zoom_in(view, app, key->action);
+        break;
+    case ACTION_HOTSPOTS:
+        if (app->tab != ACTION_HOTSPOTS) {
+            app->tab = ACTION_HOTSPOTS;
+            app->query.grouping = app->options->query.grouping;
+            view->follows_row = false;
+        }
         break;
     case ACTION_IDLE:
         app->query.selection.zoom.hide_idle ^= true;
@@ -350,19 +345,58 @@ static void destroy_hotspots(void *state)
     free(view);
 }
 
+/* Back at the top, with no zoom. */
+static struct hotspots *start_afresh(struct app *app)
+{
+    struct hotspots *view = app->views.items[0].state;
+    app_pop_to_hotspots(app);
+    result_free(&view->result); /* it has not followed the profile while it was out of sight */
+    view->result = (struct result){0};
+    while (view->steps.count)
+        step_back(view, app);
+    view->follows_row = false;
+    view->filter.text[0] = '\0';
+    app->stale = true;
+    return view;
+}
+
+void hotspots_narrow(struct app *app, struct zoom zoom, const char *label)
+{
+    struct hotspots *view = start_afresh(app);
+    zoom.hide_idle = app->query.selection.zoom.hide_idle;
+    take_step(view, app, ACTION_PROCESSES, zoom, label);
+    app->query.grouping = by_function;
+}
+
+void hotspots_group_by(struct app *app, enum sort_key key)
+{
+    start_afresh(app);
+    app->query.grouping = (struct grouping){{key}, 1};
+    app->tab = key == SORT_CPU ? ACTION_CPUS : ACTION_PROCESSES;
+}
+
 void hotspots_open(struct app *app)
 {
     static const struct hint hints[] = {
-        {"1-9", "event", ACTION_NEXT_EVENT}, {"e", "add event", ACTION_EVENTS},
-        {"\n", "open", ACTION_ENTER},        {"/", "filter", ACTION_FILTER},
-        {"s", "group", ACTION_GROUP},        {"g", "stacks", ACTION_STACKS},
-        {"w", "window", ACTION_WINDOW},      {"f", "freeze", ACTION_FREEZE},
-        {"z", "zero", ACTION_ZERO},          {"d", "object", ACTION_ZOOM_OBJECT},
-        {"t", "thread", ACTION_ZOOM_THREAD}, {"k", "kernel", ACTION_ZOOM_KERNEL},
-        {"P", "save", ACTION_SAVE},          {"?", "help", ACTION_HELP},
-        {"q", "quit", ACTION_QUIT},          {NULL, NULL, ACTION_NONE},
+        {"1-9", "event", ACTION_NEXT_EVENT},
+        {"e", "add event", ACTION_EVENTS},
+        {"\n", "open", ACTION_ENTER},
+        {"/", "filter", ACTION_FILTER},
+        {"p", "processes", ACTION_PROCESSES},
+        {"s", "group", ACTION_GROUP},
+        {"g", "stacks", ACTION_STACKS},
+        {"w", "window", ACTION_WINDOW},
+        {"f", "freeze", ACTION_FREEZE},
+        {"z", "zero", ACTION_ZERO},
+        {"d", "object", ACTION_ZOOM_OBJECT},
+        {"t", "thread", ACTION_ZOOM_THREAD},
+        {"k", "kernel", ACTION_ZOOM_KERNEL},
+        {"P", "save", ACTION_SAVE},
+        {"?", "help", ACTION_HELP},
+        {"q", "quit", ACTION_QUIT},
+        {NULL, NULL, ACTION_NONE},
     };
-    static const struct view_type type = {refresh_hotspots, draw_hotspots,    draw_status,
-                                          take_key,         destroy_hotspots, hints};
+    static const struct view_type type = {refresh_hotspots, draw_hotspots, draw_status, take_key,
+                                          destroy_hotspots, hints,         NULL};
     app_push(app, &type, memory_zeroed(1, sizeof(struct hotspots)));
 }

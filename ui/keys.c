@@ -21,7 +21,9 @@ const struct binding bindings[] = {
     {ACTION_LAST, {-KEY_END}, NULL, NULL, NULL},
     {ACTION_ENTER, {'\r', '\n', -KEY_ENTER}, NULL, "Enter", "drill down into the row"},
     {ACTION_BACK, {ESCAPE}, NULL, "Esc", "back"},
-    {ACTION_HOTSPOTS, {'o'}, NULL, "o", "hotspots"},
+    {ACTION_HOTSPOTS, {'o'}, NULL, "o p c", "hotspots, processes, CPUs"},
+    {ACTION_PROCESSES, {'p'}, NULL, NULL, NULL},
+    {ACTION_CPUS, {'c'}, NULL, NULL, NULL},
 
     {ACTION_GROUP, {'s'}, "Rows", "s", "group by object, process..."},
     {ACTION_FILTER, {'/'}, NULL, "/", "filter by name"},
@@ -29,6 +31,15 @@ const struct binding bindings[] = {
     {ACTION_ZOOM_THREAD, {'t'}, NULL, "t", "zoom to the row's thread"},
     {ACTION_ZOOM_KERNEL, {'k'}, NULL, "k", "zoom to the kernel"},
     {ACTION_IDLE, {'i'}, NULL, "i", "show or hide idle CPUs"},
+
+    {ACTION_SORT_NEXT,
+     {'>', -KEY_RIGHT},
+     "Processes and CPUs",
+     "< > r",
+     "sort by a column; reverse"},
+    {ACTION_SORT_PREVIOUS, {'<', -KEY_LEFT}, NULL, NULL, NULL},
+    {ACTION_REVERSE, {'r'}, NULL, NULL, NULL},
+    {ACTION_LAYOUT, {'v'}, NULL, "v t", "threads, cgroups, cores; tree"},
 
     {ACTION_WINDOW, {'w'}, "Time", "w", "recent, or since the start"},
     {ACTION_ZERO, {'z'}, NULL, "z", "zero the counts"},

@@ -51,6 +51,20 @@ static void take_signal(struct app *app)
         app->quitting = true;
 }
 
+static bool tick_if_due(struct app *app, unsigned news)
+{
+    bool early = app->tick_due_ns && clock_now_ns() >= app->tick_due_ns;
+    if (!early && !(news & (NEWS_SLICE | NEWS_END)))
+        return false;
+    if (early || (news & NEWS_END))
+        app->tick_due_ns = 0;
+    ARRAY_EACH(view, app->views) {
+        if (view->type->tick)
+            view->type->tick(view->state, app);
+    }
+    return true;
+}
+
 /* Returns whether the screen should be drawn. */
 static bool take_news(struct app *app)
 {
@@ -66,7 +80,7 @@ static bool take_news(struct app *app)
                       profile->end_ns - ARRAY_LAST(profile->events).since_ns < profile->slice_ns;
     if (news & NEWS_SLICE)
         header_measure(app);
-    bool due = (news & (NEWS_SLICE | NEWS_NAMES | NEWS_END)) || warming_up;
+    bool due = tick_if_due(app, news) || (news & NEWS_NAMES) || warming_up;
     app->stale |= due || profile->folds != folds;
     return due;
 }
@@ -77,8 +91,10 @@ static bool wait_and_handle(struct app *app, int keyboard)
     struct output_log *log = app->options->log;
     struct pollfd watched[WATCH_COUNT];
     uint64_t deadline_ns = session_watch(app->session, app->frozen, watched);
-    if (app->message_until_ns && (!deadline_ns || app->message_until_ns < deadline_ns))
-        deadline_ns = app->message_until_ns;
+    const uint64_t own_deadlines_ns[] = {app->message_until_ns, app->tick_due_ns};
+    for (size_t i = 0; i < COUNT_OF(own_deadlines_ns); i++)
+        if (own_deadlines_ns[i] && (!deadline_ns || own_deadlines_ns[i] < deadline_ns))
+            deadline_ns = own_deadlines_ns[i];
     watched[WATCH_KEYS] = (struct pollfd){keyboard, POLLIN, 0};
     watched[WATCH_SIGNALS] = (struct pollfd){app->options->signals, POLLIN, 0};
     watched[WATCH_OUTPUT] = (struct pollfd){log ? log->pipe : -1, POLLIN, 0};
@@ -106,6 +122,7 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
                       .options = options,
                       .query = options->query,
                       .ranks_total = options->children == CHILDREN_RANKED,
+                      .tab = ACTION_HOTSPOTS,
                       .own_cpu_percent = -1};
     if (!terminal_open(&terminal, error))
         return false;

@@ -134,11 +134,16 @@ void pen_bar(struct pen *pen, enum style style, int width, double fraction)
 
 void pen_trend(struct pen *pen, enum style style, int width, const float *points, size_t count)
 {
+    pen_trend_up_to(pen, style, width, points, count, 0);
+}
+
+void pen_trend_up_to(struct pen *pen, enum style style, int width, const float *points,
+                     size_t count, float highest)
+{
     char text[1024] = "";
     size_t first = count - MIN(count, (size_t)width);
-    float highest = 0;
     for (size_t i = first; i < count; i++)
-        highest = MAX(highest, points[i]);
+        highest = points[i] > highest ? points[i] : highest;
     for (size_t i = first; i < count; i++) {
         int level = points[i] > 0 ? 1 + (int)(points[i] / highest * 6 + 0.5F) : 0;
         text_append(text, sizeof text, "%s", pen->theme->glyphs->levels[level]);

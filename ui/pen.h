@@ -36,6 +36,9 @@ void pen_cell(struct pen *pen, enum style style, int width, enum alignment align
 void pen_bar(struct pen *pen, enum style style, int width, double fraction);
 /* The last `width` of the points, scaled to their highest. */
 void pen_trend(struct pen *pen, enum style style, int width, const float *points, size_t count);
+/* The same, but the top is no lower than `highest`. */
+void pen_trend_up_to(struct pen *pen, enum style style, int width, const float *points,
+                     size_t count, float highest);
 
 int pen_width_of(const struct theme *theme, const char *text);
 /* Breaks text at spaces into at most `height` lines from the pen's place down. Returns how many

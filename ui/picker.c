@@ -228,8 +228,8 @@ void picker_open(struct app *app)
         {"Del", "drop", ACTION_NONE},       {"Esc", "back", ACTION_BACK},
         {NULL, NULL, ACTION_NONE},
     };
-    static const struct view_type type = {NULL,     draw_picker,    draw_status,
-                                          take_key, destroy_picker, hints};
+    static const struct view_type type = {NULL,           draw_picker, draw_status, take_key,
+                                          destroy_picker, hints,       NULL};
     struct picker *picker = memory_zeroed(1, sizeof *picker);
     if (app->session->state == SESSION_SAMPLING)
         catalog_each(&app->session->catalog, add_choice, picker);

@@ -4,13 +4,16 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "count/sheet_counts.h"
+#include "format/counts.h"
 #include "format/report.h"
 #include "ui/views.h"
 
 struct save {
     struct field path;
     struct view below;
-    bool overwrites; /* the user has been told that the file exists */
+    const struct sheet *sheet; /* or NULL */
+    bool overwrites;           /* the user has been told that the file exists */
 };
 
 static void refresh_below(void *state, struct app *app)
@@ -39,7 +42,20 @@ static void next_format(struct save *save)
     const struct report_format *format = report_format_for_path(path);
     if (format)
         path[strlen(path) - strlen(format->extension)] = '\0';
-    text_append(path, sizeof save->path.text, "%s", report_format_after(format)->extension);
+    struct error error;
+    do
+        format = report_format_after(format);
+    while (save->sheet && !counts_format_choose(NULL, format->name, NULL, &error));
+    text_append(path, sizeof save->path.text, "%s", format->extension);
+}
+
+static void write_sheet(const struct sheet *sheet, const char *path, FILE *out)
+{
+    CLEANUP(counts_free) struct counts counts;
+    struct error error;
+    sheet_to_counts(sheet, &counts);
+    counts_write(counts_format_choose(NULL, NULL, path, &error), &counts, &(struct counts_style){0},
+                 out);
 }
 
 static void write_file(struct save *save, struct app *app)
@@ -55,7 +71,10 @@ static void write_file(struct save *save, struct app *app)
         return;
     }
     if (output_open(&output, path, &error)) {
-        (format ? format : report_format_after(NULL))->write(&report, output.stream);
+        if (save->sheet)
+            write_sheet(save->sheet, path, output.stream);
+        else
+            (format ? format : report_format_after(NULL))->write(&report, output.stream);
         if (output_commit(&output, &error)) {
             app_say(app, "saved %s", path);
             app_pop(app);
@@ -79,20 +98,21 @@ static bool take_key(void *state, struct app *app, const struct key *key)
     return field_key(&save->path, key) || key->action != ACTION_BACK;
 }
 
-void save_open(struct app *app)
+void save_open(struct app *app, const struct sheet *sheet)
 {
     static const struct hint hints[] = {
         {"\n", "save", ACTION_ENTER}, {"Tab", "format", ACTION_NEXT_EVENT},
         {"^U", "clear", ACTION_NONE}, {"Esc", "cancel", ACTION_BACK},
         {NULL, NULL, ACTION_NONE},
     };
-    static const struct view_type type = {refresh_below, draw_below, draw_prompt,
-                                          take_key,      free,       hints};
+    static const struct view_type type = {refresh_below, draw_below, draw_prompt, take_key,
+                                          free,          hints,      NULL};
     struct save *save = memory_zeroed(1, sizeof *save);
     time_t now = time(NULL);
     struct tm local;
     strftime(save->path.text, sizeof save->path.text, "pmutop-%Y%m%d-%H%M%S.txt",
              localtime_r(&now, &local));
+    save->sheet = sheet;
     save->below = ARRAY_LAST(app->views);
     app_push(app, &type, save);
 }

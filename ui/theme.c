@@ -13,11 +13,14 @@ static const struct glyphs unicode_glyphs = {
     .ellipsis = "…",
     .down = "▼",
     .enter = "⏎",
-
     .inside = "›",
     .caret = "▏",
     .pointer = "▸",
-
+    .zero = "·",
+    .floor = "▁",
+    .branch = "├─",
+    .last_branch = "└─",
+    .trunk = "│ ",
 };
 
 static const struct glyphs ascii_glyphs = {
@@ -27,11 +30,14 @@ static const struct glyphs ascii_glyphs = {
     .ellipsis = "~",
     .down = "v",
     .enter = "Enter",
-
     .inside = ">",
     .caret = "_",
     .pointer = ">",
-
+    .zero = ".",
+    .floor = ".",
+    .branch = "|-",
+    .last_branch = "`-",
+    .trunk = "| ",
 };
 
 enum { OWN = -1 }; /* the terminal's own colour */

@@ -27,6 +27,8 @@ struct glyphs {
     const char *eighths[9]; /* of a cell, from the left */
     const char *levels[9];  /* from the bottom */
     const char *dot, *ellipsis, *down, *enter, *inside, *caret, *pointer;
+    const char *zero, *floor;                 /* in a table, and in a chart */
+    const char *branch, *last_branch, *trunk; /* of a tree */
 };
 
 struct theme {

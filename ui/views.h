@@ -3,7 +3,19 @@
 
 #include "ui/app.h"
 
+struct account;
+struct dashboard;
+struct sheet;
+
 void hotspots_open(struct app *app);
+/* These two close every other view. Esc undoes a narrowing. */
+void hotspots_narrow(struct app *app, struct zoom zoom, const char *label);
+void hotspots_group_by(struct app *app, enum sort_key key);
+/* Once sampling is over, these two group the hotspots instead. */
+void processes_open(struct app *app);
+void cpus_open(struct app *app);
+void process_detail_open(struct app *app, struct dashboard *dashboard, struct account *process);
 void picker_open(struct app *app);
 void help_open(struct app *app);
-void save_open(struct app *app);
+/* Saves the rows of a sheet, which the view below keeps fresh; or with NULL, the hotspots. */
+void save_open(struct app *app, const struct sheet *sheet);

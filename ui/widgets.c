@@ -59,7 +59,7 @@ size_t scroller_fit(struct scroller *scroller, struct area area, size_t count)
 struct pen scroller_pen(const struct scroller *scroller, const struct theme *theme, size_t row)
 {
     return pen_for_row(theme, scroller->area.top + (int)(row - scroller->first),
-                       scroller->area.width, row == scroller->cursor);
+                       scroller->area.width, row == scroller->cursor && !scroller->passive);
 }
 
 bool field_key(struct field *field, const struct key *key)
@@ -78,6 +78,16 @@ bool field_key(struct field *field, const struct key *key)
     }
     field->text[length] = '\0';
     return true;
+}
+
+bool filter_key(struct field *field, bool *typing, const struct key *key)
+{
+    if (field_key(field, key))
+        return true;
+    if (key->action == ACTION_BACK)
+        field->text[0] = '\0';
+    *typing = key->action != ACTION_ENTER && key->action != ACTION_BACK;
+    return !*typing;
 }
 
 void field_draw(const struct field *field, struct pen *pen, const char *prompt)

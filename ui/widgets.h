@@ -8,6 +8,7 @@
 struct scroller {
     size_t cursor, first;
     struct area area; /* where the rows were last drawn */
+    bool passive;     /* shows no cursor */
 };
 
 /* Whether the key was a move, or a click on a row. */
@@ -22,6 +23,8 @@ struct field {
 
 /* Whether the key was one that edits. */
 bool field_key(struct field *field, const struct key *key);
+/* The same for a filter that is being typed: Enter keeps it, and Esc drops it. */
+bool filter_key(struct field *field, bool *typing, const struct key *key);
 void field_draw(const struct field *field, struct pen *pen, const char *prompt);
 
 struct column {

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/text.h"
+
 static bool try_method(struct census *census, const struct census_method *method,
                        struct error *error)
 {
@@ -18,21 +20,23 @@ static bool try_method(struct census *census, const struct census_method *method
 bool census_open(struct census *census, const struct census_request *request, struct error *error)
 {
     *census = (struct census){.request = *request};
-    struct error bpf = {.cause = "--no-bpf"};
-    if (!request->without_bpf && try_method(census, &census_by_bpf, &bpf))
+    char why[sizeof error->cause + 16] = "without BPF";
+    if (!request->without_bpf && try_method(census, &census_by_bpf, error))
         return true;
-    const char *why = bpf.code == EACCES || bpf.code == EPERM ? "it needs root" : bpf.cause;
+    if (!request->without_bpf)
+        text_append(why, sizeof why, " (%s)",
+                    error->code == EACCES || error->code == EPERM ? "it needs root" : error->cause);
     if (request->at_end && try_method(census, &census_by_exits, error))
-        notes_set(request->notes, "census", "no BPF (%s): each task is counted at its exit", why);
+        notes_set(request->notes, "census", "%s: each task is counted at its exit", why);
     else if (!try_method(census, &census_by_scan, error))
         return false;
     else if (request->for_view)
-        notes_set(request->notes, "census",
-                  "no BPF (%s): per-task counters, for the processes in view", why);
+        notes_set(request->notes, "census", "%s: per-task counters, for the processes in view",
+                  why);
     else
         notes_set(request->notes, "census",
-                  "no BPF (%s): a new task has per-task counters once it is seen, and only the "
-                  "totals cover it before that",
+                  "%s: a new task has per-task counters once it is seen, and only the totals cover "
+                  "it before that",
                   why);
     return true;
 }
@@ -45,7 +49,22 @@ void census_start(struct census *census)
 void census_update(struct census *census, bool last)
 {
     ledger_begin_round(&census->ledger);
-    census->method->update(census, last);
+    if (census->method)
+        census->method->update(census, last);
+}
+
+bool census_reopen(struct census *census, struct error *error)
+{
+    if (census->method && census->method != &census_by_bpf)
+        return true; /* a task's counters follow it to any CPU */
+    if (census->method)
+        census->method->close(census);
+    census->method = census_by_bpf.open(census, error) ? &census_by_bpf : NULL;
+    if (census->method)
+        census_start(census);
+    else
+        census_by_bpf.close(census);
+    return census->method != NULL;
 }
 
 void census_close(struct census *census)

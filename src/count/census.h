@@ -45,4 +45,6 @@ bool census_open(struct census *census, const struct census_request *request, st
 void census_start(struct census *census);
 /* Adds what has been counted since the last call to the ledger. */
 void census_update(struct census *census, bool last);
+/* After a CPU has come or gone. The ledger stays. On failure nothing more is counted. */
+bool census_reopen(struct census *census, struct error *error);
 void census_close(struct census *census);

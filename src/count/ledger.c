@@ -157,6 +157,7 @@ void ledger_zero(struct ledger *ledger)
 static void free_account(struct account *account)
 {
     free(account->history);
+    free(account->departed);
     free(account);
 }
 

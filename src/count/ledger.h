@@ -25,8 +25,13 @@ struct account {
     bool wanted;  /* in view, so worth counters of its own where those are scarce */
     bool expired; /* for ledger_sweep() */
 
-    struct watch *watch;          /* the scanning census keeps this, and frees it at the exit */
-    struct history *history;      /* a dashboard's; one block, freed with the account */
+    struct watch *watch; /* the scanning census keeps this, and frees it at the exit */
+
+    /* A dashboard's. The histories are freed with the account. */
+    struct history *history, *departed; /* its own, and that of the descendants that are gone */
+    uint32_t cgroup;                    /* plus one */
+    char user_name[12];
+
     size_t mark;                  /* scratch, for whoever walks the ledger */
     struct count_tally tallies[]; /* one for each event, since ledger_zero() */
 };

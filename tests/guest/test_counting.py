@@ -1,0 +1,79 @@
+"""Counting on a PMU, under the kernel's own driver."""
+
+import re
+
+import pytest
+from pytest import approx
+
+ROUNDS = 200_000_000
+
+
+def stat(guest, arguments, **options):
+    return guest.json(f"pmutop stat --format json -o - {arguments}", **options)
+
+
+@pytest.mark.parametrize("user", [False, True])
+def test_a_loop_of_known_length_gives_its_instructions(guest, user):
+    counts = stat(guest, f"-e instructions:u,cycles:u -- family loop {4 * ROUNDS}", user=user)
+    assert counts["counters"][0]["value"] == approx(8 * ROUNDS, rel=1e-4)
+    assert counts["counters"][0]["running_pct"] == 100
+    assert counts["metrics"]["ins_per_cycle"] == approx(1, rel=1e-3)
+
+
+@pytest.mark.parametrize("split", ["", "-A", "--per-process", "--per-process --no-bpf"])
+def test_twelve_events_on_six_counters_scale_within_a_percent(guest, split):
+    events = ",".join(["instructions:u"] * 12)
+    counts = stat(guest, f"{split} -e {events} -- family loop {2 * ROUNDS}")
+    assert len(counts["counters"]) == 12
+    for counter in counts["counters"]:
+        assert counter["value"] == approx(4 * ROUNDS, rel=0.01)
+        assert 40 < counter["running_pct"] < 60
+
+
+def test_each_interval_is_scaled_by_its_own_share(guest):
+    events = ",".join(["instructions"] * 12)
+    lines = guest.run(f"pmutop stat -x, -I 200 -e {events} -- family loop {2 * ROUNDS}").stderr
+    for line in lines.splitlines()[12:36]:
+        _, value, _, _, running_ns, share = line.split(",")[:6]
+        assert 30 < float(share) < 70
+        assert int(value) == approx(200e6, rel=0.02) and int(running_ns) < 150e6
+
+
+def test_the_events_of_a_ratio_share_their_time_on_the_counters(guest):
+    others = ",".join(["r08"] * 5)
+    counts = stat(guest, f"-e cycles,{others},instructions,{others} -- family loop {ROUNDS}")
+    cycles, instructions = counts["counters"][0], counts["counters"][6]
+    assert cycles["running_ns"] == instructions["running_ns"] and cycles["running_pct"] < 90
+
+
+def test_a_group_that_is_too_large_and_an_event_that_is_missing_say_so(guest):
+    group = ",".join(["instructions"] * 8)
+    done = guest.run(f"pmutop stat -e '{{{group}}}' true", status=1)
+    assert "more counters than the CPU has" in done.stderr
+    missing = stat(guest, "-e cache-misses,cycles true")["counters"][0]
+    assert missing["value"] is None and "does not have" in missing["reason"]
+
+
+@pytest.mark.parametrize("option, method", [("", "bpf"), ("--no-bpf", "exits")])
+def test_each_child_gets_its_own_cycles(guest, option, method):
+    script = f"family loop {ROUNDS} & family loop {ROUNDS // 2}; wait"
+    counts = stat(guest, f"{option} --per-process -e cycles:u,instructions:u sh -c '{script}'")
+    loops = [each["counters"] for each in counts["processes"] if each["comm"] == "family"]
+    assert counts["method"] == method
+    for event in 0, 1:
+        values = sorted(counters[event]["value"] for counters in loops)
+        assert values == approx([ROUNDS, 2 * ROUNDS], rel=1e-3)
+
+
+def test_the_dashboard_counts_cycles_with_bpf(boot):
+    """An instruction takes two cycles of a nanosecond here. P saves what the screen shows."""
+    guest = boot(shift=1)
+    keys = r"sleep 1; printf p; sleep 4; printf 'P\025rows.json\r'; sleep 1; printf q; sleep 1"
+    command = "stty rows 24 cols 120; TERM=vt100 pmutop -e cpu-clock -- family loop 9999999999"
+    screen = guest.run(f"({keys}) | on-terminal sh -c '{command}'").stdout
+    saved = guest.json("cat rows.json")
+    (loop,) = saved["processes"]
+    cycles = next(each["value"] for each in loop["counters"] if each["event"] == "cycles")
+    assert saved["method"] == "bpf" and cycles == approx(1e9 * saved["elapsed_s"], rel=0.03)
+    assert loop["metrics"]["ins_per_cycle"] == approx(0.5, rel=0.001)
+    assert re.search(r"cycles.*instr.*IPC", screen) and "0.50" in screen

@@ -1,0 +1,363 @@
+"""pmutop stat, against perf stat and against workloads whose counts are known."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import signal
+import statistics
+import subprocess
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from harness import PMUTOP, STANDIN, WORKLOAD, WORKLOADS, run, wait_until
+
+FAMILY = WORKLOADS / "family"
+CPUS = sorted(os.sched_getaffinity(0))
+# What a forked child faults in besides the pages that it touches.
+OVERHEAD = 80
+
+
+def stat(*parts, program=PMUTOP, **options):
+    return json.loads(run(program, "stat --format json -o -", *parts, **options).stdout)
+
+
+def value(holder, event, field="counters"):
+    return next(each["value"] for each in holder[field] if each["event"].split(":u")[0] == event)
+
+
+def by_name(counts):
+    return {process["comm"]: process for process in counts["processes"]}
+
+
+def columns(*parts):
+    lines = run(*parts).stderr.splitlines()
+    return [line.split(",") for line in lines if not line.startswith("#")]
+
+
+@pytest.fixture
+def census(method):
+    """Each way of counting for each task, as its name and its option."""
+    return "bpf" if method[0] == "bpf" else "exits", method[1]
+
+
+def test_page_faults_agree_with_perf_within_a_percent():
+    line = ["stat -x, -e page-faults,minor-faults --", FAMILY, "children 5000 7000"]
+    for ours, theirs in zip(columns(PMUTOP, *line), columns("perf", *line), strict=True):
+        assert ours[2] == theirs[2]
+        assert int(ours[0]) == approx(int(theirs[0]), rel=0.01) and int(ours[0]) > 12000
+
+
+@pytest.mark.parametrize("split", ["", "--per-process", "--per-process --no-bpf"])
+def test_time_and_switches_agree_with_perf_on_the_same_run(root, split):
+    """perf's own share, which pmutop counts too, is taken off by counting from outside."""
+    events = "-e task-clock,context-switches,page-faults"
+    script = f"{FAMILY} naps 2000; {FAMILY} children 30000; {FAMILY} loop 1500000000"
+    done = run(
+        PMUTOP,
+        "stat --format json -o -",
+        split,
+        events,
+        "-- perf stat -x,",
+        events,
+        ["sh", "-c", script],
+    )
+    theirs = [float(line.split(",")[0]) for line in done.stderr.splitlines()]
+    theirs[0] *= 1e6
+    counts = json.loads(done.stdout)
+    if split:
+        ours = [each["value"] for each in by_name(counts)["sh"]["subtree"]]
+        # A fork's few steps before its exec are in our tree, and not in perf's count.
+        assert ours == approx(theirs, rel=0.01)
+    else:
+        ours = [each["value"] for each in counts["counters"]]
+        assert all(one >= other for one, other in zip(ours, theirs))
+        assert ours == approx(theirs, rel=0.25)
+
+
+def test_short_children_each_get_their_own_page_faults(census):
+    pages = [100, 1500, 400, 3000, 1]
+    counts = stat(census[1], "--per-process -e page-faults --", FAMILY, "children", pages)
+    parent, *children = counts["processes"]
+    assert counts["method"] == census[0]
+    assert [child["comm"] for child in children] == [str(count) for count in pages]
+    extra = [value(child, "page-faults") - count for child, count in zip(children, pages)]
+    assert 0 < min(extra) and max(extra) < OVERHEAD and max(extra) - min(extra) < 10
+    assert {child["ppid"] for child in children} == {parent["pid"]}
+    whole = sum(value(process, "page-faults") for process in counts["processes"])
+    assert value(parent, "page-faults", "subtree") == value(counts, "page-faults") == whole
+
+
+def test_a_thousand_children_of_a_millisecond_are_all_there(census):
+    counts = stat(census[1], "--per-process -e faults,cs --", FAMILY, "children", [100] * 1000)
+    faults = [value(child, "faults") for child in counts["processes"][1:]]
+    assert len(faults) == 1000 and 100 < min(faults) and max(faults) < 100 + OVERHEAD
+
+
+def test_both_ways_give_the_same_numbers(root):
+    line = ["--per-process -e page-faults -- setarch -R", FAMILY, "chain 300 500 700"]
+    with_bpf, without = (by_name(stat(option, *line)) for option in ("", "--no-bpf"))
+    assert with_bpf.keys() == without.keys() == {"family", "300", "500", "700"}
+    for name in with_bpf:
+        assert value(with_bpf[name], "page-faults") == approx(
+            value(without[name], "page-faults"), abs=3
+        )
+
+
+def test_a_subtree_holds_grandchildren_and_a_process_its_exited_threads(census):
+    script = f"{FAMILY} chain 300 500 700; exec {FAMILY} threads 10 200"
+    counts = stat(census[1], "--per-process -e page-faults --", ["sh", "-c", script])
+    middle = by_name(counts)["500"]
+    assert middle["ppid"] == by_name(counts)["300"]["pid"]
+    assert 1200 < value(middle, "page-faults", "subtree") < 1200 + 2 * OVERHEAD
+    assert 2000 < value(counts["processes"][0], "page-faults") < 2000 + 4 * OVERHEAD
+
+
+def test_each_short_thread_gets_its_own(census):
+    counts = stat(census[1], "--per-thread -e page-faults --", FAMILY, "threads 20 250")
+    faults = [value(thread, "page-faults") for thread in counts["threads"][1:]]
+    assert len(faults) == 20 and 250 <= min(faults) and max(faults) < 260
+
+
+def test_the_threads_of_a_running_process_are_told_apart(method, processes):
+    zoo = processes.workload("zoo", program=FAMILY)
+    children = Path(f"/proc/{zoo.pid}/task/{zoo.pid}/children").read_text().split()
+    wait_until(lambda: len(os.listdir(f"/proc/{children[0]}/task")) == 2)
+    counts = stat(method[1], "--per-thread -e task-clock --duration 0.6 -p", children[0])
+    time = {thread["comm"]: value(thread, "task-clock") for thread in counts["threads"]}
+    assert time.keys() == {"spinner", "helper"} and time["spinner"] > 3 * time["helper"] > 0
+    assert sum(time.values()) == approx(value(counts, "task-clock"), rel=0.1)
+    assert counts["peak_memory_bytes"] > 0
+
+
+def test_an_ordinary_user_gets_the_tree_and_is_told_what_is_missing(user):
+    family = shutil.copy(FAMILY, user.folder)
+    counts = stat("--per-process --", family, "children 300 900", program=user.pmutop)
+    assert counts["domain"] == "user" and counts["method"] == "exits"
+    assert any("needs root" in note for note in counts["notes"])
+    assert 900 < value(by_name(counts)["900"], "page-faults") < 900 + OVERHEAD
+    switches = next(each for each in counts["counters"] if each["event"] == "context-switches")
+    assert switches["value"] is None and "perf_event_paranoid" in switches["reason"]
+    assert "whole CPUs" in run(user.pmutop, "stat -a true", status=1).stderr
+
+
+def test_in_a_pid_namespace_the_ids_are_those_seen_there(root, census):
+    inside = ["unshare", "--pid", "--fork", "--mount-proc", PMUTOP]
+    counts = stat(census[1], "--per-process --", FAMILY, "chain 10 20", program=inside)
+    assert counts["method"] == census[0]
+    assert [(each["pid"], each["ppid"]) for each in counts["processes"]] == [(2, 1), (3, 2), (4, 3)]
+
+
+def test_a_full_table_is_reported(root):
+    counts = stat(
+        "--per-thread --max-memory 1M -e",
+        [",".join(["faults"] * 30)],
+        "--",
+        FAMILY,
+        "threads 5000 1",
+    )
+    assert counts["method"] == "bpf" and len(counts["threads"]) < 5001
+    assert any("was full" in note and "--max-memory" in note for note in counts["notes"])
+
+
+def test_descriptors_do_not_grow_with_threads_under_bpf(root, processes):
+    processes.workload("crowd 200", program=FAMILY)
+    limited = ["prlimit", f"--nofile={40 + 2 * os.cpu_count()}", PMUTOP]
+    counts = stat("-a --per-thread -e cs,faults --duration 2.5", program=limited)
+    assert counts["method"] == "bpf"
+    assert sum(thread["comm"] == "crowd" for thread in counts["threads"]) >= 10
+
+
+def test_what_cannot_be_counted_is_null_with_a_reason():
+    lacking = {"STANDIN_LACKS": "all"}
+    counts = stat("-e cycles,instructions,faults true", program=STANDIN, env=lacking)
+    assert counts["counters"][0]["value"] is None and value(counts, "faults") > 0
+    assert "no hardware counters" in counts["counters"][0]["reason"]
+    assert counts["metrics"] == {"ins_per_cycle": None}
+    text = run(STANDIN, "stat -e cycles true", env=lacking).stderr
+    assert re.search(r"<not supported> +cycles +# .*no hardware counters", text)
+    (switches,) = stat("-e cs:u true")["counters"]
+    assert switches["value"] is None and "only in the kernel" in switches["reason"]
+
+
+def test_metrics_are_ratios_of_the_counts_beside_them():
+    events = "-e cache-misses,cpu-cycles,instructions,cache-references,task-clock --"
+    counts = stat(events, FAMILY, "children 2000", program=STANDIN)
+    misses, cycles, instructions, references, clock = (c["value"] for c in counts["counters"])
+    assert counts["metrics"] == approx(
+        {
+            "ins_per_cycle": instructions / cycles,
+            "cache_miss_pct": 100 * misses / references,
+            "cache_misses_per_1k_ins": 1000 * misses / instructions,
+            "cpus_utilized": clock / 1e9 / counts["elapsed_s"],
+            "ghz": cycles / clock,
+        }
+    )
+
+
+def test_no_ratio_mixes_user_and_kernel(root):
+    assert not stat("-e cycles:u,instructions:k true", program=STANDIN)["metrics"]
+
+
+def test_each_d_adds_cache_events():
+    sizes = [len(stat(flag, "true")["counters"]) for flag in ("", "-d", "-dd", "-ddd")]
+    assert sizes == [8, 12, 18, 20]
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["", "-r 2", "-I 100", "-a -A", "-a --per-core", "-a --per-socket", "-I 100 -a -A", "-C 0"],
+)
+def test_separated_columns_are_in_perfs_order(root, options):
+    def shape(program):
+        lines = columns(program, "stat -x, -e cpu-clock,faults", options, "-- sleep 0.15")
+        number = re.compile(r"^ *[\d.]+|^<not counted>")
+        return list(dict.fromkeys(tuple(number.sub("N", f) for f in each[:-2]) for each in lines))
+
+    assert shape(PMUTOP) == shape("perf")
+
+
+def test_the_cpus_add_up_and_a_pinned_command_is_on_its_own(root):
+    cpu = CPUS[-1]
+    counts = stat(f"-A -e faults -- taskset -c {cpu}", FAMILY, "children 5000")
+    faults = {each["cpu"]: value(each, "faults") for each in counts["cpus"]}
+    assert sum(faults.values()) == value(counts, "faults") < 5400 and faults[cpu] > 5000
+    sockets = stat("-a --per-socket -e cpu-clock --duration 0.5")
+    for socket in sockets["sockets"]:
+        seconds = value(socket, "cpu-clock") / 1e9
+        assert seconds == approx(socket["cpu_count"] * sockets["elapsed_s"], rel=0.1)
+
+
+def test_intervals_add_up_to_the_whole():
+    script = f"{FAMILY} children 3000; sleep 0.3; {FAMILY} children 4000"
+    done = run(PMUTOP, "stat -I 50 --format json -e faults --", ["sh", "-c", script])
+    intervals = [json.loads(line) for line in done.stderr.splitlines()]
+    assert len(intervals) > 3 and 7000 < sum(value(each, "faults") for each in intervals) < 7600
+    assert sum(each["elapsed_s"] for each in intervals) == approx(intervals[-1]["time_s"])
+    assert len(columns(PMUTOP, "stat -x, -I 20 --interval-count 3 -e faults sleep 100")) == 3
+
+
+def test_repeats_give_the_mean_and_its_standard_error(tmp_path):
+    pages = [10000, 20000, 60000]
+    (tmp_path / "left").write_text("".join(f"{count}\n" for count in pages))
+    script = f"read n < left; sed -i 1d left; exec {FAMILY} children $n"
+    counts = stat("-r 3 -e faults --", ["sh", "-c", script], cwd=tmp_path)
+    (faults,) = counts["counters"]
+    assert counts["runs"] == 3 and faults["value"] == approx(30000, rel=0.02)
+    standard_error = statistics.stdev(pages) / 3**0.5
+    assert faults["spread_pct"] == approx(100 * standard_error / faults["value"], rel=0.005)
+
+
+def test_peak_memory_is_the_commands():
+    peak = stat("--", FAMILY, "children 20000")["peak_memory_bytes"]
+    assert peak == approx(20000 * os.sysconf("SC_PAGESIZE"), rel=0.05)
+
+
+def test_the_report_goes_to_standard_error_and_the_status_is_passed_on(tmp_path):
+    done = run(PMUTOP, "stat --", ["sh", "-c", "echo mine; exit 7"], status=7)
+    assert done.stdout == "mine\n" and "page-faults" in done.stderr
+    assert run(PMUTOP, "stat -o", tmp_path / "a.json", "true").stderr == ""
+    assert json.loads((tmp_path / "a.json").read_text())["exit_status"] == 0
+    assert "not found" in run(PMUTOP, "stat no-such-program", status=127).stderr
+    run(PMUTOP, "stat --", ["sh", "-c", "kill -9 $$"], status=137)
+    run(PMUTOP, "stat --duration 0.1 sleep 100")
+    for _ in range(2):
+        run(PMUTOP, "stat -x, -e faults --append -o", tmp_path / "log", "true")
+    assert (tmp_path / "log").read_text().count("faults") == 2
+
+
+def test_an_interrupt_still_gives_the_report(processes):
+    counter = processes.start(PMUTOP, "stat --", WORKLOAD, "burn 60", stderr=subprocess.STDOUT)
+    assert counter.stdout.readline() == "ready\n"
+    counter.send_signal(signal.SIGINT)
+    assert "task-clock" in counter.stdout.read() and counter.wait() == 130
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ("-r 2 -I 10 true", "-r or -I"),
+        ("-r 2", "needs a command"),
+        ("-r 2 --per-process true", "each run has others"),
+        ("-A --per-core true", "only one of"),
+        ("-x, --format json true", "not both"),
+        ("--format folded true", "text, json, csv"),
+        ("-I 0 true", "above 0"),
+        ("-e page-fault true", "page-faults"),
+    ],
+)
+def test_wrong_usage_is_named(options, message):
+    assert message in run(PMUTOP, "stat", options, status=2).stderr
+
+
+def test_csv_has_a_line_for_each_process_and_event(tmp_path):
+    (tmp_path / "=a,b").symlink_to(FAMILY)
+    done = run(
+        PMUTOP, "stat --per-process -e faults --format csv -o -", tmp_path / "=a,b", "chain 500"
+    )
+    total, parent, child = csv.DictReader(done.stdout.splitlines())
+    assert (total["scope"], parent["comm"], child["ppid"]) == ("total", "'=a,b", parent["pid"])
+    assert int(parent["subtree"]) == int(parent["value"]) + int(child["value"])
+
+
+@pytest.mark.parametrize("options", ["", "-r 2", "--per-process", "--per-thread", "-A", "-I 30"])
+def test_saved_counts_come_back_as_they_were(tmp_path, options):
+    saved = tmp_path / "counts.json"
+    run(PMUTOP, "stat -o", saved, options, "--", ["sh", "-c", f"{FAMILY} chain 9 8; sleep 0.1"])
+    assert run(PMUTOP, "report --format json -i -", input=saved.read_text()).stdout.count(
+        '"schema"'
+    ) == saved.read_text().count('"schema"')
+    again = run(PMUTOP, "report --format json -i", saved).stdout
+
+    def rounded(text):
+        return re.sub(r"\d+\.\d+(e-\d+)?", lambda found: f"{float(found[0]):.8g}", text)
+
+    assert rounded(again) == rounded(saved.read_text())
+
+
+SMALLEST = """{"schema": 1, "elapsed_s": 1.2,
+ "machine": {"clock_mhz": 2445.4, "l1_line_bytes": 64, "l2_line_bytes": 64},
+ "counters": [{"event": "page-faults", "value": 60210, "running_pct": 100.0},
+   {"event": "cycles", "value": null, "reason": "this machine exposes no hardware counters"}],
+ "metrics": {"ins_per_cycle": null},
+ "processes": [{"pid": 12, "ppid": 11, "comm": "cc1", "counters": []}]}
+"""
+
+
+@pytest.mark.parametrize("text", [SMALLEST, "\ufeff\r\n" + SMALLEST.replace("\n", "\r\n")])
+def test_a_file_with_only_the_promised_fields_opens(text):
+    report = run(PMUTOP, "report -i -", input=text).stdout
+    assert re.search(r"60,210 +page-faults +# +50\.175 K/sec", report)
+    assert re.search(r"cycles +# this machine exposes no", report) and " 12 cc1" in report
+
+
+def test_saved_counts_mark_multiplexing_and_cannot_act_on_the_terminal():
+    counters = [
+        {"event": "cycles", "value": 4000, "running_pct": 50},
+        {"event": "instructions", "value": 1000},
+        {"event": "\033[2J", "value": 1},
+    ]
+    report = run(PMUTOP, "report -i -", input=json.dumps({"counters": counters})).stdout
+    assert re.search(r"4,000 +cycles +\(50\.00%\)", report) and "0.25 insn per cycle" in report
+    assert "\033" not in report
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (SMALLEST[:150], "line 3 is not valid JSON"),
+        (SMALLEST + "ready\n", "line 7 is not valid JSON"),
+        (SMALLEST.replace('"schema": 1', '"schema": 2'), "a later pmutop"),
+        (SMALLEST.replace("60210", '"60,210"'), '"value" of page-faults is not a number'),
+        (SMALLEST.replace("60210", "-1"), "from 0 up"),
+        (SMALLEST.replace("[]", '[{"event": "cs"}]'), "'cs' is missing from the totals"),
+        ('{"schema": 1, "events": []}', "holds no saved counts"),
+        ('{"counters": [{"value": 1}]}', 'has no "event"'),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(text, message):
+    done = run(PMUTOP, "report -i -", input=text, status=1)
+    assert message in done.stderr and done.stdout == ""

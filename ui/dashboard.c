@@ -1,0 +1,294 @@
+#include "ui/dashboard.h"
+
+#include "base/clock.h"
+#include "format/counts_derived.h"
+#include "ui/views.h"
+
+#define FIRST_TICK_NS (200 * NS_PER_MS)
+
+static const char *const layout_names[LAYOUT_COUNT] = {"list", "tree",  "threads", "cgroups",
+                                                       "cpus", "cores", "sockets"};
+
+static enum sheet_layout first_layout(const struct dashboard *view)
+{
+    return view->board.request.by_cpu ? LAYOUT_CPUS : LAYOUT_PROCESSES;
+}
+
+static int layout_count(const struct dashboard *view)
+{
+    return view->board.request.by_cpu ? LAYOUT_COUNT - LAYOUT_CPUS : LAYOUT_CPUS;
+}
+
+/* The early tick fills the screen at once; the others come with the profile's refreshes. */
+static void await_first_tick(struct app *app)
+{
+    app->tick_due_ns = clock_now_ns() + MIN(FIRST_TICK_NS, app->session->profile.slice_ns);
+}
+
+static bool start_board(struct dashboard *view, bool by_cpu, struct error *error)
+{
+    struct app *app = view->app;
+    struct session *session = app->session;
+    /* The profile has a quarter of the budget. Where sampling does without BPF, so does this. */
+    struct board_request request = {.target = &session->target,
+                                    .catalog = &session->catalog,
+                                    .notes = &view->notes,
+                                    .memory_bytes = 4 * session->profile.budget_bytes,
+                                    .without_bpf =
+                                        text_equal(sampler_method(session->sampler), "inherit") &&
+                                        session->target.kind != TARGET_THREADS,
+                                    .by_cpu = by_cpu};
+    if (!board_prepare(&view->board, &request, error))
+        return false;
+    derived_join_events(&view->board.plan);
+    figures_bind(&view->figures, &view->board);
+    session_lend_counters(app->session, app->ranked_event);
+    return board_start(&view->board, error);
+}
+
+bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu)
+{
+    struct dashboard *view = memory_zeroed(1, sizeof *view);
+    struct error error;
+    app_pop_to_hotspots(app);
+    view->app = app;
+    view->choices = &app->dashboards[by_cpu];
+    if (!start_board(view, by_cpu, &error)) {
+        dashboard_destroy(view);
+        app_complain(app, &error);
+        return false;
+    }
+    if (!view->choices->made) {
+        enum { MOST_CPUS_IN_ORDER = 16 };
+        bool in_order = by_cpu && view->board.cpus.count <= MOST_CPUS_IN_ORDER;
+        *view->choices =
+            (struct dashboard_choices){true, first_layout(view), in_order ? -1 : 0, false};
+    }
+    view->choices->sorted = MIN(view->choices->sorted, (int)view->figures.count - 1);
+    app->frozen = false;
+    app->view_notes = &view->notes;
+    app->tab = by_cpu ? ACTION_CPUS : ACTION_PROCESSES;
+    await_first_tick(app);
+    app_push(app, type, view);
+    return true;
+}
+
+void dashboard_destroy(void *state)
+{
+    struct dashboard *view = state;
+    struct app *app = view->app;
+    sheet_free(&view->sheet);
+    board_close(&view->board);
+    notes_free(&view->notes);
+    free(view);
+    session_lend_counters(app->session, NO_ID);
+    app->view_notes = NULL;
+    app->tab = ACTION_HOTSPOTS;
+    app->tick_due_ns = 0;
+}
+
+void dashboard_tick(void *state, struct app *app)
+{
+    struct dashboard *view = state;
+    bool last = app->session->state != SESSION_SAMPLING;
+    /* Rates over a moment would be noise. */
+    if (!last && clock_now_ns() - view->board.ticked_ns <
+                     MIN(FIRST_TICK_NS, app->session->profile.slice_ns / 2))
+        return;
+    session_lend_counters(app->session, app->ranked_event);
+    board_tick(&view->board);
+    ARRAY_EACH(account, view->board.census.ledger.accounts)
+        (*account)->wanted = false;
+}
+
+static double rank_row(const void *context, const struct sheet_row *row)
+{
+    const struct dashboard *view = context;
+    const struct bound_figure *figure = &view->figures.list[MAX(view->choices->sorted, 0)];
+    double value = figure_of_row(figure, &view->sheet, row);
+    return view->choices->reversed ? -value : value;
+}
+
+static struct sheet_query query_of(const struct dashboard *view)
+{
+    return (struct sheet_query){
+        .layout = (enum sheet_layout)view->choices->layout,
+        .since_start = view->app->query.selection.window == WINDOW_SINCE_START,
+        .search = view->filter.text,
+        .cgroup = view->cgroup,
+        .rank = view->choices->sorted < 0 ? NULL : rank_row,
+        .context = view,
+    };
+}
+
+void dashboard_refresh(void *state, struct app *app)
+{
+    struct dashboard *view = state;
+    struct sheet_query query = query_of(view);
+    (void)app;
+    sheet_build(&view->sheet, &view->board, &query);
+    if (!view->follows_row)
+        view->scroller.cursor = 0;
+    for (size_t i = 0; view->follows_row && i < view->sheet.rows.count; i++)
+        if (view->sheet.rows.items[i]->key == view->cursor)
+            view->scroller.cursor = i;
+    if (view->sheet.rows.count)
+        view->scroller.cursor = MIN(view->scroller.cursor, view->sheet.rows.count - 1);
+}
+
+const struct sheet_row *dashboard_row(const struct dashboard *view)
+{
+    size_t cursor = view->scroller.cursor;
+    return cursor < view->sheet.rows.count ? view->sheet.rows.items[cursor] : NULL;
+}
+
+struct area dashboard_draw_top(struct dashboard *view, struct area area, const char *summary)
+{
+    if (area.height < 5)
+        return area;
+    struct pen pen = pen_at(&view->app->theme, area.top, area.width);
+    pen.x = 1;
+    for (int i = 0; i < layout_count(view); i++) {
+        int layout = (int)first_layout(view) + i;
+        int x = pen.x;
+        bool chosen = layout == view->choices->layout;
+        pen_format(&pen, chosen ? STYLE_KEY : STYLE_FAINT, chosen ? "[%s]" : " %s ",
+                   layout_names[layout]);
+        app_add_button(view->app, &pen, x, ACTION_CHOOSE_LAYOUT, (wchar_t)layout);
+    }
+    const char *inside = pen.theme->glyphs->inside;
+    if (view->cgroup)
+        pen_format(&pen, STYLE_KEY, " %s %s", inside,
+                   pool_string(&view->board.cgroups, view->cgroup - 1));
+    if (view->filter.text[0])
+        pen_format(&pen, STYLE_KEY, " %s filter %s", inside, view->filter.text);
+    int x = pen.end - 1 - pen_width_of(pen.theme, summary);
+    if (x > pen.x) {
+        pen.x = x;
+        pen_text(&pen, STYLE_PLAIN, summary);
+    }
+    return (struct area){area.top + 1, area.height - 1, area.width};
+}
+
+void dashboard_draw_share(const struct sheet *sheet, struct pen *pen)
+{
+    double share = 1;
+    for (size_t i = 0; i < BOARD_EVENTS; i++)
+        share = fmin(share, tally_share(&sheet->total.tallies[i]));
+    if (share < 0.995)
+        pen_format(pen, STYLE_WARM, " %s scaled from %.0f%% of the time", pen->theme->glyphs->dot,
+                   100 * share);
+}
+
+void dashboard_status(void *state, struct app *app, struct pen *pen)
+{
+    const struct dashboard *view = state;
+    const char *dot = app->theme.glyphs->dot;
+    if (view->typing) {
+        field_draw(&view->filter, pen, "filter:");
+        return;
+    }
+    if (view->choices->sorted >= 0)
+        pen_format(pen, STYLE_FAINT, " by %s%s %s",
+                   view->figures.list[view->choices->sorted].kind->long_title,
+                   view->choices->reversed ? ", lowest first" : "", dot);
+    if (!view->board.ticks)
+        pen_text(pen, STYLE_FAINT, " counting...");
+    else if (view->sheet.query.since_start)
+        pen_format(pen, STYLE_FAINT, " means over the %.0f s counted", view->sheet.seconds);
+    else
+        pen_text(pen, STYLE_FAINT, " counts a second");
+    if (view->sheet.query.layout == LAYOUT_TREE)
+        pen_format(pen, STYLE_FAINT, " %s subtree sums", dot);
+    dashboard_draw_share(&view->sheet, pen);
+    if (view->board.request.by_cpu && app->session->target.kind != TARGET_SYSTEM)
+        pen_format(pen, STYLE_FAINT, " %s all that runs, whatever the target", dot);
+}
+
+static void choose_layout(struct dashboard *view, int layout)
+{
+    /* A process has the same key in the list, the tree and as its first thread. */
+    view->follows_row &= layout < LAYOUT_CGROUPS && view->choices->layout < LAYOUT_CGROUPS;
+    view->choices->layout = layout;
+    if (layout == LAYOUT_CGROUPS)
+        view->cgroup = 0;
+}
+
+/* The ids are one more column, before the figures. */
+static void sort_by(struct dashboard *view, int sorted)
+{
+    int count = (int)view->figures.count + 1;
+    sorted = (sorted + 1 + count) % count - 1;
+    view->choices->reversed = sorted == view->choices->sorted && !view->choices->reversed;
+    view->choices->sorted = sorted;
+    view->follows_row = false;
+}
+
+static bool act(struct dashboard *view, const struct key *key)
+{
+    const struct dashboard_choices *choices = view->choices;
+    int first = (int)first_layout(view);
+    switch (key->action) {
+    case ACTION_GROUP:
+    case ACTION_SORT_NEXT:
+    case ACTION_SORT_PREVIOUS:
+        sort_by(view, choices->sorted + (key->action == ACTION_SORT_PREVIOUS ? -1 : 1));
+        return true;
+    case ACTION_SORT_BY:
+    case ACTION_REVERSE:
+        sort_by(view, key->action == ACTION_REVERSE ? choices->sorted : (int)key->character - 1);
+        return true;
+    case ACTION_LAYOUT:
+        choose_layout(view, first + (choices->layout - first + 1) % layout_count(view));
+        return true;
+    case ACTION_CHOOSE_LAYOUT:
+        choose_layout(view, (int)key->character);
+        return true;
+    case ACTION_ZOOM_THREAD:
+        if (first == LAYOUT_PROCESSES)
+            choose_layout(view, choices->layout == LAYOUT_TREE ? LAYOUT_PROCESSES : LAYOUT_TREE);
+        return true;
+    case ACTION_FILTER:
+        view->typing = first == LAYOUT_PROCESSES;
+        return true;
+    case ACTION_BACK:
+        if (view->filter.text[0])
+            view->filter.text[0] = '\0';
+        else if (view->cgroup)
+            choose_layout(view, LAYOUT_CGROUPS);
+        else
+            return false;
+        return true;
+    case ACTION_SAVE:
+        if (choices->layout == LAYOUT_CGROUPS)
+            app_say(view->app, "open a cgroup to save its processes");
+        else
+            save_open(view->app, &view->sheet);
+        return true;
+    case ACTION_ZERO:
+        if (view->app->session->state == SESSION_SAMPLING) {
+            board_zero(&view->board);
+            await_first_tick(view->app);
+        }
+        return false;
+    default:
+        return key->action == view->app->tab;
+    }
+}
+
+bool dashboard_key(void *state, struct app *app, const struct key *key)
+{
+    struct dashboard *view = state;
+    if (view->typing && filter_key(&view->filter, &view->typing, key)) {
+        view->follows_row &= !view->typing;
+    } else if (scroller_key(&view->scroller, key, view->sheet.rows.count)) {
+        view->follows_row = dashboard_row(view) && key->action != ACTION_FIRST;
+        if (view->follows_row)
+            view->cursor = dashboard_row(view)->key;
+        return true;
+    } else if (!act(view, key)) {
+        return false;
+    }
+    app->stale = true;
+    return true;
+}

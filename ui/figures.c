@@ -1,0 +1,114 @@
+#include "ui/figures.h"
+
+#define NEVER INFINITY, INFINITY
+
+/* clang-format off */
+static const struct figure_kind kinds[] = {
+    {"CPU%",    "CPU",            "cpus_utilized",    NULL, 100, "%.1f",   6, 1, 30, 80, 0},
+    {"cycles",  "cycles/s",       NULL, "cycles",             1, NULL,     7, 6, NEVER, 0},
+    {"instr",   "instructions/s", NULL, "instructions",       1, NULL,     6, 7, NEVER, 0},
+    {"IPC",     "IPC",            "ins_per_cycle",    NULL,   1, "%.2f",   4, 2, 0.7, 0.3, 1e4},
+    {"GHz",     "GHz while busy", "ghz",              NULL,   1, "%.2f",   4, 9, NEVER, 1e7},
+    {"cache-m", "cache misses",   "cache_miss_pct",   NULL,   1, "%.1f%%", 8, 3, 20, 50, 1e3},
+    {"MPKI",    "misses/1k instr",
+                           "cache_misses_per_1k_ins", NULL,   1, "%.1f",   5, 6, 5, 20, 1e4},
+    {"br-miss", "branch misses",  "branch_miss_pct",  NULL,   1, "%.1f%%", 8, 3, 3, 10, 1e3},
+    {"faults",  "faults/s",       NULL, "page-faults",        1, NULL,     7, 3, 1e4, 1e5, 0},
+    {"major",   "major faults/s", NULL, "major-faults",       1, NULL,     6, 9, 1, 100, 0},
+    {"switch",  "switches/s",     NULL, "context-switches",   1, NULL,     7, 4, 5e3, 5e4, 0},
+    {"migr",    "migrations/s",   NULL, "cpu-migrations",     1, NULL,     5, 7, 500, 5e3, 0},
+};
+/* clang-format on */
+
+static bool bind(struct bound_figure *figure, const struct board *board, const char *const *names)
+{
+    const struct figure_kind *kind = figure->kind;
+    struct formula *formula = &figure->formula;
+    if (kind->metric)
+        return metric_bind(metric_named(kind->metric), names, BOARD_EVENTS, formula) &&
+               board_counts(board, formula->numerator) &&
+               (formula->denominator == ELAPSED_TIME || board_counts(board, formula->denominator));
+    for (size_t i = 0; i < BOARD_EVENTS; i++) {
+        *formula = (struct formula){NULL, i, ELAPSED_TIME};
+        if (metric_event_is(names[i], kind->event))
+            return board_counts(board, i);
+    }
+    return false;
+}
+
+void figures_bind(struct figures *figures, const struct board *board)
+{
+    AUTO_FREE const char **names = plan_names(&board->plan);
+    figures->count = 0;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        figures->list[figures->count].kind = &kinds[i];
+        figures->count += bind(&figures->list[figures->count], board, names);
+    }
+}
+
+static double value_of(const struct bound_figure *figure, const struct sheet *sheet,
+                       const struct sheet_row *row, const double *values, double seconds)
+{
+    const struct formula *formula = &figure->formula;
+    if (!(seconds > 0) || (formula->denominator != ELAPSED_TIME &&
+                           values[formula->denominator] < figure->kind->least_divisor))
+        return NAN;
+    if (!formula->metric)
+        return values[formula->numerator] / seconds;
+    double value = figure->kind->factor * formula_value(formula, values, seconds);
+    return figure->kind == kinds && sheet->board->request.by_cpu ? value / row->members : value;
+}
+
+double figure_of_row(const struct bound_figure *figure, const struct sheet *sheet,
+                     const struct sheet_row *row)
+{
+    double values[BOARD_EVENTS];
+    for (size_t i = 0; i < BOARD_EVENTS; i++)
+        values[i] = tally_value(&row->tallies[i]);
+    return value_of(figure, sheet, row, values, sheet->seconds);
+}
+
+void figure_series(const struct bound_figure *figure, const struct sheet *sheet, size_t position,
+                   size_t ticks, float *points, size_t count)
+{
+    float all[BOARD_TICKS][BOARD_SLOTS];
+    sheet_ticks(sheet, position, all);
+    for (size_t point = 0; point < count; point++) {
+        size_t first = BOARD_TICKS - ticks + point * ticks / count;
+        size_t end = MAX(BOARD_TICKS - ticks + (point + 1) * ticks / count, first + 1);
+        double values[BOARD_EVENTS] = {0};
+        double seconds = 0;
+        for (size_t tick = first; tick < end; tick++) {
+            seconds += sheet->board->tick_s[tick];
+            for (size_t i = 0; i < BOARD_EVENTS; i++)
+                values[i] += all[tick][i];
+        }
+        points[point] =
+            (float)value_of(figure, sheet, sheet->rows.items[position], values, seconds);
+    }
+}
+
+struct number_text figure_text(const struct bound_figure *figure, double value)
+{
+    struct number_text number = {"-"};
+    const char *format = figure->kind->format;
+    if (isnan(value))
+        return number;
+    if (!format && (value == 0 || value >= 0.95))
+        return text_compact(value);
+    text_format(number.text, sizeof number.text, format ? format : "%.1f", value);
+    if (value >= 10 && (int)strlen(number.text) > figure->kind->width)
+        return text_compact(value);
+    return number;
+}
+
+enum style figure_style(const struct bound_figure *figure, double value)
+{
+    const struct figure_kind *kind = figure->kind;
+    double sign = kind->hot < kind->warm ? -1 : 1;
+    if (!(value > 0))
+        return STYLE_FAINT;
+    return sign * value >= sign * kind->hot    ? STYLE_HOT
+           : sign * value >= sign * kind->warm ? STYLE_WARM
+                                               : STYLE_PLAIN;
+}

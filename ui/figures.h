@@ -1,0 +1,41 @@
+/* The figures of the dashboards: one table for their columns and charts. The main thread. */
+#pragma once
+
+#include "base/text.h"
+#include "count/sheet.h"
+#include "metric/metric.h"
+#include "ui/theme.h"
+
+enum { MOST_FIGURES = 16 };
+
+struct figure_kind {
+    const char *title, *long_title;
+    const char *metric; /* or NULL, for the rate of an event */
+    const char *event;
+    double factor;
+    const char *format;   /* NULL for 1.23M */
+    int width, priority;  /* of its column */
+    double warm, hot;     /* from where a value stands out; descending if less is worse */
+    double least_divisor; /* a ratio of fewer events says nothing */
+};
+
+/* Those that a board can give. The first is the share of a CPU. */
+struct figures {
+    size_t count;
+    struct bound_figure {
+        const struct figure_kind *kind;
+        struct formula formula;
+    } list[MOST_FIGURES];
+};
+
+void figures_bind(struct figures *figures, const struct board *board);
+
+/* These give NAN for what is not known. The share of a CPU is the mean over a row's CPUs. */
+double figure_of_row(const struct bound_figure *figure, const struct sheet *sheet,
+                     const struct sheet_row *row);
+/* Spreads the last `ticks` ticks of the row at a position over `count` points. */
+void figure_series(const struct bound_figure *figure, const struct sheet *sheet, size_t position,
+                   size_t ticks, float *points, size_t count);
+
+struct number_text figure_text(const struct bound_figure *figure, double value);
+enum style figure_style(const struct bound_figure *figure, double value);

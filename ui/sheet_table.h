@@ -1,0 +1,18 @@
+/* Draws the rows of a sheet: its columns, and how they give way as the screen narrows. */
+#pragma once
+
+#include "ui/app.h"
+#include "ui/figures.h"
+
+/* `sorted` is a figure, or -1 for the ids. A click on a title gives ACTION_SORT_BY with that, plus
+ * one, as its character. */
+void sheet_table_draw(struct app *app, const struct sheet *sheet, const struct figures *figures,
+                      int sorted, struct scroller *scroller, struct area area);
+
+struct place_text {
+    char text[48];
+};
+/* "3" for a CPU, "S0-C3" for a core, "S0" for a socket. */
+struct place_text sheet_place_text(const struct sheet *sheet, const struct sheet_row *row);
+/* The arguments of a process, each after a space; empty if it has none or is gone. */
+void read_arguments(pid_t pid, char *text, size_t size);
