@@ -4,7 +4,7 @@
 #include "ui/sheet_table.h"
 #include "ui/views.h"
 
-enum { MAP_MARGIN = 9, MAP_GROUP = 8, LOWEST_CHART = 4 };
+enum { MAP_MARGIN = 7, MAP_GROUP = 8, LOWEST_CHART = 4 };
 
 static void draw_map_cell(const struct dashboard *view, const struct sheet_row *row, double highest,
                           struct pen *pen)
@@ -36,7 +36,7 @@ static int draw_map(const struct dashboard *view, struct area area)
     for (int line = 0; line < lines; line++) {
         struct pen pen = pen_at(&view->app->theme, area.top + line, area.width);
         size_t first = (size_t)line * across;
-        pen_cell(&pen, STYLE_FAINT, MAP_MARGIN - 2, ALIGN_RIGHT,
+        pen_cell(&pen, STYLE_FAINT, MAP_MARGIN - 1, ALIGN_RIGHT,
                  sheet_place_text(sheet, &sheet->all.items[first]).text);
         for (size_t i = first; i < MIN(first + across, sheet->all.count); i++) {
             pen.x += i % MAP_GROUP == 0;

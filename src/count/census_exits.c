@@ -86,6 +86,26 @@ static bool open_cpu(struct census *census, int cpu, struct error *error)
     return map_ring(state, descriptor, NULL, error);
 }
 
+/* When one task follows a relative on a CPU, the kernel may swap their counters and then exchange
+ * the values pair by pair, which mixes up events that the two opened in different orders. An event
+ * that is not inherited stops that for the first task; from Linux 6.12, one that is inherited and
+ * samples its value stops it for all. */
+static bool hold_counters_in_place(struct exit_census *state, struct error *error)
+{
+    struct scope scope = {SCOPE_TASK, state->root->id.pid};
+    struct perf_event_attr attr = event_dummy_attr();
+    int descriptor = event_open(&attr, scope, -1, -1);
+    if (descriptor < 0)
+        return fail_system(error, "cannot follow process %d", scope.id);
+    ARRAY_PUSH(state->dummies, descriptor);
+    attr.inherit = 1;
+    attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    descriptor = event_open(&attr, scope, -1, -1);
+    if (descriptor >= 0)
+        ARRAY_PUSH(state->dummies, descriptor);
+    return true;
+}
+
 static bool open_census(struct census *census, struct error *error)
 {
     const struct target *target = census->request.target;
@@ -106,14 +126,7 @@ static bool open_census(struct census *census, struct error *error)
         if (!open_cpu(census, cpu, error))
             return false;
     }
-    /* An event that is not inherited keeps the kernel from swapping this task's counters for a
-     * child's when one follows the other on a CPU. */
-    struct perf_event_attr anchor = event_dummy_attr();
-    int descriptor = event_open(&anchor, (struct scope){SCOPE_TASK, pid}, -1, -1);
-    if (descriptor < 0)
-        return fail_system(error, "cannot follow process %d", pid);
-    ARRAY_PUSH(state->dummies, descriptor);
-    return true;
+    return hold_counters_in_place(state, error);
 }
 
 static void start_census(struct census *census)

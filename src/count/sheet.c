@@ -115,7 +115,9 @@ static bool is_found(const struct sheet *sheet, const struct sheet_row *row)
 {
     const char *search = sheet->query.search;
     char id[16] = "";
-    if (row->first_source == NO_NODE)
+    bool zombie = row->exited && !sheet->query.process && !row->account->history &&
+                  !(row->tallies[SLOT_CLOCK].scaled > 0);
+    if (row->first_source == NO_NODE || zombie)
         return false;
     if (!search || !*search)
         return true;

@@ -71,7 +71,7 @@ def test_the_tree_sums_each_subtree(root, method, terminal):
     view = terminal(QUICK, method[1], ZOO, size=(120, 30))
     view.press("p", "t")
     view.expect(r"family.*\n.*├─spinner.*\n(.*\n)?.*─sleeper.*\n.*[│ ] └─napper")
-    view.expect(r"[1-9]\d+ .*└─napper")
+    view.expect(r"^. +\d+ .* [1-9]\d\d .*└─napper")
     view.press("f")
     view.expect("frozen")
     screen = view.screen()

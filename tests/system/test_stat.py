@@ -17,6 +17,7 @@ from harness import PMUTOP, STANDIN, WORKLOAD, WORKLOADS, run, wait_until
 
 FAMILY = WORKLOADS / "family"
 CPUS = sorted(os.sched_getaffinity(0))
+KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
 # What a forked child faults in besides the pages that it touches.
 OVERHEAD = 80
 
@@ -53,7 +54,9 @@ def test_page_faults_agree_with_perf_within_a_percent():
 
 @pytest.mark.parametrize("split", ["", "--per-process", "--per-process --no-bpf"])
 def test_time_and_switches_agree_with_perf_on_the_same_run(root, split):
-    """perf's own share, which pmutop counts too, is taken off by counting from outside."""
+    """perf runs under pmutop, so the totals hold its own work too; the shell's subtree does not."""
+    if "--no-bpf" in split and KERNEL < (6, 12):
+        pytest.skip("before Linux 6.12, a command that counts for itself mixes up exit records")
     events = "-e task-clock,context-switches,page-faults"
     script = f"{FAMILY} naps 2000; {FAMILY} children 30000; {FAMILY} loop 1500000000"
     done = run(

@@ -5,7 +5,8 @@
  * threads N PAGES     N short threads, one after another
  * naps N              sleeps N times
  * loop N              2N instructions
- * switches N          N round trips between two processes on one CPU; prints nanoseconds a switch
+ * switches N          for each byte of input, N round trips between two processes on one CPU;
+ *                     prints the nanoseconds of a switch
  * crowd N             N children that wake every few seconds, until it is killed
  * zoo                 "spinner" with a thread "helper", "faulter", and "sleeper" with a child
  *                     "napper", until it is killed */
@@ -114,11 +115,15 @@ static void switches(char **arguments)
             continue;
         _exit(0);
     }
-    double began = seconds_on(CLOCK_MONOTONIC);
-    for (long left = number(arguments[0]); left > 0; left--)
-        if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
-            exit(1);
-    printf("%.1f\n", (seconds_on(CLOCK_MONOTONIC) - began) * 5e8 / (double)number(arguments[0]));
+    while (getchar() != EOF) {
+        double began = seconds_on(CLOCK_MONOTONIC);
+        for (long left = number(arguments[0]); left > 0; left--)
+            if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+                exit(1);
+        printf("%.1f\n",
+               (seconds_on(CLOCK_MONOTONIC) - began) * 5e8 / (double)number(arguments[0]));
+        fflush(stdout);
+    }
 }
 
 static void stay(void)

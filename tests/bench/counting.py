@@ -1,0 +1,91 @@
+"""The Processes dashboard and per-thread counting, beside perf stat, among 2,000 processes."""
+
+import resource
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import closing, contextmanager, nullcontext
+
+from harness import PMUTOP, WORKLOADS, Processes, Terminal, cpu_seconds
+
+FAMILY = WORKLOADS / "family"
+CROWD = 2000
+EVENTS = "task-clock,page-faults,major-faults,context-switches,cpu-migrations"
+WARM_UP_S = 4
+WINDOW_S = 10
+RUNS = 5
+
+
+@contextmanager
+def dashboard():
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(Terminal(folder, PMUTOP, "-a", size=(120, 40))) as view:
+            view.expect("Hotspots")
+            view.press("p")
+            view.expect(r"[2-9],\d\d\d processes")
+            assert "without BPF" not in view.screen(), "this benchmark needs BPF"
+            yield view.pid
+
+
+@contextmanager
+def per_thread(program):
+    """perf needs a descriptor for each thread and event, so it needs the highest limit."""
+    hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with closing(Processes()) as processes:
+        counter = processes.start(
+            f"prlimit --nofile={hard_limit}",
+            program,
+            f"stat -a --per-thread -I 1000 -e {EVENTS} -o /dev/null",
+            stderr=subprocess.PIPE,
+        )
+        time.sleep(1)
+        yield counter.pid
+        assert counter.poll() is None, counter.stderr.read()
+        counter.send_signal(signal.SIGINT)
+        counter.communicate()
+
+
+def percent_of_a_core(tool):
+    with tool as pid:
+        time.sleep(WARM_UP_S)
+        before, began = cpu_seconds(pid), time.monotonic()
+        time.sleep(WINDOW_S)
+        return 100 * (cpu_seconds(pid) - before) / (time.monotonic() - began)
+
+
+def crowd(scores):
+    with closing(Processes()) as processes:
+        processes.workload(f"crowd {CROWD}", program=FAMILY)
+        ours = percent_of_a_core(dashboard())
+        stat = percent_of_a_core(per_thread(PMUTOP))
+        theirs = percent_of_a_core(per_thread("perf"))
+    scores.figure("dashboard, 2,000 processes", ours, "% of a core", at_most=1)
+    scores.ratio("dashboard beside stat -a --per-thread", ours, theirs, "%")
+    scores.ratio("stat -a --per-thread -I 1000", stat, theirs, "%")
+
+
+def switch_ns(tool):
+    """The pair runs before the tool starts, as perf counts only the threads that it finds."""
+    with closing(Processes()) as processes:
+        pair = processes.start(FAMILY, "switches 100000", stdin=subprocess.PIPE)
+        with tool:
+            pair.stdin.write("x" * RUNS)
+            pair.stdin.close()
+            return statistics.median(float(pair.stdout.readline()) for _ in range(RUNS))
+
+
+def switches(scores):
+    with closing(Processes()) as processes:
+        processes.workload(f"crowd {CROWD}", program=FAMILY)
+        rounds = [
+            [switch_ns(tool) for tool in (nullcontext(), dashboard(), per_thread("perf"))]
+            for _ in range(3)
+        ]
+    bare, ours, theirs = map(statistics.median, zip(*rounds))
+    scores.figure("a context switch through a pipe, alone", bare, "ns")
+    scores.ratio("added to it by the dashboard", max(ours - bare, 1), theirs - bare, "ns")
+
+
+BENCHMARKS = {"dashboard": crowd, "switches": switches}
