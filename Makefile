@@ -17,8 +17,9 @@ export CC PKG_CONFIG PYTHON
 # Expanded only when used, as the packages may have been installed a moment ago.
 MODULES := ncursesw libdw libelf libbpf jansson zlib libzstd
 once = $(eval $1 := $$(shell $2))$($1)
-MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) | sed 's/-D_XOPEN_SOURCE=[0-9]*//')
-LIBRARIES = $(call once,LIBRARIES,$(PKG_CONFIG) --libs $(MODULES); echo -lpfm -liberty -lm)
+MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) capstone | \
+	sed 's/-D_XOPEN_SOURCE=[0-9]*//; s/-I/-isystem /g')
+LIBRARIES = $(call once,LIBRARIES,$(PKG_CONFIG) --libs $(MODULES); echo -lpfm -liberty -lm -ldl)
 
 WARNINGS := -Wall -Wextra
 STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \

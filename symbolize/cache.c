@@ -53,6 +53,10 @@ static bool copy_whole(int from, const char *path)
         fwrite(block, 1, (size_t)got, output.stream);
     bool copied = !got && output_commit(&output, &error);
     output_discard(&output);
+    struct stat status;
+    /* Its age tells whether the source has changed since. */
+    if (copied && fstat(from, &status) == 0)
+        utimensat(AT_FDCWD, path, (struct timespec[]){status.st_atim, status.st_mtim}, 0);
     return copied && chmod(path, 0600) == 0;
 }
 

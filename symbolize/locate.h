@@ -15,6 +15,7 @@ struct symbol_sources {
     bool recorded;               /* the modules come from a recording, perhaps of another machine */
     const char *symfs;           /* a folder that stands for its root; or NULL */
     const char *kallsyms;        /* a copy of its kernel's symbols; or NULL */
+    const char *source_folder;   /* "FOLDER" or "OLD=NEW"; or NULL */
     uint64_t began_ns;           /* of a live run, since 1970 */
 };
 

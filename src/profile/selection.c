@@ -42,6 +42,15 @@ static bool in_task_zoom(const struct zoom *zoom, const struct names *names,
            (!zoom->comm || text_equal(pool_string(&names->strings, zoom->comm - 1), task->comm));
 }
 
+struct zoom zoom_of_tasks(const struct zoom *zoom)
+{
+    return (struct zoom){.process_serial = zoom->process_serial,
+                         .thread_serial = zoom->thread_serial,
+                         .comm = zoom->comm,
+                         .cpu = zoom->cpu,
+                         .hide_idle = zoom->hide_idle};
+}
+
 static bool in_source_zoom(const struct zoom *zoom, struct profile *profile,
                            const struct site *site)
 {

@@ -35,6 +35,9 @@ enum verdict {
     SITE_IDLE,
 };
 
+/* Without the parts that pick code: a view of one function shows it whole. */
+struct zoom zoom_of_tasks(const struct zoom *zoom);
+
 enum verdict selection_judge(const struct selection *selection, struct profile *profile,
                              const struct site *site);
 /* For a caller, which a zoom to an object or the kernel leaves out as a filter does. */

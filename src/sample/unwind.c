@@ -51,12 +51,36 @@ static uint64_t go_on_from_kernel_walk(struct walk *walk)
     return CHAIN_UNPROVEN;
 }
 
+/* With -X perf, Python 3.12 calls each function through a stub that pushes one word and keeps no
+ * frame pointer. Its caller is the interpreter again. */
+static bool is_python_stub(const struct walk *walk, const struct module *module,
+                           const struct module *callee)
+{
+    const struct architecture *architecture = walk->unwinder->architecture;
+    const struct thread_state *state = &walk->state;
+    uint64_t top = state->registers[architecture->stack_pointer];
+    uint64_t pc;
+    struct frame caller;
+    return module->identity.kind == MODULE_JIT && !architecture->has_link_register && callee &&
+           strstr(callee->name, "python") && state->registers[architecture->frame_pointer] != top &&
+           thread_state_read(state, top + 8, &pc) &&
+           spaces_translate(walk->unwinder->spaces, walk->place, PERF_RECORD_MISC_USER, pc,
+                            &caller) &&
+           caller.module == callee;
+}
+
 /* Returns the mark that ends the chain, or 0 to give up. */
 static uint64_t walk_to_the_root(struct walk *walk)
 {
     struct unwinder *unwinder = walk->unwinder;
     const struct architecture *architecture = unwinder->architecture;
     struct thread_state *state = &walk->state;
+    const struct rule python_stub = {.kind = RULE_OFFSETS,
+                                     .cfa_register = architecture->stack_pointer,
+                                     .cfa_offset = 16,
+                                     .saved_count = 1,
+                                     .saved = {{architecture->return_address, -8}}};
+    const struct module *callee = NULL;
     for (bool interrupted = true; walk->count + ROOM_KEPT < UNWIND_MOST_WORDS;) {
         struct frame frame;
         uint64_t pc = state->pc & architecture->code_mask;
@@ -66,6 +90,9 @@ static uint64_t walk_to_the_root(struct walk *walk)
             return CHAIN_CUT;
         const struct rule *rule =
             rules_find(unwinder->rules, frame, walk->place->pid, walk->haste == UNWIND_PATIENT);
+        if (is_python_stub(walk, frame.module, callee))
+            rule = &python_stub;
+        callee = frame.module;
         /* A signal handler returns to the start of a trampoline that never called it. */
         if (interrupted || (rule && rule->signal))
             add_word(walk, PERF_CONTEXT_USER);
