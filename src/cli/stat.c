@@ -87,6 +87,12 @@ static bool write_interval(struct stat_job *job, struct meter *meter, uint64_t n
     return counts_output_write(&job->output, &counts) && number != job->options->interval_count;
 }
 
+/* Waiting for a command that is traced would take its stops from the tracer. */
+static bool has_ended(struct target *target, int exit_watch)
+{
+    return (target->kind != TARGET_COMMAND || exit_watch < 0) && target_has_ended(target);
+}
+
 /* Returns whether there is a last stretch to report. */
 static bool count_to_the_end(struct stat_job *job, struct target *target, struct meter *meter)
 {
@@ -100,7 +106,7 @@ static bool count_to_the_end(struct stat_job *job, struct target *target, struct
     if (target->kind == TARGET_COMMAND ? exit_watch < 0
                                        : target->roots.count || (pid && exit_watch < 0))
         period_ns = earlier(period_ns, EXIT_CHECK_NS);
-    for (uint64_t intervals = 0, polled_ns = meter->began_ns; !target_has_ended(target);) {
+    for (uint64_t intervals = 0, polled_ns = meter->began_ns; !has_ended(target, exit_watch);) {
         struct pollfd watched[] = {{job->signals, POLLIN, 0}, {exit_watch, POLLIN, 0}};
         uint64_t wake_ns =
             earlier(earlier(end_ns, due_ns), period_ns ? clock_now_ns() + period_ns : 0);

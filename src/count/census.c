@@ -28,6 +28,11 @@ bool census_open(struct census *census, const struct census_request *request, st
                     error->code == EACCES || error->code == EPERM ? "it needs root" : error->cause);
     if (request->at_end && try_method(census, &census_by_exits, error))
         notes_set(request->notes, "census", "%s: each task is counted at its exit", why);
+    else if (request->at_end && try_method(census, &census_by_trace, error))
+        notes_set(request->notes, "census",
+                  "%s, and this kernel reports no counts at an exit: the command ran under ptrace, "
+                  "which adds a switch to each fork and signal, and defeats setuid and debuggers",
+                  why);
     else if (!try_method(census, &census_by_scan, error))
         return false;
     else if (request->for_view)
@@ -43,12 +48,14 @@ bool census_open(struct census *census, const struct census_request *request, st
 
 void census_start(struct census *census)
 {
-    census->method->start(census);
+    if (census->method->start)
+        census->method->start(census);
 }
 
 void census_update(struct census *census, bool last)
 {
-    ledger_begin_round(&census->ledger);
+    if (census->ledger.target->cgroups.count)
+        ledger_begin_round(&census->ledger);
     if (census->method)
         census->method->update(census, last);
 }

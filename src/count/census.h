@@ -26,9 +26,9 @@ struct census {
 struct census_method {
     const char *name;
     bool complete;      /* the tasks' counts add up to the target's */
-    uint64_t period_ns; /* how often to update, so that nothing is missed */
+    uint64_t period_ns; /* how often to update, so that nothing is missed; 0 for only at the end */
     bool (*open)(struct census *census, struct error *error);
-    void (*start)(struct census *census);
+    void (*start)(struct census *census); /* may be NULL */
     void (*update)(struct census *census, bool last);
     void (*close)(struct census *census); /* also after a failed open */
 };
@@ -37,6 +37,8 @@ struct census_method {
 extern const struct census_method census_by_bpf;
 /* Inherited counters, which the kernel reports for each task as it exits. */
 extern const struct census_method census_by_exits;
+/* Counters for each thread of a command, which ptrace holds at its birth. */
+extern const struct census_method census_by_trace;
 /* Counters for each thread that /proc shows. */
 extern const struct census_method census_by_scan;
 

@@ -1,6 +1,8 @@
 /* The census by exits, for a tree that starts as one thread. The kernel writes each heir's counts
  * to a ring when it exits, and what is left of the total is the first thread's. */
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -106,6 +108,30 @@ static bool hold_counters_in_place(struct exit_census *state, struct error *erro
     return true;
 }
 
+/* Many kernels, Linux 6.1 among them, accept the request and write nothing. */
+static bool kernel_writes_exit_records(size_t page_bytes)
+{
+    struct perf_event_attr attr = event_dummy_attr();
+    /* As in hold_counters_in_place(): or the child might exit with our event instead of its own. */
+    AUTO_CLOSE int anchor = event_open(&attr, (struct scope){SCOPE_TASK, 0}, -1, -1);
+    if (anchor < 0)
+        return false;
+    attr.disabled = 0;
+    attr.inherit = attr.inherit_stat = 1;
+    AUTO_CLOSE int descriptor =
+        event_open(&attr, (struct scope){SCOPE_TASK, 0}, sched_getcpu(), -1);
+    const struct perf_event_mmap_page *page =
+        mmap(NULL, 2 * page_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (page == MAP_FAILED)
+        return false;
+    pid_t child = fork();
+    if (!child)
+        _exit(0);
+    bool written = child > 0 && waitpid(child, NULL, 0) == child && page->data_head > 0;
+    munmap((void *)page, 2 * page_bytes);
+    return written;
+}
+
 static bool open_census(struct census *census, struct error *error)
 {
     const struct target *target = census->request.target;
@@ -118,6 +144,8 @@ static bool open_census(struct census *census, struct error *error)
     if (!state->root)
         return fail(error, 0, "the target is not a single thread");
     state->ring_bytes = state->page_bytes = (size_t)getpagesize();
+    if (!kernel_writes_exit_records(state->page_bytes))
+        return fail(error, 0, "this kernel writes no exit records");
     while (state->ring_bytes < LARGEST_RING &&
            2 * state->ring_bytes * (census->request.plan->events.count + 1) <= RING_BYTES_PER_CPU)
         state->ring_bytes *= 2;

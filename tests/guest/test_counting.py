@@ -1,6 +1,8 @@
 """Counting on a PMU, under the kernel's own driver."""
 
+import base64
 import re
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -54,23 +56,45 @@ def test_a_group_that_is_too_large_and_an_event_that_is_missing_say_so(guest):
     assert missing["value"] is None and "does not have" in missing["reason"]
 
 
-@pytest.mark.parametrize("option, method", [("", "bpf"), ("--no-bpf", "exits")])
-def test_each_child_gets_its_own_cycles(guest, option, method):
+@pytest.mark.parametrize("option", ["", "--no-bpf"])
+def test_each_child_gets_its_own_cycles(guest, option):
     script = f"family loop {ROUNDS} & family loop {ROUNDS // 2}; wait"
     counts = stat(guest, f"{option} --per-process -e cycles:u,instructions:u sh -c '{script}'")
     loops = [each["counters"] for each in counts["processes"] if each["comm"] == "family"]
-    assert counts["method"] == method
+    assert counts["method"] in (("exits", "ptrace") if option else ("bpf",))
     for event in 0, 1:
         values = sorted(counters[event]["value"] for counters in loops)
         assert values == approx([ROUNDS, 2 * ROUNDS], rel=1e-3)
 
 
+def test_an_ordinary_user_gets_short_children_threads_and_signals(guest):
+    script = "family children 100 900; family threads 5 200; kill -USR1 $$"
+    line = f"pmutop stat --per-process -e faults --format json -o - sh -c '{script}'"
+    counts = guest.json(line, user=True, status=138)
+    faults = [(each["comm"], each["counters"][0]["value"]) for each in counts["processes"]]
+    assert [name for name, _ in faults] == ["sh", "family", "100", "900", "family"]
+    assert 100 < faults[2][1] < 180 and faults[3][1] - faults[2][1] == approx(800, abs=5)
+    assert 1000 < faults[4][1] < 1200
+
+
+def test_a_command_that_outlasts_the_time_is_counted_and_ended(guest):
+    counts = stat(guest, "--per-process -e task-clock --duration 0.3 family zoo", user=True)
+    times = {each["comm"]: each["counters"][0]["value"] for each in counts["processes"]}
+    assert len(times) == 5 and times["spinner"] > 0.1e9
+    guest.run("sleep 0.1; pidof spinner", status=1)
+
+
 def test_the_dashboard_counts_cycles_with_bpf(boot):
     """An instruction takes two cycles of a nanosecond here. P saves what the screen shows."""
     guest = boot(shift=1)
+    folders = ("/lib/terminfo", "/usr/share/terminfo")
+    entry = next(path for folder in folders for path in Path(folder).glob("*/vt100")).read_bytes()
+    guest.run(f"echo {base64.b64encode(entry).decode()} | base64 -d > /lib/terminfo/v/vt100")
     keys = r"sleep 1; printf p; sleep 4; printf 'P\025rows.json\r'; sleep 1; printf q; sleep 1"
     command = "stty rows 24 cols 120; TERM=vt100 pmutop -e cpu-clock -- family loop 9999999999"
-    screen = guest.run(f"({keys}) | on-terminal sh -c '{command}'").stdout
+    done = guest.run(f"({keys}) | on-terminal sh -c '{command}'", status=None)
+    screen = done.stdout
+    assert done.returncode == 0, screen
     saved = guest.json("cat rows.json")
     (loop,) = saved["processes"]
     cycles = next(each["value"] for each in loop["counters"] if each["event"] == "cycles")

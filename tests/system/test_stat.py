@@ -18,6 +18,7 @@ from harness import PMUTOP, STANDIN, WORKLOAD, WORKLOADS, run, wait_until
 FAMILY = WORKLOADS / "family"
 CPUS = sorted(os.sched_getaffinity(0))
 KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
+WITHOUT_BPF = "exits", "ptrace"
 # What a forked child faults in besides the pages that it touches.
 OVERHEAD = 80
 
@@ -41,8 +42,8 @@ def columns(*parts):
 
 @pytest.fixture
 def census(method):
-    """Each way of counting for each task, as its name and its option."""
-    return "bpf" if method[0] == "bpf" else "exits", method[1]
+    """Each way of counting for each task, as its names and its option."""
+    return ("bpf",) if method[0] == "bpf" else WITHOUT_BPF, method[1]
 
 
 def test_page_faults_agree_with_perf_within_a_percent():
@@ -55,8 +56,6 @@ def test_page_faults_agree_with_perf_within_a_percent():
 @pytest.mark.parametrize("split", ["", "--per-process", "--per-process --no-bpf"])
 def test_time_and_switches_agree_with_perf_on_the_same_run(root, split):
     """perf runs under pmutop, so the totals hold its own work too; the shell's subtree does not."""
-    if "--no-bpf" in split and KERNEL < (6, 12):
-        pytest.skip("before Linux 6.12, a command that counts for itself mixes up exit records")
     events = "-e task-clock,context-switches,page-faults"
     script = f"{FAMILY} naps 2000; {FAMILY} children 30000; {FAMILY} loop 1500000000"
     done = run(
@@ -71,6 +70,8 @@ def test_time_and_switches_agree_with_perf_on_the_same_run(root, split):
     theirs = [float(line.split(",")[0]) for line in done.stderr.splitlines()]
     theirs[0] *= 1e6
     counts = json.loads(done.stdout)
+    if counts.get("method") == "exits" and KERNEL < (6, 12):
+        pytest.skip("before Linux 6.12, a command that counts for itself mixes up exit records")
     if split:
         ours = [each["value"] for each in by_name(counts)["sh"]["subtree"]]
         # A fork's few steps before its exec are in our tree, and not in perf's count.
@@ -85,7 +86,7 @@ def test_short_children_each_get_their_own_page_faults(census):
     pages = [100, 1500, 400, 3000, 1]
     counts = stat(census[1], "--per-process -e page-faults --", FAMILY, "children", pages)
     parent, *children = counts["processes"]
-    assert counts["method"] == census[0]
+    assert counts["method"] in census[0]
     assert [child["comm"] for child in children] == [str(count) for count in pages]
     extra = [value(child, "page-faults") - count for child, count in zip(children, pages)]
     assert 0 < min(extra) and max(extra) < OVERHEAD and max(extra) - min(extra) < 10
@@ -139,7 +140,7 @@ def test_the_threads_of_a_running_process_are_told_apart(method, processes):
 def test_an_ordinary_user_gets_the_tree_and_is_told_what_is_missing(user):
     family = shutil.copy(FAMILY, user.folder)
     counts = stat("--per-process --", family, "children 300 900", program=user.pmutop)
-    assert counts["domain"] == "user" and counts["method"] == "exits"
+    assert counts["domain"] == "user" and counts["method"] in WITHOUT_BPF
     assert any("needs root" in note for note in counts["notes"])
     assert 900 < value(by_name(counts)["900"], "page-faults") < 900 + OVERHEAD
     switches = next(each for each in counts["counters"] if each["event"] == "context-switches")
@@ -150,8 +151,10 @@ def test_an_ordinary_user_gets_the_tree_and_is_told_what_is_missing(user):
 def test_in_a_pid_namespace_the_ids_are_those_seen_there(root, census):
     inside = ["unshare", "--pid", "--fork", "--mount-proc", PMUTOP]
     counts = stat(census[1], "--per-process --", FAMILY, "chain 10 20", program=inside)
-    assert counts["method"] == census[0]
-    assert [(each["pid"], each["ppid"]) for each in counts["processes"]] == [(2, 1), (3, 2), (4, 3)]
+    assert counts["method"] in census[0]
+    pids = [each["pid"] for each in counts["processes"]]
+    assert len(pids) == 3 and pids[0] == 2 and max(pids) < 8
+    assert [each["ppid"] for each in counts["processes"]] == [1, *pids[:2]]
 
 
 def test_a_full_table_is_reported(root):
