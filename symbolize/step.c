@@ -6,21 +6,26 @@ enum {
     FRAME_RECORD_BYTES = 16,
     /* In an arm64 signal frame: past the siginfo, and the start of the ucontext. */
     ARM_SIGNAL_REGISTERS = 312,
+    LARGEST_SLACK = 1024,
     LARGEST_VDSO = 64 * 1024,
     LARGEST_STACK = 1024 * 1024 * 1024,
 };
 
-/* On Arm a frame record says nothing of the stack pointer, but the next rule says where it lies. */
-static bool cfa_from_frame_record(const struct rule *rule, const struct architecture *architecture,
-                                  const struct thread_state *state, uint64_t *cfa)
+/* On Arm a frame record gives only a lower bound for the caller's stack pointer. That is exact for
+ * most JIT code; where the caller has a record of its own close by, its rule says where that lies.
+ */
+static uint64_t cfa_after_frame_record(const struct rule *rule,
+                                       const struct architecture *architecture,
+                                       const struct thread_state *state)
 {
+    uint64_t least = state->registers[architecture->stack_pointer] + (uint64_t)rule->cfa_offset;
     for (size_t i = 0; i < rule->saved_count; i++) {
-        if (rule->saved[i].number == architecture->frame_pointer) {
-            *cfa = state->registers[architecture->frame_pointer] - (uint64_t)rule->saved[i].offset;
-            return thread_state_knows(state, architecture->frame_pointer);
-        }
+        uint64_t cfa =
+            state->registers[architecture->frame_pointer] - (uint64_t)rule->saved[i].offset;
+        if (rule->saved[i].number == architecture->frame_pointer && cfa - least <= LARGEST_SLACK)
+            return cfa;
     }
-    return false;
+    return least;
 }
 
 static enum step_result step_by_offsets(const struct rule *rule,
@@ -30,8 +35,9 @@ static enum step_result step_by_offsets(const struct rule *rule,
     uint64_t cfa;
     if (thread_state_knows(state, rule->cfa_register))
         cfa = state->registers[rule->cfa_register] + (uint64_t)(int64_t)rule->cfa_offset;
-    else if (rule->cfa_register != architecture->stack_pointer ||
-             !cfa_from_frame_record(rule, architecture, state, &cfa))
+    else if (rule->cfa_register == architecture->stack_pointer)
+        cfa = cfa_after_frame_record(rule, architecture, state);
+    else
         return STEP_FAILED;
 
     uint64_t values[RULE_MOST_SAVED];

@@ -79,14 +79,13 @@ static void add_trace(void *context, uint32_t site_id, uint32_t stack_id, struct
     ARRAY_RESERVE(traces->frames, (stack.count + 2) * DEEPEST_INLINING);
     uint32_t *start = traces->frames.items + traces->frames.count;
     uint32_t *out = add_location(collection, site->key.location, start);
-    uint16_t leaf = (uint16_t)(out - start - 1);
+    uint8_t leaf = (uint8_t)(out - start - 1);
     for (size_t i = 0; i < stack.count; i++)
         out = add_location(collection, stack.locations[i], out);
     *out++ = memo->command;
     ARRAY_PUSH(traces->list, (struct trace){(uint32_t)traces->frames.count, (uint16_t)(out - start),
-                                            leaf, amount});
+                                            stack_id == NO_ID, leaf, amount});
     traces->frames.count += (size_t)(out - start);
-    traces->stackless_period += stack_id == NO_ID ? amount.period : 0;
 }
 
 void traces_collect(struct profile *profile, const struct selection *selection, uint16_t event,
@@ -99,6 +98,20 @@ void traces_collect(struct profile *profile, const struct selection *selection, 
     *traces = (struct traces){0};
     profile_each_stack(profile, selection->window, event, add_trace, &collection);
     ARRAY_FREE(collection.expansions);
+}
+
+void traces_drop_stackless(struct traces *traces)
+{
+    size_t kept = 0;
+    ARRAY_EACH(trace, traces->list) {
+        if (trace->stackless) {
+            traces->whole.samples -= trace->amount.samples;
+            traces->whole.period -= trace->amount.period;
+        } else {
+            traces->list.items[kept++] = *trace;
+        }
+    }
+    traces->list.count = kept;
 }
 
 void traces_free(struct traces *traces)

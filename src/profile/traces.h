@@ -10,19 +10,21 @@
 struct trace {
     uint32_t first; /* in `frames`; the innermost comes first */
     uint16_t length;
-    uint16_t leaf; /* the first that is not inlined, which has the samples as its own */
+    bool stackless;
+    uint8_t leaf; /* the first that is not inlined, which has the samples as its own */
     struct amount amount;
 };
 
 struct traces {
     ARRAY(struct trace) list;
     ARRAY(uint32_t) frames;
-    struct amount whole;       /* what 100% is, with what the filters hide */
-    uint64_t stackless_period; /* of those in the list */
+    struct amount whole; /* what 100% is, with what the filters hide */
 };
 
 void traces_collect(struct profile *profile, const struct selection *selection, uint16_t event,
                     struct traces *traces);
+/* From the whole too. */
+void traces_drop_stackless(struct traces *traces);
 void traces_free(struct traces *traces);
 
 /* Of a function or a command. It lasts as long as the profile. */

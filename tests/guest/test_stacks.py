@@ -24,8 +24,9 @@ def test_stacks_without_frame_pointers_are_whole(guest, mode, callers):
 
 
 def test_a_whole_machine_is_unwound_only_when_asked(guest):
-    line = "-a -e cycles --no-inline -F 4000 {} -- frames sort 0.2"
+    line = "-a -e cycles --comms frames --no-inline -F 4000 {} -- frames sort 0.2"
     (asked,) = guest.profile(line.format("--call-graph dwarf"))["events"]
     (unasked,) = guest.profile(line.format("-g"))["events"]
-    assert share(asked, "main", "total_pct") > 95
-    assert share(unasked, "main", "total_pct") < 50
+    for event, least, most in [(asked, 0.95, 1), (unasked, 0, 0.6)]:
+        own = sum(row["self_pct"] for row in event["rows"])
+        assert least <= share(event, "main", "total_pct") / own <= most + 1e-9

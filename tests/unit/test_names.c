@@ -3,7 +3,10 @@
 #include <fcntl.h>
 
 #include "base/text.h"
+#include "support.h"
 #include "symbolize/demangle.h"
+#include "symbolize/golang.h"
+#include "symbolize/jit.h"
 #include "symbolize/kernel.h"
 
 static void check_escape(const char *text, enum text_safety safety, const char *expected)
@@ -112,7 +115,85 @@ TEST(hidden_kernel_addresses_are_explained)
     assert_non_null(strstr(table.problem, "kptr_restrict"));
 }
 
-RUN(CASE(nothing_that_a_terminal_acts_on_survives_escaping), CASE(cpp_and_rust_names_are_demangled),
+static void parse_map(const char *text, struct symtab *table)
+{
+    AUTO_FCLOSE FILE *map = fmemopen((char *)text, strlen(text), "r");
+    jit_parse(map, table);
+}
+
+TEST(code_that_is_compiled_over_older_code_takes_its_place)
+{
+    CLEANUP(symtab_free) struct symtab table = {0};
+    parse_map("1000 100 old\n2000 100 kept\n1080 100 new one\n3010 10 inner\n3000 100 outer\n",
+              &table);
+    assert_string_equal(name_at(&table, 0x1010), "(none)");
+    assert_string_equal(name_at(&table, 0x1090), "new one");
+    assert_string_equal(name_at(&table, 0x20ff), "kept");
+    assert_string_equal(name_at(&table, 0x3011), "outer");
+}
+
+TEST(lines_that_are_malformed_or_unfinished_are_skipped)
+{
+    CLEANUP(symtab_free) struct symtab table = {0};
+    parse_map("junk\n\n10\n20 0 empty\n0x1000 0x10 java style\r\n2000 10 half writ", &table);
+    assert_int_equal(table.symbols.count, 1);
+    assert_string_equal(name_at(&table, 0x1000), "java style");
+}
+
+TEST(a_go_table_of_random_bytes_is_never_read_past_its_end)
+{
+    size_t accepted = 0;
+    for (uint64_t round = 0; round < 2000; round++) {
+        uint64_t random = seed_for(round);
+        size_t size = 80 + random_below(&random, 200);
+        AUTO_FREE uint8_t *data = memory_zeroed(size, 1);
+        for (size_t i = 8; i < size; i += i < 72 ? 8 : 1)
+            data[i] = (uint8_t)random_below(&random, i == 8                     ? 8
+                                                     : random_below(&random, 2) ? 2
+                                                                                : 256);
+        memcpy(data, (uint8_t[]){0xf1, 0xff, 0xff, 0xff, 0, 0, 1, 8}, 8);
+        CLEANUP(symtab_free) struct symtab symbols = {0};
+        struct golang_table table;
+        uint64_t frame_size;
+        if (!golang_parse(&table, data, size, 0x1000))
+            continue;
+        accepted++;
+        golang_read_symbols(&table, &symbols);
+        assert_true(symbols.symbols.count <= table.count);
+        ARRAY_EACH(symbol, symbols.symbols)
+            golang_frame_at(&table, symbol->start, &frame_size);
+    }
+    assert_true(accepted > 500);
+}
+
+TEST(a_long_name_loses_its_arguments_and_then_its_scopes)
+{
+    static const char name[] = "std::vector<std::pair<int, long>, std::allocator<int> >::push_back";
+    static const struct {
+        const char *name;
+        size_t width;
+        const char *expected;
+    } cases[] = {
+        {name, 80, name},
+        {name, 60, "std::vector<std::pair<>, std::allocator<> >::push_back"},
+        {name, 30, "std::vector<>::push_back"},
+        {name, 20, "::push_back"},
+        {"ns::Stream<char, Traits>::operator<<", 26, "ns::Stream<>::operator<<"},
+        {"<alloc::vec::Vec<T> as core::ops::Drop>::drop", 44,
+         "<alloc::vec::Vec<> as core::ops::Drop>::drop"},
+        {"plain_c_function_name", 8, "plain_c_function_name"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *text = shorten_name(cases[i].name, cases[i].width);
+        assert_string_equal(text, cases[i].expected);
+    }
+}
+
+RUN(CASE(code_that_is_compiled_over_older_code_takes_its_place),
+    CASE(lines_that_are_malformed_or_unfinished_are_skipped),
+    CASE(a_go_table_of_random_bytes_is_never_read_past_its_end),
+    CASE(a_long_name_loses_its_arguments_and_then_its_scopes),
+    CASE(nothing_that_a_terminal_acts_on_survives_escaping), CASE(cpp_and_rust_names_are_demangled),
     CASE(an_address_gets_the_symbol_that_covers_it_and_never_a_neighbour),
     CASE(kallsyms_names_the_kernel_its_modules_and_bpf_programs),
     CASE(hidden_kernel_addresses_are_explained))
