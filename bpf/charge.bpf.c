@@ -58,7 +58,7 @@ static __always_inline __u32 id_of(struct task_struct *task)
 static __noinline struct charge *open_charge(void *table, const struct charge_key *key,
                                              struct task_struct *task)
 {
-    enum { PF_KTHREAD = 0x200000 };
+    enum { PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
     __u32 tid = id_of(task);
     if (!tid)
         return NULL;
@@ -71,7 +71,9 @@ static __noinline struct charge *open_charge(void *table, const struct charge_ke
     charge->tid = tid;
     charge->pid = id_of(BPF_CORE_READ(task, group_leader));
     charge->parent = id_of(BPF_CORE_READ(task, real_parent, group_leader));
-    charge->kernel = (BPF_CORE_READ(task, flags) & PF_KTHREAD) != 0;
+    __u32 flags = BPF_CORE_READ(task, flags);
+    charge->kernel = (flags & PF_KTHREAD) != 0;
+    charge->life = flags & PF_EXITING ? LIFE_ENDING : LIFE_UNCHANGED;
     BPF_CORE_READ_STR_INTO(&charge->comm, task, comm);
     return charge;
 }

@@ -1,8 +1,14 @@
 #include "bpf/charge.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <sched.h>
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+/* Declared again outside a system header, or the analyzer takes it for one that frees nothing. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 
 #include "base/cpus.h"
 #include "charge.skel.h"

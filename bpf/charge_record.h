@@ -3,7 +3,8 @@
 
 enum { CHARGE_MAX_SLOTS = 32 };
 
-enum charge_life { LIFE_UNCHANGED, LIFE_EXITED, LIFE_RENAMED };
+/* A task that is LIFE_ENDING was already on its way out when the round began. */
+enum charge_life { LIFE_UNCHANGED, LIFE_ENDING, LIFE_EXITED, LIFE_RENAMED };
 
 struct charge_key {
     __u64 birth_ns; /* since boot */

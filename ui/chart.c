@@ -78,8 +78,10 @@ void charts_draw(const struct theme *theme, struct area area, const struct figur
     size_t chosen[MOST_FIGURES];
     int most_across = MAX(area.width / NARROWEST_CHART, 1);
     int most_down = MAX(area.height / LOWEST_CHART, 1);
-    int count = (int)choose_figures(figures, first, (size_t)(most_across * most_down), chosen);
+    int count =
+        (int)choose_figures(figures, first, (size_t)most_across * (size_t)most_down, chosen);
     int across = MIN(MAX(area.width / (BOARD_TICKS + 2), 2), MIN(most_across, count));
+    across = MAX(across, 1);
     while (across < most_across && (count + across - 1) / across * (LOWEST_CHART + 1) > area.height)
         across++;
     int down = (count + across - 1) / across;

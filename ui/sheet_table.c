@@ -58,7 +58,7 @@ static void plan_columns(struct sheet_table *table, int width)
                                  i == table->sorted ? 1 : kind->priority, 1, 0});
         if (!i)
             add_cell(table, CELL_BAR, 0,
-                     by_cpu ? (struct column){10, 60, 2, 8, 0} : (struct column){6, 20, 5, 2, 0});
+                     by_cpu ? (struct column){10, 60, 2, 8, 0} : (struct column){6, 20, 6, 2, 0});
     }
     add_cell(table, CELL_TREND, 0, (struct column){6, by_cpu ? BOARD_TICKS : 30, 5, 2, 0});
     if (titles[layout].members)

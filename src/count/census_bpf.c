@@ -97,10 +97,14 @@ static void take_charge(void *context, uint64_t birth_ns, const struct charge *c
     struct identity id = {(pid_t)charge->tid,        (pid_t)charge->pid, (pid_t)charge->parent,
                           birth_ns / state->tick_ns, charge->kernel,     ""};
     text_copy(id.comm, sizeof id.comm, charge->comm);
+    /* The last steps of a task that has been reported and forgotten must not bring it back. */
+    if (charge->life == LIFE_ENDING && !ledger_find(&census->ledger, id.tid))
+        return;
     struct account *account = ledger_meet(&census->ledger, &id);
     /* A thread that calls exec takes over the id of the first, which exits. */
-    bool over = account->exited && charge->life == LIFE_UNCHANGED;
-    if (charge->life != LIFE_UNCHANGED)
+    bool changed = charge->life == LIFE_EXITED || charge->life == LIFE_RENAMED;
+    bool over = account->exited && !changed;
+    if (changed)
         account->exited = charge->life == LIFE_EXITED;
     memcpy(account->id.comm, id.comm, sizeof id.comm);
     ledger_judge(&census->ledger, account);

@@ -44,7 +44,8 @@ void counts_describe(struct counts *counts, const struct plan *plan, const struc
         struct perf_event_attr attr = event_attr(event, 0);
         struct counts_event own;
         text_copy(own.name, sizeof own.name, event->name);
-        text_copy(own.unit, sizeof own.unit, event_role(&attr) == ROLE_CLOCK ? "ns" : event->unit);
+        text_copy(own.unit, sizeof own.unit,
+                  !event->unit[0] && event_role(&attr) == ROLE_CLOCK ? "ns" : event->unit);
         text_copy(own.reason, sizeof own.reason, planned->reason);
         ARRAY_PUSH(counts->events, own);
         user |= !planned->reason[0] && !attr.exclude_user;

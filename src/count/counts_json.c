@@ -7,14 +7,14 @@ enum { SCHEMA = 1 };
 /* An unknown REAL or WHOLE, and an empty TEXT, are left out unless `always`: then they are null. */
 struct json_field {
     const char *name; /* NULL ends a table */
-    enum { REAL, WHOLE, ID, TEXT } kind;
     size_t offset, size;
+    enum { REAL, WHOLE, ID, TEXT } kind;
     bool always;
 };
 
 #define FIELD(type, name, kind, member, always)                                                    \
     {                                                                                              \
-        name, kind, offsetof(struct type, member), sizeof(((struct type *)0)->member), always      \
+        name, offsetof(struct type, member), sizeof(((struct type *)0)->member), kind, always      \
     }
 #define PART_ID(member) FIELD(counts_part, #member, ID, member, true)
 

@@ -102,8 +102,8 @@ static int *measure_columns(const struct counts *counts)
             const struct count *row = subtree ? part->subtree : part->own;
             int label = (int)strlen(row_label(counts, part, subtree).text);
             widths[events] = MAX(widths[events], label);
-            for (size_t i = 0; i < events; i++) {
-                const struct counts_event *event = &counts->events.items[i];
+            ARRAY_EACH(event, counts->events) {
+                size_t i = (size_t)(event - counts->events.items);
                 size_t width = MAX(strlen(part_cell(event, &row[i]).text), strlen(event->name));
                 widths[i] = isnan(row[i].value) ? widths[i] : MAX(widths[i], (int)width);
             }

@@ -84,6 +84,19 @@ def test_a_command_that_outlasts_the_time_is_counted_and_ended(guest):
     guest.run("sleep 0.1; pidof spinner", status=1)
 
 
+@pytest.mark.parametrize("split", ["", "--per-process", "--per-process --no-bpf"])
+def test_a_cgroup_is_counted_apart_from_the_rest(guest, split):
+    procs = "/sys/fs/cgroup/counted/cgroup.procs"
+    counts = guest.json(
+        f"mkdir -p $(dirname {procs}); family loop 9999999999 & outside=$!; "
+        f"sh -c 'echo $$ > {procs}; exec family loop 9999999999' & inside=$!; sleep 0.1; "
+        f"pmutop stat {split} -G counted -e cycles --duration 0.5 --format json -o -; "
+        "kill $outside $inside"
+    )
+    assert counts["counters"][0]["value"] == approx(0.5e9 * counts["elapsed_s"], rel=0.15)
+    assert len(counts.get("processes", [])) == bool(split)
+
+
 def test_the_dashboard_counts_cycles_with_bpf(boot):
     """An instruction takes two cycles of a nanosecond here. P saves what the screen shows."""
     guest = boot(shift=1)

@@ -105,6 +105,15 @@ def test_children_that_have_exited_stay_in_their_parents_subtree(root, terminal)
     assert rate(cell(screen, "sh", "faults")) > 3 * listed
 
 
+def test_a_storm_of_short_children_leaves_no_row_behind(root, terminal):
+    script = f"{FAMILY} children $(yes 3000 | head -n 300); echo over; exec sleep 100"
+    view = terminal(PMUTOP, "-d 0.05 --", ["sh", "-c", script])
+    view.press("p")
+    view.expect("output: over")
+    view.expect("1 process · 1 thread")
+    view.expect_gone(" 3000")
+
+
 def test_threads_and_cgroups_are_layouts_too(root, method, terminal):
     view = terminal(QUICK, method[1], ZOO)
     view.press("p")

@@ -177,6 +177,47 @@ def test_descriptors_do_not_grow_with_threads_under_bpf(root, processes):
     assert sum(thread["comm"] == "crowd" for thread in counts["threads"]) >= 10
 
 
+@pytest.mark.parametrize("split", ["", "--per-process", "--per-process --no-bpf"])
+def test_a_user_is_counted_apart_from_the_others(user, processes, split):
+    processes.workload("zoo", program=FAMILY)
+    own = processes.workload("burn 60", program=user.workload)
+    counts = stat(split, f"-u {user.id} -e task-clock,faults --duration 0.5")
+    assert value(counts, "task-clock") > 1e7 and value(counts, "faults") < 400
+    assert [each["pid"] for each in counts.get("processes", [])] == [own.pid] * bool(split)
+
+
+def test_one_thread_is_counted_without_its_siblings(method, processes):
+    zoo = processes.workload("zoo", program=FAMILY)
+    spinner = Path(f"/proc/{zoo.pid}/task/{zoo.pid}/children").read_text().split()[0]
+    (helper,) = wait_until(lambda: set(os.listdir(f"/proc/{spinner}/task")) - {spinner})
+    counts = stat(method[1], "--per-thread -e task-clock --duration 0.5 -t", helper)
+    assert [each["tid"] for each in counts["threads"]] == [int(helper)]
+    assert 0 < value(counts["threads"][0], "task-clock") < 0.1e9
+    assert 0 < value(counts, "task-clock") < 0.1e9
+
+
+def test_an_uncore_event_opens_on_its_cpumask_with_its_scale_and_unit(root, tmp_path):
+    """A PMU that sysfs describes as uncore, and whose event is the software clock."""
+    files = {
+        "type": "1",
+        "cpumask": str(CPUS[-1]),
+        "format/event": "config:0-7",
+        "events/time": "event=0",
+        "events/time.scale": "1e-9",
+        "events/time.unit": "Joules",
+    }
+    for name, text in files.items():
+        (tmp_path / "meter" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "meter" / name).write_text(text + "\n")
+    script = f'mount --bind {tmp_path} /sys/bus/event_source/devices && exec "$@"'
+    inside = ["unshare", "--mount", "sh", "-c", script, "sh", PMUTOP]
+    counts = stat("-A -e meter/time/,faults sleep 0.5", program=inside)
+    assert counts["counters"][0]["unit"] == "Joules"
+    assert value(counts, "meter/time/") == approx(counts["elapsed_s"], rel=0.1)
+    assert [cpu["cpu"] for cpu in counts["cpus"] if len(cpu["counters"]) == 2] == [CPUS[-1]]
+    assert any("whole sockets" in note for note in counts["notes"])
+
+
 def test_what_cannot_be_counted_is_null_with_a_reason():
     lacking = {"STANDIN_LACKS": "all"}
     counts = stat("-e cycles,instructions,faults true", program=STANDIN, env=lacking)
