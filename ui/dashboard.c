@@ -97,6 +97,7 @@ void dashboard_tick(void *state, struct app *app)
         return;
     session_lend_counters(app->session, app->ranked_event);
     board_tick(&view->board);
+    view->sheet_is_fresh = false;
     ARRAY_EACH(account, view->board.census.ledger.accounts)
         (*account)->wanted = false;
 }
@@ -126,6 +127,9 @@ void dashboard_refresh(void *state, struct app *app)
     struct dashboard *view = state;
     struct sheet_query query = query_of(view);
     (void)app;
+    if (view->sheet_is_fresh && query.since_start == view->sheet.query.since_start)
+        return;
+    view->sheet_is_fresh = true;
     sheet_build(&view->sheet, &view->board, &query);
     if (!view->follows_row)
         view->scroller.cursor = 0;
@@ -268,6 +272,7 @@ static bool act(struct dashboard *view, const struct key *key)
     case ACTION_ZERO:
         if (view->app->session->state == SESSION_SAMPLING) {
             board_zero(&view->board);
+            view->sheet_is_fresh = false;
             await_first_tick(view->app);
         }
         return false;
@@ -289,6 +294,7 @@ bool dashboard_key(void *state, struct app *app, const struct key *key)
     } else if (!act(view, key)) {
         return false;
     }
+    view->sheet_is_fresh = false;
     app->stale = true;
     return true;
 }

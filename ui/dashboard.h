@@ -11,6 +11,7 @@ struct dashboard {
     struct notes notes;
     struct figures figures;
     struct sheet sheet;
+    bool sheet_is_fresh;               /* the profile changes far more often than the board */
     struct dashboard_choices *choices; /* the app's, so that they outlast the view */
     struct scroller scroller;
     bool follows_row; /* until the user moves it, the cursor stays at the top */

@@ -39,7 +39,7 @@ static bool take_key(void *state, struct app *app, const struct key *key)
         view->cgroup = (uint32_t)row->key + 1;
         view->choices->layout = LAYOUT_PROCESSES;
         view->filter.text[0] = '\0';
-        view->follows_row = false;
+        view->follows_row = view->sheet_is_fresh = false;
         app->stale = true;
     }
     return true;

@@ -13,7 +13,8 @@ from harness import PMUTOP, WORKLOADS, Processes, Terminal, cpu_seconds
 FAMILY = WORKLOADS / "family"
 CROWD = 2000
 EVENTS = "task-clock,page-faults,major-faults,context-switches,cpu-migrations"
-WARM_UP_S = 4
+# Until the sampler, which runs under the dashboard, has read the mappings of every process.
+WARM_UP_S = 15
 WINDOW_S = 10
 RUNS = 5
 

@@ -87,6 +87,8 @@ def test_a_command_that_outlasts_the_time_is_counted_and_ended(guest):
 @pytest.mark.parametrize("split", ["", "--per-process", "--per-process --no-bpf"])
 def test_a_cgroup_is_counted_apart_from_the_rest(guest, split):
     procs = "/sys/fs/cgroup/counted/cgroup.procs"
+    # The kernel hands the perf_event controller down only once some controller has been.
+    guest.run("echo +pids > /sys/fs/cgroup/cgroup.subtree_control")
     counts = guest.json(
         f"mkdir -p $(dirname {procs}); family loop 9999999999 & outside=$!; "
         f"sh -c 'echo $$ > {procs}; exec family loop 9999999999' & inside=$!; sleep 0.1; "
