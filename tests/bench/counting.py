@@ -7,13 +7,14 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
 
 from harness import PMUTOP, WORKLOADS, Processes, Terminal, cpu_seconds
 
 FAMILY = WORKLOADS / "family"
 CROWD = 2000
 EVENTS = "task-clock,page-faults,major-faults,context-switches,cpu-migrations"
-# Until the sampler, which runs under the dashboard, has read the mappings of every process.
+# The sampler, which runs under the dashboard, reads the mappings of each process that it meets.
 WARM_UP_S = 15
 WINDOW_S = 10
 RUNS = 5
@@ -48,21 +49,29 @@ def per_thread(program):
         counter.communicate()
 
 
-def percent_of_a_core(tool):
+def spent_seconds(pid):
+    """By the whole process, and by its first thread."""
+    first_ns = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+    return cpu_seconds(pid), first_ns / 1e9
+
+
+def percents_of_a_core(tool):
     with tool as pid:
         time.sleep(WARM_UP_S)
-        before, began = cpu_seconds(pid), time.monotonic()
+        before, began = spent_seconds(pid), time.monotonic()
         time.sleep(WINDOW_S)
-        return 100 * (cpu_seconds(pid) - before) / (time.monotonic() - began)
+        after, elapsed = spent_seconds(pid), time.monotonic() - began
+        return [100 * (end - start) / elapsed for start, end in zip(before, after)]
 
 
 def crowd(scores):
     with closing(Processes()) as processes:
         processes.workload(f"crowd {CROWD}", program=FAMILY)
-        ours = percent_of_a_core(dashboard())
-        stat = percent_of_a_core(per_thread(PMUTOP))
-        theirs = percent_of_a_core(per_thread("perf"))
+        ours, first_thread = percents_of_a_core(dashboard())
+        stat, _ = percents_of_a_core(per_thread(PMUTOP))
+        theirs, _ = percents_of_a_core(per_thread("perf"))
     scores.figure("dashboard, 2,000 processes", ours, "% of a core", at_most=1)
+    scores.figure("the same, without the sampler's threads", first_thread, "% of a core")
     scores.ratio("dashboard beside stat -a --per-thread", ours, theirs, "%")
     scores.ratio("stat -a --per-thread -I 1000", stat, theirs, "%")
 
