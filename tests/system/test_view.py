@@ -150,18 +150,22 @@ def test_stacks_turn_on_and_off(method, terminal):
     view.expect_top("three_quarters")
 
 
-def test_a_frozen_screen_stays_and_nothing_is_lost_meanwhile(terminal):
-    view = terminal(QUICK, "-e cpu-clock --", WORKLOAD, "split 3")
+def test_a_frozen_screen_stays_and_nothing_is_lost_meanwhile(terminal, processes):
+    target = processes.workload("split 60")
+    view = terminal(QUICK, "-e cpu-clock -p", target.pid)
     view.expect_top("three_quarters")
+    began_s = cpu_seconds(target.pid)
     view.press("f")
     view.expect("frozen")
     view.expect_gone("loading")
     before = view.screen()
     time.sleep(1.5)
     assert view.screen() == before
+    spent_s = cpu_seconds(target.pid) - began_s
+    target.kill()
     view.press("f")
     taken = view.expect(r"exited.* ([\d,]+) samples · lost 0")[1]
-    assert int(taken.replace(",", "")) > 2000
+    assert int(taken.replace(",", "")) > 0.9 * 999 * spent_s
 
 
 def test_the_view_is_saved_as_it_is_seen(terminal):
