@@ -141,9 +141,45 @@ static void add_instruction(struct code *code, const struct extract *extract,
         text_append(text, sizeof text, ">");
     }
     ARRAY_PUSH(code->instructions,
-               (struct instruction){decoded->address,
-                                    decoded->address - extract->address + extract->offset,
-                                    local ? target : 0, arena_copy_string(&code->texts, text)});
+               (struct instruction){
+                   decoded->address, decoded->address - extract->address + extract->offset,
+                   local ? target : 0, false, arena_copy_string(&code->texts, text)});
+}
+
+static bool always_leaves(const char *text)
+{
+    static const char *const names[] = {"jmp",     "call", "ret", "bnd ", "notrack ",
+                                        "syscall", "b ",   "bl",  "br ",  "svc"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_starts_with(text, names[i]))
+            return true;
+    return false;
+}
+
+static void trace_flow(struct code *code)
+{
+    struct instruction *all = code->instructions.items;
+    for (size_t i = 1; i < code->instructions.count; i++)
+        all[i].follows_previous = !always_leaves(all[i - 1].text);
+    ARRAY_EACH(jump, code->instructions) {
+        size_t target =
+            jump->target ? code_find(code, jump->target - jump->address + jump->offset) : SIZE_MAX;
+        if (target != SIZE_MAX)
+            all[target].follows_previous = false;
+    }
+}
+
+size_t code_find(const struct code *code, uint64_t offset)
+{
+    size_t after = 0;
+    for (size_t end = code->instructions.count; after < end;) {
+        size_t middle = after + (end - after) / 2;
+        if (code->instructions.items[middle].offset <= offset)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    return after - 1;
 }
 
 static bool disassemble(const struct extract *extract, const struct symtab *table,
@@ -170,6 +206,7 @@ static bool disassemble(const struct extract *extract, const struct symtab *tabl
         library.disassemble(handle, extract->bytes, extract->size, extract->address, 0, &decoded);
     for (size_t i = 0; i < count; i++)
         add_instruction(code, extract, table, &decoded[i]);
+    trace_flow(code);
     library.free(decoded, count);
     library.close(&handle);
     return count || fail(error, EINVAL, "there is no code at that address");

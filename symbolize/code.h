@@ -8,6 +8,7 @@
 struct instruction {
     uint64_t address, offset; /* as the linker placed it, and as samples have it */
     uint64_t target;          /* of a jump within the function; or 0 */
+    bool follows_previous;    /* the one before it always runs just before */
     const char *text;         /* with the name of what it calls */
 };
 
@@ -21,3 +22,5 @@ struct code {
 bool code_read(const struct symbol_sources *sources, const struct module *module, pid_t pid,
                const struct symtab *table, uint64_t offset, struct code *code, struct error *error);
 void code_free(struct code *code);
+/* The instruction that holds an offset; SIZE_MAX before the first. */
+size_t code_find(const struct code *code, uint64_t offset);

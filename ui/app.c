@@ -69,6 +69,9 @@ void app_sync_query(struct app *app)
     memcpy(query->events, ids + app->first_tab, query->event_count * sizeof *ids);
     query->ranked = ranked - app->first_tab;
 
+    struct error error;
+    if (!session_aim_stacks(app->session, app->ranked_event, &query->selection.zoom, &error))
+        app_complain(app, &error);
     app->has_stacks = app->session->stacks != STACKS_OFF;
     query->children = !app->has_stacks                         ? CHILDREN_OFF
                       : app->ranks_total                       ? CHILDREN_RANKED
@@ -158,6 +161,9 @@ void app_act(struct app *app, const struct key *key)
     case ACTION_HOTSPOTS:
         app_pop_to_hotspots(app);
         break;
+    case ACTION_FLAME:
+        flame_open(app);
+        break;
     case ACTION_PROCESSES:
         processes_open(app);
         break;
@@ -186,4 +192,23 @@ void app_act(struct app *app, const struct key *key)
     default:
         break;
     }
+}
+
+bool app_act_on_function(struct app *app, const struct key *key, uint32_t function,
+                         struct zoom zoom)
+{
+    if (key->action == ACTION_ANNOTATE)
+        annotate_open(app, function, zoom);
+    else if (key->action == ACTION_WHOLE_NAME)
+        whole_name_open(app, function);
+    else
+        return false;
+    return true;
+}
+
+bool app_baseline_applies(const struct app *app, const struct query *query)
+{
+    return baseline_column(&app->baseline, app->ranked_event) >= 0 &&
+           grouping_equal(&app->baseline.grouping, &query->grouping) &&
+           zoom_equal(&app->baseline_zoom, &query->selection.zoom);
 }

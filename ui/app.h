@@ -1,6 +1,7 @@
 /* What the views share, and the small table of functions that makes a view. The main thread. */
 #pragma once
 
+#include "profile/baseline.h"
 #include "ui/ui.h"
 #include "ui/widgets.h"
 
@@ -55,6 +56,8 @@ struct app {
     struct query query; /* the events on the screen, and the selection that all views share */
     uint16_t ranked_event;
     size_t first_tab; /* of the sampled events, when they are more than fit */
+    struct baseline baseline;
+    struct zoom baseline_zoom;
     bool ranks_total;
     bool has_stacks; /* some samples do, even if no more are taken */
     bool frozen, quitting;
@@ -89,3 +92,8 @@ void app_add_button(struct app *app, const struct pen *pen, int x, enum action a
 
 /* The keys that work in every view. */
 void app_act(struct app *app, const struct key *key);
+/* Those that work on a function. False for any other. */
+bool app_act_on_function(struct app *app, const struct key *key, uint32_t function,
+                         struct zoom zoom);
+/* Whether a baseline was marked with this query's rows, zoom and ranked event. */
+bool app_baseline_applies(const struct app *app, const struct query *query);

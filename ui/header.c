@@ -176,8 +176,10 @@ static bool draw_view_tabs(struct app *app, struct pen pen)
     static const struct {
         const char *name;
         enum action action;
-    } tabs[] = {
-        {"Hotspots", ACTION_HOTSPOTS}, {"Processes", ACTION_PROCESSES}, {"CPUs", ACTION_CPUS}};
+    } tabs[] = {{"Hotspots", ACTION_HOTSPOTS},
+                {"Processes", ACTION_PROCESSES},
+                {"CPUs", ACTION_CPUS},
+                {"Flame", ACTION_FLAME}};
     int start = pen.end - 1;
     for (size_t i = 0; i < COUNT_OF(tabs); i++)
         start -= (int)strlen(tabs[i].name) + 2;

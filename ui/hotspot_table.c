@@ -1,16 +1,29 @@
 #include "ui/hotspot_table.h"
 
+#include <math.h>
+
 #include "base/text.h"
+#include "ui/function_cells.h"
 
-enum part_kind { PART_SHARE, PART_BAR, PART_TOTAL, PART_SAMPLES, PART_IPC, PART_TREND, PART_LABEL };
+enum part_kind {
+    PART_SHARE,
+    PART_BAR,
+    PART_CHANGE,
+    PART_TOTAL,
+    PART_SAMPLES,
+    PART_IPC,
+    PART_TREND,
+    PART_LABEL
+};
 
-enum { MOST_PARTS = QUERY_MAX_EVENTS + SORT_KEY_COUNT + 5 };
+enum { MOST_PARTS = QUERY_MAX_EVENTS + SORT_KEY_COUNT + 6 };
 
 struct table {
     struct app *app;
     const struct query *query;
     const struct result *result;
-    uint64_t heaviest; /* what a full bar is */
+    struct baseline now; /* only where there is a baseline to compare with */
+    uint64_t heaviest;   /* what a full bar is */
     size_t count;
     struct part {
         enum part_kind kind;
@@ -37,9 +50,10 @@ static void add_labels(struct table *table)
         enum sort_key key;
         struct column column;
     } labels[] = {
-        {SORT_CPU, {3, 3, 2, 0, 0}},      {SORT_COMM, {10, 16, 2, 2, 0}},
-        {SORT_PID, {14, 24, 2, 2, 0}},    {SORT_TID, {14, 24, 2, 2, 0}},
-        {SORT_SYMBOL, {18, 90, 0, 5, 0}}, {SORT_DSO, {10, 32, 6, 3, 0}},
+        {SORT_CPU, {3, 3, 2, 0, 0}},       {SORT_COMM, {10, 16, 2, 2, 0}},
+        {SORT_PID, {14, 24, 2, 2, 0}},     {SORT_TID, {14, 24, 2, 2, 0}},
+        {SORT_SYMBOL, {18, 90, 0, 5, 0}},  {SORT_SRCLINE, {16, 40, 1, 3, 0}},
+        {SORT_SRCFILE, {12, 32, 2, 3, 0}}, {SORT_DSO, {10, 32, 6, 3, 0}},
     };
     const struct grouping *grouping = &table->query->grouping;
     bool has_main = grouping_has(grouping, SORT_SYMBOL);
@@ -58,6 +72,8 @@ static void plan_columns(struct table *table, int width)
     const struct query *query = table->query;
     add_part(table, PART_SHARE, query->ranked, (struct column){6, 6, 1, 0, 0});
     add_part(table, PART_BAR, 0, (struct column){5, 24, 5, 2, 0});
+    if (table->now.event_count)
+        add_part(table, PART_CHANGE, 0, (struct column){6, 7, 1, 1, 0});
     if (query->children != CHILDREN_OFF)
         add_part(table, PART_TOTAL, 0, (struct column){6, 7, 2, 1, 0});
     if (table->app->options->show_samples)
@@ -73,24 +89,6 @@ static void plan_columns(struct table *table, int width)
         add_part(table, PART_TREND, 0, (struct column){6, TREND_SLICES, 7, 1, 0});
     add_labels(table);
     columns_fit(table->columns, table->count, width - 1);
-}
-
-static void short_event_name(const char *name, int width, char *text, size_t size)
-{
-    static const char *const abbreviations[][2] = {
-        {"cache-misses", "cache-m"}, {"branch-misses", "br-miss"},   {"instructions", "instr"},
-        {"page-faults", "faults"},   {"context-switches", "switch"}, {"cpu-clock", "clock"},
-    };
-    const char *colon = strchr(name, ':');
-    text_copy(text, size, name);
-    if ((int)strlen(name) <= width)
-        return;
-    /* The end of a tracepoint's name says more than its system. */
-    if (colon && strlen(colon) > 4)
-        text_copy(text, size, colon + strspn(colon, ":"));
-    for (size_t i = 0; i < COUNT_OF(abbreviations); i++)
-        if (text_starts_with(name, abbreviations[i][0]))
-            text_copy(text, size, abbreviations[i][1]);
 }
 
 static void draw_ranked_title(const struct table *table, struct pen *pen, int width)
@@ -123,9 +121,10 @@ static void draw_title(const struct table *table, size_t index, struct pen *pen)
         app_add_button(table->app, pen, x, ACTION_GROUP, 0);
     } else {
         pen_cell(pen, STYLE_HEADING, width, ALIGN_RIGHT,
-                 part.kind == PART_SAMPLES ? "samples"
-                 : part.kind == PART_IPC   ? "IPC"
-                                           : "trend");
+                 part.kind == PART_SAMPLES  ? "samples"
+                 : part.kind == PART_CHANGE ? "change"
+                 : part.kind == PART_IPC    ? "IPC"
+                                            : "trend");
     }
 }
 
@@ -143,20 +142,6 @@ static void draw_titles(const struct table *table, struct pen pen)
         pen_cell(&pen, STYLE_HEADING, pen.end - pen.x, ALIGN_LEFT, "");
 }
 
-static void draw_percent(struct pen *pen, int width, uint64_t part, uint64_t whole, bool ranked)
-{
-    char text[16];
-    double percent = percent_of(part, whole);
-    enum style style = percent >= 5 ? style_for_percent(percent)
-                       : ranked     ? STYLE_PLAIN
-                                    : STYLE_FAINT;
-    text_format(text, sizeof text, "%.1f%%", percent);
-    if (!part)
-        pen_cell(pen, STYLE_FAINT, width, ALIGN_RIGHT, pen->theme->unicode ? "·" : "-");
-    else
-        pen_cell(pen, style, width, ALIGN_RIGHT, percent < 0.05 ? "<0.1%" : text);
-}
-
 static uint64_t ranked_period(const struct query *query, const struct row *row)
 {
     return query->children == CHILDREN_RANKED ? row->total_period : row->self[query->ranked].period;
@@ -166,17 +151,36 @@ static void draw_label(const struct table *table, const struct row *row, enum so
                        int width, struct pen *pen)
 {
     struct profile *profile = &table->app->session->profile;
-    const struct function *function = &profile->names.functions.items[row->specimen.function];
-    bool kernel = function->module && module_is_kernel(function->module);
     bool quiet = !row->total_period;
-    enum style style = quiet ? STYLE_FAINT : STYLE_PLAIN;
-    if (key == SORT_SYMBOL && !quiet)
-        style = !function->named ? STYLE_FAINT : kernel ? STYLE_KERNEL : STYLE_PLAIN;
-    else if (key == SORT_DSO && grouping_has(&table->query->grouping, SORT_SYMBOL))
-        style = STYLE_FAINT;
+    bool beside_function = key == SORT_DSO && grouping_has(&table->query->grouping, SORT_SYMBOL);
+    enum style style = quiet || beside_function ? STYLE_FAINT : STYLE_PLAIN;
+    if (key == SORT_SYMBOL) {
+        draw_function_name(pen, profile, row->specimen.function, width, style);
+        return;
+    }
     AUTO_FREE char *text = label_text(specimen_label(profile, row->specimen, key));
     bool abbreviates = text_equal(text, "[kernel.kallsyms]") && width < (int)strlen(text);
     pen_cell(pen, style, width, ALIGN_LEFT, abbreviates ? "[kernel]" : text);
+}
+
+/* In points of the ranked event's share. */
+static void draw_change(const struct table *table, const struct row *row, int width,
+                        struct pen *pen)
+{
+    struct app *app = table->app;
+    const struct baseline_row *before = baseline_find(&app->baseline, &app->session->profile, row);
+    const struct baseline_row *now = baseline_find(&table->now, &app->session->profile, row);
+    size_t column = (size_t)baseline_column(&app->baseline, app->ranked_event);
+    double points = baseline_share(&table->now, now, table->query->ranked) -
+                    baseline_share(&app->baseline, before, column);
+    char text[16] = "";
+    if (fabs(points) >= 0.05)
+        text_format(text, sizeof text, "%+.1f", points);
+    pen_cell(pen,
+             points >= 1    ? STYLE_HOT
+             : points <= -1 ? STYLE_COOL
+                            : STYLE_FAINT,
+             width, ALIGN_RIGHT, text);
 }
 
 static void draw_part(const struct table *table, const struct row *row, size_t index,
@@ -197,6 +201,9 @@ static void draw_part(const struct table *table, const struct row *row, size_t i
     case PART_BAR:
         pen_bar(pen, style_for_percent(percent_of(weight, result->whole[ranked].period)), width,
                 percent_of(weight, table->heaviest) / 100);
+        break;
+    case PART_CHANGE:
+        draw_change(table, row, width, pen);
         break;
     case PART_TOTAL:
         draw_percent(pen, width, row->total_period, result->whole[ranked].period, true);
@@ -228,6 +235,8 @@ void hotspot_table_draw(struct app *app, const struct query *query, const struct
                         struct scroller *scroller, struct area area)
 {
     struct table table = {.app = app, .query = query, .result = result};
+    if (app_baseline_applies(app, query))
+        baseline_take(&table.now, &app->session->profile, query, result, MATCH_WITHIN_RUN);
     plan_columns(&table, area.width);
     if (area.height > 1) {
         draw_titles(&table, pen_at(&app->theme, area.top++, area.width));
@@ -242,4 +251,5 @@ void hotspot_table_draw(struct app *app, const struct query *query, const struct
             if (table.columns[i].width)
                 draw_part(&table, result->rows.items[row], i, &pen);
     }
+    baseline_free(&table.now);
 }

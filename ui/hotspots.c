@@ -1,6 +1,7 @@
 /* The hotspot view: its cursor, grouping, filter and zoom. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "ui/function_cells.h"
 #include "ui/hotspot_table.h"
 #include "ui/views.h"
 
@@ -53,7 +54,7 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
     const struct session *session = app->session;
     const struct profile_event *event = &session->profile.events.items[app->ranked_event];
     bool sampling = session->state == SESSION_SAMPLING;
-    bool measures_time = event->role == ROLE_CLOCK || event->role == ROLE_CYCLES;
+
     bool recent = app->query.selection.window == WINDOW_RECENT;
     if (view->result.whole[app->query.ranked].samples)
         text_copy(text, size, "No row matches the filter.");
@@ -61,7 +62,7 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
         text_format(text, size, "No %s samples in this zoom; Esc goes back.", event->name);
     else if (sampling && session->profile.end_ns - event->since_ns < 300 * NS_PER_MS)
         text_copy(text, size, "Sampling...");
-    else if (measures_time && !event->never_ran)
+    else if (session_target_was_idle(session, app->ranked_event))
         text_format(text, size, "The %s %s idle: no %s samples%s.",
                     session->target.kind == TARGET_SYSTEM ? "machine" : "target",
                     sampling ? "is" : "was", event->name, recent ? " just now" : "");
@@ -102,6 +103,12 @@ static void draw_hotspots(void *state, struct app *app, struct area area)
         area.top += taken;
         area.height -= taken;
     }
+    if (percent_of(view->result.truncated_period, view->result.whole[app->query.ranked].period) >=
+            10 &&
+        area.height > 8) {
+        struct pen pen = pen_at(&app->theme, area.top + --area.height, area.width);
+        pen_format(&pen, STYLE_WARM, " [truncated]: %s", session_truncation_fix(app->session));
+    }
     hotspot_table_draw(app, &app->query, &view->result, &view->scroller, area);
 }
 
@@ -124,7 +131,6 @@ static void describe_caveats(const struct hotspots *view, const struct app *app,
 static void draw_status(void *state, struct app *app, struct pen *pen)
 {
     const struct hotspots *view = state;
-    const struct names *names = &app->session->profile.names;
     const struct row *row = current_row(view);
     char caveats[128];
     if (view->typing) {
@@ -135,15 +141,8 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     struct pen right = *pen;
     pen->end = right.x = MAX(pen->end - (int)strlen(caveats) - 1, 0);
     pen_text(&right, STYLE_FAINT, caveats);
-    if (!row || !grouping_has(&app->query.grouping, SORT_SYMBOL))
-        return;
-    const char *problem = names_problem(names, row->specimen.function);
-    const struct module *module = names->functions.items[row->specimen.function].module;
-    AUTO_FREE char *whole = names_whole_symbol(names, row->specimen.function);
-    pen->x = 1;
-    pen_text(pen, problem ? STYLE_WARM : STYLE_PLAIN, problem ? problem : whole);
-    if (!problem && module && module->identity.kind == MODULE_FILE && pen->x + 8 < pen->end)
-        pen_format(pen, STYLE_FAINT, "  %s", module->path);
+    if (row && grouping_has(&app->query.grouping, SORT_SYMBOL))
+        draw_function_status(pen, app, row->specimen.function);
 }
 
 static void narrow_by(struct zoom *zoom, struct profile *profile, struct specimen specimen,
@@ -160,6 +159,10 @@ static void narrow_by(struct zoom *zoom, struct profile *profile, struct specime
         zoom->cpu = specimen.cpu + 1U;
     else if (key == SORT_DSO)
         zoom->object = profile->names.functions.items[specimen.function].key.object + 1;
+    else if (key == SORT_SRCFILE)
+        zoom->file = profile->names.lines.items[specimen.line].key.file + 1;
+    else if (key == SORT_SRCLINE)
+        zoom->line = specimen.line + 1;
     else
         zoom->function = specimen.function + 1;
 }
@@ -231,30 +234,46 @@ static void zoom_in(struct hotspots *view, struct app *app, enum action action)
     }
 }
 
-/* Into a function: who runs it. Into anything else: its functions. */
+/* Into a function: its callers and callees. Into anything else: its functions. */
 static void drill_down(struct hotspots *view, struct app *app)
 {
     const struct grouping *grouping = &app->query.grouping;
     const struct row *row = current_row(view);
-    bool function = grouping_has(grouping, SORT_SYMBOL);
     if (!row)
         return;
     struct zoom zoom = zoom_of_row(app, row);
-    AUTO_FREE char *label =
-        label_text(specimen_label(&app->session->profile, row->specimen,
-                                  function ? SORT_SYMBOL : grouping->keys[grouping->count - 1]));
-    if (!function)
-        zoom.function = 0;
-    if (!function && app->query.selection.zoom.function)
-        zoom.object = 0;
+    if (grouping_has(grouping, SORT_SYMBOL)) {
+        callers_open(app, row->specimen.function, zoom);
+        return;
+    }
+    AUTO_FREE char *label = label_text(
+        specimen_label(&app->session->profile, row->specimen, grouping->keys[grouping->count - 1]));
+    zoom.function = 0;
     take_step(view, app, ACTION_ENTER, zoom, label);
-    app->query.grouping = function ? (struct grouping){{SORT_TID}, 1} : by_function;
+    app->query.grouping = by_function;
 }
 
-static bool same_grouping(const struct grouping *one, const struct grouping *other)
+static bool act_on_row(const struct hotspots *view, struct app *app, const struct key *key)
 {
-    return one->count == other->count &&
-           memcmp(one->keys, other->keys, one->count * sizeof *one->keys) == 0;
+    const struct row *row = current_row(view);
+    if (!row || (key->action != ACTION_ANNOTATE && key->action != ACTION_WHOLE_NAME))
+        return false;
+    bool is_function = grouping_has(&app->query.grouping, SORT_SYMBOL);
+    uint32_t function =
+        (is_function ? row->specimen : heaviest_in_row(app, row, SORT_SYMBOL)).function;
+    return app_act_on_function(app, key, function, zoom_of_row(app, row));
+}
+
+static void mark_baseline(const struct hotspots *view, struct app *app, bool marks)
+{
+    baseline_free(&app->baseline);
+    app->baseline = (struct baseline){0};
+    if (!marks)
+        return;
+    baseline_take(&app->baseline, &app->session->profile, &app->query, &view->result,
+                  MATCH_WITHIN_RUN);
+    app->baseline_zoom = app->query.selection.zoom;
+    app_say(app, "change is now counted from these shares; B drops the baseline");
 }
 
 static void next_grouping(struct hotspots *view, struct app *app)
@@ -266,15 +285,16 @@ static void next_grouping(struct hotspots *view, struct app *app)
         {{SORT_TID}, 1},
         {{SORT_COMM}, 1},
         {{SORT_PID, SORT_DSO, SORT_SYMBOL}, 3},
+        {{SORT_SYMBOL, SORT_SRCLINE}, 2},
         app->options->query.grouping,
     };
     size_t count = COUNT_OF(choices);
     size_t next = 0;
     for (size_t i = 0; i + 1 < COUNT_OF(choices); i++)
-        if (same_grouping(&choices[i], &app->options->query.grouping))
+        if (grouping_equal(&choices[i], &app->options->query.grouping))
             count = COUNT_OF(choices) - 1;
     for (size_t i = 0; i < count; i++)
-        if (same_grouping(&choices[i], &app->query.grouping))
+        if (grouping_equal(&choices[i], &app->query.grouping))
             next = (i + 1) % count;
     app->query.grouping = choices[next];
     view->follows_row = false;
@@ -321,6 +341,10 @@ static bool take_key(void *state, struct app *app, const struct key *key)
             view->follows_row = false;
         }
         break;
+    case ACTION_BASELINE:
+    case ACTION_NO_BASELINE:
+        mark_baseline(view, app, key->action == ACTION_BASELINE);
+        break;
     case ACTION_IDLE:
         app->query.selection.zoom.hide_idle ^= true;
         break;
@@ -331,7 +355,7 @@ static bool take_key(void *state, struct app *app, const struct key *key)
             step_back(view, app);
         break;
     default:
-        return false;
+        return act_on_row(view, app, key);
     }
     app->stale = true;
     return true;
@@ -378,23 +402,16 @@ void hotspots_group_by(struct app *app, enum sort_key key)
 void hotspots_open(struct app *app)
 {
     static const struct hint hints[] = {
-        {"1-9", "event", ACTION_NEXT_EVENT},
-        {"e", "add event", ACTION_EVENTS},
-        {"\n", "open", ACTION_ENTER},
-        {"/", "filter", ACTION_FILTER},
-        {"p", "processes", ACTION_PROCESSES},
-        {"s", "group", ACTION_GROUP},
-        {"g", "stacks", ACTION_STACKS},
-        {"w", "window", ACTION_WINDOW},
-        {"f", "freeze", ACTION_FREEZE},
-        {"z", "zero", ACTION_ZERO},
-        {"d", "object", ACTION_ZOOM_OBJECT},
-        {"t", "thread", ACTION_ZOOM_THREAD},
-        {"k", "kernel", ACTION_ZOOM_KERNEL},
-        {"P", "save", ACTION_SAVE},
-        {"?", "help", ACTION_HELP},
-        {"q", "quit", ACTION_QUIT},
-        {NULL, NULL, ACTION_NONE},
+        {"1-9", "event", ACTION_NEXT_EVENT}, {"e", "add event", ACTION_EVENTS},
+        {"\n", "callers", ACTION_ENTER},     {"a", "annotate", ACTION_ANNOTATE},
+        {"/", "filter", ACTION_FILTER},      {"p", "processes", ACTION_PROCESSES},
+        {"F", "flame", ACTION_FLAME},        {"s", "group", ACTION_GROUP},
+        {"b", "baseline", ACTION_BASELINE},  {"g", "stacks", ACTION_STACKS},
+        {"w", "window", ACTION_WINDOW},      {"f", "freeze", ACTION_FREEZE},
+        {"z", "zero", ACTION_ZERO},          {"d", "object", ACTION_ZOOM_OBJECT},
+        {"t", "thread", ACTION_ZOOM_THREAD}, {"k", "kernel", ACTION_ZOOM_KERNEL},
+        {"P", "save", ACTION_SAVE},          {"?", "help", ACTION_HELP},
+        {"q", "quit", ACTION_QUIT},          {NULL, NULL, ACTION_NONE},
     };
     static const struct view_type type = {refresh_hotspots, draw_hotspots, draw_status, take_key,
                                           destroy_hotspots, hints,         NULL};

@@ -19,7 +19,7 @@ const struct binding bindings[] = {
     {ACTION_PAGE_DOWN, {-KEY_NPAGE, ' '}, NULL, NULL, NULL},
     {ACTION_FIRST, {-KEY_HOME}, NULL, NULL, NULL},
     {ACTION_LAST, {-KEY_END}, NULL, NULL, NULL},
-    {ACTION_ENTER, {'\r', '\n', -KEY_ENTER}, NULL, "Enter", "drill down into the row"},
+    {ACTION_ENTER, {'\r', '\n', -KEY_ENTER}, NULL, "Enter", "callers; open the row"},
     {ACTION_BACK, {ESCAPE}, NULL, "Esc", "back"},
     {ACTION_HOTSPOTS, {'o'}, NULL, "o p c", "hotspots, processes, CPUs"},
     {ACTION_PROCESSES, {'p'}, NULL, NULL, NULL},
@@ -45,7 +45,15 @@ const struct binding bindings[] = {
     {ACTION_ZERO, {'z'}, NULL, "z", "zero the counts"},
     {ACTION_FREEZE, {'f'}, NULL, "f", "freeze the screen"},
 
-    {ACTION_STACKS, {'g'}, "Stacks", "g", "stacks on or off"},
+    {ACTION_BASELINE, {'b'}, NULL, "b B", "mark a baseline; drop it"},
+    {ACTION_NO_BASELINE, {'B'}, NULL, NULL, NULL},
+
+    {ACTION_ANNOTATE, {'a'}, "Functions", "a", "source, then machine code"},
+    {ACTION_NEXT_HOT, {'n'}, NULL, "n N", "next, previous hot line"},
+    {ACTION_PREVIOUS_HOT, {'N'}, NULL, NULL, NULL},
+    {ACTION_WHOLE_NAME, {'x'}, NULL, "x", "the whole name"},
+    {ACTION_FLAME, {'F'}, NULL, "F", "flame graph; r inverts it"},
+    {ACTION_STACKS, {'g'}, NULL, "g", "stacks on or off"},
     {ACTION_RANK_TOTAL, {'T'}, NULL, "T", "rank by total, or by self"},
 
     {ACTION_SAVE, {'P'}, "Other", "P", "save the view to a file"},

@@ -138,5 +138,6 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
         app_pop(&app);
     ARRAY_FREE(app.views);
     ARRAY_FREE(app.buttons);
+    baseline_free(&app.baseline);
     return true;
 }

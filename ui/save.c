@@ -110,7 +110,8 @@ void save_open(struct app *app, const struct sheet *sheet)
     struct save *save = memory_zeroed(1, sizeof *save);
     time_t now = time(NULL);
     struct tm local;
-    strftime(save->path.text, sizeof save->path.text, "pmutop-%Y%m%d-%H%M%S.txt",
+    strftime(save->path.text, sizeof save->path.text,
+             app->tab == ACTION_FLAME ? "pmutop-%Y%m%d-%H%M%S.svg" : "pmutop-%Y%m%d-%H%M%S.txt",
              localtime_r(&now, &local));
     save->sheet = sheet;
     save->below = ARRAY_LAST(app->views);

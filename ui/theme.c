@@ -12,6 +12,8 @@ static const struct glyphs unicode_glyphs = {
     .dot = "·",
     .ellipsis = "…",
     .down = "▼",
+    .up = "▲",
+    .edge = "▏",
     .enter = "⏎",
     .inside = "›",
     .caret = "▏",
@@ -29,6 +31,8 @@ static const struct glyphs ascii_glyphs = {
     .dot = "|",
     .ellipsis = "~",
     .down = "v",
+    .up = "^",
+    .edge = "|",
     .enter = "Enter",
     .inside = ">",
     .caret = "_",
@@ -60,6 +64,14 @@ static const struct look {
     [STYLE_WARM] = {{172, OWN}, {COLOR_YELLOW, OWN}, A_NORMAL, A_NORMAL},
     [STYLE_COOL] = {{35, OWN}, {COLOR_GREEN, OWN}, A_NORMAL, A_NORMAL},
     [STYLE_KERNEL] = {{134, OWN}, {COLOR_MAGENTA, OWN}, A_NORMAL, A_NORMAL},
+    [STYLE_FLAME_QUIET] = {{16, 250}, {COLOR_BLACK, COLOR_WHITE}, A_NORMAL, A_UNDERLINE},
+    [STYLE_FLAME_MATCH] = {{16, 120}, {COLOR_BLACK, COLOR_GREEN}, A_NORMAL, A_REVERSE},
+    [STYLE_FLAME_KERNEL] = {{16, 183}, {COLOR_BLACK, COLOR_MAGENTA}, A_NORMAL, A_UNDERLINE},
+    [STYLE_FLAME_KERNEL + 1] = {{16, 147}, {COLOR_BLACK, COLOR_MAGENTA}, A_NORMAL, A_UNDERLINE},
+    [STYLE_FLAME_USER] = {{16, 209}, {COLOR_BLACK, COLOR_YELLOW}, A_NORMAL, A_UNDERLINE},
+    [STYLE_FLAME_USER + 1] = {{16, 215}, {COLOR_BLACK, COLOR_YELLOW}, A_NORMAL, A_UNDERLINE},
+    [STYLE_FLAME_USER + 2] = {{16, 221}, {COLOR_BLACK, COLOR_RED}, A_NORMAL, A_UNDERLINE},
+    [STYLE_FLAME_USER + 3] = {{16, 216}, {COLOR_BLACK, COLOR_RED}, A_NORMAL, A_UNDERLINE},
 };
 
 void theme_load(struct theme *theme)

@@ -20,13 +20,17 @@ enum style {
     STYLE_WARM,
     STYLE_COOL,
     STYLE_KERNEL,
-    STYLE_COUNT,
+    STYLE_FLAME_QUIET,
+    STYLE_FLAME_MATCH,
+    STYLE_FLAME_KERNEL,                        /* two shades */
+    STYLE_FLAME_USER = STYLE_FLAME_KERNEL + 2, /* four */
+    STYLE_COUNT = STYLE_FLAME_USER + 4,
 };
 
 struct glyphs {
     const char *eighths[9]; /* of a cell, from the left */
     const char *levels[9];  /* from the bottom */
-    const char *dot, *ellipsis, *down, *enter, *inside, *caret, *pointer;
+    const char *dot, *ellipsis, *down, *up, *edge, *enter, *inside, *caret, *pointer;
     const char *zero, *floor;                 /* in a table, and in a chart */
     const char *branch, *last_branch, *trunk; /* of a tree */
 };

@@ -15,6 +15,11 @@ void hotspots_group_by(struct app *app, enum sort_key key);
 void processes_open(struct app *app);
 void cpus_open(struct app *app);
 void process_detail_open(struct app *app, struct dashboard *dashboard, struct account *process);
+void callers_open(struct app *app, uint32_t function, struct zoom zoom);
+void annotate_open(struct app *app, uint32_t function, struct zoom zoom);
+void whole_name_open(struct app *app, uint32_t function);
+/* Closes every other view. */
+void flame_open(struct app *app);
 void picker_open(struct app *app);
 void help_open(struct app *app);
 /* Saves the rows of a sheet, which the view below keeps fresh; or with NULL, the hotspots. */

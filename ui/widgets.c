@@ -56,6 +56,11 @@ size_t scroller_fit(struct scroller *scroller, struct area area, size_t count)
     return MIN(count, scroller->first + height);
 }
 
+void scroller_centre(struct scroller *scroller, struct area area)
+{
+    scroller->first = scroller->cursor - MIN(scroller->cursor, (size_t)MAX(area.height, 0) / 2);
+}
+
 struct pen scroller_pen(const struct scroller *scroller, const struct theme *theme, size_t row)
 {
     return pen_for_row(theme, scroller->area.top + (int)(row - scroller->first),

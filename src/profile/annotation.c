@@ -131,18 +131,30 @@ static void add_to_line(const struct search *search, const struct hit *hit)
     annotation->lineless_period += ranked ? hit->amount.period : 0;
 }
 
-static void add_to_instruction(struct annotation *annotation, const struct hit *hit)
+/* An interrupt waits for the slow instruction to finish, and so reports the one after it. */
+static void undo_skid(const struct search *search, struct hit *hit, size_t *index)
 {
-    size_t after = 0;
-    for (size_t end = annotation->instructions.count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (annotation->code.instructions.items[middle].offset <= hit->frame.offset)
-            after = middle + 1;
-        else
-            end = middle;
+    const struct instruction *instructions = search->annotation->code.instructions.items;
+    if (!search->profile->events.items[search->query->events[hit->column]].skids ||
+        !instructions[*index].follows_previous)
+        return;
+    hit->frame.offset = instructions[--*index].offset;
+    hit->calls = calls_at(&search->profile->names, &(struct location){.key = hit->frame});
+    search->annotation->is_loading |= hit->calls.items->line == LINE_LOADING;
+}
+
+static void add_hit(const struct search *search, struct hit *hit)
+{
+    struct annotation *annotation = search->annotation;
+    size_t index = hit->frame.module == annotation->module
+                       ? code_find(&annotation->code, hit->frame.offset)
+                       : SIZE_MAX;
+    if (index != SIZE_MAX) {
+        undo_skid(search, hit, &index);
+        amount_add(&annotation->instructions.items[index].amounts[hit->column], hit->amount);
     }
-    if (after && hit->frame.module == annotation->module)
-        amount_add(&annotation->instructions.items[after - 1].amounts[hit->column], hit->amount);
+    amount_add(&annotation->whole.amounts[hit->column], hit->amount);
+    add_to_line(search, hit);
 }
 
 void annotation_update(struct annotation *annotation, struct profile *profile,
@@ -168,11 +180,8 @@ void annotation_update(struct annotation *annotation, struct profile *profile,
     }
     ARRAY_EXTEND(annotation->lines, annotation->source.lines.count);
     ARRAY_EXTEND(annotation->instructions, annotation->code.instructions.count);
-    ARRAY_EACH(hit, search.hits) {
-        amount_add(&annotation->whole.amounts[hit->column], hit->amount);
-        add_to_line(&search, hit);
-        add_to_instruction(annotation, hit);
-    }
+    ARRAY_EACH(hit, search.hits)
+        add_hit(&search, hit);
     ARRAY_FREE(search.hits);
 }
 

@@ -149,3 +149,9 @@ char *label_text(struct label label)
         text_append(text, sizeof text, ":%s", label.text);
     return memory_copy_string(text);
 }
+
+bool grouping_equal(const struct grouping *one, const struct grouping *other)
+{
+    return one->count == other->count &&
+           memcmp(one->keys, other->keys, one->count * sizeof *one->keys) == 0;
+}

@@ -41,6 +41,7 @@ struct label {
 
 bool grouping_parse(struct grouping *grouping, const char *list, struct error *error);
 bool grouping_has(const struct grouping *grouping, enum sort_key key);
+bool grouping_equal(const struct grouping *one, const struct grouping *other);
 bool grouping_needs_lines(const struct grouping *grouping);
 /* As in --sort and JSON, and as a column's title. */
 const char *sort_key_name(enum sort_key key);

@@ -25,6 +25,9 @@ uint16_t profile_add_event(struct profile *profile, const char *name,
                                   .excludes_user = attr->exclude_user,
                                   .excludes_kernel = attr->exclude_kernel,
                                   .since_ns = profile->end_ns};
+    bool exact = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+                 attr->precise_ip > 1;
+    event.skids = event.role == ROLE_CLOCK || !exact;
     text_copy(event.name, sizeof event.name, name);
     ARRAY_PUSH(profile->events, event);
     return (uint16_t)(profile->events.count - 1);

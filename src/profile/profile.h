@@ -12,6 +12,7 @@ struct profile_event {
     char name[EVENT_NAME_SIZE];
     enum event_role role;
     bool excludes_user, excludes_kernel;
+    bool skids; /* its samples come by an interrupt, after the instruction that is to blame */
     bool dropped;
     bool lent; /* its counter serves a dashboard for now */
     uint64_t since_ns;

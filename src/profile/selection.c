@@ -42,6 +42,12 @@ static bool in_task_zoom(const struct zoom *zoom, const struct names *names,
            (!zoom->comm || text_equal(pool_string(&names->strings, zoom->comm - 1), task->comm));
 }
 
+bool zoom_equal(const struct zoom *one, const struct zoom *other)
+{
+    return memcmp(one, other, offsetof(struct zoom, kernel_only)) == 0 &&
+           one->kernel_only == other->kernel_only && one->hide_idle == other->hide_idle;
+}
+
 struct zoom zoom_of_tasks(const struct zoom *zoom)
 {
     return (struct zoom){.process_serial = zoom->process_serial,

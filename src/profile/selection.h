@@ -35,6 +35,7 @@ enum verdict {
     SITE_IDLE,
 };
 
+bool zoom_equal(const struct zoom *one, const struct zoom *other);
 /* Without the parts that pick code: a view of one function shows it whole. */
 struct zoom zoom_of_tasks(const struct zoom *zoom);
 

@@ -136,3 +136,28 @@ def test_lines_and_inlined_functions_are_found(tmp_path, compiler, flags):
     inlined = "use_inlined;has_inlined;outer_inlined;inner_inlined"
     assert Stacks(run(line).stdout).share(inlined) > 90
     assert "inner_inlined" not in run(line, "--no-inline").stdout
+
+
+def test_the_view_shows_lines(terminal):
+    view = terminal(PMUTOP, "-d 0.2 -s srcline,sym --", FRAMES, "inlined 60", size=(140, 30))
+    view.expect(rf"^▸.*has_inlined.*{line_marked('hot')}")
+
+
+def test_the_view_copies_stacks_for_whichever_event_is_ranked(terminal):
+    line = "-d 0.2 -g -e cpu-clock,task-clock --"
+    view = terminal(PMUTOP, line, FRAMES, "sort 60", size=(120, 50))
+    view.expect(r"(99|100)\.\d%.* main ")
+    view.press("2")
+    view.expect(r"\[2 task-clock")
+    view.expect(r"(99|100)\.\d%.* main ")
+
+
+def test_on_a_whole_machine_a_zoom_to_one_process_unwinds_it(root, terminal, processes):
+    target = processes.start(FRAMES, "sort 60")
+    view = terminal(PMUTOP, "-a -g -d 0.2 -e cpu-clock -s pid", size=(120, 50))
+    view.type(f"/{target.pid}:frames")
+    view.press("Enter")
+    view.expect_cursor(f"{target.pid}:frames")
+    view.expect("truncated")
+    view.press("Enter")
+    view.expect(r"(99|100)\.\d%.* main ")
