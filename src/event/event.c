@@ -1,6 +1,7 @@
 #include "event/event.h"
 
 #include "base/text.h"
+#include "event/waiting.h"
 
 enum event_role event_role(const struct perf_event_attr *attr)
 {
@@ -11,6 +12,8 @@ enum event_role event_role(const struct perf_event_attr *attr)
         return ROLE_INSTRUCTIONS;
     if (attr->type != PERF_TYPE_SOFTWARE)
         return ROLE_OTHER;
+    if (config == SOFTWARE_OFF_CPU)
+        return ROLE_WAITING;
     if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
         return ROLE_CLOCK;
     if (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
@@ -51,6 +54,12 @@ bool event_is_hardware(const struct event *event)
 bool event_is_tracepoint(const struct event *event)
 {
     return event->parts[0].code.type == PERF_TYPE_TRACEPOINT;
+}
+
+bool event_is_off_cpu(const struct event *event)
+{
+    struct perf_event_attr attr = event_attr(event, 0);
+    return event_role(&attr) == ROLE_WAITING;
 }
 
 bool event_part_runs_on(const struct event_part *part, int cpu)

@@ -57,6 +57,7 @@ enum event_role {
     ROLE_INSTRUCTIONS,
     ROLE_CLOCK,       /* nanoseconds on a CPU */
     ROLE_KERNEL_ONLY, /* reads zero when the kernel is excluded */
+    ROLE_WAITING,     /* nanoseconds blocked: off-cpu */
 };
 
 enum event_role event_role(const struct perf_event_attr *attr);
@@ -64,6 +65,7 @@ enum event_role event_role(const struct perf_event_attr *attr);
 struct perf_event_attr event_attr(const struct event *event, size_t part);
 bool event_is_hardware(const struct event *event);
 bool event_is_tracepoint(const struct event *event);
+bool event_is_off_cpu(const struct event *event);
 bool event_part_runs_on(const struct event_part *part, int cpu);
 bool event_same(const struct event *left, const struct event *right);
 /* How many events from `first` on form its group; 1 for an event alone. */

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "event/rights.h"
 #include "event/syscall.h"
+#include "event/waiting.h"
 
 static int open_once(const struct perf_event_attr *attr, struct scope scope, int cpu, int leader)
 {
@@ -85,6 +86,8 @@ static int try_part(const struct event_part *part, struct perf_event_attr attr, 
 int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope)
 {
     int code = ENODEV;
+    if (event_is_off_cpu(event))
+        return EOPNOTSUPP;
     /* The boxes of an uncore PMU are alike, and a core type may have no CPU online. */
     for (size_t i = 0; i < (event->whole_machine ? 1 : event->part_count); i++) {
         attr.type = event->parts[i].code.type;
@@ -188,6 +191,8 @@ static bool explain_descriptors(const struct event *event, struct error *error)
 bool event_explain(const struct event *event, const struct perf_event_attr *attr,
                    struct scope scope, int code, struct error *error)
 {
+    if (event_is_off_cpu(event))
+        return fail(error, code, "off-cpu cannot be counted: `pmutop -e off-cpu` shows it");
     if (code == EACCES || code == EPERM || code == ENOSYS)
         return rights_explain(event->name, attr, scope, code, error);
     if (is_unsupported(code))
@@ -207,6 +212,10 @@ bool event_explain(const struct event *event, const struct perf_event_attr *attr
 
 int event_try_alone(const struct event *event, bool sampling)
 {
+    if (event_is_off_cpu(event)) {
+        int code = waiting_try();
+        return code || sampling ? code : EOPNOTSUPP;
+    }
     struct perf_event_attr attr = event_attr(event, 0);
     struct scope scope = {event->whole_machine ? SCOPE_EVERYONE : SCOPE_TASK, 0};
     attr.sample_period = sampling ? 1000003 : 0;

@@ -42,6 +42,9 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
     if (report->query.children != CHILDREN_OFF)
         json_object_set_new(summary, "truncated_pct",
                             json_real(percent_of(result.truncated_period, result.whole[0].period)));
+    if (report->query.children != CHILDREN_OFF)
+        json_object_set_new(summary, "stackless_pct",
+                            json_real(percent_of(result.stackless_period, result.whole[0].period)));
     fputs("\n {", out);
     json_write_members(summary, out);
     fputs(", \"rows\": [", out);

@@ -74,6 +74,9 @@ static void write_summary(const struct profile_event *event, const struct result
     if (result->truncated_period)
         fprintf(out, ", %.1f%% of stacks truncated",
                 percent_of(result->truncated_period, result->whole[0].period));
+    if (result->stackless_period)
+        fprintf(out, ", %.1f%% without stacks",
+                percent_of(result->stackless_period, result->whole[0].period));
     fputc('\n', out);
 }
 

@@ -31,21 +31,25 @@ static void advise_on_coverage(const struct profile *profile, struct notes *note
 void advice_update(const struct profile *profile, struct notes *notes)
 {
     uint64_t lost = 0;
+    uint64_t lost_waits = 0;
     uint64_t throttled = 0;
     uint64_t overflow = 0;
     const char *never_ran = NULL;
     ARRAY_EACH(event, profile->events) {
-        lost += event->lost;
+        *(event->role == ROLE_WAITING ? &lost_waits : &lost) += event->lost;
         throttled += event->throttled;
         overflow += event->overflow;
         never_ran = event->never_ran && !event->dropped ? event->name : never_ran;
     }
-    static const char *const topics[] = {"lost", "throttled", "metadata", "turns"};
+    static const char *const topics[] = {"lost", "waits", "throttled", "metadata", "turns"};
     for (size_t i = 0; i < COUNT_OF(topics); i++)
         notes_remove(notes, topics[i]);
     if (lost)
         notes_set(notes, "lost", "%s samples were lost in full rings: lower -F, or raise -m",
                   text_grouped(lost).text);
+    if (lost_waits)
+        notes_set(notes, "waits", "%s waits found no room and were not timed: raise --max-memory",
+                  text_grouped(lost_waits).text);
     if (throttled)
         notes_set(notes, "throttled",
                   "the kernel throttled sampling %s times, which leaves gaps: lower -F",

@@ -22,7 +22,7 @@ static void catch_up(struct session *session)
 static uint32_t find_sampled(const struct session *session, const struct event *event)
 {
     struct event as_user = *event;
-    if (!event->modifiers.levels_given && !rights_probe().kernel)
+    if (!event->modifiers.levels_given && !event_is_off_cpu(event) && !rights_probe().kernel)
         event_restrict_to_user(&as_user);
     for (uint32_t id = 0; id < session->events.events.count; id++)
         if (!session->profile.events.items[id].dropped &&
@@ -45,6 +45,16 @@ static bool add_group(struct session *session, struct event *events, size_t coun
         ARRAY_PUSH(session->events.events, events[i]);
     }
     return true;
+}
+
+/* Waiting time says little without stacks. */
+static bool wants_stacks(const struct event_list *list)
+{
+    ARRAY_EACH(event, list->events) {
+        if (event_is_off_cpu(event))
+            return true;
+    }
+    return false;
 }
 
 static bool add_list(struct session *session, struct event_list *list, bool skip_repeats,
@@ -71,7 +81,13 @@ bool session_add_events(struct session *session, const char *list, uint16_t *fir
     if (!catalog_parse(&session->catalog, list, &parsed, error))
         return false;
     catch_up(session);
-    return add_list(session, &parsed, true, first_id, error);
+    bool turns_on = session->stacks == STACKS_OFF && wants_stacks(&parsed);
+    if (turns_on && !session_set_stacks(session, true, error))
+        return false;
+    bool added = add_list(session, &parsed, true, first_id, error);
+    if (turns_on && !added)
+        session_set_stacks(session, false, &(struct error){0});
+    return added;
 }
 
 static bool add_default(struct session *session, const char *name, struct error *error)
@@ -149,8 +165,9 @@ static bool open_events(struct session *session, const struct session_request *r
                        : STACKS_FRAME_POINTERS;
     session->unwinds_on_zoom =
         !chosen_tasks && (sampling.stacks == STACKS_OFF || sampling.stacks == STACKS_BY_TARGET);
-    session->stacks = sampling.stacks =
-        sampling.stacks == STACKS_OFF ? STACKS_OFF : session->stacks_when_on;
+    session->stacks = sampling.stacks = sampling.stacks == STACKS_OFF && !wants_stacks(&list)
+                                            ? STACKS_OFF
+                                            : session->stacks_when_on;
     session->sampler =
         sampler_open(&session->target, &sampling, &session->modules, &session->notes, error);
     if (!session->sampler)

@@ -53,6 +53,7 @@ bool collector_flush(struct collector *collector)
 {
     uint64_t now_ns = clock_now_ns();
     collector->began_ns = 0; /* something is about to change, and should show at once */
+    collector->intake.batch_is_due = true;
     intake_round(&collector->intake);
     intake_finish_stacks(&collector->intake);
     return publish(collector, now_ns);
@@ -85,6 +86,7 @@ static void *run_collector(void *argument)
     while (sleep_until_needed(collector)) {
         uint64_t now_ns = clock_now_ns();
         bool due = now_ns >= collector->next_batch_ns;
+        collector->intake.batch_is_due = due;
         intake_round(&collector->intake);
         if (due || histogram_is_urgent(collector->intake.histogram))
             publish(collector, now_ns);
@@ -127,6 +129,34 @@ void collector_add(struct collector *collector, struct source *source)
             epoll_ctl(collector->epoll, EPOLL_CTL_ADD, stream->anchor,
                       &(struct epoll_event){.events = EPOLLIN});
     }
+}
+
+bool collector_open_off_cpu(struct collector *collector, const struct event *event, uint16_t id,
+                            const struct target *target, const struct sampling *sampling,
+                            struct error *error)
+{
+    struct intake *intake = &collector->intake;
+    struct off_cpu_sink sink = {&intake->tracker, &intake->unwinder, intake->histogram};
+    if (intake->off_cpu)
+        return fail_usage(error, "off-cpu can be sampled only once at a time");
+    intake->off_cpu = off_cpu_open(event, id, target, sampling, sink, error);
+    if (intake->off_cpu)
+        epoll_ctl(collector->epoll, EPOLL_CTL_ADD, off_cpu_descriptor(intake->off_cpu),
+                  &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+    return intake->off_cpu != NULL;
+}
+
+void collector_close_off_cpu(struct collector *collector)
+{
+    struct intake *intake = &collector->intake;
+    if (!intake->off_cpu)
+        return;
+    collector_stop(collector);
+    intake->batch_is_due = true;
+    intake_round(intake);
+    intake_finish_stacks(intake);
+    off_cpu_close(intake->off_cpu);
+    intake->off_cpu = NULL;
 }
 
 void collector_remove(struct collector *collector, struct source *source)

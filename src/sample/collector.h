@@ -29,5 +29,10 @@ void collector_stop(struct collector *collector);
 /* While it is stopped. Removing a source takes its last samples. */
 void collector_add(struct collector *collector, struct source *source);
 void collector_remove(struct collector *collector, struct source *source);
+bool collector_open_off_cpu(struct collector *collector, const struct event *event, uint16_t id,
+                            const struct target *target, const struct sampling *sampling,
+                            struct error *error);
+/* If there is one, stops the collector and takes its last samples. */
+void collector_close_off_cpu(struct collector *collector);
 /* A round and a batch, now. False if the reader has no batch to spare. */
 bool collector_flush(struct collector *collector);

@@ -87,6 +87,8 @@ static bool take_waiting(void *context, const struct waiting_sample *waiting)
 void intake_finish_stacks(struct intake *intake)
 {
     backlog_retry(&intake->backlog, take_waiting, &(struct retry){intake, UNWIND_PATIENT});
+    if (intake->off_cpu)
+        off_cpu_count(intake->off_cpu, UNWIND_PATIENT);
 }
 
 static void take_sample(struct intake *intake, struct source *source, const struct stream *stream,
@@ -175,6 +177,9 @@ static void report_lost_metadata(struct intake *intake)
 
 void intake_round(struct intake *intake)
 {
+    if (intake->off_cpu)
+        off_cpu_read(intake->off_cpu, intake->batch_is_due);
+    intake->batch_is_due = false;
     /* Whatever a sample depends on was written before it, so it is in the rings by now. */
     mark_rings(intake, false);
     mark_rings(intake, true);
@@ -192,6 +197,8 @@ void intake_round(struct intake *intake)
     drain_rings(intake, false);
     /* Samples that wait still need the mappings of their time. */
     bool settled = !intake->backlog.samples.count;
+    if (intake->off_cpu)
+        settled &= off_cpu_count(intake->off_cpu, UNWIND_IF_READY);
     if (settled)
         tracker_forget_old(&intake->tracker);
     if (intake->tracker.tap)

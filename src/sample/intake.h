@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "sample/backlog.h"
 #include "sample/histogram.h"
+#include "sample/off_cpu.h"
 #include "sample/source.h"
 #include "sample/tracker.h"
 #include "sample/unwind.h"
@@ -22,6 +23,8 @@ struct intake {
     struct tracker tracker;
     struct histogram *histogram;
     ARRAY(struct source *) sources; /* not owned */
+    struct off_cpu *off_cpu;        /* or NULL */
+    bool batch_is_due;              /* after the next round */
     TABLE(struct speaker) speakers;
     struct unwinder unwinder;
     struct backlog backlog;

@@ -281,10 +281,36 @@ void sampler_close(struct sampler *sampler)
     free(sampler);
 }
 
+static void start_off_cpu(struct sampler *sampler)
+{
+    CLEANUP(id_list_free) struct id_list members = {0};
+    if (!sampler->collector.intake.off_cpu)
+        return;
+    list_members(sampler, &members);
+    collector_stop(&sampler->collector);
+    off_cpu_start(sampler->collector.intake.off_cpu, &members, sampler->follower.command_held);
+}
+
+static bool add_off_cpu(struct sampler *sampler, const struct event *event, uint16_t id,
+                        struct error *error)
+{
+    collector_stop(&sampler->collector);
+    bool opened = collector_open_off_cpu(&sampler->collector, event, id, sampler->follower.target,
+                                         &sampler->sampling, error);
+    if (opened && sampler->started)
+        start_off_cpu(sampler);
+    resume(sampler);
+    return opened;
+}
+
 bool sampler_add(struct sampler *sampler, struct event *events, size_t count, uint16_t first_id,
                  struct error *error)
 {
     size_t before = sampler->slots.count;
+    for (size_t i = 0; i < count; i++)
+        if (event_is_off_cpu(&events[i]))
+            return count == 1 ? add_off_cpu(sampler, events, first_id, error)
+                              : fail_usage(error, "off-cpu has no counter, so it joins no group");
     for (size_t i = 0; i < count; i++)
         if (!follower_fit_event(&sampler->follower, &events[i], error))
             return false;
@@ -315,6 +341,8 @@ static void end_focus(struct sampler *sampler)
 
 void sampler_drop(struct sampler *sampler, uint16_t id)
 {
+    if (sampler->collector.intake.off_cpu && off_cpu_id(sampler->collector.intake.off_cpu) == id)
+        collector_close_off_cpu(&sampler->collector);
     end_focus(sampler);
     for (size_t i = 1; i < sampler->slots.count; i++) {
         struct slot *slot = &sampler->slots.items[i];
@@ -401,6 +429,9 @@ static void close_group_of(struct sampler *sampler, uint16_t id)
 bool sampler_aim_stacks(struct sampler *sampler, uint16_t ranked, pid_t focus, struct error *error)
 {
     uint16_t before = sampler->ranked;
+    const struct off_cpu *off_cpu = sampler->collector.intake.off_cpu;
+    if (off_cpu)
+        off_cpu_focus(off_cpu, off_cpu_id(off_cpu) == ranked ? focus : 0);
     if (ranked == before &&
         focus == (sampler->focus.roots.count ? sampler->focus.roots.items->id : 0))
         return true;
@@ -426,6 +457,7 @@ bool sampler_start(struct sampler *sampler, struct error *error)
         for (size_t i = 0; slot->source->metadata && i < target->roots.count; i++)
             tracker_discover(tracker_of(sampler), procfs_process_of(target->roots.items[i].id));
     }
+    start_off_cpu(sampler);
     sampler->started = true;
     follower->command_held = false;
     return collector_start(&sampler->collector, error) &&
@@ -527,6 +559,7 @@ bool sampler_flush(struct sampler *sampler)
 void sampler_stop(struct sampler *sampler)
 {
     sampler->stopped = true;
+    collector_close_off_cpu(&sampler->collector);
     close_slots(sampler, 0, sampler->slots.count);
     follower_close(&sampler->follower);
     end_focus(sampler);
