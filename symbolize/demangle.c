@@ -79,7 +79,7 @@ char *shorten_name(const char *name, size_t width)
     for (const char *scope;
          strlen(rest) + (rest > text ? 2 : 0) > width && (scope = strstr(rest, "::")) && scope[2];)
         rest = scope + 2;
-    if (rest > text)
-        memmove(text, rest - 2, strlen(rest) + 3);
+    rest -= rest > text && strlen(rest) + 2 <= width ? 2 : 0;
+    memmove(text, rest, strlen(rest) + 1);
     return text;
 }

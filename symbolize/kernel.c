@@ -8,39 +8,61 @@
 #include "base/text.h"
 
 /* kallsyms has no sizes. No function is larger than this, so nothing further is taken for one. */
-enum { LARGEST_FUNCTION = 128 * 1024, READ_SIZE = 64 * 1024 };
+enum { LARGEST_FUNCTION = 128 * 1024, READ_SIZE = 64 * 1024, FIRST_READ_SIZE = 1024 };
 enum { LINES_BEFORE_THE_TEXT = 10000, LARGEST_KERNEL = 64 * 1024 * 1024 };
 
 struct line {
     uint64_t address;
     char type;
     const char *name; /* with its "\t[module]", if any */
+    size_t length;
 };
 
+/* There are some 150,000 lines, so this does without stdio. */
 struct reader {
-    FILE *stream;
-    char *text, *buffer;
-    size_t capacity;
+    int file;
+    size_t at, end, read_size;
+    char *text;
 };
+
+static void reader_open(struct reader *reader, int file, size_t read_size)
+{
+    *reader = (struct reader){
+        .file = file, .read_size = read_size, .text = memory_resize(NULL, READ_SIZE, 1)};
+}
 
 static void reader_close(struct reader *reader)
 {
-    cleanup_stream(&reader->stream);
+    cleanup_descriptor(&reader->file);
     free(reader->text);
-    free(reader->buffer);
+}
+
+static char *next_text(struct reader *reader, char **end)
+{
+    while (!(*end = memchr(reader->text + reader->at, '\n', reader->end - reader->at))) {
+        memmove(reader->text, reader->text + reader->at, reader->end - reader->at);
+        reader->end -= reader->at;
+        reader->at = 0;
+        ssize_t got = read(reader->file, reader->text + reader->end,
+                           MIN(READ_SIZE - reader->end, reader->read_size));
+        if (got <= 0)
+            return NULL;
+        reader->end += (size_t)got;
+    }
+    char *text = reader->text + reader->at;
+    **end = '\0';
+    reader->at = (size_t)(*end + 1 - reader->text);
+    return text;
 }
 
 static bool next_line(struct reader *reader, struct line *line)
 {
-    ssize_t length;
-    while (reader->stream &&
-           (length = getline(&reader->text, &reader->capacity, reader->stream)) > 0) {
-        char *rest;
-        reader->text[length - (reader->text[length - 1] == '\n')] = '\0';
-        line->address = strtoull(reader->text, &rest, 16);
-        if (strnlen(rest, 4) == 4) {
-            line->type = rest[1];
-            line->name = rest + 3;
+    for (char *text, *end; (text = next_text(reader, &end));) {
+        uint64_t address = 0;
+        for (; *text > ' '; text++)
+            address = address << 4 | (uint64_t)((*text & 15) + 9 * (*text >> 6 & 1));
+        if (end - text > 3) {
+            *line = (struct line){address, text[1], text + 3, (size_t)(end - text - 3)};
             return true;
         }
     }
@@ -50,16 +72,19 @@ static bool next_line(struct reader *reader, struct line *line)
 static enum symbol_rank rank_of(const struct line *line)
 {
     /* The linker's marks for the bounds of sections share addresses with real functions. */
-    if (text_ends_with(line->name, "text_start") || text_ends_with(line->name, "text_end") ||
-        text_equal(line->name, "_text") || text_equal(line->name, "_stext"))
+    if (line->name[0] == '_' && strstr(line->name, "text") &&
+        (text_ends_with(line->name, "text_start") || text_ends_with(line->name, "text_end") ||
+         text_equal(line->name, "_text") || text_equal(line->name, "_stext")))
         return RANK_LABEL;
     return line->type == 'T' ? RANK_GLOBAL : line->type == 't' ? RANK_LOCAL : RANK_WEAK;
 }
 
 static bool is_code(const struct line *line)
 {
-    return strchr("tTwW", line->type) && line->name[0] != '$' &&
-           !text_starts_with(line->name, "__pfx_");
+    static const char padding[] = "__pfx_";
+    int type = line->type | ('a' - 'A');
+    return (type == 't' || type == 'w') && line->name[0] != '$' &&
+           (line->length < strlen(padding) || memcmp(line->name, padding, strlen(padding)) != 0);
 }
 
 static void move_symbols(struct symtab *table, uint64_t distance)
@@ -67,7 +92,7 @@ static void move_symbols(struct symtab *table, uint64_t distance)
     size_t kept = 0;
     ARRAY_EACH(symbol, table->symbols) {
         symbol->start += distance;
-        if (!distance || !strchr(symtab_name(table, symbol), '\t'))
+        if (!strchr(symtab_name(table, symbol), '\t'))
             table->symbols.items[kept++] = *symbol;
     }
     table->symbols.count = kept;
@@ -79,15 +104,17 @@ static void add_line(struct symtab *table, const struct line *line)
                             .size = LARGEST_FUNCTION,
                             .rank = rank_of(line) & 7,
                             .open_ended = true};
-    symtab_add(table, symbol, line->name, strlen(line->name));
+    symtab_add(table, symbol, line->name, line->length);
 }
 
-static void reader_open(struct reader *reader, int file)
+bool kernel_list_shows_addresses(int file)
 {
-    *reader = (struct reader){.stream = file < 0 ? NULL : fdopen(file, "r"),
-                              .buffer = memory_resize(NULL, READ_SIZE, 1)};
-    if (reader->stream)
-        setvbuf(reader->stream, reader->buffer, _IOFBF, READ_SIZE);
+    CLEANUP(reader_close) struct reader reader;
+    struct line line = {0};
+    reader_open(&reader, dup(file), FIRST_READ_SIZE);
+    while (next_line(&reader, &line) && !is_code(&line))
+        continue;
+    return lseek(file, 0, SEEK_SET) == 0 && line.address;
 }
 
 const char *kernel_anchor(const char *path)
@@ -99,7 +126,7 @@ const char *kernel_anchor(const char *path)
 void kernel_read_object_symbols(int file, const char *name, struct symtab *table)
 {
     CLEANUP(reader_close) struct reader reader;
-    reader_open(&reader, file);
+    reader_open(&reader, file, READ_SIZE);
     for (struct line line; next_line(&reader, &line);)
         if (line.address && is_code(&line) && text_ends_with(line.name, name))
             add_line(table, &line);
@@ -110,11 +137,11 @@ void kernel_read_symbols(int file, const char *anchor, uint64_t anchor_address,
                          struct symtab *table)
 {
     CLEANUP(reader_close) struct reader reader;
-    reader_open(&reader, file);
+    reader_open(&reader, file, READ_SIZE);
     uint64_t anchor_here = 0;
     struct line line;
     while (next_line(&reader, &line)) {
-        if (anchor && text_equal(line.name, anchor))
+        if (anchor && !anchor_here && text_equal(line.name, anchor))
             anchor_here = line.address;
         if (!is_code(&line))
             continue;
@@ -126,14 +153,15 @@ void kernel_read_symbols(int file, const char *anchor, uint64_t anchor_address,
         text_copy(table->problem, sizeof table->problem,
                   "the kernel hides its addresses: run with sudo, or set kernel.kptr_restrict=0 "
                   "and kernel.perf_event_paranoid=1");
-    if (anchor_here && anchor_address)
+    if (anchor_here && anchor_address && anchor_here != anchor_address)
         move_symbols(table, anchor_address - anchor_here);
     symtab_finish(table);
 }
 
 uint64_t kernel_symbol_address(const char *name)
 {
-    CLEANUP(reader_close) struct reader reader = {.stream = fopen("/proc/kallsyms", "re")};
+    CLEANUP(reader_close) struct reader reader;
+    reader_open(&reader, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC), FIRST_READ_SIZE);
     struct line line;
     for (int read = 0; read < LINES_BEFORE_THE_TEXT && next_line(&reader, &line); read++)
         if (text_equal(line.name, name))

@@ -9,6 +9,8 @@
  * of modules, which move on their own, are left out. */
 void kernel_read_symbols(int file, const char *anchor, uint64_t anchor_address,
                          struct symtab *table);
+/* False for a copy that was made without the right to see them. */
+bool kernel_list_shows_addresses(int file);
 /* Those of one module, such as "[ext4]". */
 void kernel_read_object_symbols(int file, const char *name, struct symtab *table);
 /* The anchor that a recording's "[kernel.kallsyms]_text" names; NULL for any other path. */

@@ -33,9 +33,14 @@ static int open_recorded_kallsyms(const struct symbol_sources *sources, const st
     struct build_id running = kernel_build_id();
     if (sources->kallsyms)
         return file_open_regular("%s", sources->kallsyms);
-    if (build_id_equal(&running, &module->identity.build_id) && kernel_symbol_address("_stext"))
-        return open_own_kallsyms();
-    return cache_open(&module->identity.build_id, "kallsyms");
+    /* A copy is read several times as fast as the kernel writes the list. */
+    int file = cache_open(&module->identity.build_id, "kallsyms");
+    if (file >= 0 && kernel_list_shows_addresses(file))
+        return file;
+    cleanup_descriptor(&file);
+    bool is_ours =
+        build_id_equal(&running, &module->identity.build_id) && kernel_symbol_address("_stext");
+    return is_ours ? open_own_kallsyms() : -1;
 }
 
 static void load_kernel(const struct symbol_sources *sources, const struct module *module,

@@ -51,18 +51,28 @@ static void merge_alias(const struct symtab *table, struct symbol *kept, const s
     }
 }
 
-static bool is_sorted(const struct symtab *table)
+/* The kernel's list is sorted but for its end, and so is a table that stubs were added to. */
+static void sort_symbols(struct symtab *table)
 {
-    for (size_t i = 1; i < table->symbols.count; i++)
-        if (table->symbols.items[i].start < table->symbols.items[i - 1].start)
-            return false;
-    return true;
+    struct symbol *all = table->symbols.items;
+    size_t sorted = MIN(table->symbols.count, 1);
+    while (sorted < table->symbols.count && all[sorted - 1].start <= all[sorted].start)
+        sorted++;
+    size_t left = table->symbols.count - sorted;
+    AUTO_FREE struct symbol *rest = memory_resize(NULL, left, sizeof *rest);
+    array_copy(rest, all + sorted, left * sizeof *rest);
+    array_sort(rest, left, sizeof *rest, compare_symbols);
+    while (left) {
+        bool takes_rest = !sorted || rest[left - 1].start >= all[sorted - 1].start;
+        size_t last = sorted + left - 1;
+        all[last] = takes_rest ? rest[--left] : all[--sorted];
+    }
 }
 
 void symtab_finish(struct symtab *table)
 {
-    if (!is_sorted(table))
-        ARRAY_SORT(table->symbols, compare_symbols);
+    if (table->symbols.count)
+        sort_symbols(table);
     size_t kept = 0;
     ARRAY_EACH(symbol, table->symbols) {
         struct symbol *last = kept ? &table->symbols.items[kept - 1] : NULL;

@@ -7,6 +7,8 @@
 #include "ui/stacks.h"
 #include "ui/views.h"
 
+enum { USUAL_WIDTH = 80 };
+
 struct frame_path {
     ARRAY(uint32_t) frames;
 };
@@ -298,7 +300,8 @@ static bool take_key(void *state, struct app *app, const struct key *key)
         measure_matches(view, profile);
         return true;
     }
-    build_if_needed(view, app, MAX(view->scroller.area.width, 1));
+    /* A key can come before the first drawing. */
+    build_if_needed(view, app, view->scroller.area.width ? view->scroller.area.width : USUAL_WIDTH);
     const struct tree_node *node = cursor_node(view);
     const struct tree_node *next = moved_to(view, app, key);
     if (key->action == ACTION_ENTER || (key->kind == KEY_IS_CLICK && next == node)) {

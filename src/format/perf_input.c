@@ -1,16 +1,21 @@
 #include "format/perf_input.h"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "base/array.h"
 #include "sample/ring.h"
 
-enum { BUFFER_BYTES = 256 * 1024, LARGEST_WINDOW_LOG = 27 };
+/* The file is mapped, as most of a copied stack is never looked at; a window at a time, so that
+ * it does not add up as our memory. */
+enum { WINDOW_BYTES = 4 * 1024 * 1024, BUFFER_BYTES = 256 * 1024, LARGEST_WINDOW_LOG = 27 };
+enum { HEADERS_AHEAD = 8, CONTENTS_AHEAD_BYTES = 2560 };
 
 struct buffer {
     size_t at, end;
-    _Alignas(8) char bytes[BUFFER_BYTES];
+    char *bytes;
 };
 
 struct perf_input {
@@ -18,26 +23,40 @@ struct perf_input {
     uint64_t offset, limit; /* of what is not in `stored` yet */
     enum input_end end;
     bool lent_scratch;
+    size_t prefetch_bytes;
     ZSTD_DStream *stream;
     ZSTD_inBuffer compressed; /* a part of `stored` */
     bool stream_has_more;
     struct buffer stored, unpacked;
     struct ring_scratch scratch;
+    _Alignas(8) char room[BUFFER_BYTES]; /* for `unpacked` */
 };
 
-struct perf_input *perf_input_open(int file, struct perf_section records)
+struct perf_input *perf_input_open(int file, struct perf_section records, bool skims)
 {
     struct perf_input *input = memory_zeroed(1, sizeof *input);
+    struct stat status = {0};
+    fstat(file, &status);
+    uint64_t size = MAX((uint64_t)status.st_size, records.offset);
     input->file = file;
+    input->prefetch_bytes = skims ? 0 : CONTENTS_AHEAD_BYTES;
     input->offset = records.offset;
-    input->limit = records.offset + MIN(records.size, (uint64_t)INT64_MAX - records.offset);
+    input->limit = records.offset + MIN(records.size, size - records.offset);
+    input->unpacked.bytes = input->room;
     return input;
+}
+
+static void unmap_window(struct buffer *window)
+{
+    if (window->bytes)
+        munmap(window->bytes, window->end);
+    *window = (struct buffer){0};
 }
 
 void perf_input_close(struct perf_input *input)
 {
-    if (input)
-        ZSTD_freeDStream(input->stream);
+    unmap_window(&input->stored);
+    ZSTD_freeDStream(input->stream);
     free(input);
 }
 
@@ -52,27 +71,26 @@ static size_t whole_record_size(const struct buffer *buffer)
     return header.size <= available ? MAX(header.size, 1) : 0;
 }
 
-static void keep_the_rest(struct buffer *buffer)
+static bool move_window(struct perf_input *input)
 {
-    memmove(buffer->bytes, buffer->bytes + buffer->at, buffer->end - buffer->at);
-    buffer->end -= buffer->at;
-    buffer->at = 0;
-}
-
-static bool read_more(struct perf_input *input)
-{
-    struct buffer *buffer = &input->stored;
-    keep_the_rest(buffer);
-    size_t wanted = MIN(BUFFER_BYTES - buffer->end, input->limit - input->offset);
-    ssize_t got = pread(input->file, buffer->bytes + buffer->end, wanted, (off_t)input->offset);
-    if (got < 0)
-        input->end = INPUT_UNREADABLE;
-    else if (!got && (buffer->end || input->unpacked.at < input->unpacked.end))
-        input->end = INPUT_CUT;
-    if (got <= 0)
+    struct buffer *window = &input->stored;
+    uint64_t next = input->offset - (window->end - window->at);
+    if (input->offset == input->limit) {
+        if (next < input->limit || input->unpacked.at < input->unpacked.end)
+            input->end = INPUT_CUT;
         return false;
-    buffer->end += (size_t)got;
-    input->offset += (size_t)got;
+    }
+    uint64_t start = next - next % (uint64_t)getpagesize();
+    size_t size = MIN(WINDOW_BYTES, input->limit - start);
+    unmap_window(window);
+    char *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, input->file, (off_t)start);
+    input->offset = next;
+    if (bytes == MAP_FAILED) {
+        input->end = INPUT_UNREADABLE;
+        return false;
+    }
+    *window = (struct buffer){next - start, size, bytes};
+    input->offset = start + size;
     return true;
 }
 
@@ -80,7 +98,9 @@ static bool read_more(struct perf_input *input)
 static void unpack_more(struct perf_input *input)
 {
     struct buffer *buffer = &input->unpacked;
-    keep_the_rest(buffer);
+    memmove(buffer->bytes, buffer->bytes + buffer->at, buffer->end - buffer->at);
+    buffer->end -= buffer->at;
+    buffer->at = 0;
     ZSTD_outBuffer out = {buffer->bytes, BUFFER_BYTES, buffer->end};
     if (ZSTD_isError(ZSTD_decompressStream(input->stream, &out, &input->compressed)))
         input->end = INPUT_DAMAGED;
@@ -141,6 +161,10 @@ static const struct perf_event_header *take(struct perf_input *input, struct buf
         return NULL;
     }
     buffer->at += header.size;
+    /* Records tend to be of one size, and each header is a wait for memory. */
+    __builtin_prefetch(record + (size_t)HEADERS_AHEAD * header.size);
+    for (size_t at = 0; at < MIN(header.size, input->prefetch_bytes); at += 64)
+        __builtin_prefetch(record + header.size + at);
     if (header.type >= RECORD_ATTR && buffer == &input->stored && unwrap(input, header, record))
         return NULL;
     input->lent_scratch = (uintptr_t)record % 8 != 0;
@@ -159,7 +183,7 @@ const struct perf_event_header *perf_input_next(struct perf_input *input)
             unpack_more(input);
         else if (whole_record_size(&input->stored))
             record = take(input, &input->stored);
-        else if (!read_more(input))
+        else if (!move_window(input))
             break;
     }
     return record;

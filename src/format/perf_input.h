@@ -1,4 +1,4 @@
-/* The records of a perf.data file, in file order and decompressed, through a buffer of fixed size.
+/* The records of a perf.data file, in file order and decompressed, in memory of a fixed size.
  * One thread. */
 #pragma once
 
@@ -11,7 +11,8 @@ enum input_end { INPUT_WHOLE, INPUT_CUT, INPUT_DAMAGED, INPUT_UNREADABLE };
 
 struct perf_input;
 
-struct perf_input *perf_input_open(int file, struct perf_section records);
+/* `skims` says that the contents of most records will not be read. */
+struct perf_input *perf_input_open(int file, struct perf_section records, bool skims);
 void perf_input_close(struct perf_input *input);
 
 /* Aligned to 8 bytes and as long as its header says; NULL at the end. It lasts until the next

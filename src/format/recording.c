@@ -75,7 +75,7 @@ typedef void record_visitor(struct replay *replay, const struct perf_event_heade
 static void visit_file(struct replay *replay, int file, struct perf_section section,
                        record_visitor *visit)
 {
-    struct perf_input *records = perf_input_open(file, section);
+    struct perf_input *records = perf_input_open(file, section, !replay->histogram);
     for (const struct perf_event_header *record; (record = perf_input_next(records));) {
         replay->position++;
         visit(replay, record);

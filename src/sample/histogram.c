@@ -109,7 +109,9 @@ static void measure(struct histogram *histogram)
 
 bool histogram_is_urgent(const struct histogram *histogram)
 {
-    return histogram->has_new_module || histogram->used_bytes > histogram->budget_bytes / 2;
+    return histogram->has_new_module ||
+           histogram->filling->frames.count * sizeof(struct frame) > IDLE_BATCH_BYTES / 2 ||
+           histogram->used_bytes > histogram->budget_bytes / 2;
 }
 
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event)

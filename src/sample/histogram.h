@@ -21,8 +21,8 @@ void histogram_settle(struct histogram *histogram);
 /* Valid until the next call for the writer. */
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event);
 void histogram_lost_metadata(struct histogram *histogram, uint64_t count);
-/* Whether to publish ahead of time: the table is crowded, or a module's file should be opened
- * while its process lives. */
+/* Whether to publish ahead of time: the table is crowded, new stacks have piled up, or a module's
+ * file should be opened while its process lives. */
 bool histogram_is_urgent(const struct histogram *histogram);
 /* False if the reader holds every other batch. */
 bool histogram_publish(struct histogram *histogram, uint64_t now_ns);

@@ -32,6 +32,7 @@ struct rules {
     ARRAY(struct module_rules) modules;
     TABLE(struct cached_rule) cache;
     size_t table_count, unanswered;
+    uint32_t epoch;
 
     pthread_t thread;
     bool has_thread;
@@ -87,6 +88,7 @@ static void forget_rules(struct rules *rules)
     ARRAY_EACH(cached, rules->cache)
         rule_free(&cached->rule);
     TABLE_FREE(rules->cache);
+    rules->epoch++;
 }
 
 static void forget_tables(struct rules *rules)
@@ -183,4 +185,9 @@ const struct rule *rules_find(struct rules *rules, struct frame frame, pid_t pid
     struct rule *rule = &rules->cache.items[id].rule;
     frame_table_rule(rules->modules.items[frame.module->index].table, frame.offset, rule);
     return rule;
+}
+
+uint32_t rules_epoch(const struct rules *rules)
+{
+    return rules->epoch;
 }

@@ -14,5 +14,7 @@ void rules_destroy(struct rules *rules);
 /* Valid until the next call. NULL while the module's table is being opened, unless `patient`.
  * `pid` has the module mapped. */
 const struct rule *rules_find(struct rules *rules, struct frame frame, pid_t pid, bool patient);
+/* Changes when the rules that were handed out are freed. */
+uint32_t rules_epoch(const struct rules *rules);
 /* Takes over the tables that have been opened. True if there were any. */
 bool rules_collect(struct rules *rules);

@@ -1,5 +1,6 @@
 #include "sample/unwind.h"
 
+#include "base/index.h"
 #include "symbolize/step.h"
 
 /* A frame takes up to two words, and the end one. */
@@ -69,6 +70,37 @@ static bool is_python_stub(const struct walk *walk, const struct module *module,
            caller.module == callee;
 }
 
+static void forget_freed_rules(struct unwinder *unwinder)
+{
+    if (unwinder->recent_epoch != rules_epoch(unwinder->rules))
+        memset(unwinder->recent, 0, UNWIND_RECENT_COUNT * sizeof *unwinder->recent);
+    unwinder->recent_epoch = rules_epoch(unwinder->rules);
+}
+
+/* NULL for `*module` outside executable memory, and for the rule while it is being read. */
+static const struct rule *find_rule(const struct walk *walk, uint64_t address,
+                                    const struct module **module)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    uint32_t version = walk->place->user_version;
+    struct recent_rule *recent =
+        &unwinder->recent[hash_mix(address, version) % UNWIND_RECENT_COUNT];
+    struct frame frame;
+    *module = recent->module;
+    if (recent->address == address && recent->version == version)
+        return &recent->rule;
+    bool mapped =
+        spaces_translate(unwinder->spaces, walk->place, PERF_RECORD_MISC_USER, address, &frame);
+    *module = mapped ? frame.module : NULL;
+    const struct rule *rule =
+        mapped ? rules_find(unwinder->rules, frame, walk->place->pid, walk->haste == UNWIND_PATIENT)
+               : NULL;
+    forget_freed_rules(unwinder);
+    if (rule)
+        *recent = (struct recent_rule){address, version, frame.module, *rule};
+    return rule;
+}
+
 /* Returns the mark that ends the chain, or 0 to give up. */
 static uint64_t walk_to_the_root(struct walk *walk)
 {
@@ -82,17 +114,15 @@ static uint64_t walk_to_the_root(struct walk *walk)
                                      .saved = {{architecture->return_address, -8}}};
     const struct module *callee = NULL;
     for (bool interrupted = true; walk->count + ROOM_KEPT < UNWIND_MOST_WORDS;) {
-        struct frame frame;
+        const struct module *module;
         uint64_t pc = state->pc & architecture->code_mask;
         uint64_t before = state->registers[architecture->stack_pointer];
-        if (!spaces_translate(unwinder->spaces, walk->place, PERF_RECORD_MISC_USER,
-                              pc - !interrupted, &frame))
+        const struct rule *rule = find_rule(walk, pc - !interrupted, &module);
+        if (!module)
             return CHAIN_CUT;
-        const struct rule *rule =
-            rules_find(unwinder->rules, frame, walk->place->pid, walk->haste == UNWIND_PATIENT);
-        if (is_python_stub(walk, frame.module, callee))
+        if (is_python_stub(walk, module, callee))
             rule = &python_stub;
-        callee = frame.module;
+        callee = module;
         /* A signal handler returns to the start of a trampoline that never called it. */
         if (interrupted || (rule && rule->signal))
             add_word(walk, PERF_CONTEXT_USER);
@@ -126,8 +156,11 @@ bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
     if (!unwinder->architecture || !thread_state_load(&walk.state, unwinder->architecture,
                                                       layout->user_registers, sample->registers))
         return true;
-    if (!unwinder->rules)
+    if (!unwinder->rules) {
         unwinder->rules = rules_create(&unwinder->sources, unwinder->architecture);
+        unwinder->recent = memory_zeroed(UNWIND_RECENT_COUNT, sizeof *unwinder->recent);
+    }
+    forget_freed_rules(unwinder);
     walk.state.stack = sample->stack;
     walk.state.stack_size = sample->stack_size;
     walk.first_frame_pointer = walk.state.registers[unwinder->architecture->frame_pointer];
@@ -144,5 +177,5 @@ bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
 void unwinder_free(struct unwinder *unwinder)
 {
     rules_destroy(unwinder->rules);
-    unwinder->rules = NULL;
+    free(unwinder->recent);
 }

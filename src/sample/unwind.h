@@ -3,13 +3,23 @@
 
 #include "sample/rules.h"
 
-enum { UNWIND_MOST_WORDS = 1024 };
+enum { UNWIND_MOST_WORDS = 1024, UNWIND_RECENT_COUNT = 1024 };
+
+/* What an address came to the last time, under one version of one process's mappings. */
+struct recent_rule {
+    uint64_t address;
+    uint32_t version;
+    const struct module *module;
+    struct rule rule;
+};
 
 struct unwinder {
     const struct spaces *spaces;
     const struct architecture *architecture; /* NULL leaves every sample as it is */
     struct symbol_sources sources;
-    struct rules *rules; /* from the first use on */
+    struct rules *rules;        /* from the first use on */
+    struct recent_rule *recent; /* likewise; direct-mapped */
+    uint32_t recent_epoch;
     uint64_t words[UNWIND_MOST_WORDS];
 };
 

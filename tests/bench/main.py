@@ -5,6 +5,7 @@ Each figure is a ratio taken in this run. The exit status is 1 if a target is mi
 
 import os
 import sys
+import tempfile
 from importlib import import_module
 from pathlib import Path
 
@@ -26,8 +27,10 @@ def find_benchmarks():
 def main():
     scores = Scores()
     benchmarks = find_benchmarks()
-    for name in sys.argv[3:] or benchmarks:
-        benchmarks[name](scores)
+    with tempfile.TemporaryDirectory() as home:  # for the caches of both tools
+        os.environ["HOME"] = home
+        for name in sys.argv[3:] or benchmarks:
+            benchmarks[name](scores)
     return 1 if scores.missed else 0
 
 

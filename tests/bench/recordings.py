@@ -51,7 +51,7 @@ def repeat(source, path, times):
 def speed(scores):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "perf.data"
-        perf_tool.record(path, "-N -g -e cpu-clock -F 25000 --", WORKLOAD, "stacks 12.2 4096")
+        perf_tool.record(path, "-g -e cpu-clock -F 25000 --", WORKLOAD, "stacks 12.2 4096")
         scores.figure("report: recorded", samples_in(path), "samples", at_least=300_000)
         line = "report --stdio --no-children"
         compare(
@@ -64,7 +64,7 @@ def speed(scores):
 def memory(scores):
     with tempfile.TemporaryDirectory() as folder:
         path, large = Path(folder) / "perf.data", Path(folder) / "large"
-        perf_tool.record(path, "-N -g -e cpu-clock -F 25000 --", WORKLOAD, "stacks 4 4096")
+        perf_tool.record(path, "-g -e cpu-clock -F 25000 --", WORKLOAD, "stacks 4 4096")
         peaks = []
         for wanted in (1_000_000, 10_000_000):
             repeat(path, large, -(-wanted // samples_in(path)))

@@ -30,7 +30,7 @@ def recorded(scores):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "perf.data"
         perf_tool.record(
-            path, "-N -e cpu-clock -F 4000 -m 4096 --call-graph dwarf --", FRAMES, "sort 5.2"
+            path, "-e cpu-clock -F 4000 -m 4096 --call-graph dwarf --", FRAMES, "sort 5.2"
         )
         scores.figure(
             "DWARF report: recorded", recordings.samples_in(path), "samples", at_least=20000
