@@ -62,8 +62,8 @@ static void write_file(struct save *save, struct app *app)
 {
     const char *path = save->path.text;
     const struct report_format *format = report_format_for_path(path);
-    struct report report = {app->session, app->query, app->ranked_event,
-                            app->options->show_samples};
+    struct report report = {app->session, app->query, app->ranked_event, app->options->show_samples,
+                            false};
     struct output output;
     struct error error;
     if (!save->overwrites && access(path, F_OK) == 0) {

@@ -145,7 +145,9 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
     {0}}};
 
 const struct option_group report_options = {"Output", (const struct option_row[]){
-    {0, "format", "FORMAT", option_set_text, AT(format), "one report: text, json, csv or folded"},
+    {0, "format", "FORMAT", option_set_text, AT(format),
+        "text, json, csv, folded, svg, html or pprof"},
+    {0, "summary", NULL, option_set_flag, AT(summary), "text by object, file, function and line"},
     {0, "stdio", NULL, set_stdio, 0, "the same as --format text"},
     {'o', "output", "FILE", option_set_text, AT(output), "write the report to a file"},
     {0}}};

@@ -18,7 +18,7 @@ struct options {
     bool has_memory_budget;
     struct query query;
     enum children children;
-    bool show_samples;
+    bool show_samples, summary;
     uint64_t duration_ns;
     const char *output, *format;
 };

@@ -14,14 +14,21 @@ bool presentation_open(struct presentation *presentation, const struct options *
                        struct error *error)
 {
     *presentation = (struct presentation){0};
-    if (!options->format && !options->output && terminal_is_available())
+    if (!options->format && !options->output && !options->summary && terminal_is_available())
         return true;
     if (!options->format && options->output)
         presentation->format = report_format_for_path(options->output);
     if (!presentation->format)
         presentation->format =
             report_format_named(options->format ? options->format : "text", error);
-    return presentation->format && output_open(&presentation->output, options->output, error);
+    if (presentation->format && options->summary && !text_equal(presentation->format->name, "text"))
+        return fail_usage(error, "--summary goes with --format text");
+    if (!presentation->format || !output_open(&presentation->output, options->output, error))
+        return false;
+    if (!presentation->format->binary || !isatty(fileno(presentation->output.stream)))
+        return true;
+    error_set(error, true, 0, "%s is binary, and not for a terminal", presentation->format->name);
+    return fail_fix(error, "name a file: -o profile%s", presentation->format->extension);
 }
 
 void presentation_close(struct presentation *presentation)
@@ -67,7 +74,7 @@ void wait_for_names(struct session *session)
 bool show_report(struct presentation *presentation, const struct options *options,
                  struct session *session, struct error *error)
 {
-    struct report report = {session, options->query, -1, options->show_samples};
+    struct report report = {session, options->query, -1, options->show_samples, options->summary};
     report.query.children = session->stacks == STACKS_OFF ? CHILDREN_OFF : options->children;
     wait_for_names(session);
     report_prepare(&report, presentation->format);

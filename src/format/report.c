@@ -5,10 +5,13 @@
 #include "profile/calls.h"
 
 static const struct report_format formats[] = {
-    {"text", ".txt", true, false, write_text_report},
-    {"json", ".json", false, false, write_json_report},
-    {"csv", ".csv", false, false, write_csv_report},
-    {"folded", ".folded", false, true, write_folded_report},
+    {"text", ".txt", true, false, write_text_report, false},
+    {"json", ".json", false, false, write_json_report, false},
+    {"csv", ".csv", false, false, write_csv_report, false},
+    {"folded", ".folded", false, true, write_folded_report, false},
+    {"svg", ".svg", false, true, write_svg_report, false},
+    {"html", ".html", false, true, write_html_report, false},
+    {"pprof", ".pb.gz", false, true, write_pprof_report, true},
 };
 
 const struct report_format *report_format_named(const char *name, struct error *error)
@@ -29,7 +32,7 @@ const struct report_format *report_format_for_path(const char *path)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (text_ends_with(path, formats[i].extension))
             return &formats[i];
-    return NULL;
+    return text_ends_with(path, ".pprof") ? report_format_named("pprof", &(struct error){0}) : NULL;
 }
 
 const struct report_format *report_format_after(const struct report_format *format)
@@ -115,6 +118,15 @@ static void note_truncation(const struct report *report, uint16_t event)
                   percent, session_truncation_fix(report->session));
 }
 
+void report_load_lines(const struct report *report)
+{
+    struct profile *profile = &report->session->profile;
+    names_wait(&profile->names);
+    ARRAY_EACH(location, profile->store.locations)
+        calls_at(&profile->names, location);
+    names_wait(&profile->names);
+}
+
 void report_prepare(const struct report *report, const struct report_format *format)
 {
     struct profile *profile = &report->session->profile;
@@ -123,12 +135,9 @@ void report_prepare(const struct report *report, const struct report_format *for
                       (format->needs_stacks || query->children != CHILDREN_OFF);
     uint16_t ids[MAX_EVENTS];
     names_wait(&profile->names);
-    if (grouping_needs_lines(&query->grouping) ||
-        (has_stacks && !query->selection.without_inlined)) {
-        ARRAY_EACH(location, profile->store.locations)
-            calls_at(&profile->names, location);
-        names_wait(&profile->names);
-    }
+    if (report->summary || grouping_needs_lines(&query->grouping) ||
+        (has_stacks && !query->selection.without_inlined))
+        report_load_lines(report);
     if (!report_event_ids(report, ids))
         return;
     if (grouping_has(&query->grouping, SORT_SYMBOL))

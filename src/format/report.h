@@ -11,6 +11,7 @@ struct report {
     struct query query; /* its events and ranked column are ignored */
     int only_event;     /* an id, or -1 for all; formats that hold one event take the first */
     bool show_samples;
+    bool summary; /* in text: tables by object, file, function and line, with running totals */
 };
 
 struct report_format {
@@ -19,6 +20,7 @@ struct report_format {
     bool carries_notes;
     bool needs_stacks;
     void (*write)(const struct report *report, FILE *out);
+    bool binary;
 };
 
 const struct report_format *report_format_named(const char *name, struct error *error);
@@ -31,6 +33,7 @@ const struct report_format *report_format_after(const struct report_format *form
 void report_prepare(const struct report *report, const struct report_format *format);
 
 /* For the writers. */
+void report_load_lines(const struct report *report);
 size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS]);
 /* The rows of one event, which is column 0. */
 void report_run(const struct report *report, uint16_t event, struct result *result);
@@ -40,4 +43,7 @@ double report_seconds(const struct report *report);
 void write_text_report(const struct report *report, FILE *out);
 void write_json_report(const struct report *report, FILE *out);
 void write_csv_report(const struct report *report, FILE *out);
+void write_svg_report(const struct report *report, FILE *out);
+void write_html_report(const struct report *report, FILE *out);
+void write_pprof_report(const struct report *report, FILE *out);
 void write_folded_report(const struct report *report, FILE *out);

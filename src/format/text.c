@@ -34,7 +34,10 @@ static void measure_columns(struct table *table)
 static void write_titles(const struct table *table, FILE *out)
 {
     const struct grouping *grouping = &table->report->query.grouping;
-    fprintf(out, "#   self%s%s%s", table->totals ? "    total" : "",
+    fprintf(out, "#   self%s%s%s",
+            table->totals            ? "    total"
+            : table->report->summary ? "  running"
+                                     : "",
             table->report->show_samples ? "    samples" : "",
             table->result->cycles >= 0 ? "    IPC" : "");
     for (size_t column = 0; column < grouping->count; column++)
@@ -42,13 +45,15 @@ static void write_titles(const struct table *table, FILE *out)
     fputc('\n', out);
 }
 
-static void write_row(const struct table *table, const struct row *row, FILE *out)
+static void write_row(const struct table *table, const struct row *row, uint64_t running, FILE *out)
 {
     uint64_t whole = table->result->whole[0].period;
     double ipc;
     fprintf(out, "%7.2f%%", percent_of(row->self[0].period, whole));
     if (table->totals)
         fprintf(out, " %7.2f%%", percent_of(row->total_period, whole));
+    else if (table->report->summary)
+        fprintf(out, " %7.2f%%", percent_of(running, whole));
     if (table->report->show_samples)
         fprintf(out, " %10ju", (uintmax_t)row->self[0].samples);
     if (result_ipc(table->result, row, &ipc))
@@ -80,12 +85,15 @@ static void write_summary(const struct profile_event *event, const struct result
     fputc('\n', out);
 }
 
-static void write_event(const struct report *report, uint16_t id, FILE *out)
+static void write_event(const struct report *report, uint16_t id, bool headed, FILE *out)
 {
     const struct profile_event *event = &report->session->profile.events.items[id];
     CLEANUP(result_free) struct result result;
     report_run(report, id, &result);
-    write_summary(event, &result, out);
+    if (headed)
+        write_summary(event, &result, out);
+    else
+        fputc('\n', out);
     if (!result.whole[0].samples && session_target_was_idle(report->session, id))
         fputs("# no samples: the target was idle\n", out);
     else if (result.whole[0].samples && !result.rows.count)
@@ -95,8 +103,24 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
     struct table table = {report, &result, report->query.children != CHILDREN_OFF, {0}};
     measure_columns(&table);
     write_titles(&table, out);
-    ARRAY_EACH(row, result.rows)
-        write_row(&table, *row, out);
+    uint64_t running = 0;
+    ARRAY_EACH(row, result.rows) {
+        running += (*row)->self[0].period;
+        write_row(&table, *row, running, out);
+    }
+}
+
+static void write_event_summaries(const struct report *report, uint16_t id, FILE *out)
+{
+    static const struct grouping groupings[] = {
+        {{SORT_DSO}, 1}, {{SORT_SRCFILE}, 1}, {{SORT_DSO, SORT_SYMBOL}, 2}, {{SORT_SRCLINE}, 1}};
+    struct report part = *report;
+    part.show_samples = true;
+    part.query.children = CHILDREN_OFF;
+    for (size_t i = 0; i < COUNT_OF(groupings); i++) {
+        part.query.grouping = groupings[i];
+        write_event(&part, id, i == 0, out);
+    }
 }
 
 void write_text_report(const struct report *report, FILE *out)
@@ -110,5 +134,8 @@ void write_text_report(const struct report *report, FILE *out)
     }
     size_t count = report_event_ids(report, ids);
     for (size_t i = 0; i < count; i++)
-        write_event(report, ids[i], out);
+        if (report->summary)
+            write_event_summaries(report, ids[i], out);
+        else
+            write_event(report, ids[i], true, out);
 }

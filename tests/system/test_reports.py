@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -108,3 +109,23 @@ def test_a_small_budget_folds_stacks_and_keeps_the_flat_profile():
     assert any("memory budget" in note for note in report["notes"])
     assert sum(row["samples"] for row in event["rows"]) == event["samples"]
     assert share(event, "burn_cpu") > 50
+
+
+def test_go_reads_the_same_totals_from_pprof(tmp_path):
+    data, out = tmp_path / "perf.data", tmp_path / "out.pb.gz"
+    run(PMUTOP, "record -N -g -e cpu-clock -o", data, SPLIT)
+    run(PMUTOP, "report -i", data, "-o", out)
+    event = json.loads(run(PMUTOP, "report --format json -i", data).stdout)["events"][0]
+    top = run("go tool pprof -top -lines -unit=ns", out).stdout
+    assert f"of {event['period']}ns total" in top and re.search(r"left_caller .*\.c:\d+", top)
+
+
+def test_a_name_stays_text_in_svg_and_html():
+    name = b"<b>&;\"'\n\xff"
+    graph = ElementTree.fromstring(report_on_name(name, "svg"))
+    assert "<b>&;\"'\\x0a\\xff" in graph.itertext() and "<b>" not in report_on_name(name, "html")
+
+
+def test_the_summary_has_four_tables_that_each_run_up_to_the_whole():
+    tables = run(PMUTOP, "--summary -e cpu-clock", SPLIT).stdout.split("#   self  running")[1:]
+    assert [table.strip().splitlines()[-1].split()[1] for table in tables] == ["100.00%"] * 4
