@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "profile/fold.h"
 
+enum { AHEAD = 8 }; /* how far to prefetch */
+
 bool profile_open(struct profile *profile, const struct symbol_sources *sources,
                   struct error *error)
 {
@@ -105,7 +107,7 @@ static void add_scaled(struct profile *profile, const struct batch *batch, struc
 
 static void add_counts(struct profile *profile, const struct batch *batch)
 {
-    enum { AHEAD = 8 }; /* counts come in no order, so each would wait for memory twice */
+    /* Counts come in no order, so each would wait for memory twice. */
     const struct batch_count *counts = batch->counts.items;
     const struct key_ids *ids = profile->key_ids.items;
     for (size_t i = 0; i < batch->counts.count; i++) {
@@ -277,6 +279,13 @@ static void credit_site(void *context, uint32_t site, struct amount amount)
         amount_add(&walk->stackless[site], amount);
 }
 
+static void prefetch_stack(const struct store *store, uint32_t cell)
+{
+    struct stack stack = store_stack(store, store->cells.items[cell].key.stack);
+    for (size_t i = 0; i < stack.count + 15; i += 16)
+        __builtin_prefetch(stack.locations + MIN(i, stack.count));
+}
+
 static void visit_cell(const struct stack_walk *walk, uint32_t cell, struct amount amount)
 {
     struct cell_key key = walk->store->cells.items[cell].key;
@@ -300,8 +309,11 @@ void profile_each_stack(const struct profile *profile, enum window window, uint1
                 visit_cell(&walk, delta->id, (struct amount){delta->samples, delta->period});
         }
     } else {
-        for (uint32_t id = 0; id < store->cells.count; id++)
+        for (uint32_t id = 0; id < store->cells.count; id++) {
+            if (id + AHEAD < store->cells.count)
+                prefetch_stack(store, id + AHEAD);
             visit_cell(&walk, id, store->cells.items[id].sum.total);
+        }
     }
     for (uint32_t site = 0; site < store->sites.count; site++)
         if (stackless[site].samples)

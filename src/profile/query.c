@@ -107,8 +107,8 @@ static void add_caller_row(struct run *run, struct specimen specimen)
     }
 }
 
-static const struct caller_memo *study_caller(struct run *run, const struct site *site,
-                                              uint32_t location)
+static __attribute__((noinline)) const struct caller_memo *
+study_caller(struct run *run, const struct site *site, uint32_t location)
 {
     struct caller_memo *memo = &run->callers[location];
     if (memo->task_plus_one && (!run->by_task || (memo->task_plus_one == site->key.task + 1 &&
@@ -131,17 +131,21 @@ static const struct caller_memo *study_caller(struct run *run, const struct site
     return memo;
 }
 
-static void credit_caller(struct run *run, const struct site *site, uint32_t location,
-                          uint64_t period)
+/* With no branch, as recursion makes the first visit to a row hard to predict. */
+static inline void credit_row(struct row *row, uint32_t stack_serial, uint64_t period)
 {
-    const struct caller_memo *memo = study_caller(run, site, location);
-    for (size_t i = memo->first; i < memo->first + memo->count; i++) {
-        struct row *row = &run->result->all.items[run->caller_rows.items[i]];
-        if (row->last_stack != run->stack_serial) {
-            row->last_stack = run->stack_serial;
-            row->total_period += period;
-        }
-    }
+    row->total_period += period & -(uint64_t)(row->last_stack != stack_serial);
+    row->last_stack = stack_serial;
+}
+
+static inline void credit_caller(struct run *run, const struct site *site, uint32_t location,
+                                 uint64_t period)
+{
+    const struct caller_memo *memo = &run->callers[location];
+    if (run->by_task || !memo->task_plus_one)
+        memo = study_caller(run, site, location);
+    for (size_t i = memo->first; i < memo->first + memo->count; i++)
+        credit_row(&run->result->all.items[run->caller_rows.items[i]], run->stack_serial, period);
 }
 
 static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, struct amount amount)
