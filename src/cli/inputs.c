@@ -1,6 +1,7 @@
 #include "cli/inputs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -127,6 +128,24 @@ void inputs_close(struct inputs *inputs)
     ARRAY_EACH(file, inputs->files)
         input_file_close(file);
     ARRAY_FREE(inputs->files);
+}
+
+bool input_holds_counts(const struct input_file *input)
+{
+    unsigned char first;
+    return pread(input->file, &first, 1, 0) == 1 && counts_may_start_with(first);
+}
+
+bool input_read_counts(const struct input_file *input, struct counts_list *list,
+                       struct error *error)
+{
+    if (input_file_is_recording(input))
+        return fail_usage(error, "%s is a recording, which cannot be shown with saved counts",
+                          input->name);
+    AUTO_FCLOSE FILE *in = fdopen(fcntl(input->file, F_DUPFD_CLOEXEC, 0), "r");
+    if (!in || fseek(in, 0, SEEK_SET) != 0)
+        return fail_system(error, "cannot read %s", input->name);
+    return counts_read(in, input->name, list, error);
 }
 
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,

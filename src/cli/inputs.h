@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "format/counts.h"
 #include "format/input_file.h"
 #include "profile/session.h"
 
@@ -23,6 +24,11 @@ struct inputs {
 /* With none named, that is perf.data. On failure too, the caller calls inputs_close(). */
 bool inputs_open(struct inputs *inputs, const struct input_options *options, struct error *error);
 void inputs_close(struct inputs *inputs);
+
+bool input_holds_counts(const struct input_file *input);
+/* Appends to the list. */
+bool input_read_counts(const struct input_file *input, struct counts_list *list,
+                       struct error *error);
 
 /* One session of all the files. NULL on failure. */
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,

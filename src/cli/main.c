@@ -13,6 +13,7 @@ static const struct cli_command *const commands[] = {
     &stat_command,
     &record_command,
     &report_command,
+    &diff_command,
     &list_command,
     &info_command,
 };

@@ -66,6 +66,7 @@ static OPTION_SETTER(set_stacks)
 
 static OPTION_SETTER(set_grouping)
 {
+    options->has_grouping = true;
     return grouping_parse(&options->query.grouping, value, error);
 }
 

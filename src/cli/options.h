@@ -15,7 +15,7 @@ struct options {
     char *events;
     struct sampling sampling;
     struct symbol_sources sources;
-    bool has_memory_budget;
+    bool has_grouping, has_memory_budget;
     struct query query;
     enum children children;
     bool show_samples, summary;

@@ -1,7 +1,4 @@
 /* pmutop report: recordings and saved counts, in the views and formats of a live run. */
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "cli/commands.h"
 #include "cli/counts_output.h"
 #include "cli/inputs.h"
@@ -26,31 +23,13 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     return shown;
 }
 
-static bool holds_counts(const struct input_file *input)
-{
-    unsigned char first;
-    return pread(input->file, &first, 1, 0) == 1 && counts_may_start_with(first);
-}
-
-static bool read_counts(const struct input_file *input, struct counts_list *list,
-                        struct error *error)
-{
-    if (input_file_is_recording(input))
-        return fail_usage(error, "%s is a recording, which cannot be shown with saved counts",
-                          input->name);
-    AUTO_FCLOSE FILE *in = fdopen(fcntl(input->file, F_DUPFD_CLOEXEC, 0), "r");
-    if (!in || fseek(in, 0, SEEK_SET) != 0)
-        return fail_system(error, "cannot read %s", input->name);
-    return counts_read(in, input->name, list, error);
-}
-
 static bool show_counts(const struct options *options, const struct inputs *inputs,
                         struct error *error)
 {
     CLEANUP(counts_list_free) struct counts_list saved = {0};
     CLEANUP(counts_output_close) struct counts_output output = {0};
     ARRAY_EACH(input, inputs->files) {
-        if (!read_counts(input, &saved, error))
+        if (!input_read_counts(input, &saved, error))
             return false;
     }
     if (!counts_output_open(&output, options, NULL, stdout, OUTPUT_WHOLE, error))
@@ -64,7 +43,7 @@ static bool show_inputs(const struct input_options *own, const struct inputs *in
                         struct error *error)
 {
     ARRAY_EACH(input, inputs->files) {
-        if (holds_counts(input))
+        if (input_holds_counts(input))
             return show_counts(&own->common, inputs, error);
     }
     return show_recordings(own, inputs, error);

@@ -40,6 +40,12 @@ struct off_cpu {
     bool has_news;
 };
 
+static void note_scheduler(struct off_cpu *off_cpu, const struct sleepers *sleepers)
+{
+    off_cpu->scheduler_start = sleepers->scheduler_start;
+    off_cpu->scheduler_end = sleepers->scheduler_end;
+}
+
 struct off_cpu *off_cpu_open(const struct event *event, uint16_t id, const struct target *target,
                              const struct sampling *sampling, struct off_cpu_sink sink,
                              struct error *error)
@@ -66,6 +72,11 @@ struct off_cpu *off_cpu_open(const struct event *event, uint16_t id, const struc
                                 .copies_all = sampling->stacks == STACKS_UNWOUND,
                                 .without_kernel = event->modifiers.exclude_kernel};
     off_cpu_focus(off_cpu, 0);
+    if (target->kind == TARGET_COMMAND) { /* this is slow, and must not delay its start */
+        CLEANUP(sleepers_free) struct sleepers nobody;
+        sleepers_find(&nobody, target, NULL);
+        note_scheduler(off_cpu, &nobody);
+    }
     return off_cpu;
 }
 
@@ -134,14 +145,12 @@ void off_cpu_start(struct off_cpu *off_cpu, const struct id_list *processes, boo
         waits_add_member(off_cpu->waits, root->id);
     for (size_t i = 0; target_is_tree(target) && i < processes->ids.count; i++)
         waits_add_member(off_cpu->waits, processes->ids.items[i]);
-    if (!held)
-        begin_epoch(off_cpu);
-    CLEANUP(sleepers_free) struct sleepers sleepers;
-    sleepers_find(&sleepers, target, held ? NULL : processes);
+    begin_epoch(off_cpu);
     if (held)
-        begin_epoch(off_cpu);
-    off_cpu->scheduler_start = sleepers.scheduler_start;
-    off_cpu->scheduler_end = sleepers.scheduler_end;
+        return;
+    CLEANUP(sleepers_free) struct sleepers sleepers;
+    sleepers_find(&sleepers, target, processes);
+    note_scheduler(off_cpu, &sleepers);
     ARRAY_EACH(sleeper, sleepers.list)
         adopt_sleeper(off_cpu, sleeper);
 }
