@@ -46,7 +46,7 @@ void spaces_describe(const struct spaces *spaces, const struct place *place, str
 bool spaces_translate(const struct spaces *spaces, const struct place *place, uint32_t mode,
                       uint64_t address, struct frame *frame);
 
-enum acquaintance { TASK_UNKNOWN, TASK_DOUBTED, TASK_KNOWN };
+enum acquaintance { TASK_UNKNOWN, TASK_DOUBTED, TASK_NAMED /* but not its mappings */, TASK_KNOWN };
 
 enum acquaintance spaces_knows_process(const struct spaces *spaces, int32_t pid);
 bool spaces_knows_thread(const struct spaces *spaces, int32_t tid);

@@ -45,13 +45,17 @@ static void mark_gone(struct tracker *tracker, int32_t pid, int32_t tid, uint64_
                  &(struct meta){.kind = META_EXIT, .time = time, .pid = pid, .tid = tid});
 }
 
-static void make_known(struct tracker *tracker, int32_t pid, int32_t tid, uint64_t time)
+static void make_known(struct tracker *tracker, int32_t pid, int32_t tid, uint64_t time,
+                       bool with_mappings)
 {
     if (!tracker->reads_proc || pid <= 0 || tid <= 0)
         return;
     enum acquaintance acquaintance = spaces_knows_process(tracker->spaces, pid);
     uint64_t since = acquaintance == TASK_DOUBTED ? tracker->doubted_time : 0;
-    if (acquaintance != TASK_KNOWN) {
+    if (acquaintance == TASK_UNKNOWN && !with_mappings) {
+        spaces_set_acquaintance(tracker->spaces, pid, TASK_NAMED);
+        discover_thread(pid, pid, 0, apply, tracker);
+    } else if (acquaintance == TASK_DOUBTED || (acquaintance != TASK_KNOWN && with_mappings)) {
         spaces_set_acquaintance(tracker->spaces, pid, TASK_KNOWN);
         discover_process(pid, tid, since, apply, tracker);
     }
@@ -65,12 +69,14 @@ void tracker_discover(struct tracker *tracker, int32_t pid)
     procfs_threads(pid, &threads);
     /* From the last, which is alive even if the first has left. */
     for (size_t i = threads.ids.count; i-- > 0;)
-        make_known(tracker, pid, threads.ids.items[i], tracker->newest_time);
+        make_known(tracker, pid, threads.ids.items[i], tracker->newest_time, true);
 }
 
 void tracker_relocate(struct tracker *tracker, const struct sample *sample)
 {
-    make_known(tracker, sample->pid, sample->tid, sample->time);
+    tracker->place_has_mappings = sample_needs_mappings(sample);
+    make_known(tracker, sample->pid, sample->tid, sample->time, tracker->place_has_mappings);
+    tracker->place_has_mappings |= spaces_knows_process(tracker->spaces, sample->pid) != TASK_NAMED;
     spaces_locate(tracker->spaces, sample->pid, sample->tid, sample->time, &tracker->place);
 }
 
@@ -102,9 +108,9 @@ static void admit(struct tracker *tracker, const struct meta *meta)
         return;
     /* After an exec, /proc shows nothing of what came before; after an exit, nothing at all. */
     if (meta->kind == META_FORK)
-        make_known(tracker, meta->parent_pid, meta->parent_tid, meta->time);
+        make_known(tracker, meta->parent_pid, meta->parent_tid, meta->time, true);
     else if (!of_kernel && meta->kind != META_EXEC && meta->kind != META_EXIT)
-        make_known(tracker, meta->pid, meta->tid, meta->time);
+        make_known(tracker, meta->pid, meta->tid, meta->time, true);
     apply(tracker, meta);
 }
 

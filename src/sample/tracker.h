@@ -20,6 +20,7 @@ struct tracker {
     size_t arrivals;
     uint64_t newest_time, forgotten_time, doubted_time;
     struct place place; /* of the last sample */
+    bool place_has_mappings;
 };
 
 void tracker_free(struct tracker *tracker);
@@ -36,6 +37,12 @@ void tracker_doubt(struct tracker *tracker);
 /* Call between rounds. */
 void tracker_forget_old(struct tracker *tracker);
 
+/* Most processes of a machine only ever show up in the kernel, as they wake and sleep. */
+static inline bool sample_needs_mappings(const struct sample *sample)
+{
+    return sample->mode != PERF_RECORD_MISC_KERNEL || sample->chain_length;
+}
+
 void tracker_relocate(struct tracker *tracker, const struct sample *sample);
 
 static inline const struct place *tracker_place(struct tracker *tracker,
@@ -43,7 +50,8 @@ static inline const struct place *tracker_place(struct tracker *tracker,
 {
     const struct place *place = &tracker->place;
     if (sample->tid != place->tid || sample->pid != place->pid || sample->time < place->from ||
-        sample->time >= place->until)
+        sample->time >= place->until ||
+        (!tracker->place_has_mappings && sample_needs_mappings(sample)))
         tracker_relocate(tracker, sample);
     return place;
 }
