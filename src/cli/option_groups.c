@@ -129,6 +129,8 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
     {0, "no-children", NULL, set_children, 0, "leave out totals with callees"},
     {0, "inline", NULL, set_inline, 0, "show inlined functions in stacks (the default)"},
     {0, "no-inline", NULL, set_inline, 0, "leave them out, and read no DWARF for them"},
+    {0, "source-dir", "FOLDER", option_set_text, AT(sources.source_folder),
+        "where the sources are, or OLD=NEW for the start of their paths"},
     {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),
         "only these commands"},
     {0, "dsos", "NAME,...", option_set_text, AT(query.selection.filters.objects),
