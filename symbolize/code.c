@@ -221,7 +221,8 @@ bool code_read(const struct symbol_sources *sources, const struct module *module
                               .size = symbol ? MIN(symbol->size, LARGEST_FUNCTION)
                                              : BYTES_WITHOUT_SYMBOL};
     extract.offset = offset - (address - extract.address);
-    AUTO_FREE uint8_t *bytes = extract.bytes = memory_resize(NULL, extract.size + 1, 1);
+    AUTO_FREE uint8_t *bytes = memory_resize(NULL, extract.size + 1, 1);
+    extract.bytes = bytes;
     *code = (struct code){0};
     return read_extract(sources, module, pid, &extract, code, error) &&
            disassemble(&extract, table, code, error);

@@ -151,8 +151,8 @@ void kernel_read_symbols(int file, const char *anchor, uint64_t anchor_address,
     }
     if (!table->symbols.count)
         text_copy(table->problem, sizeof table->problem,
-                  "the kernel hides its addresses: run with sudo, or set kernel.kptr_restrict=0 "
-                  "and kernel.perf_event_paranoid=1");
+                  "the kernel hides its addresses: run with sudo or CAP_SYSLOG, or set "
+                  "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
     if (anchor_here && anchor_address && anchor_here != anchor_address)
         move_symbols(table, anchor_address - anchor_here);
     symtab_finish(table);

@@ -124,6 +124,10 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
         jit_read_symbols(sources, module, table);
         break;
     case MODULE_UNKNOWN:
+        if (!sources->recorded && geteuid())
+            text_copy(table->problem, sizeof table->problem,
+                      "code outside every known mapping: those of other users' processes need sudo "
+                      "or CAP_SYS_PTRACE");
         break;
     }
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ui/header.h"
+#include "ui/terminal.h"
 
 enum { FEWEST_ROWS_FOR_BARS = 8, FEWEST_ROWS_FOR_HEADER = 4, LONGEST_MESSAGE_ROWS = 3 };
 
@@ -87,5 +88,5 @@ void frame_draw(struct app *app)
     struct pen status = pen_at(&app->theme, bottom, area.width);
     if (!draw_message(app, bottom + has_bars, area.width) && has_bars && view.type->status)
         view.type->status(view.state, app, &status);
-    refresh();
+    terminal_show();
 }

@@ -49,6 +49,8 @@ static void take_signal(struct app *app)
         terminal_resize();
     else if (signal.ssi_signo != SIGPIPE && signal.ssi_signo != SIGXFSZ)
         app->quitting = true;
+    if (app->quitting)
+        terminal_stop_waiting();
 }
 
 static bool tick_if_due(struct app *app, unsigned news)

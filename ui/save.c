@@ -70,6 +70,13 @@ static void write_file(struct save *save, struct app *app)
         save->overwrites = true;
         return;
     }
+    char progress[256];
+    /* Lines are worth a short wait, but a download is not. */
+    if (!save->sheet && format && format->needs_stacks &&
+        !symbolizer_describe_downloads(app->session->profile.names.symbolizer, progress,
+                                       sizeof progress))
+        report_load_lines(&report);
+    app->stale = true;
     if (output_open(&output, path, &error)) {
         if (save->sheet)
             write_sheet(save->sheet, path, output.stream);

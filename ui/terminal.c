@@ -1,11 +1,13 @@
 #include "ui/terminal.h"
 
 #include <curses.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/time.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -18,7 +20,7 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 
 /* A signal handler can be given nothing, and may not call ncurses. */
 static struct {
-    volatile sig_atomic_t armed;
+    volatile sig_atomic_t armed, impatient;
     struct termios modes;
     char sequence[256];
     struct sigaction previous[COUNT_OF(fatal_signals)];
@@ -42,6 +44,42 @@ static void on_fatal_signal(int signal)
     raise(signal);
 }
 
+/* A write to a stalled terminal would block for good, with the signal to end waiting behind it. */
+static void on_stall(int signal)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    int saved_errno = errno;
+    sigset_t pending;
+    (void)signal;
+    sigpending(&pending);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        rescue.impatient |= sigismember(&pending, endings[i]);
+    if (rescue.impatient) {
+        tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
+        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+    }
+    errno = saved_errno;
+}
+
+static void write_watched(int (*writer)(void))
+{
+    const struct itimerval each_second = {{1, 0}, {1, 0}};
+    setitimer(ITIMER_REAL, &each_second, NULL);
+    writer();
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
+}
+
+void terminal_show(void)
+{
+    wnoutrefresh(stdscr);
+    write_watched(doupdate);
+}
+
+void terminal_stop_waiting(void)
+{
+    rescue.impatient = 1;
+}
+
 static void arm_rescue(void)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
@@ -52,6 +90,7 @@ static void arm_rescue(void)
             text_append(rescue.sequence, sizeof rescue.sequence, "%s", sequence);
     }
     rescue.armed = 1;
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_stall}, NULL);
     struct sigaction action = {.sa_handler = on_fatal_signal};
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &action, &rescue.previous[i]);
@@ -104,7 +143,7 @@ bool terminal_open(struct terminal *terminal, struct error *error)
 void terminal_close(struct terminal *terminal)
 {
     if (terminal->screen) {
-        endwin();
+        write_watched(endwin);
         delscreen(terminal->screen);
         rescue.armed = 0;
     }

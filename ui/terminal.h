@@ -15,6 +15,10 @@ bool terminal_is_available(void);
 bool terminal_open(struct terminal *terminal, struct error *error);
 void terminal_close(struct terminal *terminal);
 
+/* Sends what has been drawn. A stalled terminal holds this up, until a signal asks us to end. */
+void terminal_show(void);
+/* After such a signal. */
+void terminal_stop_waiting(void);
 void terminal_resize(void);
 /* Stops the process as Ctrl-Z does, and returns when it is continued. */
 void terminal_suspend(void);

@@ -19,6 +19,7 @@ enum {
     /* A ring of stack copies may be this much larger than others, and must hold some. */
     COPIES_RING_FACTOR = 2,
     FEWEST_COPIES = 16,
+    LARGEST_RING_OF_COPIES = 16384 * KIB,
 };
 
 /* One clock for all, so that metadata and samples can be compared. */
@@ -86,8 +87,7 @@ size_t sampling_ring_bytes(const struct sampling *sampling, const struct perf_ev
     /* Half a second's worth: the collector wakes when a ring is half full. */
     size_t wanted = MIN(MAX(rate * sample_bytes / 2, SMALLEST_WANTED_RING), LARGEST_WANTED_RING);
     if (attr->sample_stack_user)
-        wanted = MIN(rate * attr->sample_stack_user / 2,
-                     COPIES_RING_FACTOR * (size_t)LARGEST_WANTED_RING);
+        wanted = MIN(rate * attr->sample_stack_user / 4, LARGEST_RING_OF_COPIES);
     if (attr->mmap)
         wanted = METADATA_RING;
     else if (sampling->ring_pages)
@@ -108,6 +108,8 @@ size_t sampling_ring_limit(const struct sampling *sampling, const struct perf_ev
     /* Rings cannot be swapped out, so even those that were asked for leave most of the memory. */
     size_t machine_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
     size_t total = sampling->ring_pages ? machine_bytes / 16 : sampling->memory_bytes / 4;
+    if (attr->sample_stack_user && sampling->copies_for_ranked_only)
+        rings_per_cpu = 2; /* the others stay small */
     if (attr->sample_stack_user && !sampling->ring_pages)
         total = MAX(total * COPIES_RING_FACTOR,
                     cpus * rings_per_cpu * FEWEST_COPIES * attr->sample_stack_user);

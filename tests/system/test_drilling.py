@@ -1,5 +1,6 @@
 """From a hot row to its callers, its lines and its flame graph, live and on recordings."""
 
+import gzip
 import os
 import re
 import shutil
@@ -195,3 +196,17 @@ def test_every_view_survives_any_size(terminal):
             view.resize(*size)
             view.press("C-l")
     view.expect("sum_by_columns")
+
+
+@pytest.mark.parametrize("name", ["a.svg", "a.html", "a.folded", "a.pb.gz"])
+def test_the_flame_graph_is_saved_with_its_inlined_frames(terminal, name):
+    view = terminal(QUICK, "-e cpu-clock:u --", FRAMES, "inlined 60")
+    view.press("F")
+    view.expect("inner_inlined")
+    view.press("P")
+    view.expect(r"save as: .*\.svg")
+    view.press("C-u")
+    view.type(name + "\n")
+    view.expect("saved")
+    saved = (view.folder / name).read_bytes()
+    assert b"outer_inlined" in (gzip.decompress(saved) if name.endswith("gz") else saved)

@@ -43,7 +43,7 @@ def test_bpf_takes_the_samples_due_from_short_threads(root):
 
 
 def test_inherited_events_warn_when_short_threads_go_unseen():
-    notes = profile("--no-bpf -e cpu-clock --", WORKLOAD, "short-threads 1")["notes"]
+    notes = profile("--no-bpf -e cpu-clock -F 99 --", WORKLOAD, "short-threads 3")["notes"]
     assert any("samples explain only" in note for note in notes)
 
 

@@ -1,0 +1,24 @@
+# make fuzz   each libFuzzer target for FUZZ_SECONDS; FUZZ= picks some
+# make soak   the whole machine under heavy load for SOAK_SECONDS; needs root
+
+FUZZ_SECONDS ?= 5
+SOAK_SECONDS ?= 1200
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+
+.PHONY: fuzz fuzzers soak
+
+fuzz:
+	@.make/packages install build test
+	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload
+	@$(SUBMAKE) BUILD=build/fuzz CC=$(CLANG) SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g' fuzzers
+	@$(PYTHON) -B tests/fuzz/main.py build/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+fuzzers: $(FUZZERS)
+
+$(FUZZERS): %: %.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+soak:
+	@.make/packages install build test
+	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload
+	@$(PYTHON) -B tests/soak/main.py $(SOAK_SECONDS) $(SOAK)

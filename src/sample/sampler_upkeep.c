@@ -1,0 +1,93 @@
+/* Keeps a sampler up with a user's new processes, and with CPUs that come and go. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "sample/slots.h"
+
+#define MAINTENANCE_NS NS_PER_S
+#define CPU_CHECK_NS (500 * NS_PER_MS)
+
+/* The user's processes that have appeared since the last look, and inherited nothing from us. */
+static void find_newcomers(struct sampler *sampler, struct id_list *newcomers)
+{
+    struct id_list all = {0};
+    procfs_processes(&all);
+    size_t old = 0;
+    ARRAY_EACH(pid, all.ids) {
+        struct task_status status;
+        while (old < sampler->examined.ids.count && sampler->examined.ids.items[old] < *pid)
+            old++;
+        if ((old == sampler->examined.ids.count || sampler->examined.ids.items[old] != *pid) &&
+            procfs_status(*pid, &status) &&
+            status.start_ticks >= sampler->follower.target->opened_ticks &&
+            procfs_user_of(*pid) == sampler->follower.target->user)
+            ARRAY_PUSH(newcomers->ids, *pid);
+    }
+    id_list_free(&sampler->examined);
+    sampler->examined = all;
+}
+
+static void follow_newcomers(struct sampler *sampler)
+{
+    CLEANUP(id_list_free) struct id_list newcomers = {0};
+    find_newcomers(sampler, &newcomers);
+    if (!newcomers.ids.count)
+        return;
+    collector_stop(&sampler->collector);
+    intake_round(&sampler->collector.intake);
+    for (size_t i = newcomers.ids.count; i-- > 0;)
+        if (spaces_knows_process(sampler_tracker(sampler)->spaces, newcomers.ids.items[i]))
+            ARRAY_REMOVE(newcomers.ids, i, 1);
+    struct error error;
+    for (size_t i = 0; newcomers.ids.count && i < sampler->slots.count;
+         i += slots_group_size(sampler, i))
+        if (sampler->slots.items[i].source && !slots_attach_group(sampler, i, &newcomers, &error) &&
+            error.code == EMFILE)
+            notes_set(sampler->notes, "newcomers", "new processes are missed: %s", error.cause);
+    ARRAY_EACH(slot, sampler->slots) {
+        if (slot->source && !slot->paused && newcomers.ids.count)
+            source_enable(slot->source, true);
+    }
+    sampler_resume(sampler);
+}
+
+/* A CPU that is new has no events, and one that has been offline has dead ones. */
+static void follow_cpus(struct sampler *sampler)
+{
+    struct error error;
+    uint64_t stamp = cpus_stamp();
+    if (stamp == sampler->cpus_stamp)
+        return;
+    slots_close(sampler, 0, sampler->slots.count);
+    bool opened = slots_open(sampler, &error);
+    collector_stop(&sampler->collector);
+    tracker_doubt(sampler_tracker(sampler)); /* it has heard nothing meanwhile */
+    sampler_resume(sampler);
+    if (!opened) { /* as when a CPU is still on its way; the next look tries again */
+        notes_set(sampler->notes, "cpus", "the CPUs have changed, and some events have stopped: %s",
+                  error.cause);
+        return;
+    }
+    struct cpus online;
+    char list[256];
+    cpus_online(&online);
+    cpus_format(&online, list, sizeof list);
+    sampler->cpus_stamp = stamp;
+    notes_set(sampler->notes, "cpus",
+              "CPUs went offline or online (now %s): each change leaves a short gap in the samples",
+              list);
+}
+
+void sampler_maintain(struct sampler *sampler)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (sampler->stopped || now_ns - sampler->cpus_checked_ns < CPU_CHECK_NS)
+        return;
+    sampler->cpus_checked_ns = now_ns;
+    follow_cpus(sampler);
+    if (now_ns - sampler->maintained_ns < MAINTENANCE_NS)
+        return;
+    sampler->maintained_ns = now_ns;
+    if (sampler->follower.per_task && sampler->follower.target->kind == TARGET_USER)
+        follow_newcomers(sampler);
+}

@@ -1,0 +1,101 @@
+"""Runs the fuzzers: main.py FOLDER SECONDS [NAME...]
+
+Each starts from the inputs below, and from findings/NAME, where every input that once broke it is
+kept. A new finding is left in FOLDER.
+"""
+
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from harness import PMUTOP, WORKLOAD, run  # noqa: E402
+
+HERE = Path(__file__).resolve().parent
+
+
+def output_of(*line):
+    with tempfile.TemporaryDirectory() as folder:
+        run(line[0], "-o made", *line[1:], cwd=folder)
+        return (Path(folder) / "made").read_bytes()
+
+
+def recordings():
+    burn = ["--", WORKLOAD, "faults", "0.01"]
+    perf = "perf record -N --no-bpf-event -F 500"
+    return [
+        output_of([PMUTOP, "record"], "-N -g", burn),
+        run(PMUTOP, "record -N -o -", burn, text=False).stdout,
+        output_of(perf, "-z -g", burn),
+        output_of(perf, "-e cpu-clock --call-graph dwarf,256", burn),
+        output_of(perf, "-e {cpu-clock,faults}:S", burn),
+    ]
+
+
+def counts():
+    options = ["", "--per-process", "-r 2", "-I 10", "--per-thread"]
+    line = [PMUTOP, "stat", "--format", "json"]
+    return [output_of(line, each, "--", WORKLOAD, "burn 0.02") for each in options]
+
+
+def records():
+    sample = struct.pack("5Q", 0x3527, 0xF, 0, 0x1FF, 1) + struct.pack("IHH", 9, 2, 0)
+    mapping = struct.pack("5Q", 0x10006, 0, 0, 0, 1) + struct.pack("IHH", 10, 2, 0)
+    return [sample + struct.pack("Q", 2) * 40, mapping + bytes(64) + b"/bin/sh" + bytes(25)]
+
+
+def go_tables():
+    def table(magic):
+        start = struct.pack("IHBB8Q", magic, 0, 1, 8, 1, 0, 0, 72, 0, 0, 80, 88)
+        function = struct.pack("4I", 0, 16, 64, 0) + struct.pack("5I", 0, 0, 0, 0, 1) + bytes(32)
+        return start + b"main.f\0\0" + bytes([0, 2, 8, 16, 56, 0, 0, 0]) + function
+
+    return [table(magic) for magic in (0xFFFFFFF1, 0xFFFFFFF0, 0xFFFFFFFA, 0xFFFFFFFB)]
+
+
+def texts(*samples):
+    return lambda: [text.encode() for text in samples]
+
+
+SEEDS = {
+    "records": records,
+    "perf_data": recordings,
+    "saved_counts": counts,
+    "go_table": go_tables,
+    "jit_map": texts("1000 20 a::b<c<d>>::operator<<\n0x1010 0x8 JS:*f /a.js:1\n"),
+    "event_names": texts(
+        "{cycles,instructions}:upp,r01c7",
+        "msr/tsc,name=x/,cpu-clock/freq=9/",
+        "L1-dcache-load-misses,PAPI_TOT_CYC,perf::PAGE-FAULTS,sched:sched_s*",
+    ),
+}
+
+
+def fuzz(folder, seconds, name):
+    corpus = folder / "corpus" / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(SEEDS[name]()):
+        (corpus / f"seed{number}").write_bytes(seed)
+    line = [folder / "tests/fuzz" / name, corpus, *HERE.glob(f"findings/{name}")]
+    limits = [f"-max_total_time={seconds}", "-timeout=20", "-malloc_limit_mb=1024"]
+    line += limits + ["-print_final_stats=1", f"-artifact_prefix={folder}/{name}-"]
+    done = subprocess.run(line, capture_output=True, text=True, errors="replace")
+    lines = [each for each in done.stderr.splitlines() if not each.startswith("#")]
+    summary = [each for each in lines if each.startswith("Done")]
+    print(f"{name}:", "\n".join(lines[-60:] if done.returncode else summary), flush=True)
+    return done.returncode == 0
+
+
+def main():
+    folder, seconds, *names = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as os.environ["HOME"]:
+        names = names or sorted(path.stem for path in HERE.glob("*.c"))
+        return int(not all([fuzz(Path(folder), seconds, name) for name in names]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,19 @@
+#include "fuzz.h"
+
+#include "format/counts.h"
+
+FUZZ
+{
+    static const char *const formats[] = {"text", "json", "csv"};
+    AUTO_FCLOSE FILE *in = fdopen(fuzz_file(data, size), "r");
+    CLEANUP(counts_list_free) struct counts_list saved = {0};
+    struct error error;
+    if (!counts_read(in, "input", &saved, &error))
+        return 0;
+    ARRAY_EACH(counts, saved.list) {
+        for (size_t i = 0; i < COUNT_OF(formats); i++)
+            counts_write(counts_format_choose(NULL, formats[i], NULL, &error), counts,
+                         &(struct counts_style){0}, fuzz_sink());
+    }
+    return 0;
+}

@@ -1,0 +1,99 @@
+"""Leaves the live view running under load: main.py SECONDS [load|switches]
+
+Fails if memory passes the budget or keeps growing, descriptors leak, or samples go missing.
+"""
+
+import json
+import os
+import re
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from harness import PMUTOP, Processes, Terminal, wait_until  # noqa: E402
+
+BUDGET_MIB = 128
+CHILDREN = 100_000
+SWITCHES = 1000
+LOOKS = 20
+
+
+def look(pid):
+    """Resident MiB, and open descriptors."""
+    resident = re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(resident) / 1024, len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def judge(looks):
+    memory, descriptors = zip(*looks)
+    half = len(looks) // 2
+    print("MiB:", *(f"{each:.0f}" for each in memory), "\ndescriptors:", *descriptors, flush=True)
+    assert max(memory) <= BUDGET_MIB, "over the budget"
+    assert max(memory[half:]) <= max(memory[:half]) * 1.1 + 2, "still growing"
+    assert min(descriptors[half:]) <= min(descriptors[:half]), "descriptors leak"
+
+
+def save_since_start(view):
+    view.press("w", "i", "P", "C-u")
+    view.type("all.json")
+    view.press("Enter")
+    wait_until((view.folder / "all.json").exists, view.screen)
+    result = json.loads((view.folder / "all.json").read_text())
+    (event,) = result["events"]
+    assert sum(row["samples"] for row in event["rows"]) == event["samples"], "rows do not add up"
+    return result["duration_s"], event
+
+
+def load(folder, processes, seconds):
+    """A second profiler, with no stacks to fold, witnesses what the kernel had to give."""
+    children = CHILDREN * seconds // 1200
+    processes.workload("stacks", 2 * seconds, 1 << 25)
+    spawn = f"import os, time\nfor _ in range({children}):\n"
+    spawn += " os.waitpid(os.posix_spawn('/bin/true', ['true'], {}), 0); time.sleep(0.005)"
+    line = "-a -F 25000 -e cpu-clock"
+    with closing(Terminal(folder, PMUTOP, line, "-g", size=(120, 40))) as view:
+        view.expect("function")
+        witness = processes.profiler(line, "-s comm")
+        spawner = processes.start([sys.executable, "-c", spawn])
+        looks = [time.sleep(seconds / LOOKS) or look(view.pid) for _ in range(LOOKS)]
+        assert spawner.wait() == 0
+        duration_s, event = save_since_start(view)
+    witness.terminate()
+    seen = json.loads(witness.stdout.read())
+    ours = (event["samples"] + event["lost"]) / duration_s
+    theirs = (seen["events"][0]["samples"] + seen["events"][0]["lost"]) / seen["duration_s"]
+    print(f"{children:,} processes; {event['samples']:,} samples and {event['lost']:,} lost,")
+    print(f"{ours:,.0f} a second, where the witness had {theirs:,.0f}")
+    judge(looks)
+    assert abs(ours / theirs - 1) < 0.02, "samples are missing"
+
+
+def switches(folder, processes, _):
+    """With stacks on a process, each switch closes two events and opens two."""
+    target = processes.workload("stacks 100000", 1 << 25)
+    looks = []
+    with closing(Terminal(folder, PMUTOP, "-g -p", target.pid, size=(120, 40))) as view:
+        view.expect("function")
+        for count in range(SWITCHES):
+            view.press(str(2 - count % 2))
+            view.expect(rf"\[{2 - count % 2} ")
+            if count % (SWITCHES // LOOKS) == SWITCHES // LOOKS - 1:
+                looks.append(look(view.pid))
+        _, event = save_since_start(view)
+    print(f"{SWITCHES:,} switches; {event['samples']:,} samples and {event['lost']:,} lost")
+    judge(looks)
+
+
+def main():
+    for part in (load, switches):
+        with tempfile.TemporaryDirectory() as folder, closing(Processes()) as processes:
+            if part.__name__ in (sys.argv[2:] or [part.__name__]):
+                part(folder, processes, int(sys.argv[1]))
+
+
+if __name__ == "__main__":
+    main()
