@@ -171,14 +171,7 @@ static void trace_flow(struct code *code)
 
 size_t code_find(const struct code *code, uint64_t offset)
 {
-    size_t after = 0;
-    for (size_t end = code->instructions.count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (code->instructions.items[middle].offset <= offset)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = ARRAY_PARTITION(code->instructions, each, each->offset <= offset);
     return after - 1;
 }
 

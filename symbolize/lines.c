@@ -52,14 +52,7 @@ static int by_start(const void *left, const void *right)
 
 static const struct range *find_range(const struct ranges *ranges, uint64_t address)
 {
-    size_t after = 0;
-    for (size_t end = ranges->list.count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (ranges->list.items[middle].start <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = ARRAY_PARTITION(ranges->list, range, range->start <= address);
     return after && address < ranges->list.items[after - 1].end ? &ranges->list.items[after - 1]
                                                                 : NULL;
 }

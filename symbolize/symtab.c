@@ -112,14 +112,7 @@ uint64_t symtab_address(const struct symtab *table, uint64_t offset)
 
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 {
-    size_t after = 0;
-    for (size_t end = table->symbols.count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (table->symbols.items[middle].start <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = ARRAY_PARTITION(table->symbols, each, each->start <= address);
     for (size_t back = 1; back <= MIN(after, DEEPEST_NESTING); back++) {
         const struct symbol *symbol = &table->symbols.items[after - back];
         if (address - symbol->start < symbol->size)

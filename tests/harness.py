@@ -116,8 +116,8 @@ class Processes:
         self.started.append(process)
         return process
 
-    def workload(self, *parts, program=WORKLOAD):
-        process = self.start(program, *parts)
+    def workload(self, *parts, program=WORKLOAD, **options):
+        process = self.start(program, *parts, **options)
         assert process.stdout.readline() == "ready\n"
         return process
 

@@ -21,7 +21,7 @@ struct annotate {
     ARRAY(struct code_row) code_rows;
     bool wants_code;
     bool moved; /* until then, the cursor follows the hottest row */
-    bool placed;
+
     size_t ranked, sideways;
     struct scroller scroller;
 };
@@ -82,8 +82,8 @@ static void jump_to(struct annotate *view, size_t row)
 {
     if (row == SIZE_MAX)
         return;
-    view->placed &= row >= view->scroller.first + 2 &&
-                    row + 2 < view->scroller.first + (size_t)view->scroller.area.height;
+    view->scroller.centres |= row < view->scroller.first + 2 ||
+                              row + 2 >= view->scroller.first + (size_t)view->scroller.area.height;
     view->scroller.cursor = row;
 }
 
@@ -248,9 +248,7 @@ static void draw_annotate(void *state, struct app *app, struct area area)
     }
     if (annotation->is_loading && !annotation->file)
         return; /* or the disassembly would flash by */
-    if (!view->placed)
-        scroller_centre(&view->scroller, area);
-    view->placed = true;
+
     size_t end = scroller_fit(&view->scroller, area, row_count(view));
     for (size_t row = view->scroller.first; row < end; row++)
         draw_row(view, app, columns, row);
@@ -292,7 +290,7 @@ static void toggle_code(struct annotate *view)
     }
     view->scroller.cursor = view->sideways = 0;
     jump_to(view, row == SIZE_MAX ? hottest_after(view, SIZE_MAX) : row);
-    view->placed = false;
+    view->scroller.centres = true;
 }
 
 /* Along a jump, or into the function that was inlined at a line. */

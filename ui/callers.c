@@ -24,7 +24,6 @@ struct callers {
     struct scroller scroller;
     int side; /* of the cursor: -1 among the callers, 1 among the callees, 0 on the function */
     uint32_t cursor;
-    bool placed;
 };
 
 static size_t centre_row(const struct callers *view)
@@ -59,7 +58,7 @@ static void refresh_callers(void *state, struct app *app)
             neighbour_at(view, row)->function == view->cursor)
             view->scroller.cursor = row;
     if (view->scroller.cursor != before)
-        view->placed = false;
+        view->scroller.centres = true;
 }
 
 static void draw_row(const struct callers *view, struct app *app, const struct column *columns,
@@ -118,9 +117,7 @@ static void draw_callers(void *state, struct app *app, struct area area)
                          part == PART_BAR || part > PART_TOTAL ? ALIGN_LEFT : ALIGN_RIGHT,
                          titles[part]);
     }
-    if (!view->placed)
-        scroller_centre(&view->scroller, area);
-    view->placed = true;
+
     size_t end = scroller_fit(&view->scroller, area, row_count(view));
     for (size_t row = view->scroller.first; row < end; row++)
         draw_row(view, app, columns, row);

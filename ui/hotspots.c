@@ -37,8 +37,11 @@ static void refresh_hotspots(void *state, struct app *app)
     struct hotspots *view = state;
     app->query.search = view->filter.text;
     app->query.trend_length = app->session->profile.slice_ns ? TREND_SLICES : 0;
+    /* Inlined rows have no self, and are not worth every program's DWARF until total ranks. */
+    struct query query = app->query;
+    query.selection.without_inlined |= app->session->sampler && query.children != CHILDREN_RANKED;
     result_free(&view->result);
-    query_run(&app->session->profile, &app->query, &view->result);
+    query_run(&app->session->profile, &query, &view->result);
     if (!view->follows_row)
         view->scroller.cursor = 0;
     for (size_t i = 0; view->follows_row && i < view->result.rows.count; i++)

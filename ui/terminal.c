@@ -61,18 +61,16 @@ static void on_stall(int signal)
     errno = saved_errno;
 }
 
-static void write_watched(int (*writer)(void))
+static void watch_for_stall(bool on)
 {
-    const struct itimerval each_second = {{1, 0}, {1, 0}};
-    setitimer(ITIMER_REAL, &each_second, NULL);
-    writer();
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{on, 0}, {on, 0}}, NULL);
 }
 
 void terminal_show(void)
 {
-    wnoutrefresh(stdscr);
-    write_watched(doupdate);
+    watch_for_stall(true);
+    refresh();
+    watch_for_stall(false);
 }
 
 void terminal_stop_waiting(void)
@@ -90,7 +88,7 @@ static void arm_rescue(void)
             text_append(rescue.sequence, sizeof rescue.sequence, "%s", sequence);
     }
     rescue.armed = 1;
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_stall}, NULL);
+
     struct sigaction action = {.sa_handler = on_fatal_signal};
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &action, &rescue.previous[i]);
@@ -122,6 +120,8 @@ bool terminal_open(struct terminal *terminal, struct error *error)
         error_set(error, false, 0, "the terminal type '%s' is unknown here", name ? name : "");
         return fail_fix(error, "install the terminfo database, or use --stdio");
     }
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_stall}, NULL);
+    watch_for_stall(true); /* until the first terminal_show() */
     /* Until its first endwin(), ncurses makes a write() for every move of the cursor. */
     endwin();
     refresh();
@@ -143,7 +143,9 @@ bool terminal_open(struct terminal *terminal, struct error *error)
 void terminal_close(struct terminal *terminal)
 {
     if (terminal->screen) {
-        write_watched(endwin);
+        watch_for_stall(true);
+        endwin();
+        watch_for_stall(false);
         delscreen(terminal->screen);
         rescue.armed = 0;
     }

@@ -48,17 +48,15 @@ size_t scroller_fit(struct scroller *scroller, struct area area, size_t count)
 {
     size_t height = (size_t)MAX(area.height, 0);
     scroller->area = area;
+    if (scroller->centres)
+        scroller->first = scroller->cursor - MIN(scroller->cursor, height / 2);
+    scroller->centres = false;
     scroller->cursor = MIN(scroller->cursor, count ? count - 1 : 0);
     scroller->first = MIN(scroller->first, count - MIN(count, height));
     scroller->first = MIN(scroller->first, scroller->cursor);
     if (height && scroller->cursor >= scroller->first + height)
         scroller->first = scroller->cursor + 1 - height;
     return MIN(count, scroller->first + height);
-}
-
-void scroller_centre(struct scroller *scroller, struct area area)
-{
-    scroller->first = scroller->cursor - MIN(scroller->cursor, (size_t)MAX(area.height, 0) / 2);
 }
 
 struct pen scroller_pen(const struct scroller *scroller, const struct theme *theme, size_t row)

@@ -8,6 +8,7 @@
 struct scroller {
     size_t cursor, first;
     struct area area; /* where the rows were last drawn */
+    bool centres;     /* puts the cursor in the middle, the next time that it is drawn */
     bool passive;     /* shows no cursor */
 };
 
@@ -15,7 +16,7 @@ struct scroller {
 bool scroller_key(struct scroller *scroller, const struct key *key, size_t count);
 /* Keeps the cursor on the screen. Returns the end of the rows to draw from `first` on. */
 size_t scroller_fit(struct scroller *scroller, struct area area, size_t count);
-void scroller_centre(struct scroller *scroller, struct area area);
+
 struct pen scroller_pen(const struct scroller *scroller, const struct theme *theme, size_t row);
 
 struct field {

@@ -43,6 +43,21 @@
     for (__typeof__(*(array).items) *item = (array).items;                                         \
          item && item < (array).items + (array).count; item++)
 
+/* In a sorted array: how many of the first items the condition on `*item` holds for. */
+#define ARRAY_PARTITION(array, item, condition)                                                    \
+    __extension__({                                                                                \
+        size_t low_ = 0;                                                                           \
+        for (size_t high_ = (array).count; low_ < high_;) {                                        \
+            size_t middle_ = low_ + (high_ - low_) / 2;                                            \
+            const __typeof__(*(array).items) *item = &(array).items[middle_];                      \
+            if (condition)                                                                         \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
 #define ARRAY_LAST(array) ((array).items[(array).count - 1])
 #define ARRAY_BYTES(array) ((array).capacity * sizeof(*(array).items))
 #define ARRAY_FREE(array) (free((array).items), (void)memset(&(array), 0, sizeof(array)))

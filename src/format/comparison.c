@@ -128,8 +128,8 @@ void comparison_free(struct comparison *comparison)
 static const struct column {
     const char *name, *title, *pattern;
 } columns[] = {
-    {"before", "before", "%*.0f"},        {"after", "after", "%*.0f"},
-    {"change", "change", "%+*.0f"},       {"change_pct", "change %", "%+*.1f"},
+    {"before", "before", NULL},           {"after", "after", NULL},
+    {"change", "change", NULL},           {"change_pct", "change %", "%+*.1f"},
     {"before_pct", "% before", "%*.2f"},  {"after_pct", "% after", "%*.2f"},
     {"share_change", "points", "%+*.2f"},
 };
@@ -153,9 +153,21 @@ static const char *status_of(const struct change *change)
     return isnan(change->values[BEFORE]) ? "new" : isnan(change->values[AFTER]) ? "gone" : "both";
 }
 
+static void write_count(double count, bool with_sign, int width, FILE *out)
+{
+    char text[48];
+    text_format(text, sizeof text, "%s%s",
+                count < 0   ? "-"
+                : with_sign ? "+"
+                            : "",
+                text_grouped((uint64_t)fmin(round(fabs(count)), 1e19)).text);
+    fprintf(out, "%*s", width, text);
+}
+
 static void write_text(const struct comparison *comparison, FILE *out)
 {
-    static const int widths[COUNT_OF(columns)] = {15, 15, 15, 9, 9, 8, 8};
+    enum { COUNT_COLUMNS = 3 };
+    static const int widths[COUNT_OF(columns)] = {15, 15, 16, 9, 9, 8, 8};
     size_t count = COUNT_OF(columns) - (comparison->grouping.count ? 0 : 3);
     for (size_t i = 0; i < count; i++)
         fprintf(out, "%*s ", widths[i], columns[i].title);
@@ -165,6 +177,8 @@ static void write_text(const struct comparison *comparison, FILE *out)
         for (size_t i = 0; i < count; i++) {
             if (isnan(figure(change, i)))
                 fprintf(out, "%*s", widths[i], "-");
+            else if (i < COUNT_COLUMNS)
+                write_count(figure(change, i), i == COUNT_COLUMNS - 1, widths[i], out);
             else
                 fprintf(out, columns[i].pattern, widths[i], figure(change, i));
             fputc(' ', out);

@@ -19,15 +19,7 @@ void image_destroy(struct image *image)
 
 static size_t first_ending_after(const struct image *image, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = image->current.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (image->current.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_PARTITION(image->current, mapping, mapping->end <= address);
 }
 
 static struct mapping piece_of(struct mapping mapping, uint64_t start, uint64_t end)
@@ -98,15 +90,7 @@ void image_map(struct image *image, struct mapping mapping, struct version versi
 
 static size_t first_retired_after(const struct image *image, uint64_t time)
 {
-    size_t low = 0;
-    for (size_t high = image->retired.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (image->retired.items[middle].until <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_PARTITION(image->retired, mapping, mapping->until <= time);
 }
 
 const struct mapping *image_find(const struct image *image, uint64_t address, uint64_t time)

@@ -2,6 +2,7 @@
 
 import re
 import statistics
+import subprocess
 import tempfile
 import time
 from contextlib import closing
@@ -79,4 +80,25 @@ def rings(scores):
         scores.figure(what, statistics.median(rates), "million samples/s", at_least=target)
 
 
-BENCHMARKS = {"top": top, "rings": rings}
+def passes_a_second(tool):
+    """Of a program that the tool watches, in its default view, from the second second on."""
+    with closing(Processes()) as processes, tempfile.TemporaryDirectory() as folder:
+        target = processes.workload("pace 1000", stdin=subprocess.PIPE)
+        with closing(Terminal(folder, tool or "sleep 1000", tool and ["-p", target.pid])) as view:
+            view.expect("burn_cpu" if tool else "")
+            time.sleep(1)
+            target.stdin.write("\n")
+            target.stdin.flush()
+            return float(target.stdout.readline())
+
+
+def slowdown(scores):
+    tools = ["", PMUTOP, "perf top"]
+    rounds = [[passes_a_second(tool) for tool in tools] for _ in range(5)]
+    for name, column in (("pmutop", 1), ("perf top", 2)):
+        percents = [100 * (each[0] / each[column] - 1) for each in rounds]
+        spread = f"% (from {min(percents):.2f} to {max(percents):.2f})"
+        scores.figure(f"a program is slower under {name} by", statistics.median(percents), spread)
+
+
+BENCHMARKS = {"top": top, "rings": rings, "slowdown": slowdown}

@@ -3,6 +3,7 @@
  * Each prints "ready" once it can be attached to. Those that change do so on SIGUSR1. */
 #include <dlfcn.h>
 #include <linux/bpf.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -269,6 +270,18 @@ static KEEP void stacks(void)
             go_left(next_random(&random) % count, 25);
 }
 
+/* Works until a line comes, and then prints how many passes it makes a second. */
+static KEEP void pace(void)
+{
+    while (running() && poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0)
+        burn_cpu(100000);
+    double began = seconds_on(CLOCK_MONOTONIC);
+    long passes = 0;
+    for (; seconds_on(CLOCK_MONOTONIC) < began + 3; passes++)
+        burn_cpu(100000);
+    printf("%f\n", (double)passes / (seconds_on(CLOCK_MONOTONIC) - began));
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -291,6 +304,7 @@ static const struct {
     {"system-calls", system_calls, 0},
     {"naps", naps, 0},
     {"stacks", stacks, 0},
+    {"pace", pace, 0},
 };
 
 static void on_signal(int number)

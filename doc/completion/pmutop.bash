@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Completion for bash. Commands, options and events come from the program itself.
+
+_pmutop_commands() {
+    echo top
+    "$1" --help | awk 'others && NF {print $1} /^Other commands/ {others = 1}'
+}
+
+_pmutop_names() {
+    "$1" list --format json "${@:2}" 2>/dev/null | sed -n 's/^ *"name": "\(.*\)",$/\1/p'
+}
+
+_pmutop_values() {
+    local program=$1 command=$2 option=$3
+    case $command:$option in
+    *:-e | *:--event) _pmutop_names "$program" ;;
+    stat:-M | stat:--metrics) _pmutop_names "$program" metric ;;
+    *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline ;;
+    *:--call-graph) printf '%s\n' fp dwarf ;;
+    top:--format | report:--format) printf '%s\n' text json csv folded svg html pprof ;;
+    stat:--format | diff:--format) printf '%s\n' text json csv ;;
+    *:--format) printf '%s\n' text json ;;
+    *:-u | *:--uid) compgen -u ;;
+    *:-p) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;
+    *) return 1 ;;
+    esac
+}
+
+_pmutop() {
+    # Event names have colons, at which bash breaks words, so the line is split here.
+    local line=${COMP_LINE:0:COMP_POINT} words choices command=top
+    read -ra words <<<"$line"
+    [[ $line == *[[:space:]] ]] && words+=('')
+    local program=${words[0]} word=${words[-1]} previous=${words[-2]}
+    [[ ${#words[@]} -gt 2 && ${words[1]} != -* ]] && command=${words[1]}
+
+    if [[ $previous == -- ]]; then
+        choices=$(compgen -c -- "$word")
+    elif [[ " ${words[*]::${#words[@]}-1} " == *" -- "* ]]; then
+        return
+    elif choices=$(_pmutop_values "$program" "$command" "$previous"); then
+        :
+    elif [[ $word == -* ]]; then
+        choices=$("$program" "$command" --help | cut -c1-32 | grep -oE -- '^ +(-., )?--[a-z_-]+' |
+            grep -oE -- '--.*')
+    elif [[ ${#words[@]} -eq 2 ]]; then
+        choices=$(_pmutop_commands "$program")
+    fi
+
+    local listed='' choice
+    [[ $word == *,* ]] && listed=${word%,*},
+    local kept=${word%"${word##*:}"}
+    COMPREPLY=()
+    while read -r choice; do
+        choice=$listed$choice
+        [[ $choice != "$listed" && $choice == "$word"* ]] && COMPREPLY+=("${choice#"$kept"}")
+    done <<<"$choices"
+}
+
+complete -o default -F _pmutop pmutop
