@@ -172,7 +172,7 @@ static void trace_flow(struct code *code)
 size_t code_find(const struct code *code, uint64_t offset)
 {
     size_t after = ARRAY_PARTITION(code->instructions, each, each->offset <= offset);
-    return after - 1;
+    return offset < code->end_offset ? after - 1 : SIZE_MAX;
 }
 
 static bool disassemble(const struct extract *extract, const struct symtab *table,
@@ -216,7 +216,7 @@ bool code_read(const struct symbol_sources *sources, const struct module *module
     extract.offset = offset - (address - extract.address);
     AUTO_FREE uint8_t *bytes = memory_resize(NULL, extract.size + 1, 1);
     extract.bytes = bytes;
-    *code = (struct code){0};
+    *code = (struct code){.end_offset = extract.offset + extract.size};
     return read_extract(sources, module, pid, &extract, code, error) &&
            disassemble(&extract, table, code, error);
 }

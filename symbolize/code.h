@@ -15,6 +15,7 @@ struct instruction {
 struct code {
     ARRAY(struct instruction) instructions;
     struct arena texts;
+    uint64_t end_offset;
     uint64_t modified_ns; /* of the file; 0 if there is none */
 };
 
@@ -22,5 +23,5 @@ struct code {
 bool code_read(const struct symbol_sources *sources, const struct module *module, pid_t pid,
                const struct symtab *table, uint64_t offset, struct code *code, struct error *error);
 void code_free(struct code *code);
-/* The instruction that holds an offset; SIZE_MAX before the first. */
+/* The instruction that holds an offset; SIZE_MAX outside the function. */
 size_t code_find(const struct code *code, uint64_t offset);

@@ -70,16 +70,48 @@ static void collapse(char *name, int limit)
     *name = '\0';
 }
 
+static void erase(char *from, const char *to)
+{
+    memmove(from, to, strlen(to) + 1);
+}
+
+/* Rust's "<Type as Trait>::method" becomes "Type::method". */
+static void unqualify(char *name)
+{
+    char *type_end = NULL;
+    int depth = 0;
+    for (char *at = name; *name == '<' && *at; at++) {
+        depth += nesting_step(name, at);
+        if (!type_end && (!depth || (depth == 1 && text_starts_with(at, " as "))))
+            type_end = at;
+        if (!depth) {
+            erase(type_end, at + 1);
+            erase(name, name + 1);
+            return;
+        }
+    }
+}
+
+/* NULL at the last part that names something: a closure or a lambda does not. */
+static const char *after_first_scope(const char *name)
+{
+    const char *scope = strstr(name, "::");
+    return scope && scope[2] && scope[2] != '{' ? scope + 2 : NULL;
+}
+
 char *shorten_name(const char *name, size_t width)
 {
     char *text = memory_copy_string(name);
-    for (int limit = 4; limit && strlen(text) > width; limit--)
+    for (int limit = 4; limit && strlen(text) > width; limit--) {
+        if (limit == 1)
+            unqualify(text);
         collapse(text, limit);
+    }
+    for (char *empty; strlen(name) > width && (empty = strstr(text, "::<>"));)
+        erase(empty, empty + strlen("::<>"));
     const char *rest = text;
-    for (const char *scope;
-         strlen(rest) + (rest > text ? 2 : 0) > width && (scope = strstr(rest, "::")) && scope[2];)
-        rest = scope + 2;
-    rest -= rest > text && strlen(rest) + 2 <= width ? 2 : 0;
-    memmove(text, rest, strlen(rest) + 1);
+    while (strlen(rest) > width && after_first_scope(rest))
+        rest = after_first_scope(rest);
+    erase(text, rest - (rest > text && strlen(rest) + 2 <= width ? 2 : 0));
     return text;
 }

@@ -262,7 +262,8 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     pen_format(pen, STYLE_FAINT, " shares of this function's %s samples of %s",
                text_grouped(whole.samples).text,
                app->session->profile.events.items[app->ranked_event].name);
-    if (app->session->profile.events.items[app->ranked_event].skids && view->code_rows.count)
+    if (app->session->profile.events.items[app->ranked_event].skids && view->code_rows.count &&
+        !app->session->profile.names.functions.items[view->annotation.function].inlined)
         pen_text(pen, STYLE_FAINT, ", skid corrected");
     if (!shows_code(view) && view->annotation.lines.count && !view->annotation.is_loading &&
         lineless >= 1)

@@ -7,20 +7,24 @@ void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, i
                         enum style plain)
 {
     static const char mark[] = " (inlined)";
+    static const char short_mark[] = " (i)";
     const char *whole = names_symbol(&profile->names, id);
     const struct function *function = &profile->names.functions.items[id];
     bool kernel = function->module && module_is_kernel(function->module);
-    AUTO_FREE char *name = shorten_name(whole, (size_t)width);
-    struct pen after = *pen;
-    after.x += pen_width_of(pen->theme, name);
-    pen_cell(pen,
+    int room = function->inlined ? MAX(width - (int)strlen(short_mark), 1) : width;
+    AUTO_FREE char *name = shorten_name(whole, (size_t)room);
+    struct pen cell = *pen;
+    cell.end = MIN(cell.x + room, pen->end);
+    pen_text(&cell,
              plain != STYLE_PLAIN ? plain
              : !function->named   ? STYLE_FAINT
              : kernel             ? STYLE_KERNEL
                                   : plain,
-             width, ALIGN_LEFT, name);
-    if (function->inlined && after.x + (int)strlen(mark) < pen->x)
-        pen_text(&after, STYLE_FAINT, mark);
+             name);
+    cell.end = MIN(pen->x + width, pen->end);
+    if (function->inlined)
+        pen_text(&cell, STYLE_FAINT, cell.x + (int)strlen(mark) <= cell.end ? mark : short_mark);
+    pen->x = MIN(pen->x + width + 1, pen->end);
 }
 
 void draw_function_status(struct pen *pen, const struct app *app, uint32_t function)

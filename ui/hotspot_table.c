@@ -2,12 +2,14 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "ui/function_cells.h"
 
 enum part_kind {
     PART_SHARE,
     PART_BAR,
+    PART_SECONDS,
     PART_CHANGE,
     PART_TOTAL,
     PART_SAMPLES,
@@ -16,7 +18,7 @@ enum part_kind {
     PART_LABEL
 };
 
-enum { MOST_PARTS = QUERY_MAX_EVENTS + SORT_KEY_COUNT + 6 };
+enum { MOST_PARTS = QUERY_MAX_EVENTS + SORT_KEY_COUNT + 7 };
 
 struct table {
     struct app *app;
@@ -72,6 +74,8 @@ static void plan_columns(struct table *table, int width)
     const struct query *query = table->query;
     add_part(table, PART_SHARE, query->ranked, (struct column){6, 6, 1, 0, 0});
     add_part(table, PART_BAR, 0, (struct column){5, 24, 5, 2, 0});
+    if (table->app->session->profile.events.items[table->app->ranked_event].role == ROLE_WAITING)
+        add_part(table, PART_SECONDS, 0, (struct column){7, 8, 1, 1, 0});
     if (table->now.event_count)
         add_part(table, PART_CHANGE, 0, (struct column){6, 7, 1, 1, 0});
     if (query->children != CHILDREN_OFF)
@@ -121,10 +125,11 @@ static void draw_title(const struct table *table, size_t index, struct pen *pen)
         app_add_button(table->app, pen, x, ACTION_GROUP, 0);
     } else {
         pen_cell(pen, STYLE_HEADING, width, ALIGN_RIGHT,
-                 part.kind == PART_SAMPLES  ? "samples"
-                 : part.kind == PART_CHANGE ? "change"
-                 : part.kind == PART_IPC    ? "IPC"
-                                            : "trend");
+                 part.kind == PART_SAMPLES   ? "samples"
+                 : part.kind == PART_SECONDS ? "seconds"
+                 : part.kind == PART_CHANGE  ? "change"
+                 : part.kind == PART_IPC     ? "IPC"
+                                             : "trend");
     }
 }
 
@@ -201,6 +206,11 @@ static void draw_part(const struct table *table, const struct row *row, size_t i
     case PART_BAR:
         pen_bar(pen, style_for_percent(percent_of(weight, result->whole[ranked].period)), width,
                 percent_of(weight, table->heaviest) / 100);
+        break;
+    case PART_SECONDS:
+        text_format(text, sizeof text, weight < 100 * NS_PER_S ? "%.3f" : "%.0f",
+                    seconds_from_ns(weight));
+        pen_cell(pen, STYLE_PLAIN, width, ALIGN_RIGHT, weight ? text : "");
         break;
     case PART_CHANGE:
         draw_change(table, row, width, pen);

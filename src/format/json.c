@@ -21,6 +21,11 @@ static json_t *describe_row(const struct report *report, const struct result *re
     json_object_set_new(object, "period", json_count(row->self[0].period));
     json_object_set_new(object, "self_pct", json_real(percent_of(row->self[0].period, whole)));
     json_object_set_new(object, "total_pct", json_real(percent_of(row->total_period, whole)));
+    const struct names *names = &report->session->profile.names;
+    if (grouping_needs_lines(grouping) && row->specimen.line > LINE_LOADING)
+        json_object_set_new(object, "path",
+                            json_text(pool_string(
+                                &names->strings, names->lines.items[row->specimen.line].key.file)));
     if (row_is_inlined(report, row))
         json_object_set_new(object, "inlined", json_true());
     if (result->cycles >= 0)

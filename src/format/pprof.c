@@ -72,7 +72,7 @@ static uint64_t mapping_id(struct pprof *pprof, const struct module *module)
                          0,
                          UINT64_MAX,
                          0,
-                         string_id(pprof, module->path),
+                         string_id(pprof, module_is_kernel(module) ? module->name : module->path),
                          string_id(pprof, build_id_text(build).text),
                          1,
                          1,
@@ -177,6 +177,24 @@ static void write_gzipped(const struct bytes *bytes, FILE *out)
     deflateEnd(&stream);
 }
 
+/* pprof takes the first mapping for the program. */
+static void describe_program_first(struct pprof *pprof)
+{
+    const struct store *store = &pprof->profile->store;
+    const struct module *program = NULL;
+    uint64_t most = 0;
+    ARRAY_EACH(site, store->sites) {
+        const struct module *module = store->locations.items[site->key.location].key.module;
+        if (module && module->identity.kind == MODULE_FILE && !strstr(module->name, ".so") &&
+            site->sum.total.samples > most) {
+            program = module;
+            most = site->sum.total.samples;
+        }
+    }
+    if (program)
+        mapping_id(pprof, program);
+}
+
 void write_pprof_report(const struct report *report, FILE *out)
 {
     struct profile *profile = &report->session->profile;
@@ -187,6 +205,7 @@ void write_pprof_report(const struct report *report, FILE *out)
     pprof.column_count = session_event_ids(report->session, ids, MAX_EVENTS);
     pprof.column_count = MIN(pprof.column_count, MAX_EVENTS);
     string_id(&pprof, "");
+    describe_program_first(&pprof);
     for (; pprof.column < pprof.column_count; pprof.column++)
         add_event(&pprof, ids[pprof.column]);
     add_number(&pprof.out, DURATION, (uint64_t)(report_seconds(report) * (double)NS_PER_S));

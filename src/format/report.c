@@ -99,7 +99,7 @@ static void note_missing_names(const struct report *report, uint16_t event)
         uint32_t function = (*row)->specimen.function;
         const char *problem = names_problem(&profile->names, function);
         if (problem && notes->list.count < before + MOST_NOTES)
-            notes_set(notes, names_object(&profile->names, function), "%s", problem);
+            notes_set(notes, problem, "%s", problem);
     }
 }
 

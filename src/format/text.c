@@ -1,5 +1,6 @@
 /* The report for people: a table for each event. */
 #include "base/text.h"
+#include "base/clock.h"
 #include "format/report.h"
 
 enum { WIDEST_COLUMN = 60 };
@@ -9,6 +10,7 @@ struct table {
     const struct result *result;
     bool totals;
     int widths[SORT_KEY_COUNT];
+    bool waits;
 };
 
 static char *cell_text(const struct table *table, const struct row *row, size_t column)
@@ -34,11 +36,11 @@ static void measure_columns(struct table *table)
 static void write_titles(const struct table *table, FILE *out)
 {
     const struct grouping *grouping = &table->report->query.grouping;
-    fprintf(out, "#   self%s%s%s",
+    fprintf(out, "#   self%s%s%s%s",
             table->totals            ? "    total"
             : table->report->summary ? "  running"
                                      : "",
-            table->report->show_samples ? "    samples" : "",
+            table->waits ? "    seconds" : "", table->report->show_samples ? "    samples" : "",
             table->result->cycles >= 0 ? "    IPC" : "");
     for (size_t column = 0; column < grouping->count; column++)
         fprintf(out, "  %-*s", table->widths[column], sort_key_title(grouping->keys[column]));
@@ -54,6 +56,8 @@ static void write_row(const struct table *table, const struct row *row, uint64_t
         fprintf(out, " %7.2f%%", percent_of(row->total_period, whole));
     else if (table->report->summary)
         fprintf(out, " %7.2f%%", percent_of(running, whole));
+    if (table->waits)
+        fprintf(out, " %10.3f", seconds_from_ns(row->self[0].period));
     if (table->report->show_samples)
         fprintf(out, " %10ju", (uintmax_t)row->self[0].samples);
     if (result_ipc(table->result, row, &ipc))
@@ -100,7 +104,8 @@ static void write_event(const struct report *report, uint16_t id, bool headed, F
         fputs("# no row matches the filters\n", out);
     if (!result.rows.count)
         return;
-    struct table table = {report, &result, report->query.children != CHILDREN_OFF, {0}};
+    struct table table = {
+        report, &result, report->query.children != CHILDREN_OFF, {0}, event->role == ROLE_WAITING};
     measure_columns(&table);
     write_titles(&table, out);
     uint64_t running = 0;

@@ -42,13 +42,18 @@ static void visit_site(void *context, uint32_t id, struct amount amount)
         ARRAY_PUSH(search->hits, (struct hit){location->key, calls, column, amount});
 }
 
-/* A function that only calls others has no samples, but is in their stacks. */
+/* The hottest, so that an inlined function shows the code of its main host. One that only calls
+ * others has no samples, but is in their stacks. */
 static bool find_any_frame(const struct search *search, struct frame *frame)
 {
+    uint64_t most = 0;
     ARRAY_EACH(hit, search->hits) {
-        *frame = hit->frame;
-        return true;
+        if (hit->amount.samples > most)
+            *frame = hit->frame;
+        most = MAX(most, hit->amount.samples);
     }
+    if (most)
+        return true;
     ARRAY_EACH(location, search->profile->store.locations) {
         *frame = location->key;
         if (frame->module &&
@@ -68,11 +73,6 @@ static void read_code(const struct search *search, struct frame frame)
     annotation->module = frame.module;
     code_read(&names->sources, frame.module, symbols.pid, symbols.table, frame.offset,
               &annotation->code, &annotation->code_problem);
-    if (search->inlined) {
-        annotation->code.instructions.count = 0;
-        error_set(&annotation->code_problem, false, 0,
-                  "an inlined function's code is that of its callers");
-    }
 }
 
 static uint32_t own_line(const struct search *search, struct frame frame)
@@ -135,7 +135,8 @@ static void add_to_line(const struct search *search, const struct hit *hit)
 static void undo_skid(const struct search *search, struct hit *hit, size_t *index)
 {
     const struct instruction *instructions = search->annotation->code.instructions.items;
-    if (!search->profile->events.items[search->query->events[hit->column]].skids ||
+    if (search->inlined ||
+        !search->profile->events.items[search->query->events[hit->column]].skids ||
         !instructions[*index].follows_previous)
         return;
     hit->frame.offset = instructions[--*index].offset;

@@ -1,11 +1,18 @@
 #include "profile/calls.h"
 
+#include "base/text.h"
+
 static uint32_t intern_line(struct names *names, const struct source_frame *frame)
 {
     if (!frame->file)
         return LINE_UNKNOWN;
     struct source_line wanted = {
         .key = {pool_intern_string(&names->strings, frame->file), frame->line}};
+    uint32_t base = pool_intern_string(&names->strings, text_base_name(frame->file));
+    uint32_t id = TABLE_INTERN(names->file_names, &base);
+    struct file_name *name = &names->file_names.items[id];
+    name->first_file = name->first_file ? name->first_file : wanted.key.file;
+    name->shared |= name->first_file != wanted.key.file;
     return TABLE_INTERN(names->lines, &wanted.key);
 }
 
@@ -61,4 +68,16 @@ struct calls calls_at(struct names *names, struct location *location)
         location->calls ? location->calls - 1 : pool_intern(&names->calls, 0, &alone, sizeof alone);
     const struct pool_entry *entry = &names->calls.entries.items[id];
     return (struct calls){entry->data, entry->size / sizeof alone};
+}
+
+const char *calls_file_name(struct names *names, uint32_t line)
+{
+    const char *path = pool_string(&names->strings, names->lines.items[line].key.file);
+    const char *start = text_base_name(path);
+    uint32_t base = pool_intern_string(&names->strings, start);
+    uint32_t id = TABLE_FIND(names->file_names, &base);
+    if (id == NO_ID || !names->file_names.items[id].shared || start == path)
+        return start;
+    const char *slash = memrchr(path, '/', (size_t)(start - 1 - path));
+    return slash ? slash + 1 : path;
 }

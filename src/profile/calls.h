@@ -17,3 +17,6 @@ struct calls calls_at(struct names *names, struct location *location);
 
 /* Takes the answers that have come. True if there were any. */
 bool calls_update(struct names *names);
+
+/* A line's file by its base name, and by its folder too where another file has that name. */
+const char *calls_file_name(struct names *names, uint32_t line);

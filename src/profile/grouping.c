@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "profile/calls.h"
 
 static const struct {
     const char *name, *alias, *title;
@@ -107,8 +108,8 @@ struct row_key grouping_key(const struct grouping *grouping, struct profile *pro
 static const char *line_text(struct names *names, uint32_t id, bool with_number)
 {
     const struct source_line *line = &names->lines.items[id];
-    const char *file = text_base_name(pool_string(&names->strings, line->key.file));
-    char text[NAME_MAX + 16];
+    const char *file = calls_file_name(names, id);
+    char text[2 * NAME_MAX + 16];
     if (!with_number || id <= LINE_LOADING)
         return file;
     text_format(text, sizeof text, "%s:%u", file, line->key.number);

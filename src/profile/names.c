@@ -36,6 +36,7 @@ void names_close(struct names *names)
     TABLE_FREE(names->functions);
     TABLE_FREE(names->lines);
     TABLE_FREE(names->answers);
+    TABLE_FREE(names->file_names);
 }
 
 bool names_are_loading(const struct names *names)
@@ -107,6 +108,7 @@ static uint32_t intern_function(struct names *names, const struct module *module
     struct function *function = &names->functions.items[id];
     function->module = module;
     function->named = named;
+    names->has_python_frames |= text_starts_with(symbol, "py::");
     function->can_be_root |= is_root_routine(symbol);
     function->waits = module && module_is_kernel(module) && (!named || is_idle_routine(symbol));
     return id;
@@ -194,6 +196,10 @@ char *names_whole_symbol(const struct names *names, uint32_t function)
 const char *names_problem(const struct names *names, uint32_t function)
 {
     const struct function *entry = &names->functions.items[function];
+    if (!names->has_python_frames &&
+        text_equal(pool_string(&names->strings, entry->key.symbol), "_PyEval_EvalFrameDefault"))
+        return "Python's own functions are in the stacks (-g) if Python 3.12 or later runs with -X "
+               "perf";
     if (entry->named || !entry->module)
         return NULL;
     const struct symtab *table = symbolizer_find(names->symbolizer, entry->module).table;

@@ -27,6 +27,12 @@ struct source_line {
 
 enum { LINE_UNKNOWN, LINE_LOADING };
 
+struct file_name {
+    uint32_t key; /* the string of a base name */
+    uint32_t first_file;
+    bool shared; /* by files in several folders */
+};
+
 struct line_answer {
     struct frame key;
     uint32_t edition, calls;
@@ -43,7 +49,9 @@ struct names {
     struct line_service *line_service;
     TABLE(struct source_line) lines;
     TABLE(struct line_answer) answers;
+    TABLE(struct file_name) file_names;
     struct pool calls;
+    bool has_python_frames;
 };
 
 bool names_open(struct names *names, const struct symbol_sources *sources, struct error *error);

@@ -22,8 +22,7 @@ static void add_trace(struct sums *sums, const struct trace *trace, const uint32
 {
     size_t length = trace->length - 1U; /* without the command */
     sums[frames[trace->leaf]].self_period += trace->amount.period;
-    if (trace->leaf)
-        sums[frames[0]].self_period += trace->amount.period;
+
     for (size_t i = 0; i < length; i++) {
         add_once(&sums[frames[i]].total, trace);
         if (frames[i] != centre)

@@ -158,7 +158,8 @@ def test_with_hidepid_a_user_sees_their_own_processes(user, processes, options):
 
 
 def test_a_target_that_execs_is_named_before_and_after(method, processes):
-    script = f"echo ready; read line; i=0; while [ $i -lt 99999 ]; do i=$((i+1)); done; exec {FRAMES} sort 0.3"
+    script = "echo ready; read line; i=0; while [ $i -lt 99999 ]; do i=$((i+1)); done"
+    script += f"; exec {FRAMES} sort 0.3"
     target = processes.start("sh -c", [script], stdin=subprocess.PIPE)
     target.stdout.readline()
     profiler = processes.profiler(method[1], "-e cpu-clock:u -s comm,dso -p", target.pid)
@@ -172,7 +173,8 @@ def test_a_target_that_execs_is_named_before_and_after(method, processes):
 def test_a_stranger_that_gets_a_members_id_stays_out(root, method, tmp_path):
     """In a PID namespace of its own, where nothing else takes the id."""
     script = f"""mkfifo go id
-        sh -c 'read x <go; {WORKLOAD} burn 0.2 & echo $! >id; wait; echo >id; read x <go' & target=$!
+        sh -c 'read x <go; {WORKLOAD} burn 0.2 & echo $! >id; wait; echo >id; read x <go' &
+        target=$!
         {PMUTOP} {method[1]} -e cpu-clock:u -o out.json -p $target & profiler=$!
         until grep -qs collect /proc/$profiler/task/*/comm; do sleep 0.02; done
         echo >go; read member <id; read x <id

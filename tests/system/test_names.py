@@ -61,8 +61,9 @@ class TestContainers:
         shutil.copy(WORKLOADS / "workload-fixed", tmp_path / "app")
 
         def start(program, script):
-            setup = f"""exec 3<{program}; mount -t tmpfs none /tmp; mkdir -p {tmp_path}; cd {tmp_path}
-                mount -t tmpfs none .; cd {tmp_path}; cat <&3 >app; chmod +x app; {script}"""
+            setup = f"""exec 3<{program}; mount -t tmpfs none /tmp; mkdir -p {tmp_path}
+                mount -t tmpfs none {tmp_path}; cd {tmp_path}; cat <&3 >app; chmod +x app
+                {script}"""
             line = "unshare --mount --pid --fork --kill-child --mount-proc sh -c"
             outer = processes.start(line, [setup])
             assert outer.stdout.readline() == "ready\n"
@@ -145,9 +146,12 @@ class TestJit:
         assert jit_names(result) == ["[unknown]"]
 
     def node(self, processes, flags):
-        script = """function spin(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x }
-            process.on('SIGUSR2', () => { for (let x = 0, end = Date.now() + 700; Date.now() < end;)
-                x = spin(x); console.log('done') }); console.log('ready'); setTimeout(() => {}, 6e4)"""
+        script = """
+            function spin(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x }
+            process.on('SIGUSR2', () => {
+                for (let x = 0, end = Date.now() + 700; Date.now() < end;) x = spin(x)
+                console.log('done') })
+            console.log('ready'); setTimeout(() => {}, 6e4)"""
         target = processes.workload(flags, "-e", [script], program="node")
         profiler = processes.profiler("-e cpu-clock -p", target.pid)
         target.send_signal(signal.SIGUSR2)
@@ -167,8 +171,9 @@ class TestJit:
         if not shutil.which("jcmd"):
             pytest.skip("no JDK is installed")
         (tmp_path / "Spin.java").write_text(
-            """class Spin { static long spin(long x) { for (int i = 0; i < 99999; i++) x = x * x + i;
-            return x; } public static void main(String[] words) { long x = 0;
+            """class Spin {
+            static long spin(long x) { for (int i = 0; i < 99999; i++) x = x * x + i; return x; }
+            public static void main(String[] words) { long x = 0;
             for (int i = 0; x != 42; i++) { x = spin(x); if (i == 3000) System.out.println("ready");
             } } }"""
         )
@@ -187,6 +192,8 @@ class TestJit:
         script = "import os\ndef spin():\n sum(range(20000000))\nprint(os.getpid())\nspin()"
         done = run(PMUTOP, "--format folded -e cpu-clock --", usable[0], "-X perf -c", [script])
         remove_map(done.stderr.split()[0])
+        plain = run(PMUTOP, "-e cpu-clock --", usable[0], "-c", ["for i in range(9999999): pass"])
+        assert "-X perf" in plain.stdout
         assert re.search(r"py::<module>.*py::spin", done.stdout.splitlines()[0])
 
 

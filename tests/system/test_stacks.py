@@ -161,3 +161,15 @@ def test_on_a_whole_machine_a_zoom_to_one_process_unwinds_it(root, terminal, pro
     view.expect("truncated")
     view.press("Enter")
     view.expect(r"(99|100)\.\d%.* main ")
+
+
+def test_files_of_one_name_are_told_apart(tmp_path):
+    for folder in ("left", "right"):
+        (tmp_path / folder).mkdir()
+        loop = "for (volatile int i = 0; i < 90000000; i++);"
+        (tmp_path / folder / "util.c").write_text(f"void {folder}(void) {{ {loop} }}")
+    (tmp_path / "main.c").write_text("void left(), right(); int main() { left(); right(); }")
+    run("cc -g main.c left/util.c right/util.c", cwd=tmp_path)
+    rows = profile("-e cpu-clock:u -s srcfile --", tmp_path / "a.out")["events"][0]["rows"][:2]
+    assert {row["srcfile"] for row in rows} == {"left/util.c", "right/util.c"}
+    assert all(row["path"] == str(tmp_path / row["srcfile"]) for row in rows)
