@@ -8,7 +8,7 @@
 #include "format/provenance.h"
 #include "sample/unwind.h"
 
-enum { HISTOGRAM_BYTES = 64 * 1024 * 1024 };
+enum { HISTOGRAM_BYTES = 64 * 1024 * 1024, MOST_METADATA = 8 * 1024 * 1024 };
 
 /* What is kept beside each of the header's events. */
 struct event_state {
@@ -120,7 +120,7 @@ static void take_metadata(struct replay *replay, const struct perf_event_header 
         replay->too_many_events |= !perf_header_absorb(&replay->header, record);
         return;
     }
-    if (!replay->header.events.count)
+    if (!replay->header.events.count || replay->tracker.arrivals > MOST_METADATA)
         return;
     uint32_t event = perf_header_event_of(&replay->header, record);
     const struct layout *layout = &replay->header.events.items[event == NO_ID ? 0 : event].layout;
@@ -304,7 +304,13 @@ bool recording_read(struct session *session, const struct input_file *input, str
     visit_records(&replay, take_metadata);
     if (!add_events(&replay, error))
         return false;
+    if (replay.tracker.arrivals > MOST_METADATA)
+        return fail(error, E2BIG, "%s has over %s records of mappings and tasks", input->name,
+                    text_grouped(MOST_METADATA).text);
     apply_metadata(&replay);
+    if (spaces_are_full(replay.tracker.spaces))
+        return fail(error, E2BIG, "the forks in %s inherit over %s mappings", input->name,
+                    text_grouped(MOST_INHERITED_MAPPINGS).text);
 
     replay.unwinder.spaces = replay.tracker.spaces;
     replay.unwinder.sources = session->sources;

@@ -38,6 +38,7 @@ struct spaces {
     struct image *kernel;
     TABLE(struct thread) threads;
     TABLE(struct process) processes;
+    size_t copies_left; /* of mappings, for children */
 };
 
 /* Kept with the modules, so that the tasks of several recordings stay apart. */
@@ -55,6 +56,8 @@ struct spaces *spaces_create(struct modules *modules)
 {
     struct spaces *spaces = memory_zeroed(1, sizeof *spaces);
     spaces->modules = modules;
+    /* A recording forgets no process. */
+    spaces->copies_left = modules->recorded ? MOST_INHERITED_MAPPINGS : SIZE_MAX;
     spaces->unknown = modules_intern(modules, &(struct module_identity){0}, "[unknown]");
     spaces->kernel_module = spaces->unknown;
     spaces->kernel = image_create(NULL, new_version(spaces, 0));
@@ -130,6 +133,9 @@ static void rename_thread(struct spaces *spaces, const struct meta *meta, const 
 static void begin_life(struct spaces *spaces, const struct meta *meta, const struct image *parent,
                        bool new_owner)
 {
+    spaces->copies_left -= MIN(spaces->copies_left, parent ? parent->current.count : 0);
+    if (!spaces->copies_left)
+        parent = NULL;
     struct process *process = need_process(spaces, meta->pid);
     struct life last = ARRAY_LAST(process->lives);
     struct version version = new_version(spaces, MAX(meta->time, last.from));
@@ -286,6 +292,11 @@ bool spaces_translate(const struct spaces *spaces, const struct place *place, ui
     else
         *frame = (struct frame){spaces->unknown, address};
     return mapping != NULL;
+}
+
+bool spaces_are_full(const struct spaces *spaces)
+{
+    return !spaces->copies_left;
 }
 
 enum acquaintance spaces_knows_process(const struct spaces *spaces, int32_t pid)

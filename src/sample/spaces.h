@@ -46,6 +46,11 @@ void spaces_describe(const struct spaces *spaces, const struct place *place, str
 bool spaces_translate(const struct spaces *spaces, const struct place *place, uint32_t mode,
                       uint64_t address, struct frame *frame);
 
+enum { MOST_INHERITED_MAPPINGS = 32 * 1024 * 1024 };
+
+/* Whether the forks of a recording have passed that, so that children lack their mappings. */
+bool spaces_are_full(const struct spaces *spaces);
+
 enum acquaintance { TASK_UNKNOWN, TASK_DOUBTED, TASK_NAMED /* but not its mappings */, TASK_KNOWN };
 
 enum acquaintance spaces_knows_process(const struct spaces *spaces, int32_t pid);

@@ -1,0 +1,59 @@
+"""Input beyond the documented limits is refused quickly, in bounded memory."""
+
+import struct
+
+import pytest
+
+from harness import BUILD, PMUTOP, run
+
+pytestmark = pytest.mark.skipif(BUILD.name != "build", reason="sanitizers need more address space")
+
+
+def refusal(*parts, status=1, **options):
+    bounded = ["prlimit", f"--as={2 << 30}", "--cpu=20", PMUTOP]
+    message = run(bounded, *parts, status=status, **options).stderr
+    assert "out of memory" not in message
+    return message
+
+
+def record(kind, body):
+    return struct.pack("IHH", kind, 2, 8 + len(body)) + body
+
+
+def piped(*records):
+    attr = struct.pack("IIQQQ", 1, 64, 0, 1000, 3).ljust(64, b"\0")
+    return b"PERFILE2" + struct.pack("Q", 16) + record(64, attr) + b"".join(records)
+
+
+def mapping(index):
+    return record(1, struct.pack("IIQQQ", 1, 1, index << 16, 4096, 0) + b"/a".ljust(8, b"\0"))
+
+
+def fork(child):
+    return record(7, struct.pack("IIIIQ", child, 1, child, 1, 0))
+
+
+@pytest.mark.parametrize(
+    "make, message",
+    [
+        (lambda: piped(piped()[16:] * 2000), "more than 1024 events"),
+        (
+            lambda: piped(*map(mapping, range(20000)), *map(fork, range(2, 20000))),
+            "inherit over 33,554,432 mappings",
+        ),
+        (lambda: b'{"counters": ' + b"[" * 1000000, "depth"),
+    ],
+    ids=["events", "forks", "nesting"],
+)
+def test_a_file_beyond_a_limit(tmp_path, make, message):
+    (tmp_path / "input").write_bytes(make())
+    assert message in refusal("report -i", tmp_path / "input")
+
+
+@pytest.mark.parametrize(
+    "events, message",
+    [(",".join(["cs"] * 2000), "1024"), ("x" * 100000, "long"), ("{" * 50000, "group")],
+    ids=["many", "long", "nested"],
+)
+def test_an_event_list_beyond_a_limit(events, message):
+    assert message in refusal("-e", [events], "-- true", status=2)
