@@ -5,13 +5,13 @@
 #include "profile/calls.h"
 
 static const struct report_format formats[] = {
-    {"text", ".txt", true, false, write_text_report, false},
-    {"json", ".json", false, false, write_json_report, false},
-    {"csv", ".csv", false, false, write_csv_report, false},
-    {"folded", ".folded", false, true, write_folded_report, false},
-    {"svg", ".svg", false, true, write_svg_report, false},
-    {"html", ".html", false, true, write_html_report, false},
-    {"pprof", ".pb.gz", false, true, write_pprof_report, true},
+    {"text", ".txt", true, false, false, write_text_report},
+    {"json", ".json", false, false, false, write_json_report},
+    {"csv", ".csv", false, false, false, write_csv_report},
+    {"folded", ".folded", false, true, false, write_folded_report},
+    {"svg", ".svg", false, true, false, write_svg_report},
+    {"html", ".html", false, true, false, write_html_report},
+    {"pprof", ".pb.gz", false, true, true, write_pprof_report},
 };
 
 const struct report_format *report_format_named(const char *name, struct error *error)

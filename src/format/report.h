@@ -19,8 +19,8 @@ struct report_format {
     const char *extension;
     bool carries_notes;
     bool needs_stacks;
-    void (*write)(const struct report *report, FILE *out);
     bool binary;
+    void (*write)(const struct report *report, FILE *out);
 };
 
 const struct report_format *report_format_named(const char *name, struct error *error);

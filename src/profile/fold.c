@@ -32,6 +32,15 @@ static int hottest_first(const void *left, const void *right)
     return weight != other_weight ? COMPARE(other_weight, weight) : COMPARE(other->id, one->id);
 }
 
+/* With the names that it has been given. */
+static uint32_t move_location(struct folding *folding, uint32_t old_id)
+{
+    const struct location *old = &folding->old->locations.items[old_id];
+    uint32_t id = TABLE_INTERN(folding->next.locations, &old->key);
+    folding->next.locations.items[id] = *old;
+    return id;
+}
+
 static uint32_t move_site(struct folding *folding, const struct site *site)
 {
     struct task task = folding->old->tasks.items[site->key.task].key;
@@ -45,6 +54,7 @@ static uint32_t move_site(struct folding *folding, const struct site *site)
         task.process_serial = task.thread_serial = 0;
         key.cpu = NO_CPU;
     }
+    move_location(folding, key.location);
     return store_site(&folding->next, &task, leaf, key);
 }
 
@@ -71,8 +81,7 @@ static uint32_t move_stack(struct folding *folding, uint32_t id)
     struct stack stack = store_stack(folding->old, id);
     AUTO_FREE uint32_t *locations = memory_zeroed(stack.count, sizeof *locations);
     for (size_t i = 0; i < stack.count; i++)
-        locations[i] = TABLE_INTERN(folding->next.locations,
-                                    &folding->old->locations.items[stack.locations[i]].key);
+        locations[i] = move_location(folding, stack.locations[i]);
     *moved = pool_intern(&folding->next.stacks, 0, locations, stack.count * sizeof *locations);
     return *moved;
 }
