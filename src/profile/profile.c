@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include <malloc.h>
+
 #include "base/text.h"
 #include "profile/fold.h"
 
@@ -151,6 +153,7 @@ static void fold(struct profile *profile, struct histogram *histogram)
         ids->cell = ids->cell == NO_ID ? NO_ID : numbers.cells[ids->cell];
     }
     profile->folds++;
+    malloc_trim(0); /* the old store lay scattered among what stays */
     /* Else a folded stack that turns hot would go on counting as a leaf. */
     histogram_request_restart(histogram);
 }

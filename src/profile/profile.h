@@ -64,7 +64,7 @@ uint64_t profile_window_begin_ns(const struct profile *profile, enum window wind
 double profile_running_share(const struct profile_event *event);
 
 /* A cell's callers. The last is a mark, with no module, if the stack ends before its root. */
-struct stack profile_stack(struct profile *profile, const struct site *site, uint32_t stack);
+struct stack profile_stack(struct profile *profile, const struct site *site, uint32_t id);
 
 /* These may visit a site or a cell more than once, each time with a part of its amount. */
 typedef void site_visitor(void *context, uint32_t site, struct amount amount);

@@ -19,7 +19,7 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     sampler->collector.intake.unwinder.spaces = tracker->spaces;
     sampler->collector.intake.unwinder.architecture = architecture_native();
     sampler->collector.intake.histogram =
-        histogram_create(tracker->spaces, sampling->memory_bytes / 4, sampling->by_cpu);
+        histogram_create(tracker->spaces, sampling->memory_bytes / 6, sampling->by_cpu);
 
     struct slot metadata = {.event = {.name = "process events", .part_count = 1}};
     metadata.event.parts[0].code = (struct event_code){PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}};
