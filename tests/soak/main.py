@@ -74,7 +74,7 @@ def load(folder, processes, seconds):
 
 def switches(folder, processes, _):
     """With stacks on a process, each switch closes two events and opens two."""
-    target = processes.workload("stacks 100000", 1 << 25)
+    target = processes.workload("stacks 100000 16")
     looks = []
     with closing(Terminal(folder, PMUTOP, "-g -p", target.pid, size=(120, 40))) as view:
         view.expect("function")
