@@ -15,7 +15,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 export CC PKG_CONFIG PYTHON
 
 # Expanded only when used, as the packages may have been installed a moment ago.
-MODULES := ncursesw libdw libelf libbpf jansson zlib libzstd
+MODULES := ncursesw libdw libelf libbpf jansson zlib libzstd expat
 once = $(eval $1 := $$(shell $2))$($1)
 MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) capstone | \
 	sed 's/-D_XOPEN_SOURCE=[0-9]*//; s/-I/-isystem /g')

@@ -1,7 +1,7 @@
 #include "ui/dashboard.h"
 
 #include "base/clock.h"
-#include "format/counts_derived.h"
+#include "metric/planning.h"
 #include "ui/views.h"
 
 #define FIRST_TICK_NS (200 * NS_PER_MS)
@@ -35,12 +35,13 @@ static bool start_board(struct dashboard *view, bool by_cpu, struct error *error
                                     .notes = &view->notes,
                                     .memory_bytes = 4 * session->profile.budget_bytes,
                                     .without_bpf =
-                                        text_equal(sampler_method(session->sampler), "inherit") &&
-                                        session->target.kind != TARGET_THREADS,
+                                        app->options->sampling->without_bpf ||
+                                        (text_equal(sampler_method(session->sampler), "inherit") &&
+                                         session->target.kind != TARGET_THREADS),
                                     .by_cpu = by_cpu};
     if (!board_prepare(&view->board, &request, error))
         return false;
-    derived_join_events(&view->board.plan);
+    plan_join_metrics(&view->board.plan, NULL);
     figures_bind(&view->figures, &view->board);
     session_lend_counters(app->session, app->ranked_event);
     return board_start(&view->board, error);

@@ -1,5 +1,7 @@
 #include "ui/figures.h"
 
+#include "metric/planning.h"
+
 #define NEVER INFINITY, INFINITY
 
 /* clang-format off */
@@ -20,42 +22,46 @@ static const struct figure_kind kinds[] = {
 };
 /* clang-format on */
 
-static bool bind(struct bound_figure *figure, const struct board *board, const char *const *names)
+static bool bind(struct bound_figure *figure, const struct input_list *inputs)
 {
     const struct figure_kind *kind = figure->kind;
-    struct formula *formula = &figure->formula;
-    if (kind->metric)
-        return metric_bind(metric_named(kind->metric), names, BOARD_EVENTS, formula) &&
-               board_counts(board, formula->numerator) &&
-               (formula->denominator == ELAPSED_TIME || board_counts(board, formula->denominator));
-    for (size_t i = 0; i < BOARD_EVENTS; i++) {
-        *formula = (struct formula){NULL, i, ELAPSED_TIME};
-        if (metric_event_is(names[i], kind->event))
-            return board_counts(board, i);
+    char text[64];
+    struct metric rate = {.recipes = {text}};
+    struct error error;
+    text_format(text, sizeof text, "%s / elapsed_s", kind->metric ? "0" : kind->event);
+    const struct metric *metric = kind->metric ? metric_named(NULL, kind->metric) : &rate;
+    for (unsigned levels = LEVELS_BOTH; levels; levels--) {
+        int events = 0;
+        bool usable = input_list_bind(inputs, NULL, metric, levels, &figure->formula, &error);
+        FORMULA_EACH(step, &figure->formula, STEP_EVENT) {
+            usable &= inputs->list.items[step->index].usable;
+            figure->divisor = events++ ? (int)step->index : -1;
+        }
+        if (usable)
+            return true;
     }
     return false;
 }
 
 void figures_bind(struct figures *figures, const struct board *board)
 {
-    AUTO_FREE const char **names = plan_names(&board->plan);
+    CLEANUP(input_list_free) struct input_list inputs = plan_inputs(&board->plan);
+    inputs.list.items[SLOT_CLOCK].usable = true; /* /proc/stat stands in for it */
     figures->count = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         figures->list[figures->count].kind = &kinds[i];
-        figures->count += bind(&figures->list[figures->count], board, names);
+        figures->count += bind(&figures->list[figures->count], &inputs);
     }
 }
 
 static double value_of(const struct bound_figure *figure, const struct sheet *sheet,
                        const struct sheet_row *row, const double *values, double seconds)
 {
-    const struct formula *formula = &figure->formula;
-    if (!(seconds > 0) || (formula->denominator != ELAPSED_TIME &&
-                           values[formula->denominator] < figure->kind->least_divisor))
+    double facts[FACT_COUNT] = {[FACT_ELAPSED_S] = seconds};
+    if (!(seconds > 0) ||
+        (figure->divisor >= 0 && values[figure->divisor] < figure->kind->least_divisor))
         return NAN;
-    if (!formula->metric)
-        return values[formula->numerator] / seconds;
-    double value = figure->kind->factor * formula_value(formula, values, seconds);
+    double value = figure->kind->factor * formula_value(&figure->formula, values, facts);
     return figure->kind == kinds && sheet->board->request.by_cpu ? value / row->members : value;
 }
 

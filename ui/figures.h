@@ -25,6 +25,7 @@ struct figures {
     struct bound_figure {
         const struct figure_kind *kind;
         struct formula formula;
+        int divisor; /* the event, or -1 */
     } list[MOST_FIGURES];
 };
 

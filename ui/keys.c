@@ -12,6 +12,7 @@ const struct binding bindings[] = {
     {ACTION_NEXT_EVENT, {'\t'}, NULL, "Tab", "rank by the next event"},
     {ACTION_PREVIOUS_EVENT, {-KEY_BTAB}, NULL, NULL, NULL},
     {ACTION_EVENTS, {'e'}, NULL, "e", "search, add and drop events"},
+    {ACTION_SAVE_SET, {CONTROL('K')}, NULL, NULL, NULL},
 
     {ACTION_UP, {-KEY_UP, CONTROL('P')}, "Moving", "Up Down", "move; PgUp PgDn Home End"},
     {ACTION_DOWN, {-KEY_DOWN, CONTROL('N')}, NULL, NULL, NULL},

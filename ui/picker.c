@@ -155,7 +155,8 @@ static bool is_event_list(struct app *app, const char *text)
 {
     CLEANUP(event_list_free) struct event_list list = {0};
     struct error error;
-    return *text && catalog_parse(&app->session->catalog, text, &list, &error);
+    return config_set(app->options->config, text) ||
+           (*text && catalog_parse(&app->session->catalog, text, &list, &error));
 }
 
 static void choose(struct picker *picker, struct app *app)
@@ -167,8 +168,9 @@ static void choose(struct picker *picker, struct app *app)
     uint16_t id = match ? match->event : 0;
     struct error error;
     if (!match || match->choice) {
+        AUTO_FREE char *events = config_expand(app->options->config, typed);
         app->frozen = false;
-        if (!session_add_events(app->session, match ? match->choice->name : typed, &id, &error)) {
+        if (!session_add_events(app->session, match ? match->choice->name : events, &id, &error)) {
             app_complain(app, &error);
             app->stale = true;
             return;
@@ -193,6 +195,24 @@ static void drop(struct picker *picker, struct app *app)
     }
 }
 
+/* Under the name that is typed, or else as the set that is used without -e. */
+static void keep_set(const struct picker *picker, struct app *app)
+{
+    const char *name = picker->search.text[0] ? picker->search.text : DEFAULT_SET;
+    const struct profile *profile = &app->session->profile;
+    size_t size = profile->events.count * (EVENT_NAME_SIZE + 1) + 1;
+    AUTO_FREE char *events = memory_zeroed(size, 1);
+    struct error error;
+    ARRAY_EACH(event, profile->events) {
+        if (!event->dropped)
+            text_append(events, size, "%s%s", *events ? "," : "", event->name);
+    }
+    if (config_save_set(app->options->config, name, events, &error))
+        app_say(app, "kept as the set '%s' in %s", name, app->options->config->path);
+    else
+        app_complain(app, &error);
+}
+
 static bool take_key(void *state, struct app *app, const struct key *key)
 {
     struct picker *picker = state;
@@ -204,6 +224,8 @@ static bool take_key(void *state, struct app *app, const struct key *key)
         picker->moved = true;
     } else if (key->action == ACTION_ENTER) {
         choose(picker, app);
+    } else if (key->action == ACTION_SAVE_SET) {
+        keep_set(picker, app);
     } else if (key->kind == KEY_IS_DELETE) {
         drop(picker, app);
     } else {
@@ -224,8 +246,11 @@ static void destroy_picker(void *state)
 void picker_open(struct app *app)
 {
     static const struct hint hints[] = {
-        {"type", "to search", ACTION_NONE}, {"\n", "add and rank by it", ACTION_ENTER},
-        {"Del", "drop", ACTION_NONE},       {"Esc", "back", ACTION_BACK},
+        {"type", "to search", ACTION_NONE},
+        {"\n", "add and rank by it", ACTION_ENTER},
+        {"Del", "drop", ACTION_NONE},
+        {"Esc", "back", ACTION_BACK},
+        {"^K", "keep as a set", ACTION_SAVE_SET},
         {NULL, NULL, ACTION_NONE},
     };
     static const struct view_type type = {NULL,           draw_picker, draw_status, take_key,

@@ -1,6 +1,7 @@
 /* The interactive screen: the one entry point of this folder. The main thread. */
 #pragma once
 
+#include "format/config.h"
 #include "profile/query.h"
 #include "profile/session.h"
 #include "ui/output_log.h"
@@ -11,6 +12,8 @@ struct ui_options {
     bool show_samples;
     int signals;            /* a signalfd for the signals that end, stop, continue and resize */
     struct output_log *log; /* or NULL */
+    const struct sampling *sampling;
+    const struct config *config;
 };
 
 /* Until the user quits. */

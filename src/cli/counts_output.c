@@ -13,6 +13,7 @@ bool counts_output_open(struct counts_output *output, const struct options *opti
     *output = (struct counts_output){
         .format = counts_format_choose(separator, options->format, path, error),
         .style.separator = separator && text_equal(separator, "\\t") ? "\t" : separator};
+    output->style.metrics = (struct metric_choice){&options->config.metrics, options->metrics};
     if (!output->format)
         return false;
     if (!path && usual == stderr) {

@@ -4,6 +4,7 @@
 #include "cli/option_groups.h"
 #include "event/survey.h"
 #include "format/json_values.h"
+#include "metric/metric.h"
 
 enum { WIDEST_NAME_COLUMN = 34, STATUS_COLUMN = 7 };
 
@@ -120,16 +121,68 @@ static json_t *describe_finding(const struct finding *finding)
     return event;
 }
 
-static void print_json(const struct survey *survey, bool available_only)
+static const char *pattern_of(const struct options *options)
+{
+    return options->arguments ? options->arguments[0] : NULL;
+}
+
+static bool wants_all_metrics(const char *pattern)
+{
+    return pattern && (strcasecmp(pattern, "metric") == 0 || strcasecmp(pattern, "metrics") == 0);
+}
+
+/* Metrics are not tried, so --available leaves them out. */
+static bool is_listed(const struct options *options, const struct metric *metric)
+{
+    const char *pattern = pattern_of(options);
+    return metric->group && !((const struct list_options *)options)->available_only &&
+           (!pattern || wants_all_metrics(pattern) || metric_is_among(metric, pattern) ||
+            strcasestr(metric->name, pattern));
+}
+
+static void print_metrics(const struct options *options, const char *gap)
+{
+    const struct metric *metric;
+    bool first = true;
+    for (size_t i = 0; (metric = metric_at(&options->config.metrics, i)); i++) {
+        if (!is_listed(options, metric))
+            continue;
+        AUTO_FREE char *label = text_escape(metric->label, TEXT_PRINTABLE);
+        if (first)
+            printf("%sMetrics, with their groups, for `pmutop stat -M`:\n", gap);
+        first = false;
+        printf("  %-9s  %-25s  ", metric->group, metric->name);
+        listing_print_wrapped(label, 40);
+    }
+}
+
+static json_t *describe_metrics(const struct options *options)
+{
+    json_t *list = json_array();
+    const struct metric *metric;
+    for (size_t i = 0; (metric = metric_at(&options->config.metrics, i)); i++) {
+        if (!is_listed(options, metric))
+            continue;
+        json_t *formulas = json_array();
+        for (size_t recipe = 0; recipe < METRIC_RECIPES && metric->recipes[recipe]; recipe++)
+            json_array_append_new(formulas, json_text(metric->recipes[recipe]));
+        json_array_append_new(list, json_pack("{ss ss so so}", "name", metric->name, "group",
+                                              metric->group, "description",
+                                              json_text(metric->label), "formulas", formulas));
+    }
+    return list;
+}
+
+static void print_json(const struct survey *survey, bool available_only, json_t *metrics)
 {
     json_t *events = json_array();
     ARRAY_EACH(finding, survey->findings) {
         if (!available_only || is_available(finding))
             json_array_append_new(events, describe_finding(finding));
     }
-    json_write_document(
-        json_pack("{si so so}", "schema", 1, "notes", json_notes(&survey->notes), "events", events),
-        stdout);
+    json_write_document(json_pack("{si so so so}", "schema", 1, "notes", json_notes(&survey->notes),
+                                  "events", events, "metrics", metrics),
+                        stdout);
 }
 
 static int run_list(struct options *options)
@@ -143,10 +196,20 @@ static int run_list(struct options *options)
         return print_error(&error);
     }
     CLEANUP(catalog_close) struct catalog catalog;
-    CLEANUP(survey_free) struct survey survey;
+    CLEANUP(survey_free) struct survey survey = {0};
     catalog_open(&catalog, "/sys");
-    survey_run(&survey, &catalog, options->arguments ? options->arguments[0] : NULL);
-    (listing_is_json(options) ? print_json : print_text)(&survey, available_only);
+    json_t *metrics = describe_metrics(options);
+    if (!wants_all_metrics(pattern_of(options)))
+        survey_run(&survey, &catalog, pattern_of(options));
+    if (!survey.findings.count && json_array_size(metrics))
+        notes_free(&survey.notes); /* that nothing matches */
+    if (listing_is_json(options)) {
+        print_json(&survey, available_only, metrics);
+    } else {
+        json_decref(metrics);
+        print_text(&survey, available_only);
+        print_metrics(options, survey.findings.count ? "\n" : "");
+    }
     return listing_finish();
 }
 
@@ -165,9 +228,9 @@ const struct cli_command list_command = {
                 "  pmutop list tlb                 a part of a name, or else of a description\n"
                 "  pmutop list 'sched:*wak*'       a glob\n"
                 "  pmutop list preset              a kind: hardware, software, cache, pmu,\n"
-                "                                  preset, native or tracepoint\n",
-    .groups = (const struct option_group *const[]){&listing_options, &filter_options, &help_options,
-                                                   NULL},
+                "                                  preset, native, tracepoint or metric\n",
+    .groups = (const struct option_group *const[]){&listing_options, &filter_options,
+                                                   &config_options, &help_options, NULL},
     .options_size = sizeof(struct list_options),
     .run = run_list,
 };

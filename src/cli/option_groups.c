@@ -36,12 +36,13 @@ static OPTION_SETTER(set_memory)
            option_bad_value(row, value, "a size of at least 1M, such as 256M", error);
 }
 
-static OPTION_SETTER(add_events)
+static OPTION_SETTER(add_to_list)
 {
-    size_t length = options->events ? strlen(options->events) : 0;
+    char **list = &OPTION_FIELD(char *);
+    size_t length = *list ? strlen(*list) : 0;
     size_t size = length + strlen(value) + 2;
-    options->events = memory_resize(options->events, size, 1);
-    text_format(options->events + length, size - length, "%s%s", length ? "," : "", value);
+    *list = memory_resize(*list, size, 1);
+    text_format(*list + length, size - length, "%s%s", length ? "," : "", value);
     return true;
 }
 
@@ -105,8 +106,18 @@ const struct option_group target_options = {"Target (the whole machine by defaul
         "follow the target with inherited events"},
     {0}}};
 
+#define CONFIG_ROW {0, "config", "FILE", option_set_text, AT(config_path), \
+    "event sets and metrics, or a PerfSuite event list"}
+
 const struct option_group event_options = {"Events", (const struct option_row[]){
-    {'e', "event", "EVENT,...", add_events, 0, "events, as `pmutop list` names them"},
+    {'e', "event", "EVENT,...", add_to_list, AT(events), "events, as `pmutop list` names them"},
+    CONFIG_ROW,
+    {0}}};
+
+const struct option_group config_options = {NULL, (const struct option_row[]){CONFIG_ROW, {0}}};
+
+const struct option_group metric_options = {NULL, (const struct option_row[]){
+    {'M', "metrics", "NAME,...", add_to_list, AT(metrics), "metrics of counts, or groups of them"},
     {0}}};
 
 const struct option_group sampling_options = {NULL, (const struct option_row[]){

@@ -94,6 +94,16 @@ static bool read_words(const struct cli_command *command, int argc, char **argv,
     return true;
 }
 
+static bool apply_config(struct options *options, struct error *error)
+{
+    if (!config_load(&options->config, options->config_path, error))
+        return false;
+    AUTO_FREE char *given = options->events;
+    options->events = config_expand(&options->config, given);
+    return !options->metrics ||
+           metric_check_names(&options->config.metrics, options->metrics, error);
+}
+
 struct options *options_parse(const struct cli_command *command, int argc, char **argv,
                               struct error *error)
 {
@@ -101,7 +111,8 @@ struct options *options_parse(const struct cli_command *command, int argc, char 
     options->sampling.memory_bytes = DEFAULT_MEMORY;
     options->query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
     options->children = CHILDREN_SHOWN;
-    if (read_words(command, argc, argv, options, error))
+    if (read_words(command, argc, argv, options, error) &&
+        (options->help || apply_config(options, error)))
         return options;
     options_destroy(options);
     return NULL;
@@ -109,6 +120,8 @@ struct options *options_parse(const struct cli_command *command, int argc, char 
 
 void options_destroy(struct options *options)
 {
+    config_free(&options->config);
+    free(options->metrics);
     free(options->events);
     free(options);
 }

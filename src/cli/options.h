@@ -2,17 +2,20 @@
 #pragma once
 
 #include "cli/option.h"
+#include "format/config.h"
 #include "format/report.h"
 #include "profile/session.h"
 
 /* What the shared groups set. A command with options of its own keeps them in a struct that starts
- * with this one. The strings point into argv, but for `events`. */
+ * with this one. The strings point into argv, but for `events` and `metrics`. */
 struct options {
     bool help;
     struct target_request target;
     char **words;     /* the whole command line */
     char **arguments; /* what follows the options; NULL if nothing does */
-    char *events;
+    char *events, *metrics;
+    const char *config_path;
+    struct config config;
     struct sampling sampling;
     struct symbol_sources sources;
     bool has_grouping, has_memory_budget;

@@ -34,6 +34,7 @@ static bool show_counts(const struct options *options, const struct inputs *inpu
     }
     if (!counts_output_open(&output, options, NULL, stdout, OUTPUT_WHOLE, error))
         return false;
+    output.style.whole_report = true;
     ARRAY_EACH(counts, saved.list)
         counts_output_write(&output, counts);
     return counts_output_commit(&output, error);
@@ -66,9 +67,9 @@ const struct cli_command report_command = {
                 "  pmutop report -i old.data --symfs sysroot --format json\n"
                 "  perf record -o - ./app | pmutop report -i -\n"
                 "  pmutop report -i counts.json    what `pmutop stat -o counts.json` saved\n",
-    .groups =
-        (const struct option_group *const[]){&input_options, &symbol_options, &memory_options,
-                                             &row_options, &report_options, &help_options, NULL},
+    .groups = (const struct option_group *const[]){&input_options, &symbol_options, &memory_options,
+                                                   &row_options, &report_options, &metric_options,
+                                                   &config_options, &help_options, NULL},
     .options_size = sizeof(struct input_options),
     .run = run_report,
 };

@@ -88,8 +88,9 @@ bool show_report(struct presentation *presentation, const struct options *option
 bool show_screen(const struct options *options, struct session *session, int signals,
                  struct output_log *log, struct error *error)
 {
-    struct ui_options screen = {options->query, options->children, options->show_samples, signals,
-                                log};
+    struct ui_options screen = {
+        options->query,     options->children, options->show_samples, signals, log,
+        &options->sampling, &options->config};
     if (session->sampler) {
         screen.query.selection.window = WINDOW_RECENT;
         screen.query.selection.zoom.hide_idle = true;

@@ -11,6 +11,7 @@
 #include "cli/option_groups.h"
 #include "count/meter.h"
 #include "event/rights.h"
+#include "metric/planning.h"
 
 #define EXIT_CHECK_NS (20 * NS_PER_MS)
 
@@ -19,12 +20,12 @@ struct stat_options {
     size_t detail;
     uint64_t interval_ms, interval_count, repeats;
     const char *separator;
-    bool append;
+    bool append, topdown;
     enum split split;
 };
 
 struct stat_job {
-    const struct stat_options *options;
+    struct stat_options *options;
     struct command_setup command;
     struct catalog catalog;
     struct machine machine;
@@ -45,12 +46,91 @@ static const char *const event_sets[] = {
     "L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
+/* A list that was written for another CPU is counted as far as this one can. */
+static bool add_event_list(struct stat_job *job, const char *list, struct error *error)
+{
+    AUTO_FREE char *copy = memory_copy_string(list);
+    if (!job->options->common.config.is_event_list || strpbrk(list, "{/"))
+        return plan_add(&job->plan, &job->catalog, list, error);
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+        if (plan_add(&job->plan, &job->catalog, name, error))
+            continue;
+        ARRAY_PUSH(job->plan.events, planned_missing(name, error->cause));
+        ARRAY_LAST(job->plan.events).group = job->plan.events.count - 1;
+    }
+    return true;
+}
+
+/* Unasked, and so only what can be read. */
+static void add_energy(struct stat_job *job)
+{
+    CLEANUP(powercap_close) struct powercap powercap;
+    struct error error;
+    powercap_open(&powercap, "/sys");
+    for (enum energy_domain domain = 0; domain < ENERGY_DOMAINS; domain++) {
+        size_t index = job->plan.events.count;
+        if (plan_add(&job->plan, &job->catalog, energy_events[domain], &error) &&
+            !event_try_alone(&ARRAY_LAST(job->plan.events).event, false))
+            continue;
+        job->plan.events.count = index;
+        if (powercap_has(&powercap, domain)) {
+            ARRAY_PUSH(job->plan.events,
+                       planned_missing(energy_events[domain], "powercap cannot be read"));
+            ARRAY_LAST(job->plan.events).group = index;
+        }
+    }
+}
+
+static bool add_topdown(struct stat_job *job, struct event_source source, struct error *error)
+{
+    size_t before = job->plan.events.count;
+    if (!plan_add_metrics(&job->plan, source, NULL, "topdown,topdown2", true, error))
+        return false;
+    if (job->plan.events.count > before || plan_needs_whole_cores(&job->plan, source))
+        return true;
+    fputs(
+        "pmutop: this CPU shows no events for top-down (Intel from Sandy Bridge, AMD Zen 4 and 5, "
+        "and Neoverse N2, V1 and V2 do); counting IPC, stalls and misses instead\n",
+        stderr);
+    return plan_add_metrics(&job->plan, source, NULL, "ins_per_cycle,stalls,branch,cache_miss_pct",
+                            false, error);
+}
+
+static bool keep_cores_whole(struct stat_options *options, struct error *error)
+{
+    static const char why[] =
+        "with SMT on, this CPU counts top-down slots for both threads of a core";
+    struct target_request *target = &options->common.target;
+    if ((options->split && options->split != SPLIT_CORE && options->split != SPLIT_SOCKET) ||
+        target->processes || target->threads || target->user || target->cgroups || target->cpus) {
+        error_set(error, true, 0, "%s, so they cannot be split by task or CPU", why);
+        return fail_fix(error, "use -a --per-core, and pin the program with taskset");
+    }
+    fprintf(stderr, "pmutop: %s, so whole cores are counted, whatever runs there\n", why);
+    options->split = options->split ? options->split : SPLIT_CORE;
+    target->all = true;
+    return true;
+}
+
 static bool add_events(struct stat_job *job, struct error *error)
 {
-    const char *given = job->options->common.events;
-    for (size_t i = 0; i <= MIN(job->options->detail, COUNT_OF(event_sets) - 1); i++)
-        if (!plan_add(&job->plan, &job->catalog, !i && given ? given : event_sets[i], error))
+    const struct options *common = &job->options->common;
+    struct event_source source = {&job->catalog, &job->machine};
+    bool usual = !common->events && !common->metrics && !job->options->topdown;
+    if ((usual || common->events) &&
+        !add_event_list(job, usual ? event_sets[0] : common->events, error))
+        return false;
+    for (size_t i = 1; i <= MIN(job->options->detail, COUNT_OF(event_sets) - 1); i++)
+        if (!plan_add(&job->plan, &job->catalog, event_sets[i], error))
             return false;
+    if (usual)
+        add_energy(job);
+    if ((job->options->topdown && !add_topdown(job, source, error)) ||
+        (common->metrics && !plan_add_metrics(&job->plan, source, &common->config.metrics,
+                                              common->metrics, false, error)) ||
+        (!job->plan.events.count && !plan_add(&job->plan, &job->catalog, "task-clock", error)) ||
+        (plan_needs_whole_cores(&job->plan, source) && !keep_cores_whole(job->options, error)))
+        return false;
     return job->plan.events.count <= MAX_EVENTS ||
            fail_usage(error, "more than %d events", MAX_EVENTS);
 }
@@ -70,7 +150,7 @@ static bool open_target(struct stat_job *job, struct target *target, struct erro
     if (!plan_settle(&job->plan, target->kind == TARGET_SYSTEM || target->kind == TARGET_CGROUPS,
                      error))
         return false;
-    derived_join_events(&job->plan);
+    plan_join_metrics(&job->plan, &job->options->common.config.metrics);
     return true;
 }
 
@@ -238,7 +318,7 @@ static void close_job(struct stat_job *job)
 
 static int run_stat(struct options *common)
 {
-    const struct stat_options *options = (const struct stat_options *)common;
+    struct stat_options *options = (struct stat_options *)common;
     enum output_manner manner = options->append        ? OUTPUT_APPENDED
                                 : options->interval_ms ? OUTPUT_AS_IT_GOES
                                                        : OUTPUT_WHOLE;
@@ -252,6 +332,10 @@ static int run_stat(struct options *common)
     machine_load(&job.machine, "/sys");
     if (check_options(options, &error) && add_events(&job, &error) &&
         counts_output_open(&job.output, common, options->separator, stderr, manner, &error)) {
+        job.output.style.topdown = options->topdown && !common->metrics && !common->events;
+        job.output.style.whole_report = common->config.is_event_list;
+        if (options->topdown && !common->metrics)
+            job.output.style.metrics.names = "topdown,topdown2";
         if (job.output.output.stream == stdout)
             job.command.streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
         if (run_all(&job, &counts, &error))
@@ -283,6 +367,7 @@ static OPTION_SETTER(set_split)
 /* clang-format off */
 static const struct option_group run_options = {NULL, (const struct option_row[]){
     {'d', "detailed", NULL, add_detail, AT(detail), "cache events too; up to three times"},
+    {0, "topdown", NULL, option_set_flag, AT(topdown), "where the pipeline's slots go"},
     {'I', "interval-print", "MS", option_set_count, AT(interval_ms), "report every MS milliseconds"},
     {0, "interval-count", "N", option_set_count, AT(interval_count), "stop after N intervals"},
     {'r', "repeat", "N", option_set_count, AT(repeats), "run N times; give the mean and spread"},
@@ -314,9 +399,9 @@ const struct cli_command stat_command = {
                 "  pmutop stat -r 5 -e cycles,instructions -- ./app\n"
                 "  pmutop stat -p nginx -I 1000 -x,\n"
                 "  pmutop stat -o counts.json -- ./app       for `pmutop report -i counts.json`\n",
-    .groups = (const struct option_group *const[]){&target_options, &event_options, &run_options,
-                                                   &split_options, &memory_options, &output_options,
-                                                   &help_options, NULL},
+    .groups = (const struct option_group *const[]){&target_options, &event_options, &metric_options,
+                                                   &run_options, &split_options, &memory_options,
+                                                   &output_options, &help_options, NULL},
     .options_size = sizeof(struct stat_options),
     .launches = true,
     .run = run_stat,

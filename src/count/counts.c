@@ -15,7 +15,10 @@ void counts_init(struct counts *counts)
         .peak_memory_bytes = NAN,
         .runs = NAN,
         .exit_status = NAN,
-        .machine = {.clock_mhz = NAN, .l1_line_bytes = NAN, .l2_line_bytes = NAN},
+        .machine = {.clock_mhz = NAN,
+                    .l1_line_bytes = NAN,
+                    .l2_line_bytes = NAN,
+                    .cache_bytes = {NAN, NAN, NAN}},
     };
 }
 
@@ -32,6 +35,10 @@ static void describe_machine(struct counts_machine *own, const struct machine *m
     own->clock_mhz = machine->mhz > 0 ? machine->mhz : NAN;
     own->l1_line_bytes = line_bytes(machine, 1);
     own->l2_line_bytes = line_bytes(machine, 2);
+    for (int level = 1; level <= CACHE_LEVELS; level++) {
+        const struct machine_cache *cache = machine_data_cache(machine, level);
+        own->cache_bytes[level - 1] = cache && cache->bytes ? (double)cache->bytes : NAN;
+    }
 }
 
 void counts_describe(struct counts *counts, const struct plan *plan, const struct machine *machine)

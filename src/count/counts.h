@@ -7,6 +7,8 @@
 #include "count/tally.h"
 #include "event/machine.h"
 
+enum { CACHE_LEVELS = 3 };
+
 struct count {
     double value;
     double running_pct, running_ns;
@@ -47,6 +49,7 @@ struct counts {
     struct counts_machine {
         char host[72], model[128];
         double clock_mhz, l1_line_bytes, l2_line_bytes;
+        double cache_bytes[CACHE_LEVELS]; /* of one cache that holds data */
     } machine;
     struct notes notes;
 };

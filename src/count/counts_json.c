@@ -1,6 +1,6 @@
 #include "count/counts_json.h"
 
-#include "base/text.h"
+#include "base/json_text.h"
 
 enum { SCHEMA = 1 };
 
@@ -39,6 +39,9 @@ static const struct json_field machine_fields[] = {
     FIELD(counts_machine, "clock_mhz", REAL, clock_mhz, true),
     FIELD(counts_machine, "l1_line_bytes", WHOLE, l1_line_bytes, true),
     FIELD(counts_machine, "l2_line_bytes", WHOLE, l2_line_bytes, true),
+    FIELD(counts_machine, "l1_bytes", WHOLE, cache_bytes[0], false),
+    FIELD(counts_machine, "l2_bytes", WHOLE, cache_bytes[1], false),
+    FIELD(counts_machine, "l3_bytes", WHOLE, cache_bytes[2], false),
     {0},
 };
 
@@ -69,16 +72,10 @@ static const struct {
                        {PART_ID(pid), PART_ID(ppid), FIELD(counts_part, "comm", TEXT, comm, true)}},
 };
 
-static json_t *valid_string(const char *text)
-{
-    AUTO_FREE char *valid = text_escape(text, TEXT_VALID);
-    return json_string(valid);
-}
-
 static json_t *field_value(const struct json_field *field, const void *at)
 {
     if (field->kind == TEXT)
-        return *(const char *)at || field->always ? valid_string(at) : NULL;
+        return *(const char *)at || field->always ? json_text(at) : NULL;
     if (field->kind == ID)
         return json_integer(*(const int *)at);
     double number = *(const double *)at;
@@ -108,7 +105,7 @@ static json_t *row_to_json(const struct counts *counts, const struct counts_part
         json_t *object = put_fields(json_object(), event_fields, &counts->events.items[i]);
         put_fields(object, count_fields, &row[i]);
         if (isnan(row[i].value))
-            json_object_set_new(object, "reason", valid_string(counts_reason(counts, part, i)));
+            json_object_set_new(object, "reason", json_text(counts_reason(counts, part, i)));
         json_array_append_new(list, object);
     }
     return list;
@@ -119,7 +116,7 @@ json_t *counts_to_json(const struct counts *counts, struct metrics_source source
     json_t *document = put_fields(json_pack("{si}", "schema", SCHEMA), document_fields, counts);
     json_t *notes = json_array();
     ARRAY_EACH(note, counts->notes.list)
-        json_array_append_new(notes, valid_string(note->text));
+        json_array_append_new(notes, json_text(note->text));
     json_object_set_new(document, "notes", notes);
     json_object_set_new(document, "machine",
                         put_fields(json_object(), machine_fields, &counts->machine));

@@ -102,14 +102,43 @@ bool meter_open(struct meter *meter, const struct meter_request *request, struct
             notes_set(&meter->notes, "sockets", "%s counts whole sockets, whatever runs there",
                       planned->event.name);
     }
+    ARRAY_EACH(planned, request->plan->events) {
+        if (planned->reason[0] && powercap_domain_of(planned->event.name) >= 0 &&
+            !meter->powercap.zones.count)
+            powercap_open(&meter->powercap, "/sys");
+    }
+    if (meter->powercap.refused)
+        notes_set(&meter->notes, "energy",
+                  "only root may read the energy in powercap; run with sudo");
     if (splits_by_task(request->split) && !census_open(&meter->census, &census, error))
         return false;
     return ((meter->census.method && meter->census.method->complete) || add_target(meter, error)) &&
            add_on_each_cpu(meter, (struct placement){.sockets = true}, error);
 }
 
+/* With NULL counts, only forgets what has been used so far. */
+static void take_energy(struct meter *meter, struct counts *counts)
+{
+    powercap_poll(&meter->powercap);
+    for (enum energy_domain domain = 0; domain < ENERGY_DOMAINS; domain++) {
+        double joules = powercap_take(&meter->powercap, domain);
+        for (size_t i = 0;
+             counts && powercap_has(&meter->powercap, domain) && i < counts->events.count; i++) {
+            struct counts_event *event = &counts->events.items[i];
+            if (!event->reason[0] || !text_equal(event->name, energy_events[domain]))
+                continue;
+            event->reason[0] = '\0';
+            text_copy(event->unit, sizeof event->unit, "Joules");
+            counts->totals[i] = (struct count){joules, 100, NAN, NAN, false};
+            ARRAY_EACH(part, counts->parts)
+                part->own[i].absent = true;
+        }
+    }
+}
+
 void meter_start(struct meter *meter)
 {
+    take_energy(meter, NULL);
     meter->began_ns = meter->taken_ns = clock_now_ns();
     if (meter->census.method)
         census_start(&meter->census);
@@ -121,7 +150,8 @@ void meter_start(struct meter *meter)
 
 uint64_t meter_period_ns(const struct meter *meter)
 {
-    return meter->census.method ? meter->census.method->period_ns : 0;
+    uint64_t period_ns = meter->census.method ? meter->census.method->period_ns : 0;
+    return !period_ns && meter->powercap.zones.count ? POWERCAP_PERIOD_NS : period_ns;
 }
 
 static void forget_the_dead(struct ledger *ledger, bool members_too)
@@ -134,6 +164,9 @@ static void forget_the_dead(struct ledger *ledger, bool members_too)
 
 void meter_poll(struct meter *meter)
 {
+    powercap_poll(&meter->powercap);
+    if (!meter->census.method)
+        return;
     forget_the_dead(&meter->census.ledger, false);
     census_update(&meter->census, false);
 }
@@ -235,6 +268,7 @@ void meter_take(struct meter *meter, bool last, struct counts *counts)
     else if (request->split)
         add_places(meter, by_set, counts);
     counts->totals = counts_row_from(counts, request->plan, totals);
+    take_energy(meter, counts);
     bool on_cpus = meter->sets.count && meter->sets.items[0].placement.cpu >= 0;
     if (on_cpus && cpus_stamp() != meter->cpus_stamp)
         notes_set(&meter->notes, "hotplug",
@@ -247,6 +281,7 @@ void meter_take(struct meter *meter, bool last, struct counts *counts)
 void meter_close(struct meter *meter)
 {
     census_close(&meter->census);
+    powercap_close(&meter->powercap);
     ARRAY_EACH(set, meter->sets)
         counters_close(set);
     ARRAY_FREE(meter->sets);

@@ -3,6 +3,7 @@
 
 #include "count/census.h"
 #include "count/counts.h"
+#include "count/powercap.h"
 
 struct meter_request {
     const struct target *target; /* these three outlive the meter */
@@ -17,7 +18,8 @@ struct meter_request {
 struct meter {
     struct meter_request request;
     ARRAY(struct counters) sets;
-    struct census census; /* for a split by task */
+    struct census census;     /* for a split by task */
+    struct powercap powercap; /* for the energy events that the plan cannot count */
     struct notes notes;
     uint64_t began_ns, taken_ns, cpus_stamp;
 };

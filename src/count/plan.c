@@ -21,6 +21,15 @@ bool plan_add(struct plan *plan, struct catalog *catalog, const char *list, stru
     return true;
 }
 
+struct planned planned_missing(const char *name, const char *reason)
+{
+    struct planned planned = {
+        .event = {.parts = {{{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}, NULL}}, .part_count = 1}};
+    text_copy(planned.event.name, sizeof planned.event.name, name);
+    text_copy(planned.reason, sizeof planned.reason, reason);
+    return planned;
+}
+
 static bool may_be_joined(const struct planned *planned)
 {
     return !planned->braced && planned_follows_tasks(planned) &&
@@ -82,6 +91,16 @@ bool plan_settle(struct plan *plan, bool whole_cpus, struct error *error)
     bool any = false;
     ARRAY_EACH(planned, plan->events) {
         struct error own;
+        const struct planned *leader = &plan->events.items[planned->group];
+        if (planned->reason[0])
+            continue;
+        /* The kernel takes these only behind `slots`, so they cannot be tried alone. */
+        if (leader != planned && text_starts_with(leader->event.name, "slots")) {
+            text_copy(planned->reason, sizeof planned->reason, leader->reason);
+            if (leader->event.modifiers.exclude_kernel && !planned->event.modifiers.levels_given)
+                event_restrict_to_user(&planned->event);
+            continue;
+        }
         if (settle_event(plan, &planned->event, whole_cpus, &own)) {
             any = true;
             continue;

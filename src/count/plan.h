@@ -20,6 +20,8 @@ struct plan {
 };
 
 bool plan_add(struct plan *plan, struct catalog *catalog, const char *list, struct error *error);
+/* An event that this machine does not even know. Its group is still to be set. */
+struct planned planned_missing(const char *name, const char *reason);
 /* Puts two hardware events on the counters together, if that keeps their group small. */
 void plan_join(struct plan *plan, size_t one, size_t other);
 /* Tries each event, for whole CPUs or for tasks. Fails only if rights allow none of them. */

@@ -54,6 +54,20 @@ static void name_arm_model(struct machine *machine, unsigned maker, unsigned par
             text_copy(machine->model, sizeof machine->model, models[i].name);
 }
 
+static struct machine_id identify(const char *text)
+{
+    struct machine_id id = {MAKER_OTHER, (unsigned)find_number(text, "cpu family"),
+                            (unsigned)find_number(text, "model"), 0};
+    if (find_number(text, "CPU implementer") == 0x41)
+        return (struct machine_id){
+            MAKER_ARM, 0, (unsigned)find_number(text, "CPU part"),
+            (unsigned)(16 * find_number(text, "CPU variant") + find_number(text, "CPU revision"))};
+    id.maker = strstr(text, "GenuineIntel")   ? MAKER_INTEL
+               : strstr(text, "AuthenticAMD") ? MAKER_AMD
+                                              : MAKER_OTHER;
+    return id;
+}
+
 static void load_model(struct machine *machine, const char *sysfs)
 {
     char text[PROC_TEXT_SIZE];
@@ -64,6 +78,7 @@ static void load_model(struct machine *machine, const char *sysfs)
     else if (!find_field(text, "model name", machine->model, sizeof machine->model) &&
              !find_field(text, "cpu", machine->model, sizeof machine->model))
         text_copy(machine->model, sizeof machine->model, "unknown");
+    machine->id = identify(text);
     machine->is_virtual = strstr(text, " hypervisor") != NULL;
 
     static const char *const frequencies[] = {"base_frequency", "cpuinfo_max_freq"};

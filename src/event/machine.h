@@ -19,7 +19,14 @@ struct machine_cache {
     size_t instances;
 };
 
+/* Of the first CPU. On Arm the model is the part, and the revision of r1p2 is 0x12. */
+struct machine_id {
+    enum { MAKER_OTHER, MAKER_INTEL, MAKER_AMD, MAKER_ARM } maker;
+    unsigned family, model, revision;
+};
+
 struct machine {
+    struct machine_id id;
     char model[128];
     char architecture[72], kernel[72];
     bool is_virtual; /* false where that cannot be told */

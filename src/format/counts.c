@@ -8,25 +8,11 @@
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-static json_t *describe_metrics(const void *context, const struct count *row)
-{
-    const struct derived *derived = context;
-    json_t *object = json_object();
-    ARRAY_EACH(formula, derived->formulas) {
-        double value = derived_value(derived, formula, row);
-        if (!json_is_number(json_object_get(object, formula->metric->name)))
-            json_object_set_new(object, formula->metric->name,
-                                isfinite(value) ? json_real(value) : json_null());
-    }
-    return object;
-}
-
 /* An interval is one line, so that a reader can follow them as they come. */
 static void write_counts_json(const struct derived *derived, const struct counts_style *style,
                               FILE *out)
 {
-    json_t *document =
-        counts_to_json(derived->counts, (struct metrics_source){describe_metrics, derived});
+    json_t *document = derived_to_json(derived);
     (void)style;
     if (isnan(derived->counts->time_s)) {
         json_write_document(document, out);
@@ -70,7 +56,7 @@ void counts_write(const struct counts_format *format, const struct counts *count
                   const struct counts_style *style, FILE *out)
 {
     CLEANUP(derived_close) struct derived derived;
-    derived_open(&derived, counts);
+    derived_open(&derived, counts, style->metrics);
     format->write(&derived, style, out);
 }
 

@@ -3,11 +3,14 @@
 
 #include <stdio.h>
 
-#include "format/counts_derived.h"
+#include "metric/derived.h"
 
 struct counts_style {
     const char *separator; /* of perf's columns */
     bool continues;        /* an earlier interval has written the heading */
+    struct metric_choice metrics;
+    bool whole_report; /* text has the machine, and every metric with a value */
+    bool topdown;      /* text has the bars in place of the counts, where there are any */
 };
 
 struct counts_format {
@@ -38,6 +41,12 @@ void write_counts_text(const struct derived *derived, const struct counts_style 
 void write_counts_csv(const struct derived *derived, const struct counts_style *style, FILE *out);
 void write_counts_columns(const struct derived *derived, const struct counts_style *style,
                           FILE *out);
+
+void write_counts_machine(const struct counts_machine *machine, FILE *out);
+/* The chosen ones, or `all` that have a value too. */
+void write_counts_metrics(const struct derived *derived, bool all, FILE *out);
+/* False, with nothing written, if the counts do not allow it. */
+bool write_counts_topdown(const struct derived *derived, bool continues, FILE *out);
 
 struct part_label {
     char text[96];

@@ -51,6 +51,19 @@ static void write_csv_rows(const struct derived *derived, const struct counts_pa
         write_text(isnan(row[i].value) ? counts_reason(counts, part, i) : "", out);
         fputc('\n', out);
     }
+    ARRAY_EACH(bound, derived->metrics) {
+        double value = derived_value(derived, bound, row);
+        if (!bound->chosen || !derived_is_foremost(derived, bound))
+            continue;
+        fputs(scopes[split], out);
+        write_number(counts->time_s, "%.9f", out);
+        write_place(split, part ? part : &(struct counts_part){0}, out);
+        write_text(bound->metric->name, out);
+        write_number(value, "%.16g", out);
+        fputs(",,metric,,", out);
+        write_text(isnan(value) && !part ? derived_reason(derived, bound).text : "", out);
+        fputc('\n', out);
+    }
 }
 
 void write_counts_csv(const struct derived *derived, const struct counts_style *style, FILE *out)
@@ -121,6 +134,24 @@ static void write_column_line(const struct derived *derived, const struct counts
     fputc('\n', out);
 }
 
+/* As in perf, a further metric is a line whose columns for the count are empty. */
+static void write_metric_lines(const struct derived *derived, const struct counts_part *part,
+                               const char *separator, FILE *out)
+{
+    const struct counts *counts = derived->counts;
+    ARRAY_EACH(bound, derived->metrics) {
+        double value = derived_value(derived, bound, part ? part->own : counts->totals);
+        if (!bound->chosen || !derived_is_foremost(derived, bound))
+            continue;
+        write_column_prefix(counts, part, separator, out);
+        for (int column = 0; column < 5 + (counts->runs > 1); column++)
+            fputs(separator, out);
+        if (!isnan(value))
+            fprintf(out, "%.*f", bound->metric->decimals, value);
+        fprintf(out, "%s%s\n", separator, bound->metric->name);
+    }
+}
+
 /* As in perf, the lines of a core or socket stay together, and otherwise those of an event. */
 void write_counts_columns(const struct derived *derived, const struct counts_style *style,
                           FILE *out)
@@ -141,4 +172,8 @@ void write_counts_columns(const struct derived *derived, const struct counts_sty
         if (!part->own[event].absent)
             write_column_line(derived, part, event, style->separator, out);
     }
+    if (!counts->split)
+        write_metric_lines(derived, NULL, style->separator, out);
+    ARRAY_EACH(part, counts->parts)
+        write_metric_lines(derived, part, style->separator, out);
 }

@@ -112,7 +112,7 @@ static int *measure_columns(const struct counts *counts)
     return widths;
 }
 
-static void write_table_row(const struct derived *derived, const struct formula *ipc,
+static void write_table_row(const struct derived *derived, const struct bound_metric *ipc,
                             const char *label, const struct count *row, const int *widths,
                             FILE *out)
 {
@@ -136,10 +136,11 @@ static void write_parts(const struct derived *derived, FILE *out)
     static const char *const titles[] = {[SPLIT_THREAD] = "    tid", [SPLIT_PROCESS] = "    pid"};
     const struct counts *counts = derived->counts;
     AUTO_FREE int *widths = measure_columns(counts);
-    const struct formula *ipc = NULL;
-    ARRAY_EACH(formula, derived->formulas) {
-        if (!ipc && formula->metric == metric_named("ins_per_cycle") && widths[formula->numerator])
-            ipc = formula;
+    const struct bound_metric *ipc = NULL;
+    ARRAY_EACH(bound, derived->metrics) {
+        if (!ipc && text_equal(bound->metric->name, "ins_per_cycle") && bound->formula.count &&
+            widths[bound->formula.steps[0].index])
+            ipc = bound;
     }
     fputc('\n', out);
     write_table_row(derived, ipc, titles[counts->split] ? titles[counts->split] : "", NULL, widths,
@@ -189,13 +190,20 @@ void write_counts_text(const struct derived *derived, const struct counts_style 
     int name_width = 0;
     ARRAY_EACH(event, counts->events)
         name_width = MAX(name_width, (int)strlen(event->name));
+    if (style->whole_report && !(interval && style->continues))
+        write_counts_machine(&counts->machine, out);
     if (!interval || !style->continues)
         write_heading(counts, out);
-    for (size_t i = 0; i < counts->events.count; i++)
-        if (!(interval && style->continues && counts->events.items[i].reason[0]))
-            write_total(derived, i, name_width, out);
-    if (counts->parts.count)
-        write_parts(derived, out);
+    if (!style->topdown || !write_counts_topdown(derived, style->continues, out)) {
+        for (size_t i = 0; i < counts->events.count; i++)
+            if (!(interval && style->continues && counts->events.items[i].reason[0]))
+                write_total(derived, i, name_width, out);
+        if (counts->parts.count)
+            write_parts(derived, out);
+        write_counts_metrics(derived, style->whole_report, out);
+        if (style->whole_report)
+            write_counts_topdown(derived, false, out);
+    }
     if (!interval)
         write_times(counts, out);
     ARRAY_EACH(note, counts->notes.list)

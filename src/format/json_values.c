@@ -2,12 +2,6 @@
 
 #include "base/text.h"
 
-json_t *json_text(const char *text)
-{
-    AUTO_FREE char *valid = text_escape(text, TEXT_VALID);
-    return json_string(valid);
-}
-
 json_t *json_count(uint64_t count)
 {
     return count > INT64_MAX ? json_real((double)count) : json_integer((json_int_t)count);

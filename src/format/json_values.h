@@ -5,10 +5,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "base/json_text.h"
 #include "base/notes.h"
 
-/* Any bytes as a string: what is not UTF-8 becomes \xNN. */
-json_t *json_text(const char *text);
 json_t *json_count(uint64_t count);
 json_t *json_notes(const struct notes *notes);
 

@@ -1,87 +1,107 @@
 #include "metric/metric.h"
 
-#include <math.h>
+#include <errno.h>
 
 #include "base/text.h"
-#include "event/generic.h"
+#include "metric/table.h"
 
-/* Clocks count nanoseconds, and a NULL denominator is the elapsed time in the same. The events of
- * the earlier rows are the first to share a group. */
-const struct metric metrics[] = {
-    {"cpus_utilized", "CPUs utilized", "task-clock", NULL, 1, 3},
-    {"ins_per_cycle", "insn per cycle", "instructions", "cycles", 1, 2},
-    {"cache_miss_pct", "% of cache references", "cache-misses", "cache-references", 100, 2},
-    {"branch_miss_pct", "% of branches", "branch-misses", "branches", 100, 2},
-    {"l1d_load_miss_pct", "% of L1 data loads", "L1-dcache-load-misses", "L1-dcache-loads", 100, 2},
-    {"llc_load_miss_pct", "% of last-level loads", "LLC-load-misses", "LLC-loads", 100, 2},
-    {"l1i_load_miss_pct", "% of L1 instruction loads", "L1-icache-load-misses", "L1-icache-loads",
-     100, 2},
-    {"dtlb_load_miss_pct", "% of data TLB loads", "dTLB-load-misses", "dTLB-loads", 100, 2},
-    {"itlb_load_miss_pct", "% of instruction TLB loads", "iTLB-load-misses", "iTLB-loads", 100, 2},
-    {"cache_misses_per_1k_ins", "per 1,000 instructions", "cache-misses", "instructions", 1000, 2},
-    {"branch_misses_per_1k_ins", "per 1,000 instructions", "branch-misses", "instructions", 1000,
-     2},
-    {"frontend_stall_pct", "% frontend cycles idle", "stalled-cycles-frontend", "cycles", 100, 2},
-    {"backend_stall_pct", "% backend cycles idle", "stalled-cycles-backend", "cycles", 100, 2},
-    {"ghz", "GHz", "cycles", "task-clock", 1, 3},
-};
+const char *const fact_names[FACT_COUNT] = {"elapsed_s", "clock_mhz", "l1_line_bytes",
+                                            "l2_line_bytes"};
 
-const size_t metric_count = COUNT_OF(metrics);
-
-const struct metric *metric_named(const char *name)
+const struct metric *metric_at(const struct metric_list *own, size_t index)
 {
-    for (size_t i = 0; i < metric_count; i++)
-        if (text_equal(metrics[i].name, name))
-            return &metrics[i];
-    return NULL;
+    if (index < built_in_metric_count)
+        return &built_in_metrics[index];
+    index -= built_in_metric_count;
+    return own && index < own->list.count ? &own->list.items[index] : NULL;
 }
 
-bool metric_event_is(const char *name, const char *generic)
+const struct metric *metric_named(const struct metric_list *own, const char *name)
 {
-    char plain[EVENT_NAME_SIZE];
-    struct event_code code;
-    text_copy_span(plain, sizeof plain, name, strcspn(name, ":"));
-    if (!generic_lookup(plain, &code) || !generic_name(&code, plain, sizeof plain))
-        return false;
-    return text_equal(plain, generic) ||
-           (text_equal(plain, "cpu-clock") && text_equal(generic, "task-clock"));
+    const struct metric *metric;
+    for (size_t i = 0; (metric = metric_at(own, i)); i++)
+        if (strcasecmp(metric->name, name) == 0)
+            break;
+    return metric;
 }
 
-static unsigned levels_of(const char *name)
+bool metric_is_among(const struct metric *metric, const char *names)
 {
-    const char *modifiers = name + strcspn(name, ":");
-    unsigned levels = (strchr(modifiers, 'u') ? 1U : 0) | (strchr(modifiers, 'k') ? 2U : 0);
-    return levels ? levels : 3;
-}
-
-bool metric_bind_at(const struct metric *metric, const char *const *names, size_t count,
-                    size_t event, struct formula *formula)
-{
-    *formula = (struct formula){metric, event, ELAPSED_TIME};
-    if (!metric_event_is(names[event], metric->numerator))
-        return false;
-    for (size_t i = 0; metric->denominator && i < count; i++) {
-        if (levels_of(names[i]) == levels_of(names[event]) &&
-            metric_event_is(names[i], metric->denominator)) {
-            formula->denominator = i;
+    AUTO_FREE char *copy = names && metric->group ? memory_copy_string(names) : NULL;
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+        name = text_trim(name);
+        if (strcasecmp(name, metric->name) == 0 || strcasecmp(name, metric->group) == 0)
             return true;
-        }
     }
-    return !metric->denominator;
-}
-
-bool metric_bind(const struct metric *metric, const char *const *names, size_t count,
-                 struct formula *formula)
-{
-    for (size_t event = 0; event < count; event++)
-        if (metric_bind_at(metric, names, count, event, formula))
-            return true;
     return false;
 }
 
-double formula_value(const struct formula *formula, const double *values, double elapsed_s)
+static bool check_name(const struct metric_list *own, const char *name, struct error *error)
 {
-    double divisor =
-        formula->denominator == ELAPSED_TIME ? elapsed_s * 1e9 : values[formula->denominator];
-    return divisor > 0 ? formula->metric->factor * values[formula->numerator] / divisor : NAN;
+    const struct metric *metric;
+    const char *nearest = NULL;
+    size_t least = 4;
+    for (size_t i = 0; (metric = metric_at(own, i)); i++) {
+        if (metric_is_among(metric, name))
+            return true;
+        const char *spellings[] = {metric->name, metric->group};
+        for (size_t which = 0; metric->group && which < COUNT_OF(spellings); which++) {
+            size_t distance = text_distance(name, spellings[which]);
+            nearest = distance < least ? spellings[which] : nearest;
+            least = MIN(least, distance);
+        }
+    }
+    error_set(error, true, 0, "unknown metric '%s'", name);
+    if (nearest && *name)
+        return fail_fix(error, "the nearest is %s; `pmutop list metric` shows them all", nearest);
+    return fail_fix(error, "`pmutop list metric` shows the metrics and their groups");
+}
+
+bool metric_check_names(const struct metric_list *own, const char *names, struct error *error)
+{
+    AUTO_FREE char *copy = memory_copy_string(names);
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));)
+        if (!check_name(own, text_trim(name), error))
+            return false;
+    return true;
+}
+
+static formula_resolver resolve;
+
+static bool append_metric(const struct metric *metric, struct metric_inputs *inputs,
+                          struct formula *formula, struct error *error)
+{
+    size_t start = formula->count;
+    struct error later;
+    for (size_t i = 0; i < METRIC_RECIPES && metric->recipes[i]; i++) {
+        formula->count = start;
+        if (formula_compile(formula, metric->recipes[i], resolve, inputs, i ? &later : error))
+            return true;
+        if (error->usage)
+            break;
+    }
+    return false;
+}
+
+static bool resolve(void *context, const char *name, struct formula *formula, struct error *error)
+{
+    struct metric_inputs *inputs = context;
+    const struct metric *metric = metric_named(inputs->own, name);
+    unsigned index;
+    if (metric)
+        return append_metric(metric, inputs, formula, error);
+    for (index = 0; index < FACT_COUNT; index++)
+        if (strcasecmp(name, fact_names[index]) == 0)
+            return formula_push(formula, (struct formula_step){STEP_FACT, index, 0}, error);
+    if (!inputs->find(inputs->context, name, &index))
+        return fail(error, ENOENT, "%s", name);
+    return formula_push(formula, (struct formula_step){STEP_EVENT, index, 0}, error);
+}
+
+bool metric_compile(const struct metric *metric, struct metric_inputs inputs,
+                    struct formula *formula, struct error *error)
+{
+    formula->count = 0;
+    formula->depth = 0;
+    return append_metric(metric, &inputs, formula, error);
 }

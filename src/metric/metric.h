@@ -1,39 +1,47 @@
-/* Figures that are derived from counts: one table, for every view and format. Any thread. */
+/* Figures that are derived from counts: one table of formulas, for every view and format, and the
+ * binding of a formula to a list of events. Any thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/array.h"
+#include "metric/formula.h"
+
+enum { METRIC_RECIPES = 5 };
 
 struct metric {
-    const char *name;  /* in JSON */
+    const char *name;  /* in JSON, -M and other formulas */
+    const char *group; /* NULL for one that is only a part of others */
     const char *label; /* after the number, in text */
-    const char *numerator, *denominator;
-    double factor;
     int decimals;
+    const char *recipes[METRIC_RECIPES]; /* the first whose inputs are there is taken */
 };
 
-extern const struct metric metrics[];
-extern const size_t metric_count;
+#define METRIC_OWN_GROUP "own"
 
-/* A metric, and where its inputs are in one list of events. */
-struct formula {
-    const struct metric *metric;
-    size_t numerator;
-    size_t denominator; /* ELAPSED_TIME for no event */
+/* The user's own. Whoever fills the list owns its strings. */
+struct metric_list {
+    ARRAY(struct metric) list;
 };
 
-#define ELAPSED_TIME ((size_t)-1)
+/* What a formula can name besides events and metrics. */
+enum fact { FACT_ELAPSED_S, FACT_CLOCK_MHZ, FACT_L1_LINE_BYTES, FACT_L2_LINE_BYTES, FACT_COUNT };
+extern const char *const fact_names[FACT_COUNT];
 
-const struct metric *metric_named(const char *name);
-/* Whether a name is that of a generic event, under any of its spellings and with any modifiers. */
-bool metric_event_is(const char *name, const char *generic);
+/* The built-in ones, then those of `own`, which may be NULL. NULL after the last. */
+const struct metric *metric_at(const struct metric_list *own, size_t index);
+/* In any case of letters. NULL if there is none. */
+const struct metric *metric_named(const struct metric_list *own, const char *name);
+/* Whether a comma-separated list, which may be NULL, names the metric or its group. */
+bool metric_is_among(const struct metric *metric, const char *names);
+/* Whether each entry of such a list is a metric or a group. */
+bool metric_check_names(const struct metric_list *own, const char *names, struct error *error);
 
-/* False if the list lacks an input, or `event` is not the numerator. A ratio takes only events that
- * count at the same levels: cycles:u does not go with instructions:k. */
-bool metric_bind_at(const struct metric *metric, const char *const *names, size_t count,
-                    size_t event, struct formula *formula);
-/* The same for the first event that it works with. */
-bool metric_bind(const struct metric *metric, const char *const *names, size_t count,
-                 struct formula *formula);
-/* `values` has one for each name. NAN if an input is NAN, or the divisor is 0. */
-double formula_value(const struct formula *formula, const double *values, double elapsed_s);
+struct metric_inputs {
+    const struct metric_list *own;
+    /* False if there is no such event. */
+    bool (*find)(void *context, const char *event, unsigned *index);
+    void *context;
+};
+
+/* For want of an event the error's code is ENOENT, and its cause the first such event's name. */
+bool metric_compile(const struct metric *metric, struct metric_inputs inputs,
+                    struct formula *formula, struct error *error);

@@ -1,0 +1,85 @@
+#include "metric/topdown.h"
+
+#include "base/text.h"
+
+/* clang-format off */
+const struct topdown_kind topdown_kinds[TOPDOWN_SHARES] = {
+    {"retiring", 'R', "retiring_pct", "ecore_retiring_pct",
+        "heavy_operations_pct", "heavy operations", "light operations"},
+    {"bad speculation", 'S', "bad_speculation_pct", "ecore_bad_speculation_pct",
+        "branch_mispredicts_pct", "mispredicted branches", "machine clears"},
+    {"frontend", 'F', "frontend_bound_pct", "ecore_frontend_bound_pct",
+        "fetch_latency_pct", "fetch latency", "fetch bandwidth"},
+    {"backend", 'B', "backend_bound_pct", "ecore_backend_bound_pct",
+        "memory_bound_pct", "memory", "core"},
+    {"SMT sibling", '.', "smt_contention_pct", "", "", NULL, NULL},
+};
+
+enum leaning { UNKNOWN, TO_DETAIL, TO_REST };
+
+static const struct {
+    const char *name, *cause[3], *event[3]; /* by leaning */
+} findings[TOPDOWN_SHARES] = {
+    {"Mostly retiring", {"do useful work, so only fewer instructions will help",
+        "retire, mostly microcode and other heavy operations", NULL}, {"instructions"}},
+    {"Bad speculation", {"are thrown away after wrong guesses", "go to mispredicted branches",
+        "are thrown away, mostly by machine clears"}, {"branch-misses", NULL, "cycles"}},
+    {"Frontend bound", {"wait for instructions", "wait for instructions to be fetched",
+        "wait for instructions to be decoded"}, {"L1-icache-load-misses", NULL, "cycles"}},
+    {"Backend bound", {"wait for data or execution units", "wait, mostly for memory",
+        "wait, mostly for execution units"}, {"cache-misses", NULL, "cycles"}},
+    {"Sharing a core", {"go to the SMT sibling"}, {"cycles"}},
+};
+/* clang-format on */
+
+bool topdown_is_whole(const struct topdown *topdown)
+{
+    const double *pct = topdown->pct;
+    return pct[RETIRING] + pct[BAD_SPECULATION] + pct[FRONTEND] + pct[BACKEND] > 0;
+}
+
+bool derived_topdown(const struct derived *derived, const struct count *row, bool ecores,
+                     struct topdown *topdown)
+{
+    for (size_t i = 0; i < TOPDOWN_SHARES; i++) {
+        const struct topdown_kind *kind = &topdown_kinds[i];
+        topdown->pct[i] = derived_named(derived, ecores ? kind->ecore_metric : kind->metric, row);
+        topdown->detail_pct[i] = ecores ? NAN : derived_named(derived, kind->detail_metric, row);
+    }
+    return topdown_is_whole(topdown);
+}
+
+struct verdict topdown_verdict(const struct topdown *topdown)
+{
+    /* A loss is worth naming well before it outweighs the useful work. */
+    enum { NOTABLE_PCT = 25 };
+    const double *pct = topdown->pct;
+    struct verdict verdict;
+    size_t worst = BAD_SPECULATION;
+    for (size_t i = worst; i < TOPDOWN_SHARES; i++)
+        worst = pct[i] > pct[worst] ? i : worst;
+    if (pct[worst] < NOTABLE_PCT && pct[RETIRING] > pct[worst])
+        worst = RETIRING;
+    double detail = topdown->detail_pct[worst];
+    enum leaning leaning = isnan(detail) ? UNKNOWN : 2 * detail >= pct[worst] ? TO_DETAIL : TO_REST;
+    const char *const *cause = findings[worst].cause;
+    const char *const *event = findings[worst].event;
+    text_format(verdict.text, sizeof verdict.text, "%s: %.0f%% of the slots %s; sample %s next.",
+                findings[worst].name, pct[worst], cause[cause[leaning] ? leaning : UNKNOWN],
+                event[event[leaning] ? leaning : UNKNOWN]);
+    return verdict;
+}
+
+void topdown_widths(const struct topdown *topdown, int width, int widths[TOPDOWN_SHARES])
+{
+    double total = 0;
+    double so_far = 0;
+    int edge = 0;
+    for (size_t i = 0; i < TOPDOWN_SHARES; i++)
+        total += fmax(topdown->pct[i], 0);
+    for (size_t i = 0; i < TOPDOWN_SHARES; i++) {
+        so_far += fmax(topdown->pct[i], 0);
+        widths[i] = total > 0 ? (int)lround(width * so_far / total) - edge : 0;
+        edge += widths[i];
+    }
+}
