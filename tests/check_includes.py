@@ -10,7 +10,7 @@ ROWS = [
     ["event"],
     ["symbolize", "bpf"],
     ["count"],
-    ["metric"],
+    ["metric", "roof"],
     ["sample"],
     ["profile"],
     ["format"],

@@ -14,6 +14,7 @@ static const struct cli_command *const commands[] = {
     &record_command,
     &report_command,
     &diff_command,
+    &roofline_command,
     &list_command,
     &info_command,
 };

@@ -1,0 +1,55 @@
+#include "roof/kernels.h"
+
+/* The chains are independent, and more than the FMA units' latency times their number. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+/* clang-format off */
+#define DEFINE_KERNELS(id, label, lanes, attributes)                                               \
+    typedef double id##_vector __attribute__((vector_size(8 * (lanes)), may_alias));               \
+    attributes static double id##_multiply_add(size_t rounds, double factor)                       \
+    {                                                                                              \
+        id##_vector chains[KERNEL_CHAINS];                                                         \
+        id##_vector scale = (id##_vector){0} + factor;                                             \
+        _Pragma("GCC unroll 12") for (int i = 0; i < KERNEL_CHAINS; i++)                           \
+            chains[i] = scale + (double)i;                                                         \
+        while (rounds--) {                                                                         \
+            _Pragma("GCC unroll 12") for (int i = 0; i < KERNEL_CHAINS; i++)                       \
+                chains[i] = chains[i] * scale + scale;                                             \
+        }                                                                                          \
+        _Pragma("GCC unroll 12") for (int i = 0; i < KERNEL_CHAINS; i++)                           \
+            scale += chains[i];                                                                    \
+        double sum = 0;                                                                            \
+        for (int lane = 0; lane < (lanes); lane++)                                                 \
+            sum += scale[lane];                                                                    \
+        return sum;                                                                                \
+    }                                                                                              \
+    attributes static void id##_triad(double *a, const double *b, const double *c, size_t count,   \
+                                      size_t rounds)                                               \
+    {                                                                                              \
+        while (rounds--) {                                                                         \
+            _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i += (lanes))                    \
+                *(id##_vector *)(a + i) =                                                          \
+                    *(const id##_vector *)(b + i) * 3.0 + *(const id##_vector *)(c + i);           \
+            __asm__ volatile("" ::: "memory"); /* or one round would do for all */                 \
+        }                                                                                          \
+    }                                                                                              \
+    static const struct kernels id = {label, lanes, id##_multiply_add, id##_triad};
+
+#if defined(__x86_64__)
+DEFINE_KERNELS(avx512, "AVX-512 FMA", 8, __attribute__((target("avx512f,fma"))))
+DEFINE_KERNELS(avx_fma, "AVX FMA", 4, __attribute__((target("avx,fma"))))
+DEFINE_KERNELS(avx, "AVX", 4, __attribute__((target("avx"))))
+#endif
+DEFINE_KERNELS(narrow, "128-bit", 2, )
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+const struct kernels *kernels_choose(void)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512f"))
+        return &avx512;
+    if (__builtin_cpu_supports("avx"))
+        return __builtin_cpu_supports("fma") ? &avx_fma : &avx;
+#endif
+    return &narrow;
+}
