@@ -1,6 +1,7 @@
 /* What the views share, and the small table of functions that makes a view. The main thread. */
 #pragma once
 
+#include "count/energy.h"
 #include "profile/baseline.h"
 #include "ui/ui.h"
 #include "ui/widgets.h"
@@ -44,6 +45,7 @@ struct dashboard_choices {
     int layout;
     int sorted; /* a figure, or -1 for the ids */
     bool reversed;
+    bool topdown;
 };
 
 struct app {
@@ -75,6 +77,7 @@ struct app {
     double own_cpu_percent; /* negative until it is known */
     uint64_t own_cpu_ns, own_cpu_read_ns;
     int target_threads;
+    struct energy_gauge energy;
 };
 
 void app_push(struct app *app, const struct view_type *type, void *state);

@@ -73,6 +73,10 @@ static void draw_cpus(void *state, struct app *app, struct area area)
         text_append(
             summary, sizeof summary, " %s %.0f%% busy %s %.0f%% in the kernel", dot, percent, dot,
             sheet->total.tallies[SLOT_KERNEL].scaled / 1e7 / sheet->seconds / sheet->total.members);
+    if (app->energy.watts[ENERGY_PACKAGE] > 0)
+        text_append(summary, sizeof summary, " %s %.0f W", dot, app->energy.watts[ENERGY_PACKAGE]);
+    if (app->energy.watts[ENERGY_DRAM] > 0)
+        text_append(summary, sizeof summary, ", DRAM %.0f W", app->energy.watts[ENERGY_DRAM]);
     area = dashboard_draw_top(view, area, summary);
     int spare = area.height - 1 - (int)sheet->rows.count;
     if (spare < 0) {
@@ -107,12 +111,19 @@ static bool take_key(void *state, struct app *app, const struct key *key)
 void cpus_open(struct app *app)
 {
     static const struct hint hints[] = {
-        {"< >", "sort", ACTION_SORT_NEXT},  {"v", "cores, sockets", ACTION_LAYOUT},
-        {"o", "hotspots", ACTION_HOTSPOTS}, {"p", "processes", ACTION_PROCESSES},
-        {"r", "reverse", ACTION_REVERSE},   {"w", "window", ACTION_WINDOW},
-        {"f", "freeze", ACTION_FREEZE},     {"z", "zero", ACTION_ZERO},
-        {"P", "save", ACTION_SAVE},         {"?", "help", ACTION_HELP},
-        {"q", "quit", ACTION_QUIT},         {NULL, NULL, ACTION_NONE},
+        {"< >", "sort", ACTION_SORT_NEXT},
+        {"v", "cores, sockets", ACTION_LAYOUT},
+        {"o", "hotspots", ACTION_HOTSPOTS},
+        {"p", "processes", ACTION_PROCESSES},
+        {"T", "top-down", ACTION_RANK_TOTAL},
+        {"r", "reverse", ACTION_REVERSE},
+        {"w", "window", ACTION_WINDOW},
+        {"f", "freeze", ACTION_FREEZE},
+        {"z", "zero", ACTION_ZERO},
+        {"P", "save", ACTION_SAVE},
+        {"?", "help", ACTION_HELP},
+        {"q", "quit", ACTION_QUIT},
+        {NULL, NULL, ACTION_NONE},
     };
     static const struct view_type type = {dashboard_refresh, draw_cpus, dashboard_status, take_key,
                                           dashboard_destroy, hints,     dashboard_tick};

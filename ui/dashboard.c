@@ -25,6 +25,24 @@ static void await_first_tick(struct app *app)
     app->tick_due_ns = clock_now_ns() + MIN(FIRST_TICK_NS, app->session->profile.slice_ns);
 }
 
+static bool plan_topdown(struct dashboard *view, bool by_cpu, struct plan *plan,
+                         struct error *error)
+{
+    CLEANUP(machine_free) struct machine machine;
+    struct event_source source = {&view->app->session->catalog, &machine};
+    machine_load(&machine, "/sys");
+    if (!plan_add_metrics(plan, source, NULL, "cpus_utilized,topdown", true, error))
+        return false;
+    if (plan->events.count == 1)
+        return fail(error, 0, "this CPU shows no events for top-down");
+    view->whole_cores = plan_needs_whole_cores(plan, source);
+    if (view->whole_cores)
+        notes_set(&view->notes, "smt", "with SMT on, this CPU counts slots for whole cores only");
+    return by_cpu || !view->whole_cores ||
+           fail(error, 0,
+                "with SMT on, this CPU counts slots for whole cores only: press c, then T");
+}
+
 static bool start_board(struct dashboard *view, bool by_cpu, struct error *error)
 {
     struct app *app = view->app;
@@ -39,7 +57,10 @@ static bool start_board(struct dashboard *view, bool by_cpu, struct error *error
                                         (text_equal(sampler_method(session->sampler), "inherit") &&
                                          session->target.kind != TARGET_THREADS),
                                     .by_cpu = by_cpu};
-    if (!board_prepare(&view->board, &request, error))
+    CLEANUP(plan_free) struct plan topdown = {0};
+    request.instead = view->choices->topdown ? &topdown : NULL;
+    if ((request.instead && !plan_topdown(view, by_cpu, &topdown, error)) ||
+        !board_prepare(&view->board, &request, error))
         return false;
     plan_join_metrics(&view->board.plan, NULL);
     figures_bind(&view->figures, &view->board);
@@ -63,9 +84,11 @@ bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu)
         enum { MOST_CPUS_IN_ORDER = 16 };
         bool in_order = by_cpu && view->board.cpus.count <= MOST_CPUS_IN_ORDER;
         *view->choices =
-            (struct dashboard_choices){true, first_layout(view), in_order ? -1 : 0, false};
+            (struct dashboard_choices){true, first_layout(view), in_order ? -1 : 0, false, false};
     }
     view->choices->sorted = MIN(view->choices->sorted, (int)view->figures.count - 1);
+    if (view->whole_cores && view->choices->layout == LAYOUT_CPUS)
+        view->choices->layout = LAYOUT_CORES;
     app->frozen = false;
     app->view_notes = &view->notes;
     app->tab = by_cpu ? ACTION_CPUS : ACTION_PROCESSES;
@@ -193,6 +216,13 @@ void dashboard_status(void *state, struct app *app, struct pen *pen)
         field_draw(&view->filter, pen, "filter:");
         return;
     }
+    struct topdown topdown;
+    if (dashboard_row(view) &&
+        figures_topdown(&view->figures, &view->sheet, dashboard_row(view), &topdown)) {
+        pen_format(pen, STYLE_PLAIN, " %s", topdown_verdict(&topdown).text);
+        dashboard_draw_share(&view->sheet, pen);
+        return;
+    }
     if (view->choices->sorted >= 0)
         pen_format(pen, STYLE_FAINT, " by %s%s %s",
                    view->figures.list[view->choices->sorted].kind->long_title,
@@ -214,7 +244,7 @@ static void choose_layout(struct dashboard *view, int layout)
 {
     /* A process has the same key in the list, the tree and as its first thread. */
     view->follows_row &= layout < LAYOUT_CGROUPS && view->choices->layout < LAYOUT_CGROUPS;
-    view->choices->layout = layout;
+    view->choices->layout = view->whole_cores && layout == LAYOUT_CPUS ? LAYOUT_CORES : layout;
     if (layout == LAYOUT_CGROUPS)
         view->cgroup = 0;
 }
@@ -282,6 +312,19 @@ static bool act(struct dashboard *view, const struct key *key)
     }
 }
 
+/* The view is replaced, as its counters are. */
+static void toggle_topdown(const struct dashboard *view, struct app *app)
+{
+    const struct view_type *type = ARRAY_LAST(app->views).type;
+    struct dashboard_choices *choices = view->choices;
+    bool by_cpu = view->board.request.by_cpu;
+    choices->topdown = !choices->topdown;
+    if (dashboard_open(app, type, by_cpu))
+        return;
+    choices->topdown = false;
+    dashboard_open(app, type, by_cpu);
+}
+
 bool dashboard_key(void *state, struct app *app, const struct key *key)
 {
     struct dashboard *view = state;
@@ -291,6 +334,10 @@ bool dashboard_key(void *state, struct app *app, const struct key *key)
         view->follows_row = dashboard_row(view) && key->action != ACTION_FIRST;
         if (view->follows_row)
             view->cursor = dashboard_row(view)->key;
+        return true;
+    } else if (key->action == ACTION_RANK_TOTAL && ARRAY_LAST(app->views).state == view &&
+               app->session->state == SESSION_SAMPLING) {
+        toggle_topdown(view, app);
         return true;
     } else if (!act(view, key)) {
         return false;

@@ -18,7 +18,8 @@ struct dashboard {
     uint64_t cursor;
     struct field filter;
     bool typing;
-    uint32_t cgroup; /* the one that was opened, plus one */
+    bool whole_cores; /* what it counts means nothing for one SMT thread */
+    uint32_t cgroup;  /* the one that was opened, plus one */
 };
 
 /* Replaces every view but the hotspots. False, with a message, if nothing can be counted. */

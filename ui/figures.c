@@ -19,6 +19,23 @@ static const struct figure_kind kinds[] = {
     {"major",   "major faults/s", NULL, "major-faults",       1, NULL,     6, 9, 1, 100, 0},
     {"switch",  "switches/s",     NULL, "context-switches",   1, NULL,     7, 4, 5e3, 5e4, 0},
     {"migr",    "migrations/s",   NULL, "cpu-migrations",     1, NULL,     5, 7, 500, 5e3, 0},
+    {"retire", "retiring", "retiring_pct",
+        NULL, 1, "%.0f%%", 6, 3, NEVER, 0},
+    {"spec", "bad speculation", "bad_speculation_pct",
+        NULL, 1, "%.0f%%", 6, 3, 15, 30, 0},
+    {"front", "frontend bound", "frontend_bound_pct",
+        NULL, 1, "%.0f%%", 6, 3, 25, 50, 0},
+    {"back", "backend bound", "backend_bound_pct",
+        NULL, 1, "%.0f%%", 6, 3, 40, 70, 0},
+    {"E-retire", "E-core retiring", "ecore_retiring_pct",
+        NULL, 1, "%.0f%%", 8, 3, NEVER, 0},
+    {"E-spec", "E-core bad speculation", "ecore_bad_speculation_pct",
+        NULL, 1, "%.0f%%", 8, 3, 15, 30, 0},
+    {"E-front", "E-core frontend bound", "ecore_frontend_bound_pct",
+        NULL, 1, "%.0f%%", 8, 3, 25, 50, 0},
+    {"E-back", "E-core backend bound", "ecore_backend_bound_pct",
+        NULL, 1, "%.0f%%", 8, 3, 40, 70, 0},
+    {"SMT", "SMT contention", "smt_contention_pct", NULL, 1, "%.0f%%", 4, 6, NEVER, 0},
 };
 /* clang-format on */
 
@@ -52,6 +69,8 @@ void figures_bind(struct figures *figures, const struct board *board)
         figures->list[figures->count].kind = &kinds[i];
         figures->count += bind(&figures->list[figures->count], &inputs);
     }
+    figures->has_topdown =
+        figures->count > 1 && text_ends_with(figures->list[1].kind->long_title, "retiring");
 }
 
 static double value_of(const struct bound_figure *figure, const struct sheet *sheet,
@@ -61,7 +80,12 @@ static double value_of(const struct bound_figure *figure, const struct sheet *sh
     if (!(seconds > 0) ||
         (figure->divisor >= 0 && values[figure->divisor] < figure->kind->least_divisor))
         return NAN;
-    double value = figure->kind->factor * formula_value(&figure->formula, values, facts);
+    double scaled[BOARD_EVENTS];
+    for (size_t i = 0; i < BOARD_EVENTS; i++) {
+        double scale = sheet->board->plan.events.items[i].event.scale;
+        scaled[i] = scale > 0 ? scale * values[i] : values[i];
+    }
+    double value = figure->kind->factor * formula_value(&figure->formula, scaled, facts);
     return figure->kind == kinds && sheet->board->request.by_cpu ? value / row->members : value;
 }
 
@@ -72,6 +96,22 @@ double figure_of_row(const struct bound_figure *figure, const struct sheet *shee
     for (size_t i = 0; i < BOARD_EVENTS; i++)
         values[i] = tally_value(&row->tallies[i]);
     return value_of(figure, sheet, row, values, sheet->seconds);
+}
+
+bool figures_topdown(const struct figures *figures, const struct sheet *sheet,
+                     const struct sheet_row *row, struct topdown *topdown)
+{
+    for (size_t share = 0; share < TOPDOWN_SHARES; share++) {
+        const struct topdown_kind *kind = &topdown_kinds[share];
+        topdown->pct[share] = topdown->detail_pct[share] = NAN;
+        for (size_t i = 0; i < figures->count && isnan(topdown->pct[share]); i++) {
+            const char *metric = figures->list[i].kind->metric;
+            if (metric &&
+                (text_equal(metric, kind->metric) || text_equal(metric, kind->ecore_metric)))
+                topdown->pct[share] = figure_of_row(&figures->list[i], sheet, row);
+        }
+    }
+    return topdown_is_whole(topdown);
 }
 
 void figure_series(const struct bound_figure *figure, const struct sheet *sheet, size_t position,

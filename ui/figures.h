@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 #include "count/sheet.h"
-#include "metric/metric.h"
+#include "metric/topdown.h"
 #include "ui/theme.h"
 
-enum { MOST_FIGURES = 16 };
+enum { MOST_FIGURES = 24 };
 
 struct figure_kind {
     const char *title, *long_title;
@@ -22,6 +22,7 @@ struct figure_kind {
 /* Those that a board can give. The first is the share of a CPU. */
 struct figures {
     size_t count;
+    bool has_topdown;
     struct bound_figure {
         const struct figure_kind *kind;
         struct formula formula;
@@ -37,6 +38,10 @@ double figure_of_row(const struct bound_figure *figure, const struct sheet *shee
 /* Spreads the last `ticks` ticks of the row at a position over `count` points. */
 void figure_series(const struct bound_figure *figure, const struct sheet *sheet, size_t position,
                    size_t ticks, float *points, size_t count);
+
+/* False if the row has no shares of the slots. */
+bool figures_topdown(const struct figures *figures, const struct sheet *sheet,
+                     const struct sheet_row *row, struct topdown *topdown);
 
 struct number_text figure_text(const struct bound_figure *figure, double value);
 enum style figure_style(const struct bound_figure *figure, double value);

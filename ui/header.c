@@ -12,6 +12,8 @@ void header_measure(struct app *app)
         app->own_cpu_percent = percent_of(cpu_ns - app->own_cpu_ns, now_ns - app->own_cpu_read_ns);
     app->own_cpu_ns = cpu_ns;
     app->own_cpu_read_ns = now_ns;
+    if (app->session->state == SESSION_SAMPLING)
+        energy_gauge_read(&app->energy, &app->session->catalog);
     struct task_status status;
     bool one_process = target_is_tree(target) && target->roots.count == 1;
     app->target_threads =
@@ -43,7 +45,7 @@ static void count_sample(void *total, uint32_t site, struct amount amount)
 }
 
 /* In order of importance. */
-static size_t list_figures(const struct app *app, struct figure figures[4])
+static size_t list_figures(const struct app *app, struct figure figures[5])
 {
     const struct profile *profile = &app->session->profile;
     enum window window = app->query.selection.window;
@@ -66,12 +68,19 @@ static size_t list_figures(const struct app *app, struct figure figures[4])
                 sampling ? "/s" : "");
     text_format(figures[2].text, sizeof figures[2].text, "lost %s", text_grouped(lost).text);
     text_format(figures[3].text, sizeof figures[3].text, "own cpu %.1f%%", app->own_cpu_percent);
-    return sampling && app->own_cpu_percent >= 0 ? 4 : 3;
+    size_t count = sampling && app->own_cpu_percent >= 0 ? 4 : 3;
+    const double *watts = app->energy.watts;
+    if (!sampling || !(watts[ENERGY_PACKAGE] > 0))
+        return count;
+    figures[count].style = STYLE_PLAIN;
+    text_format(figures[count].text, sizeof figures->text, "%.0f W",
+                watts[ENERGY_PACKAGE] + watts[ENERGY_DRAM]);
+    return count + 1;
 }
 
 static void draw_figures(const struct app *app, struct pen pen)
 {
-    struct figure figures[4];
+    struct figure figures[5];
     size_t count = list_figures(app, figures);
     size_t shown = 0;
     int width = 0;

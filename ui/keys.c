@@ -55,7 +55,7 @@ const struct binding bindings[] = {
     {ACTION_WHOLE_NAME, {'x'}, NULL, "x", "the whole name"},
     {ACTION_FLAME, {'F'}, NULL, "F", "flame graph; r inverts it"},
     {ACTION_STACKS, {'g'}, NULL, "g", "stacks on or off"},
-    {ACTION_RANK_TOTAL, {'T'}, NULL, "T", "rank by total, or by self"},
+    {ACTION_RANK_TOTAL, {'T'}, NULL, "T", "total or self; top-down"},
 
     {ACTION_SAVE, {'P'}, "Other", "P", "save the view to a file"},
     {ACTION_HELP, {'?', 'h', -KEY_F(1)}, NULL, "? h", "this help"},

@@ -140,6 +140,7 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
         app_pop(&app);
     ARRAY_FREE(app.views);
     ARRAY_FREE(app.buttons);
+    energy_gauge_close(&app.energy);
     baseline_free(&app.baseline);
     return true;
 }

@@ -58,7 +58,8 @@ static void plan_columns(struct sheet_table *table, int width)
                                  i == table->sorted ? 1 : kind->priority, 1, 0});
         if (!i)
             add_cell(table, CELL_BAR, 0,
-                     by_cpu ? (struct column){10, 60, 2, 8, 0} : (struct column){6, 20, 6, 2, 0});
+                     by_cpu || table->figures->has_topdown ? (struct column){10, 60, 2, 8, 0}
+                                                           : (struct column){6, 20, 6, 2, 0});
     }
     add_cell(table, CELL_TREND, 0, (struct column){6, by_cpu ? BOARD_TICKS : 30, 5, 2, 0});
     if (titles[layout].members)
@@ -179,6 +180,25 @@ static void draw_name(const struct sheet *sheet, const struct sheet_row *row, st
     pen_text(&pen, STYLE_FAINT, rest);
 }
 
+/* The letters tell the shares apart without colour. */
+static void draw_slots(const struct sheet_table *table, const struct sheet_row *row, int width,
+                       struct pen *pen)
+{
+    static const enum style styles[TOPDOWN_SHARES] = {STYLE_COOL, STYLE_HOT, STYLE_KERNEL,
+                                                      STYLE_WARM, STYLE_FAINT};
+    struct topdown topdown;
+    int widths[TOPDOWN_SHARES] = {0};
+    int end = pen->x + width + 1;
+    if (figures_topdown(table->figures, table->sheet, row, &topdown))
+        topdown_widths(&topdown, width, widths);
+    for (size_t i = 0; i < TOPDOWN_SHARES; i++)
+        for (int cell = 0; cell < widths[i]; cell++)
+            pen_text(pen, styles[i],
+                     cell && pen->theme->unicode ? pen->theme->glyphs->eighths[8]
+                                                 : (char[]){topdown_kinds[i].mark, 0});
+    pen->x = end;
+}
+
 /* A CPU's time in the kernel comes first, in the kernel's colour. */
 static void draw_bar(const struct sheet_table *table, const struct sheet_row *row, int width,
                      struct pen *pen)
@@ -228,7 +248,7 @@ static void draw_cell(const struct sheet_table *table, size_t position, size_t i
                  value == 0 ? pen->theme->glyphs->zero : figure_text(figure, value).text);
         break;
     case CELL_BAR:
-        draw_bar(table, row, width, pen);
+        (table->figures->has_topdown ? draw_slots : draw_bar)(table, row, width, pen);
         break;
     case CELL_TREND:
         draw_trend(table, position, width, pen);

@@ -14,8 +14,14 @@ static const char events[] = "task-clock,page-faults,major-faults,context-switch
 bool board_prepare(struct board *board, const struct board_request *request, struct error *error)
 {
     *board = (struct board){.request = *request};
-    if (!plan_add(&board->plan, request->catalog, events, error))
+    if (request->instead)
+        ARRAY_APPEND(board->plan.events, request->instead->events.items,
+                     MIN(request->instead->events.count, BOARD_EVENTS));
+    else if (!plan_add(&board->plan, request->catalog, events, error))
         return false;
+    board->request.instead = NULL;
+    while (board->plan.events.count < BOARD_EVENTS)
+        ARRAY_PUSH(board->plan.events, planned_missing("dummy", "an unused place"));
     if (plan_settle(&board->plan, request->by_cpu, error))
         return true;
     if (request->by_cpu) /* how busy they are needs no rights */

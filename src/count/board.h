@@ -33,6 +33,7 @@ struct board_request {
     size_t memory_bytes;
     bool without_bpf;
     bool by_cpu;
+    const struct plan *instead; /* of the usual events, the clock first; or NULL */
 };
 
 struct board {

@@ -49,12 +49,12 @@ bool derived_topdown(const struct derived *derived, const struct count *row, boo
     return topdown_is_whole(topdown);
 }
 
-struct verdict topdown_verdict(const struct topdown *topdown)
+struct finding_text topdown_verdict(const struct topdown *topdown)
 {
     /* A loss is worth naming well before it outweighs the useful work. */
     enum { NOTABLE_PCT = 25 };
     const double *pct = topdown->pct;
-    struct verdict verdict;
+    struct finding_text verdict;
     size_t worst = BAD_SPECULATION;
     for (size_t i = worst; i < TOPDOWN_SHARES; i++)
         worst = pct[i] > pct[worst] ? i : worst;

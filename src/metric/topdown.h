@@ -25,10 +25,10 @@ bool derived_topdown(const struct derived *derived, const struct count *row, boo
                      struct topdown *topdown);
 bool topdown_is_whole(const struct topdown *topdown);
 
-struct verdict {
+struct finding_text {
     char text[256];
 };
 /* One sentence: the bottleneck, and the event to sample next. */
-struct verdict topdown_verdict(const struct topdown *topdown);
+struct finding_text topdown_verdict(const struct topdown *topdown);
 /* Divides a bar among the shares. */
 void topdown_widths(const struct topdown *topdown, int width, int widths[TOPDOWN_SHARES]);

@@ -223,7 +223,7 @@ def test_what_cannot_be_counted_is_null_with_a_reason():
     counts = stat("-e cycles,instructions,faults true", program=STANDIN, env=lacking)
     assert counts["counters"][0]["value"] is None and value(counts, "faults") > 0
     assert "no hardware counters" in counts["counters"][0]["reason"]
-    assert counts["metrics"] == {"ins_per_cycle": None}
+    assert counts["metrics"]["ins_per_cycle"] is None and counts["metric_reasons"]["ins_per_cycle"]
     text = run(STANDIN, "stat -e cycles true", env=lacking).stderr
     assert re.search(r"<not supported> +cycles +# .*no hardware counters", text)
     (switches,) = stat("-e cs:u true")["counters"]
@@ -234,19 +234,19 @@ def test_metrics_are_ratios_of_the_counts_beside_them():
     events = "-e cache-misses,cpu-cycles,instructions,cache-references,task-clock --"
     counts = stat(events, FAMILY, "children 2000", program=STANDIN)
     misses, cycles, instructions, references, clock = (c["value"] for c in counts["counters"])
-    assert counts["metrics"] == approx(
-        {
-            "ins_per_cycle": instructions / cycles,
-            "cache_miss_pct": 100 * misses / references,
-            "cache_misses_per_1k_ins": 1000 * misses / instructions,
-            "cpus_utilized": clock / 1e9 / counts["elapsed_s"],
-            "ghz": cycles / clock,
-        }
-    )
+    expected = {
+        "ins_per_cycle": instructions / cycles,
+        "cache_miss_pct": 100 * misses / references,
+        "cache_misses_per_1k_ins": 1000 * misses / instructions,
+        "cpus_utilized": clock / 1e9 / counts["elapsed_s"],
+        "ghz": cycles / clock,
+    }
+    assert {name: counts["metrics"][name] for name in expected} == approx(expected)
 
 
 def test_no_ratio_mixes_user_and_kernel(root):
-    assert not stat("-e cycles:u,instructions:k true", program=STANDIN)["metrics"]
+    metrics = stat("-e cycles:u,instructions:k true", program=STANDIN)["metrics"]
+    assert not {"ins_per_cycle", "cycles_per_ins", "mips_cycles"} & set(metrics)
 
 
 def test_each_d_adds_cache_events():
