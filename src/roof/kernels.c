@@ -3,20 +3,25 @@
 /* The chains are independent, and more than the FMA units' latency times their number. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 /* clang-format off */
+/* Written out, as compilers keep an array in memory where they do not unroll its loop. */
+#define FOUR(step, first) step(first) step(first + 1) step(first + 2) step(first + 3)
+#define EACH_CHAIN(step) FOUR(step, 0) FOUR(step, 4) FOUR(step, 8)
+#define START(chain) chains[chain] = scale + (double)(chain);
+#define ADVANCE(chain) chains[chain] = chains[chain] * scale + scale;
+#define COLLECT(chain) scale += chains[chain];
+#define TRIAD(at) to[at] = scaled[at] * 3.0 + added[at];
+
 #define DEFINE_KERNELS(id, label, lanes, attributes)                                               \
     typedef double id##_vector __attribute__((vector_size(8 * (lanes)), may_alias));               \
     attributes static double id##_multiply_add(size_t rounds, double factor)                       \
     {                                                                                              \
         id##_vector chains[KERNEL_CHAINS];                                                         \
         id##_vector scale = (id##_vector){0} + factor;                                             \
-        _Pragma("GCC unroll 12") for (int i = 0; i < KERNEL_CHAINS; i++)                           \
-            chains[i] = scale + (double)i;                                                         \
+        EACH_CHAIN(START)                                                                          \
         while (rounds--) {                                                                         \
-            _Pragma("GCC unroll 12") for (int i = 0; i < KERNEL_CHAINS; i++)                       \
-                chains[i] = chains[i] * scale + scale;                                             \
+            EACH_CHAIN(ADVANCE)                                                                    \
         }                                                                                          \
-        _Pragma("GCC unroll 12") for (int i = 0; i < KERNEL_CHAINS; i++)                           \
-            scale += chains[i];                                                                    \
+        EACH_CHAIN(COLLECT)                                                                        \
         double sum = 0;                                                                            \
         for (int lane = 0; lane < (lanes); lane++)                                                 \
             sum += scale[lane];                                                                    \
@@ -26,9 +31,12 @@
                                       size_t rounds)                                               \
     {                                                                                              \
         while (rounds--) {                                                                         \
-            _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i += (lanes))                    \
-                *(id##_vector *)(a + i) =                                                          \
-                    *(const id##_vector *)(b + i) * 3.0 + *(const id##_vector *)(c + i);           \
+            for (size_t i = 0; i < count; i += (size_t)4 * (lanes)) {                              \
+                id##_vector *to = (id##_vector *)(a + i);                                          \
+                const id##_vector *scaled = (const id##_vector *)(b + i);                          \
+                const id##_vector *added = (const id##_vector *)(c + i);                           \
+                FOUR(TRIAD, 0)                                                                     \
+            }                                                                                      \
             __asm__ volatile("" ::: "memory"); /* or one round would do for all */                 \
         }                                                                                          \
     }                                                                                              \

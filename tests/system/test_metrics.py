@@ -268,7 +268,8 @@ def test_a_configuration_as_people_save_it_gives_sets_and_metrics(tmp_path):
 def test_a_perfsuite_event_list_is_counted_as_far_as_the_cpu_can(tmp_path):
     (tmp_path / "c").write_text(
         '\ufeff\r\n<?xml version="1.0"?>\r\n<ps_hwpc_eventlist class="PAPI"><!-- a -->\r\n'
-        '<ps_hwpc_event TYPE="Native" name=" cpu-clock "/><PS_HWPC_EVENT name="papi_none"/></ps_hwpc_eventlist>'
+        '<ps_hwpc_event TYPE="Native" name=" cpu-clock "/>'
+        '<PS_HWPC_EVENT name="papi_none"/></ps_hwpc_eventlist>'
     )
     clock, other = stat("--config", tmp_path / "c", "true")["counters"]
     assert clock["value"] > 0 and other["event"] == "PAPI_NONE" and other["reason"]
