@@ -71,6 +71,11 @@ static bool read_line(struct config *config, char *line, char *section, struct e
                           name);
     if (config->sets.count + config->metrics.list.count == MOST_ENTRIES)
         return fail_usage(error, "more than %d sets and metrics", MOST_ENTRIES);
+    if (strchr("\"'", *line) && strchr(line + 1, *line) == line + strlen(line) - 1 &&
+        (*section == 'e' || strchr(line, ' '))) { /* a whole value in quotes */
+        line[strlen(line) - 1] = '\0';
+        line++;
+    }
     if (*section == 'm')
         return add_metric(config, name, line, error);
     ARRAY_PUSH(config->sets,

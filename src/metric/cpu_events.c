@@ -32,17 +32,17 @@ enum { AS_IN_SYSFS = 0, WIDTH = -1, LINE_BYTES = 64 };
 struct cpu_event {
     const char *name;
     unsigned families;
+    int scale;
     const char *pmu; /* NULL for that of the big cores, and "atom" for that of the E-cores */
     const char *terms;
-    int scale;
     const char *leader;
 };
 
 /* clang-format off */
-#define SYSFS(name, leader) {name, ANY, NULL, name, AS_IN_SYSFS, leader}
-#define RAW(name, families, config, scale) {name, families, NULL, "config=" #config, scale, NULL}
-#define ATOM(name, families, config, scale) {name, families, "atom", "config=" #config, scale, NULL}
-#define DRAM(name, families, pmu, terms) {name, families, pmu, terms, LINE_BYTES, NULL}
+#define SYSFS(name, leader) {name, ANY, AS_IN_SYSFS, NULL, name, leader}
+#define RAW(name, families, config, scale) {name, families, scale, NULL, "config=" #config, NULL}
+#define ATOM(name, families, config, scale) {name, families, scale, "atom", "config=" #config, NULL}
+#define DRAM(name, families, pmu, terms) {name, families, LINE_BYTES, pmu, terms, NULL}
 #define CHANNEL(number, event) DRAM("dram-" #number, ZEN_2, "amd_df", "event=" #event ",umask=0x38")
 
 /* Never libpfm4's names: 4.13 lacks some of these, and gives wrong codes for others. */
