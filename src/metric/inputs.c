@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "event/generic.h"
 #include "event/preset.h"
+#include "metric/cpu_events.h"
 
 /* Returns the levels that the modifiers name, or 0. */
 static unsigned cut_modifiers(char *name)
@@ -37,7 +38,10 @@ struct input input_of(const char *event_name, bool usable)
     }
     const struct preset *preset = preset_find(name);
     const char *generic = preset && !preset->recipes[0].caveat ? preset->recipes[0].terms : name;
-    if (!generic_lookup(generic, &code) || !generic_name(&code, input.name, sizeof input.name))
+    /* The search is slow enough to show at short intervals, and most names need none. */
+    bool may_be_generic = !text_starts_with(generic, "PAPI_") && !cpu_event_is_known(generic);
+    if (!may_be_generic || !generic_lookup(generic, &code) ||
+        !generic_name(&code, input.name, sizeof input.name))
         text_copy(input.name, sizeof input.name, name);
     if (text_equal(input.name, "cpu-clock"))
         text_copy(input.name, sizeof input.name, "task-clock");
@@ -79,8 +83,9 @@ bool input_list_bind(const struct input_list *inputs, const struct metric_list *
     struct metric_inputs source = {own, find_input, &search};
     if (metric_compile(metric, source, formula, error))
         return true;
-    search.only_usable = false;
-    return metric_compile(metric, source, formula, error);
+    ARRAY_EACH(input, inputs->list)
+        search.only_usable &= input->usable;
+    return !search.only_usable && metric_compile(metric, source, formula, error);
 }
 
 bool input_list_has_levels(const struct input_list *inputs, unsigned levels)
