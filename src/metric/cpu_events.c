@@ -217,7 +217,7 @@ static bool resolve_row(struct event_source source, const struct cpu_event *row,
 bool cpu_event_is_known(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(cpu_events); i++)
-        if (text_equal(name, cpu_events[i].name))
+        if (*name == *cpu_events[i].name && text_equal(name, cpu_events[i].name))
             return true;
     return false;
 }

@@ -36,7 +36,7 @@ struct input input_of(const char *event_name, bool usable)
             name[strcspn(name, "/")] = '\0';
         }
     }
-    const struct preset *preset = preset_find(name);
+    const struct preset *preset = strncasecmp(name, "PAPI_", 5) == 0 ? preset_find(name) : NULL;
     const char *generic = preset && !preset->recipes[0].caveat ? preset->recipes[0].terms : name;
     /* The search is slow enough to show at short intervals, and most names need none. */
     bool may_be_generic = !text_starts_with(generic, "PAPI_") && !cpu_event_is_known(generic);

@@ -19,8 +19,10 @@ const struct metric *metric_at(const struct metric_list *own, size_t index)
 const struct metric *metric_named(const struct metric_list *own, const char *name)
 {
     const struct metric *metric;
+    if (strchr(name, '-')) /* most events have one, and no metric */
+        return NULL;
     for (size_t i = 0; (metric = metric_at(own, i)); i++)
-        if (strcasecmp(metric->name, name) == 0)
+        if ((*metric->name | ' ') == (*name | ' ') && strcasecmp(metric->name, name) == 0)
             break;
     return metric;
 }
