@@ -31,7 +31,7 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZER_FLAGS) -pthread $(CPPFLA
 LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-SOURCES := $(filter-out $(BPF_SOURCES),$(wildcard src/*/*.c symbolize/*.c bpf/*.c ui/*.c))
+SOURCES := $(filter-out $(BPF_SOURCES) src/lib/%,$(wildcard src/*/*.c symbolize/*.c bpf/*.c ui/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
 

@@ -81,7 +81,8 @@ lint:
 .PHONY: tidy
 tidy: $(SKELETONS)
 	@echo "clang-tidy"
-	@printf '%s\n' $(filter-out $(BPF_SOURCES),$(filter %.c,$(C_FILES))) | $(TIDY) $(SOURCE_FLAGS) -DNAME=work
+	@printf '%s\n' $(filter-out $(BPF_SOURCES),$(filter %.c,$(C_FILES))) | $(TIDY) $(SOURCE_FLAGS) -DNAME=work \
+		-isystem src/lib $$($(PKG_CONFIG) --cflags-only-I mpich | sed 's/-I/-isystem /g')
 	@printf '%s\n' $(filter %.cc,$(C_FILES)) | $(TIDY) -std=c++17
 	@printf '%s\n' $(BPF_SOURCES) | $(TIDY) $(BPF_FLAGS)
 

@@ -84,18 +84,21 @@ static bool open_one(struct inputs *inputs, const char *path, struct error *erro
     return opened;
 }
 
-static bool spares_the_inputs(const struct inputs *inputs, const char *output, struct error *error)
+bool input_is_spared(const struct input_file *input, const char *output, struct error *error)
 {
     struct stat written;
     struct stat read;
-    if (!output || stat(output, &written) != 0)
-        return true;
-    ARRAY_EACH(input, inputs->files) {
-        if (fstat(input->file, &read) == 0 && read.st_dev == written.st_dev &&
-            read.st_ino == written.st_ino)
-            return fail_usage(error, "the report would replace its own input, %s", input->name);
-    }
-    return true;
+    return !output || stat(output, &written) != 0 || fstat(input->file, &read) != 0 ||
+           read.st_dev != written.st_dev || read.st_ino != written.st_ino ||
+           fail_usage(error, "the report would replace its own input, %s", input->name);
+}
+
+const char *input_path(const struct input_options *options, size_t index)
+{
+    char *const *words = options->common.arguments;
+    if (index < options->path_count)
+        return options->paths[index];
+    return words ? words[index - options->path_count] : NULL;
 }
 
 static bool open_default(struct inputs *inputs, struct error *error)
@@ -113,14 +116,16 @@ static bool open_default(struct inputs *inputs, struct error *error)
 bool inputs_open(struct inputs *inputs, const struct input_options *options, struct error *error)
 {
     rights_raise_limits();
-    for (size_t i = 0; i < options->path_count; i++)
-        if (!open_one(inputs, options->paths[i], error))
+    for (size_t i = 0; input_path(options, i); i++)
+        if (!open_one(inputs, input_path(options, i), error))
             return false;
-    for (char **path = options->common.arguments; path && *path; path++)
-        if (!open_one(inputs, *path, error))
+    if (!inputs->files.count && !open_default(inputs, error))
+        return false;
+    ARRAY_EACH(input, inputs->files) {
+        if (!input_is_spared(input, options->common.output, error))
             return false;
-    return (inputs->files.count || open_default(inputs, error)) &&
-           spares_the_inputs(inputs, options->common.output, error);
+    }
+    return true;
 }
 
 void inputs_close(struct inputs *inputs)
@@ -148,9 +153,8 @@ bool input_read_counts(const struct input_file *input, struct counts_list *list,
     return counts_read(in, input->name, list, error);
 }
 
-struct session *inputs_read_recordings(const struct input_file *files, size_t count,
-                                       const struct input_options *options, bool for_screen,
-                                       struct error *error)
+struct session *inputs_create_session(const struct input_options *options, bool for_screen,
+                                      struct error *error)
 {
     const struct options *common = &options->common;
     struct symbol_sources sources = common->sources;
@@ -162,17 +166,32 @@ struct session *inputs_read_recordings(const struct input_file *files, size_t co
     if (!session)
         return NULL;
     session->by_cpu = common->sampling.by_cpu || common->query.selection.filters.cpus || for_screen;
-    for (size_t i = 0; i < count; i++) {
-        if (!recording_read(session, &files[i], error)) {
-            session_close(session);
-            return NULL;
-        }
-    }
+    return session;
+}
+
+void inputs_finish_session(struct session *session, bool for_screen)
+{
     /* perf's event for mappings and names needs no tab. */
     ARRAY_EACH(event, session->profile.events) {
         if (for_screen && !event->total.samples && text_starts_with(event->name, "dummy") &&
             session_event_ids(session, NULL, 0) > 1)
             event->dropped = true;
     }
+}
+
+struct session *inputs_read_recordings(const struct input_file *files, size_t count,
+                                       const struct input_options *options, bool for_screen,
+                                       struct error *error)
+{
+    struct session *session = inputs_create_session(options, for_screen, error);
+    if (!session)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!recording_read(session, &files[i], error)) {
+            session_close(session);
+            return NULL;
+        }
+    }
+    inputs_finish_session(session, for_screen);
     return session;
 }

@@ -25,11 +25,20 @@ struct inputs {
 bool inputs_open(struct inputs *inputs, const struct input_options *options, struct error *error);
 void inputs_close(struct inputs *inputs);
 
+/* The paths that the options name, in order; NULL after the last. */
+const char *input_path(const struct input_options *options, size_t index);
+/* Fails if writing the report would replace this input. */
+bool input_is_spared(const struct input_file *input, const char *output, struct error *error);
+
 bool input_holds_counts(const struct input_file *input);
 /* Appends to the list. */
 bool input_read_counts(const struct input_file *input, struct counts_list *list,
                        struct error *error);
 
+/* An empty session for recordings, and its last step once they are read. NULL on failure. */
+struct session *inputs_create_session(const struct input_options *options, bool for_screen,
+                                      struct error *error);
+void inputs_finish_session(struct session *session, bool for_screen);
 /* One session of all the files. NULL on failure. */
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,
                                        const struct input_options *options, bool for_screen,

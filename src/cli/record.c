@@ -1,9 +1,11 @@
 /* pmutop record: samples a target into perf.data. */
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/launcher.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/option_groups.h"
@@ -96,7 +98,12 @@ static int run_record(struct options *options)
     const struct record_options *own = (const struct record_options *)options;
     struct error error;
     struct command_setup setup = command_default_setup(options->arguments);
-    options->output = options->output ? options->output : "perf.data";
+    char path[PATH_MAX];
+    const char *pattern = options->output ? options->output : "perf.data";
+    if (!launcher_check_pattern(pattern, &error))
+        return print_error(&error);
+    launcher_expand(pattern, path, sizeof path);
+    options->output = path;
     if (text_equal(options->output, "-") || text_equal(options->output, "/dev/stdout"))
         setup.streams[STDOUT_FILENO] = STDERR_FILENO;
     struct recorder *recorder = recorder_create(options->output, options->words);
@@ -116,7 +123,7 @@ static int run_record(struct options *options)
 /* clang-format off */
 static const struct option_group file_options = {"Output", (const struct option_row[]){
     {'o', "output", "FILE", option_set_text, offsetof(struct options, output),
-        "the recording (perf.data); - is a pipe"},
+        "the recording (perf.data); - is a pipe; %r rank, %h host, %p pid"},
     {'N', "no-buildid-cache", NULL, option_set_flag, offsetof(struct record_options, without_cache),
         "keep no copies of the sampled files in ~/.debug"},
     {'q', "quiet", NULL, option_set_flag, offsetof(struct record_options, quiet),

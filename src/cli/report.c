@@ -1,6 +1,7 @@
 /* pmutop report: recordings and saved counts, in the views and formats of a live run. */
 #include "cli/commands.h"
 #include "cli/counts_output.h"
+#include "cli/gather.h"
 #include "cli/inputs.h"
 #include "cli/option_groups.h"
 #include "cli/show.h"
@@ -12,8 +13,7 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     CLEANUP(presentation_close) struct presentation presentation;
     if (!presentation_open(&presentation, options, error))
         return false;
-    struct session *session = inputs_read_recordings(inputs->files.items, inputs->files.count, own,
-                                                     !presentation.format, error);
+    struct session *session = gather_recordings(own, inputs, !presentation.format, error);
     if (!session)
         return false;
     AUTO_CLOSE int signals = presentation.format ? -1 : catch_signals(true);
@@ -23,15 +23,14 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     return shown;
 }
 
-static bool show_counts(const struct options *options, const struct inputs *inputs,
+static bool show_counts(const struct input_options *own, const struct inputs *inputs,
                         struct error *error)
 {
+    const struct options *options = &own->common;
     CLEANUP(counts_list_free) struct counts_list saved = {0};
     CLEANUP(counts_output_close) struct counts_output output = {0};
-    ARRAY_EACH(input, inputs->files) {
-        if (!input_read_counts(input, &saved, error))
-            return false;
-    }
+    if (!gather_counts(own, inputs, &saved, error))
+        return false;
     if (!counts_output_open(&output, options, NULL, stdout, OUTPUT_WHOLE, error))
         return false;
     output.style.whole_report = true;
@@ -43,11 +42,8 @@ static bool show_counts(const struct options *options, const struct inputs *inpu
 static bool show_inputs(const struct input_options *own, const struct inputs *inputs,
                         struct error *error)
 {
-    ARRAY_EACH(input, inputs->files) {
-        if (input_holds_counts(input))
-            return show_counts(&own->common, inputs, error);
-    }
-    return show_recordings(own, inputs, error);
+    return gather_finds_counts(own, inputs) ? show_counts(own, inputs, error)
+                                            : show_recordings(own, inputs, error);
 }
 
 static int run_report(struct options *options)
@@ -55,7 +51,7 @@ static int run_report(struct options *options)
     struct input_options *own = (struct input_options *)options;
     CLEANUP(inputs_close) struct inputs inputs = {0};
     struct error error;
-    bool done = inputs_open(&inputs, own, &error) && show_inputs(own, &inputs, &error);
+    bool done = gather_open(&inputs, own, &error) && show_inputs(own, &inputs, &error);
     return done ? STATUS_DONE : print_error(&error);
 }
 

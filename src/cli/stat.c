@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/launcher.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/counts_output.h"
 #include "cli/option_groups.h"
 #include "count/meter.h"
+#include "count/mpi_watch.h"
 #include "event/rights.h"
 #include "metric/planning.h"
 
@@ -20,7 +22,7 @@ struct stat_options {
     size_t detail;
     uint64_t interval_ms, interval_count, repeats;
     const char *separator;
-    bool append, topdown;
+    bool append, topdown, mpi;
     enum split split;
 };
 
@@ -31,6 +33,8 @@ struct stat_job {
     struct machine machine;
     struct plan plan;
     struct counts_output output;
+    struct mpi_watch mpi;
+    char path[PATH_MAX]; /* of -o, with the rank in it */
     bool planned;
     int signals;
     int ending_signal;
@@ -285,9 +289,12 @@ static bool run_all(struct stat_job *job, struct counts *mean, struct error *err
         else
             counts_add_run(mean, &run);
     }
+    bool fits = !job->options->mpi || mpi_watch_take(&job->mpi, mean, error);
+    if (!job->options->interval_ms)
+        counts_take_rank(mean);
     if (mean->totals)
         counts_output_write(&job->output, mean);
-    return counts_output_commit(&job->output, error);
+    return counts_output_commit(&job->output, error) && fits;
 }
 
 static bool check_options(const struct stat_options *options, struct error *error)
@@ -296,6 +303,9 @@ static bool check_options(const struct stat_options *options, struct error *erro
         return fail_usage(error, "--interval-count needs -I");
     if (options->interval_ms > INT32_MAX)
         return fail_usage(error, "the interval of -I is in milliseconds, up to %d", INT32_MAX);
+    if (options->mpi &&
+        (!options->common.arguments || options->interval_ms || options->repeats > 1))
+        return fail_usage(error, "--mpi measures one whole run of a command, without -I or -r");
     if (options->repeats <= 1)
         return true;
     if (!options->common.arguments && !options->common.duration_ns)
@@ -307,8 +317,20 @@ static bool check_options(const struct stat_options *options, struct error *erro
     return true;
 }
 
+static bool prepare_rank(struct stat_job *job, struct options *common, struct error *error)
+{
+    if (common->output) {
+        if (!job->options->append && !launcher_check_pattern(common->output, error))
+            return false;
+        launcher_expand(common->output, job->path, sizeof job->path);
+        common->output = job->path;
+    }
+    return !job->options->mpi || mpi_watch_open(&job->mpi, error);
+}
+
 static void close_job(struct stat_job *job)
 {
+    mpi_watch_close(&job->mpi);
     counts_output_close(&job->output);
     plan_free(&job->plan);
     machine_free(&job->machine);
@@ -330,7 +352,8 @@ static int run_stat(struct options *common)
     rights_raise_limits();
     catalog_open(&job.catalog, "/sys");
     machine_load(&job.machine, "/sys");
-    if (check_options(options, &error) && add_events(&job, &error) &&
+    if (check_options(options, &error) && prepare_rank(&job, common, &error) &&
+        add_events(&job, &error) &&
         counts_output_open(&job.output, common, options->separator, stderr, manner, &error)) {
         job.output.style.topdown = options->topdown && !common->metrics && !common->events;
         job.output.style.whole_report = common->config.is_event_list;
@@ -371,6 +394,7 @@ static const struct option_group run_options = {NULL, (const struct option_row[]
     {'I', "interval-print", "MS", option_set_count, AT(interval_ms), "report every MS milliseconds"},
     {0, "interval-count", "N", option_set_count, AT(interval_count), "stop after N intervals"},
     {'r', "repeat", "N", option_set_count, AT(repeats), "run N times; give the mean and spread"},
+    {0, "mpi", NULL, option_set_flag, AT(mpi), "the command's MPI calls too; run it under mpirun"},
     {0}}};
 
 static const struct option_group split_options = {"Split", (const struct option_row[]){
@@ -385,7 +409,7 @@ static const struct option_group output_options = {"Output (standard error by de
     (const struct option_row[]){
     {0, "format", "FORMAT", option_set_text, AT(common.format), "text, json or csv"},
     {'x', "field-separator", "SEP", option_set_text, AT(separator), "the columns of perf stat -x"},
-    {'o', "output", "FILE", option_set_text, AT(common.output), "a file, or - for standard output"},
+    {'o', "output", "FILE", option_set_text, AT(common.output), "a file (%r rank, %h host, %p pid), or -"},
     {0, "append", NULL, option_set_flag, AT(append), "add to the file"},
     {0}}};
 /* clang-format on */

@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "count/user_read.h"
+
 enum { TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING };
 
 static const struct planned *planned_of(const struct counters *counters,
@@ -30,6 +32,17 @@ static void place(struct perf_event_attr *attr, const struct counters *counters,
     attr->sample_type = placement->exit_records ? PERF_SAMPLE_TIME : 0;
 }
 
+static void place_inside(struct perf_event_attr *attr, const struct event *event)
+{
+    if (event->period) {
+        attr->sample_period = event->period;
+        attr->sample_type = PERF_SAMPLE_IP;
+        attr->wakeup_events = 1;
+    } else if (event_is_hardware(event)) {
+        user_read_request(attr);
+    }
+}
+
 /* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */
 static size_t find_leader(const struct counters *counters, const struct planned *planned,
                           size_t part)
@@ -53,10 +66,14 @@ static bool open_part(struct counters *counters, size_t event, size_t part, stru
     for (size_t leader = find_leader(counters, planned, part);; leader = own) {
         struct perf_event_attr attr = event_attr(&planned->event, part);
         place(&attr, counters, leader == own);
+        if (placement->inside)
+            place_inside(&attr, &planned->event);
         int descriptor = event_open(&attr, placement->scope, placement->cpu,
                                     leader == own ? -1 : counters->list.items[leader].descriptor);
         if (descriptor >= 0) {
-            ARRAY_PUSH(counters->list, (struct counter){descriptor, event, part, leader, {0}, {0}});
+            ARRAY_PUSH(counters->list, (struct counter){descriptor, event, part, .leader = leader});
+            if (placement->inside && !attr.sample_period && event_is_hardware(&planned->event))
+                ARRAY_LAST(counters->list).page = user_read_map(descriptor);
             return true;
         }
         if (leader == own || planned->braced)
@@ -205,10 +222,33 @@ void counters_read(struct counters *counters, struct count_tally *tallies)
     account(counters, tallies);
 }
 
+static bool read_group_registers(struct counters *counters, size_t leader)
+{
+    for (size_t i = leader; i < counters->list.count; i++) {
+        struct counter *counter = &counters->list.items[i];
+        if (counter->leader == leader &&
+            !(counter->page && user_read(counter->page, &counter->now)))
+            return false;
+    }
+    return true;
+}
+
+/* Flat, since each return that follows a system call may be mispredicted. */
+__attribute__((flatten)) void counters_read_inside(struct counters *counters,
+                                                   struct count_tally *tallies)
+{
+    for (size_t i = 0; i < counters->list.count; i++)
+        if (counters->list.items[i].leader == i && !read_group_registers(counters, i))
+            read_group(counters, i);
+    account(counters, tallies);
+}
+
 void counters_close(struct counters *counters)
 {
-    ARRAY_EACH(counter, counters->list)
+    ARRAY_EACH(counter, counters->list) {
+        user_read_unmap(counter->page);
         close(counter->descriptor);
+    }
     ARRAY_EACH(presence, counters->presence)
         close(presence->descriptor);
     ARRAY_FREE(counters->list);

@@ -12,6 +12,7 @@ struct placement {
     bool inherit;      /* covers the threads and children that start later */
     bool from_exec;    /* starts by itself, at the task's exec */
     bool exit_records; /* each heir writes its own count to a ring when it exits */
+    bool inside;       /* for the calling thread: periods are honoured, and registers are mapped */
 };
 
 /* One part of one event. */
@@ -20,6 +21,7 @@ struct counter {
     size_t event, part;
     size_t leader; /* a counter; itself if it leads */
     struct reading now, before;
+    struct perf_event_mmap_page *page; /* where it can be read without a system call */
 };
 
 struct counters {
@@ -36,6 +38,8 @@ bool counters_open(struct counters *counters, const struct plan *plan, struct pl
 void counters_enable(const struct counters *counters, bool on);
 /* Adds what has been counted since the last call to a tally for each event of the plan. */
 void counters_read(struct counters *counters, struct count_tally *tallies);
+/* The same, without a system call where that is allowed. Only for the thread that is counted. */
+void counters_read_inside(struct counters *counters, struct count_tally *tallies);
 /* Only brings each counter's `now` up to date. */
 void counters_fetch(struct counters *counters);
 /* From `before` to `now`, which becomes the next `before`. */

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/launcher.h"
 #include "base/text.h"
 
 void counts_init(struct counts *counts)
@@ -15,6 +16,10 @@ void counts_init(struct counts *counts)
         .peak_memory_bytes = NAN,
         .runs = NAN,
         .exit_status = NAN,
+        .rank = NAN,
+        .ranks = NAN,
+        .mpi = {.mpi_s = NAN, .application_s = NAN},
+        .job = {.ranks = NAN, .nodes = NAN, .slowest_rank = NAN},
         .machine = {.clock_mhz = NAN,
                     .l1_line_bytes = NAN,
                     .l2_line_bytes = NAN,
@@ -49,7 +54,8 @@ void counts_describe(struct counts *counts, const struct plan *plan, const struc
     ARRAY_EACH(planned, plan->events) {
         const struct event *event = &planned->event;
         struct perf_event_attr attr = event_attr(event, 0);
-        struct counts_event own;
+        struct counts_event own = {.per_node =
+                                       event->whole_machine || text_equal(event->unit, "Joules")};
         text_copy(own.name, sizeof own.name, event->name);
         text_copy(own.unit, sizeof own.unit,
                   !event->unit[0] && event_role(&attr) == ROLE_CLOCK ? "ns" : event->unit);
@@ -60,6 +66,13 @@ void counts_describe(struct counts *counts, const struct plan *plan, const struc
     }
     text_format(counts->domain, sizeof counts->domain, "%s%s%s", user ? "user" : "",
                 user && kernel ? "+" : "", kernel ? "kernel" : "");
+}
+
+void counts_take_rank(struct counts *counts)
+{
+    struct launch launch = launcher_ask();
+    counts->rank = launch.rank >= 0 ? (double)launch.rank : NAN;
+    counts->ranks = launch.ranks ? (double)launch.ranks : NAN;
 }
 
 struct count *counts_new_row(const struct counts *counts)
@@ -141,6 +154,8 @@ void counts_free(struct counts *counts)
     }
     ARRAY_FREE(counts->parts);
     ARRAY_FREE(counts->events);
+    ARRAY_FREE(counts->mpi.calls);
+    ARRAY_FREE(counts->job.spreads);
     free(counts->totals);
     notes_free(&counts->notes);
     counts_init(counts);

@@ -20,19 +20,53 @@ struct counts_event {
     char name[EVENT_NAME_SIZE];
     char unit[32];
     char reason[REASON_SIZE]; /* why it has no value anywhere */
+    bool per_node;            /* as energy is: every rank on a node sees the same count */
 };
 
-enum split { SPLIT_NONE, SPLIT_CPU, SPLIT_CORE, SPLIT_SOCKET, SPLIT_THREAD, SPLIT_PROCESS };
+enum split {
+    SPLIT_NONE,
+    SPLIT_CPU,
+    SPLIT_CORE,
+    SPLIT_SOCKET,
+    SPLIT_THREAD,
+    SPLIT_PROCESS,
+    SPLIT_REGION
+};
 
-/* A CPU, core, socket, thread or process. */
+/* A CPU, core, socket, thread or process; or a region of a thread. */
 struct counts_part {
     int cpu, core, socket, cpu_count;
     int pid, ppid, tid;
-    int depth; /* in the tree of processes, which are listed parents first */
+    int depth; /* in the tree of processes or regions, which are listed parents first */
     char comm[64];
-    char reason[REASON_SIZE / 2]; /* why it has no values */
-    struct count *own;            /* one for each event */
-    struct count *subtree;        /* a process with its descendants; else NULL */
+    char region[128];
+    double calls, elapsed_s, begin_s; /* of a region; the last only in a trace */
+    char reason[REASON_SIZE / 2];     /* why it has no values */
+    struct count *own;                /* one for each event */
+    struct count *subtree;            /* a process with its descendants; else NULL */
+};
+
+struct mpi_call {
+    char name[40], kind[16];
+    double calls, time_s, bytes;
+};
+
+struct counts_mpi {
+    double mpi_s, application_s;
+    char reason[REASON_SIZE]; /* why it was not measured */
+    ARRAY(struct mpi_call) calls;
+};
+
+struct rank_spread {
+    char name[EVENT_NAME_SIZE];
+    double minimum, mean, maximum;
+    double minimum_rank, maximum_rank, ranks;
+};
+
+/* Of counts that were merged from ranks. */
+struct counts_job {
+    double ranks, nodes, slowest_rank;
+    ARRAY(struct rank_spread) spreads;
 };
 
 struct counts {
@@ -46,6 +80,9 @@ struct counts {
     double time_s; /* the end of an interval, since the start */
     double user_s, system_s, peak_memory_bytes;
     double runs, exit_status;
+    double rank, ranks; /* as the launcher told them */
+    struct counts_mpi mpi;
+    struct counts_job job;
     struct counts_machine {
         char host[72], model[128];
         double clock_mhz, l1_line_bytes, l2_line_bytes;
@@ -58,6 +95,8 @@ struct counts {
 void counts_init(struct counts *counts);
 /* Takes the events and the counting domain of a plan, and what it needs of the machine. */
 void counts_describe(struct counts *counts, const struct plan *plan, const struct machine *machine);
+/* Takes the rank of this process, if a launcher started it. */
+void counts_take_rank(struct counts *counts);
 /* A count for each event, all absent. The counts own it once it is stored in them. */
 struct count *counts_new_row(const struct counts *counts);
 /* The same, from a tally for each event of the plan, in the events' units. */

@@ -4,11 +4,12 @@
 
 enum { SCHEMA = 1 };
 
-/* An unknown REAL or WHOLE, and an empty TEXT, are left out unless `always`: then they are null. */
+/* An unknown REAL or WHOLE, an empty TEXT and a false FLAG are left out unless `always`: then they
+ * are null. */
 struct json_field {
     const char *name; /* NULL ends a table */
     size_t offset, size;
-    enum { REAL, WHOLE, ID, TEXT } kind;
+    enum { REAL, WHOLE, ID, TEXT, FLAG } kind;
     bool always;
 };
 
@@ -25,6 +26,8 @@ static const struct json_field document_fields[] = {
     FIELD(counts, "target", TEXT, target, false),
     FIELD(counts, "method", TEXT, method, false),
     FIELD(counts, "domain", TEXT, domain, false),
+    FIELD(counts, "rank", WHOLE, rank, false),
+    FIELD(counts, "ranks", WHOLE, ranks, false),
     FIELD(counts, "runs", WHOLE, runs, false),
     FIELD(counts, "exit_status", WHOLE, exit_status, false),
     FIELD(counts, "user_s", REAL, user_s, false),
@@ -48,6 +51,7 @@ static const struct json_field machine_fields[] = {
 static const struct json_field event_fields[] = {
     FIELD(counts_event, "event", TEXT, name, true),
     FIELD(counts_event, "unit", TEXT, unit, false),
+    FIELD(counts_event, "per_node", FLAG, per_node, false),
     {0},
 };
 
@@ -59,9 +63,40 @@ static const struct json_field count_fields[] = {
     {0},
 };
 
+static const struct json_field mpi_fields[] = {
+    FIELD(counts_mpi, "mpi_s", REAL, mpi_s, true),
+    FIELD(counts_mpi, "application_s", REAL, application_s, true),
+    FIELD(counts_mpi, "reason", TEXT, reason, false),
+    {0},
+};
+
+static const struct json_field call_fields[] = {
+    FIELD(mpi_call, "name", TEXT, name, false),   FIELD(mpi_call, "kind", TEXT, kind, false),
+    FIELD(mpi_call, "calls", WHOLE, calls, true), FIELD(mpi_call, "time_s", REAL, time_s, true),
+    FIELD(mpi_call, "bytes", WHOLE, bytes, true), {0},
+};
+
+static const struct json_field job_fields[] = {
+    FIELD(counts_job, "ranks", WHOLE, ranks, true),
+    FIELD(counts_job, "nodes", WHOLE, nodes, true),
+    FIELD(counts_job, "slowest_rank", WHOLE, slowest_rank, true),
+    {0},
+};
+
+static const struct json_field spread_fields[] = {
+    FIELD(rank_spread, "name", TEXT, name, false),
+    FIELD(rank_spread, "minimum", WHOLE, minimum, true),
+    FIELD(rank_spread, "mean", WHOLE, mean, true),
+    FIELD(rank_spread, "maximum", WHOLE, maximum, true),
+    FIELD(rank_spread, "minimum_rank", WHOLE, minimum_rank, true),
+    FIELD(rank_spread, "maximum_rank", WHOLE, maximum_rank, true),
+    FIELD(rank_spread, "ranks", WHOLE, ranks, true),
+    {0},
+};
+
 static const struct {
     const char *name;
-    struct json_field fields[4];
+    struct json_field fields[9];
 } splits[] = {
     [SPLIT_CPU] = {"cpus", {PART_ID(cpu)}},
     [SPLIT_CORE] = {"cores", {PART_ID(socket), PART_ID(core), PART_ID(cpu_count)}},
@@ -70,12 +105,20 @@ static const struct {
                       {PART_ID(tid), PART_ID(pid), FIELD(counts_part, "comm", TEXT, comm, true)}},
     [SPLIT_PROCESS] = {"processes",
                        {PART_ID(pid), PART_ID(ppid), FIELD(counts_part, "comm", TEXT, comm, true)}},
+    [SPLIT_REGION] = {"regions",
+                      {FIELD(counts_part, "name", TEXT, region, true), PART_ID(depth), PART_ID(tid),
+                       PART_ID(pid), FIELD(counts_part, "comm", TEXT, comm, true),
+                       FIELD(counts_part, "calls", WHOLE, calls, true),
+                       FIELD(counts_part, "begin_s", REAL, begin_s, false),
+                       FIELD(counts_part, "elapsed_s", REAL, elapsed_s, true)}},
 };
 
 static json_t *field_value(const struct json_field *field, const void *at)
 {
     if (field->kind == TEXT)
         return *(const char *)at || field->always ? json_text(at) : NULL;
+    if (field->kind == FLAG)
+        return *(const bool *)at ? json_true() : NULL;
     if (field->kind == ID)
         return json_integer(*(const int *)at);
     double number = *(const double *)at;
@@ -111,6 +154,26 @@ static json_t *row_to_json(const struct counts *counts, const struct counts_part
     return list;
 }
 
+static void put_job(json_t *document, const struct counts *counts)
+{
+    if (!isnan(counts->mpi.mpi_s) || counts->mpi.reason[0]) {
+        json_t *mpi = put_fields(json_object(), mpi_fields, &counts->mpi);
+        json_t *calls = isnan(counts->mpi.mpi_s) ? json_null() : json_array();
+        ARRAY_EACH(call, counts->mpi.calls)
+            json_array_append_new(calls, put_fields(json_object(), call_fields, call));
+        json_object_set_new(mpi, "calls", calls);
+        json_object_set_new(document, "mpi", mpi);
+    }
+    if (!isnan(counts->job.ranks)) {
+        json_t *job = put_fields(json_object(), job_fields, &counts->job);
+        json_t *spreads = json_array();
+        ARRAY_EACH(spread, counts->job.spreads)
+            json_array_append_new(spreads, put_fields(json_object(), spread_fields, spread));
+        json_object_set_new(job, "spread", spreads);
+        json_object_set_new(document, "job", job);
+    }
+}
+
 json_t *counts_to_json(const struct counts *counts, struct metrics_source source)
 {
     json_t *document = put_fields(json_pack("{si}", "schema", SCHEMA), document_fields, counts);
@@ -122,6 +185,7 @@ json_t *counts_to_json(const struct counts *counts, struct metrics_source source
                         put_fields(json_object(), machine_fields, &counts->machine));
     json_object_set_new(document, "counters", row_to_json(counts, NULL, counts->totals));
     json_object_set_new(document, "metrics", source.describe(source.context, counts->totals));
+    put_job(document, counts);
     if (counts->split == SPLIT_NONE)
         return document;
     json_t *parts = json_array();
@@ -155,7 +219,9 @@ static bool get_fields(const json_t *object, const struct json_field *fields, vo
         double number = json_number_value(value);
         if (!value)
             continue;
-        if (field->kind == TEXT && json_is_string(value))
+        if (field->kind == FLAG)
+            *(bool *)at = json_is_true(value);
+        else if (field->kind == TEXT && json_is_string(value))
             text_copy(at, field->size, json_string_value(value));
         else if (field->kind == TEXT)
             return fail(error, 0, "\"%s\" of %s is not a string", field->name, where);
@@ -227,7 +293,7 @@ static int depth_of_last(const struct counts *counts)
 
 static bool get_part(struct counts *counts, const json_t *item, struct error *error)
 {
-    ARRAY_PUSH(counts->parts, (struct counts_part){.own = counts_new_row(counts)});
+    ARRAY_PUSH(counts->parts, (struct counts_part){.begin_s = NAN, .own = counts_new_row(counts)});
     struct counts_part *part = &ARRAY_LAST(counts->parts);
     const json_t *own = member_of(item, "counters");
     const json_t *subtree = member_of(item, "subtree");
@@ -237,7 +303,8 @@ static bool get_part(struct counts *counts, const json_t *item, struct error *er
     if (!get_fields(item, splits[counts->split].fields, part, where, error) ||
         !is_list(own, "counters", error) || !is_list(subtree, "subtree", error))
         return false;
-    part->depth = counts->split == SPLIT_PROCESS ? depth_of_last(counts) : 0;
+    if (counts->split == SPLIT_PROCESS)
+        part->depth = depth_of_last(counts);
     part->subtree = subtree ? counts_new_row(counts) : NULL;
     return get_row(counts, own, part, part->own, error) &&
            (!subtree || get_row(counts, subtree, part, part->subtree, error));
@@ -255,6 +322,28 @@ static bool get_parts(struct counts *counts, const json_t *document, struct erro
                 return false;
     }
     return true;
+}
+
+static bool get_job(struct counts *counts, const json_t *document, struct error *error)
+{
+    const json_t *mpi = member_of(document, "mpi");
+    const json_t *job = member_of(document, "job");
+    const json_t *calls = member_of(mpi, "calls");
+    const json_t *spreads = member_of(job, "spread");
+    bool valid = (!mpi || get_fields(mpi, mpi_fields, &counts->mpi, "\"mpi\"", error)) &&
+                 (!job || get_fields(job, job_fields, &counts->job, "\"job\"", error)) &&
+                 is_list(calls, "calls", error) && is_list(spreads, "spread", error);
+    for (size_t i = 0; valid && i < json_array_size(calls); i++) {
+        ARRAY_EXTEND(counts->mpi.calls, i + 1);
+        valid = get_fields(json_array_get(calls, i), call_fields, &ARRAY_LAST(counts->mpi.calls),
+                           "an MPI call", error);
+    }
+    for (size_t i = 0; valid && i < json_array_size(spreads); i++) {
+        ARRAY_EXTEND(counts->job.spreads, i + 1);
+        valid = get_fields(json_array_get(spreads, i), spread_fields,
+                           &ARRAY_LAST(counts->job.spreads), "a spread", error);
+    }
+    return valid;
 }
 
 static bool check_kind(const json_t *document, struct error *error)
@@ -293,5 +382,5 @@ bool counts_from_json(struct counts *counts, const json_t *document, struct erro
     }
     counts->totals = counts_new_row(counts);
     return get_row(counts, totals, NULL, counts->totals, error) &&
-           get_parts(counts, document, error);
+           get_parts(counts, document, error) && get_job(counts, document, error);
 }

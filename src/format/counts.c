@@ -8,12 +8,34 @@
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
+/* A region's rates are over its own time, not the run's. */
+static void put_region_metrics(const struct derived *derived, json_t *regions)
+{
+    for (size_t i = 0; i < json_array_size(regions); i++) {
+        const struct counts_part *part = &derived->counts->parts.items[i];
+        struct counts alone = *derived->counts;
+        struct derived own = *derived;
+        const char *name;
+        json_t *value;
+        alone.elapsed_s = part->elapsed_s;
+        own.counts = &alone;
+        json_t *object = json_object_get(json_array_get(regions, i), "metrics");
+        json_object_foreach(object, name, value)
+        {
+            double number = derived_named(&own, name, part->own);
+            if (isfinite(number))
+                json_real_set(value, number);
+        }
+    }
+}
+
 /* An interval is one line, so that a reader can follow them as they come. */
 static void write_counts_json(const struct derived *derived, const struct counts_style *style,
                               FILE *out)
 {
     json_t *document = derived_to_json(derived);
     (void)style;
+    put_region_metrics(derived, json_object_get(document, "regions"));
     if (isnan(derived->counts->time_s)) {
         json_write_document(document, out);
     } else {
@@ -69,6 +91,8 @@ struct part_label counts_part_label(enum split split, const struct counts_part *
         text_format(label.text, sizeof label.text, "S%d-D0-C%d", part->socket, part->core);
     else if (split == SPLIT_SOCKET)
         text_format(label.text, sizeof label.text, "S%d", part->socket);
+    else if (split == SPLIT_REGION)
+        text_format(label.text, sizeof label.text, "%s-%d", part->region, part->tid);
     else
         text_format(label.text, sizeof label.text, "%s-%d", part->comm,
                     split == SPLIT_THREAD ? part->tid : part->pid);

@@ -47,9 +47,10 @@ void write_counts_machine(const struct counts_machine *machine, FILE *out);
 void write_counts_metrics(const struct derived *derived, bool all, FILE *out);
 /* False, with nothing written, if the counts do not allow it. */
 bool write_counts_topdown(const struct derived *derived, bool continues, FILE *out);
+void write_counts_job(const struct counts *counts, FILE *out);
 
 struct part_label {
-    char text[96];
+    char text[192];
 };
 /* As perf names it: CPU3, S0-D0-C1, S0 or cc1-4121. Not yet safe to show. */
 struct part_label counts_part_label(enum split split, const struct counts_part *part);

@@ -18,21 +18,22 @@ static void write_text(const char *text, FILE *out)
 
 static void write_place(enum split split, const struct counts_part *part, FILE *out)
 {
-    bool task = split == SPLIT_THREAD || split == SPLIT_PROCESS;
+    bool task = split == SPLIT_THREAD || split == SPLIT_PROCESS || split == SPLIT_REGION;
     write_number(split == SPLIT_CORE || split == SPLIT_SOCKET ? (double)part->socket : NAN, "%.0f",
                  out);
     write_number(split == SPLIT_CORE ? (double)part->core : NAN, "%.0f", out);
     write_number(split == SPLIT_CPU ? (double)part->cpu : NAN, "%.0f", out);
     write_number(task ? (double)part->pid : NAN, "%.0f", out);
     write_number(split == SPLIT_PROCESS ? (double)part->ppid : NAN, "%.0f", out);
-    write_number(split == SPLIT_THREAD ? (double)part->tid : NAN, "%.0f", out);
-    write_text(task ? part->comm : "", out);
+    write_number(task && split != SPLIT_PROCESS ? (double)part->tid : NAN, "%.0f", out);
+    write_text(split == SPLIT_REGION ? part->region : task ? part->comm : "", out);
 }
 
 /* `part` is NULL for the totals. */
 static void write_csv_rows(const struct derived *derived, const struct counts_part *part, FILE *out)
 {
-    static const char *const scopes[] = {"total", "cpu", "core", "socket", "thread", "process"};
+    static const char *const scopes[] = {"total",  "cpu",     "core",  "socket",
+                                         "thread", "process", "region"};
     const struct counts *counts = derived->counts;
     const struct count *row = part ? part->own : counts->totals;
     enum split split = part ? counts->split : SPLIT_NONE;

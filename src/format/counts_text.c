@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "format/counts.h"
 
-enum { DEEPEST_INDENT = 16, CELL_SIZE = 64 };
+enum { DEEPEST_INDENT = 16, REGION_TITLE_WIDTH = 37, CELL_SIZE = 64 };
 
 struct cell_text {
     char text[CELL_SIZE];
@@ -81,6 +81,9 @@ static struct part_label row_label(const struct counts *counts, const struct cou
     int indent = 2 * MIN(part->depth, DEEPEST_INDENT);
     if (subtree)
         text_format(label.text, sizeof label.text, "%7s %*s+ descendants", "", indent, "");
+    else if (counts->split == SPLIT_REGION)
+        text_format(label.text, sizeof label.text, "%7d %9.0f %11.6f  %*s%s", part->tid,
+                    part->calls, part->elapsed_s, indent, "", part->region);
     else if (counts->split == SPLIT_PROCESS || counts->split == SPLIT_THREAD)
         text_format(label.text, sizeof label.text, "%7d %*s%s",
                     counts->split == SPLIT_THREAD ? part->tid : part->pid, indent, "", part->comm);
@@ -97,6 +100,7 @@ static int *measure_columns(const struct counts *counts)
 {
     size_t events = counts->events.count;
     int *widths = memory_zeroed(events + 1, sizeof *widths);
+    widths[events] = counts->split == SPLIT_REGION ? REGION_TITLE_WIDTH : 0;
     ARRAY_EACH(part, counts->parts) {
         for (int subtree = 0; subtree <= has_children(counts, part); subtree++) {
             const struct count *row = subtree ? part->subtree : part->own;
@@ -133,7 +137,9 @@ static void write_table_row(const struct derived *derived, const struct bound_me
 
 static void write_parts(const struct derived *derived, FILE *out)
 {
-    static const char *const titles[] = {[SPLIT_THREAD] = "    tid", [SPLIT_PROCESS] = "    pid"};
+    static const char *const titles[] = {[SPLIT_THREAD] = "    tid",
+                                         [SPLIT_PROCESS] = "    pid",
+                                         [SPLIT_REGION] = "    tid     calls     seconds  region"};
     const struct counts *counts = derived->counts;
     AUTO_FREE int *widths = measure_columns(counts);
     const struct bound_metric *ipc = NULL;
@@ -159,6 +165,8 @@ static void write_heading(const struct counts *counts, FILE *out)
 {
     write_safe("\n Counts%*s", 0, counts->target[0] ? " for " : "", out);
     write_safe("%*s", 0, counts->target, out);
+    if (!isnan(counts->rank))
+        fprintf(out, ", rank %.0f", counts->rank);
     if (counts->domain[0])
         write_safe(", domain %*s", 0, counts->domain, out);
     if (counts->runs > 1)
@@ -204,6 +212,7 @@ void write_counts_text(const struct derived *derived, const struct counts_style 
         if (style->whole_report)
             write_counts_topdown(derived, false, out);
     }
+    write_counts_job(counts, out);
     if (!interval)
         write_times(counts, out);
     ARRAY_EACH(note, counts->notes.list)

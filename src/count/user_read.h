@@ -1,0 +1,14 @@
+/* Reads a hardware counter without a system call: by rdpmc on x86, and through the PMU's registers
+ * on arm64. Only the thread that is counted may read. */
+#pragma once
+
+#include "count/tally.h"
+#include "event/event.h"
+
+/* Arm's driver must be asked for the access when the event is opened. */
+void user_read_request(struct perf_event_attr *attr);
+/* NULL where the kernel does not allow the access. A child of fork() has no such mapping. */
+struct perf_event_mmap_page *user_read_map(int descriptor);
+void user_read_unmap(struct perf_event_mmap_page *page);
+/* False if only read() can tell, as when the event has no counter at this moment. */
+bool user_read(const volatile struct perf_event_mmap_page *page, struct reading *reading);

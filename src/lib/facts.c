@@ -1,0 +1,103 @@
+#include "lib/facts.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "event/open.h"
+#include "lib/guard.h"
+
+static struct machine machine;
+
+const char *pmutop_version(void)
+{
+    return PMUTOP_VERSION;
+}
+
+uint64_t pmutop_real_ns(void)
+{
+    return clock_now_ns();
+}
+
+uint64_t pmutop_thread_ns(void)
+{
+    return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static bool load_step(void *context, struct error *error)
+{
+    (void)error;
+    machine_load(context, "/sys");
+    return true;
+}
+
+static void load_once(void)
+{
+    guarded(load_step, &machine);
+}
+
+const struct machine *facts_machine(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_once);
+    return &machine;
+}
+
+/* The kernel refuses a group that needs more counters than there are. */
+static uint64_t count_counters(void)
+{
+    int descriptors[64];
+    size_t count = 0;
+    for (; count < COUNT_OF(descriptors); count++) {
+        struct perf_event_attr attr = event_dummy_attr();
+        attr.type = PERF_TYPE_HARDWARE;
+        attr.config = PERF_COUNT_HW_INSTRUCTIONS;
+        attr.disabled = !count;
+        descriptors[count] =
+            event_open(&attr, (struct scope){SCOPE_TASK, 0}, -1, count ? descriptors[0] : -1);
+        if (descriptors[count] < 0)
+            break;
+    }
+    for (size_t i = 0; i < count; i++)
+        close(descriptors[i]);
+    return count;
+}
+
+static struct machine_cache cache_at(int level)
+{
+    const struct machine_cache *cache = machine_data_cache(&machine, level);
+    return cache ? *cache : (struct machine_cache){0};
+}
+
+uint64_t pmutop_machine(enum pmutop_fact fact)
+{
+    if (fact == PMUTOP_COUNTERS)
+        return count_counters();
+    facts_machine();
+    const uint64_t facts[] = {
+        [PMUTOP_CPUS] = machine.cpus.count,
+        [PMUTOP_CORES] = machine.cores,
+        [PMUTOP_SOCKETS] = machine.sockets,
+        [PMUTOP_NODES] = machine.nodes,
+        [PMUTOP_CLOCK_KHZ] = (uint64_t)(machine.mhz * 1000),
+        [PMUTOP_MEMORY_BYTES] = machine.memory_bytes,
+        [PMUTOP_LINE_BYTES] = cache_at(1).line_bytes,
+        [PMUTOP_L1_BYTES] = cache_at(1).bytes,
+        [PMUTOP_L2_BYTES] = cache_at(2).bytes,
+        [PMUTOP_L3_BYTES] = cache_at(3).bytes,
+    };
+    return (size_t)fact < COUNT_OF(facts) ? facts[fact] : 0;
+}
+
+const char *pmutop_machine_model(void)
+{
+    return facts_machine()->model;
+}
+
+int pmutop_query(const char *events)
+{
+    pmutop_set *set;
+    int status = pmutop_set_create(&set, events ? events : "", 0);
+    pmutop_set_destroy(set);
+    return status;
+}

@@ -1,0 +1,41 @@
+"""The costs of a read, of the MPI wrapper, and of merging ranks."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from harness import PMUTOP, report, run
+from library_tools import SOURCES, build, install, write_ranks
+
+
+def medians(*commands):
+    """Each prints nanoseconds last. They take turns."""
+    rounds = [[float(run(each).stdout.split()[-1]) for each in commands] for _ in range(5)]
+    return map(statistics.median, zip(*rounds))
+
+
+def read(scores):
+    with tempfile.TemporaryDirectory() as folder:
+        prefix, source = install(Path(folder)), SOURCES / "papi_program.c"
+        programs = [[build(prefix, source, name), "time"] for name in ("pmutop-papi", "papi")]
+        scores.ratio("PAPI_read of two software events", *medians(*programs), "ns", 1, "PAPI")
+
+
+def wrapper(scores):
+    with tempfile.TemporaryDirectory() as folder:
+        program = [Path(folder) / "ranks", "time"]
+        run("mpicc.mpich -O2", SOURCES / "ranks.c", "-o", program[0])
+        bare, wrapped = medians(program, [PMUTOP, "stat", "--mpi", "--", *program])
+    scores.figure("added to an MPI call", wrapped - bare, "ns", at_most=200)
+
+
+def merge(scores):
+    with tempfile.TemporaryDirectory() as folder:
+        names = write_ranks(Path(folder), 10_000, 48)
+        began = time.monotonic()
+        assert report(names, cwd=folder)["job"]["ranks"] == 10_000
+        scores.figure("merging 10,000 ranks", time.monotonic() - began, "s", at_most=5)
+
+
+BENCHMARKS = {"library-read": read, "mpi-wrapper": wrapper, "mpi-merge": merge}

@@ -1,0 +1,72 @@
+"""libpmutop and its PAPI layer, as installed."""
+
+import re
+
+import pytest
+from pytest import approx
+
+from harness import PMUTOP, ROOT, WORKLOADS, report, run
+from library_tools import SOURCES, build, install
+
+EXAMPLES = re.findall(r"```(c|cpp)\n(.*?)```", (ROOT / "doc/library.md").read_text(), re.S)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("prefix"))
+
+
+@pytest.fixture(scope="module")
+def inside(prefix):
+    return build(prefix, SOURCES / "inside.c", "pmutop")
+
+
+@pytest.mark.parametrize("trace", [0, 1])
+def test_regions_give_each_thread_its_own_page_faults(inside, tmp_path, trace):
+    env = {"PMUTOP_OUTPUT": "out.json", "PMUTOP_EVENTS": "page-faults", "PMUTOP_TRACE": str(trace)}
+    run(inside, "threads", env=env, cwd=tmp_path)
+    inner = [part for part in report(tmp_path / "out.json")["regions"] if part["depth"]]
+    found = sorted(part["counters"][0]["value"] for part in inner)
+    assert found == approx([1000] * 3 + [2000] * 3 if trace else [3000, 6000], abs=3)
+    assert "    inner" in run(PMUTOP, "report -i", tmp_path / "out.json").stdout
+
+
+def test_callbacks_and_histograms_keep_the_period_and_have_the_address(inside):
+    assert run(inside, "overflow").stdout == "50 10\n"
+
+
+def test_a_child_counts_for_itself_and_leaves_its_parents_set_running(inside):
+    for program in (inside, WORKLOADS / "inside"):  # shared, and static
+        assert list(map(int, run(program, "fork").stdout.split())) == approx([3000, 1000], abs=20)
+
+
+def test_the_library_exports_only_its_own_names_and_neither_exits_nor_starts_threads(prefix):
+    library = prefix / "lib/libpmutop.so"
+    exported = run("nm -D --defined-only -j", library).stdout.split()
+    assert {re.sub(r"pmutop_\w+@@", "", name) for name in exported} == {"PMUTOP_1"}
+    needed = run("nm -D -u", library).stdout + run("readelf -d", library).stdout
+    assert not re.search(r"\b_?exit@|pthread_create|ncurses|libbpf", needed)
+
+
+def test_a_papi_program_gets_the_codes_and_counts_that_papi_gives(prefix):
+    ours, theirs = (
+        run(build(prefix, SOURCES / "papi_program.c", package)).stdout.splitlines()
+        for package in ("pmutop-papi", "papi")
+    )
+    counts = list(map(int, ours[1].split()))
+    assert counts == approx([1000, 2000, 500, 20], rel=0.01)
+    if theirs[0].split()[4] != "0":
+        pytest.skip("the installed PAPI has no perf events on this machine")
+    assert ours[0] == theirs[0]
+    assert counts == approx(list(map(int, theirs[1].split())), rel=0.02)
+
+
+@pytest.mark.parametrize("number", range(4))
+def test_the_examples_of_the_manual_compile_and_run(prefix, tmp_path, number):
+    assert len(EXAMPLES) == 4
+    language, text = EXAMPLES[number]
+    source = tmp_path / f"example.{language}"
+    source.write_text(text)
+    package = "pmutop-papi" if "papi.h" in text else "pmutop"
+    program = build(prefix, source, package, "cc" if language == "c" else "c++")
+    assert run(program, cwd=tmp_path).stdout or report(*tmp_path.glob("*.json"))["regions"]
