@@ -303,8 +303,11 @@ static bool take_key(void *state, struct app *app, const struct key *key)
     /* A key can come before the first drawing. */
     build_if_needed(view, app, view->scroller.area.width ? view->scroller.area.width : USUAL_WIDTH);
     const struct tree_node *node = cursor_node(view);
+    bool is_function = node->depth && trace_frame_function(profile, node->frame);
     const struct tree_node *next = moved_to(view, app, key);
-    if (key->action == ACTION_ENTER || (key->kind == KEY_IS_CLICK && next == node)) {
+    bool clicked_again = key->kind == KEY_IS_CLICK && next && next->depth == node->depth &&
+                         next->left_period == node->left_period;
+    if (key->action == ACTION_ENTER || clicked_again) {
         zoom_to(view, node);
     } else if (next) {
         set_path(view, next, &view->cursor);
@@ -317,7 +320,7 @@ static bool take_key(void *state, struct app *app, const struct key *key)
         return go_back(view);
     } else {
         return key->action == ACTION_FLAME ||
-               (node->depth && trace_frame_function(profile, node->frame) &&
+               (is_function &&
                 app_act_on_function(app, key, node->frame, app->query.selection.zoom));
     }
     return true;

@@ -4,7 +4,7 @@
 #include "ui/app.h"
 
 /* A function's name in exactly `width` cells, shortened with care. */
-void draw_function_name(struct pen *pen, struct profile *profile, uint32_t function, int width,
+void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, int width,
                         enum style plain);
 /* For the status line: its whole name and file, or why it has no name. */
 void draw_function_status(struct pen *pen, const struct app *app, uint32_t function);
