@@ -8,7 +8,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 .PHONY: fuzz fuzzers soak
 
 fuzz:
-	@.make/packages install build test
+	@.make/packages install build test sanitize
 	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload
 	@$(SUBMAKE) BUILD=build/fuzz CC=$(CLANG) SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g' fuzzers
 	@$(PYTHON) -B tests/fuzz/main.py build/fuzz $(FUZZ_SECONDS) $(FUZZ)

@@ -33,8 +33,8 @@ static void draw_chart(struct pen pen, int height, const struct bound_figure *fi
     figure_series(figure, sheet, position, BOARD_TICKS, points, count);
     for (size_t i = 0; i < count; i++)
         highest = fmax(highest, points[i]);
-    draw_title(pen, figure, subject, figure_of_row(figure, sheet, sheet->rows.items[position]),
-               highest);
+    double value = figure_of_row(figure, sheet, sheet->rows.items[position]);
+    draw_title(pen, figure, subject, value, fmax(highest, value));
     /* A floor under the scale keeps the noise of a quiet figure low. */
     double notable = isfinite(figure->kind->warm) ? figure->kind->warm / 10 : 0;
     double top = fmax(highest, figure->kind->factor == 100 ? 100 : notable);

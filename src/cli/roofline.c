@@ -96,6 +96,9 @@ static bool count_command(const struct options *options, const struct machine *m
     meter_take(&meter, true, counts);
     command_end(&target.command, ending ? ending : SIGTERM);
     counts->exit_status = target.command.status;
+    if (target.command.status)
+        notes_set(&counts->notes, "status", "the command ended with status %d",
+                  target.command.status);
     return true;
 }
 
@@ -126,7 +129,7 @@ static int run_roofline(struct options *options)
         roofline.derived = &derived;
     }
     format->write(&roofline, output.stream);
-    return output_commit(&output, &error) ? (int)counts.exit_status : print_error(&error);
+    return output_commit(&output, &error) ? STATUS_DONE : print_error(&error);
 }
 
 static OPTION_SETTER(set_amount)

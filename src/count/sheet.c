@@ -75,6 +75,10 @@ static void add_tasks(struct sheet *sheet)
                                                        : row_of_process(sheet, account->process);
         struct sheet_row *row = &sheet->all.items[index];
         add_source(sheet, row, account->history, account->tallies);
+        /* A list has no row for what is gone, but its total is still that of the tree. */
+        if (query->since_start && !query->process && account->departed &&
+            (query->layout == LAYOUT_PROCESSES || query->layout == LAYOUT_THREADS))
+            add_tallies(&sheet->total, account->departed->total, BOARD_SLOTS);
         row->exited &= account->exited;
         row->members += row->account && !account->exited;
         sheet->threads += !account->exited;

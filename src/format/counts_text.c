@@ -80,7 +80,7 @@ static struct part_label row_label(const struct counts *counts, const struct cou
     struct part_label label = counts_part_label(counts->split, part);
     int indent = 2 * MIN(part->depth, DEEPEST_INDENT);
     if (subtree)
-        text_format(label.text, sizeof label.text, "%7s %*s+ descendants", "", indent, "");
+        text_format(label.text, sizeof label.text, "%7s %*swith descendants", "", indent, "");
     else if (counts->split == SPLIT_REGION)
         text_format(label.text, sizeof label.text, "%7d %9.0f %11.6f  %*s%s", part->tid,
                     part->calls, part->elapsed_s, indent, "", part->region);

@@ -159,17 +159,22 @@ json_t *derived_to_json(const struct derived *derived)
 /* For each second on a CPU, as in perf; without a clock, for each second that passed. */
 static struct remark rate_of(const struct counts *counts, const struct count *row, size_t event)
 {
-    static const char *const labels[] = {"/sec", "K/sec", "M/sec", "G/sec"};
+    static const char *const labels[] = {"/s elapsed", "K/s elapsed", "M/s elapsed", "G/s elapsed",
+                                         "/sec",       "K/sec",       "M/sec",       "G/sec"};
+    enum { PREFIXES = COUNT_OF(labels) / 2 };
     double seconds = counts->elapsed_s;
+    size_t first_label = 0; /* perf's "/sec" is a second on a CPU */
     for (size_t i = counts->events.count; i--;)
-        if (!isnan(row[i].value) && metric_event_is(counts->events.items[i].name, "task-clock"))
+        if (!isnan(row[i].value) && metric_event_is(counts->events.items[i].name, "task-clock")) {
             seconds = row[i].value / 1e9;
+            first_label = PREFIXES;
+        }
     double rate =
         seconds > 0 && !counts->events.items[event].unit[0] ? row[event].value / seconds : NAN;
     size_t prefix = 0;
-    for (; rate >= 1000 && prefix + 1 < COUNT_OF(labels); prefix++)
+    for (; rate >= 1000 && prefix + 1 < PREFIXES; prefix++)
         rate /= 1000;
-    return (struct remark){rate, 3, labels[prefix]};
+    return (struct remark){rate, 3, labels[first_label + prefix]};
 }
 
 /* The groups whose metrics read well as a remark on their first event. */

@@ -1,17 +1,21 @@
-/* The loops that find a CPU's limits, in the widest vectors that it has. Any thread. */
+/* The loops that measure a machine's roofs, in assembly so that no compiler setting changes them.
+ * Any thread. */
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
-enum { KERNEL_CHAINS = 12, KERNEL_BLOCK = 64 };
+/* Of a triad's arrays: what their length is a multiple of. They are aligned to 64 bytes. */
+enum { TRIAD_BLOCK_BYTES = 1024 };
 
 struct kernels {
     const char *name;
-    unsigned lanes; /* doubles in a vector */
-    /* Each round is a multiplication and an addition on KERNEL_CHAINS vectors. */
-    double (*multiply_add)(size_t rounds, double factor);
-    /* a = b * s + c. The arrays are aligned, and `count` is a multiple of KERNEL_BLOCK. */
-    void (*triad)(double *a, const double *b, const double *c, size_t count, size_t rounds);
+    unsigned vector_bits;
+    unsigned flops_per_round; /* in double precision */
+    void (*multiply_add)(uint64_t rounds);
+    /* sum = left * factor + right */
+    void (*triad)(double *sum, const double *left, const double *right, size_t bytes);
 };
 
-const struct kernels *kernels_choose(void);
+/* For the widest vectors that this CPU and kernel allow; with no name on any other architecture. */
+struct kernels kernels_choose(void);

@@ -9,7 +9,8 @@
 #include "base/thread.h"
 #include "roof/kernels.h"
 
-enum { TRIALS = 4, ARRAYS = 3, MIB = 1 << 20, STAGGER = 5 * KERNEL_BLOCK };
+enum { KERNEL_BLOCK = TRIAD_BLOCK_BYTES / sizeof(double) };
+enum { TRIALS = 4, ARRAYS = 3, MIB = 1 << 20, STAGGER = 5 * KERNEL_BLOCK / 2 };
 #define TRIAL_NS (40 * NS_PER_MS)
 
 /* The threads of one measurement run their trials at the same times. */
@@ -25,7 +26,6 @@ struct runner {
     size_t cpu;
     double *memory;
     double rates[TRIALS]; /* FLOPs or bytes a nanosecond */
-    volatile double result;
 };
 
 /* Returns the work done. */
@@ -34,12 +34,13 @@ static double run_batch(struct runner *runner, const struct kernels *kernels)
     enum { ROUNDS = 50000 };
     size_t count = runner->crew->count;
     if (!count) {
-        runner->result = kernels->multiply_add(ROUNDS, 0.5);
-        return 2.0 * ROUNDS * KERNEL_CHAINS * kernels->lanes;
+        kernels->multiply_add(ROUNDS);
+        return (double)ROUNDS * kernels->flops_per_round;
     }
     size_t rounds = MIB / count + 1;
     double *b = runner->memory + count + STAGGER;
-    kernels->triad(runner->memory, b, b + count + STAGGER, count, rounds);
+    for (size_t round = 0; round < rounds; round++)
+        kernels->triad(runner->memory, b, b + count + STAGGER, count * sizeof(double));
     return (double)(rounds * count * ARRAYS * sizeof(double));
 }
 
@@ -47,7 +48,7 @@ static void *run_trials(void *context)
 {
     struct runner *runner = context;
     struct crew *crew = runner->crew;
-    const struct kernels *kernels = kernels_choose();
+    const struct kernels kernels = kernels_choose();
     cpu_set_t own[MAX_CPUS / CPU_SETSIZE] = {0};
     CPU_SET_S(runner->cpu, sizeof own, own);
     sched_setaffinity(0, sizeof own, own);
@@ -62,7 +63,7 @@ static void *run_trials(void *context)
         uint64_t taken_ns = 0;
         double work = 0;
         for (; taken_ns < TRIAL_NS; taken_ns = clock_now_ns() - began_ns)
-            work += run_batch(runner, kernels);
+            work += run_batch(runner, &kernels);
         runner->rates[trial] = work / (double)taken_ns;
     }
     return NULL;
@@ -135,7 +136,9 @@ bool roofs_measure(struct roofs *roofs, const struct machine *machine, bool all_
                    struct error *error)
 {
     cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
-    *roofs = (struct roofs){.vectors = kernels_choose()->name};
+    *roofs = (struct roofs){.vectors = kernels_choose().name};
+    if (!roofs->vectors)
+        return fail(error, 0, "roofs are measured on x86-64 and arm64 only");
     if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return fail_system(error, "cannot tell which CPUs may be used");
     roofs->threads = all_threads ? (size_t)CPU_COUNT_S(sizeof allowed, allowed) : 1;

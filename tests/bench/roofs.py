@@ -2,28 +2,26 @@
 
 import json
 import re
-import shutil
 
-from harness import PMUTOP, run
 
-SUFFIXES = {"AVX-512 FMA": "_avx512_fma", "AVX FMA": "_avx_fma", "AVX": "_avx", "128-bit": ""}
+from harness import PMUTOP, ROOT, run
+
+SUFFIXES = {"AVX-512 FMA": "_avx512_fma", "AVX FMA": "_avx_fma", "AVX": "_avx", "SSE2": "_sse"}
 ROUNDS = 2
 
 
 def likwid(kernel, size, threads, unit):
     rates = []
     for _ in range(ROUNDS):
-        text = run(f"likwid-bench -t {kernel} -W N:{size // 1000}kB:{threads}").stdout
+        text = run(f"likwid-bench -s 1 -t {kernel} -W N:{size // 1000}kB:{threads}").stdout
         rates.append(float(re.search(rf"{unit}/s:\s+([\d.]+)", text)[1]) / 1000)
     return max(rates)
 
 
 def roofline(scores):
-    if not shutil.which("likwid-bench"):
-        print("roofline: skipped, as likwid-bench is not installed")
-        return
+    run(ROOT / ".make/packages", "install bench")
     report = json.loads(run(PMUTOP, "roofline --format json").stdout)
-    suffix = SUFFIXES[report["vectors"]]
+    suffix = SUFFIXES.get(report["vectors"], "")
     for roofs in report["roofs"]:
         threads = roofs["threads"]
         rows = [("peak", roofs["gflops"], "peakflops", 16000 * threads, "MFlops")]

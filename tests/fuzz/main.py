@@ -67,6 +67,11 @@ SEEDS = {
     "saved_counts": counts,
     "go_table": go_tables,
     "jit_map": texts("1000 20 a::b<c<d>>::operator<<\n0x1010 0x8 JS:*f /a.js:1\n"),
+    "formulas": texts("100 * min(max(cycles - 'a/b=1/', -1e3), ins_per_cycle) / elapsed_s"),
+    "configuration": texts(
+        "[events]\nmemory = cs, faults # a\n[metrics]\na = cs / 2\nb = a * (1 + a)\n",
+        '<ps_hwpc_eventlist><ps_hwpc_event type="preset" name="PAPI_TOT_INS"/></ps_hwpc_eventlist>',
+    ),
     "event_names": texts(
         "{cycles,instructions}:upp,r01c7",
         "msr/tsc,name=x/,cpu-clock/freq=9/",

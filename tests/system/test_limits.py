@@ -51,6 +51,21 @@ def test_a_file_beyond_a_limit(tmp_path, make, message):
 
 
 @pytest.mark.parametrize(
+    "text, message",
+    [
+        ("[metrics]\na = " + "(" * 100000, "deep"),
+        ("[metrics]\na = " + "1 + " * 100000 + "1", "192"),
+        ("[metrics]\nm0 = cs\n" + "".join(f"m{n + 1} = m{n} + m{n}\n" for n in range(99)), "192"),
+        ("#" * (2 << 20), "MiB"),
+    ],
+    ids=["nesting", "terms", "doubling", "size"],
+)
+def test_a_configuration_beyond_a_limit(tmp_path, text, message):
+    (tmp_path / "config").write_text(text)
+    assert message in refusal("stat --config", tmp_path / "config", "-- true", status=2)
+
+
+@pytest.mark.parametrize(
     "events, message",
     [(",".join(["cs"] * 2000), "1024"), ("x" * 100000, "long"), ("{" * 50000, "group")],
     ids=["many", "long", "nested"],

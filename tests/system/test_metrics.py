@@ -356,8 +356,9 @@ def test_the_dashboards_show_top_down_bars(clock_slots, terminal, key):
     view.expect("Backend bound: 40%")
 
 
-def test_the_roofline_takes_given_figures_and_passes_the_status_on():
-    done = run(PMUTOP, "roofline --format json --flops 1e6 --bytes 1e9 false", status=1)
+def test_the_roofline_takes_given_figures_and_notes_a_failed_command():
+    done = run(PMUTOP, "roofline --format json --flops 1e6 --bytes 1e9 false")
+    assert "ended with status 1" in done.stdout + done.stderr
     report = json.loads(done.stdout)
     command, roofs = report["command"], report["roofs"][0]
     assert (

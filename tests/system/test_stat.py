@@ -377,7 +377,7 @@ SMALLEST = """{"schema": 1, "elapsed_s": 1.2,
 @pytest.mark.parametrize("text", [SMALLEST, "\ufeff\r\n" + SMALLEST.replace("\n", "\r\n")])
 def test_a_file_with_only_the_promised_fields_opens(text):
     report = run(PMUTOP, "report -i -", input=text).stdout
-    assert re.search(r"60,210 +page-faults +# +50\.175 K/sec", report)
+    assert re.search(r"60,210 +page-faults +# +50\.175 K/s elapsed", report)
     assert re.search(r"cycles +# this machine exposes no", report) and " 12 cc1" in report
 
 
