@@ -63,7 +63,7 @@ $(BUILD)/%.o: %.c Makefile | packages-present
 
 $(filter $(BUILD)/bpf/%,$(OBJECTS)): $(SKELETONS)
 
-BPF_FLAGS = -target bpf -O2 -g -iquote . -Wall -Wextra $(if $(WERROR),-Wconversion -Werror) \
+BPF_FLAGS = -target bpf -O2 -g -fdebug-compilation-dir=. -iquote . -Wall -Wextra $(if $(WERROR),-Wconversion -Werror) \
 	-isystem $(shell $(PKG_CONFIG) --variable=includedir libbpf)
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) | packages-present

@@ -10,7 +10,7 @@ PAPI_SOURCES := $(wildcard src/lib/papi_*.c)
 OWN_SOURCES := $(filter-out $(PAPI_SOURCES) src/lib/mpi_%,$(wildcard src/lib/*.c))
 # The linker takes from these only what the library calls.
 SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c event/*.c count/count*.c count/plan.c \
-	count/powercap.c count/user_read.c metric/*.c sample/ring.c format/counts*.c format/csv.c format/json_values.c))
+	count/powercap.c count/user_read.c metric/*.c sample/ring.c format/counts_document.c format/json_values.c))
 LIBRARY_NEEDS = $(shell $(PKG_CONFIG) --libs jansson) -lpfm -lm
 MPI_WRAPPER := $(if $(shell command -v $(MPICC)),$(BUILD)/libpmutop-mpi.so)
 SHARED_LIBRARIES := $(BUILD)/libpmutop.so $(BUILD)/libpmutop-papi.so

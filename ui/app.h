@@ -2,6 +2,7 @@
 #pragma once
 
 #include "count/energy.h"
+#include "count/frequency.h"
 #include "profile/baseline.h"
 #include "ui/ui.h"
 #include "ui/widgets.h"
@@ -78,6 +79,7 @@ struct app {
     uint64_t own_cpu_ns, own_cpu_read_ns;
     int target_threads;
     struct energy_gauge energy;
+    struct frequency_gauge frequency;
 };
 
 void app_push(struct app *app, const struct view_type *type, void *state);

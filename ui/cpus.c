@@ -73,6 +73,8 @@ static void draw_cpus(void *state, struct app *app, struct area area)
         text_append(
             summary, sizeof summary, " %s %.0f%% busy %s %.0f%% in the kernel", dot, percent, dot,
             sheet->total.tallies[SLOT_KERNEL].scaled / 1e7 / sheet->seconds / sheet->total.members);
+    if (app->frequency.mean_mhz > 0)
+        text_append(summary, sizeof summary, " %s %.2f GHz", dot, app->frequency.mean_mhz / 1000);
     if (app->energy.watts[ENERGY_PACKAGE] > 0)
         text_append(summary, sizeof summary, " %s %.0f W", dot, app->energy.watts[ENERGY_PACKAGE]);
     if (app->energy.watts[ENERGY_DRAM] > 0)

@@ -35,6 +35,11 @@ static bool plan_topdown(struct dashboard *view, bool by_cpu, struct plan *plan,
         return false;
     if (plan->events.count == 1)
         return fail(error, 0, "this CPU shows no events for top-down");
+    size_t level_1_count = plan->events.count;
+    if (!plan_add_metrics(plan, source, NULL, "topdown2", true, error))
+        return false;
+    if (plan->events.count > BOARD_EVENTS) /* as on a hybrid CPU, which has two sets for level 1 */
+        plan->events.count = level_1_count;
     view->whole_cores = plan_needs_whole_cores(plan, source);
     if (view->whole_cores)
         notes_set(&view->notes, "smt", "with SMT on, this CPU counts slots for whole cores only");

@@ -36,6 +36,10 @@ static const struct figure_kind kinds[] = {
     {"E-back", "E-core backend bound", "ecore_backend_bound_pct",
         NULL, 1, "%.0f%%", 8, 3, 40, 70, 0},
     {"SMT", "SMT contention", "smt_contention_pct", NULL, 1, "%.0f%%", 4, 6, NEVER, 0},
+    {"heavy", "heavy operations", "heavy_operations_pct", NULL, 1, "%.0f%%", 6, 8, NEVER, 0},
+    {"mispred", "mispredicts", "branch_mispredicts_pct", NULL, 1, "%.0f%%", 7, 7, 15, 30, 0},
+    {"fetch", "fetch latency", "fetch_latency_pct", NULL, 1, "%.0f%%", 6, 7, 25, 50, 0},
+    {"memory", "memory bound", "memory_bound_pct", NULL, 1, "%.0f%%", 7, 4, 30, 60, 0},
 };
 /* clang-format on */
 
@@ -98,20 +102,30 @@ double figure_of_row(const struct bound_figure *figure, const struct sheet *shee
     return value_of(figure, sheet, row, values, sheet->seconds);
 }
 
+static double metric_of_row(const struct figures *figures, const char *metric,
+                            const struct sheet *sheet, const struct sheet_row *row)
+{
+    for (size_t i = 0; i < figures->count; i++)
+        if (figures->list[i].kind->metric && text_equal(figures->list[i].kind->metric, metric))
+            return figure_of_row(&figures->list[i], sheet, row);
+    return NAN;
+}
+
 bool figures_topdown(const struct figures *figures, const struct sheet *sheet,
                      const struct sheet_row *row, struct topdown *topdown)
 {
-    for (size_t share = 0; share < TOPDOWN_SHARES; share++) {
-        const struct topdown_kind *kind = &topdown_kinds[share];
-        topdown->pct[share] = topdown->detail_pct[share] = NAN;
-        for (size_t i = 0; i < figures->count && isnan(topdown->pct[share]); i++) {
-            const char *metric = figures->list[i].kind->metric;
-            if (metric &&
-                (text_equal(metric, kind->metric) || text_equal(metric, kind->ecore_metric)))
-                topdown->pct[share] = figure_of_row(&figures->list[i], sheet, row);
+    for (int ecores = 0; ecores <= 1; ecores++) {
+        for (size_t i = 0; i < TOPDOWN_SHARES; i++) {
+            const struct topdown_kind *kind = &topdown_kinds[i];
+            topdown->pct[i] =
+                metric_of_row(figures, ecores ? kind->ecore_metric : kind->metric, sheet, row);
+            topdown->detail_pct[i] =
+                ecores ? NAN : metric_of_row(figures, kind->detail_metric, sheet, row);
         }
+        if (topdown_is_whole(topdown))
+            return true;
     }
-    return topdown_is_whole(topdown);
+    return false;
 }
 
 void figure_series(const struct bound_figure *figure, const struct sheet *sheet, size_t position,

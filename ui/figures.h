@@ -6,7 +6,7 @@
 #include "metric/topdown.h"
 #include "ui/theme.h"
 
-enum { MOST_FIGURES = 24 };
+enum { MOST_FIGURES = 32 };
 
 struct figure_kind {
     const char *title, *long_title;

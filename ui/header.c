@@ -12,13 +12,17 @@ void header_measure(struct app *app)
         app->own_cpu_percent = percent_of(cpu_ns - app->own_cpu_ns, now_ns - app->own_cpu_read_ns);
     app->own_cpu_ns = cpu_ns;
     app->own_cpu_read_ns = now_ns;
-    if (app->session->state == SESSION_SAMPLING)
+    if (app->session->state == SESSION_SAMPLING) {
         energy_gauge_read(&app->energy, &app->session->catalog);
+        frequency_gauge_read(&app->frequency);
+    }
     struct task_status status;
     bool one_process = target_is_tree(target) && target->roots.count == 1;
     app->target_threads =
         one_process && procfs_status(target->roots.items[0].id, &status) ? status.threads : 0;
 }
+
+enum { MOST_FIGURES = 6 };
 
 struct figure {
     char text[64];
@@ -45,7 +49,7 @@ static void count_sample(void *total, uint32_t site, struct amount amount)
 }
 
 /* In order of importance. */
-static size_t list_figures(const struct app *app, struct figure figures[5])
+static size_t list_figures(const struct app *app, struct figure figures[MOST_FIGURES])
 {
     const struct profile *profile = &app->session->profile;
     enum window window = app->query.selection.window;
@@ -60,7 +64,8 @@ static size_t list_figures(const struct app *app, struct figure figures[5])
     if (window == WINDOW_RECENT)
         profile_each_site(profile, window, count_sample, &samples);
     describe_window(app, seconds, &figures[0]);
-    figures[1].style = figures[3].style = STYLE_FAINT;
+    for (size_t i = 1; i < MOST_FIGURES; i++)
+        figures[i].style = STYLE_FAINT;
     figures[2].style = lost ? STYLE_HOT : STYLE_FAINT;
     if (sampling && seconds > 0)
         samples = (uint64_t)((double)samples / seconds + 0.5);
@@ -70,17 +75,18 @@ static size_t list_figures(const struct app *app, struct figure figures[5])
     text_format(figures[3].text, sizeof figures[3].text, "own cpu %.1f%%", app->own_cpu_percent);
     size_t count = sampling && app->own_cpu_percent >= 0 ? 4 : 3;
     const double *watts = app->energy.watts;
-    if (!sampling || !(watts[ENERGY_PACKAGE] > 0))
-        return count;
-    figures[count].style = STYLE_PLAIN;
-    text_format(figures[count].text, sizeof figures->text, "%.0f W",
-                watts[ENERGY_PACKAGE] + watts[ENERGY_DRAM]);
-    return count + 1;
+    if (sampling && watts[ENERGY_PACKAGE] > 0)
+        text_format(figures[count++].text, sizeof figures->text, "%.0f W",
+                    watts[ENERGY_PACKAGE] + watts[ENERGY_DRAM]);
+    if (sampling && app->frequency.mean_mhz > 0)
+        text_format(figures[count++].text, sizeof figures->text, "%.1f GHz",
+                    app->frequency.mean_mhz / 1000);
+    return count;
 }
 
 static void draw_figures(const struct app *app, struct pen pen)
 {
-    struct figure figures[5];
+    struct figure figures[MOST_FIGURES];
     size_t count = list_figures(app, figures);
     size_t shown = 0;
     int width = 0;

@@ -141,6 +141,7 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
     ARRAY_FREE(app.views);
     ARRAY_FREE(app.buttons);
     energy_gauge_close(&app.energy);
+    frequency_gauge_close(&app.frequency);
     baseline_free(&app.baseline);
     return true;
 }

@@ -187,15 +187,15 @@ static void draw_slots(const struct sheet_table *table, const struct sheet_row *
     static const enum style styles[TOPDOWN_SHARES] = {STYLE_COOL, STYLE_HOT, STYLE_KERNEL,
                                                       STYLE_WARM, STYLE_FAINT};
     struct topdown topdown;
-    int widths[TOPDOWN_SHARES] = {0};
     int end = pen->x + width + 1;
-    if (figures_topdown(table->figures, table->sheet, row, &topdown))
-        topdown_widths(&topdown, width, widths);
-    for (size_t i = 0; i < TOPDOWN_SHARES; i++)
-        for (int cell = 0; cell < widths[i]; cell++)
-            pen_text(pen, styles[i],
-                     cell && pen->theme->unicode ? pen->theme->glyphs->eighths[8]
-                                                 : (char[]){topdown_kinds[i].mark, 0});
+    bool known = figures_topdown(table->figures, table->sheet, row, &topdown);
+    for (int x = 0; known && x < width; x++) {
+        struct topdown_cell cell = topdown_cell_at(&topdown, x, width);
+        bool first = !x || topdown_cell_at(&topdown, x - 1, width).share != cell.share;
+        const char *fill = cell.is_rest ? "▒" : "█";
+        pen_text(pen, styles[cell.share],
+                 first || !pen->theme->unicode ? (char[]){topdown_mark(cell), 0} : fill);
+    }
     pen->x = end;
 }
 

@@ -18,7 +18,9 @@ _pmutop_values() {
     *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline ;;
     *:--call-graph) printf '%s\n' fp dwarf ;;
     top:--format | report:--format) printf '%s\n' text json csv folded svg html pprof ;;
-    stat:--format | diff:--format) printf '%s\n' text json csv ;;
+    stat:--format) printf '%s\n' text json csv html ;;
+    diff:--format) printf '%s\n' text json csv ;;
+    roofline:--format) printf '%s\n' text json svg html ;;
     *:--format) printf '%s\n' text json ;;
     *:-u | *:--uid) compgen -u ;;
     *:-p) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;

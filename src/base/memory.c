@@ -27,6 +27,24 @@ char *memory_copy_string(const char *text)
     return checked(strdup(text));
 }
 
+FILE *memory_stream_open(struct memory_stream *memory)
+{
+    *memory = (struct memory_stream){0};
+    memory->stream = checked(open_memstream(&memory->text, &memory->size));
+    return memory->stream;
+}
+
+char *memory_stream_text(struct memory_stream *memory)
+{
+    return checked(fflush(memory->stream) == 0 && !ferror(memory->stream) ? memory->text : NULL);
+}
+
+void memory_stream_free(struct memory_stream *memory)
+{
+    cleanup_stream(&memory->stream);
+    free(memory->text);
+}
+
 void cleanup_memory(void *pointer_to_pointer)
 {
     void *memory;

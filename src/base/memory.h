@@ -26,6 +26,18 @@ void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_copy_string(const char *text) __attribute__((returns_nonnull));
 
+/* Collects what is written to it. */
+struct memory_stream {
+    FILE *stream;
+    char *text;
+    size_t size;
+};
+
+FILE *memory_stream_open(struct memory_stream *memory);
+/* Ends the writing. The text lasts until memory_stream_free(). */
+char *memory_stream_text(struct memory_stream *memory) __attribute__((returns_nonnull));
+void memory_stream_free(struct memory_stream *memory);
+
 void cleanup_memory(void *pointer_to_pointer);
 void cleanup_descriptor(int *descriptor);
 void cleanup_stream(FILE **stream);

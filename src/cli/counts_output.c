@@ -16,11 +16,14 @@ bool counts_output_open(struct counts_output *output, const struct options *opti
     output->style.metrics = (struct metric_choice){&options->config.metrics, options->metrics};
     if (!output->format)
         return false;
+    if (output->format->is_page && manner == OUTPUT_APPENDED)
+        return fail_usage(error, "a page cannot be appended to: append JSON, and give that to "
+                                 "`pmutop report -o FILE.html`");
     if (!path && usual == stderr) {
         output->output = (struct output){.stream = stderr, .path = "standard error"};
         return true;
     }
-    if (!path || manner == OUTPUT_WHOLE || text_equal(path, "-"))
+    if (!path || manner == OUTPUT_WHOLE || output->format->is_page || text_equal(path, "-"))
         return output_open(&output->output, path, error);
     text_copy(output->output.path, sizeof output->output.path, path);
     bool keeps = manner == OUTPUT_APPENDED || text_starts_with(path, "/dev/");
@@ -30,29 +33,36 @@ bool counts_output_open(struct counts_output *output, const struct options *opti
 
 bool counts_output_write(struct counts_output *output, const struct counts *counts)
 {
+    if (output->format->is_page) {
+        if (!output->runs.count || !timeline_continues_with(&ARRAY_LAST(output->runs), counts))
+            ARRAY_EXTEND(output->runs, output->runs.count + 1);
+        timeline_add(&ARRAY_LAST(output->runs), counts);
+        return true;
+    }
     /* In one write, so that a command's own output cannot land in the middle of a line. */
-    AUTO_FREE char *text = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&text, &size);
-    if (!memory)
-        memory_exhausted();
-    counts_write(output->format, counts, &output->style, memory);
-    if (fclose(memory) != 0)
-        memory_exhausted();
+    CLEANUP(memory_stream_free) struct memory_stream memory;
+    counts_write(output->format, counts, &output->style, memory_stream_open(&memory));
+    const char *text = memory_stream_text(&memory);
     if (!output->format->carries_notes)
         print_notes(&counts->notes);
     output->style.continues = true;
-    return fwrite(text, 1, size, output->output.stream) == size &&
+    return fwrite(text, 1, memory.size, output->output.stream) == memory.size &&
            fflush(output->output.stream) == 0;
 }
 
 bool counts_output_commit(struct counts_output *output, struct error *error)
 {
+    if (output->format->is_page)
+        write_counts_page(output->runs.items, output->runs.count, output->style.metrics,
+                          output->output.stream);
     /* A reader that has seen enough, as head does, is no failure. */
     return output_commit(&output->output, error) || error->code == EPIPE;
 }
 
 void counts_output_close(struct counts_output *output)
 {
+    ARRAY_EACH(run, output->runs)
+        timeline_free(run);
+    ARRAY_FREE(output->runs);
     output_discard(&output->output);
 }

@@ -3,12 +3,13 @@
 
 #include "base/file.h"
 #include "cli/options.h"
-#include "format/counts.h"
+#include "format/counts_page.h"
 
 struct counts_output {
     const struct counts_format *format;
     struct counts_style style;
     struct output output;
+    ARRAY(struct timeline) runs; /* for a page, which is written at the end */
 };
 
 enum output_manner {

@@ -27,6 +27,7 @@ static const struct roofline_format {
     {"text", ".txt", write_roofline_text},
     {"json", ".json", write_roofline_json},
     {"svg", ".svg", write_roofline_svg},
+    {"html", ".html", write_roofline_html},
 };
 
 static bool choose_format(const struct options *options, const struct roofline_format **format,
@@ -39,7 +40,7 @@ static bool choose_format(const struct options *options, const struct roofline_f
             return true;
     *format = formats;
     return !options->format ||
-           fail_usage(error, "unknown format '%s': a roofline is text, json or svg",
+           fail_usage(error, "unknown format '%s': a roofline is text, json, svg or html",
                       options->format);
 }
 
@@ -147,7 +148,7 @@ static OPTION_SETTER(set_amount)
 static const struct option_group own_options = {"Options", (const struct option_row[]){
     {0, "flops", "N", set_amount, AT(flops), "the command's FLOPs, in place of a count"},
     {0, "bytes", "N", set_amount, AT(bytes), "its traffic with DRAM, in place of a count"},
-    {0, "format", "FORMAT", option_set_text, AT(common.format), "text, json or svg"},
+    {0, "format", "FORMAT", option_set_text, AT(common.format), "text, json, svg or html"},
     {'o', "output", "FILE", option_set_text, AT(common.output), "write the report to a file"},
     {0}}};
 /* clang-format on */

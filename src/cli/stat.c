@@ -407,7 +407,7 @@ static const struct option_group split_options = {"Split", (const struct option_
 
 static const struct option_group output_options = {"Output (standard error by default)",
     (const struct option_row[]){
-    {0, "format", "FORMAT", option_set_text, AT(common.format), "text, json or csv"},
+    {0, "format", "FORMAT", option_set_text, AT(common.format), "text, json, csv or html"},
     {'x', "field-separator", "SEP", option_set_text, AT(separator), "the columns of perf stat -x"},
     {'o', "output", "FILE", option_set_text, AT(common.output), "a file (%r rank, %h host, %p pid), or -"},
     {0, "append", NULL, option_set_flag, AT(append), "add to the file"},

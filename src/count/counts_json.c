@@ -184,7 +184,7 @@ json_t *counts_to_json(const struct counts *counts, struct metrics_source source
     json_object_set_new(document, "machine",
                         put_fields(json_object(), machine_fields, &counts->machine));
     json_object_set_new(document, "counters", row_to_json(counts, NULL, counts->totals));
-    json_object_set_new(document, "metrics", source.describe(source.context, counts->totals));
+    json_object_set_new(document, "metrics", source.describe(source.context, NULL));
     put_job(document, counts);
     if (counts->split == SPLIT_NONE)
         return document;
@@ -192,7 +192,7 @@ json_t *counts_to_json(const struct counts *counts, struct metrics_source source
     ARRAY_EACH(part, counts->parts) {
         json_t *object = put_fields(json_object(), splits[counts->split].fields, part);
         json_object_set_new(object, "counters", row_to_json(counts, part, part->own));
-        json_object_set_new(object, "metrics", source.describe(source.context, part->own));
+        json_object_set_new(object, "metrics", source.describe(source.context, part));
         if (part->subtree)
             json_object_set_new(object, "subtree", row_to_json(counts, part, part->subtree));
         json_array_append_new(parts, object);

@@ -7,7 +7,7 @@
 
 /* Makes the "metrics" object of one row. */
 struct metrics_source {
-    json_t *(*describe)(const void *context, const struct count *row);
+    json_t *(*describe)(const void *context, const struct counts_part *part); /* NULL: totals */
     const void *context;
 };
 

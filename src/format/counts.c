@@ -4,56 +4,29 @@
 
 #include "base/text.h"
 #include "count/counts_json.h"
-#include "format/json_values.h"
+#include "format/counts_page.h"
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-/* A region's rates are over its own time, not the run's. */
-static void put_region_metrics(const struct derived *derived, json_t *regions)
-{
-    for (size_t i = 0; i < json_array_size(regions); i++) {
-        const struct counts_part *part = &derived->counts->parts.items[i];
-        struct counts alone = *derived->counts;
-        struct derived own = *derived;
-        const char *name;
-        json_t *value;
-        alone.elapsed_s = part->elapsed_s;
-        own.counts = &alone;
-        json_t *object = json_object_get(json_array_get(regions, i), "metrics");
-        json_object_foreach(object, name, value)
-        {
-            double number = derived_named(&own, name, part->own);
-            if (isfinite(number))
-                json_real_set(value, number);
-        }
-    }
-}
-
-/* An interval is one line, so that a reader can follow them as they come. */
-static void write_counts_json(const struct derived *derived, const struct counts_style *style,
+static void write_counts_html(const struct derived *derived, const struct counts_style *style,
                               FILE *out)
 {
-    json_t *document = derived_to_json(derived);
-    (void)style;
-    put_region_metrics(derived, json_object_get(document, "regions"));
-    if (isnan(derived->counts->time_s)) {
-        json_write_document(document, out);
-    } else {
-        json_write(document, out);
-        fputc('\n', out);
-    }
+    CLEANUP(timeline_free) struct timeline run = {0};
+    timeline_add(&run, derived->counts);
+    write_counts_page(&run, 1, style->metrics, out);
 }
 
 static const struct counts_format formats[] = {
-    {"text", ".txt", true, write_counts_text},
-    {"json", ".json", true, write_counts_json},
-    {"csv", ".csv", false, write_counts_csv},
+    {"text", ".txt", true, false, write_counts_text},
+    {"json", ".json", true, false, write_counts_json},
+    {"csv", ".csv", false, false, write_counts_csv},
+    {"html", ".html", true, true, write_counts_html},
 };
 
 const struct counts_format *counts_format_choose(const char *separator, const char *name,
                                                  const char *path, struct error *error)
 {
-    static const struct counts_format columns = {"-x", "", true, write_counts_columns};
+    static const struct counts_format columns = {"-x", "", true, false, write_counts_columns};
     char valid[128] = "";
     if (separator && name && !text_equal(name, "csv")) {
         error_set(error, true, 0, "give -x or --format %s, not both", name);
@@ -80,36 +53,6 @@ void counts_write(const struct counts_format *format, const struct counts *count
     CLEANUP(derived_close) struct derived derived;
     derived_open(&derived, counts, style->metrics);
     format->write(&derived, style, out);
-}
-
-struct part_label counts_part_label(enum split split, const struct counts_part *part)
-{
-    struct part_label label;
-    if (split == SPLIT_CPU)
-        text_format(label.text, sizeof label.text, "CPU%d", part->cpu);
-    else if (split == SPLIT_CORE)
-        text_format(label.text, sizeof label.text, "S%d-D0-C%d", part->socket, part->core);
-    else if (split == SPLIT_SOCKET)
-        text_format(label.text, sizeof label.text, "S%d", part->socket);
-    else if (split == SPLIT_REGION)
-        text_format(label.text, sizeof label.text, "%s-%d", part->region, part->tid);
-    else
-        text_format(label.text, sizeof label.text, "%s-%d", part->comm,
-                    split == SPLIT_THREAD ? part->tid : part->pid);
-    return label;
-}
-
-double counts_shown_value(const struct counts_event *event, double value, const char **unit)
-{
-    bool clock = text_equal(event->unit, "ns") ||
-                 (!event->unit[0] && metric_event_is(event->name, "task-clock"));
-    *unit = clock ? "msec" : event->unit;
-    return clock ? value / 1e6 : value;
-}
-
-const char *counts_missing_word(const struct counts_event *event)
-{
-    return event->reason[0] ? "<not supported>" : "<not counted>";
 }
 
 bool counts_may_start_with(int byte)

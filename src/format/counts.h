@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "format/counts_cells.h"
 #include "metric/derived.h"
 
 struct counts_style {
@@ -16,6 +17,7 @@ struct counts_style {
 struct counts_format {
     const char *name, *extension;
     bool carries_notes;
+    bool is_page; /* which holds all intervals and runs: see write_counts_page() */
     void (*write)(const struct derived *derived, const struct counts_style *style, FILE *out);
 };
 
@@ -38,6 +40,7 @@ void counts_list_free(struct counts_list *list);
 
 /* For the writers. */
 void write_counts_text(const struct derived *derived, const struct counts_style *style, FILE *out);
+void write_counts_json(const struct derived *derived, const struct counts_style *style, FILE *out);
 void write_counts_csv(const struct derived *derived, const struct counts_style *style, FILE *out);
 void write_counts_columns(const struct derived *derived, const struct counts_style *style,
                           FILE *out);
@@ -48,13 +51,3 @@ void write_counts_metrics(const struct derived *derived, bool all, FILE *out);
 /* False, with nothing written, if the counts do not allow it. */
 bool write_counts_topdown(const struct derived *derived, bool continues, FILE *out);
 void write_counts_job(const struct counts *counts, FILE *out);
-
-struct part_label {
-    char text[192];
-};
-/* As perf names it: CPU3, S0-D0-C1, S0 or cc1-4121. Not yet safe to show. */
-struct part_label counts_part_label(enum split split, const struct counts_part *part);
-/* A clock in milliseconds, and anything else as it is. */
-double counts_shown_value(const struct counts_event *event, double value, const char **unit);
-/* "<not supported>" or "<not counted>". */
-const char *counts_missing_word(const struct counts_event *event);

@@ -32,15 +32,13 @@ static void write_place(enum split split, const struct counts_part *part, FILE *
 /* `part` is NULL for the totals. */
 static void write_csv_rows(const struct derived *derived, const struct counts_part *part, FILE *out)
 {
-    static const char *const scopes[] = {"total",  "cpu",     "core",  "socket",
-                                         "thread", "process", "region"};
     const struct counts *counts = derived->counts;
     const struct count *row = part ? part->own : counts->totals;
     enum split split = part ? counts->split : SPLIT_NONE;
     for (size_t i = 0; i < counts->events.count; i++) {
         if (row[i].absent)
             continue;
-        fputs(scopes[split], out);
+        fputs(counts_split_name(split), out);
         write_number(counts->time_s, "%.9f", out);
         write_place(split, part ? part : &(struct counts_part){0}, out);
         write_text(counts->events.items[i].name, out);
@@ -53,10 +51,10 @@ static void write_csv_rows(const struct derived *derived, const struct counts_pa
         fputc('\n', out);
     }
     ARRAY_EACH(bound, derived->metrics) {
-        double value = derived_value(derived, bound, row);
+        double value = derived_part_value(derived, bound, part, row);
         if (!bound->chosen || !derived_is_foremost(derived, bound))
             continue;
-        fputs(scopes[split], out);
+        fputs(counts_split_name(split), out);
         write_number(counts->time_s, "%.9f", out);
         write_place(split, part ? part : &(struct counts_part){0}, out);
         write_text(bound->metric->name, out);

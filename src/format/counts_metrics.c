@@ -57,7 +57,7 @@ static void write_part_metrics(const struct derived *derived, const struct count
         if (!bound->chosen || !derived_is_foremost(derived, bound))
             continue;
         int width = MAX((int)strlen(bound->metric->name), 10);
-        double value = part ? derived_value(derived, bound, part->own) : NAN;
+        double value = part ? derived_part_value(derived, bound, part, part->own) : NAN;
         if (isnan(value))
             fprintf(out, "  %*s", width, part ? "-" : bound->metric->name);
         else
@@ -94,7 +94,7 @@ static void write_topdown_row(const struct derived *derived, const char *label,
     AUTO_FREE char *safe = text_escape(label, TEXT_PRINTABLE);
     for (int ecores = 0; ecores <= 1; ecores++) {
         struct topdown topdown;
-        int widths[TOPDOWN_SHARES];
+
         if (!derived_topdown(derived, row, ecores, &topdown))
             continue;
         if (!isnan(derived->counts->time_s))
@@ -103,10 +103,8 @@ static void write_topdown_row(const struct derived *derived, const char *label,
         for (size_t i = 0; i < SMT_SIBLING; i++)
             fprintf(out, " %7.1f%%", topdown.pct[i]);
         fputs("  ", out);
-        topdown_widths(&topdown, BAR_WIDTH, widths);
-        for (size_t i = 0; i < TOPDOWN_SHARES; i++)
-            while (widths[i]--)
-                fputc(topdown_kinds[i].mark, out);
+        for (int cell = 0; cell < BAR_WIDTH; cell++)
+            fputc(topdown_mark(topdown_cell_at(&topdown, cell, BAR_WIDTH)), out);
         fputc('\n', out);
     }
 }
@@ -114,12 +112,13 @@ static void write_topdown_row(const struct derived *derived, const char *label,
 static void write_diagnosis(const struct topdown *topdown, const char *subject, FILE *out)
 {
     fputc('\n', out);
-    for (size_t i = 0; i < TOPDOWN_SHARES; i++) {
+    for (enum topdown_share i = 0; i < TOPDOWN_SHARES; i++) {
         const struct topdown_kind *kind = &topdown_kinds[i];
         double detail = topdown->detail_pct[i];
         if (!isnan(detail))
-            fprintf(out, " %-16s %5.1f%% %s, %.1f%% %s\n", kind->title, detail, kind->detail,
-                    fmax(topdown->pct[i] - detail, 0), kind->rest);
+            fprintf(out, " %-16s %5.1f%% %s (%c), %.1f%% %s (%c)\n", kind->title, detail,
+                    kind->detail, kind->mark, fmax(topdown->pct[i] - detail, 0), kind->rest,
+                    topdown_mark((struct topdown_cell){i, true}));
         else if (i == SMT_SIBLING && !isnan(topdown->pct[i]))
             fprintf(out, " %-16s %5.1f%%\n", kind->title, topdown->pct[i]);
     }

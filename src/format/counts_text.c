@@ -2,37 +2,12 @@
 #include "base/text.h"
 #include "format/counts.h"
 
-enum { DEEPEST_INDENT = 16, REGION_TITLE_WIDTH = 37, CELL_SIZE = 64 };
-
-struct cell_text {
-    char text[CELL_SIZE];
-};
+enum { DEEPEST_INDENT = 16, REGION_TITLE_WIDTH = 37 };
 
 static void write_safe(const char *format, int width, const char *text, FILE *out)
 {
     AUTO_FREE char *safe = text_escape(text, TEXT_PRINTABLE);
     fprintf(out, format, width, safe);
-}
-
-static struct cell_text value_text(const struct counts_event *event, double value,
-                                   const char **unit)
-{
-    struct cell_text cell;
-    double shown = counts_shown_value(event, value, unit);
-    double rounded = **unit ? round(shown * 100) / 100 : round(shown);
-    if (!(rounded < 1e19))
-        text_format(cell.text, sizeof cell.text, isnan(rounded) ? "-" : "%.6g", rounded);
-    else if (**unit)
-        text_format(cell.text, sizeof cell.text, "%s.%02.0f", text_grouped((uint64_t)rounded).text,
-                    fmod(rounded, 1) * 100);
-    else
-        text_copy(cell.text, sizeof cell.text, text_grouped((uint64_t)rounded).text);
-    return cell;
-}
-
-static bool is_multiplexed(const struct count *count)
-{
-    return count->running_pct < 99.995 && !isnan(count->value);
 }
 
 static void write_total(const struct derived *derived, size_t index, int name_width, FILE *out)
@@ -43,7 +18,7 @@ static void write_total(const struct derived *derived, size_t index, int name_wi
     struct remark remark = derived_remark(derived, counts->totals, index);
     char rest[REASON_SIZE + 8] = "";
     const char *unit;
-    struct cell_text value = value_text(event, count->value, &unit);
+    struct cell_text value = counts_value_text(event, count->value, &unit);
     if (isnan(count->value))
         text_format(rest, sizeof rest, "  # %s", counts_reason(counts, NULL, index));
     else if (!isnan(remark.value))
@@ -51,7 +26,7 @@ static void write_total(const struct derived *derived, size_t index, int name_wi
                     remark.label);
     if (!isnan(count->value) && !isnan(count->spread_pct))
         text_append(rest, sizeof rest, "  ( +- %5.2f%% )", count->spread_pct);
-    if (is_multiplexed(count))
+    if (count_is_multiplexed(count))
         text_append(rest, sizeof rest, "  (%.2f%%)", count->running_pct);
     for (size_t end = strlen(rest); end && rest[end - 1] == ' ';)
         rest[--end] = '\0';
@@ -61,17 +36,6 @@ static void write_total(const struct derived *derived, size_t index, int name_wi
     write_safe("%-*s ", 4, unit, out);
     write_safe("%-*s", rest[0] ? name_width : 0, event->name, out);
     write_safe("%*s\n", 0, rest, out);
-}
-
-static struct cell_text part_cell(const struct counts_event *event, const struct count *count)
-{
-    const char *unit;
-    struct cell_text cell = value_text(event, count->value, &unit);
-    if (!isnan(count->value) && !isnan(count->spread_pct))
-        text_append(cell.text, sizeof cell.text, " +-%.1f%%", count->spread_pct);
-    if (is_multiplexed(count))
-        text_append(cell.text, sizeof cell.text, " (%.0f%%)", count->running_pct);
-    return cell;
 }
 
 static struct part_label row_label(const struct counts *counts, const struct counts_part *part,
@@ -90,11 +54,6 @@ static struct part_label row_label(const struct counts *counts, const struct cou
     return label;
 }
 
-static bool has_children(const struct counts *counts, const struct counts_part *part)
-{
-    return part->subtree && part != &ARRAY_LAST(counts->parts) && part[1].depth > part->depth;
-}
-
 /* The width of each event's column, 0 where no part has a value, and then that of the labels. */
 static int *measure_columns(const struct counts *counts)
 {
@@ -102,13 +61,14 @@ static int *measure_columns(const struct counts *counts)
     int *widths = memory_zeroed(events + 1, sizeof *widths);
     widths[events] = counts->split == SPLIT_REGION ? REGION_TITLE_WIDTH : 0;
     ARRAY_EACH(part, counts->parts) {
-        for (int subtree = 0; subtree <= has_children(counts, part); subtree++) {
+        for (int subtree = 0; subtree <= counts_part_has_children(counts, part); subtree++) {
             const struct count *row = subtree ? part->subtree : part->own;
             int label = (int)strlen(row_label(counts, part, subtree).text);
             widths[events] = MAX(widths[events], label);
             ARRAY_EACH(event, counts->events) {
                 size_t i = (size_t)(event - counts->events.items);
-                size_t width = MAX(strlen(part_cell(event, &row[i]).text), strlen(event->name));
+                size_t width =
+                    MAX(strlen(counts_cell_text(event, &row[i]).text), strlen(event->name));
                 widths[i] = isnan(row[i].value) ? widths[i] : MAX(widths[i], (int)width);
             }
         }
@@ -125,7 +85,8 @@ static void write_table_row(const struct derived *derived, const struct bound_me
     for (size_t i = 0; i < counts->events.count; i++) {
         const struct counts_event *event = &counts->events.items[i];
         if (widths[i])
-            write_safe("  %*s", widths[i], row ? part_cell(event, &row[i]).text : event->name, out);
+            write_safe("  %*s", widths[i],
+                       row ? counts_cell_text(event, &row[i]).text : event->name, out);
     }
     double value = ipc && row ? derived_value(derived, ipc, row) : NAN;
     if (ipc && isnan(value))
@@ -153,7 +114,7 @@ static void write_parts(const struct derived *derived, FILE *out)
                     out);
     ARRAY_EACH(part, counts->parts) {
         write_table_row(derived, ipc, row_label(counts, part, false).text, part->own, widths, out);
-        if (has_children(counts, part))
+        if (counts_part_has_children(counts, part))
             write_table_row(derived, ipc, row_label(counts, part, true).text, part->subtree, widths,
                             out);
     }

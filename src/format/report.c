@@ -81,6 +81,27 @@ double report_seconds(const struct report *report)
     return seconds_from_ns(profile->end_ns - MIN(begin_ns, profile->end_ns));
 }
 
+struct event_summary report_event_summary(const struct profile_event *event,
+                                          const struct result *result)
+{
+    struct event_summary summary;
+    struct amount whole = result->whole[0];
+    text_format(summary.text, sizeof summary.text, "%s samples, period %s, lost %s",
+                text_grouped(whole.samples).text, text_grouped(whole.period).text,
+                text_grouped(event->lost).text);
+    if (profile_running_share(event) < 1)
+        text_append(summary.text, sizeof summary.text,
+                    ", multiplexed (ran %.0f%% of the time; the period is scaled)",
+                    100 * profile_running_share(event));
+    if (result->truncated_period)
+        text_append(summary.text, sizeof summary.text, ", %.1f%% of stacks truncated",
+                    percent_of(result->truncated_period, whole.period));
+    if (result->stackless_period)
+        text_append(summary.text, sizeof summary.text, ", %.1f%% without stacks",
+                    percent_of(result->stackless_period, whole.period));
+    return summary;
+}
+
 /* Of the objects that lack names, those that hold enough of the first event to matter. */
 static void note_missing_names(const struct report *report, uint16_t event)
 {

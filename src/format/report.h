@@ -40,6 +40,13 @@ void report_run(const struct report *report, uint16_t event, struct result *resu
 bool row_is_inlined(const struct report *report, const struct row *row);
 double report_seconds(const struct report *report);
 
+struct event_summary {
+    char text[320];
+};
+/* The samples and the period, and whatever limits what the rows say. */
+struct event_summary report_event_summary(const struct profile_event *event,
+                                          const struct result *result);
+
 void write_text_report(const struct report *report, FILE *out);
 void write_json_report(const struct report *report, FILE *out);
 void write_csv_report(const struct report *report, FILE *out);

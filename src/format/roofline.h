@@ -1,4 +1,4 @@
-/* A program under this machine's roofs, as text, JSON or SVG. One thread. */
+/* A program under this machine's roofs, as text, JSON, SVG or a page. One thread. */
 #pragma once
 
 #include <stdio.h>
@@ -16,3 +16,4 @@ struct roofline {
 void write_roofline_text(const struct roofline *roofline, FILE *out);
 void write_roofline_json(const struct roofline *roofline, FILE *out);
 void write_roofline_svg(const struct roofline *roofline, FILE *out);
+void write_roofline_html(const struct roofline *roofline, FILE *out);

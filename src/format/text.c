@@ -71,31 +71,14 @@ static void write_row(const struct table *table, const struct row *row, uint64_t
     fputs(row_is_inlined(table->report, row) ? " (inlined)\n" : "\n", out);
 }
 
-static void write_summary(const struct profile_event *event, const struct result *result, FILE *out)
-{
-    AUTO_FREE char *name = text_escape(event->name, TEXT_PRINTABLE);
-    fprintf(out, "\n# %s: %s samples, period %s, lost %s", name,
-            text_grouped(result->whole[0].samples).text, text_grouped(result->whole[0].period).text,
-            text_grouped(event->lost).text);
-    if (profile_running_share(event) < 1)
-        fprintf(out, ", multiplexed (ran %.0f%% of the time; the period is scaled)",
-                100 * profile_running_share(event));
-    if (result->truncated_period)
-        fprintf(out, ", %.1f%% of stacks truncated",
-                percent_of(result->truncated_period, result->whole[0].period));
-    if (result->stackless_period)
-        fprintf(out, ", %.1f%% without stacks",
-                percent_of(result->stackless_period, result->whole[0].period));
-    fputc('\n', out);
-}
-
 static void write_event(const struct report *report, uint16_t id, bool headed, FILE *out)
 {
     const struct profile_event *event = &report->session->profile.events.items[id];
     CLEANUP(result_free) struct result result;
     report_run(report, id, &result);
+    AUTO_FREE char *name = text_escape(event->name, TEXT_PRINTABLE);
     if (headed)
-        write_summary(event, &result, out);
+        fprintf(out, "\n# %s: %s\n", name, report_event_summary(event, &result).text);
     else
         fputc('\n', out);
     if (!result.whole[0].samples && session_target_was_idle(report->session, id))

@@ -1,5 +1,6 @@
 /* Reports for a browser that need no other file: a flame graph, and a page with every event. */
 #include "base/text.h"
+#include "format/markup.h"
 #include "format/report.h"
 #include "profile/tree.h"
 
@@ -31,21 +32,6 @@ static const char script[] =
     "};\n"
     "}</script>\n";
 
-static void write_escaped(const char *text, FILE *out)
-{
-    AUTO_FREE char *safe = text_escape(text, TEXT_PRINTABLE);
-    for (const char *at = safe; *at; at++) {
-        if (text_starts_with(at, "\xef\xbf\xbe") || text_starts_with(at, "\xef\xbf\xbf")) {
-            fputs("&#xfffd;", out); /* XML forbids those two */
-            at += 2;
-        } else if (strchr("<>&\"'", *at)) {
-            fprintf(out, "&#%d;", *at);
-        } else {
-            fputc(*at, out);
-        }
-    }
-}
-
 static void write_frame(struct profile *profile, const struct tree_node *node, uint64_t whole,
                         FILE *out)
 {
@@ -61,13 +47,13 @@ static void write_frame(struct profile *profile, const struct tree_node *node, u
             "data-w='%ju'><title>",
             percent_of(node->left_period, whole), TOP_PIXELS + node->depth * ROW_PIXELS, percent,
             ROW_PIXELS, (uintmax_t)node->left_period, (uintmax_t)node->total.period);
-    write_escaped(name, out);
+    markup_text(name, out);
     fprintf(out,
             ": %.2f%%, self %.2f%%, period %s</title><rect width='100%%' height='100%%' "
             "stroke='white' fill='hsl(%u,%d%%,72%%)'/><text x='4' y='13'>",
             percent, percent_of(node->self_period, whole), text_grouped(node->total.period).text,
             hue, module ? 85 : 0);
-    write_escaped(name, out);
+    markup_text(name, out);
     fputs("</text></svg>\n", out);
 }
 
@@ -85,9 +71,9 @@ static void write_graph(const struct report *report, uint16_t event, FILE *out)
             "font-family='monospace' font-size='12'><style>.frame,.search{cursor:pointer}"
             ".found rect{fill:#e6f}</style>\n<text x='4' y='18'>",
             TOP_PIXELS + (ARRAY_LAST(tree.nodes).depth + 1) * ROW_PIXELS);
-    write_escaped(profile->events.items[event].name, out);
+    markup_text(profile->events.items[event].name, out);
     fputs(" of ", out);
-    write_escaped(report->session->target.label, out);
+    markup_text(report->session->target.label, out);
     fprintf(out,
             ": %s</text><text class='search' x='99%%' y='18' text-anchor='end'>Search</text>\n",
             whole ? "click a frame to zoom to it" : "no samples");
@@ -104,43 +90,79 @@ void write_svg_report(const struct report *report, FILE *out)
     fprintf(out, "%s</svg>\n", script);
 }
 
-static void write_table(const struct report *report, uint16_t event, FILE *out)
+static void write_row(const struct report *report, const struct result *result,
+                      const struct row *row, FILE *out)
 {
-    AUTO_FREE char *text = NULL;
-    size_t size = 0;
-    struct report limited = *report;
-    limited.query.row_limit = report->query.row_limit ? report->query.row_limit : MOST_PAGE_ROWS;
-    limited.only_event = event;
-    FILE *memory = open_memstream(&text, &size);
-    if (!memory)
-        memory_exhausted();
-    write_text_report(&limited, memory);
-    if (fclose(memory) != 0)
-        memory_exhausted();
-    fputs("<pre style='max-height:24em;overflow:auto'>", out);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        write_escaped(line, out);
-        fputc('\n', out);
+    const struct grouping *grouping = &report->query.grouping;
+    double percent = percent_of(row->self[0].period, result->whole[0].period);
+    double ipc;
+    fprintf(
+        out,
+        "\n<tr><td class='n'>%.2f%%<td><div class='bar short'><i style='width:%.1f%%'></i></div>",
+        percent, percent);
+    if (report->query.children != CHILDREN_OFF)
+        fprintf(out, "<td class='n'>%.2f%%",
+                percent_of(row->total_period, result->whole[0].period));
+    fprintf(out, "<td class='n'>%s", text_grouped(row->self[0].samples).text);
+    if (result_ipc(result, row, &ipc))
+        fprintf(out, "<td class='n'>%.2f", ipc);
+    else if (result->cycles >= 0)
+        fputs("<td class='n'>-", out);
+    for (size_t i = 0; i < grouping->count; i++) {
+        AUTO_FREE char *label =
+            label_text(specimen_label(&report->session->profile, row->specimen, grouping->keys[i]));
+        bool inlined = grouping->keys[i] == SORT_SYMBOL && row_is_inlined(report, row);
+        markup_element(out, "td class='name'", "%s%s", label, inlined ? " (inlined)" : "");
     }
-    fputs("</pre>\n", out);
+}
+
+static void write_table(const struct report *report, const struct result *result, FILE *out)
+{
+    const struct grouping *grouping = &report->query.grouping;
+    size_t shown =
+        report->query.row_limit ? result->rows.count : MIN(result->rows.count, MOST_PAGE_ROWS);
+    page_table_begin((const char *[]){">self", "", NULL}, out);
+    if (report->query.children != CHILDREN_OFF)
+        page_table_title("total", true, out);
+    page_table_title("samples", true, out);
+    if (result->cycles >= 0)
+        page_table_title("IPC", true, out);
+    for (size_t i = 0; i < grouping->count; i++)
+        page_table_title(sort_key_title(grouping->keys[i]), false, out);
+    for (size_t i = 0; i < shown; i++)
+        write_row(report, result, result->rows.items[i], out);
+    page_table_end(out);
+    if (shown < result->rows.count)
+        markup_element(out, "p class='faint'", "The first %zu rows of %zu; -E sets another limit.",
+                       shown, result->rows.count);
+}
+
+static void write_event(const struct report *report, uint16_t id, FILE *out)
+{
+    const struct profile_event *event = &report->session->profile.events.items[id];
+    CLEANUP(result_free) struct result result;
+    report_run(report, id, &result);
+    markup_element(out, "h2", "%s", event->name);
+    markup_element(out, "p class='faint'", "%s", report_event_summary(event, &result).text);
+    if (!result.whole[0].samples)
+        return;
+    write_graph(report, id, out);
+    fputs("</svg>\n", out);
+    write_table(report, &result, out);
 }
 
 void write_html_report(const struct report *report, FILE *out)
 {
+    const struct session *session = report->session;
     uint16_t ids[MAX_EVENTS];
     struct report whole = *report;
     whole.only_event = -1;
     size_t count = report_event_ids(&whole, ids);
-    fputs("<!DOCTYPE html>\n<meta charset='utf-8'><title>pmutop: ", out);
-    write_escaped(report->session->target.label, out);
-    fputs("</title><body style='font-family:sans-serif;margin:2em'>\n", out);
-    for (size_t i = 0; i < count; i++) {
-        fputs("<h2>", out);
-        write_escaped(report->session->profile.events.items[ids[i]].name, out);
-        fputs("</h2>\n", out);
-        write_graph(report, ids[i], out);
-        fputs("</svg>\n", out);
-        write_table(report, ids[i], out);
-    }
+    page_begin(session->target.label, out);
+    markup_element(out, "h1", "Profile of %s, %.2f s", session->target.label,
+                   report_seconds(report));
+    page_notes(&session->notes, out);
+    for (size_t i = 0; i < count; i++)
+        write_event(report, ids[i], out);
     fputs(script, out);
 }

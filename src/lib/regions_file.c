@@ -15,6 +15,7 @@ struct writing {
     const struct region_log *log;
     struct region_thread *locked;
     struct counts counts;
+    struct derived derived;
     struct count_tally *totals;
     struct output output;
 };
@@ -93,8 +94,8 @@ static bool write_file(void *context, struct error *error)
     make_folders(path);
     if (!output_open(&own->output, path, error))
         return false;
-    counts_write(counts_format_choose(NULL, "json", NULL, error), counts, &(struct counts_style){0},
-                 own->output.stream);
+    derived_open(&own->derived, counts, (struct metric_choice){0});
+    write_counts_json(&own->derived, NULL, own->output.stream);
     return output_commit(&own->output, error);
 }
 
@@ -106,6 +107,7 @@ int region_log_write(const struct region_log *log)
     if (own.locked)
         pthread_mutex_unlock(&own.locked->lock);
     output_discard(&own.output);
+    derived_close(&own.derived);
     counts_free(&own.counts);
     free(own.totals);
     return status == PMUTOP_NO_EVENT ? PMUTOP_SYSTEM : status;

@@ -62,15 +62,23 @@ static void get_facts(const struct counts *counts, double facts[FACT_COUNT])
     facts[FACT_L2_LINE_BYTES] = counts->machine.l2_line_bytes;
 }
 
-double derived_value(const struct derived *derived, const struct bound_metric *bound,
-                     const struct count *row)
+double derived_part_value(const struct derived *derived, const struct bound_metric *bound,
+                          const struct counts_part *part, const struct count *row)
 {
     double values[MAX_EVENTS];
     double facts[FACT_COUNT];
     get_facts(derived->counts, facts);
+    if (part && derived->counts->split == SPLIT_REGION)
+        facts[FACT_ELAPSED_S] = part->elapsed_s;
     FORMULA_EACH(step, &bound->formula, STEP_EVENT)
         values[step->index] = row[step->index].value;
     return formula_value(&bound->formula, values, facts);
+}
+
+double derived_value(const struct derived *derived, const struct bound_metric *bound,
+                     const struct count *row)
+{
+    return derived_part_value(derived, bound, NULL, row);
 }
 
 double derived_named(const struct derived *derived, const char *name, const struct count *row)
@@ -95,6 +103,14 @@ bool derived_is_foremost(const struct derived *derived, const struct bound_metri
         first = first ? first : other;
     }
     return first == bound;
+}
+
+bool derived_is_headline(const struct derived *derived, const struct bound_metric *bound)
+{
+    static const char telling[] = "cpus_utilized,ins_per_cycle,ghz,cache_miss_pct,branch_miss_pct,"
+                                  "package_watts,dram_watts,gflops,dram_gb_s," METRIC_OWN_GROUP;
+    return (bound->chosen || metric_is_among(bound->metric, telling)) &&
+           derived_is_foremost(derived, bound);
 }
 
 struct metric_reason derived_reason(const struct derived *derived, const struct bound_metric *bound)
@@ -124,12 +140,13 @@ struct metric_reason derived_reason(const struct derived *derived, const struct 
     return reason;
 }
 
-static json_t *describe_metrics(const void *context, const struct count *row)
+static json_t *describe_metrics(const void *context, const struct counts_part *part)
 {
     const struct derived *derived = context;
+    const struct count *row = part ? part->own : derived->counts->totals;
     json_t *object = json_object();
     ARRAY_EACH(bound, derived->metrics) {
-        double value = derived_value(derived, bound, row);
+        double value = derived_part_value(derived, bound, part, row);
         if (!json_is_number(json_object_get(object, bound->metric->name)))
             json_object_set_new(object, bound->metric->name,
                                 isnan(value) ? json_null() : json_real(value));

@@ -29,10 +29,16 @@ void derived_open(struct derived *derived, const struct counts *counts,
 void derived_close(struct derived *derived);
 double derived_value(const struct derived *derived, const struct bound_metric *bound,
                      const struct count *row);
+/* The same for a row of a part, which may be NULL: a region's rates are over its own time. */
+double derived_part_value(const struct derived *derived, const struct bound_metric *bound,
+                          const struct counts_part *part, const struct count *row);
 /* The first value that a metric has in a row; else NAN. */
 double derived_named(const struct derived *derived, const char *name, const struct count *row);
 /* Whether this is the binding that stands for its metric: the first with a total, or the first. */
 bool derived_is_foremost(const struct derived *derived, const struct bound_metric *bound);
+
+/* Whether a metric is worth a column or a plot: it was asked for, or is among the most telling. */
+bool derived_is_headline(const struct derived *derived, const struct bound_metric *bound);
 
 struct metric_reason {
     char text[2 * REASON_SIZE];

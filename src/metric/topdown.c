@@ -1,5 +1,7 @@
 #include "metric/topdown.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 
 /* clang-format off */
@@ -70,16 +72,20 @@ struct finding_text topdown_verdict(const struct topdown *topdown)
     return verdict;
 }
 
-void topdown_widths(const struct topdown *topdown, int width, int widths[TOPDOWN_SHARES])
+struct topdown_cell topdown_cell_at(const struct topdown *topdown, int cell, int width)
 {
     double total = 0;
-    double so_far = 0;
-    int edge = 0;
     for (size_t i = 0; i < TOPDOWN_SHARES; i++)
         total += fmax(topdown->pct[i], 0);
-    for (size_t i = 0; i < TOPDOWN_SHARES; i++) {
-        so_far += fmax(topdown->pct[i], 0);
-        widths[i] = total > 0 ? (int)lround(width * so_far / total) - edge : 0;
-        edge += widths[i];
-    }
+    double place = total * (cell + 0.5) / width;
+    enum topdown_share share = RETIRING;
+    for (; share + 1 < TOPDOWN_SHARES && !(place < topdown->pct[share]); share++)
+        place -= fmax(topdown->pct[share], 0);
+    return (struct topdown_cell){share, place >= topdown->detail_pct[share]};
+}
+
+char topdown_mark(struct topdown_cell cell)
+{
+    char mark = topdown_kinds[cell.share].mark;
+    return (char)(cell.is_rest ? tolower(mark) : mark);
 }

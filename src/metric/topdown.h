@@ -30,5 +30,12 @@ struct finding_text {
 };
 /* One sentence: the bottleneck, and the event to sample next. */
 struct finding_text topdown_verdict(const struct topdown *topdown);
-/* Divides a bar among the shares. */
-void topdown_widths(const struct topdown *topdown, int width, int widths[TOPDOWN_SHARES]);
+
+struct topdown_cell {
+    enum topdown_share share;
+    bool is_rest; /* of level 2, beside the share's detail */
+};
+/* What fills one of the `width` cells of a stacked bar. */
+struct topdown_cell topdown_cell_at(const struct topdown *topdown, int cell, int width);
+/* The share's mark, in lower case for its rest. */
+char topdown_mark(struct topdown_cell cell);

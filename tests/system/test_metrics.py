@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -354,6 +355,42 @@ def test_the_dashboards_show_top_down_bars(clock_slots, terminal, key):
     view.press("T")
     view.expect(r"R█+S█*F█+B█+ +30% +10% +20% +40%")
     view.expect("Backend bound: 40%")
+
+
+def test_the_dashboards_show_level_2_where_the_cpu_has_it(root, tmp_path, terminal):
+    scales = dict(zip(MEMBERS, [30, 10, 20, 40, 5, 8, 15, 30]))
+    events = {f"topdown-{name}": "config=1" for name in scales}
+    events.update({f"topdown-{name}.scale": scale for name, scale in scales.items()})
+    write_tree(tmp_path, {"cpu": {"type": 1, "events": {"slots": "config=1", **events}}})
+    shown = showing(tmp_path, "/sys/bus/event_source/devices")
+    view = terminal(*shown, PMUTOP, "-d 0.3 --", WORKLOAD, "burn 60", size=(160, 30))
+    view.expect("samples")
+    view.press("p")
+    view.expect("CPU%")
+    view.press("T")
+    view.expect(r"B█+▒+ +30% +10% +20% +40% +5% +8% +15% +30%")
+    view.expect("mostly for memory")
+
+
+def test_the_header_and_the_cpus_view_show_watts_and_the_mean_clock(root, tmp_path, terminal):
+    zone = {"name": "package-0", "energy_uj": 0, "max_energy_range_uj": 10**12}
+    write_tree(tmp_path, {"class": {"powercap": {"intel-rapl:0": zone}}})
+    (tmp_path / "none").mkdir()
+    shown = showing(tmp_path / "none", "/sys/bus/event_source/devices")
+    shown += showing(tmp_path / "class", "/sys/class")
+    cpus = sorted(Path("/sys/devices/system/cpu").glob("cpu[0-9]*"))
+    for cpu in cpus:
+        write_tree(tmp_path / cpu.name, {"cpufreq": {"scaling_cur_freq": 3_000_000}})
+        shown += showing(tmp_path / cpu.name, cpu)
+    write_tree(
+        tmp_path / "cpu0", {"cpufreq": {"scaling_cur_freq": 3_000_000 + 500_000 * len(cpus)}}
+    )
+    view = terminal(*shown, PMUTOP, "-e cpu-clock --", WORKLOAD, "burn 60", size=(160, 30))
+    view.expect(r"own cpu .* 3\.5 GHz")
+    view.press("c")
+    view.expect(r"in the kernel · 3\.50 GHz")
+    write_tree(tmp_path / "class/powercap/intel-rapl:0", {"energy_uj": 50_000_000})
+    view.expect(r"own cpu .* \d+ W(.*\n)+.*GHz · \d+ W")
 
 
 def test_the_roofline_takes_given_figures_and_notes_a_failed_command():

@@ -1,0 +1,23 @@
+/* The intervals of one run, kept for a report that shows them all at once. Neighbours are added
+ * up as they grow many, so a run of any length takes bounded memory. One thread at a time. */
+#pragma once
+
+#include "count/counts.h"
+
+enum { TIMELINE_MOST_POINTS = 240 };
+
+/* A zeroed one is empty. */
+struct timeline {
+    struct counts sum;           /* of the whole run */
+    ARRAY(struct counts) points; /* none if the run had no intervals */
+    size_t halvings;             /* a point holds up to 2^halvings intervals */
+    size_t in_last_point;
+};
+
+/* Whether the counts are the next interval of this run. */
+bool timeline_continues_with(const struct timeline *timeline, const struct counts *counts);
+/* Copies the counts, which are the first or continue the run. */
+void timeline_add(struct timeline *timeline, const struct counts *counts);
+/* In a point, the counts of one of the sum's parts; NULL if it was not there. */
+const struct count *timeline_row(const struct counts *point, const struct counts_part *part);
+void timeline_free(struct timeline *timeline);
