@@ -66,7 +66,7 @@ $(filter $(BUILD)/bpf/%,$(OBJECTS)): $(SKELETONS)
 BPF_FLAGS = -target bpf -O2 -g -fdebug-compilation-dir=. -iquote . -Wall -Wextra $(if $(WERROR),-Wconversion -Werror) \
 	-isystem $(shell $(PKG_CONFIG) --variable=includedir libbpf)
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) | packages-present
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) Makefile | packages-present
 	@echo "  BPF  $<"
 	@mkdir -p $(@D)
 	@$(CLANG) $(BPF_FLAGS) -c -o $@.debug $<

@@ -183,6 +183,8 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
         pen_format(pen, STYLE_WARM, " matches %.1f%% ", percent_of(view->matched_period, whole));
     if (view->typing || !whole)
         return;
+    if (view->zooms.count)
+        pen_format(pen, STYLE_KEY, " zoomed %s", app->theme.glyphs->dot);
     if (levels > shown)
         pen_format(pen, STYLE_FAINT, " %zu more levels %s", levels - shown, app->theme.glyphs->dot);
     pen_format(pen, STYLE_STRONG, " %.1f%%", percent_of(node->total.period, whole));

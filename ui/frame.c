@@ -14,9 +14,19 @@ static const char *hint_keys(const struct app *app, const struct hint *hint)
     return text_equal(hint->keys, "\n") ? app->theme.glyphs->enter : hint->keys;
 }
 
+/* Some keys do less on a recording, or another thing on a row that is no function. */
+static const char *hint_label(const struct app *app, const struct hint *hint)
+{
+    if (app->session->state != SESSION_SAMPLING && text_starts_with(hint->label, "add "))
+        return hint->action == ACTION_EVENTS ? "events" : "rank by it";
+    if (text_equal(hint->label, "callers") && !grouping_has(&app->query.grouping, SORT_SYMBOL))
+        return "functions";
+    return hint->label;
+}
+
 static int hint_width(const struct app *app, const struct hint *hint)
 {
-    return pen_width_of(&app->theme, hint_keys(app, hint)) + (int)strlen(hint->label) + 3;
+    return pen_width_of(&app->theme, hint_keys(app, hint)) + (int)strlen(hint_label(app, hint)) + 3;
 }
 
 static bool is_essential(const struct hint *hint)
@@ -36,7 +46,7 @@ static void draw_hints(struct app *app, const struct hint *hints, struct pen pen
             continue;
         int x = ++pen.x;
         pen_text(&pen, STYLE_KEY, hint_keys(app, hint));
-        pen_format(&pen, STYLE_FAINT, " %s", hint->label);
+        pen_format(&pen, STYLE_FAINT, " %s", hint_label(app, hint));
         app_add_button(app, &pen, x, hint->action, 0);
         pen.x++;
     }

@@ -1,5 +1,7 @@
 #include "profile/neighbours.h"
 
+#include "profile/regulars.h"
+
 /* A sum that takes each trace once. */
 struct once {
     uint64_t period;
@@ -11,27 +13,40 @@ struct sums {
     uint64_t self_period;
 };
 
-static inline void add_once(struct once *sum, const struct trace *trace)
+static inline void add_once(struct once *sum, const struct trace *trace, bool counts)
 {
-    sum->period += sum->last == trace ? 0 : trace->amount.period;
-    sum->last = trace;
+    if (counts && sum->last != trace)
+        *sum = (struct once){sum->period + trace->amount.period, trace};
 }
 
-static void add_trace(struct sums *sums, const struct trace *trace, const uint32_t *frames,
-                      uint32_t centre)
+static void add_trace(struct sums *sums, struct regulars *regulars, const struct trace *trace,
+                      const uint32_t *frames, uint32_t centre)
 {
-    size_t length = trace->length - 1U; /* without the command */
-    sums[frames[trace->leaf]].self_period += trace->amount.period;
-
-    for (size_t i = 0; i < length; i++) {
-        add_once(&sums[frames[i]].total, trace);
-        if (frames[i] != centre)
-            continue;
-        if (i)
-            add_once(&sums[frames[i - 1]].as_callee, trace);
-        if (i + 1 < length)
-            add_once(&sums[frames[i + 1]].as_caller, trace);
+    uint64_t met = 0;
+    uint64_t callers = 0;
+    uint64_t callees = 0;
+    uint64_t period = trace->amount.period;
+    sums[frames[trace->leaf]].self_period += period;
+    regulars_begin_stack(regulars);
+    /* The command comes last, and is never the centre. */
+    for (uint32_t inner = NO_ID, i = 0; i + 1 < trace->length; inner = frames[i++]) {
+        struct sums *own = &sums[frames[i]];
+        uint64_t bit = regulars_bit(regulars, frames[i]);
+        if (!bit) {
+            add_once(&own->total, trace, true);
+            add_once(&own->as_caller, trace, inner == centre);
+            add_once(&own->as_callee, trace, frames[i + 1] == centre);
+        }
+        met |= bit;
+        callers |= bit & -(uint64_t)(inner == centre);
+        callees |= bit & -(uint64_t)(frames[i + 1] == centre);
     }
+    while (met)
+        sums[regulars_take(regulars, &met)].total.period += period;
+    while (callers)
+        sums[regulars_take(regulars, &callers)].as_caller.period += period;
+    while (callees)
+        sums[regulars_take(regulars, &callees)].as_callee.period += period;
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -53,8 +68,11 @@ void neighbours_find(const struct profile *profile, const struct traces *traces,
 {
     size_t count = profile->names.functions.count;
     AUTO_FREE struct sums *sums = memory_zeroed(count, sizeof *sums);
+    struct regulars regulars = {0};
+    ARRAY_EXTEND(regulars.bits, count);
     ARRAY_EACH(trace, traces->list)
-        add_trace(sums, trace, traces->frames.items + trace->first, function);
+        add_trace(sums, &regulars, trace, traces->frames.items + trace->first, function);
+    ARRAY_FREE(regulars.bits);
     *neighbours =
         (struct neighbours){.centre = describe(sums, function, sums[function].total.period)};
     for (uint32_t id = 0; id < count; id++) {

@@ -267,12 +267,20 @@ void profile_each_site(const struct profile *profile, enum window window, site_v
     }
 }
 
+/* Cells are visited in groups, so that the cache misses on their stacks overlap. */
+enum { CELLS_AT_ONCE = 32 };
+
 struct stack_walk {
     const struct store *store;
     uint16_t event;
     struct amount *stackless; /* by site */
     stack_visitor *visit;
     void *context;
+    size_t count;
+    struct {
+        struct cell_key key;
+        struct amount amount;
+    } group[CELLS_AT_ONCE];
 };
 
 static void credit_site(void *context, uint32_t site, struct amount amount)
@@ -282,21 +290,33 @@ static void credit_site(void *context, uint32_t site, struct amount amount)
         amount_add(&walk->stackless[site], amount);
 }
 
-static void prefetch_stack(const struct store *store, uint32_t cell)
+static void visit_group(struct stack_walk *walk)
 {
-    struct stack stack = store_stack(store, store->cells.items[cell].key.stack);
-    for (size_t i = 0; i < stack.count + 15; i += 16)
-        __builtin_prefetch(stack.locations + MIN(i, stack.count));
+    enum { IDS_IN_A_LINE = 16 };
+    for (size_t i = 0; i < walk->count; i++) {
+        struct stack stack = store_stack(walk->store, walk->group[i].key.stack);
+        for (size_t at = 0; stack.count && at < stack.count + IDS_IN_A_LINE; at += IDS_IN_A_LINE)
+            __builtin_prefetch(stack.locations + MIN(at, stack.count - 1));
+    }
+    for (size_t i = 0; i < walk->count; i++)
+        walk->visit(walk->context, walk->group[i].key.site, walk->group[i].key.stack,
+                    walk->group[i].amount);
+    walk->count = 0;
 }
 
-static void visit_cell(const struct stack_walk *walk, uint32_t cell, struct amount amount)
+static void visit_cell(struct stack_walk *walk, uint32_t cell, struct amount amount)
 {
     struct cell_key key = walk->store->cells.items[cell].key;
     if (!amount.samples || walk->store->sites.items[key.site].key.event != walk->event)
         return;
     walk->stackless[key.site].samples -= amount.samples;
     walk->stackless[key.site].period -= amount.period;
-    walk->visit(walk->context, key.site, key.stack, amount);
+    if (key.stack != NO_ID)
+        __builtin_prefetch(&walk->store->stacks.entries.items[key.stack]);
+    walk->group[walk->count].key = key;
+    walk->group[walk->count++].amount = amount;
+    if (walk->count == CELLS_AT_ONCE)
+        visit_group(walk);
 }
 
 void profile_each_stack(const struct profile *profile, enum window window, uint16_t event,
@@ -304,7 +324,7 @@ void profile_each_stack(const struct profile *profile, enum window window, uint1
 {
     const struct store *store = &profile->store;
     AUTO_FREE struct amount *stackless = memory_zeroed(store->sites.count, sizeof *stackless);
-    struct stack_walk walk = {store, event, stackless, visit, context};
+    struct stack_walk walk = {store, event, stackless, visit, context, .count = 0};
     profile_each_site(profile, window, credit_site, &walk);
     if (uses_slices(profile, window)) {
         for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
@@ -312,12 +332,10 @@ void profile_each_stack(const struct profile *profile, enum window window, uint1
                 visit_cell(&walk, delta->id, (struct amount){delta->samples, delta->period});
         }
     } else {
-        for (uint32_t id = 0; id < store->cells.count; id++) {
-            if (id + AHEAD < store->cells.count)
-                prefetch_stack(store, id + AHEAD);
+        for (uint32_t id = 0; id < store->cells.count; id++)
             visit_cell(&walk, id, store->cells.items[id].sum.total);
-        }
     }
+    visit_group(&walk);
     for (uint32_t site = 0; site < store->sites.count; site++)
         if (stackless[site].samples)
             visit(context, site, NO_ID, stackless[site]);

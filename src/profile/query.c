@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/calls.h"
+#include "profile/regulars.h"
 
 /* With this many of each event, a ratio's standard error is a fifth of it. */
 enum { FEWEST_SAMPLES_FOR_RATIO = 50 };
@@ -30,6 +31,7 @@ struct run {
     struct site_memo *sites;
     struct caller_memo *callers;
     ARRAY(uint32_t) caller_rows;
+    struct regulars regulars; /* among the rows */
     bool by_task, by_line, with_inlined;
     uint32_t stack_serial;
 };
@@ -104,6 +106,7 @@ static void add_caller_row(struct run *run, struct specimen specimen)
     if (selection_shows_function(&run->query->selection, run->profile, specimen.function)) {
         uint32_t row = row_for(run, specimen);
         ARRAY_PUSH(run->caller_rows, row);
+        ARRAY_EXTEND(run->regulars.bits, (size_t)row + 1);
     }
 }
 
@@ -138,14 +141,22 @@ static inline void credit_row(struct row *row, uint32_t stack_serial, uint64_t p
     row->last_stack = stack_serial;
 }
 
-static inline void credit_caller(struct run *run, const struct site *site, uint32_t location,
-                                 uint64_t period)
+/* Returns the regulars, which are credited at the end of the stack. */
+static inline uint64_t credit_caller(struct run *run, const struct site *site, uint32_t location,
+                                     uint64_t period)
 {
     const struct caller_memo *memo = &run->callers[location];
     if (run->by_task || !memo->task_plus_one)
         memo = study_caller(run, site, location);
-    for (size_t i = memo->first; i < memo->first + memo->count; i++)
-        credit_row(&run->result->all.items[run->caller_rows.items[i]], run->stack_serial, period);
+    uint64_t met = 0;
+    for (size_t i = memo->first, end = i + memo->count; i < end; i++) {
+        uint32_t row = run->caller_rows.items[i];
+        uint64_t bit = regulars_bit(&run->regulars, row);
+        if (!bit)
+            credit_row(&run->result->all.items[row], run->stack_serial, period);
+        met |= bit;
+    }
+    return met;
 }
 
 static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, struct amount amount)
@@ -166,10 +177,14 @@ static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, stru
     run->stack_serial++;
     if (memo->row != NO_ID)
         run->result->all.items[memo->row].last_stack = run->stack_serial;
-    if (run->with_inlined)
-        credit_caller(run, site, site->key.location, amount.period);
+    regulars_begin_stack(&run->regulars);
+    uint64_t met =
+        run->with_inlined ? credit_caller(run, site, site->key.location, amount.period) : 0;
     for (size_t i = 0; i < stack.count; i++)
-        credit_caller(run, site, stack.locations[i], amount.period);
+        met |= credit_caller(run, site, stack.locations[i], amount.period);
+    while (met)
+        credit_row(&run->result->all.items[regulars_take(&run->regulars, &met)], run->stack_serial,
+                   amount.period);
 }
 
 static void add_trend(struct run *run, const struct slice *slice, size_t point)
@@ -302,6 +317,7 @@ void query_run(struct profile *profile, const struct query *query, struct result
                            add_callers, &run);
         free(run.callers);
         ARRAY_FREE(run.caller_rows);
+        ARRAY_FREE(run.regulars.bits);
     }
     if (query->trend_length)
         add_trends(&run);

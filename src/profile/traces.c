@@ -38,15 +38,13 @@ static void study_location(struct collection *collection, uint32_t id)
         ARRAY_PUSH(collection->expansions, calls.items[i].function);
 }
 
-static inline uint32_t *add_location(struct collection *collection, uint32_t id, uint32_t *out)
+static uint32_t *add_location(struct collection *collection, uint32_t id, uint32_t *out)
 {
     const struct location_memo *memo = &collection->locations[id];
     if (!memo->count)
         study_location(collection, id);
-    if (memo->count == 1)
-        *out = memo->first;
-    else
-        array_copy(out, collection->expansions.items + memo->first, memo->count * sizeof *out);
+    for (uint32_t i = 0; i < memo->count; i++)
+        out[i] = memo->count == 1 ? memo->first : collection->expansions.items[memo->first + i];
     return out + memo->count;
 }
 
@@ -80,8 +78,14 @@ static void add_trace(void *context, uint32_t site_id, uint32_t stack_id, struct
     uint32_t *start = traces->frames.items + traces->frames.count;
     uint32_t *out = add_location(collection, site->key.location, start);
     uint8_t leaf = (uint8_t)(out - start - 1);
-    for (size_t i = 0; i < stack.count; i++)
-        out = add_location(collection, stack.locations[i], out);
+    const struct location_memo *locations = collection->locations;
+    for (size_t i = 0; i < stack.count; i++) {
+        struct location_memo known = locations[stack.locations[i]];
+        if (__builtin_expect(known.count == 1, 1))
+            *out++ = known.first;
+        else
+            out = add_location(collection, stack.locations[i], out);
+    }
     *out++ = memo->command;
     ARRAY_PUSH(traces->list, (struct trace){(uint32_t)traces->frames.count, (uint16_t)(out - start),
                                             stack_id == NO_ID, leaf, amount});

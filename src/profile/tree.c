@@ -40,13 +40,14 @@ static uint32_t *slot_of(const struct builder *builder, uint32_t frame)
 /* Moves each runner of a node one frame on. Returns the period of those that end there. */
 static uint64_t find_branches(struct builder *builder, struct span span)
 {
+    enum { AHEAD = 48 };
     ptrdiff_t step = builder->request->inverted ? 1 : -1;
     uint64_t self_period = 0;
     builder->branches.count = 0;
     for (uint32_t i = span.first; i < span.end; i++) {
         struct runner *runner = &builder->runners[i];
-        if (i + 16 < span.end)
-            __builtin_prefetch(runner[16].next);
+        if (i + AHEAD < span.end)
+            __builtin_prefetch(runner[AHEAD].next);
         if (!runner->left) {
             runner->branch = NO_ID;
             self_period += runner->amount.period;

@@ -9,9 +9,9 @@ from harness import PMUTOP, report, run
 from library_tools import SOURCES, build, install, write_ranks
 
 
-def medians(*commands):
+def medians(*commands, turns=5):
     """Each prints nanoseconds last. They take turns."""
-    rounds = [[float(run(each).stdout.split()[-1]) for each in commands] for _ in range(5)]
+    rounds = [[float(run(each).stdout.split()[-1]) for each in commands] for _ in range(turns)]
     return map(statistics.median, zip(*rounds))
 
 
@@ -19,7 +19,9 @@ def read(scores):
     with tempfile.TemporaryDirectory() as folder:
         prefix, source = install(Path(folder)), SOURCES / "papi_program.c"
         programs = [[build(prefix, source, name), "time"] for name in ("pmutop-papi", "papi")]
-        scores.ratio("PAPI_read of two software events", *medians(*programs), "ns", 1, "PAPI")
+        scores.ratio(
+            "PAPI_read of two software events", *medians(*programs, turns=41), "ns", 1, "PAPI"
+        )
 
 
 def wrapper(scores):

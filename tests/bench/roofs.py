@@ -2,39 +2,50 @@
 
 import json
 import re
-
+from collections import defaultdict
 
 from harness import PMUTOP, ROOT, run
 
 SUFFIXES = {"AVX-512 FMA": "_avx512_fma", "AVX FMA": "_avx_fma", "AVX": "_avx", "SSE2": "_sse"}
-ROUNDS = 2
+# A shared machine changes speed from second to second. So the tools take turns, each gets the same
+# number of trials of about the same length, and the best counts.
+ROUNDS = 3
+TRIALS = 4
+TRIAL_S = 0.04
 
 
-def likwid(kernel, size, threads, unit):
-    rates = []
-    for _ in range(ROUNDS):
-        text = run(f"likwid-bench -s 1 -t {kernel} -W N:{size // 1000}kB:{threads}").stdout
-        rates.append(float(re.search(rf"{unit}/s:\s+([\d.]+)", text)[1]) / 1000)
-    return max(rates)
+def likwid(kernel, size, threads, unit, passes):
+    line = f"likwid-bench -i {max(round(passes), 1)} -t {kernel} -W N:{size // 1000}kB:{threads}"
+    texts = [run(line).stdout for _ in range(TRIALS)]
+    return max(float(re.search(rf"{unit}/s:\s+([\d.]+)", text)[1]) / 1000 for text in texts)
+
+
+def one_round():
+    report = json.loads(run(PMUTOP, "roofline --format json").stdout)
+    suffix = SUFFIXES.get(report["vectors"], "")
+    for roofs in report["roofs"]:
+        threads, peak = roofs["threads"], roofs["gflops"]
+        size = 16000 * threads
+        passes = TRIAL_S * peak * 1e9 / (4 * size)  # it does about 4 FLOPs for each byte
+        yield f"peak, {threads}", peak, likwid(
+            "peakflops" + suffix, size, threads, "MFlops", passes
+        )
+        for level in roofs["levels"]:
+            passes = TRIAL_S * level["gb_s"] * 1e9 / level["bytes"]
+            theirs = likwid("stream" + suffix, level["bytes"], threads, "MByte", passes)
+            yield f"{level['name']}, {threads}", level["gb_s"], theirs
 
 
 def roofline(scores):
     run(ROOT / ".make/packages", "install bench")
-    report = json.loads(run(PMUTOP, "roofline --format json").stdout)
-    suffix = SUFFIXES.get(report["vectors"], "")
-    for roofs in report["roofs"]:
-        threads = roofs["threads"]
-        rows = [("peak", roofs["gflops"], "peakflops", 16000 * threads, "MFlops")]
-        rows += [(v["name"], v["gb_s"], "stream", v["bytes"], "MByte") for v in roofs["levels"]]
-        for name, ours, kernel, size, unit in rows:
-            theirs = likwid(kernel + suffix, size, threads, unit)
-            side = f"% off ({ours:.1f}, {theirs:.1f})"
-            scores.figure(
-                f"roofline: {name}, {threads} threads",
-                100 * abs(ours / theirs - 1),
-                side,
-                at_most=10,
-            )
+    rates = defaultdict(list)
+    for _ in range(ROUNDS):
+        for name, *pair in one_round():
+            rates[name].append(pair)
+    for name, pairs in rates.items():
+        ours, theirs = map(max, zip(*pairs))
+        side = f"% off ({ours:.1f}, {theirs:.1f})"
+        scores.figure(f"roofline: {name} threads", 100 * abs(ours / theirs - 1), side, at_most=10)
 
 
 BENCHMARKS = {"roofline": roofline}

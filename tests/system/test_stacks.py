@@ -1,6 +1,8 @@
 """Stacks of code that keeps no frame pointers."""
 
 import re
+import sys
+from collections import Counter
 
 import pytest
 
@@ -83,6 +85,19 @@ def test_any_layout_is_unwound_and_named(tmp_path, flags):
 def test_recursion_counts_once():
     event = profile("-g -e cpu-clock --", FRAMES, "recurse 0.3 20")["events"][0]
     assert 95 < share(event, "descend", "total_pct") <= 100
+
+
+def test_totals_of_many_functions_agree_with_the_folded_stacks(tmp_path):
+    script = "import asyncio, decimal, json, unittest\nfor n in range(9999): json.dumps([n] * 99)"
+    path = tmp_path / "perf.data"
+    run(PMUTOP, "record -N -g -e cpu-clock -F 9999 -o", path, [sys.executable, "-c", script])
+    stacks = Stacks(run(PMUTOP, "report --format folded --no-inline -i", path).stdout)
+    rows = report(path, "-s symbol --no-inline")["events"][0]["rows"]
+    names = Counter(row["symbol"] for row in rows)
+    rows = [row for row in rows if names[row["symbol"]] == 1 and row["symbol"].isidentifier()]
+    assert len(rows) > 100
+    for row in rows:
+        assert row["total_pct"] == pytest.approx(stacks.share(row["symbol"])), row
 
 
 def test_a_stack_deeper_than_the_copy_is_marked_and_a_larger_copy_mends_it():
