@@ -217,15 +217,31 @@ static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
     return id;
 }
 
-static inline void count_arrival(struct histogram *histogram, struct arrival *arrival)
+/* Word by word, so that a key that was just computed stays in registers. */
+static inline uint32_t find_entry(const struct histogram *histogram, struct key key, uint32_t hash)
 {
-    const struct amount one = {1, arrival->period};
-    if (arrival->callers)
-        arrival->key.stack = intern_stack(histogram, arrival);
-    uint32_t id = TABLE_FIND(histogram->entries, &arrival->key);
-    if (id == NO_ID)
-        id = add_entry(histogram, arrival);
-    struct tally *tally = histogram_tally(histogram, arrival->event);
+    uint32_t cursor = hash;
+    for (uint32_t id; (id = index_next(&histogram->entries.index, hash, &cursor)) != NO_ID;) {
+        const struct key *other = &histogram->entries.items[id].key;
+        if (!((other->ip ^ key.ip) | (other->versions ^ key.versions) |
+              (other->context ^ key.context) | (other->stack ^ key.stack)))
+            return id;
+    }
+    return NO_ID;
+}
+
+static inline uint32_t hash_of(struct key key)
+{
+    return hash_bytes(&key, sizeof key, 0);
+}
+
+static inline void count_entry(struct histogram *histogram, uint32_t id, uint16_t event,
+                               uint64_t period)
+{
+    const struct amount one = {1, period};
+    struct tally *tally = event < histogram->filling->tallies.count
+                              ? &histogram->filling->tallies.items[event]
+                              : histogram_tally(histogram, event);
     amount_add(&tally->received, one);
     if (id == NO_ID) {
         amount_add(&tally->overflow, one);
@@ -237,6 +253,15 @@ static inline void count_arrival(struct histogram *histogram, struct arrival *ar
     amount_add(&entry->pending, one);
 }
 
+static inline void count_arrival(struct histogram *histogram, struct arrival *arrival)
+{
+    if (arrival->callers)
+        arrival->key.stack = intern_stack(histogram, arrival);
+    uint32_t id = find_entry(histogram, arrival->key, hash_of(arrival->key));
+    count_entry(histogram, id == NO_ID ? add_entry(histogram, arrival) : id, arrival->event,
+                arrival->period);
+}
+
 static void prefetch_slots(const struct histogram *histogram, struct arrival *arrival)
 {
     if (arrival->callers) {
@@ -244,7 +269,7 @@ static void prefetch_slots(const struct histogram *histogram, struct arrival *ar
         if (arrival->key.stack != NO_ID)
             __builtin_prefetch(&histogram->stacks.entries.items[arrival->key.stack]);
     }
-    arrival->key_hash = hash_bytes(&arrival->key, sizeof arrival->key, 0);
+    arrival->key_hash = hash_of(arrival->key);
     index_prefetch(&histogram->entries.index, arrival->key_hash);
 }
 
@@ -295,15 +320,24 @@ static void take_callers(const struct histogram *histogram, const struct sample 
 void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
                    const struct place *place)
 {
-    struct arrival *arrival = &histogram->arrivals[histogram->arrival_count++];
     uint16_t cpu = histogram->by_cpu && sample->cpu < MAX_CPUS ? (uint16_t)sample->cpu : NO_CPU;
-    arrival->key = (struct key){
+    struct key key = {
         .ip = sample->ip,
         .versions = (uint64_t)place->kernel_version << 32 | place->user_version,
         .context = (uint64_t)place->name_serial << 32 | (uint64_t)event << 16 |
                    (uint64_t)(cpu % MAX_CPUS) << 3 | sample->mode,
         .stack = NO_ID,
     };
+    /* In a table that is small enough to be cached, there is no wait to overlap. */
+    uint32_t id = !sample->chain_length && histogram->entries.count <= CACHED_ENTRIES
+                      ? find_entry(histogram, key, hash_of(key))
+                      : NO_ID;
+    if (id != NO_ID) {
+        count_entry(histogram, id, event, sample->period);
+        return;
+    }
+    struct arrival *arrival = &histogram->arrivals[histogram->arrival_count++];
+    arrival->key = key;
     arrival->period = sample->period;
     arrival->event = event;
     arrival->cpu = cpu;

@@ -42,9 +42,9 @@ static bool speaks_for_thread(struct intake *intake, const struct source *source
     return speaker->id == sample->id || sample->tid <= 0;
 }
 
-static void count_sample(struct intake *intake, uint16_t event, const struct layout *layout,
-                         const struct perf_event_header *record, const struct sample *sample,
-                         const struct place *place)
+static inline void count_sample(struct intake *intake, uint16_t event, const struct layout *layout,
+                                const struct perf_event_header *record, const struct sample *sample,
+                                const struct place *place)
 {
     if (intake->tracker.tap)
         intake->tracker.tap->sample(intake->tracker.tap, event, layout, record, sample);
@@ -139,6 +139,7 @@ static void mark_rings(struct intake *intake, bool metadata)
 static void drain(struct intake *intake, struct source *source, struct stream *stream)
 {
     const struct perf_event_header *record;
+    source->was_full |= ring_is_full(&stream->ring);
     while ((record = ring_next(&stream->ring, &intake->scratch))) {
         if (record->type == PERF_RECORD_SAMPLE)
             take_sample(intake, source, stream, record);

@@ -103,8 +103,8 @@ static void take_user_state(const struct layout *layout, struct cursor *cursor,
         sample->registers = registers;
 }
 
-bool record_decode_sample(const struct layout *layout, const struct perf_event_header *record,
-                          struct sample *sample)
+bool record_decode_any_sample(const struct layout *layout, const struct perf_event_header *record,
+                              struct sample *sample)
 {
     struct cursor cursor = cursor_over(record);
     uint64_t type = layout->sample_type;

@@ -38,8 +38,35 @@ struct sample {
     size_t stack_size;
 };
 
-bool record_decode_sample(const struct layout *layout, const struct perf_event_header *record,
-                          struct sample *sample);
+bool record_decode_any_sample(const struct layout *layout, const struct perf_event_header *record,
+                              struct sample *sample);
+
+/* The layout of most live samples is read in place. */
+static inline bool record_decode_sample(const struct layout *layout,
+                                        const struct perf_event_header *record,
+                                        struct sample *sample)
+{
+    enum { IP = 1, TID, TIME, PERIOD, CHAIN };
+    const uint64_t usual = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+    const uint64_t *words = (const void *)record;
+    size_t count = record->size / sizeof *words;
+    bool chained = layout->sample_type & PERF_SAMPLE_CALLCHAIN;
+    if ((layout->sample_type & ~(uint64_t)PERF_SAMPLE_CALLCHAIN) != usual ||
+        count < (size_t)CHAIN + chained || (chained && words[CHAIN] >= count - CHAIN))
+        return record_decode_any_sample(layout, record, sample);
+    sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    sample->id = 0;
+    sample->ip = words[IP];
+    sample->pid = (int32_t)(uint32_t)words[TID];
+    sample->tid = (int32_t)(uint32_t)(words[TID] >> 32);
+    sample->time = words[TIME];
+    sample->cpu = UINT32_MAX;
+    sample->period = words[PERIOD];
+    sample->chain_length = chained ? words[CHAIN] : 0;
+    sample->chain = words + CHAIN + chained;
+    sample->counters = sample->registers = NULL;
+    return true;
+}
 
 enum meta_kind {
     META_MAP,

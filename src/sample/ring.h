@@ -34,6 +34,12 @@ static inline void ring_mark(struct ring *ring)
     ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
+/* At the mark, a record may have found no room. */
+static inline bool ring_is_full(const struct ring *ring)
+{
+    return ring->head - ring->tail + MIN(RECORD_MAX_SIZE, ring->size / 4) > ring->size;
+}
+
 /* Gives the space of the records read so far back to the kernel. */
 static inline void ring_release(struct ring *ring)
 {

@@ -251,8 +251,9 @@ void source_account(struct source *source, bool last, struct tally *tally)
     }
     tally->running_share = source->running_share;
     /* The kernel writes a LOST record only once it has room again, so its own count can be ahead.
-     */
-    uint64_t lost = MAX(source->lost_in_records, source->last.lost);
+     * But on some kernels that count also grows at high rates with room to spare, whichever task
+     * runs. */
+    uint64_t lost = MAX(source->lost_in_records, source->was_full ? source->last.lost : 0);
     tally->lost += lost - source->lost_reported;
     source->lost_reported = lost;
 }
