@@ -139,7 +139,7 @@ static void read_group(struct counters *counters, size_t leader)
 {
     enum { HEAD = 3 }; /* the number of values, and the two times */
     uint64_t words[HEAD + MAX_EVENTS];
-    ssize_t size = read(counters->list.items[leader].descriptor, words, sizeof words);
+    ssize_t size = read_in_place(counters->list.items[leader].descriptor, words, sizeof words);
     size_t next = HEAD;
     for (size_t i = leader; i < counters->list.count; i++) {
         struct counter *counter = &counters->list.items[i];

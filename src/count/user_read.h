@@ -2,6 +2,9 @@
  * on arm64. Only the thread that is counted may read. */
 #pragma once
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "count/tally.h"
 #include "event/event.h"
 
@@ -12,3 +15,19 @@ struct perf_event_mmap_page *user_read_map(int descriptor);
 void user_read_unmap(struct perf_event_mmap_page *page);
 /* False if only read() can tell, as when the event has no counter at this moment. */
 bool user_read(const volatile struct perf_event_mmap_page *page, struct reading *reading);
+
+/* read(), less its return: the kernel's defences make each one after a system call mispredict.
+ * Negative on failure. */
+static inline long read_in_place(int descriptor, void *buffer, size_t size)
+{
+#if defined(__x86_64__)
+    long result = SYS_read;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"((long)descriptor), "S"(buffer), "d"(size)
+                     : "rcx", "r11", "memory");
+    return result;
+#else
+    return read(descriptor, buffer, size);
+#endif
+}

@@ -224,15 +224,17 @@ int PAPI_reset(int set)
 }
 
 /* PAPI has no value for an event that is still waiting for a counter: it reads as 0. */
-static int take_values(int set, int (*take)(pmutop_set *, int64_t *), long long *values)
+static inline __attribute__((always_inline)) int
+take_values(int set, int (*take)(pmutop_set *, int64_t *), long long *values)
 {
     const struct eventset *own = find(set);
     if (!own)
         return PAPI_ENOEVST;
+    int size = take == pmutop_set_accumulate ? 0 : size_of(own);
     int status = take(own->set, (int64_t *)values);
     if (status)
         return papi_result_of(status);
-    for (int i = values && take != pmutop_set_accumulate ? size_of(own) : 0; i--;)
+    for (int i = 0; values && i < size; i++)
         values[i] = MAX(values[i], 0);
     return PAPI_OK;
 }

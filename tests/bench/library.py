@@ -1,6 +1,5 @@
 """The costs of a read, of the MPI wrapper, and of merging ranks."""
 
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -9,10 +8,12 @@ from harness import PMUTOP, report, run
 from library_tools import SOURCES, build, install, write_ranks
 
 
-def medians(*commands, turns=5):
-    """Each prints nanoseconds last. They take turns."""
-    rounds = [[float(run(each).stdout.split()[-1]) for each in commands] for _ in range(turns)]
-    return map(statistics.median, zip(*rounds))
+def middle_turn(first, second, turns):
+    """Each prints nanoseconds last. They take turns, and the turn with the median ratio counts."""
+    pairs = [
+        [float(run(each).stdout.split()[-1]) for each in (first, second)] for _ in range(turns)
+    ]
+    return sorted(pairs, key=lambda pair: pair[0] / pair[1])[turns // 2]
 
 
 def read(scores):
@@ -20,7 +21,7 @@ def read(scores):
         prefix, source = install(Path(folder)), SOURCES / "papi_program.c"
         programs = [[build(prefix, source, name), "time"] for name in ("pmutop-papi", "papi")]
         scores.ratio(
-            "PAPI_read of two software events", *medians(*programs, turns=41), "ns", 1, "PAPI"
+            "PAPI_read of two software events", *middle_turn(*programs, 101), "ns", 1, "PAPI"
         )
 
 
@@ -28,7 +29,7 @@ def wrapper(scores):
     with tempfile.TemporaryDirectory() as folder:
         program = [Path(folder) / "ranks", "time"]
         run("mpicc.mpich -O2", SOURCES / "ranks.c", "-o", program[0])
-        bare, wrapped = medians(program, [PMUTOP, "stat", "--mpi", "--", *program])
+        bare, wrapped = middle_turn(program, [PMUTOP, "stat", "--mpi", "--", *program], 5)
     scores.figure("added to an MPI call", wrapped - bare, "ns", at_most=200)
 
 
