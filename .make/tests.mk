@@ -14,7 +14,7 @@ PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_
 
 C_FILES := $(wildcard src/*/*.[ch] symbolize/*.[ch] bpf/*.[ch] ui/*.[ch] tests/*.[ch] tests/*/*.[ch] \
 	tests/*/*.cc)
-SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests)
+SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash
 
 .PHONY: test test-programs test-built test-sanitized bench lint format
 

@@ -16,7 +16,8 @@
 
 enum { ESCAPE_DELAY_MS = 25 };
 
-static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+/* The program has handlers of its own for SIGABRT and SIGBUS. */
+static const int fatal_signals[] = {SIGSEGV, SIGILL, SIGFPE};
 
 /* A signal handler can be given nothing, and may not call ncurses. */
 static struct {

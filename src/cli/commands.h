@@ -17,3 +17,5 @@ void print_notes(const struct notes *notes);
 int catch_signals(bool interactive);
 /* Reads one. Returns it if it asks us to end, and else 0. */
 int take_ending_signal(int signals);
+/* For the whole run. */
+void catch_faults(void);

@@ -1,10 +1,8 @@
 /* Chooses the command. */
 #include <locale.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "ui/terminal.h"
 
 /* The first is the default. */
 /* clang-format off */
@@ -19,13 +17,6 @@ static const struct cli_command *const commands[] = {
     &info_command,
 };
 /* clang-format on */
-
-_Noreturn void memory_exhausted(void)
-{
-    terminal_rescue();
-    fputs("pmutop: out of memory\n        lower --max-memory, or raise ulimit -v\n", stderr);
-    _exit(STATUS_FAILED);
-}
 
 static void print_help(const struct cli_command *command)
 {
@@ -53,6 +44,7 @@ static const struct cli_command *find_command(const char *name, struct error *er
 int main(int argc, char **argv)
 {
     struct error error;
+    catch_faults();
     /* Only the character set: numbers in reports must not follow the locale. */
     setlocale(LC_CTYPE, "");
     if (argc == 2 && (text_equal(argv[1], "--version") || text_equal(argv[1], "-V"))) {

@@ -58,11 +58,11 @@ static bool unknown_option(const struct grammar *grammar, const char *word, stru
     const char *nearest = NULL;
     size_t least = 3;
     text_copy_span(name, sizeof name, word + 2, strcspn(word + 2, "="));
-    ARRAY_EACH(row, grammar->rows) {
-        size_t distance = text_distance(name, (*row)->name);
+    ARRAY_EACH(option, grammar->long_options) {
+        size_t distance = option->name ? text_distance(name, option->name) : least;
         if (distance < least) {
             least = distance;
-            nearest = (*row)->name;
+            nearest = option->name;
         }
     }
     error_set(error, true, 0, "unknown option '%s'", word);

@@ -99,7 +99,7 @@ static void try_finding(struct finding *finding, struct catalog *catalog, bool h
 static void try_findings(struct survey *survey, struct catalog *catalog)
 {
     /* While one hardware event is open, the kernel keeps its buffers for all the others. */
-    AUTO_CLOSE int holder = event_open_cycles();
+    AUTO_CLOSE int holder __attribute__((unused)) = event_open_cycles();
     bool has_counters = machine_has_counters();
     size_t tracepoints = 0;
     ARRAY_EACH(finding, survey->findings)

@@ -136,6 +136,28 @@ def test_with_any_amount_of_memory_it_works_or_says_why(command, tmp_path):
     assert set(map(check_clean_end, ends)) == {False, True}
 
 
+def test_a_recording_that_is_cut_while_it_is_read_gives_what_is_left(processes, tmp_path):
+    whole, path = tmp_path / "whole", tmp_path / "cut"
+    run(
+        PMUTOP,
+        "record -N --call-graph fp -e cpu-clock -F 20000 -o",
+        whole,
+        WORKLOAD,
+        "stacks 1 999",
+    )
+
+    def cut_in_time():
+        path.write_bytes(whole.read_bytes())
+        reader = processes.start(PMUTOP, "report --format json -i", path)
+        maps = Path(f"/proc/{reader.pid}/maps")
+        while process_state(reader.pid) != "Z" and str(path) not in maps.read_text():
+            pass
+        os.truncate(path, 8192)
+        return any("damaged" in note for note in finish(reader)["notes"])
+
+    wait_until(cut_in_time)
+
+
 @plain_build
 def test_running_out_of_memory_gives_the_terminal_back(terminal, processes):
     target = processes.workload("stacks 60 10000000")

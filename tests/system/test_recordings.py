@@ -23,7 +23,10 @@ SPLIT = ["--", WORKLOAD, "split", "0.4"]
 
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
-    return perf_tool.record(tmp_path_factory.mktemp("data") / "a", "-N -g -e cpu-clock", SPLIT)
+    """On one CPU, so that the records are in order, and any start of the file has its mappings."""
+    cpu = {min(os.sched_getaffinity(0))}
+    path, pin = tmp_path_factory.mktemp("data") / "a", lambda: os.sched_setaffinity(0, cpu)
+    return perf_tool.record(path, "-N -g -e cpu-clock", SPLIT, preexec_fn=pin)
 
 
 def count_by(event, key):

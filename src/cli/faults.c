@@ -1,0 +1,47 @@
+/* Faults that are no bug of ours: memory that runs out, and mapped files that shrink. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "ui/terminal.h"
+
+_Noreturn void memory_exhausted(void)
+{
+    static const char message[] =
+        "pmutop: out of memory\n        lower --max-memory, or raise ulimit -v\n";
+    terminal_rescue();
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(STATUS_FAILED);
+}
+
+/* Recordings are mapped, and another process can cut one at any time. What is gone
+ * then reads as zeros, which the reader takes for a damaged file. */
+static bool fill_with_zeros(char *address)
+{
+    size_t page = (size_t)getpagesize();
+    return mmap(address - (uintptr_t)address % page, page, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+}
+
+static void on_fault(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    /* libdw asserts that some of its allocations succeed. */
+    if (number == SIGABRT && errno == ENOMEM && info->si_pid == getpid())
+        memory_exhausted();
+    if (number == SIGBUS && info->si_code == BUS_ADRERR && fill_with_zeros(info->si_addr))
+        return;
+    terminal_rescue();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void catch_faults(void)
+{
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
+    sigaction(SIGABRT, &action, NULL);
+    sigaction(SIGBUS, &action, NULL);
+}
