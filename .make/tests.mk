@@ -66,11 +66,12 @@ $(WORKLOAD_DIR)/plugin_%.so: tests/workloads/plugin.c
 $(WORKLOAD_DIR)/solver: tests/workloads/solver.cc
 	@$(CXX) $(WORKLOAD_FLAGS) -o $@ $<
 
-TIDY = xargs -P$(shell nproc) -I{} clang-tidy --quiet {} --
+TIDY = xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics
 
 lint:
 	@.make/packages install build test lint
-	clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-format
+	@clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) tests/check_includes.py
 	$(PYTHON) -m black --quiet --check --diff --line-length 100 tests
 	$(PYTHON) -m flake8 --max-line-length 100 --extend-ignore E203,W503 tests
@@ -87,5 +88,5 @@ tidy: $(SKELETONS)
 	@printf '%s\n' $(BPF_SOURCES) | $(TIDY) $(BPF_FLAGS)
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 	$(PYTHON) -m black --quiet --line-length 100 tests

@@ -53,6 +53,10 @@ def report(*parts, **options):
     return json.loads(run(PMUTOP, "report --format json -i", *parts, **options).stdout)
 
 
+def counts(*parts, before=()):
+    return json.loads(run(*before, PMUTOP, "stat --format json -o -", *parts).stdout)
+
+
 def totals(path):
     """Of a recording, as perf_tool.totals() gives them."""
     return {

@@ -10,21 +10,13 @@
 #include "cli/commands.h"
 #include "cli/counts_output.h"
 #include "cli/option_groups.h"
+#include "cli/stat.h"
 #include "count/meter.h"
 #include "count/mpi_watch.h"
 #include "event/rights.h"
 #include "metric/planning.h"
 
 #define EXIT_CHECK_NS (20 * NS_PER_MS)
-
-struct stat_options {
-    struct options common;
-    size_t detail;
-    uint64_t interval_ms, interval_count, repeats;
-    const char *separator;
-    bool append, topdown, mpi;
-    enum split split;
-};
 
 struct stat_job {
     struct stat_options *options;
@@ -40,104 +32,6 @@ struct stat_job {
     int ending_signal;
     int failure_status; /* of a command that could not be run */
 };
-
-/* The first without -e, and one more for each -d. */
-static const char *const event_sets[] = {
-    "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"
-    "branch-misses",
-    "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-    "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
-    "L1-dcache-prefetches,L1-dcache-prefetch-misses",
-};
-
-/* A list that was written for another CPU is counted as far as this one can. */
-static bool add_event_list(struct stat_job *job, const char *list, struct error *error)
-{
-    AUTO_FREE char *copy = memory_copy_string(list);
-    if (!job->options->common.config.is_event_list || strpbrk(list, "{/"))
-        return plan_add(&job->plan, &job->catalog, list, error);
-    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
-        if (plan_add(&job->plan, &job->catalog, name, error))
-            continue;
-        ARRAY_PUSH(job->plan.events, planned_missing(name, error->cause));
-        ARRAY_LAST(job->plan.events).group = job->plan.events.count - 1;
-    }
-    return true;
-}
-
-/* Unasked, and so only what can be read. */
-static void add_energy(struct stat_job *job)
-{
-    CLEANUP(powercap_close) struct powercap powercap;
-    struct error error;
-    powercap_open(&powercap, "/sys");
-    for (enum energy_domain domain = 0; domain < ENERGY_DOMAINS; domain++) {
-        size_t index = job->plan.events.count;
-        if (plan_add(&job->plan, &job->catalog, energy_events[domain], &error) &&
-            !event_try_alone(&ARRAY_LAST(job->plan.events).event, false))
-            continue;
-        job->plan.events.count = index;
-        if (powercap_has(&powercap, domain)) {
-            ARRAY_PUSH(job->plan.events,
-                       planned_missing(energy_events[domain], "powercap cannot be read"));
-            ARRAY_LAST(job->plan.events).group = index;
-        }
-    }
-}
-
-static bool add_topdown(struct stat_job *job, struct event_source source, struct error *error)
-{
-    size_t before = job->plan.events.count;
-    if (!plan_add_metrics(&job->plan, source, NULL, "topdown,topdown2", true, error))
-        return false;
-    if (job->plan.events.count > before || plan_needs_whole_cores(&job->plan, source))
-        return true;
-    fputs(
-        "pmutop: this CPU shows no events for top-down (Intel from Sandy Bridge, AMD Zen 4 and 5, "
-        "and Neoverse N2, V1 and V2 do); counting IPC, stalls and misses instead\n",
-        stderr);
-    return plan_add_metrics(&job->plan, source, NULL, "ins_per_cycle,stalls,branch,cache_miss_pct",
-                            false, error);
-}
-
-static bool keep_cores_whole(struct stat_options *options, struct error *error)
-{
-    static const char why[] =
-        "with SMT on, this CPU counts top-down slots for both threads of a core";
-    struct target_request *target = &options->common.target;
-    if ((options->split && options->split != SPLIT_CORE && options->split != SPLIT_SOCKET) ||
-        target->processes || target->threads || target->user || target->cgroups || target->cpus) {
-        error_set(error, true, 0, "%s, so they cannot be split by task or CPU", why);
-        return fail_fix(error, "use -a --per-core, and pin the program with taskset");
-    }
-    fprintf(stderr, "pmutop: %s, so whole cores are counted, whatever runs there\n", why);
-    options->split = options->split ? options->split : SPLIT_CORE;
-    target->all = true;
-    return true;
-}
-
-static bool add_events(struct stat_job *job, struct error *error)
-{
-    const struct options *common = &job->options->common;
-    struct event_source source = {&job->catalog, &job->machine};
-    bool usual = !common->events && !common->metrics && !job->options->topdown;
-    if ((usual || common->events) &&
-        !add_event_list(job, usual ? event_sets[0] : common->events, error))
-        return false;
-    for (size_t i = 1; i <= MIN(job->options->detail, COUNT_OF(event_sets) - 1); i++)
-        if (!plan_add(&job->plan, &job->catalog, event_sets[i], error))
-            return false;
-    if (usual)
-        add_energy(job);
-    if ((job->options->topdown && !add_topdown(job, source, error)) ||
-        (common->metrics && !plan_add_metrics(&job->plan, source, &common->config.metrics,
-                                              common->metrics, false, error)) ||
-        (!job->plan.events.count && !plan_add(&job->plan, &job->catalog, "task-clock", error)) ||
-        (plan_needs_whole_cores(&job->plan, source) && !keep_cores_whole(job->options, error)))
-        return false;
-    return job->plan.events.count <= MAX_EVENTS ||
-           fail_usage(error, "more than %d events", MAX_EVENTS);
-}
 
 static bool open_target(struct stat_job *job, struct target *target, struct error *error)
 {
@@ -353,7 +247,8 @@ static int run_stat(struct options *common)
     catalog_open(&job.catalog, "/sys");
     machine_load(&job.machine, "/sys");
     if (check_options(options, &error) && prepare_rank(&job, common, &error) &&
-        add_events(&job, &error) &&
+        stat_add_events(options, (struct event_source){&job.catalog, &job.machine}, &job.plan,
+                        &error) &&
         counts_output_open(&job.output, common, options->separator, stderr, manner, &error)) {
         job.output.style.topdown = options->topdown && !common->metrics && !common->events;
         job.output.style.whole_report = common->config.is_event_list;

@@ -195,11 +195,6 @@ void board_close(struct board *board)
     plan_free(&board->plan);
 }
 
-bool board_counts(const struct board *board, size_t event)
-{
-    return event == SLOT_CLOCK || !board->plan.events.items[event].reason[0];
-}
-
 uint32_t board_cgroup(struct board *board, struct account *process)
 {
     char name[CGROUP_NAME_SIZE];

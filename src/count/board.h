@@ -58,8 +58,6 @@ void board_tick(struct board *board);
 void board_zero(struct board *board);
 void board_close(struct board *board);
 
-/* Whether the board has values for one of its events. */
-bool board_counts(const struct board *board, size_t event);
 /* The id in `cgroups` of a process's container or cgroup. */
 uint32_t board_cgroup(struct board *board, struct account *process);
 /* Adds a history's ticks to `ticks`, where the last is the latest. */

@@ -114,14 +114,6 @@ bool plan_settle(struct plan *plan, bool whole_cpus, struct error *error)
     return any || !refused;
 }
 
-const char **plan_names(const struct plan *plan)
-{
-    const char **names = memory_zeroed(plan->events.count + 1, sizeof *names);
-    for (size_t i = 0; i < plan->events.count; i++)
-        names[i] = plan->events.items[i].event.name;
-    return names;
-}
-
 void plan_free(struct plan *plan)
 {
     ARRAY_FREE(plan->events);

@@ -26,8 +26,6 @@ struct planned planned_missing(const char *name, const char *reason);
 void plan_join(struct plan *plan, size_t one, size_t other);
 /* Tries each event, for whole CPUs or for tasks. Fails only if rights allow none of them. */
 bool plan_settle(struct plan *plan, bool whole_cpus, struct error *error);
-/* The events' names, in order. The caller frees the array. */
-const char **plan_names(const struct plan *plan);
 void plan_free(struct plan *plan);
 
 static inline bool planned_follows_tasks(const struct planned *planned)

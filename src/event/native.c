@@ -114,7 +114,7 @@ bool native_describe_cpu(struct native_cpu *cpu)
     for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
         pfm_pmu_info_t pmu;
         if (describe_pmu(id, &pmu) && is_own_core(&pmu)) {
-            *cpu = (struct native_cpu){pmu.name, pmu.desc, pmu.num_cntrs, pmu.num_fixed_cntrs};
+            *cpu = (struct native_cpu){pmu.name, pmu.desc};
             return true;
         }
     }

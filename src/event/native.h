@@ -15,7 +15,6 @@ void native_each(event_visitor *visit, void *context);
 
 struct native_cpu {
     const char *name, *description;
-    int general_counters, fixed_counters;
 };
 
 /* False if libpfm4 does not know this CPU. */

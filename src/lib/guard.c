@@ -49,7 +49,7 @@ static enum pmutop_status status_of(const struct error *error)
     }
 }
 
-int refuse_for(const struct error *error)
+static int refuse_for(const struct error *error)
 {
     return refuse(status_of(error), "%s%s%s", error->cause, error->fix[0] ? "; " : "", error->fix);
 }

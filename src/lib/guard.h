@@ -7,7 +7,6 @@
 
 /* Sets the text of pmutop_error(), and returns the status. */
 int refuse(enum pmutop_status status, const char *format, ...) PRINTF_LIKE(2);
-int refuse_for(const struct error *error);
 
 /* Runs code that uses the allocators of base/memory.h, in the C locale. If memory runs out, the
  * step is abandoned where it is: it must build aside whatever is to outlive a failure. */

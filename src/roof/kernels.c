@@ -57,12 +57,12 @@ DEFINE_KERNELS(sse2, 16, "xorpd %%xmm15, %%xmm15\n" EACH_SUM "xorpd %%xmm\\n, %%
 struct kernels kernels_choose(void)
 {
     if (__builtin_cpu_supports("avx512f"))
-        return (struct kernels){"AVX-512 FMA", 512, SUMS * 16, multiply_add_avx512, triad_avx512};
+        return (struct kernels){"AVX-512 FMA", SUMS * 16, multiply_add_avx512, triad_avx512};
     if (__builtin_cpu_supports("fma"))
-        return (struct kernels){"AVX FMA", 256, SUMS * 8, multiply_add_fma, triad_fma};
+        return (struct kernels){"AVX FMA", SUMS * 8, multiply_add_fma, triad_fma};
     if (__builtin_cpu_supports("avx"))
-        return (struct kernels){"AVX", 256, SUMS * 4, multiply_add_avx, triad_avx};
-    return (struct kernels){"SSE2", 128, SUMS * 2, multiply_add_sse2, triad_sse2};
+        return (struct kernels){"AVX", SUMS * 4, multiply_add_avx, triad_avx};
+    return (struct kernels){"SSE2", SUMS * 2, multiply_add_sse2, triad_sse2};
 }
 
 #elif defined(__aarch64__)
@@ -119,9 +119,8 @@ struct kernels kernels_choose(void)
     if (getauxval(AT_HWCAP) & HAS_SVE)
         __asm__ volatile(WITH_SVE "rdvl %0, #1" : "=r"(bytes));
     if (bytes > 16 && TRIAD_BLOCK_BYTES % (4 * bytes) == 0)
-        return (struct kernels){"SVE", (unsigned)bytes * 8, SUMS * (unsigned)bytes / 4,
-                                multiply_add_sve, triad_sve};
-    return (struct kernels){"NEON", 128, SUMS * 4, multiply_add_neon, triad_neon};
+        return (struct kernels){"SVE", SUMS * (unsigned)bytes / 4, multiply_add_sve, triad_sve};
+    return (struct kernels){"NEON", SUMS * 4, multiply_add_neon, triad_neon};
 }
 
 #else

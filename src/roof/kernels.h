@@ -10,7 +10,6 @@ enum { TRIAD_BLOCK_BYTES = 1024 };
 
 struct kernels {
     const char *name;
-    unsigned vector_bits;
     unsigned flops_per_round; /* in double precision */
     void (*multiply_add)(uint64_t rounds);
     /* sum = left * factor + right */

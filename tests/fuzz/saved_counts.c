@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "format/counts.h"
+#include "format/counts_page.h"
 
 FUZZ
 {
@@ -10,10 +10,14 @@ FUZZ
     struct error error;
     if (!counts_read(in, "input", &saved, &error))
         return 0;
+    CLEANUP(timeline_free) struct timeline run = {0};
     ARRAY_EACH(counts, saved.list) {
+        if (counts == saved.list.items || timeline_continues_with(&run, counts))
+            timeline_add(&run, counts);
         for (size_t i = 0; i < COUNT_OF(formats); i++)
             counts_write(counts_format_choose(NULL, formats[i], NULL, &error), counts,
                          &(struct counts_style){0}, fuzz_sink());
     }
+    write_counts_page(&run, 1, (struct metric_choice){0}, fuzz_sink());
     return 0;
 }

@@ -1,15 +1,13 @@
-"""Metrics, top-down, energy and the roofline: published figures, and trees of CPUs that we lack."""
+"""Formulas against published figures, and trees of CPUs that we lack."""
 
 import json
 import re
 from collections import Counter
-from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 from pytest import approx
 
-from harness import BUILD, PMUTOP, ROOT, WORKLOAD, run
+from harness import BUILD, PMUTOP, ROOT, run
 from trees import write_tree
 
 LISTINGS = ROOT.parent / "shared/perfsuite-listings.json"
@@ -24,10 +22,6 @@ def saved(values, options="--format json", **fields):
         PMUTOP, "report -i -", options, input=json.dumps({"counters": counters, **fields})
     ).stdout
     return json.loads(text) if "json" in options else text
-
-
-def stat(*parts, before=()):
-    return json.loads(run(*before, PMUTOP, "stat --format json -o -", *parts).stdout)
 
 
 @pytest.mark.parametrize("name", ["listing2", "listing3"])
@@ -252,160 +246,3 @@ def test_a_missing_input_gives_no_value_and_a_reason():
     assert report["metric_reasons"]["mips_cycles"] == "clock_mhz is not known"
     assert "the nearest is mips_wall" in run(PMUTOP, "stat -M mips_wal true", status=2).stderr
     assert re.search(r"perfsuite +mips_wall", run(PMUTOP, "list metric").stdout)
-
-
-def test_a_configuration_as_people_save_it_gives_sets_and_metrics(tmp_path):
-    text = "\ufeff# mine\r\n[ Events ]\r\n Mem = page-faults , task-clock ; two\r\n[METRICS]\r\n"
-    (tmp_path / "c").write_text(
-        text
-        + "odd = max(1, -2) + 2 * (Mine - 1)\r\nMINE2 = odd / 0\r\n".replace("Mine", "page-faults")
-    )
-    report = stat("--config", tmp_path / "c", "-e mem -M own true")
-    assert [c["event"].split(":")[0] for c in report["counters"]] == ["page-faults", "task-clock"]
-    assert report["metrics"]["odd"] == 2 * report["counters"][0]["value"] - 1
-    assert report["metric_reasons"]["MINE2"] == "its divisor is 0"
-
-
-def test_a_perfsuite_event_list_is_counted_as_far_as_the_cpu_can(tmp_path):
-    (tmp_path / "c").write_text(
-        '\ufeff\r\n<?xml version="1.0"?>\r\n<ps_hwpc_eventlist class="PAPI"><!-- a -->\r\n'
-        '<ps_hwpc_event TYPE="Native" name=" cpu-clock "/>'
-        '<PS_HWPC_EVENT name="papi_none"/></ps_hwpc_eventlist>'
-    )
-    clock, other = stat("--config", tmp_path / "c", "true")["counters"]
-    assert clock["value"] > 0 and other["event"] == "PAPI_NONE" and other["reason"]
-
-
-@pytest.mark.parametrize(
-    "text, cause",
-    [
-        ("[metrics]\na = 1 +", "ends where"),
-        ("[metrics]\na = a + 1", "refers to itself"),
-        ("[metrics]\na = " + "(" * 9999, "nested more than"),
-        ("[metrics]\na = 1" + " + 1" * 999, "more than 192"),
-        ("[metrics]\nghz = 1", "already a metric"),
-        ("\n[event]", "unknown section"),
-        ("<ps_hwpc_eventlist>\n<ps_hwpc_event/>", "has no name"),
-        ("<ps_hwpc_eventlist>\n</other>", "not valid XML"),
-    ],
-    ids=range(8),
-)
-def test_a_fault_in_a_configuration_names_file_line_and_cause(tmp_path, text, cause):
-    (tmp_path / "c").write_text(text)
-    error = run(PMUTOP, "stat --config", tmp_path / "c", "true", status=2).stderr
-    assert f"{tmp_path}/c, line 2: " in error and cause in error
-
-
-def test_the_picker_keeps_its_events_as_a_set(terminal, tmp_path):
-    (tmp_path / "c").touch()
-    view = terminal(
-        PMUTOP, "--config", tmp_path / "c", "-e cpu-clock,faults --", WORKLOAD, "burn 60"
-    )
-    view.expect("faults")
-    view.press("e")
-    view.type("mine")
-    view.press("C-k")
-    view.expect("kept as the set 'mine'")
-    assert len(stat("--config", tmp_path / "c", "-e mine true")["counters"]) == 2
-
-
-def showing(tree, place):
-    """Words that run a command with a tree in place of a part of /sys, for it alone."""
-    return [["unshare", "-m", "sh", "-c", f'mount --bind {tree} {place} && exec "$@"', "-"]]
-
-
-def test_powercap_energy_survives_a_wrap(root, tmp_path):
-    zone = {"name": "package-0", "energy_uj": 9_000_000, "max_energy_range_uj": 10_000_000}
-    write_tree(tmp_path, {"class": {"powercap": {"intel-rapl:0": zone, "intel-rapl-mmio:0": zone}}})
-    (tmp_path / "none").mkdir()
-    hidden = showing(tmp_path / "none", "/sys/bus/event_source/devices")
-    script = "for zone in /sys/class/powercap/*; do echo 2000000 > $zone/energy_uj; done"
-    report = stat(["sh", "-c", script], before=hidden + showing(tmp_path / "class", "/sys/class"))
-    assert report["metrics"]["package_joules"] == 3
-    assert report["metrics"]["package_watts"] == approx(3 / report["elapsed_s"])
-
-
-@pytest.fixture
-def clock_slots(root, tmp_path):
-    """A PMU whose top-down events are the software clock, scaled to shares of 30, 10, 20 and 40."""
-    scales = {
-        "total-slots": 10,
-        "slots-issued": 3,
-        "slots-retired": 3,
-        "fetch-bubbles": 2,
-        "recovery-bubbles": 1,
-    }
-    events = {f"topdown-{name}": "config=1" for name in scales}
-    events.update({f"topdown-{name}.scale": scale for name, scale in scales.items()})
-    write_tree(tmp_path / "pmus", {"cpu": {"type": 1, "events": events}})
-    return showing(tmp_path / "pmus", "/sys/bus/event_source/devices")
-
-
-def test_top_down_is_given_over_time(clock_slots):
-    text = run(*clock_slots, PMUTOP, "stat --topdown -I 200 -o - --", WORKLOAD, "burn 0.7").stdout
-    assert len(re.findall(r"\d all +(?:29|30)\.\d% .* R{6}SSF{4}B{8}\n", text)) >= 2
-
-
-@pytest.mark.parametrize("key", "pc")
-def test_the_dashboards_show_top_down_bars(clock_slots, terminal, key):
-    view = terminal(*clock_slots, PMUTOP, "-d 0.3 --", WORKLOAD, "burn 60")
-    view.expect("samples")
-    view.press(key)
-    view.expect("CPU%")
-    view.press("T")
-    view.expect(r"R█+S█*F█+B█+ +30% +10% +20% +40%")
-    view.expect("Backend bound: 40%")
-
-
-def test_the_dashboards_show_level_2_where_the_cpu_has_it(root, tmp_path, terminal):
-    scales = dict(zip(MEMBERS, [30, 10, 20, 40, 5, 8, 15, 30]))
-    events = {f"topdown-{name}": "config=1" for name in scales}
-    events.update({f"topdown-{name}.scale": scale for name, scale in scales.items()})
-    write_tree(tmp_path, {"cpu": {"type": 1, "events": {"slots": "config=1", **events}}})
-    shown = showing(tmp_path, "/sys/bus/event_source/devices")
-    view = terminal(*shown, PMUTOP, "-d 0.3 --", WORKLOAD, "burn 60", size=(160, 30))
-    view.expect("samples")
-    view.press("p")
-    view.expect("CPU%")
-    view.press("T")
-    view.expect(r"B█+▒+ +30% +10% +20% +40% +5% +8% +15% +30%")
-    view.expect("mostly for memory")
-
-
-def test_the_header_and_the_cpus_view_show_watts_and_the_mean_clock(root, tmp_path, terminal):
-    zone = {"name": "package-0", "energy_uj": 0, "max_energy_range_uj": 10**12}
-    write_tree(tmp_path, {"class": {"powercap": {"intel-rapl:0": zone}}})
-    (tmp_path / "none").mkdir()
-    shown = showing(tmp_path / "none", "/sys/bus/event_source/devices")
-    shown += showing(tmp_path / "class", "/sys/class")
-    cpus = sorted(Path("/sys/devices/system/cpu").glob("cpu[0-9]*"))
-    for cpu in cpus:
-        write_tree(tmp_path / cpu.name, {"cpufreq": {"scaling_cur_freq": 3_000_000}})
-        shown += showing(tmp_path / cpu.name, cpu)
-    write_tree(
-        tmp_path / "cpu0", {"cpufreq": {"scaling_cur_freq": 3_000_000 + 500_000 * len(cpus)}}
-    )
-    view = terminal(*shown, PMUTOP, "-e cpu-clock --", WORKLOAD, "burn 60", size=(160, 30))
-    view.expect(r"own cpu .* 3\.5 GHz")
-    view.press("c")
-    view.expect(r"in the kernel · 3\.50 GHz")
-    write_tree(tmp_path / "class/powercap/intel-rapl:0", {"energy_uj": 50_000_000})
-    view.expect(r"own cpu .* \d+ W(.*\n)+.*GHz · \d+ W")
-
-
-def test_the_roofline_takes_given_figures_and_notes_a_failed_command():
-    done = run(PMUTOP, "roofline --format json --flops 1e6 --bytes 1e9 false")
-    assert "ended with status 1" in done.stdout + done.stderr
-    report = json.loads(done.stdout)
-    command, roofs = report["command"], report["roofs"][0]
-    assert (
-        command["bound"] == "memory"
-        and command["flops_given"]
-        and command["flops_per_byte"] == 0.001
-    )
-    assert command["roof_gflops"] == approx(roofs["levels"][-1]["gb_s"] / 1000)
-
-
-def test_the_roofline_is_drawn_as_svg():
-    text = run(PMUTOP, "roofline --format svg --flops 1e9 --bytes 1e3 true").stdout
-    assert "compute bound (given by the user)" in "".join(ElementTree.fromstring(text).itertext())
