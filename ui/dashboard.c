@@ -68,7 +68,7 @@ static bool start_board(struct dashboard *view, bool by_cpu, struct error *error
         !board_prepare(&view->board, &request, error))
         return false;
     plan_join_metrics(&view->board.plan, NULL);
-    figures_bind(&view->figures, &view->board);
+    figures_bind(&view->figures, &view->board, &app->options->config->metrics);
     session_lend_counters(app->session, app->ranked_event);
     return board_start(&view->board, error);
 }

@@ -43,35 +43,48 @@ static const struct figure_kind kinds[] = {
 };
 /* clang-format on */
 
-static bool bind(struct bound_figure *figure, const struct input_list *inputs)
+static bool bind(struct bound_figure *figure, const struct input_list *inputs,
+                 const struct metric_list *own)
 {
     const struct figure_kind *kind = figure->kind;
     char text[64];
     struct metric rate = {.recipes = {text}};
     struct error error;
     text_format(text, sizeof text, "%s / elapsed_s", kind->metric ? "0" : kind->event);
-    const struct metric *metric = kind->metric ? metric_named(NULL, kind->metric) : &rate;
+    const struct metric *metric = kind->metric ? metric_named(own, kind->metric) : &rate;
     for (unsigned levels = LEVELS_BOTH; levels; levels--) {
         int events = 0;
-        bool usable = input_list_bind(inputs, NULL, metric, levels, &figure->formula, &error);
+        bool usable = input_list_bind(inputs, own, metric, levels, &figure->formula, &error);
         FORMULA_EACH(step, &figure->formula, STEP_EVENT) {
             usable &= inputs->list.items[step->index].usable;
             figure->divisor = events++ ? (int)step->index : -1;
         }
+        FORMULA_EACH(step, &figure->formula, STEP_FACT)
+            usable &= step->index == FACT_ELAPSED_S;
         if (usable)
             return true;
     }
     return false;
 }
 
-void figures_bind(struct figures *figures, const struct board *board)
+void figures_bind(struct figures *figures, const struct board *board, const struct metric_list *own)
 {
     CLEANUP(input_list_free) struct input_list inputs = plan_inputs(&board->plan);
     inputs.list.items[SLOT_CLOCK].usable = true; /* /proc/stat stands in for it */
     figures->count = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         figures->list[figures->count].kind = &kinds[i];
-        figures->count += bind(&figures->list[figures->count], &inputs);
+        figures->count += bind(&figures->list[figures->count], &inputs, NULL);
+    }
+    for (size_t i = 0, taken = 0; i < own->list.count && taken < MOST_OWN_FIGURES; i++) {
+        const char *name = own->list.items[i].name;
+        int width = (int)MIN(MAX(strlen(name) + 1, 8), 20);
+        figures->own[taken] =
+            (struct figure_kind){name, name, name, NULL, 1, "%.3g", width, 2, NEVER, 0};
+        figures->list[figures->count] = (struct bound_figure){&figures->own[taken], .divisor = -1};
+        bool bound = bind(&figures->list[figures->count], &inputs, own);
+        figures->count += bound;
+        taken += bound;
     }
     figures->has_topdown =
         figures->count > 1 && text_ends_with(figures->list[1].kind->long_title, "retiring");

@@ -6,7 +6,7 @@
 #include "metric/topdown.h"
 #include "ui/theme.h"
 
-enum { MOST_FIGURES = 32 };
+enum { MOST_FIGURES = 32, MOST_OWN_FIGURES = 6 };
 
 struct figure_kind {
     const char *title, *long_title;
@@ -28,9 +28,11 @@ struct figures {
         struct formula formula;
         int divisor; /* the event, or -1 */
     } list[MOST_FIGURES];
+    struct figure_kind own[MOST_OWN_FIGURES]; /* the user's metrics; the list points here */
 };
 
-void figures_bind(struct figures *figures, const struct board *board);
+void figures_bind(struct figures *figures, const struct board *board,
+                  const struct metric_list *own);
 
 /* These give NAN for what is not known. The share of a CPU is the mean over a row's CPUs. */
 double figure_of_row(const struct bound_figure *figure, const struct sheet *sheet,

@@ -140,19 +140,34 @@ static bool is_listed(const struct options *options, const struct metric *metric
             strcasestr(metric->name, pattern));
 }
 
+static bool opens_its_group(const struct metric_list *own, size_t index)
+{
+    const char *group = metric_at(own, index)->group;
+    while (group && index--)
+        if (metric_at(own, index)->group && text_equal(metric_at(own, index)->group, group))
+            return false;
+    return group;
+}
+
+/* The table is in another order, which decides the events that are grouped. */
 static void print_metrics(const struct options *options, const char *gap)
 {
+    const struct metric_list *own = &options->config.metrics;
     const struct metric *metric;
     bool first = true;
-    for (size_t i = 0; (metric = metric_at(&options->config.metrics, i)); i++) {
-        if (!is_listed(options, metric))
-            continue;
-        AUTO_FREE char *label = text_escape(metric->label, TEXT_PRINTABLE);
-        if (first)
-            printf("%sMetrics, with their groups, for `pmutop stat -M`:\n", gap);
-        first = false;
-        printf("  %-9s  %-25s  ", metric->group, metric->name);
-        listing_print_wrapped(label, 40);
+    for (size_t start = 0; metric_at(own, start); start++) {
+        for (size_t i = opens_its_group(own, start) ? start : SIZE_MAX;
+             (metric = metric_at(own, i)); i++) {
+            if (!is_listed(options, metric) ||
+                !text_equal(metric->group, metric_at(own, start)->group))
+                continue;
+            AUTO_FREE char *label = text_escape(metric->label, TEXT_PRINTABLE);
+            if (first)
+                printf("%sMetrics, with their groups, for `pmutop stat -M`:\n", gap);
+            first = false;
+            printf("  %-9s  %-25s  ", metric->group, metric->name);
+            listing_print_wrapped(label, 40);
+        }
     }
 }
 

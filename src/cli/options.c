@@ -94,9 +94,11 @@ static bool read_words(const struct cli_command *command, int argc, char **argv,
     return true;
 }
 
-static bool apply_config(struct options *options, struct error *error)
+static bool apply_config(const struct cli_command *command, struct options *options,
+                         struct error *error)
 {
-    if (!config_load(&options->config, options->config_path, error))
+    if (!config_load(&options->config, options->config_path, error) ||
+        (command->launches && !config_check_sets(&options->config, options->events, error)))
         return false;
     AUTO_FREE char *given = options->events;
     options->events = config_expand(&options->config, given);
@@ -112,7 +114,7 @@ struct options *options_parse(const struct cli_command *command, int argc, char 
     options->query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
     options->children = CHILDREN_SHOWN;
     if (read_words(command, argc, argv, options, error) &&
-        (options->help || apply_config(options, error)))
+        (options->help || apply_config(command, options, error)))
         return options;
     options_destroy(options);
     return NULL;

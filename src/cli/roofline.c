@@ -103,6 +103,22 @@ static bool count_command(const struct options *options, const struct machine *m
     return true;
 }
 
+static bool measure_roofs(struct roofline *roofline, const struct machine *machine,
+                          struct error *error)
+{
+    const struct derived *derived = roofline->derived;
+    double busy = derived ? derived_named(derived, "cpus_utilized", derived->counts->totals) : NAN;
+    if (!roofs_measure(&roofline->roofs[0], machine, 1, error) ||
+        !roofs_measure(&roofline->roofs[1], machine, MAX_CPUS, error))
+        return false;
+    size_t all = roofline->roofs[1].threads;
+    size_t threads = busy < (double)all ? (size_t)fmax(ceil(busy - 0.2), 1) : all;
+    roofline->held_against = threads == 1 ? 0 : threads == all ? 1 : 2;
+    roofline->roofs_count = MAX(roofline->held_against, 1) + 1;
+    return roofline->held_against < 2 ||
+           roofs_measure(&roofline->roofs[2], machine, threads, error);
+}
+
 static int run_roofline(struct options *options)
 {
     const struct roofline_options *own = (const struct roofline_options *)options;
@@ -119,8 +135,6 @@ static int run_roofline(struct options *options)
         return print_error(&error);
     }
     if (!choose_format(options, &format, &error) ||
-        !roofs_measure(&roofline.roofs[0], &machine, false, &error) ||
-        !roofs_measure(&roofline.roofs[1], &machine, true, &error) ||
         !output_open(&output, options->output, &error) ||
         (options->arguments &&
          !count_command(options, &machine, &counts, &roofline.idle_gb_s, &error)))
@@ -129,6 +143,8 @@ static int run_roofline(struct options *options)
         derived_open(&derived, &counts, (struct metric_choice){0});
         roofline.derived = &derived;
     }
+    if (!measure_roofs(&roofline, &machine, &error))
+        return print_error(&error);
     format->write(&roofline, output.stream);
     return output_commit(&output, &error) ? STATUS_DONE : print_error(&error);
 }

@@ -144,6 +144,8 @@ static bool run_once(struct stat_job *job, struct counts *counts, struct error *
     counts_init(counts);
     if (!open_target(job, &target, error) || !meter_open(&meter, &request, error))
         return false;
+    if (options->topdown_note)
+        notes_set(&meter.notes, "topdown", "%s", options->topdown_note);
     if (!target.command.pid && !options->common.duration_ns && !options->interval_ms &&
         isatty(STDERR_FILENO))
         fputs("pmutop: counting; Ctrl-C ends it and prints the counts\n", stderr);
@@ -253,7 +255,7 @@ static int run_stat(struct options *common)
         job.output.style.topdown = options->topdown && !common->metrics && !common->events;
         job.output.style.whole_report = common->config.is_event_list;
         if (options->topdown && !common->metrics)
-            job.output.style.metrics.names = "topdown,topdown2";
+            job.output.style.metrics.names = options->topdown_metrics;
         if (job.output.output.stream == stdout)
             job.command.streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
         if (run_all(&job, &counts, &error))

@@ -12,6 +12,7 @@ struct stat_options {
     const char *separator;
     bool append, topdown, mpi;
     enum split split;
+    const char *topdown_metrics, *topdown_note; /* stat_add_events() sets these, or leaves NULL */
 };
 
 /* Adds the events that the options ask for. Top-down can change their target and split. */

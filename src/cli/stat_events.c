@@ -5,6 +5,8 @@
 #include "event/open.h"
 #include "metric/planning.h"
 
+#define WHY_WHOLE_CORES "with SMT on, this CPU counts top-down slots for both threads of a core"
+
 /* The first without -e, and one more for each -d. */
 static const char *const event_sets[] = {
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"
@@ -50,32 +52,33 @@ static void add_energy(struct catalog *catalog, struct plan *plan)
     }
 }
 
-static bool add_topdown(struct event_source source, struct plan *plan, struct error *error)
+static bool add_topdown(struct stat_options *options, struct event_source source, struct plan *plan,
+                        struct error *error)
 {
     size_t before = plan->events.count;
-    if (!plan_add_metrics(plan, source, NULL, "topdown,topdown2", true, error))
+    options->topdown_metrics = "topdown,topdown2";
+    if (!plan_add_metrics(plan, source, NULL, options->topdown_metrics, true, error))
         return false;
     if (plan->events.count > before || plan_needs_whole_cores(plan, source))
         return true;
-    fputs(
-        "pmutop: this CPU shows no events for top-down (Intel from Sandy Bridge, AMD Zen 4 and 5, "
-        "and Neoverse N2, V1 and V2 do); counting IPC, stalls and misses instead\n",
-        stderr);
-    return plan_add_metrics(plan, source, NULL, "ins_per_cycle,stalls,branch,cache_miss_pct", false,
-                            error);
+    options->topdown_note =
+        "this CPU shows no events for top-down (Intel from Sandy Bridge, AMD Zen "
+        "4 and 5, and Neoverse N2, V1 and V2 do), so IPC, stalls and misses were "
+        "counted instead";
+    options->topdown_metrics = "cpus_utilized,ins_per_cycle,stalls,branch,cache_miss_pct";
+    return plan_add_metrics(plan, source, NULL, options->topdown_metrics, false, error);
 }
 
 static bool keep_cores_whole(struct stat_options *options, struct error *error)
 {
-    static const char why[] =
-        "with SMT on, this CPU counts top-down slots for both threads of a core";
+
     struct target_request *target = &options->common.target;
     if ((options->split && options->split != SPLIT_CORE && options->split != SPLIT_SOCKET) ||
         target->processes || target->threads || target->user || target->cgroups || target->cpus) {
-        error_set(error, true, 0, "%s, so they cannot be split by task or CPU", why);
+        error_set(error, true, 0, WHY_WHOLE_CORES ", so they cannot be split by task or CPU");
         return fail_fix(error, "use -a --per-core, and pin the program with taskset");
     }
-    fprintf(stderr, "pmutop: %s, so whole cores are counted, whatever runs there\n", why);
+    options->topdown_note = WHY_WHOLE_CORES ", so whole cores are counted, whatever runs there";
     options->split = options->split ? options->split : SPLIT_CORE;
     target->all = true;
     return true;
@@ -95,7 +98,7 @@ bool stat_add_events(struct stat_options *options, struct event_source source, s
             return false;
     if (usual)
         add_energy(catalog, plan);
-    if ((options->topdown && !add_topdown(source, plan, error)) ||
+    if ((options->topdown && !add_topdown(options, source, plan, error)) ||
         (common->metrics &&
          !plan_add_metrics(plan, source, &common->config.metrics, common->metrics, false, error)) ||
         (!plan->events.count && !plan_add(plan, catalog, "task-clock", error)) ||

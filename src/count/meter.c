@@ -148,9 +148,21 @@ void meter_start(struct meter *meter)
     }
 }
 
+/* Intel keeps top-down as 8-bit fractions of the slots since the last read. */
+static bool needs_refreshing(const struct meter *meter)
+{
+    ARRAY_EACH(planned, meter->request.plan->events) {
+        if (text_equal(planned->event.name, "slots") && !planned->reason[0])
+            return true;
+    }
+    return false;
+}
+
 uint64_t meter_period_ns(const struct meter *meter)
 {
     uint64_t period_ns = meter->census.method ? meter->census.method->period_ns : 0;
+    if (!period_ns && needs_refreshing(meter))
+        return NS_PER_S;
     return !period_ns && meter->powercap.zones.count ? POWERCAP_PERIOD_NS : period_ns;
 }
 
@@ -165,6 +177,8 @@ static void forget_the_dead(struct ledger *ledger, bool members_too)
 void meter_poll(struct meter *meter)
 {
     powercap_poll(&meter->powercap);
+    for (size_t i = needs_refreshing(meter) ? meter->sets.count : 0; i--;)
+        counters_fetch(&meter->sets.items[i]);
     if (!meter->census.method)
         return;
     forget_the_dead(&meter->census.ledger, false);

@@ -47,23 +47,38 @@ static struct counts copy_of(const struct counts *counts)
     return copy;
 }
 
-static double enabled_ns(const struct count *count)
+/* How long a row was counted for: as its counters tell, or else by the clock. */
+static double span_ns(const struct counts *counts, const struct count *row)
 {
-    return count->running_pct > 0 ? 100 * count->running_ns / count->running_pct : 0;
+    double longest_ns = 0;
+    for (size_t i = 0; i < counts->events.count; i++)
+        if (row[i].running_pct > 0)
+            longest_ns = fmax(longest_ns, 100 * row[i].running_ns / row[i].running_pct);
+    return longest_ns > 0 ? longest_ns : fmax(1e9 * counts->elapsed_s, 1);
 }
 
-static void add_row(const struct counts *counts, struct count *sum, const struct count *row)
+static double share_pct(const struct count *count)
 {
-    for (size_t i = 0; sum && row && i < counts->events.count; i++) {
-        if (isnan(sum[i].value)) {
-            sum[i] = row[i];
-        } else if (!isnan(row[i].value)) {
-            double both_enabled_ns = enabled_ns(&sum[i]) + enabled_ns(&row[i]);
-            sum[i].value += row[i].value;
-            sum[i].running_ns += row[i].running_ns;
-            sum[i].running_pct = both_enabled_ns > 0 ? 100 * sum[i].running_ns / both_enabled_ns
-                                                     : fmin(sum[i].running_pct, row[i].running_pct);
-        }
+    return isnan(count->value) ? 0 : isnan(count->running_pct) ? 100 : count->running_pct;
+}
+
+/* A stretch without a value is one more without a counter, and is scaled for. */
+static void add_row(const struct counts *earlier, struct count *sum, const struct counts *later,
+                    const struct count *row)
+{
+    if (!sum || !row)
+        return;
+    double earlier_ns = span_ns(earlier, sum);
+    double later_share = span_ns(later, row) / (earlier_ns + span_ns(later, row));
+    for (size_t i = 0; i < earlier->events.count; i++) {
+        double value = isnan(row[i].value)   ? sum[i].value / (1 - later_share)
+                       : isnan(sum[i].value) ? row[i].value / later_share
+                                             : sum[i].value + row[i].value;
+        if (!isfinite(value))
+            continue;
+        sum[i] = (struct count){
+            value, share_pct(&sum[i]) * (1 - later_share) + share_pct(&row[i]) * later_share,
+            fmax(sum[i].running_ns, 0) + fmax(row[i].running_ns, 0), NAN, false};
     }
 }
 
@@ -90,20 +105,40 @@ static struct counts_part *find_part(const struct counts *counts, const struct c
     return NULL;
 }
 
+/* Moves the last process to below its parent, after that one's other descendants. */
+static void place_in_tree(struct counts *sum)
+{
+    struct counts_part child = ARRAY_LAST(sum->parts);
+    struct counts_part *parent = find_part(sum, &(struct counts_part){.pid = child.ppid}, 0);
+    struct counts_part *last = &ARRAY_LAST(sum->parts);
+    if (!parent || parent == last) {
+        last->depth = 0;
+        return;
+    }
+    struct counts_part *place = parent + 1;
+    while (place < last && place->depth > parent->depth)
+        place++;
+    array_copy(place + 1, place, (size_t)(last - place) * sizeof *place);
+    *place = child;
+    place->depth = parent->depth + 1;
+}
+
 static void add_later(struct counts *sum, const struct counts *later)
 {
     size_t next = 0;
-    add_row(sum, sum->totals, later->totals);
+    add_row(sum, sum->totals, later, later->totals);
     ARRAY_EACH(part, later->parts) {
         struct counts_part *known = find_part(sum, part, next);
         if (!known) {
             append_part(sum, part);
+            if (sum->split == SPLIT_PROCESS)
+                place_in_tree(sum);
             continue;
         }
         next = (size_t)(known - sum->parts.items) + 1;
         text_copy(known->comm, sizeof known->comm, part->comm);
-        add_row(sum, known->own, part->own);
-        add_row(sum, known->subtree, part->subtree);
+        add_row(sum, known->own, later, part->own);
+        add_row(sum, known->subtree, later, part->subtree);
     }
     sum->elapsed_s += later->elapsed_s;
     sum->time_s = later->time_s;

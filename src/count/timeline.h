@@ -1,5 +1,6 @@
 /* The intervals of one run, kept for a report that shows them all at once. Neighbours are added
- * up as they grow many, so a run of any length takes bounded memory. One thread at a time. */
+ * up as they grow many, so memory follows the parts and not the length of the run. One thread at a
+ * time. */
 #pragma once
 
 #include "count/counts.h"

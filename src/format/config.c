@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "event/catalog.h"
 
 enum { LARGEST_FILE = 1 << 20, MOST_ENTRIES = 256, LONGEST_NAME = 64 };
 
@@ -35,11 +36,14 @@ static bool any_event(void *context, const char *event, unsigned *index)
 }
 
 static bool add_metric(struct config *config, const char *name, const char *text,
-                       struct error *error)
+                       size_t line_number, struct error *error)
 {
     struct formula formula;
-    if (metric_named(&config->metrics, name))
-        return fail_usage(error, "there is already a metric called %s", name);
+    const char *namesake = metric_name_is_taken(&config->metrics, name);
+    if (namesake)
+        return fail_usage(error, "there is already %s called %s", namesake, name);
+    config->metrics.path = config->path;
+    ARRAY_PUSH(config->metrics.lines, line_number);
     const char *copy = memory_copy_string(text);
     ARRAY_PUSH(config->metrics.list,
                (struct metric){memory_copy_string(name), METRIC_OWN_GROUP, copy, 3, {copy}});
@@ -48,7 +52,8 @@ static bool add_metric(struct config *config, const char *name, const char *text
                           error);
 }
 
-static bool read_line(struct config *config, char *line, char *section, struct error *error)
+static bool read_line(struct config *config, char *line, size_t number, char *section,
+                      struct error *error)
 {
     line[strcspn(line, "#;")] = '\0';
     line = text_trim(line);
@@ -77,9 +82,11 @@ static bool read_line(struct config *config, char *line, char *section, struct e
         line++;
     }
     if (*section == 'm')
-        return add_metric(config, name, line, error);
-    ARRAY_PUSH(config->sets,
-               (struct event_set){memory_copy_string(name), memory_copy_string(line)});
+        return add_metric(config, name, line, number, error);
+    if (text_ends_with(line, ","))
+        line[strlen(line) - 1] = '\0';
+    ARRAY_PUSH(config->sets, (struct event_set){memory_copy_string(name),
+                                                memory_copy_string(text_trim(line)), number});
     return true;
 }
 
@@ -87,7 +94,7 @@ static bool read_lines(struct reader *reader, char *text)
 {
     char section = '\0';
     for (const char *ends = strchr(text, '\n') ? "\n" : "\r"; text; reader->line++)
-        if (!read_line(reader->config, strsep(&text, ends), &section, reader->error))
+        if (!read_line(reader->config, strsep(&text, ends), reader->line, &section, reader->error))
             return false;
     return true;
 }
@@ -156,7 +163,7 @@ static bool read_event_list(struct reader *reader, const char *text, size_t size
     }
     ARRAY_LAST(reader->events) = '\0';
     ARRAY_PUSH(reader->config->sets,
-               (struct event_set){memory_copy_string(DEFAULT_SET), reader->events.items});
+               (struct event_set){memory_copy_string(DEFAULT_SET), reader->events.items, 1});
     return true;
 }
 
@@ -238,6 +245,33 @@ char *config_expand(const struct config *config, const char *events)
     return list.items;
 }
 
+static bool is_named_in(const char *events, const struct event_set *set)
+{
+    AUTO_FREE char *copy = memory_copy_string(events);
+    for (char *rest = copy, *item; (item = strsep(&rest, ","));)
+        if (strcasecmp(text_trim(item), set->name) == 0)
+            return true;
+    return false;
+}
+
+bool config_check_sets(const struct config *config, const char *events, struct error *error)
+{
+    ARRAY_EACH(set, config->sets) {
+        if (config->is_event_list || config_set(config, set->name) != set->events ||
+            !is_named_in(events ? events : DEFAULT_SET, set))
+            continue;
+        CLEANUP(catalog_close) struct catalog catalog;
+        CLEANUP(event_list_free) struct event_list parsed = {0};
+        struct error problem;
+        catalog_open(&catalog, "/sys");
+        if (catalog_parse(&catalog, set->events, &parsed, &problem) || !problem.usage)
+            continue;
+        error_set(error, true, 0, "%s, line %zu: %s", config->path, set->line, problem.cause);
+        return fail_fix(error, "%s", problem.fix);
+    }
+    return true;
+}
+
 bool config_save_set(const struct config *config, const char *name, const char *events,
                      struct error *error)
 {
@@ -267,4 +301,5 @@ void config_free(struct config *config)
     }
     ARRAY_FREE(config->sets);
     ARRAY_FREE(config->metrics.list);
+    ARRAY_FREE(config->metrics.lines);
 }

@@ -10,6 +10,7 @@
 
 struct event_set {
     char *name, *events;
+    size_t line;
 };
 
 struct config {
@@ -26,6 +27,8 @@ const char *config_set(const struct config *config, const char *name);
 /* A list of events with each set's name replaced; without a list, the default set or NULL. The
  * caller frees it. */
 char *config_expand(const struct config *config, const char *events);
+/* Whether the events are known, in the sets that config_expand() would use. */
+bool config_check_sets(const struct config *config, const char *events, struct error *error);
 /* Appends a set to the file, where it overrides an earlier one of that name. */
 bool config_save_set(const struct config *config, const char *name, const char *events,
                      struct error *error);

@@ -40,11 +40,9 @@ static void write_metric(const struct derived *derived, const struct bound_metri
         isnan(value) ? derived_reason(derived, bound).text : metric->label, TEXT_PRINTABLE);
     if (!isnan(counts->time_s))
         fprintf(out, "%10.3f", counts->time_s);
-    if (isnan(value))
-        fprintf(out, "%18s", "<no value>");
-    else
-        fprintf(out, "%18.*f", MAX(metric->decimals, metric->decimals ? 3 : 0), value);
-    fprintf(out, "      %-25s # %s\n", metric->name, about);
+    fprintf(out, "%18s      %-25s # %s%s\n",
+            isnan(value) ? "<no value>" : metric_value_text(metric, value, 3).text, metric->name,
+            about, isnan(value) ? "" : derived_levels_text(derived, bound));
 }
 
 static void write_part_metrics(const struct derived *derived, const struct counts_part *part,
@@ -58,10 +56,8 @@ static void write_part_metrics(const struct derived *derived, const struct count
             continue;
         int width = MAX((int)strlen(bound->metric->name), 10);
         double value = part ? derived_part_value(derived, bound, part, part->own) : NAN;
-        if (isnan(value))
-            fprintf(out, "  %*s", width, part ? "-" : bound->metric->name);
-        else
-            fprintf(out, "  %*.*f", width, bound->metric->decimals, value);
+        fprintf(out, "  %*s", width,
+                part ? metric_value_text(bound->metric, value, 0).text : bound->metric->name);
     }
     fputc('\n', out);
 }
@@ -105,11 +101,14 @@ static void write_topdown_row(const struct derived *derived, const char *label,
         fputs("  ", out);
         for (int cell = 0; cell < BAR_WIDTH; cell++)
             fputc(topdown_mark(topdown_cell_at(&topdown, cell, BAR_WIDTH)), out);
+        if (!isnan(derived->counts->time_s) && row == derived->counts->totals)
+            fprintf(out, "  %s; sample %s", topdown_find(&topdown).name,
+                    topdown_find(&topdown).event);
         fputc('\n', out);
     }
 }
 
-static void write_diagnosis(const struct topdown *topdown, const char *subject, FILE *out)
+static void write_diagnosis(const struct topdown *topdown, const char *verdict, FILE *out)
 {
     fputc('\n', out);
     for (enum topdown_share i = 0; i < TOPDOWN_SHARES; i++) {
@@ -122,7 +121,7 @@ static void write_diagnosis(const struct topdown *topdown, const char *subject, 
         else if (i == SMT_SIBLING && !isnan(topdown->pct[i]))
             fprintf(out, " %-16s %5.1f%%\n", kind->title, topdown->pct[i]);
     }
-    fprintf(out, " %s%s\n", subject, topdown_verdict(topdown).text);
+    fprintf(out, " %s\n", verdict);
 }
 
 bool write_counts_topdown(const struct derived *derived, bool continues, FILE *out)
@@ -142,6 +141,6 @@ bool write_counts_topdown(const struct derived *derived, bool continues, FILE *o
         write_topdown_row(derived, counts_part_label(counts->split, part).text, part->own, out);
     for (size_t i = 0; !interval && i < COUNT_OF(cores); i++)
         if (has[i])
-            write_diagnosis(&cores[i], i ? "E-cores: " : has[1] ? "P-cores: " : "", out);
+            write_diagnosis(&cores[i], derived_verdict(derived, i).text, out);
     return true;
 }

@@ -30,7 +30,7 @@ static void write_facts(const struct counts *counts, FILE *out)
         const char *term, *format;
         double value;
     } facts[] = {{"elapsed", "%.3f s", counts->elapsed_s},
-                 {"its spread", "±%.2f%%", counts->elapsed_spread_pct},
+                 {"its spread", "+-%.2f%%", counts->elapsed_spread_pct},
                  {"user", "%.3f s", counts->user_s},
                  {"system", "%.3f s", counts->system_s},
                  {"peak memory", "%.1f MiB", counts->peak_memory_bytes / (1024 * 1024)},
@@ -54,7 +54,7 @@ static void write_count(const struct counts_event *event, const struct count *co
 
 static void write_value(const struct metric *metric, double value, FILE *out)
 {
-    markup_element(out, "td class='n'", isnan(value) ? "-" : "%.*f", metric->decimals, value);
+    markup_element(out, "td class='n'", "%s", metric_value_text(metric, value, 0).text);
 }
 
 static void write_metrics(const struct derived *whole, FILE *out)
@@ -72,8 +72,9 @@ static void write_metrics(const struct derived *whole, FILE *out)
         fputs("\n<tr>", out);
         markup_element(out, "td", "%s", bound->metric->name);
         write_value(bound->metric, value, out);
-        markup_element(out, "td class='faint'", "%s",
-                       isnan(value) ? derived_reason(whole, bound).text : bound->metric->label);
+        markup_element(out, "td class='faint'", "%s%s",
+                       isnan(value) ? derived_reason(whole, bound).text : bound->metric->label,
+                       isnan(value) ? "" : derived_levels_text(whole, bound));
     }
     if (any)
         page_table_end(out);
@@ -159,12 +160,16 @@ static void write_parts(const struct derived *whole, FILE *out)
     page_table_begin(
         (const char *[]){kind, counts->split == SPLIT_REGION ? ">calls" : NULL, ">seconds", NULL},
         out);
-    for (size_t i = 0; i < counts->events.count + whole->metrics.count; i++)
+    for (size_t i = 0; i < counts->events.count; i++) {
+        const char *unit;
+        counts_shown_value(&counts->events.items[i], 0, &unit);
         if (shown[i])
-            page_table_title(i < counts->events.count
-                                 ? counts->events.items[i].name
-                                 : whole->metrics.items[i - counts->events.count].metric->name,
-                             true, out);
+            markup_element(out, "th class='n'", "%s%s%s", counts->events.items[i].name,
+                           unit[0] ? ", " : "", unit);
+    }
+    for (size_t i = 0; i < whole->metrics.count; i++)
+        if (shown[counts->events.count + i])
+            page_table_title(whole->metrics.items[i].metric->name, true, out);
     ARRAY_EACH(part, counts->parts) {
         write_part(whole, part, false, shown, out);
         if (counts_part_has_children(counts, part))

@@ -158,6 +158,11 @@ static bool is_plotted(const struct derived *whole, const struct bound_metric *b
 {
     if (text_equal(bound->metric->group, "topdown"))
         return !all_stacked && derived_is_foremost(whole, bound);
+    /* On a whole CPU the clock runs while it is idle too, and so says nothing. */
+    if (text_equal(bound->metric->name, "cpus_utilized") && !bound->chosen &&
+        whole->counts->events.count > 1 && whole->counts->split < SPLIT_THREAD &&
+        text_starts_with(whole->counts->target, "whole "))
+        return false;
     return derived_is_headline(whole, bound);
 }
 
@@ -193,7 +198,8 @@ void write_page_plots(const struct timeline *run, const struct derived *whole, F
             plot_metric(&plotter, bound, out);
     }
     for (size_t i = 0; i < run->sum.events.count; i++)
-        if (!cpu_event_is_known(run->sum.events.items[i].name)) /* those are parts of metrics */
+        if (!cpu_event_is_known(run->sum.events.items[i].name) && /* metrics say what those do */
+            !metric_event_is(run->sum.events.items[i].name, "task-clock"))
             plot_event(&plotter, i, out);
     fputs("</div>\n", out);
 }

@@ -78,11 +78,7 @@ void write_page_topdown(const struct derived *whole, FILE *out)
     fputs("<h2>Top-down</h2>", out);
     for (size_t i = 0; i < COUNT_OF(cores); i++)
         if (has[i])
-            markup_element(out, "p class='verdict'", "%s%s",
-                           i        ? "E-cores: "
-                           : has[1] ? "P-cores: "
-                                    : "",
-                           topdown_verdict(&cores[i]).text);
+            markup_element(out, "p class='verdict'", "%s", derived_verdict(whole, i).text);
     page_table_begin((const char *[]){"", "slots", NULL}, out);
     for (size_t i = 0; i < shares; i++)
         page_table_title(topdown_kinds[i].title, true, out);

@@ -17,18 +17,20 @@ struct roof_point roof_point_of(const struct roofline *roofline)
 {
     double seconds = total_of(roofline, "wall_seconds");
     struct roof_point point = {
-        .roofs = &roofline->roofs[!(total_of(roofline, "cpus_utilized") < 1.2)],
+        .roofs = &roofline->roofs[roofline->held_against],
         .flops = roofline->given_flops > 0 ? roofline->given_flops : total_of(roofline, "flops"),
         .bytes =
             roofline->given_bytes > 0 ? roofline->given_bytes : total_of(roofline, "dram_bytes"),
         .vector_ratio = total_of(roofline, "vector_ratio"),
-        .roof_gflops = NAN};
+        .roof_gflops = NAN,
+        .octaves = 10};
     point.gflops = point.flops / 1e9 / seconds;
     point.gb_s = point.bytes / 1e9 / seconds;
     point.intensity = point.bytes > 0 ? point.flops / point.bytes : NAN;
     if (point.intensity > 0) {
         point.roof_gflops = fmin(point.intensity * dram_gb_s(point.roofs), point.roofs->gflops);
         point.bound = point.roof_gflops < point.roofs->gflops ? "memory" : "compute";
+        point.octaves = fmin(fmax(ceil(log2(point.roofs->gflops / point.gflops)) + 1, 10), 40);
     }
     return point;
 }
@@ -40,12 +42,12 @@ double roof_across(double intensity)
 
 double roof_gflops_at(const struct roof_point *point, double share)
 {
-    return point->roofs->gflops * exp2(-10 * share);
+    return point->roofs->gflops * exp2(-point->octaves * share);
 }
 
 double roof_down(const struct roof_point *point, double gflops)
 {
-    return log2(point->roofs->gflops / gflops) / 10;
+    return log2(point->roofs->gflops / gflops) / point->octaves;
 }
 
 size_t roof_figures(const struct roofline *roofline, const struct roof_point *point,
@@ -85,6 +87,8 @@ struct notes roof_notes(const struct roofline *roofline, const struct roof_point
         notes_set(&notes, "bytes",
                   "DRAM traffic could not be counted here (it needs root, and the memory "
                   "controller's counters): give it with --bytes");
+    if (fabs(log2(point->intensity)) > MOST_POWER && point->bound)
+        notes_set(&notes, "edge", "its intensity lies beyond the plot, and is drawn at the edge");
     if (point->gflops > 1.4 * point->roof_gflops)
         notes_set(&notes, "above", "it stands well above its roof: %s",
                   point->gflops > point->roofs->gflops
@@ -95,9 +99,14 @@ struct notes roof_notes(const struct roofline *roofline, const struct roof_point
 
 struct roof_verdict roof_verdict(const struct roof_point *point)
 {
+    enum { FAR_BELOW_PCT = 10 };
     struct roof_verdict verdict;
+    double percent = 100 * point->gflops / point->roof_gflops;
     text_format(verdict.text, sizeof verdict.text,
-                "It is %s bound, at %.0f%% of its roof of %.4g GFLOP/s.", point->bound,
-                100 * point->gflops / point->roof_gflops, point->roof_gflops);
+                percent >= FAR_BELOW_PCT
+                    ? "It is %s bound, at %.0f%% of its roof of %.4g GFLOP/s."
+                    : "It would be %s bound, but reaches only %.2g%% of that roof of %.4g GFLOP/s: "
+                      "see what holds it back with `pmutop stat --topdown` or `pmutop -e off-cpu`.",
+                point->bound, percent, point->roof_gflops);
     return verdict;
 }

@@ -10,6 +10,7 @@ enum { LEAST_POWER = -8, MOST_POWER = 8 };
 struct roof_point {
     const struct roofs *roofs; /* that it is held against */
     double flops, bytes, gflops, gb_s, intensity, vector_ratio, roof_gflops;
+    double octaves;    /* that the axis of GFLOP/s spans */
     const char *bound; /* "memory", "compute" or NULL */
 };
 
@@ -33,7 +34,7 @@ size_t roof_figures(const struct roofline *roofline, const struct roof_point *po
 struct notes roof_notes(const struct roofline *roofline, const struct roof_point *point);
 
 struct roof_verdict {
-    char text[128];
+    char text[256];
 };
 /* For a point that has a bound. */
 struct roof_verdict roof_verdict(const struct roof_point *point);

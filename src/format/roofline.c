@@ -63,7 +63,7 @@ void write_roofline_text(const struct roofline *roofline, FILE *out)
 {
     struct roof_point point = roof_point_of(roofline);
     fprintf(out, "\n Roofs, with %s vectors of doubles:\n", roofline->roofs->vectors);
-    for (size_t i = 0; i < (roofline->roofs[1].threads > 1 ? 2U : 1U); i++) {
+    for (size_t i = 0; i < (roofline->roofs[1].threads > 1 ? roofline->roofs_count : 1); i++) {
         const struct roofs *roofs = &roofline->roofs[i];
         fprintf(out, " %3zu thread%s %7.1f GFLOP/s; GB/s:", roofs->threads, i ? "s" : " ",
                 roofs->gflops);
@@ -98,7 +98,8 @@ static json_t *describe_command(const struct roofline *roofline)
 void write_roofline_json(const struct roofline *roofline, FILE *out)
 {
     json_t *list = json_array();
-    for (const struct roofs *roofs = roofline->roofs; roofs < roofline->roofs + 2; roofs++) {
+    for (const struct roofs *roofs = roofline->roofs;
+         roofs < roofline->roofs + roofline->roofs_count; roofs++) {
         json_t *levels = json_array();
         for (const struct roof_level *level = roofs->levels;
              level < roofs->levels + roofs->level_count; level++)

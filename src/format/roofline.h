@@ -7,7 +7,8 @@
 #include "roof/roofs.h"
 
 struct roofline {
-    struct roofs roofs[2];           /* for one thread, and for all */
+    struct roofs roofs[3]; /* for one thread, for all, and for as many as the command kept busy */
+    size_t roofs_count, held_against;
     const struct derived *derived;   /* the command's counts; NULL without one */
     double given_flops, given_bytes; /* by the user; else 0 */
     double idle_gb_s;                /* of DRAM, before the command; or NAN */

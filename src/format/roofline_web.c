@@ -24,7 +24,7 @@ static void write_svg_axes(const struct roof_point *point, FILE *out)
                 x, x, power < 0 ? "1/" : "", exp2(abs(power)));
     }
     for (int power = (int)ceil(log2(roof_gflops_at(point, 1)));
-         exp2(power + 0.5) < point->roofs->gflops; power++) {
+         exp2(power + 0.5) < point->roofs->gflops; power += (int)(point->octaves / 16) + 1) {
         double y = svg_y(point, exp2(power));
         fprintf(out,
                 "<path d='M70 %.1fH710' stroke='#ddd'/><text x='64' y='%.1f' "
@@ -39,13 +39,20 @@ static void write_svg_axes(const struct roof_point *point, FILE *out)
             point->roofs->threads, point->roofs->threads == 1 ? "" : "s", point->roofs->vectors);
 }
 
-void write_roofline_svg(const struct roofline *roofline, FILE *out)
+static void write_plot(const struct roofline *roofline, const struct notes *notes, FILE *out)
 {
     struct roof_point point = roof_point_of(roofline);
     const struct roofs *roofs = point.roofs;
-    fputs("<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 740 470' font-family='sans-serif' "
-          "font-size='13'><rect width='740' height='470' fill='white'/>\n",
-          out);
+    fprintf(
+        out,
+        "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 740 %zu' font-family='sans-serif' "
+        "font-size='13'><rect width='100%%' height='100%%' fill='white'/>\n",
+        470 + 16 * notes->list.count);
+    for (size_t i = 0; i < notes->list.count; i++) {
+        fprintf(out, "<text x='10' y='%zu' font-size='11'>", 478 + 16 * i);
+        markup_text(notes->list.items[i].text, out);
+        fputs("</text>\n", out);
+    }
     write_svg_axes(&point, out);
     for (size_t i = 0; i < roofs->level_count; i++) {
         const struct roof_level *level = &roofs->levels[i];
@@ -67,11 +74,20 @@ void write_roofline_svg(const struct roofline *roofline, FILE *out)
     fputs("</svg>\n", out);
 }
 
+void write_roofline_svg(const struct roofline *roofline, FILE *out)
+{
+    struct roof_point point = roof_point_of(roofline);
+    CLEANUP(notes_free) struct notes notes = {0};
+    if (roofline->derived)
+        notes = roof_notes(roofline, &point);
+    write_plot(roofline, &notes, out);
+}
+
 static void write_roofs(const struct roofline *roofline, FILE *out)
 {
     fputs("<h2>Roofs</h2>", out);
     page_table_begin((const char *[]){">threads", "roof", ">rate", "", ">working set", NULL}, out);
-    for (size_t i = 0; i < (roofline->roofs[1].threads > 1 ? 2U : 1U); i++) {
+    for (size_t i = 0; i < (roofline->roofs[1].threads > 1 ? roofline->roofs_count : 1); i++) {
         const struct roofs *roofs = &roofline->roofs[i];
         fprintf(out, "\n<tr><td class='n'>%zu<td>peak<td class='n'>%.1f<td>GFLOP/s<td>",
                 roofs->threads, roofs->gflops);
@@ -108,7 +124,7 @@ void write_roofline_html(const struct roofline *roofline, FILE *out)
     if (derived)
         write_command(roofline, out);
     fputs("<figure style='max-width:52em'>", out);
-    write_roofline_svg(roofline, out);
+    write_plot(roofline, &(struct notes){0}, out);
     fputs("</figure>", out);
     write_roofs(roofline, out);
     if (derived) {

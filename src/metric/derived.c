@@ -18,19 +18,22 @@ static bool has_group(const struct derived *derived, const char *group)
 static void bind_metric(struct derived *derived, const struct input_list *inputs,
                         struct metric_choice choice, const struct metric *metric)
 {
+    static const unsigned preferred[] = {LEVELS_BOTH, LEVELS_USER, LEVELS_KERNEL};
     struct bound_metric bound = {metric, .chosen = metric_is_among(metric, choice.names)};
     struct error error = {0};
     size_t before = derived->metrics.count;
-    for (unsigned levels = LEVELS_BOTH; levels; levels--)
-        if (input_list_has_levels(inputs, levels) &&
-            input_list_bind(inputs, choice.own, metric, levels, &bound.formula, &error))
+    for (size_t i = 0; i < COUNT_OF(preferred); i++) {
+        bound.levels = preferred[i];
+        if (input_list_has_levels(inputs, bound.levels) &&
+            input_list_bind(inputs, choice.own, metric, bound.levels, &bound.formula, &error))
             ARRAY_PUSH(derived->metrics, bound);
+    }
     if (derived->metrics.count > before || !bound.chosen)
         return;
-    /* A group has members for every kind of CPU. One reason is enough for those of the others. */
+    /* Top-down has members for every kind of CPU. One reason is enough for those of the others. */
     struct metric by_name = {metric->name, metric->name, NULL, 0, {NULL}};
-    if (cpu_event_is_known(error.cause) && !metric_is_among(&by_name, choice.names) &&
-        has_group(derived, metric->group))
+    if (text_starts_with(metric->group, "topdown") && cpu_event_is_known(error.cause) &&
+        !metric_is_among(&by_name, choice.names) && has_group(derived, metric->group))
         return;
     bound.formula.count = 0;
     text_copy(bound.lacking, sizeof bound.lacking, error.cause);
@@ -105,6 +108,18 @@ bool derived_is_foremost(const struct derived *derived, const struct bound_metri
     return first == bound;
 }
 
+const char *derived_levels_text(const struct derived *derived, const struct bound_metric *bound)
+{
+    ARRAY_EACH(other, derived->metrics) {
+        if (other->metric == bound->metric && other != bound && bound->levels != LEVELS_BOTH &&
+            !isnan(derived_value(derived, other, derived->counts->totals)) &&
+            derived_value(derived, other, derived->counts->totals) !=
+                derived_value(derived, bound, derived->counts->totals))
+            return bound->levels == LEVELS_USER ? ", in user space" : ", in the kernel";
+    }
+    return "";
+}
+
 bool derived_is_headline(const struct derived *derived, const struct bound_metric *bound)
 {
     static const char telling[] = "cpus_utilized,ins_per_cycle,ghz,cache_miss_pct,branch_miss_pct,"
@@ -119,11 +134,14 @@ struct metric_reason derived_reason(const struct derived *derived, const struct 
     struct metric_reason reason = {"its divisor is 0"};
     double facts[FACT_COUNT];
     get_facts(counts, facts);
-    if (cpu_event_is_known(bound->lacking))
-        text_copy(reason.text, sizeof reason.text,
-                  "it needs events that only some CPUs have, and none were counted");
-    else if (!bound->formula.count)
-        text_format(reason.text, sizeof reason.text, "%s was not counted", bound->lacking);
+    if (!bound->formula.count)
+        text_format(reason.text, sizeof reason.text, "%s was not counted%s", bound->lacking,
+                    cpu_event_is_known(bound->lacking) ? "; only some CPUs have it" : "");
+    ARRAY_EACH(event, counts->events) {
+        if (!bound->formula.count && metric_event_is(event->name, bound->lacking))
+            text_copy(reason.text, sizeof reason.text,
+                      "its events do not count at the same levels, such as :u and :k");
+    }
     FORMULA_EACH(step, &bound->formula, STEP_FACT) {
         if (isnan(facts[step->index]))
             text_format(reason.text, sizeof reason.text, "%s is not known",
@@ -159,7 +177,7 @@ json_t *derived_to_json(const struct derived *derived)
     const struct counts *counts = derived->counts;
     json_t *document = counts_to_json(counts, (struct metrics_source){describe_metrics, derived});
     json_t *reasons = json_object();
-    struct topdown topdown;
+    char bottleneck[2 * sizeof(struct finding_text)];
     ARRAY_EACH(bound, derived->metrics) {
         if (derived_is_foremost(derived, bound) &&
             isnan(derived_value(derived, bound, counts->totals)))
@@ -167,9 +185,12 @@ json_t *derived_to_json(const struct derived *derived)
                                 json_text(derived_reason(derived, bound).text));
     }
     json_object_set_new(document, "metric_reasons", reasons);
-    if (derived_topdown(derived, counts->totals, false, &topdown) ||
-        derived_topdown(derived, counts->totals, true, &topdown))
-        json_object_set_new(document, "bottleneck", json_text(topdown_verdict(&topdown).text));
+    struct finding_text big = derived_verdict(derived, false);
+    struct finding_text small = derived_verdict(derived, true);
+    text_format(bottleneck, sizeof bottleneck, "%s%s%s", big.text,
+                big.text[0] && small.text[0] ? " " : "", small.text);
+    if (bottleneck[0])
+        json_object_set_new(document, "bottleneck", json_text(bottleneck));
     return document;
 }
 

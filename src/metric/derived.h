@@ -17,6 +17,7 @@ struct bound_metric {
     struct formula formula;        /* empty for one that was asked for and lacks an event */
     char lacking[EVENT_NAME_SIZE]; /* that event */
     bool chosen;
+    unsigned levels;
 };
 
 struct derived {
@@ -37,6 +38,8 @@ double derived_named(const struct derived *derived, const char *name, const stru
 /* Whether this is the binding that stands for its metric: the first with a total, or the first. */
 bool derived_is_foremost(const struct derived *derived, const struct bound_metric *bound);
 
+/* To follow the label, where a metric has other values at other levels: ", in user space". */
+const char *derived_levels_text(const struct derived *derived, const struct bound_metric *bound);
 /* Whether a metric is worth a column or a plot: it was asked for, or is among the most telling. */
 bool derived_is_headline(const struct derived *derived, const struct bound_metric *bound);
 

@@ -36,6 +36,10 @@ struct input input_of(const char *event_name, bool usable)
             name[strcspn(name, "/")] = '\0';
         }
     }
+    if (text_starts_with(name, "cpu_core/topdown-") && text_ends_with(name, "/")) {
+        name += strlen("cpu_core/"); /* the E-cores' have other names here */
+        name[strlen(name) - 1] = '\0';
+    }
     const struct preset *preset = strncasecmp(name, "PAPI_", 5) == 0 ? preset_find(name) : NULL;
     const char *generic = preset && !preset->recipes[0].caveat ? preset->recipes[0].terms : name;
     /* The search is slow enough to show at short intervals, and most names need none. */

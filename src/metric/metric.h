@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/text.h"
 #include "metric/formula.h"
 
 enum { METRIC_RECIPES = 5 };
@@ -20,6 +21,8 @@ struct metric {
 /* The user's own. Whoever fills the list owns its strings. */
 struct metric_list {
     ARRAY(struct metric) list;
+    ARRAY(size_t) lines; /* where each stands in the file at `path` */
+    const char *path;
 };
 
 /* What a formula can name besides events and metrics. */
@@ -34,6 +37,11 @@ const struct metric *metric_named(const struct metric_list *own, const char *nam
 bool metric_is_among(const struct metric *metric, const char *names);
 /* Whether each entry of such a list is a metric or a group. */
 bool metric_check_names(const struct metric_list *own, const char *names, struct error *error);
+
+/* What a new metric of this name would hide, such as "an event"; or NULL. */
+const char *metric_name_is_taken(const struct metric_list *own, const char *name);
+/* "-" for NAN. */
+struct number_text metric_value_text(const struct metric *metric, double value, int least_decimals);
 
 struct metric_inputs {
     const struct metric_list *own;

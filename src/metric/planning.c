@@ -101,8 +101,10 @@ static bool add_metric(struct planner *planner, const struct metric_list *own,
     planner->takes_missing = true;
     if (!compiled && !only_possible)
         compiled = metric_compile(metric, inputs, &formula, &problem);
-    if (planner->misspelt.usage && text_equal(metric->group, METRIC_OWN_GROUP)) {
-        error_set(error, true, 0, "in the metric %s: %s", metric->name, planner->misspelt.cause);
+    if (own && planner->misspelt.usage && text_equal(metric->group, METRIC_OWN_GROUP)) {
+        error_set(error, true, 0, "%s, line %zu: in the metric %s: %s", own->path,
+                  own->lines.items[metric - own->list.items], metric->name,
+                  planner->misspelt.cause);
         return fail_fix(error, "%s; a minus needs spaces around it", planner->misspelt.fix);
     }
     if (!compiled)

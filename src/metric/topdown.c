@@ -51,12 +51,11 @@ bool derived_topdown(const struct derived *derived, const struct count *row, boo
     return topdown_is_whole(topdown);
 }
 
-struct finding_text topdown_verdict(const struct topdown *topdown)
+struct topdown_finding topdown_find(const struct topdown *topdown)
 {
     /* A loss is worth naming well before it outweighs the useful work. */
     enum { NOTABLE_PCT = 25 };
     const double *pct = topdown->pct;
-    struct finding_text verdict;
     size_t worst = BAD_SPECULATION;
     for (size_t i = worst; i < TOPDOWN_SHARES; i++)
         worst = pct[i] > pct[worst] ? i : worst;
@@ -66,9 +65,30 @@ struct finding_text topdown_verdict(const struct topdown *topdown)
     enum leaning leaning = isnan(detail) ? UNKNOWN : 2 * detail >= pct[worst] ? TO_DETAIL : TO_REST;
     const char *const *cause = findings[worst].cause;
     const char *const *event = findings[worst].event;
+    return (struct topdown_finding){findings[worst].name, cause[cause[leaning] ? leaning : UNKNOWN],
+                                    event[event[leaning] ? leaning : UNKNOWN], pct[worst]};
+}
+
+struct finding_text topdown_verdict(const struct topdown *topdown)
+{
+    struct topdown_finding finding = topdown_find(topdown);
+    struct finding_text verdict;
     text_format(verdict.text, sizeof verdict.text, "%s: %.0f%% of the slots %s; sample %s next.",
-                findings[worst].name, pct[worst], cause[cause[leaning] ? leaning : UNKNOWN],
-                event[event[leaning] ? leaning : UNKNOWN]);
+                finding.name, finding.pct, finding.cause, finding.event);
+    return verdict;
+}
+
+struct finding_text derived_verdict(const struct derived *derived, bool ecores)
+{
+    struct finding_text verdict = {""};
+    struct topdown topdown;
+    bool hybrid = ecores || derived_topdown(derived, derived->counts->totals, true, &topdown);
+    if (derived_topdown(derived, derived->counts->totals, ecores, &topdown))
+        text_format(verdict.text, sizeof verdict.text, "%s%s",
+                    ecores   ? "E-cores: "
+                    : hybrid ? "P-cores: "
+                             : "",
+                    topdown_verdict(&topdown).text);
     return verdict;
 }
 

@@ -25,11 +25,19 @@ bool derived_topdown(const struct derived *derived, const struct count *row, boo
                      struct topdown *topdown);
 bool topdown_is_whole(const struct topdown *topdown);
 
+struct topdown_finding {
+    const char *name, *cause, *event; /* the last is the one to sample next */
+    double pct;
+};
+struct topdown_finding topdown_find(const struct topdown *topdown);
+
 struct finding_text {
     char text[256];
 };
 /* One sentence: the bottleneck, and the event to sample next. */
 struct finding_text topdown_verdict(const struct topdown *topdown);
+/* That of the totals, for one type of core, which it names on a hybrid CPU. Empty without one. */
+struct finding_text derived_verdict(const struct derived *derived, bool ecores);
 
 struct topdown_cell {
     enum topdown_share share;

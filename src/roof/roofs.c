@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "roof/kernels.h"
@@ -129,10 +130,13 @@ static void plan_levels(struct roofs *roofs, const struct machine *machine)
     size_t bytes = MAX(8 * share * roofs->threads, 512 * (size_t)MIB);
     if (machine->memory_bytes)
         bytes = MIN(bytes, machine->memory_bytes / 4);
+    int64_t container_bytes = file_read_number(0, "/sys/fs/cgroup/memory.max");
+    if (container_bytes > 0)
+        bytes = MIN(bytes, (size_t)container_bytes / 2);
     add_level(roofs, "DRAM", bytes / roofs->threads);
 }
 
-bool roofs_measure(struct roofs *roofs, const struct machine *machine, bool all_threads,
+bool roofs_measure(struct roofs *roofs, const struct machine *machine, size_t threads,
                    struct error *error)
 {
     cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
@@ -141,7 +145,7 @@ bool roofs_measure(struct roofs *roofs, const struct machine *machine, bool all_
         return fail(error, 0, "roofs are measured on x86-64 and arm64 only");
     if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return fail_system(error, "cannot tell which CPUs may be used");
-    roofs->threads = all_threads ? (size_t)CPU_COUNT_S(sizeof allowed, allowed) : 1;
+    roofs->threads = MIN(threads, (size_t)CPU_COUNT_S(sizeof allowed, allowed));
     AUTO_FREE struct runner *runners = memory_zeroed(roofs->threads, sizeof *runners);
     for (size_t cpu = 0, found = 0; found < roofs->threads; cpu++)
         if (CPU_ISSET_S(cpu, sizeof allowed, allowed))

@@ -19,5 +19,6 @@ struct roofs {
     } levels[MOST_ROOF_LEVELS]; /* DRAM is the last */
 };
 
-bool roofs_measure(struct roofs *roofs, const struct machine *machine, bool all_threads,
+/* With up to that many threads. */
+bool roofs_measure(struct roofs *roofs, const struct machine *machine, size_t threads,
                    struct error *error);

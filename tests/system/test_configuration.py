@@ -35,11 +35,14 @@ def test_a_perfsuite_event_list_is_counted_as_far_as_the_cpu_can(tmp_path):
         ("[metrics]\na = " + "(" * 9999, "nested more than"),
         ("[metrics]\na = 1" + " + 1" * 999, "more than 192"),
         ("[metrics]\nghz = 1", "already a metric"),
+        ("[metrics]\ninstructions = 1", "already an event"),
+        ("[metrics]\nelapsed_s = 1", "already a constant"),
+        ("[events]\ndefault = page-falts,", "unknown event 'page-falts'"),
         ("\n[event]", "unknown section"),
         ("<ps_hwpc_eventlist>\n<ps_hwpc_event/>", "has no name"),
         ("<ps_hwpc_eventlist>\n</other>", "not valid XML"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_fault_in_a_configuration_names_file_line_and_cause(tmp_path, text, cause):
     (tmp_path / "c").write_text(text)
@@ -58,3 +61,11 @@ def test_the_picker_keeps_its_events_as_a_set(terminal, tmp_path):
     view.press("C-k")
     view.expect("kept as the set 'mine'")
     assert len(counts("--config", tmp_path / "c", "-e mine true")["counters"]) == 2
+
+
+def test_an_own_metric_is_a_column_of_the_dashboards(terminal, tmp_path):
+    (tmp_path / "c").write_text("[metrics]\nodd_one = 0.00123 + 0 * page-faults\n")
+    view = terminal(PMUTOP, "--config", tmp_path / "c", "--", WORKLOAD, "burn 60", size=(160, 24))
+    view.expect("samples")
+    view.press("p")
+    view.expect(r"odd_one.*\n.* 0\.00123 .*workload")

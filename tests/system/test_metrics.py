@@ -211,7 +211,9 @@ def test_each_family_has_its_events_groups_and_arithmetic(plan, machine, raw, mo
     report = measured(events, raw)
     assert [report["metrics"][name] for name in SHARES] == approx([30, 10, 20, 40])
     assert {name: report["metrics"][name] for name in more} == approx(more)
-    assert re.fullmatch(r"Backend bound: 40% .* sample cache-misses next\.", report["bottleneck"])
+    assert re.match(
+        r"(P-cores: )?Backend bound: 40% [^.]* sample cache-misses next\.", report["bottleneck"]
+    )
     led = [e for e in events.values() if "slots" in events and e["config"] in SLOTS]
     assert all(e["group"] == 0 and e["type"] == 4 for e in led) and (
         not led or led[0]["config"] == 0x400
@@ -246,3 +248,14 @@ def test_a_missing_input_gives_no_value_and_a_reason():
     assert report["metric_reasons"]["mips_cycles"] == "clock_mhz is not known"
     assert "the nearest is mips_wall" in run(PMUTOP, "stat -M mips_wal true", status=2).stderr
     assert re.search(r"perfsuite +mips_wall", run(PMUTOP, "list metric").stdout)
+
+
+def test_levels_that_are_counted_apart_give_the_users_value_and_say_so():
+    values = {"cycles:u": 2, "instructions:u": 4, "cycles:k": 2, "instructions:k": 1}
+    assert re.search(r"2.000 +ins_per_cycle .*in user space", saved(values, "--format text -M IPC"))
+
+
+def test_a_hybrid_cpu_gets_a_verdict_for_each_type_of_core():
+    values = {f"cpu_core/topdown-{name}/": n for name, n in zip(MEMBERS, [80, 5, 5, 10])}
+    values |= {"ecore-slots": 10, "ecore-retiring": 1, "ecore-fe-bound": 1, "ecore-be-bound": 8}
+    assert re.fullmatch("P-cores: Mostly ret.* E-cores: Backend.*", saved(values)["bottleneck"])

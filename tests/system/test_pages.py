@@ -122,5 +122,25 @@ def test_stat_writes_one_page_for_all_its_intervals(tmp_path):
 
 def test_a_roofline_page_has_the_plot_the_roofs_and_the_verdict():
     page = Page(run(PMUTOP, "roofline --format html --flops 1e6 --bytes 1e9 true").stdout)
-    assert "It is memory bound" in page.text and "0.001 (given by the user)" in page.text
+    assert "memory bound" in page.text and "0.001 (given by the user)" in page.text
     assert "circle" in page.tags and float(page.row("DRAM")[0]) > 0
+
+
+def test_an_interval_without_a_counter_is_scaled_for():
+    stretches = [counters(cycles=None if n % 2 else 50, instructions=50) for n in range(1, 5)]
+    page = page_of(
+        *({"time_s": n, "elapsed_s": 1, "counters": each} for n, each in enumerate(stretches, 1))
+    )
+    assert page.row("cycles")[0] == "200 (50%)" and page.row("ins_per_cycle")[0] == "1.00"
+
+
+def test_a_process_that_starts_late_stands_below_its_parent():
+    def stretch(second, *family):
+        rows = [
+            {"pid": pid, "ppid": parent, "comm": "p", "counters": counters(cycles=1)}
+            for pid, parent in family
+        ]
+        return {"time_s": second, "elapsed_s": 1, "counters": counters(cycles=3), "processes": rows}
+
+    page = page_of(stretch(1, (1, 0), (2, 1), (3, 1)), stretch(2, (1, 0), (2, 1), (4, 2)))
+    assert [row[0] for row in page.rows if row[0].startswith("p-")] == ["p-1", "p-2", "p-4", "p-3"]

@@ -44,7 +44,10 @@ def clock_slots(root, tmp_path):
 
 def test_top_down_is_given_over_time(clock_slots):
     text = run(*clock_slots, PMUTOP, "stat --topdown -I 200 -o - --", WORKLOAD, "burn 0.7").stdout
-    assert len(re.findall(r"\d all +(?:29|30)\.\d% .* R{6}SSF{4}B{8}\n", text)) >= 2
+    assert (
+        len(re.findall(r"\d all +(?:29|30)\.\d% .* R{6}SSF{4}B{8}  Backend bound; sample", text))
+        >= 2
+    )
 
 
 @pytest.mark.parametrize("key", "pc")
