@@ -59,9 +59,11 @@ $(PIC)/src/lib/mpi_wrapper.o: src/lib/mpi_wrapper.c Makefile | packages-present
 	@mkdir -p $(@D)
 	@$(MPICC) $(PIC_FLAGS) -c -o $@ $<
 
-$(BUILD)/libpmutop-mpi.so: $(PIC)/src/lib/mpi_wrapper.o
+$(PIC)/src/lib/mpi_requests.o: PIC_FLAGS += -fvisibility=hidden
+
+$(BUILD)/libpmutop-mpi.so: $(PIC)/src/lib/mpi_wrapper.o $(PIC)/src/lib/mpi_requests.o
 	@echo "  LINK $@"
-	@$(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) -Wl,-z,defs -o $@ $< -ldl
+	@$(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) -Wl,-z,defs -o $@ $^ -ldl
 
 # Against the static library. The tests build their other programs against an installed copy.
 $(WORKLOAD_DIR)/inside: tests/library/inside.c $(BUILD)/libpmutop.a | $(WORKLOAD_DIR)

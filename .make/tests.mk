@@ -31,7 +31,8 @@ test-built:
 
 test-sanitized:
 	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test-programs
-	@$(MAKE) --no-print-directory BUILD=build/asan test-built
+	@LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 \
+		$(MAKE) --no-print-directory BUILD=build/asan test-built
 	@$(SUBMAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g' test-programs
 	@$(MAKE) --no-print-directory BUILD=build/tsan test-built TESTS='-m threaded'
 

@@ -17,7 +17,7 @@ def build(prefix, source, package, compiler="cc"):
     flags = run("pkg-config --cflags --libs", package, env=env).stdout
     program = prefix / f"{source.stem}-{package}"
     rpath = [f"-Wl,-rpath,{prefix}/lib"]
-    run(compiler, "-O2 -Wall -Werror -pthread", source, "-o", program, flags, rpath)
+    run(compiler, "-O2 -Wall -Werror -pthread", source, "-o", program, flags, rpath, "-lm")
     return program
 
 

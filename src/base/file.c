@@ -89,18 +89,43 @@ const char *directory_next(DIR *directory)
     return NULL;
 }
 
-static FILE *open_temporary(struct output *output, const struct stat *replaced)
+/* Gives the nameless file, or else a new one, a name beside the output. */
+static bool name_temporary(struct output *output)
 {
+    char nameless[32];
+    text_format(nameless, sizeof nameless, "/proc/self/fd/%d",
+                output->stream ? fileno(output->stream) : 0);
     for (unsigned attempt = 0; attempt < 100; attempt++) {
         text_format(output->temporary, sizeof output->temporary, "%s.%d-%u.part", output->path,
                     getpid(), attempt);
-        FILE *stream = fopen(output->temporary, "wxe");
-        if (stream && replaced)
-            fchmod(fileno(stream), replaced->st_mode & 0777);
-        if (stream || errno != EEXIST)
-            return stream;
+        if (output->stream
+                ? linkat(AT_FDCWD, nameless, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0
+                : (output->stream = fopen(output->temporary, "wxe")) != NULL)
+            return true;
+        if (errno != EEXIST)
+            break;
     }
-    return NULL;
+    output->temporary[0] = '\0';
+    return false;
+}
+
+/* Nameless where the file system allows, so that nothing is left if we are killed. */
+static void open_temporary(struct output *output, const struct stat *replaced)
+{
+    char folder[PATH_MAX];
+    size_t length = (size_t)(text_base_name(output->path) - output->path);
+    text_format(folder, sizeof folder, "%.*s.", (int)length, output->path);
+    AUTO_CLOSE int file = output->path[length] && access("/proc/self/fd", X_OK) == 0
+                              ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+                              : -1;
+    output->stream = file >= 0 ? fdopen(file, "w") : NULL;
+    output->nameless = output->stream != NULL;
+    if (output->nameless)
+        take_descriptor(&file);
+    else
+        name_temporary(output);
+    if (output->stream && replaced)
+        fchmod(fileno(output->stream), replaced->st_mode & 0777);
 }
 
 bool output_open(struct output *output, const char *path, struct error *error)
@@ -115,13 +140,17 @@ bool output_open(struct output *output, const char *path, struct error *error)
                                text_starts_with(path, "/dev/fd/"));
     if (in_place || !exists || !realpath(path, output->path))
         text_copy(output->path, sizeof output->path, path);
-    output->stream = in_place ? fopen(path, "ae") : open_temporary(output, exists ? &status : NULL);
+    if (in_place)
+        output->stream = fopen(path, "ae");
+    else
+        open_temporary(output, exists ? &status : NULL);
     return output->stream || fail_system(error, "cannot write '%s'", path);
 }
 
 bool output_commit(struct output *output, struct error *error)
 {
     bool written = fflush(output->stream) == 0 && !ferror(output->stream) &&
+                   (!output->nameless || name_temporary(output)) &&
                    (!output->temporary[0] || rename(output->temporary, output->path) == 0);
     if (written)
         output->temporary[0] = '\0';

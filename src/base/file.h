@@ -26,7 +26,8 @@ const char *directory_next(DIR *directory);
 struct output {
     FILE *stream;
     char path[PATH_MAX];
-    char temporary[PATH_MAX]; /* empty when writing straight to a pipe, terminal or device */
+    bool nameless;
+    char temporary[PATH_MAX]; /* empty while nameless, and for a pipe, terminal or device */
 };
 
 /* A path of NULL or "-" is standard output. */

@@ -63,25 +63,12 @@ static bool has_field(const char *pattern, char letter)
     return false;
 }
 
-/* A script may have put the rank into the name already. */
-static bool has_number(const char *pattern, int number)
-{
-    for (const char *at = pattern; (at = strpbrk(at, "0123456789"));) {
-        char *end;
-        if (strtol(at, &end, 10) == number)
-            return true;
-        at = end;
-    }
-    return false;
-}
-
 bool launcher_check_pattern(const char *pattern, struct error *error)
 {
     struct launch launch = launcher_ask();
     if ((launch.ranks <= 1 && launch.rank <= 0) || text_equal(pattern, "-") ||
         text_starts_with(pattern, "/dev/std") || text_equal(pattern, "/dev/null") ||
-        has_field(pattern, 'r') || (has_field(pattern, 'h') && has_field(pattern, 'p')) ||
-        has_number(text_base_name(pattern), launch.rank))
+        has_field(pattern, 'r') || (has_field(pattern, 'h') && has_field(pattern, 'p')))
         return true;
     error_set(error, true, 0, "the ranks of this job would overwrite each other in '%s'", pattern);
     return fail_fix(error, "put %%r, the rank, into the name of -o; or both %%h and %%p");

@@ -16,22 +16,6 @@ static const char *const event_sets[] = {
     "L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
-/* A list that was written for another CPU is counted as far as this one can. */
-static bool add_event_list(const struct options *options, struct catalog *catalog,
-                           struct plan *plan, const char *list, struct error *error)
-{
-    AUTO_FREE char *copy = memory_copy_string(list);
-    if (!options->config.is_event_list || strpbrk(list, "{/"))
-        return plan_add(plan, catalog, list, error);
-    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
-        if (plan_add(plan, catalog, name, error))
-            continue;
-        ARRAY_PUSH(plan->events, planned_missing(name, error->cause));
-        ARRAY_LAST(plan->events).group = plan->events.count - 1;
-    }
-    return true;
-}
-
 /* Unasked, and so only what can be read. */
 static void add_energy(struct catalog *catalog, struct plan *plan)
 {
@@ -91,7 +75,8 @@ bool stat_add_events(struct stat_options *options, struct event_source source, s
     struct catalog *catalog = source.catalog;
     bool usual = !common->events && !common->metrics && !options->topdown;
     if ((usual || common->events) &&
-        !add_event_list(common, catalog, plan, usual ? event_sets[0] : common->events, error))
+        !(common->config.is_event_list ? plan_add_leniently : plan_add)(
+            plan, catalog, usual ? event_sets[0] : common->events, error))
         return false;
     for (size_t i = 1; i <= MIN(options->detail, COUNT_OF(event_sets) - 1); i++)
         if (!plan_add(plan, catalog, event_sets[i], error))

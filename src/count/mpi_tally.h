@@ -7,7 +7,7 @@
 
 #define MPI_TALLY_VARIABLE "PMUTOP_MPI_TALLY"
 
-enum { MPI_TALLY_LAYOUT = 1, MPI_TALLY_CALLS = 128 };
+enum { MPI_TALLY_LAYOUT = 1, MPI_TALLY_CALLS = 256 };
 
 struct mpi_tally {
     uint32_t layout;

@@ -90,11 +90,18 @@ bool mpi_watch_take(const struct mpi_watch *watch, struct counts *counts, struct
     if (tally->initialized)
         take_calls(tally, &counts->mpi);
     else
-        text_copy(reason, REASON_SIZE,
-                  tally->loaded ? "MPI_Init never came through the wrapper: the program uses no "
-                                  "MPI, has it linked statically, or has a binding that bypasses it"
-                                : "the wrapper was not loaded: the program is static or "
-                                  "set-user-ID, or runs in a container");
+        text_copy(
+            reason, REASON_SIZE,
+            tally->loaded
+                ? "MPI_Init never came through the wrapper: the program uses no MPI or only its "
+                  "sessions, has it linked statically, or has a binding that bypasses it"
+                : "the wrapper was not loaded: the program is static or "
+                  "set-user-ID, or runs in a container");
+    if (tally->initialized && !counts->mpi.calls.count)
+        notes_set(
+            &counts->notes, "calls",
+            "after MPI_Init no measured call came through the wrapper: there was none, or the "
+            "binding bypasses it");
     if (tally->initialized > 1)
         notes_set(&counts->notes, "mpi",
                   "the MPI figures are sums over %u processes; for a file a rank, put pmutop after "

@@ -21,6 +21,21 @@ bool plan_add(struct plan *plan, struct catalog *catalog, const char *list, stru
     return true;
 }
 
+bool plan_add_leniently(struct plan *plan, struct catalog *catalog, const char *list,
+                        struct error *error)
+{
+    if (strpbrk(list, "{/")) /* where a comma need not end an event */
+        return plan_add(plan, catalog, list, error);
+    AUTO_FREE char *copy = memory_copy_string(list);
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+        if (!*(name = text_trim(name)) || plan_add(plan, catalog, name, error))
+            continue;
+        ARRAY_PUSH(plan->events, planned_missing(name, error->cause));
+        ARRAY_LAST(plan->events).group = plan->events.count - 1;
+    }
+    return true;
+}
+
 struct planned planned_missing(const char *name, const char *reason)
 {
     struct planned planned = {

@@ -20,6 +20,10 @@ struct plan {
 };
 
 bool plan_add(struct plan *plan, struct catalog *catalog, const char *list, struct error *error);
+/* For a list that may have been written for another machine: an unknown name becomes a missing
+ * event. */
+bool plan_add_leniently(struct plan *plan, struct catalog *catalog, const char *list,
+                        struct error *error);
 /* An event that this machine does not even know. Its group is still to be set. */
 struct planned planned_missing(const char *name, const char *reason);
 /* Puts two hardware events on the counters together, if that keeps their group small. */

@@ -44,12 +44,13 @@ static size_t place_of_event(struct counts *sum, const struct counts *rank, size
     return sum->events.count - 1;
 }
 
-static void add_events(struct rank_merger *merger, const struct counts *rank, uint64_t host)
+static void add_events(struct rank_merger *merger, const struct counts *rank, uint64_t host,
+                       size_t *places)
 {
     struct counts *sum = &merger->sum;
     for (size_t i = 0; i < rank->events.count; i++) {
         const struct count *count = &rank->totals[i];
-        size_t place = place_of_event(sum, rank, i);
+        size_t place = places[i] = place_of_event(sum, rank, i);
         double value = count->value;
         if (place == MAX_EVENTS || isnan(value))
             continue;
@@ -88,6 +89,28 @@ static void add_mpi(struct counts_mpi *sum, const struct counts_mpi *mpi)
     }
 }
 
+static void add_regions(struct rank_merger *merger, const struct counts *rank, const size_t *places)
+{
+    enum { MOST_SPREADS = 64 };
+    region_sum_add(&merger->regions, rank, places);
+    for (uint32_t id = 0; id < MIN(merger->regions.regions.count, MOST_SPREADS); id++) {
+        char path[EVENT_NAME_SIZE - 16];
+        char name[EVENT_NAME_SIZE];
+        region_sum_path(&merger->regions, id, path, sizeof path);
+        text_format(name, sizeof name, "%s:elapsed_s", path);
+        add_to_spread(&merger->sum, name, merger->regions.regions.items[id].rank_s, rank->rank);
+    }
+}
+
+/* Without the process id, which differs from rank to rank. */
+static void program_of(const struct counts *rank, char program[sizeof rank->target])
+{
+    text_copy(program, sizeof rank->target, rank->target);
+    if (text_ends_with(program, ")") && strrchr(program, '('))
+        *strrchr(program, '(') = '\0';
+    text_trim(program);
+}
+
 static void begin(struct counts *sum, const struct counts *rank)
 {
     counts_init(sum);
@@ -95,10 +118,7 @@ static void begin(struct counts *sum, const struct counts *rank)
     sum->machine = rank->machine;
     sum->machine.host[0] = '\0';
     text_copy(sum->domain, sizeof sum->domain, rank->domain);
-    text_copy(sum->target, sizeof sum->target, rank->target);
-    if (text_ends_with(sum->target, ")") && strrchr(sum->target, '('))
-        *strrchr(sum->target, '(') = '\0'; /* each rank has another process id */
-    text_trim(sum->target);
+    program_of(rank, sum->target);
 }
 
 bool ranks_add(struct rank_merger *merger, const struct counts *rank, struct error *error)
@@ -116,7 +136,18 @@ bool ranks_add(struct rank_merger *merger, const struct counts *rank, struct err
     add_to_spread(sum, "application_s", rank->mpi.application_s, rank->rank);
     add_to_spread(sum, "mpi_s", rank->mpi.mpi_s, rank->rank);
     add_to_spread(sum, "peak_memory_bytes", rank->peak_memory_bytes, rank->rank);
-    add_events(merger, rank, TABLE_INTERN(merger->hosts, &host));
+    size_t places[MAX_EVENTS];
+    char program[sizeof rank->target];
+    add_events(merger, rank, TABLE_INTERN(merger->hosts, &host), places);
+    if (rank->split == SPLIT_REGION)
+        add_regions(merger, rank, places);
+    else if (rank->parts.count)
+        notes_set(&sum->notes, "parts",
+                  "only the ranks' totals are merged, not their CPUs or tasks");
+    program_of(rank, program);
+    if (!text_equal(program, sum->target))
+        notes_set(&sum->notes, "programs", "the files are of different programs: rank %.0f ran %s",
+                  rank->rank, program);
     add_mpi(&sum->mpi, &rank->mpi);
     merger->without_mpi += isnan(rank->mpi.mpi_s) != 0;
     merger->unlike += !isnan(sum->ranks) && !isnan(rank->ranks) && sum->ranks != rank->ranks;
@@ -177,11 +208,13 @@ void ranks_finish(struct rank_merger *merger)
     if (merger->unlike)
         notes_set(&sum->notes, "sizes", "the files are from jobs of different sizes");
     note_missing(merger);
+    region_sum_finish(&merger->regions, sum);
 }
 
 void ranks_free(struct rank_merger *merger)
 {
     counts_free(&merger->sum);
+    region_sum_free(&merger->regions);
     TABLE_FREE(merger->ranks);
     TABLE_FREE(merger->hosts);
     TABLE_FREE(merger->node_values);

@@ -1,8 +1,7 @@
 /* Merges the counts of a job's ranks, one at a time. A zeroed merger is empty. One thread. */
 #pragma once
 
-#include "base/table.h"
-#include "count/counts.h"
+#include "count/rank_regions.h"
 
 struct rank_merger {
     struct counts sum;
@@ -14,6 +13,7 @@ struct rank_merger {
         double value;
     })
     node_values;
+    struct region_sum regions;
     size_t without_mpi, unlike;
 };
 

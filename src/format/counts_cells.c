@@ -20,7 +20,8 @@ struct part_label counts_part_label(enum split split, const struct counts_part *
     else if (split == SPLIT_SOCKET)
         text_format(label.text, sizeof label.text, "S%d", part->socket);
     else if (split == SPLIT_REGION)
-        text_format(label.text, sizeof label.text, "%s-%d", part->region, part->tid);
+        text_format(label.text, sizeof label.text, part->tid ? "%s-%d" : "%s", part->region,
+                    part->tid);
     else
         text_format(label.text, sizeof label.text, "%s-%d", part->comm,
                     split == SPLIT_THREAD ? part->tid : part->pid);

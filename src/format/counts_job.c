@@ -55,10 +55,14 @@ void write_counts_job(const struct counts *counts, FILE *out)
             job->nodes, job->nodes == 1 ? "" : "s");
     if (!isnan(job->slowest_rank))
         fprintf(out, "; the slowest is rank %.0f", job->slowest_rank);
-    fprintf(out, "\n %-20s %15s %15s %15s %9s\n", "", "minimum", "mean", "maximum", "at rank");
+    int width = 20;
+    ARRAY_EACH(spread, job->spreads)
+        width = MAX(width, (int)strlen(spread->name));
+    fprintf(out, "\n %-*s %15s %15s %15s %9s\n", width, "", "minimum", "mean", "maximum",
+            "at rank");
     ARRAY_EACH(spread, job->spreads) {
         AUTO_FREE char *name = text_escape(spread->name, TEXT_PRINTABLE);
-        fprintf(out, " %-20s", name);
+        fprintf(out, " %-*s", width, name);
         write_spread_value(name, spread->minimum, out);
         write_spread_value(name, spread->mean, out);
         write_spread_value(name, spread->maximum, out);

@@ -42,12 +42,15 @@ static struct part_label row_label(const struct counts *counts, const struct cou
                                    bool subtree)
 {
     struct part_label label = counts_part_label(counts->split, part);
+    char tid[16];
+    text_format(tid, sizeof tid, "%d", part->tid);
     int indent = 2 * MIN(part->depth, DEEPEST_INDENT);
     if (subtree)
         text_format(label.text, sizeof label.text, "%7s %*swith descendants", "", indent, "");
     else if (counts->split == SPLIT_REGION)
-        text_format(label.text, sizeof label.text, "%7d %9.0f %11.6f  %*s%s", part->tid,
-                    part->calls, part->elapsed_s, indent, "", part->region);
+        text_format(label.text, sizeof label.text, "%7s %9.0f %11.6f  %*s%s",
+                    part->tid ? tid : "all", part->calls, part->elapsed_s, indent, "",
+                    part->region);
     else if (counts->split == SPLIT_PROCESS || counts->split == SPLIT_THREAD)
         text_format(label.text, sizeof label.text, "%7d %*s%s",
                     counts->split == SPLIT_THREAD ? part->tid : part->pid, indent, "", part->comm);

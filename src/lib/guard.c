@@ -1,6 +1,7 @@
 #include "lib/guard.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <locale.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -70,7 +71,10 @@ int guarded(guarded_step *step, void *context)
     jmp_buf *outer = way_out;
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
     locale_t before = uselocale(plain);
+    fenv_t environment;
+    feholdexcept(&environment); /* a program may trap on the NANs that stand for unknown values */
     int status = attempt(step, context);
+    fesetenv(&environment);
     way_out = outer;
     uselocale(before);
     if (plain)

@@ -19,6 +19,7 @@
 #include "base/memory.h"
 #include "count/mpi_tally.h"
 #include "lib/mpi_calls.h"
+#include "lib/mpi_requests.h"
 
 typedef uintptr_t word;
 
@@ -43,7 +44,8 @@ static struct {
     bool measured;
     void *calls[CALL_COUNT];
     __typeof__(PMPI_Type_size_x) *type_size;
-    __typeof__(PMPI_Get_count) *get_count;
+    __typeof__(PMPI_Get_elements_x) *get_elements;
+    MPI_Datatype byte;
     __typeof__(PMPI_Comm_rank) *rank;
     __typeof__(PMPI_Comm_size) *size, *remote_size;
     __typeof__(PMPI_Comm_test_inter) *is_inter;
@@ -122,7 +124,12 @@ static void resolve_once(void)
     for (size_t i = 0; i < CALL_COUNT; i++)
         real.calls[i] = find(calls[i].symbol);
     real.type_size = find("PMPI_Type_size_x");
-    real.get_count = find("PMPI_Get_count");
+    real.get_elements = find("PMPI_Get_elements_x");
+#ifdef OPEN_MPI
+    real.byte = find("ompi_mpi_byte");
+#else
+    real.byte = MPI_BYTE;
+#endif
     real.rank = find("PMPI_Comm_rank");
     real.size = find("PMPI_Comm_size");
     real.remote_size = find("PMPI_Comm_remote_size");
@@ -144,14 +151,16 @@ static inline void resolve(void)
         pthread_once(&once, resolve_once);
 }
 
-static uint64_t size_of(word count, word type)
+static uint64_t bytes_of(int64_t count, word type)
 {
     MPI_Count size = 0;
-    if ((int)count > 0)
+    if (count > 0)
         real.type_size((MPI_Datatype)type, &size);
-    return size > 0 ? (uint64_t)size * (uint32_t)count : 0;
+    return size > 0 ? (uint64_t)size * (uint64_t)count : 0;
 }
 
+/* In a wrapper, which knows how wide its counts are. */
+#define size_of(count, type) bytes_of(has_large_counts ? (int64_t)(count) : (int)(count), type)
 #define unless_null(peer, bytes) ((int)(peer) == MPI_PROC_NULL ? 0 : (bytes))
 
 /* The root's side of a collective between two groups. */
@@ -165,12 +174,11 @@ static bool in_place(word buffer)
     return (void *)buffer == MPI_IN_PLACE;
 }
 
-static uint64_t received(word status, word room, word type)
+static uint64_t received(word status)
 {
-    int count = 0;
-    if ((int)room > 0)
-        real.get_count((MPI_Status *)status, (MPI_Datatype)type, &count);
-    return size_of((word)count, type);
+    MPI_Count bytes = 0;
+    real.get_elements((MPI_Status *)status, real.byte, &bytes);
+    return (uint64_t)MAX(bytes, 0);
 }
 
 static uint64_t peers(word comm)
@@ -186,7 +194,7 @@ static uint64_t own_size(word counts, word type, word comm)
 {
     int rank = 0;
     real.rank((MPI_Comm)comm, &rank);
-    return size_of((word)((const int *)counts)[rank], type);
+    return bytes_of(((const int *)counts)[rank], type);
 }
 
 static uint64_t all_sizes(word counts, word type, word comm)
@@ -194,7 +202,96 @@ static uint64_t all_sizes(word counts, word type, word comm)
     uint64_t sum = 0;
     for (uint64_t i = peers(comm); i--;)
         sum += (uint64_t)((const int *)counts)[i];
-    return sum ? sum * size_of(1, type) : 0;
+    return bytes_of((int64_t)sum, type);
+}
+
+static uint64_t each_size(word counts, word types, uint64_t length)
+{
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < length; i++)
+        sum += bytes_of(((const int *)counts)[i], (word)((const MPI_Datatype *)types)[i]);
+    return sum;
+}
+
+static uintptr_t handle_at(word requests, int index)
+{
+    return (uintptr_t)((const MPI_Request *)requests)[index];
+}
+
+/* These three return the bytes that are known now. */
+static uint64_t note_receive(word request, uint32_t call)
+{
+    requests_put((struct request_note){handle_at(request, 0), .call = call, .receives = true});
+    return 0;
+}
+
+static uint64_t note_persistent(word request, uint64_t bytes, bool receives)
+{
+    requests_put(
+        (struct request_note){handle_at(request, 0), 0, bytes, CALL_Start, true, receives});
+    return 0;
+}
+
+static uint64_t started(word count, word requests, uint32_t call)
+{
+    uint64_t sum = 0;
+    for (int i = 0; i < (int)count; i++) {
+        struct request_note note = requests_get(handle_at(requests, i));
+        sum += note.bytes;
+        if (note.receives && note.call != call) {
+            note.call = call;
+            requests_put(note);
+        }
+    }
+    return sum;
+}
+
+enum { FEW_REQUESTS = 16 };
+
+/* The requests of a wait, from before it, since MPI overwrites the handles of those that end. */
+struct awaited {
+    int count; /* 0 if none is a receive */
+    struct request_note *notes;
+    MPI_Status *statuses;
+    void *memory; /* for more than a few */
+    struct request_note few_notes[FEW_REQUESTS];
+    MPI_Status few_statuses[FEW_REQUESTS];
+};
+
+static void await(struct awaited *awaited, int count, word requests, word *statuses)
+{
+    bool any = false;
+    awaited->notes = awaited->few_notes;
+    awaited->statuses = awaited->few_statuses;
+    if (count > FEW_REQUESTS) {
+        awaited->memory = calloc((size_t)count, sizeof *awaited->notes + sizeof(MPI_Status));
+        if (!awaited->memory)
+            return;
+        awaited->notes = awaited->memory;
+        awaited->statuses = (MPI_Status *)(awaited->notes + count);
+    }
+    for (int i = 0; i < count; i++) {
+        awaited->notes[i] = requests_get(handle_at(requests, i));
+        any |= awaited->notes[i].receives;
+    }
+    if (!any)
+        return;
+    awaited->count = count;
+    if ((MPI_Status *)*statuses == MPI_STATUS_IGNORE)
+        *statuses = (word)awaited->statuses;
+    awaited->statuses = (MPI_Status *)*statuses;
+}
+
+static uint64_t completed(const struct awaited *awaited, int count, word indexes)
+{
+    for (int i = 0; i < MIN(count, awaited->count); i++) {
+        const struct request_note *note = &awaited->notes[indexes ? ((const int *)indexes)[i] : i];
+        if (note->receives)
+            tally->calls[note->call].bytes += received((word)&awaited->statuses[i]);
+        if (note->receives && !note->persistent)
+            requests_remove(note);
+    }
+    return 0;
 }
 
 /* What MPI calls for its own purposes is part of the program's call. */
@@ -212,14 +309,26 @@ static void add_call(size_t call, uint64_t began_ns, uint64_t ended_ns, uint64_t
     within_call = false;
 }
 
-/* The size of a message that was received is in the status, which is such a call's last argument.
- */
-static inline void keep_status(size_t call, word *last, MPI_Status *spare)
+/* The size of what was received is in the status, which is such a call's last argument. */
+static inline __attribute__((always_inline)) void
+prepare(size_t call, bool receives, const word *arguments, word *last, struct awaited *awaited)
 {
-    if ((call == CALL_Recv || call == CALL_Mrecv || call == CALL_Sendrecv ||
-         call == CALL_Sendrecv_replace) &&
-        (MPI_Status *)*last == MPI_STATUS_IGNORE)
-        *last = (word)spare;
+    awaited->count = 0;
+    awaited->memory = NULL;
+    if (receives && (MPI_Status *)*last == MPI_STATUS_IGNORE) {
+        awaited->few_statuses[0] = (MPI_Status){0};
+        *last = (word)awaited->few_statuses;
+    }
+    if (call < CALL_Request_free || call > CALL_Testsome || !requests_are_noted())
+        return;
+    if (call == CALL_Request_free && arguments[0]) {
+        struct request_note note = requests_get(handle_at(arguments[0], 0));
+        requests_remove(&note);
+    } else if (call == CALL_Wait || call == CALL_Test) {
+        await(awaited, arguments[0] != 0, arguments[0], last);
+    } else if (call != CALL_Request_free) {
+        await(awaited, arguments[1] ? (int)arguments[0] : 0, arguments[1], last);
+    }
 }
 
 /* clang-format off */
@@ -255,17 +364,21 @@ static inline void keep_status(size_t call, word *last, MPI_Status *spare)
 #define WRAPPER(name, kind, arguments, bytes) \
     ENTRY(name, LIST_##arguments(word)) \
     { \
-        MPI_Status spare; \
+        const uint32_t call_id = CALL_##name; \
+        const bool has_large_counts __attribute__((unused)) = __builtin_strstr(#name "$", "_c$"); \
+        struct awaited awaited; \
         resolve(); \
-        int (*call)(LIST_##arguments(word)) = real.calls[CALL_##name]; \
+        int (*call)(LIST_##arguments(word)) = real.calls[call_id]; \
         if (!call || !is_programs_call(__builtin_return_address(0))) \
             return call ? call(LIST_##arguments()) : MPI_ERR_OTHER; \
-        keep_status(CALL_##name, &LAST_##arguments, &spare); \
+        prepare(call_id, __builtin_strstr(#bytes, "received("), (const word[]){LIST_##arguments(), 0}, \
+                &LAST_##arguments, &awaited); \
         within_call = true; \
         uint64_t began_ns = clock_now_ns(); \
         int result = call(LIST_##arguments()); \
         uint64_t ended_ns = clock_now_ns(); \
-        add_call(CALL_##name, began_ns, ended_ns, result == MPI_SUCCESS ? (bytes) : 0); \
+        add_call(call_id, began_ns, ended_ns, result == MPI_SUCCESS ? (bytes) : 0); \
+        free(awaited.memory); \
         return result; \
     }
 MEASURED_CALLS(WRAPPER) /* NOLINT(bugprone-branch-clone) */

@@ -2,14 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sample/ring.h"
 
 enum { MOST_LISTENERS = 4096, RING_PAGES = 4, FREE = 0, TAKEN = -1 };
+
+enum { SHORTEST_CLOCK_PERIOD_NS = 10000 };
 
 struct source {
     struct ring ring;
@@ -20,6 +22,7 @@ struct listener {
     pmutop_set *set;
     struct slot *slot;
     pid_t tid;
+    volatile sig_atomic_t deferred; /* a signal came in the middle of a read */
     ARRAY(struct source) sources;
     struct ring_scratch scratch;
 };
@@ -39,6 +42,9 @@ static bool take_slot(struct slot *slot, int owner)
 
 static void deliver(struct listener *listener)
 {
+    listener->deferred = listener->set->reading;
+    if (listener->deferred)
+        return;
     ARRAY_EACH(source, listener->sources) {
         const struct watch *watch = &listener->set->watches[source->event];
         ring_mark(&source->ring);
@@ -66,25 +72,40 @@ static void handle_signal(int signal, siginfo_t *info, void *machine_context)
         }
     }
     errno = saved;
-    if (info->si_code == POLL_IN || displaced.sa_handler == SIG_DFL ||
-        displaced.sa_handler == SIG_IGN)
+    /* The handler that we displaced may itself pass signals on to us. */
+    static _Thread_local __attribute__((tls_model("initial-exec"))) bool passing_on;
+    bool ours = info->si_code == POLL_IN || (info->si_code == SI_QUEUE && info->si_ptr == slots);
+    if (ours || passing_on || displaced.sa_handler == SIG_DFL || displaced.sa_handler == SIG_IGN)
         return;
+    passing_on = true;
     if (displaced.sa_flags & SA_SIGINFO)
         displaced.sa_sigaction(signal, info, machine_context);
     else
         displaced.sa_handler(signal);
+    passing_on = false;
 }
 
+void overflow_catch_up(const struct listener *listener)
+{
+    if (!listener->deferred)
+        return;
+    siginfo_t info = {.si_signo = SIGURG, .si_code = SI_QUEUE};
+    info.si_ptr = slots;
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), listener->tid, SIGURG, &info);
+}
+
+/* Each time, as the program may have set a handler of its own since the last. */
 static void install_handler(void)
 {
     struct sigaction action = {.sa_sigaction = handle_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigaction(SIGURG, &action, &displaced);
+    struct sigaction before;
+    if (sigaction(SIGURG, &action, &before) == 0 && before.sa_sigaction != handle_signal)
+        displaced = before;
 }
 
 static bool enlist(struct listener *listener, struct error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_handler);
+    install_handler();
     for (size_t i = 0; i < MOST_LISTENERS; i++) {
         if (!take_slot(&slots[i], FREE))
             continue;
@@ -158,6 +179,10 @@ static int watch_event(pmutop_set *set, size_t event, uint64_t period, struct wa
     struct event *own = &set->plan.events.items[event].event;
     if (period > INT64_MAX)
         return refuse(PMUTOP_INVALID, "the period is too long");
+    struct perf_event_attr attr = event_attr(own, 0);
+    if (period && period < SHORTEST_CLOCK_PERIOD_NS && event_role(&attr) == ROLE_CLOCK)
+        return refuse(PMUTOP_INVALID, "the kernel's shortest period for a clock is %d ns",
+                      SHORTEST_CLOCK_PERIOD_NS);
     if (period && own->whole_machine)
         return refuse(PMUTOP_NO_EVENT, "'%s' counts a socket, and cannot interrupt", own->name);
     set_close(set);

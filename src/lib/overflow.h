@@ -10,3 +10,5 @@ bool overflow_open(pmutop_set *set, struct error *error);
 void overflow_close(struct listener *listener, bool inherited);
 /* For the child of a fork(). */
 void overflow_forget_all(void);
+/* Has the callbacks made that waited for a read to end. */
+void overflow_catch_up(const struct listener *listener);

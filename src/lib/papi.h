@@ -17,36 +17,42 @@ extern "C" {
 #define PAPI_VERSION_MAJOR(version) ((version) >> 24 & 255)
 #define PAPI_VERSION_MINOR(version) ((version) >> 16 & 255)
 #define PAPI_VERSION_REVISION(version) ((version) >> 8 & 255)
+#define PAPI_VERSION_INCREMENT(version) (255 & (version))
 #define PAPI_VERSION PAPI_VERSION_NUMBER(7, 0, 0, 0)
 #define PAPI_VER_CURRENT PAPI_VERSION
 
 #define long_long long long
 #define u_long_long unsigned long long
 
-enum {
-    PAPI_OK = 0,
-    PAPI_EINVAL = -1,
-    PAPI_ENOMEM = -2,
-    PAPI_ESYS = -3,
-    PAPI_ECMP = -4,
-    PAPI_ESBSTR = -4,
-    PAPI_ECLOST = -5,
-    PAPI_EBUG = -6,
-    PAPI_ENOEVNT = -7,
-    PAPI_ECNFLCT = -8,
-    PAPI_ENOTRUN = -9,
-    PAPI_EISRUN = -10,
-    PAPI_ENOEVST = -11,
-    PAPI_ENOTPRESET = -12,
-    PAPI_ENOCNTR = -13,
-    PAPI_EMISC = -14,
-    PAPI_EPERM = -15,
-    PAPI_ENOINIT = -16,
-    PAPI_ENOCMP = -17,
-    PAPI_ENOSUPP = -18,
-    PAPI_ENOIMPL = -19,
-    PAPI_EBUF = -20
-};
+/* Programs test for constants with #if and #ifdef, so none is an enum. */
+#define PAPI_OK 0
+#define PAPI_EINVAL (-1)
+#define PAPI_ENOMEM (-2)
+#define PAPI_ESYS (-3)
+#define PAPI_ECMP (-4)
+#define PAPI_ESBSTR (-4)
+#define PAPI_ECLOST (-5)
+#define PAPI_EBUG (-6)
+#define PAPI_ENOEVNT (-7)
+#define PAPI_ECNFLCT (-8)
+#define PAPI_ENOTRUN (-9)
+#define PAPI_EISRUN (-10)
+#define PAPI_ENOEVST (-11)
+#define PAPI_ENOTPRESET (-12)
+#define PAPI_ENOCNTR (-13)
+#define PAPI_EMISC (-14)
+#define PAPI_EPERM (-15)
+#define PAPI_ENOINIT (-16)
+#define PAPI_ENOCMP (-17)
+#define PAPI_ENOSUPP (-18)
+#define PAPI_ENOIMPL (-19)
+#define PAPI_EBUF (-20)
+#define PAPI_EINVAL_DOM (-21)
+#define PAPI_EATTR (-22)
+#define PAPI_ECOUNT (-23)
+#define PAPI_ECOMBO (-24)
+#define PAPI_ECMP_DISABLED (-25)
+#define PAPI_EDELAY_INIT (-26)
 
 #define PAPI_NULL (-1)
 #define PAPI_MIN_STR_LEN 64
@@ -56,12 +62,17 @@ enum {
 #define PAPI_NOT_INITED 0
 #define PAPI_LOW_LEVEL_INITED 1
 #define PAPI_HIGH_LEVEL_INITED 2
+#define PAPI_THREAD_LEVEL_INITED 4
 #define PAPI_STOPPED 1
 #define PAPI_RUNNING 2
+#define PAPI_OVERFLOWING 16
+#define PAPI_PROFILING 32
+#define PAPI_MULTIPLEXING 64
 #define PAPI_DOM_USER 1
 #define PAPI_DOM_KERNEL 2
 #define PAPI_DOM_ALL 15
 #define PAPI_OVERFLOW_FORCE_SW 64
+#define PAPI_OVERFLOW_HARDWARE 128
 #define PAPI_PROFIL_POSIX 0
 #define PAPI_PROFIL_BUCKET_16 8
 #define PAPI_PROFIL_BUCKET_32 16
@@ -69,27 +80,13 @@ enum {
 #define PAPI_PROFIL_FORCE_SW 64
 #define PAPI_PRESET_MASK INT_MIN
 #define PAPI_NATIVE_MASK 0x40000000
+#define PAPI_PRESET_AND_MASK INT_MAX
+#define PAPI_MAX_PRESET_EVENTS 128
+#define PAPI_ENUM_EVENTS 0
+#define PAPI_ENUM_FIRST 1
+#define PAPI_PRESET_ENUM_AVAIL 2
 
-/* Every preset compiles. One that this CPU cannot count gives PAPI_ENOEVNT when it is added. */
-/* clang-format off */
-#define PMUTOP_PAPI_CACHE(X, L) \
-    X(L##_DCA) X(L##_DCH) X(L##_DCM) X(L##_DCR) X(L##_DCW) X(L##_ICA) X(L##_ICH) X(L##_ICM) \
-    X(L##_ICR) X(L##_ICW) X(L##_TCA) X(L##_TCH) X(L##_TCM) X(L##_TCR) X(L##_TCW) X(L##_LDM) X(L##_STM)
-#define PMUTOP_PAPI_PRESETS(X) \
-    PMUTOP_PAPI_CACHE(X, PAPI_L1) PMUTOP_PAPI_CACHE(X, PAPI_L2) PMUTOP_PAPI_CACHE(X, PAPI_L3) \
-    X(PAPI_BR_CN) X(PAPI_BR_INS) X(PAPI_BR_MSP) X(PAPI_BR_NTK) X(PAPI_BR_PRC) X(PAPI_BR_TKN) \
-    X(PAPI_BR_UCN) X(PAPI_BRU_IDL) X(PAPI_BTAC_M) X(PAPI_CA_CLN) X(PAPI_CA_INV) X(PAPI_CA_ITV) \
-    X(PAPI_CA_SHR) X(PAPI_CA_SNP) X(PAPI_CSR_FAL) X(PAPI_CSR_SUC) X(PAPI_CSR_TOT) X(PAPI_DP_OPS) \
-    X(PAPI_FAD_INS) X(PAPI_FDV_INS) X(PAPI_FMA_INS) X(PAPI_FML_INS) X(PAPI_FNV_INS) X(PAPI_FP_INS) \
-    X(PAPI_FP_OPS) X(PAPI_FP_STAL) X(PAPI_FPU_IDL) X(PAPI_FSQ_INS) X(PAPI_FUL_CCY) X(PAPI_FUL_ICY) \
-    X(PAPI_FXU_IDL) X(PAPI_HW_INT) X(PAPI_INT_INS) X(PAPI_LD_INS) X(PAPI_LST_INS) X(PAPI_LSU_IDL) \
-    X(PAPI_MEM_RCY) X(PAPI_MEM_SCY) X(PAPI_MEM_WCY) X(PAPI_PRF_DM) X(PAPI_REF_CYC) X(PAPI_RES_STL) \
-    X(PAPI_SP_OPS) X(PAPI_SR_INS) X(PAPI_STL_CCY) X(PAPI_STL_ICY) X(PAPI_SYC_INS) X(PAPI_TLB_DM) \
-    X(PAPI_TLB_IM) X(PAPI_TLB_SD) X(PAPI_TLB_TL) X(PAPI_TOT_CYC) X(PAPI_TOT_IIS) X(PAPI_TOT_INS) \
-    X(PAPI_VEC_DP) X(PAPI_VEC_INS) X(PAPI_VEC_SP)
-#define PMUTOP_PAPI_CODE(name) name,
-enum { PMUTOP_PAPI_BEFORE = PAPI_PRESET_MASK, PMUTOP_PAPI_PRESETS(PMUTOP_PAPI_CODE) PMUTOP_PAPI_AFTER };
-/* clang-format on */
+#include "papi_presets.h"
 
 typedef void *vptr_t;
 typedef void (*PAPI_overflow_handler_t)(int set, void *address, long long overflow_vector,
@@ -101,6 +98,24 @@ typedef struct {
     int cpu_max_mhz, cpu_min_mhz;
     float mhz;
 } PAPI_hw_info_t;
+
+typedef struct {
+    unsigned event_code;
+    char symbol[PAPI_HUGE_STR_LEN];
+    char short_descr[PAPI_MIN_STR_LEN], long_descr[PAPI_HUGE_STR_LEN]; /* the name again */
+    int component_index;
+    unsigned count; /* 1 if this machine can count it */
+} PAPI_event_info_t;
+
+typedef struct {
+    char name[PAPI_HUGE_STR_LEN];
+    vptr_t text_start, text_end, data_start, data_end, bss_start, bss_end;
+} PAPI_address_map_t;
+
+typedef struct {
+    char fullname[PAPI_HUGE_STR_LEN];
+    PAPI_address_map_t address_info;
+} PAPI_exe_info_t;
 
 int PAPI_library_init(int version);
 int PAPI_is_initialized(void);
@@ -114,6 +129,8 @@ int PAPI_set_domain(int domain);
 char *PAPI_strerror(int code);
 void PAPI_perror(const char *prefix);
 const PAPI_hw_info_t *PAPI_get_hardware_info(void);
+const PAPI_exe_info_t *PAPI_get_executable_info(void);
+int PAPI_num_components(void);
 int PAPI_num_hwctrs(void);
 int PAPI_num_cmp_hwctrs(int component);
 
@@ -121,6 +138,9 @@ int PAPI_query_event(int code);
 int PAPI_query_named_event(const char *name);
 int PAPI_event_name_to_code(const char *name, int *code);
 int PAPI_event_code_to_name(int code, char *name);
+int PAPI_get_event_info(int code, PAPI_event_info_t *info);
+/* Over the presets. */
+int PAPI_enum_event(int *code, int modifier);
 
 int PAPI_create_eventset(int *set);
 int PAPI_assign_eventset_component(int set, int component);
@@ -130,6 +150,7 @@ int PAPI_add_event(int set, int code);
 int PAPI_add_events(int set, int *codes, int count);
 int PAPI_add_named_event(int set, const char *name);
 int PAPI_remove_event(int set, int code);
+int PAPI_remove_events(int set, int *codes, int count);
 int PAPI_remove_named_event(int set, const char *name);
 int PAPI_num_events(int set);
 int PAPI_list_events(int set, int *codes, int *count);

@@ -15,7 +15,7 @@ struct moment {
 /* A thread does one of these things at a time. */
 static _Thread_local struct {
     enum use use;
-    int set;
+    int set, code; /* that of a rate */
     struct moment first, last;
 } own;
 
@@ -24,11 +24,19 @@ void papi_end_high_level(void)
     int state = 0;
     if (!own.use)
         return;
-    if (PAPI_state(own.set, &state) == PAPI_OK && state == PAPI_RUNNING)
+    if (PAPI_state(own.set, &state) == PAPI_OK && state & PAPI_RUNNING)
         PAPI_stop(own.set, NULL);
     PAPI_cleanup_eventset(own.set);
     PAPI_destroy_eventset(&own.set);
     own.use = UNUSED;
+}
+
+/* In the child of a fork, the set has stopped. */
+static void forget_if_stopped(void)
+{
+    int state = 0;
+    if (own.use && !(PAPI_state(own.set, &state) == PAPI_OK && state & PAPI_RUNNING))
+        papi_end_high_level();
 }
 
 /* Events beyond the `needed` first ones are left out if the machine lacks them. */
@@ -40,6 +48,7 @@ static int begin(enum use use, const int *codes, int count, int needed)
     if (result)
         return result;
     own.use = use;
+    own.code = codes[0];
     for (int i = 0; i < count && !result; i++) {
         int added = PAPI_add_event(own.set, codes[i]);
         result = i < needed ? added : PAPI_OK;
@@ -60,6 +69,7 @@ int PAPI_num_counters(void)
 
 int PAPI_start_counters(int *codes, int count)
 {
+    forget_if_stopped();
     if (!codes || count <= 0 || own.use)
         return papi_result(own.use == COUNTERS ? PAPI_EISRUN : PAPI_EINVAL);
     return begin(COUNTERS, codes, count, count);
@@ -67,6 +77,7 @@ int PAPI_start_counters(int *codes, int count)
 
 static int check_counters(const long long *values, int count)
 {
+    forget_if_stopped();
     if (own.use != COUNTERS)
         return papi_result(own.use ? PAPI_EINVAL : PAPI_ENOTRUN);
     return papi_result(values && count >= PAPI_num_events(own.set) ? PAPI_OK : PAPI_EINVAL);
@@ -117,9 +128,10 @@ struct rate {
 static int take_rate(struct rate rate)
 {
     int count = 1 + !!rate.codes[1] + !!rate.codes[2];
+    forget_if_stopped();
     if (!rate.real_s || !rate.process_s || !rate.rate || !rate.counts[0] || own.use == COUNTERS)
         return papi_result(PAPI_EINVAL);
-    if (own.use != rate.use)
+    if (own.use != rate.use || own.code != rate.codes[0])
         papi_end_high_level();
     struct moment now = {PAPI_get_real_nsec(), PAPI_get_virt_nsec(), {0}};
     bool starts = !own.use;

@@ -1,14 +1,12 @@
-/* PAPI's calls that concern no event set: starting up, errors, names, timers and the machine. */
+/* PAPI's calls that concern no event: starting up, errors, timers and the machine. */
+#include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/papi_shared.h"
-
-#define NAME_OF(preset) #preset,
-static const char *const presets[] = {PMUTOP_PAPI_PRESETS(NAME_OF)};
-static _Atomic(char *) natives[4096]; /* a place is filled once, and never emptied */
 
 static atomic_bool initialized, counts_kernel;
 static unsigned long (*_Atomic identify_thread)(void);
@@ -56,6 +54,12 @@ char *PAPI_strerror(int code)
         [-PAPI_ENOSUPP] = "Not supported",
         [-PAPI_ENOIMPL] = "Not implemented",
         [-PAPI_EBUF] = "The buffer is too small",
+        [-PAPI_EINVAL_DOM] = "The domain is not supported",
+        [-PAPI_EATTR] = "An attribute of the event is wrong or missing",
+        [-PAPI_ECOUNT] = "There are too many events or attributes",
+        [-PAPI_ECOMBO] = "These features do not go together",
+        [-PAPI_ECMP_DISABLED] = "The component is turned off",
+        [-PAPI_EDELAY_INIT] = "The component has not been started yet",
     };
     return code <= 0 && code > -(int)COUNT_OF(texts) ? (char *)texts[-code] : NULL;
 }
@@ -77,7 +81,8 @@ int PAPI_library_init(int version)
 
 int PAPI_is_initialized(void)
 {
-    return initialized ? PAPI_LOW_LEVEL_INITED : PAPI_NOT_INITED;
+    return initialized ? PAPI_LOW_LEVEL_INITED | (identify_thread ? PAPI_THREAD_LEVEL_INITED : 0)
+                       : PAPI_NOT_INITED;
 }
 
 void PAPI_shutdown(void)
@@ -131,72 +136,9 @@ unsigned papi_set_flags(void)
     return counts_kernel ? 0 : PMUTOP_USER_SPACE;
 }
 
-const char *papi_event_name(int code)
+int PAPI_num_components(void)
 {
-    if (code > PMUTOP_PAPI_BEFORE && code < PMUTOP_PAPI_AFTER)
-        return presets[code - PMUTOP_PAPI_BEFORE - 1];
-    size_t native = (unsigned)code ^ PAPI_NATIVE_MASK;
-    return native < COUNT_OF(natives) ? natives[native] : NULL;
-}
-
-static int native_code(const char *name, int *code)
-{
-    for (size_t i = 0; i < COUNT_OF(natives); i++) {
-        char *known = natives[i];
-        if (!known) {
-            int status = PAPI_query_named_event(name);
-            char *copy = status ? NULL : strdup(name);
-            if (!copy)
-                return papi_result(status ? status : PAPI_ENOMEM);
-            if (atomic_compare_exchange_strong(&natives[i], &known, copy))
-                known = copy;
-            else
-                free(copy);
-        }
-        if (strcmp(known, name) == 0) {
-            *code = PAPI_NATIVE_MASK | (int)i;
-            return PAPI_OK;
-        }
-    }
-    return papi_result(PAPI_ENOMEM);
-}
-
-int PAPI_event_name_to_code(const char *name, int *code)
-{
-    if (!name || !code || !initialized)
-        return papi_result(name && code ? PAPI_ENOINIT : PAPI_EINVAL);
-    for (size_t i = 0; i < COUNT_OF(presets); i++) {
-        if (strcasecmp(name, presets[i]) == 0) {
-            *code = PMUTOP_PAPI_BEFORE + 1 + (int)i;
-            return PAPI_OK;
-        }
-    }
-    return native_code(name, code);
-}
-
-int PAPI_event_code_to_name(int code, char *name)
-{
-    const char *known = papi_event_name(code);
-    if (!name || !known)
-        return papi_result(name ? PAPI_ENOEVNT : PAPI_EINVAL);
-    snprintf(name, PAPI_MAX_STR_LEN, "%s", known);
-    return PAPI_OK;
-}
-
-/* A code stands for one value, so a list or a wildcard is no event. */
-int PAPI_query_named_event(const char *name)
-{
-    pmutop_set *set;
-    int status = pmutop_set_create(&set, name, papi_set_flags());
-    if (!status && pmutop_set_size(set) != 1)
-        status = PMUTOP_NO_EVENT;
-    pmutop_set_destroy(set);
-    return papi_result_of(status);
-}
-
-int PAPI_query_event(int code)
-{
-    return PAPI_query_named_event(papi_event_name(code));
+    return 1;
 }
 
 int PAPI_num_hwctrs(void)
@@ -236,6 +178,43 @@ const PAPI_hw_info_t *PAPI_get_hardware_info(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, describe_hardware);
     return &hardware;
+}
+
+static PAPI_exe_info_t executable;
+
+/* The program is the first object. */
+static int take_segments(struct dl_phdr_info *object, size_t size, void *context)
+{
+    PAPI_address_map_t *map = context;
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        char *start = (char *)(object->dlpi_addr + segment->p_vaddr);
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
+            map->text_start = map->text_start ? map->text_start : start;
+            map->text_end = start + segment->p_memsz;
+        } else if (segment->p_type == PT_LOAD && segment->p_flags & PF_W) {
+            map->data_start = map->data_start ? map->data_start : start;
+            map->data_end = map->bss_start = start + segment->p_filesz;
+            map->bss_end = start + segment->p_memsz;
+        }
+    }
+    return 1;
+}
+
+static void describe_executable(void)
+{
+    if (readlink("/proc/self/exe", executable.fullname, PAPI_HUGE_STR_LEN - 1) < 0)
+        snprintf(executable.fullname, PAPI_HUGE_STR_LEN, "%s", program_invocation_name);
+    snprintf(executable.address_info.name, PAPI_HUGE_STR_LEN, "%s", basename(executable.fullname));
+    dl_iterate_phdr(take_segments, &executable.address_info);
+}
+
+const PAPI_exe_info_t *PAPI_get_executable_info(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe_executable);
+    return &executable;
 }
 
 /* At the nominal clock; where that is unknown, a cycle is a nanosecond. */

@@ -93,6 +93,8 @@ int PAPI_cleanup_eventset(int set)
     int result = check_stopped(own);
     while (!result && size_of(own))
         result = papi_result_of(pmutop_set_remove(own->set, (size_t)size_of(own) - 1));
+    if (!result)
+        own->multiplexed = false;
     return result;
 }
 
@@ -146,18 +148,30 @@ int PAPI_add_event(int set, int code)
     return papi_result_of(pmutop_set_add(own->set, name));
 }
 
-/* After a failure, the number that were added, if any. */
-int PAPI_add_events(int set, int *codes, int count)
+/* After a failure, the number that were done, if any. */
+static int for_each_code(int (*change)(int, int), int set, const int *codes, int count)
 {
     if (!codes || count <= 0)
         return papi_result(PAPI_EINVAL);
     for (int i = 0; i < count; i++) {
-        int result = PAPI_add_event(set, codes[i]);
+        int result = change(set, codes[i]);
         if (result)
             return i ? i : result;
     }
     return PAPI_OK;
 }
+
+/* NOLINTBEGIN(readability-non-const-parameter): PAPI's prototypes */
+int PAPI_add_events(int set, int *codes, int count)
+{
+    return for_each_code(PAPI_add_event, set, codes, count);
+}
+
+int PAPI_remove_events(int set, int *codes, int count)
+{
+    return for_each_code(PAPI_remove_event, set, codes, count);
+}
+/* NOLINTEND(readability-non-const-parameter) */
 
 int PAPI_add_named_event(int set, const char *name)
 {
@@ -208,12 +222,19 @@ int PAPI_state(int set, int *state)
     if (!own || !state)
         return papi_result(own ? PAPI_EINVAL : PAPI_ENOEVST);
     *state = pmutop_set_is_running(own->set) ? PAPI_RUNNING : PAPI_STOPPED;
+    *state |= own->multiplexed ? PAPI_MULTIPLEXING : 0;
+    for (int i = 0; i < size_of(own); i++)
+        *state |= own->members[i].handler           ? PAPI_OVERFLOWING
+                  : own->members[i].profile.buckets ? PAPI_PROFILING
+                                                    : 0;
     return PAPI_OK;
 }
 
 int PAPI_start(int set)
 {
     const struct eventset *own = find(set);
+    if (own && !size_of(own))
+        return papi_result(PAPI_ENOCMP);
     return own ? papi_result_of(pmutop_set_start(own->set)) : PAPI_ENOEVST;
 }
 
@@ -288,7 +309,7 @@ static int watch(int set, int threshold, struct member member, bool valid)
         return papi_result(result ? result : PAPI_ENOEVNT);
     if (threshold < 0 || (threshold && !valid))
         return papi_result(PAPI_EINVAL);
-    own->members[index] = member;
+    own->members[index] = threshold ? member : (struct member){.code = member.code};
     return papi_result_of(
         pmutop_set_overflow(own->set, (size_t)index, (uint64_t)threshold, on_overflow, own));
 }

@@ -79,7 +79,7 @@ int pmutop_set_histogram(pmutop_set *set, size_t event, uint64_t period, const v
  * PMUTOP_METRICS, PMUTOP_OUTPUT and PMUTOP_TRACE. */
 int pmutop_region_begin(const char *name);
 int pmutop_region_end(const char *name);
-/* Records the counts so far of the innermost region, as a child of it called "read". */
+/* Records the counts so far of the innermost region, as its child "read 1", "read 2"... */
 int pmutop_region_read(const char *name);
 /* Closes the calling thread's counters until its next region. */
 int pmutop_regions_pause(void);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "lib/rates.h"
 
-enum { MOST_TRACED = 100000, DEEPEST = 256, SETTING_SIZE = 4096 };
+enum { MOST_TRACED = 100000, DEEPEST = 256, MOST_READS = 1000, SETTING_SIZE = 4096 };
 
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct region_log the_log = {.output = "pmutop-%h-%p.json"};
@@ -16,6 +16,13 @@ static char chosen_events[SETTING_SIZE], chosen_metrics[SETTING_SIZE];
 static unsigned set_flags;
 static pthread_key_t ending_key;
 static _Thread_local struct region_thread *own;
+
+static pid_t first_pid;
+
+__attribute__((constructor)) static void note_first_process(void)
+{
+    first_pid = getpid();
+}
 
 static const char *setting(const char *name, const char *fallback)
 {
@@ -40,8 +47,6 @@ static void restart_in_child(void)
         pmutop_set_destroy(own->set);
     own = the_log.first = the_log.last = NULL;
     the_log.began_ns = clock_now_ns();
-    if (!strstr(the_log.output, "%p"))
-        text_append(the_log.output, sizeof the_log.output, ".%%p");
     unlock_log();
 }
 
@@ -58,14 +63,15 @@ __attribute__((destructor)) static void write_at_exit(void)
     pmutop_regions_write();
 }
 
-/* A default event that this machine lacks is reported in the file, as `stat` does. */
+/* An event that is unknown, or that this machine lacks, is reported in the file, as `stat` does. */
 static int create_set(pmutop_set **set)
 {
     int status = pmutop_set_create(set, NULL, set_flags);
     if (!status)
-        status = set_extend(*set, plan_add, chosen_events, true);
-    if (!status && chosen_metrics[0])
-        status = set_extend(*set, rates_add_events, chosen_metrics, true);
+        status = set_extend(*set, plan_add_leniently, chosen_events, true);
+    if (!status && chosen_metrics[0] && set_extend(*set, rates_add_events, chosen_metrics, true) &&
+        set == &the_log.model)
+        text_format(the_log.problem, sizeof the_log.problem, "PMUTOP_METRICS: %s", pmutop_error());
     if (status) {
         pmutop_set_destroy(*set);
         *set = NULL;
@@ -207,6 +213,7 @@ int pmutop_region_begin(const char *name)
     pthread_mutex_lock(&own->lock);
     own->inner = region;
     region->began_ns = clock_now_ns();
+    region->reads = 0;
     pthread_mutex_unlock(&own->lock);
     set_update(own->set);
     memcpy(region->at_begin, own->set->tallies,
@@ -265,7 +272,11 @@ int pmutop_region_read(const char *name)
     int status = read_inner(name);
     if (status || !own)
         return status;
-    struct region *reading = child_named(own->inner, "read");
+    if (own->inner->reads == MOST_READS)
+        return refuse(PMUTOP_INVALID, "a region can be read %d times in one execution", MOST_READS);
+    char label[32];
+    text_format(label, sizeof label, "read %u", ++own->inner->reads);
+    struct region *reading = child_named(own->inner, label);
     if (!reading)
         return refuse(PMUTOP_NO_MEMORY, "out of memory");
     add_execution(reading, own->inner, own->inner);
@@ -285,6 +296,9 @@ int pmutop_regions_pause(void)
 int pmutop_regions_write(void)
 {
     lock_log();
+    if (getpid() != first_pid && !strstr(the_log.output, "%p") && the_log.first &&
+        !text_equal(the_log.output, "-") && !text_starts_with(the_log.output, "/dev/std"))
+        text_append(the_log.output, sizeof the_log.output, ".%%p"); /* after a fork */
     int status = the_log.first ? region_log_write(&the_log) : PMUTOP_OK;
     unlock_log();
     return status;

@@ -15,6 +15,7 @@ struct region {
     char name[REGION_NAME_SIZE];
     struct region *parent, *first_child, *last_child, *next;
     uint64_t calls, elapsed_ns, began_ns;
+    unsigned reads;               /* in this execution */
     struct count_tally *at_begin; /* the second half of `tallies` */
     struct count_tally tallies[];
 };
@@ -34,6 +35,7 @@ struct region_log {
     pmutop_set *model; /* the events that each thread counts; never started */
     struct region_thread *first, *last;
     char output[PATH_MAX]; /* a pattern */
+    char problem[256];
     bool traces;
     uint64_t began_ns;
 };

@@ -20,7 +20,7 @@ struct writing {
     struct output output;
 };
 
-static void add_children(struct writing *own, const struct region *parent, int depth)
+static void add_children(struct writing *own, const struct region *parent, int depth, bool in_total)
 {
     const struct plan *plan = &own->log->model->plan;
     for (const struct region *region = parent->first_child; region; region = region->next) {
@@ -35,9 +35,9 @@ static void add_children(struct writing *own, const struct region *parent, int d
         text_copy(part.comm, sizeof part.comm, own->locked->comm);
         text_copy(part.region, sizeof part.region, region->name);
         ARRAY_PUSH(own->counts.parts, part);
-        for (size_t i = 0; !depth && i < plan->events.count; i++)
+        for (size_t i = 0; !in_total && i < plan->events.count; i++)
             tally_add(&own->totals[i], &region->tallies[i]);
-        add_children(own, region, depth + 1);
+        add_children(own, region, depth + 1, in_total || region->calls);
     }
 }
 
@@ -47,7 +47,7 @@ static void add_threads(struct writing *own)
     for (struct region_thread *thread = own->log->first; thread; thread = thread->next) {
         pthread_mutex_lock(&thread->lock);
         own->locked = thread;
-        add_children(own, thread->root, 0);
+        add_children(own, thread->root, 0, false);
         untraced += thread->untraced;
         if (thread->inner != thread->root)
             notes_set(&own->counts.notes, "open",
@@ -82,6 +82,8 @@ static bool write_file(void *context, struct error *error)
     text_format(counts->target, sizeof counts->target, "regions of %s (%d)",
                 program_invocation_short_name, getpid());
     counts->split = SPLIT_REGION;
+    if (own->log->problem[0])
+        notes_set(&counts->notes, "setting", "%s", own->log->problem);
     counts->elapsed_s = seconds_from_ns(clock_now_ns() - own->log->began_ns);
     own->totals = memory_zeroed(plan->events.count, sizeof *own->totals);
     add_threads(own);

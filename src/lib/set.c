@@ -304,6 +304,8 @@ static void read_places(pmutop_set *set, bool inside)
             counters_read(place, set->tallies);
     }
     set->reading = false;
+    if (set->listener)
+        overflow_catch_up(set->listener);
 }
 
 void set_update(pmutop_set *set)

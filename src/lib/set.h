@@ -29,7 +29,7 @@ struct pmutop_set {
     uint64_t thread;               /* that the places were opened for */
     unsigned forks;                /* that this process descended through, at that time */
     bool running;
-    volatile sig_atomic_t reading; /* so that a callback does not read in the middle of a read */
+    volatile sig_atomic_t reading; /* callbacks wait meanwhile */
     uint64_t began_ns, ended_ns;
 };
 

@@ -1,10 +1,13 @@
-/* Uses libpmutop: inside threads | overflow | fork | loop N. Prints numbers. */
+/* Uses libpmutop: inside threads | overflow | fork | workers | stop | loop N. Prints numbers. */
+#define _GNU_SOURCE 1
+#include <fenv.h>
 #include <pmutop.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "touch.h"
 
@@ -34,6 +37,28 @@ static void on_overflow(pmutop_set *set, size_t event, void *address, void *call
     *(long *)calls += (uintptr_t)address - (uintptr_t)touch < 512;
 }
 
+static void stop_set(pmutop_set *set, size_t event, void *address, void *values)
+{
+    (void)event, (void)address;
+    pmutop_set_stop(set, values);
+}
+
+/* How often a stop in a callback, which may interrupt a read, differs from a later read. */
+static int count_stale_stops(pmutop_set *set)
+{
+    int64_t stopped[2], later[2];
+    int stale = 0;
+    must(pmutop_set_add(set, "task-clock") ||
+         pmutop_set_overflow(set, 1, 100000, stop_set, stopped));
+    for (int i = 0; i < 2000; i++) {
+        for (must(pmutop_set_start(set)); pmutop_set_is_running(set); pmutop_set_read(set, later))
+            touch(2);
+        pmutop_set_read(set, later);
+        stale += stopped[0] != later[0];
+    }
+    return stale;
+}
+
 static void loop(long left)
 {
 #if defined(__aarch64__)
@@ -60,6 +85,13 @@ int main(int argc, char **argv)
         pthread_create(&thread, NULL, work, (void *)2000);
         work((void *)1000);
         pthread_join(thread, NULL);
+    } else if (strcmp(argv[1], "workers") == 0) {
+        feenableexcept(FE_INVALID | FE_DIVBYZERO);
+        for (int i = 0; i < 2 && fork(); i++)
+            wait(NULL);
+        work((void *)10);
+    } else if (strcmp(argv[1], "stop") == 0) {
+        printf("%d\n", count_stale_stops(set));
     } else if (strcmp(argv[1], "overflow") == 0) {
         must(pmutop_set_overflow(set, 0, 100, on_overflow, &calls) || pmutop_set_start(set));
         touch(5050);

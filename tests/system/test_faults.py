@@ -51,13 +51,17 @@ def bare_terminal(processes):
 
 
 def test_the_view_shows_what_was_lost_while_it_was_stopped(terminal, processes):
-    view = terminal(PMUTOP, "-d 0.2 -e cpu-clock -p", processes.workload("burn 60").pid)
+    """timeout stands between, or the shell would see the stop and take the terminal back."""
+    target = processes.workload("burn 60").pid
+    view = terminal("timeout --foreground 60", PMUTOP, "-d 0.2 -e cpu-clock -p", target)
     view.expect_top("burn_cpu")
-    script = f"kill -STOP {view.pid}; sleep 5; kill -CONT {view.pid}"
-    run("sh -c", [script])
-    view.type("fg\n")  # the shell has taken the terminal back
+    pid = int(run("pgrep -P", view.pid).stdout)
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(5)
+    os.kill(pid, signal.SIGCONT)
     assert int(view.expect(r"lost ([1-9][\d,]*)")[1].replace(",", "")) > 500
     view.press("q")
+    assert view.exit_status() == 0
 
 
 def test_a_stalled_terminal_loses_no_sample(bare_terminal, processes, tmp_path):

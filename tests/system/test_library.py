@@ -40,6 +40,21 @@ def test_a_child_counts_for_itself_and_leaves_its_parents_set_running(inside):
         assert list(map(int, run(program, "fork").stdout.split())) == approx([3000, 1000], abs=20)
 
 
+def test_forked_workers_that_trap_on_nan_write_a_file_each_with_what_was_unknown(inside, tmp_path):
+    env = {"PMUTOP_OUTPUT": "out", "PMUTOP_EVENTS": "faults,pagefault", "PMUTOP_METRICS": "none"}
+    run(inside, "workers", env=env, cwd=tmp_path)
+    reports = [report(path) for path in tmp_path.glob("out*")]
+    assert len(reports) == 3
+    for each in reports:
+        known, unknown = each["counters"]
+        assert known["value"] >= 30 and "unknown event" in unknown["reason"]
+        assert "unknown metric 'none'" in str(each["notes"])
+
+
+def test_a_callback_that_stops_the_set_gets_the_last_counts(inside):
+    assert run(inside, "stop").stdout == "0\n"
+
+
 def test_the_library_exports_only_its_own_names_and_neither_exits_nor_starts_threads(prefix):
     library = prefix / "lib/libpmutop.so"
     exported = run("nm -D --defined-only -j", library).stdout.split()
@@ -54,8 +69,8 @@ def test_a_papi_program_gets_the_codes_and_counts_that_papi_gives(prefix):
         for package in ("pmutop-papi", "papi")
     )
     counts = list(map(int, ours[1].split()))
-    assert counts == approx([1000, 2000, 500, 20], rel=0.01)
-    if theirs[0].split()[4] != "0":
+    assert counts == approx([1000, 2000, 500, 20, 10], rel=0.01)
+    if theirs[0].split()[6] != "0":
         pytest.skip("the installed PAPI has no perf events on this machine")
     assert ours[0] == theirs[0]
     assert counts == approx(list(map(int, theirs[1].split())), rel=0.02)

@@ -29,6 +29,30 @@ def test_calls_and_bytes_are_exact(tmp_path):
     assert measure(tmp_path) == dict(Send=(10, 8000), Recv=(10, 8000), Allreduce=(2, 80), **files)
 
 
+def test_requests_count_the_bytes_that_moved_and_waiting_for_a_rank_is_time_in_mpi(tmp_path):
+    run("mpicc.mpich -w", SOURCES / "requests.c", cwd=tmp_path)
+    calls = measure(tmp_path)
+    assert calls["Irecv"] == calls["Send"] == (47, 47 * 8) and calls["Start"] == (20, 16000)
+    assert calls["Bcast_c"] == (2, 48) and calls["Comm_split"] == (2, 0)
+    assert report("rank0.json rank1.json", cwd=tmp_path)["job"]["slowest_rank"] == 1
+
+
+def test_the_regions_of_ranks_merge_by_their_paths(tmp_path):
+    for rank in "01":
+        env = {"PMI_RANK": rank, "PMI_SIZE": "2", "PMUTOP_EVENTS": "page-faults"}
+        run(WORKLOADS / "inside", "threads", env=env | {"PMUTOP_OUTPUT": "r"}, cwd=tmp_path)
+    job = report("r.0 r.1", cwd=tmp_path)
+    outer, inner = job["regions"]
+    assert (outer["calls"], inner["calls"], inner["depth"]) == (4, 12, 1)
+    assert inner["counters"][0]["value"] == pytest.approx(18000, abs=20)
+    assert "outer/inner:elapsed_s" in [spread["name"] for spread in job["job"]["spread"]]
+
+
+def test_a_rank_that_is_killed_leaves_no_file(tmp_path):
+    run(STAT, ["sh", "-c", "kill -9 $PPID"], cwd=tmp_path, status=-9)
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("module", ["mpi", "mpi_f08"])
 def test_fortran_is_measured(tmp_path, module):
     (tmp_path / "p.f90").write_text(FORTRAN.format(module))
@@ -62,7 +86,7 @@ def test_another_mpi_is_refused_and_its_program_runs_unharmed(tmp_path):
 @pytest.mark.parametrize("command", ["stat", "record"])
 def test_a_name_that_ranks_would_share_is_refused(tmp_path, command):
     env = {"PMI_RANK": "1", "PMI_SIZE": "2"}
-    done = run(PMUTOP, command, "-o %h.out -- true", env=env, cwd=tmp_path, status=2)
+    done = run(PMUTOP, command, "-o %h.1 -- true", env=env, cwd=tmp_path, status=2)
     assert "overwrite each other" in done.stderr
 
 
