@@ -139,7 +139,7 @@ static void mark_rings(struct intake *intake, bool metadata)
 static void drain(struct intake *intake, struct source *source, struct stream *stream)
 {
     const struct perf_event_header *record;
-    source->was_full |= ring_is_full(&stream->ring);
+    source->newly_full |= ring_is_full(&stream->ring);
     while ((record = ring_next(&stream->ring, &intake->scratch))) {
         if (record->type == PERF_RECORD_SAMPLE)
             take_sample(intake, source, stream, record);

@@ -238,7 +238,10 @@ void source_account(struct source *source, bool last, struct tally *tally)
         source->before_that = source->before_batch;
         source->before_batch = source->last;
     }
-    if (last || ((hardware || can_fall_short) && began_ns >= source->next_reading_ns)) {
+    bool wanted = hardware || can_fall_short || source->newly_full;
+    if (last || (wanted && began_ns >= source->next_reading_ns)) {
+        source->was_full |= source->newly_full;
+        source->newly_full = false;
         /* Not the wall clock, on which losing the CPU for a moment would look like a cost. */
         uint64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         struct reading now = read_all(source);
@@ -250,9 +253,9 @@ void source_account(struct source *source, bool last, struct tally *tally)
         schedule_reading(source, began_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
     }
     tally->running_share = source->running_share;
-    /* The kernel writes a LOST record only once it has room again, so its own count can be ahead.
-     * But on some kernels that count also grows at high rates with room to spare, whichever task
-     * runs. */
+    /* The kernel writes a LOST record only with the next sample on that CPU, which may never come,
+     * so its own count can be ahead. But on some kernels that count also grows at high rates with
+     * room to spare, whichever task runs. */
     uint64_t lost = MAX(source->lost_in_records, source->was_full ? source->last.lost : 0);
     tally->lost += lost - source->lost_reported;
     source->lost_reported = lost;

@@ -37,7 +37,7 @@ struct source {
     double running_share;
     uint64_t created_ns, next_reading_ns;
     uint64_t lost_in_records, lost_reported;
-    bool was_full; /* one of its rings, at some time */
+    bool was_full, newly_full; /* one of its rings: at some time, and since the last reading */
 };
 
 /* `sampling` has the fields that the event itself does not set. Opens nothing. */

@@ -55,9 +55,10 @@ def test_the_view_shows_what_was_lost_while_it_was_stopped(terminal, processes):
     target = processes.workload("burn 60").pid
     view = terminal("timeout --foreground 60", PMUTOP, "-d 0.2 -e cpu-clock -p", target)
     view.expect_top("burn_cpu")
-    pid = int(run("pgrep -P", view.pid).stdout)
+    pid = int(Path(f"/proc/{view.pid}/task/{view.pid}/children").read_text())
     os.kill(pid, signal.SIGSTOP)
     time.sleep(5)
+    os.kill(target, signal.SIGSTOP)  # so that no later sample brings word of the loss
     os.kill(pid, signal.SIGCONT)
     assert int(view.expect(r"lost ([1-9][\d,]*)")[1].replace(",", "")) > 500
     view.press("q")
