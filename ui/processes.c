@@ -14,6 +14,8 @@ static void draw_processes(void *state, struct app *app, struct area area)
     text_format(summary, sizeof summary, "%s process%s %s %s thread%s",
                 text_grouped(sheet->processes).text, sheet->processes == 1 ? "" : "es", dot,
                 text_grouped(sheet->threads).text, sheet->threads == 1 ? "" : "s");
+    if (!sheet->processes && sheet->rows.count)
+        text_copy(summary, sizeof summary, "all have exited");
     if (!isnan(percent))
         text_append(summary, sizeof summary, " %s CPU %.0f%%", dot, percent);
     area = dashboard_draw_top(view, area, summary);

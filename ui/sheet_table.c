@@ -132,6 +132,9 @@ static void draw_user(const struct account *account, int width, struct pen *pen)
         text_copy(process->user_name, sizeof process->user_name, entry->pw_name);
     else if (user != (uid_t)-1)
         text_format(process->user_name, sizeof process->user_name, "%u", user);
+    /* One that was gone before it could be looked up most likely had its parent's. */
+    while (!process->user_name[0] && process->parent)
+        process = process->parent;
     pen_cell(pen, STYLE_FAINT, width, ALIGN_LEFT, process->user_name);
 }
 

@@ -14,7 +14,8 @@ _pmutop_values() {
     local program=$1 command=$2 option=$3
     case $command:$option in
     *:-e | *:--event) _pmutop_names "$program" ;;
-    stat:-M | stat:--metrics) _pmutop_names "$program" metric ;;
+    *:-M | *:--metrics) "$program" list metric | awk '/^  [a-z]/ {print $1; print $2}' | sort -u - <(printf '%s\n' ipc cpi mips) ;;
+    list:list) printf '%s\n' hardware software cache pmu preset native tracepoint metric --available ;;
     *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline ;;
     *:--call-graph) printf '%s\n' fp dwarf ;;
     top:--format | report:--format) printf '%s\n' text json csv folded svg html pprof ;;
@@ -23,7 +24,7 @@ _pmutop_values() {
     roofline:--format) printf '%s\n' text json svg html ;;
     *:--format) printf '%s\n' text json ;;
     *:-u | *:--uid) compgen -u ;;
-    *:-p) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;
+    *:-p | top:--pid | stat:--pid | record:--pid) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;
     *) return 1 ;;
     esac
 }

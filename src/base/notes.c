@@ -27,6 +27,18 @@ void notes_set(struct notes *notes, const char *topic, const char *format, ...)
     va_end(arguments);
 }
 
+void notes_add_new(struct notes *notes, const struct notes *more)
+{
+    enum { MOST_NOTES = 32 };
+    ARRAY_EACH(note, more->list) {
+        bool known = notes->list.count >= MOST_NOTES;
+        ARRAY_EACH(other, notes->list)
+            known |= text_equal(other->text, note->text);
+        if (!known)
+            ARRAY_PUSH(notes->list, *note);
+    }
+}
+
 bool notes_has(const struct notes *notes, const char *topic)
 {
     return find(notes, topic) != NULL;

@@ -15,6 +15,8 @@ struct notes {
 };
 
 void notes_set(struct notes *notes, const char *topic, const char *format, ...) PRINTF_LIKE(3);
+/* Those whose text is not there yet, whatever their topics. */
+void notes_add_new(struct notes *notes, const struct notes *more);
 bool notes_has(const struct notes *notes, const char *topic);
 void notes_remove(struct notes *notes, const char *topic);
 void notes_free(struct notes *notes);

@@ -31,12 +31,27 @@ bool counts_output_open(struct counts_output *output, const struct options *opti
     return output->output.stream || fail_system(error, "cannot write '%s'", path);
 }
 
+/* A file that holds no count at all should not come as a surprise later. */
+static void warn_if_empty(const struct counts_output *output, const struct counts *counts)
+{
+    bool empty = counts->events.count && output->output.stream != stderr &&
+                 output->output.stream != stdout && !output->style.continues;
+    ARRAY_EACH(event, counts->events)
+        empty = empty && event->reason[0];
+    CLEANUP(notes_free) struct notes notes = {0};
+    if (empty)
+        notes_set(&notes, "empty", "nothing was counted: %s", counts->events.items->reason);
+    print_notes(&notes);
+}
+
 bool counts_output_write(struct counts_output *output, const struct counts *counts)
 {
+    warn_if_empty(output, counts);
     if (output->format->is_page) {
         if (!output->runs.count || !timeline_continues_with(&ARRAY_LAST(output->runs), counts))
             ARRAY_EXTEND(output->runs, output->runs.count + 1);
         timeline_add(&ARRAY_LAST(output->runs), counts);
+        output->style.continues = true;
         return true;
     }
     /* In one write, so that a command's own output cannot land in the middle of a line. */

@@ -1,15 +1,24 @@
 /* pmutop diff: what changed between two recordings, or between two saved counts. */
 #include <errno.h>
 
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/option_groups.h"
 #include "cli/show.h"
 #include "format/comparison.h"
 
-static bool nothing_in_common(struct error *error)
+static bool nothing_in_common(const struct comparison *comparison, struct error *error)
 {
-    error_set(error, false, 0, "the two files have no measured event in common");
+    char names[2][160] = {"", ""};
+    ARRAY_EACH(change, comparison->changes) {
+        int side = isnan(change->values[BEFORE]) ? AFTER : BEFORE;
+        if (!text_list_has(names[side], change->event))
+            text_append(names[side], sizeof names[side], "%s%s", names[side][0] ? "," : "",
+                        change->event);
+    }
+    error_set(error, false, 0, "the two files have no measured event in common: '%s' and '%s'",
+              names[BEFORE], names[AFTER]);
     return fail_fix(error, "measure both with the same -e, and the same rights");
 }
 
@@ -23,7 +32,7 @@ static bool diff_counts(const struct input_file *files, struct comparison *compa
     if (saved.list.count != 2)
         return fail(error, 0, "each file must hold the counts of one whole run, with no intervals");
     const struct counts *sides[] = {&saved.list.items[BEFORE], &saved.list.items[AFTER]};
-    return compare_counts(comparison, sides) || nothing_in_common(error);
+    return compare_counts(comparison, sides) || nothing_in_common(comparison, error);
 }
 
 static struct session *read_side(const struct input_file *file, const struct input_options *own,
@@ -34,7 +43,6 @@ static struct session *read_side(const struct input_file *file, const struct inp
         struct report report = {.session = session, .query = *query, .only_event = -1};
         wait_for_names(session);
         report_prepare(&report, report_format_after(NULL));
-        print_notes(&session->notes);
     }
     return session;
 }
@@ -48,8 +56,12 @@ static bool diff_recordings(const struct input_file *files, const struct input_o
     struct session *sides[2] = {read_side(&files[BEFORE], own, &query, error), NULL};
     if (sides[BEFORE])
         sides[AFTER] = read_side(&files[AFTER], own, &query, error);
-    bool compared =
-        sides[AFTER] && (compare_recordings(comparison, sides, &query) || nothing_in_common(error));
+    CLEANUP(notes_free) struct notes notes = {0};
+    for (int side = BEFORE; side <= AFTER && sides[side]; side++)
+        notes_add_new(&notes, &sides[side]->notes);
+    print_notes(&notes);
+    bool compared = sides[AFTER] && (compare_recordings(comparison, sides, &query) ||
+                                     nothing_in_common(comparison, error));
     session_close(sides[BEFORE]);
     session_close(sides[AFTER]);
     return compared;
@@ -66,13 +78,13 @@ static bool diff(const struct input_options *own, struct error *error)
     comparison_writer *write = comparison_writer_named(options->format ? options->format
                                                        : implied       ? implied->name
                                                                        : "text");
-    size_t count = own->path_count;
+    size_t count = 0;
     for (char **word = options->arguments; word && *word; word++)
         count++;
     if (count != 2)
         return fail_usage(error, "diff takes two files: the one before, and the one after");
-    if (!write || options->summary || options->children == CHILDREN_RANKED)
-        return fail_usage(error, "diff writes text, json or csv, without --summary or --children");
+    if (!write)
+        return fail_usage(error, "diff writes text, json or csv");
     if (!inputs_open(&inputs, own, error) || !output_open(&output, options->output, error))
         return false;
     const struct input_file *files = inputs.files.items;
@@ -90,6 +102,13 @@ static int run_diff(struct options *options)
     return diff((struct input_options *)options, &error) ? STATUS_DONE : print_error(&error);
 }
 
+/* clang-format off */
+static const struct option_group own_options = {"Options", (const struct option_row[]){
+    {0, "format", "FORMAT", option_set_text, offsetof(struct options, format), "text, json or csv"},
+    {'o', "output", "FILE", option_set_text, offsetof(struct options, output), "write to a file"},
+    {0}}};
+/* clang-format on */
+
 const struct cli_command diff_command = {
     .name = "diff",
     .usage = "diff [OPTIONS] BEFORE AFTER",
@@ -97,8 +116,8 @@ const struct cli_command diff_command = {
     .examples = "  pmutop diff old.data new.data\n"
                 "  pmutop diff --format csv old.json new.json\n",
     .groups =
-        (const struct option_group *const[]){&input_options, &symbol_options, &memory_options,
-                                             &row_options, &report_options, &help_options, NULL},
+        (const struct option_group *const[]){&own_options, &sample_options, &symbol_options,
+                                             &memory_options, &row_options, &help_options, NULL},
     .options_size = sizeof(struct input_options),
     .run = run_diff,
 };

@@ -48,6 +48,9 @@ static OPTION_SETTER(set_existing_path)
 /* clang-format off */
 const struct option_group input_options = {"Input", (const struct option_row[]){
     {'i', "input", "FILE...", add_input, 0, "the files, which add up (perf.data); - is a pipe"},
+    {0}}};
+
+const struct option_group sample_options = {NULL, (const struct option_row[]){
     {0, "pid", "PID,...", option_set_text, FILTER(processes), "only these processes"},
     {0, "tid", "TID,...", option_set_text, FILTER(threads), "only these threads"},
     {'C', "cpu", "LIST", set_cpus, 0, "only these CPUs"},

@@ -15,7 +15,7 @@ struct input_options {
     struct cpus cpus;
 };
 
-extern const struct option_group input_options, symbol_options;
+extern const struct option_group input_options, sample_options, symbol_options;
 
 struct inputs {
     ARRAY(struct input_file) files;

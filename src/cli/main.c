@@ -22,6 +22,8 @@ static void print_help(const struct cli_command *command)
 {
     printf("Usage: pmutop %s\n\n%s.\n", command->usage, command->summary);
     options_print_help(command, stdout);
+    if (command == commands[0])
+        printf("  %-27s %s\n", "-V, --version", "the version");
     printf("\nExamples:\n%s", command->examples);
     for (size_t i = 1; command == commands[0] && i < COUNT_OF(commands); i++)
         printf("%s  %-8s %s\n", i == 1 ? "\nOther commands, each with its own --help:\n" : "",
@@ -50,6 +52,12 @@ int main(int argc, char **argv)
     if (argc == 2 && (text_equal(argv[1], "--version") || text_equal(argv[1], "-V"))) {
         puts("pmutop " PMUTOP_VERSION);
         return STATUS_DONE;
+    }
+    if (argc > 1 && text_equal(argv[1], "help")) {
+        const struct cli_command *asked = argc > 2 ? find_command(argv[2], &error) : commands[0];
+        if (asked)
+            print_help(asked);
+        return asked ? STATUS_DONE : print_error(&error);
     }
     bool named = argc > 1 && argv[1][0] != '-';
     const struct cli_command *command = named ? find_command(argv[1], &error) : commands[0];

@@ -83,6 +83,13 @@ static OPTION_SETTER(set_inline)
     return true;
 }
 
+static OPTION_SETTER(set_source_folder)
+{
+    options->sources.source_folder = value;
+    return strchr(value, '=') || access(value, X_OK) == 0 ||
+           option_bad_value(row, value, "a folder, or OLD=NEW", error);
+}
+
 static OPTION_SETTER(set_stdio)
 {
     options->format = "text";
@@ -136,12 +143,8 @@ const struct option_group memory_options = {NULL, (const struct option_row[]){
 const struct option_group row_options = {"Rows", (const struct option_row[]){
     {'s', "sort", "KEY,...", set_grouping, 0,
         "comm, pid, tid, cpu, dso, symbol, srcfile, srcline"},
-    {0, "children", NULL, set_children, 0, "rank by the total with callees"},
-    {0, "no-children", NULL, set_children, 0, "leave out totals with callees"},
     {0, "inline", NULL, set_inline, 0, "show inlined functions in stacks (the default)"},
     {0, "no-inline", NULL, set_inline, 0, "leave them out, and read no DWARF for them"},
-    {0, "source-dir", "FOLDER", option_set_text, AT(sources.source_folder),
-        "where the sources are, or OLD=NEW for the start of their paths"},
     {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),
         "only these commands"},
     {0, "dsos", "NAME,...", option_set_text, AT(query.selection.filters.objects),
@@ -151,11 +154,18 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
     {0, "percent-limit", "PERCENT", option_set_percent, AT(query.percent_limit),
         "hide rows below this share"},
     {'E', "entries", "N", option_set_count, AT(query.row_limit), "at most this many rows"},
-    {'n', "show-nr-samples", NULL, option_set_flag, AT(show_samples), "a column of sample counts"},
     {'K', "hide_kernel_symbols", NULL, option_set_flag, AT(query.selection.filters.hide_kernel),
         "hide the kernel's rows"},
     {'U', "hide_user_symbols", NULL, option_set_flag, AT(query.selection.filters.hide_user),
         "hide user space's rows"},
+    {0}}};
+
+const struct option_group view_options = {NULL, (const struct option_row[]){
+    {0, "children", NULL, set_children, 0, "rank by the total with callees"},
+    {0, "no-children", NULL, set_children, 0, "leave out totals with callees"},
+    {'n', "show-nr-samples", NULL, option_set_flag, AT(show_samples), "a column of sample counts"},
+    {0, "source-dir", "FOLDER", set_source_folder, 0,
+        "where the sources are, or OLD=NEW for the start of their paths"},
     {0}}};
 
 const struct option_group report_options = {"Output", (const struct option_row[]){

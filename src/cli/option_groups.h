@@ -4,5 +4,5 @@
 #include "cli/option.h"
 
 extern const struct option_group target_options, event_options, sampling_options, memory_options;
-extern const struct option_group row_options, report_options, help_options;
+extern const struct option_group row_options, view_options, report_options, help_options;
 extern const struct option_group config_options, metric_options;

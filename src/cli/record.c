@@ -27,8 +27,8 @@ static void print_totals(const struct session *session, const struct recorder *r
         samples += event->total.samples;
         lost += event->lost;
     }
-    fprintf(stderr, "%s samples, %s lost, %.1f MB, %.1f s", text_grouped(samples).text,
-            text_grouped(lost).text, (double)recorder_bytes(recorder) / 1e6,
+    fprintf(stderr, "%s samples, %s lost, %sB, %.1f s", text_grouped(samples).text,
+            text_grouped(lost).text, text_compact((double)recorder_bytes(recorder)).text,
             seconds_from_ns(session->profile.end_ns - session->profile.begin_ns));
 }
 

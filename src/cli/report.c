@@ -10,6 +10,8 @@ static bool show_recordings(const struct input_options *own, const struct inputs
                             struct error *error)
 {
     const struct options *options = &own->common;
+    if (options->metrics)
+        return fail_usage(error, "-M is for saved counts, and this is a recording");
     CLEANUP(presentation_close) struct presentation presentation;
     if (!presentation_open(&presentation, options, error))
         return false;
@@ -63,8 +65,9 @@ const struct cli_command report_command = {
                 "  pmutop report -i old.data --symfs sysroot --format json\n"
                 "  perf record -o - ./app | pmutop report -i -\n"
                 "  pmutop report -i counts.json    what `pmutop stat -o counts.json` saved\n",
-    .groups = (const struct option_group *const[]){&input_options, &symbol_options, &memory_options,
-                                                   &row_options, &report_options, &metric_options,
+    .groups = (const struct option_group *const[]){&input_options, &sample_options, &symbol_options,
+                                                   &memory_options, &row_options, &view_options,
+                                                   &report_options, &metric_options,
                                                    &config_options, &help_options, NULL},
     .options_size = sizeof(struct input_options),
     .run = run_report,

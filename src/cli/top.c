@@ -112,10 +112,10 @@ const struct cli_command top_command = {
                 "  pmutop -p nginx -g              processes by name, with stacks\n"
                 "  pmutop -e cache-misses -- ./app\n"
                 "  pmutop --format json --duration 5 > profile.json\n",
-    .groups =
-        (const struct option_group *const[]){&target_options, &event_options, &sampling_options,
-                                             &memory_options, &row_options, &refresh_options,
-                                             &report_options, &help_options, NULL},
+    .groups = (const struct option_group *const[]){&target_options, &event_options,
+                                                   &sampling_options, &memory_options, &row_options,
+                                                   &view_options, &refresh_options, &report_options,
+                                                   &help_options, NULL},
     .options_size = sizeof(struct top_options),
     .launches = true,
     .run = run_top,

@@ -68,8 +68,10 @@ static bool add_threads(struct meter *meter, struct error *error)
             return false;
         notes_set(&meter->notes, "refused", "%s", error->cause);
     }
-    return meter->sets.count > before ||
-           fail(error, ESRCH, "%s has no thread that can be counted", target->label);
+    if (meter->sets.count > before)
+        return true;
+    error_set(error, false, ESRCH, "no thread that can be counted was found in %s", target->label);
+    return fail_fix(error, "name a process with -p, or a command after --");
 }
 
 static bool add_target(struct meter *meter, struct error *error)

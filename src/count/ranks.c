@@ -160,11 +160,7 @@ bool ranks_add(struct rank_merger *merger, const struct counts *rank, struct err
     if (rank->exit_status > 0 && !notes_has(&sum->notes, "status"))
         notes_set(&sum->notes, "status", "rank %.0f ended with status %.0f", rank->rank,
                   rank->exit_status);
-    for (size_t i = 0; i < rank->notes.list.count && sum->notes.list.count < 16; i++) {
-        char topic[sizeof rank->notes.list.items->topic];
-        text_copy(topic, sizeof topic, rank->notes.list.items[i].text);
-        notes_set(&sum->notes, topic, "%s", rank->notes.list.items[i].text);
-    }
+    notes_add_new(&sum->notes, &rank->notes);
     return true;
 }
 

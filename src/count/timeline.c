@@ -18,17 +18,6 @@ static void append_part(struct counts *counts, const struct counts_part *part)
     ARRAY_LAST(counts->parts).subtree = copy_row(counts, part->subtree);
 }
 
-static void take_notes(struct counts *into, const struct counts *from)
-{
-    enum { MOST_NOTES = 32 };
-    ARRAY_EACH(note, from->notes.list) {
-        char topic[sizeof note->topic];
-        text_copy(topic, sizeof topic, note->text);
-        if (into->notes.list.count < MOST_NOTES)
-            notes_set(&into->notes, topic, "%s", note->text);
-    }
-}
-
 static struct counts copy_of(const struct counts *counts)
 {
     struct counts copy = *counts;
@@ -147,7 +136,7 @@ static void add_later(struct counts *sum, const struct counts *later)
     sum->system_s = later->system_s;
     sum->peak_memory_bytes = later->peak_memory_bytes;
     sum->exit_status = later->exit_status;
-    take_notes(sum, later);
+    notes_add_new(&sum->notes, &later->notes);
 }
 
 bool timeline_continues_with(const struct timeline *timeline, const struct counts *counts)
@@ -177,13 +166,10 @@ static void halve(struct timeline *timeline)
 
 void timeline_add(struct timeline *timeline, const struct counts *counts)
 {
-    if (timeline->points.count) {
+    if (timeline->points.count)
         add_later(&timeline->sum, counts);
-    } else {
+    else
         timeline->sum = copy_of(counts);
-        timeline->sum.notes.list.count = 0;
-        take_notes(&timeline->sum, counts);
-    }
     timeline->sum.time_s = NAN;
     if (isnan(counts->time_s))
         return;

@@ -181,7 +181,8 @@ static bool unknown_event(const struct parser *parser, const char *name)
     catalog_suggest(parser->catalog, name, nearest, sizeof nearest);
     error_set(parser->error, true, 0, "unknown event '%s'", name);
     if (nearest[0])
-        return fail_fix(parser->error, "the nearest names are %s", nearest);
+        return fail_fix(parser->error, "the nearest %s %s",
+                        strchr(nearest, ',') ? "names are" : "name is", nearest);
     return fail_fix(parser->error, "`pmutop list PATTERN` searches all events");
 }
 

@@ -86,9 +86,9 @@ struct event_summary report_event_summary(const struct profile_event *event,
 {
     struct event_summary summary;
     struct amount whole = result->whole[0];
-    text_format(summary.text, sizeof summary.text, "%s samples, period %s, lost %s",
-                text_grouped(whole.samples).text, text_grouped(whole.period).text,
-                text_grouped(event->lost).text);
+    text_format(summary.text, sizeof summary.text, "%s sample%s, period %s, lost %s",
+                text_grouped(whole.samples).text, whole.samples == 1 ? "" : "s",
+                text_grouped(whole.period).text, text_grouped(event->lost).text);
     if (profile_running_share(event) < 1)
         text_append(summary.text, sizeof summary.text,
                     ", multiplexed (ran %.0f%% of the time; the period is scaled)",
@@ -163,6 +163,9 @@ void report_prepare(const struct report *report, const struct report_format *for
         return;
     if (grouping_has(&query->grouping, SORT_SYMBOL))
         note_missing_names(report, ids[0]);
+    if (format->needs_stacks && !has_stacks)
+        notes_set(&report->session->notes, "stacks",
+                  "these samples have no stacks: take them with -g");
     if (has_stacks)
         note_truncation(report, ids[0]);
 }

@@ -89,24 +89,29 @@ struct notes roof_notes(const struct roofline *roofline, const struct roof_point
                   "controller's counters): give it with --bytes");
     if (fabs(log2(point->intensity)) > MOST_POWER && point->bound)
         notes_set(&notes, "edge", "its intensity lies beyond the plot, and is drawn at the edge");
-    if (point->gflops > 1.4 * point->roof_gflops)
-        notes_set(&notes, "above", "it stands well above its roof: %s",
-                  point->gflops > point->roofs->gflops
-                      ? "it may compute in single precision, or the FLOPs are too many"
-                      : "some of those bytes came from a cache, not from DRAM");
     return notes;
 }
 
 struct roof_verdict roof_verdict(const struct roof_point *point)
 {
-    enum { FAR_BELOW_PCT = 10 };
+    enum { FAR_BELOW_PCT = 10, FAR_ABOVE_PCT = 140 };
     struct roof_verdict verdict;
     double percent = 100 * point->gflops / point->roof_gflops;
-    text_format(verdict.text, sizeof verdict.text,
-                percent >= FAR_BELOW_PCT
-                    ? "It is %s bound, at %.0f%% of its roof of %.4g GFLOP/s."
-                    : "It would be %s bound, but reaches only %.2g%% of that roof of %.4g GFLOP/s: "
-                      "see what holds it back with `pmutop stat --topdown` or `pmutop -e off-cpu`.",
-                point->bound, percent, point->roof_gflops);
+    if (percent > FAR_ABOVE_PCT)
+        text_format(verdict.text, sizeof verdict.text,
+                    "It would be %s bound, but stands at %.0f%% of that roof of %.4g GFLOP/s: %s.",
+                    point->bound, percent, point->roof_gflops,
+                    text_equal(point->bound, "memory")
+                        ? "not that many bytes can have come from DRAM"
+                        : "it computes in single precision, or the FLOPs are too many");
+    else if (percent < FAR_BELOW_PCT)
+        text_format(verdict.text, sizeof verdict.text,
+                    "It would be %s bound, but reaches only %.2g%% of that roof of %.4g GFLOP/s: "
+                    "see what holds it back with `pmutop stat --topdown` or `pmutop -e off-cpu`.",
+                    point->bound, percent, point->roof_gflops);
+    else
+        text_format(verdict.text, sizeof verdict.text,
+                    "It is %s bound, at %.0f%% of its roof of %.4g GFLOP/s.", point->bound, percent,
+                    point->roof_gflops);
     return verdict;
 }

@@ -392,9 +392,9 @@ const char *session_truncation_fix(const struct session *session)
     if (session->unwinds_on_zoom)
         return "code without frame pointers needs -p, a zoom to one process, or --call-graph dwarf";
     if (session->stacks != STACKS_UNWOUND)
-        return session->sampler
-                   ? "code without frame pointers needs --call-graph dwarf"
-                   : "code without frame pointers needs recording with --call-graph dwarf";
+        return session->sampler ? "code without frame pointers needs --call-graph dwarf"
+                                : "deep stacks, and code without frame pointers, need recording "
+                                  "with --call-graph dwarf,65528";
     return "deep stacks need --call-graph dwarf,65528, and JIT code needs frame pointers";
 }
 

@@ -25,6 +25,10 @@ struct source *source_create(const struct event *event, const struct perf_event_
         } own = {event_attr(event, part)}, added = {*sampling};
         for (size_t i = 0; i < COUNT_OF(own.words); i++)
             own.words[i] |= added.words[i];
+        /* Some kernels refuse an ordinary user every callchain that could hold the kernel's frames.
+         */
+        own.attr.exclude_callchain_kernel =
+            own.attr.exclude_kernel && own.attr.sample_type & PERF_SAMPLE_CALLCHAIN;
         source->attrs[part] = own.attr;
     }
     return source;

@@ -118,9 +118,11 @@ class TestMissingParts:
         self.annotate(terminal, program).expect("the source is newer")
 
     def test_code_that_cannot_be_read_says_so(self, terminal, program, tmp_path):
-        run(PMUTOP, "record -N -e cpu-clock:u -o", tmp_path / "a", "--", program, "columns 0.2")
+        run(PMUTOP, "record -N -e cpu-clock:u -o", tmp_path / "a", "--", program, "columns 60 2")
         program.unlink()
-        view = terminal(PMUTOP, "report -i", tmp_path / "a", size=(200, 30))
+        view = terminal(
+            PMUTOP, "report --dsos", [program.name], "-i", tmp_path / "a", size=(200, 30)
+        )
         view.expect("^▸")
         view.press("a")
         view.expect("no file here is the recorded")

@@ -12,7 +12,7 @@ from harness import BUILD, PMUTOP, STANDIN, WORKLOAD, profile, run
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        ("-e cylces", "unknown event 'cylces'.*\n.*nearest names are cycles"),
+        ("-e cylces", "unknown event 'cylces'.*\n.*nearest name is cycles"),
         ("-e page-fault", "page-faults"),
         ("-s colour", "'colour'.*\n.*comm, pid, tid, cpu, dso, symbol"),
         ("-F fast", "'fast' for -F"),

@@ -16,7 +16,7 @@ def test_the_four_hardware_events_are_sampled_together(root):
     assert (cycles["rows"][0]["symbol"], misses["rows"][0]["symbol"]) == ("burn_cpu", "touch_pages")
     assert cycles["rows"][0]["ipc"] == pytest.approx(1, abs=0.15)
     assert cycles["rows"][-1]["ipc"] is None, "a ratio from too few samples"
-    assert report["notes"] == []
+    assert not [note for note in report["notes"] if "is stripped" not in note]
 
 
 @pytest.mark.parametrize("highest", [0, 2])

@@ -74,6 +74,7 @@ def test_the_package_runs_alone_and_names_what_it_needs(tmp_path):
         for shell in ("bash", "zsh")
         for case in [
             ("pmutop repo", "pmutop report"),
+            ("pmutop stat -M perfs", "-M perfsuite"),
             ("pmutop stat --per-sock", "--per-socket"),
             ("pmutop -e cycles,major-f", "cycles,major-faults"),
             ("pmutop record -e sched:sched_swi", "-e sched:sched_switch"),

@@ -21,12 +21,15 @@ REAL = sorted(RECORDINGS.glob("*.data")) or [
 SPLIT = ["--", WORKLOAD, "split", "0.4"]
 
 
+def keep_to_one_cpu():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
     """On one CPU, so that the records are in order, and any start of the file has its mappings."""
-    cpu = {min(os.sched_getaffinity(0))}
-    path, pin = tmp_path_factory.mktemp("data") / "a", lambda: os.sched_setaffinity(0, cpu)
-    return perf_tool.record(path, "-N -g -e cpu-clock", SPLIT, preexec_fn=pin)
+    path = tmp_path_factory.mktemp("data") / "a"
+    return perf_tool.record(path, "-N -g -e cpu-clock", SPLIT, preexec_fn=keep_to_one_cpu)
 
 
 def count_by(event, key):
@@ -80,7 +83,8 @@ def test_a_real_recording_gives_what_perf_gives_and_no_names_from_here(path):
 )
 def test_what_perf_records_here_gives_its_totals(tmp_path, options):
     script = f"{WORKLOAD} faults 0.2 & {WORKLOAD} split 0.2; wait"
-    path = perf_tool.record(tmp_path / "any name", "-N", options, "-- sh -c", [script])
+    pin = keep_to_one_cpu if "--no-timestamp" in options else None  # or their order is lost
+    path = perf_tool.record(tmp_path / "any name", "-N", options, "sh -c", [script], preexec_fn=pin)
     assert totals(path) == perf_tool.totals(path)
 
 

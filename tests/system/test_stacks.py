@@ -112,6 +112,12 @@ def test_jit_frames_are_crossed_by_their_frame_pointers():
     assert stacks.share("main;compile;[unknown];burn") > 5
 
 
+@pytest.mark.parametrize("method", ["-g", "--call-graph fp"])
+def test_an_ordinary_user_gets_stacks(user, method):
+    line = [user.pmutop, "--format folded", method, "--", user.workload_path, "burn 0.3"]
+    assert Stacks(run(*line).stdout).share("main", "burn_cpu") > 90
+
+
 def test_kernel_and_user_stacks_are_joined(root):
     stacks = folded("--", WORKLOAD, "system-calls 0.3")
     assert stacks.share("_start", "main", "vfs_read") > 40
