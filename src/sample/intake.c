@@ -168,11 +168,13 @@ static void report_lost_metadata(struct intake *intake)
 {
     ARRAY_EACH(each, intake->sources) {
         struct source *source = *each;
-        if (source->metadata && source->lost_in_records) {
-            histogram_lost_metadata(intake->histogram, source->lost_in_records);
-            source->lost_in_records = 0;
+        if (!source->metadata)
+            continue;
+        bool was_full = source->newly_full; /* an old kernel does not tell of the loss at once */
+        uint64_t lost = source_take_lost(source);
+        histogram_lost_metadata(intake->histogram, lost);
+        if (lost || was_full)
             tracker_doubt(&intake->tracker);
-        }
     }
 }
 

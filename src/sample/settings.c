@@ -26,6 +26,9 @@ enum {
 static struct perf_event_attr common_attr(void)
 {
     return (struct perf_event_attr){.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+                                    .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                   PERF_FORMAT_TOTAL_TIME_RUNNING |
+                                                   PERF_FORMAT_LOST,
                                     .sample_id_all = 1,
                                     .use_clockid = 1,
                                     .clockid = CLOCK_MONOTONIC};
@@ -41,8 +44,6 @@ struct perf_event_attr sampling_attr(const struct sampling *sampling, const stru
     if (!period && !frequency && event_is_tracepoint(event))
         period = 1;
     attr.sample_type |= PERF_SAMPLE_IP;
-    attr.read_format =
-        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
     if (period) {
         /* With PERF_SAMPLE_PERIOD, a software event ignores its period and samples every time. */
         attr.sample_period = period;

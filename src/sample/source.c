@@ -231,6 +231,16 @@ static void schedule_reading(struct source *source, uint64_t now_ns, uint64_t co
     source->next_reading_ns = now_ns + MIN(cost_ns * READING_PACE, longest_ns);
 }
 
+/* The kernel writes a LOST record only with the next record on that CPU, which may never come, so
+ * its own count can be ahead. But on some kernels that count also grows at high rates with room to
+ * spare, whichever task runs. */
+static uint64_t take_lost(struct source *source)
+{
+    uint64_t before = source->lost_reported;
+    source->lost_reported = MAX(source->lost_in_records, source->was_full ? source->last.lost : 0);
+    return source->lost_reported - before;
+}
+
 void source_account(struct source *source, bool last, struct tally *tally)
 {
     bool hardware = event_is_hardware(&source->event);
@@ -257,10 +267,14 @@ void source_account(struct source *source, bool last, struct tally *tally)
         schedule_reading(source, began_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
     }
     tally->running_share = source->running_share;
-    /* The kernel writes a LOST record only with the next sample on that CPU, which may never come,
-     * so its own count can be ahead. But on some kernels that count also grows at high rates with
-     * room to spare, whichever task runs. */
-    uint64_t lost = MAX(source->lost_in_records, source->was_full ? source->last.lost : 0);
-    tally->lost += lost - source->lost_reported;
-    source->lost_reported = lost;
+    tally->lost += take_lost(source);
+}
+
+uint64_t source_take_lost(struct source *source)
+{
+    if (source->newly_full)
+        source->last = read_all(source);
+    source->was_full |= source->newly_full;
+    source->newly_full = false;
+    return take_lost(source);
 }

@@ -57,3 +57,5 @@ void source_enable(const struct source *source, bool enabled);
 /* Adds what the kernel has lost and counted since the last call. Reading disturbs other CPUs, so
  * it is skipped as often as it is costly, unless this is the `last` time. */
 void source_account(struct source *source, bool last, struct tally *tally);
+/* For a source that is not accounted: the records lost since the last call. */
+uint64_t source_take_lost(struct source *source);
