@@ -31,10 +31,10 @@ void terminal_rescue(void)
 {
     if (!rescue.armed)
         return;
-    rescue.armed = 0;
     tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
     ssize_t written = write(STDOUT_FILENO, rescue.sequence, strlen(rescue.sequence));
     (void)written;
+    rescue.armed = 0; /* last, or another thread could end the process before this is done */
 }
 
 static void on_fatal_signal(int signal)
@@ -89,6 +89,7 @@ static void arm_rescue(void)
             text_append(rescue.sequence, sizeof rescue.sequence, "%s", sequence);
     }
     rescue.armed = 1;
+    atexit(terminal_rescue); /* libraries call exit() when memory runs out */
 
     struct sigaction action = {.sa_handler = on_fatal_signal};
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)

@@ -1,6 +1,7 @@
 /* Faults that are no bug of ours: memory that runs out, and mapped files that shrink. */
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,6 +12,9 @@ _Noreturn void memory_exhausted(void)
 {
     static const char message[] =
         "pmutop: out of memory\n        lower --max-memory, or raise ulimit -v\n";
+    static atomic_flag ending = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&ending)) /* another thread has run out too */
+        pause();
     terminal_rescue();
     ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
     (void)written;
