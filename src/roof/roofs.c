@@ -146,6 +146,8 @@ bool roofs_measure(struct roofs *roofs, const struct machine *machine, size_t th
     if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return fail_system(error, "cannot tell which CPUs may be used");
     roofs->threads = MIN(threads, (size_t)CPU_COUNT_S(sizeof allowed, allowed));
+    if (!roofs->threads)
+        return fail(error, 0, "there is no CPU to measure on");
     AUTO_FREE struct runner *runners = memory_zeroed(roofs->threads, sizeof *runners);
     for (size_t cpu = 0, found = 0; found < roofs->threads; cpu++)
         if (CPU_ISSET_S(cpu, sizeof allowed, allowed))
