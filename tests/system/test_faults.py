@@ -199,13 +199,13 @@ def test_a_target_that_execs_is_named_before_and_after(method, processes):
 
 def test_a_stranger_that_gets_a_members_id_stays_out(root, method, tmp_path):
     """In a PID namespace of its own, where nothing else takes the id."""
-    script = f"""mkfifo go id
-        sh -c 'read x <go; {WORKLOAD} burn 0.2 & echo $! >id; wait; echo >id; read x <go' &
+    script = f"""mkfifo go id reaped end
+        sh -c 'read x <go; {WORKLOAD} burn 0.2 & echo $! >id; wait; echo >reaped; read x <end' &
         target=$!
         {PMUTOP} {method[1]} -e cpu-clock:u -o out.json -p $target & profiler=$!
         until grep -qs collect /proc/$profiler/task/*/comm; do sleep 0.02; done
-        echo >go; read member <id; read x <id
-        {sys.executable} reuse.py $member; echo >go; wait $profiler"""
+        echo >go; read member <id; read x <reaped
+        {sys.executable} reuse.py $member; echo >end; wait $profiler"""
     (tmp_path / "reuse.py").write_text(
         f"""import ctypes, os, struct, sys
 wanted = ctypes.c_int(int(sys.argv[1]))
