@@ -1,5 +1,6 @@
 /* Keeps a sampler up with a user's new processes, and with CPUs that come and go. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "sample/slots.h"
@@ -7,10 +8,16 @@
 #define MAINTENANCE_NS NS_PER_S
 #define CPU_CHECK_NS (500 * NS_PER_MS)
 
+/* What sshd, cron or su starts is root's at first, and has this long to become the user's. */
+enum { LOGIN_S = 5 };
+
 /* The user's processes that have appeared since the last look, and inherited nothing from us. */
 static void find_newcomers(struct sampler *sampler, struct id_list *newcomers)
 {
-    struct id_list all = {0};
+    const struct target *target = sampler->follower.target;
+    uint64_t young_ticks = procfs_now_ticks() - LOGIN_S * (uint64_t)sysconf(_SC_CLK_TCK);
+    CLEANUP(id_list_free) struct id_list all = {0};
+    struct id_list examined = {0};
     procfs_processes(&all);
     size_t old = 0;
     ARRAY_EACH(pid, all.ids) {
@@ -18,13 +25,16 @@ static void find_newcomers(struct sampler *sampler, struct id_list *newcomers)
         while (old < sampler->examined.ids.count && sampler->examined.ids.items[old] < *pid)
             old++;
         if ((old == sampler->examined.ids.count || sampler->examined.ids.items[old] != *pid) &&
-            procfs_status(*pid, &status) &&
-            status.start_ticks >= sampler->follower.target->opened_ticks &&
-            procfs_user_of(*pid) == sampler->follower.target->user)
-            ARRAY_PUSH(newcomers->ids, *pid);
+            procfs_status(*pid, &status) && status.start_ticks >= target->opened_ticks) {
+            if (procfs_user_of(*pid) == target->user)
+                ARRAY_PUSH(newcomers->ids, *pid);
+            else if (status.start_ticks > young_ticks)
+                continue;
+        }
+        ARRAY_PUSH(examined.ids, *pid);
     }
     id_list_free(&sampler->examined);
-    sampler->examined = all;
+    sampler->examined = examined;
 }
 
 static void follow_newcomers(struct sampler *sampler)

@@ -193,7 +193,8 @@ def test_an_ordinary_user_sees_their_own_processes_old_and_new(user, processes):
     processes.workload("phases 30")
     processes.workload("burn 30", program=user.workload)
     profiler = processes.profiler(program=user.pmutop)
-    newcomer = processes.workload("split 3.5", program=user.workload)
+    late_login = ["sh", "-c", 'sleep 1.2; exec "$@"', "sh", *user.workload]
+    newcomer = processes.workload("split 3.5", program=late_login)
     wait_until(lambda: newcomer.poll() is not None)
     report = finish(profiler, signal.SIGINT)
     event = report["events"][0]
