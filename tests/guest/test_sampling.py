@@ -22,7 +22,9 @@ def test_the_default_events_are_those_that_the_cpu_has(guest):
     "method, option", [("bpf", ""), ("inherit", "--no-bpf"), ("cpu", "-a --comms workload")]
 )
 def test_cycles_give_a_known_split_within_a_point_with_callchains(guest, method, option):
-    report = guest.profile(f"{option} -e cycles -g -F 4000 -- favoured workload split 1")
+    report = guest.profile(
+        f"{option} -e cycles --call-graph fp -F 4000 -- favoured workload split 1"
+    )
     (cycles,) = report["events"]
     assert report["method"] == method
     assert cycles["period"] == approx(1e9, rel=0.03), "a second at 1 GHz"
