@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,13 @@ import pytest
 from harness import PMUTOP, WORKLOAD, Processes, Terminal, run
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def pytest_configure():
+    """A background job and nohup ignore these, and all that the tests start would inherit that."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):

@@ -98,9 +98,11 @@ void write_page_counters(const struct derived *whole, FILE *out)
         markup_element(out, "td", "%s", unit);
         if (isnan(counts->totals[i].value))
             markup_element(out, "td class='faint'", "%s", counts_reason(counts, NULL, i));
+        else if (isnan(remark.value))
+            fputs("<td></td>", out);
         else
-            markup_element(out, "td class='faint'", isnan(remark.value) ? "" : "%.*f %s",
-                           remark.decimals, remark.value, remark.label);
+            markup_element(out, "td class='faint'", "%.*f %s", remark.decimals, remark.value,
+                           remark.label);
     }
     page_table_end(out);
     if (multiplexed)

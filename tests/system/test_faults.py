@@ -216,7 +216,7 @@ if not child:
 assert child == wanted.value
 os.wait()"""
     )
-    done = run("unshare --pid --fork --mount-proc sh -c", [script], cwd=tmp_path)
+    done = run("unshare --pid --kill-child --mount-proc sh -c", [script], cwd=tmp_path)
     event = json.loads((tmp_path / "out.json").read_text())["events"][0]
     assert "Error" not in done.stderr
     assert samples(event, "burn_cpu") and not samples(event, "three_quarters")
