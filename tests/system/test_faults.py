@@ -53,7 +53,7 @@ def bare_terminal(processes):
 def test_the_view_shows_what_was_lost_while_it_was_stopped(terminal, processes):
     """timeout stands between, or the shell would see the stop and take the terminal back."""
     target = processes.workload("burn 60").pid
-    view = terminal("timeout --foreground 60", PMUTOP, "-d 0.2 -e cpu-clock -p", target)
+    view = terminal("timeout --foreground 60", PMUTOP, "-d 0.2 -e cpu-clock -m 4 -p", target)
     view.expect_top("burn_cpu")
     pid = int(Path(f"/proc/{view.pid}/task/{view.pid}/children").read_text())
     os.kill(pid, signal.SIGSTOP)
@@ -223,8 +223,8 @@ os.wait()"""
 
 
 def bpf_ids(pid):
-    texts = [path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
-    return {found for text in texts for found in re.findall(r"prog_id:\s+(\d+)", text)}
+    texts = run("cat", *Path(f"/proc/{pid}/fdinfo").iterdir(), status=None).stdout  # some close
+    return set(re.findall(r"prog_id:\s+(\d+)", texts))
 
 
 def test_sigkill_leaves_no_bpf_program_and_the_target_unharmed(root, terminal, processes):

@@ -1,3 +1,6 @@
+import json
+import re
+
 import pytest
 
 from harness import PMUTOP, WORKLOADS, profile, run, share
@@ -8,11 +11,12 @@ NAPS = ["--", WAITS, "naps", "25"]
 
 @pytest.mark.parametrize("wrapper", ["", "unshare --pid --fork --mount-proc"])
 def test_known_sleeps_show_under_callers_that_have_no_frame_pointers(root, wrapper):
-    report = profile("-e off-cpu,cpu-clock", NAPS, program=wrapper.split() + [PMUTOP])
-    event = report["events"][0]
-    for name, ns in ("long_nap", 750e6), ("short_nap", 250e6):
+    done = run(wrapper, PMUTOP, "--format json -e off-cpu,cpu-clock", NAPS)
+    event = json.loads(done.stdout)["events"][0]
+    for name, asked_ns in ("long_nap", 750e6), ("short_nap", 250e6):
+        slept_ns = int(re.search(rf"{name} (\d+)", done.stderr)[1])
         waited_ns = share(event, name, "total_pct") / 100 * event["period"]
-        assert waited_ns == pytest.approx(ns, rel=0.05)
+        assert 0.95 * asked_ns < waited_ns < 1.05 * slept_ns
     assert "nanosleep" in event["rows"][0]["symbol"]
 
 

@@ -235,10 +235,11 @@ def test_a_commands_output_stays_off_the_screen_and_is_printed_at_the_end(termin
 
 
 def test_idle_cpus_are_hidden_until_asked_for(root, terminal, processes):
-    processes.workload("burn 60")
+    target = processes.workload("burn 60")
     view = terminal(QUICK, "-e cpu-clock")
     view.expect("whole machine")
     view.expect("burn_cpu")
+    target.kill()
     view.expect(r"idle hidden \(i\)")
     view.press("i")
     view.expect_gone("idle hidden")
