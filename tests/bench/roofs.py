@@ -8,10 +8,11 @@ from harness import PMUTOP, ROOT, run
 
 SUFFIXES = {"AVX-512 FMA": "_avx512_fma", "AVX FMA": "_avx_fma", "AVX": "_avx", "SSE2": "_sse"}
 # A shared machine changes speed from second to second. So the tools take turns, each gets the same
-# number of trials of about the same length, and the best counts.
+# number of trials, and the best counts. likwid-bench needs longer ones than ours: in 40 ms it
+# reads about a fifth less from L3 than in 400.
 ROUNDS = 3
 TRIALS = 4
-TRIAL_S = 0.04
+TRIAL_S = 0.4
 
 
 def likwid(kernel, size, threads, unit, passes):
