@@ -106,6 +106,9 @@ static void take_charge(void *context, uint64_t birth_ns, const struct charge *c
     bool over = account->exited && !changed;
     if (changed)
         account->exited = charge->life == LIFE_EXITED;
+    /* Its exit may have come before the program was attached, while /proc still had it running. */
+    if (charge->life == LIFE_ENDING && census->request.for_view)
+        account->exited = true;
     memcpy(account->id.comm, id.comm, sizeof id.comm);
     ledger_judge(&census->ledger, account);
     if (!account->member || (over && !census->request.for_view))

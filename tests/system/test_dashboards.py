@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -103,6 +104,17 @@ def test_children_that_have_exited_stay_in_their_parents_subtree(root, terminal)
         if "500 exited" in line
     )
     assert rate(cell(screen, "sh", "faults")) > 3 * listed
+
+
+def test_a_process_that_was_on_its_way_out_leaves_no_row_behind(root, terminal):
+    """The kernel takes a while to free its memory, and the dashboard opens meanwhile."""
+    program = 'import os; held = b"a" * (2 << 30); os.write(1, b"going\\n"); os._exit(0)'
+    script = f"{sys.executable} -c '{program}'; echo over; exec sleep 100"
+    view = terminal(PMUTOP, "-d 0.05 --", ["sh", "-c", script])
+    view.expect("output: (going|over)")
+    view.press("p")
+    view.expect("output: over")
+    view.expect("1 process · 1 thread")
 
 
 def test_a_storm_of_short_children_leaves_no_row_behind(root, terminal):
