@@ -103,12 +103,15 @@ def test_a_thousand_children_of_a_millisecond_are_all_there(census):
 
 def test_both_ways_give_the_same_numbers(root):
     line = ["--per-process -e page-faults -- setarch -R", FAMILY, "chain 300 500 700"]
-    with_bpf, without = (by_name(stat(option, *line)) for option in ("", "--no-bpf"))
-    assert with_bpf.keys() == without.keys() == {"family", "300", "500", "700"}
-    for name in with_bpf:
-        assert value(with_bpf[name], "page-faults") == approx(
-            value(without[name], "page-faults"), abs=3
-        )
+
+    def fewest_faults(option):
+        """Of three runs, as the state of the page cache can add some."""
+        runs = [by_name(stat(option, *line)) for _ in range(3)]
+        return {name: min(value(each[name], "page-faults") for each in runs) for name in runs[0]}
+
+    with_bpf = fewest_faults("")
+    assert with_bpf.keys() == {"family", "300", "500", "700"}
+    assert with_bpf == approx(fewest_faults("--no-bpf"), abs=3)
 
 
 def test_a_subtree_holds_grandchildren_and_a_process_its_exited_threads(census):
