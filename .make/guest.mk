@@ -1,24 +1,41 @@
-# The tests that need a PMU or change system settings, in an emulated arm64 machine.
+# The tests that need a PMU or change system settings, in emulated machines.
 #
-# Another file adds to the guest with GUEST_FILES += PATH. Whatever has a rule is cross-built by it.
+# Another file adds to the guests with GUEST_FILES += PATH. Whatever has a rule is built by it.
 
 GUEST_BUILD := build/guest
+X86_BUILD := build/x86
 GUEST_FILES += $(BUILD)/pmutop tests/guest/favoured $(filter-out %/solver,$(WORKLOADS))
+GUEST_PACKAGES := kernel busybox-static ncurses-base
+# Debian 12's Bochs lacks the newer models.
+X86_PACKAGES := $(GUEST_PACKAGES) bochs bochs-term bochsbios vgabios isolinux syslinux-common
 
-.PHONY: test-guest guest-image guest-image-cross
+.PHONY: test-guest guest-image guest-files test-x86 x86-image
 
 test-guest: guest-image
 	@PMUTOP_GUEST=$(abspath $(GUEST_BUILD)) $(PYTEST) tests/guest $(TESTS)
 
 guest-image:
 	@.make/packages install build test guest
-	@root=$$(tests/guest/fetch) && \
+	@root=$$(tests/guest/fetch arm64 host libraries $(GUEST_PACKAGES)) && \
 	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_PATH= \
 	PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig:$$root/usr/share/pkgconfig \
-	$(SUBMAKE) BUILD=$(GUEST_BUILD) WORKLOAD_DIR=$(GUEST_BUILD)/workloads WERROR=1 GUEST_ROOT=$$root \
-		CC="aarch64-linux-gnu-gcc --sysroot=$$root" AR=aarch64-linux-gnu-ar guest-image-cross
+	$(SUBMAKE) BUILD=$(GUEST_BUILD) WORKLOAD_DIR=$(GUEST_BUILD)/workloads WERROR=1 \
+		CC="aarch64-linux-gnu-gcc --sysroot=$$root" AR=aarch64-linux-gnu-ar \
+		PACK="$$root $$root $(GUEST_BUILD)" guest-files && \
+	ln -sf $$root/kernel $(GUEST_BUILD)/kernel
+
+test-x86: x86-image
+	@PMUTOP_GUEST=$(abspath $(X86_BUILD)) $(PYTEST) tests/x86 $(TESTS)
+
+x86-image:
+	@[ "$$(uname -m)" = x86_64 ] || { echo "The Intel guest needs an x86-64 host." >&2; exit 1; }
+	@.make/packages install build test x86
+	@root=$$(tests/guest/fetch amd64 trixie $(X86_PACKAGES)) && \
+	$(SUBMAKE) PACK="$$root / $(X86_BUILD)" guest-files && \
+	ln -sfn $$root $(X86_BUILD)/root && \
+	PYTHONPATH=tests $(PYTHON) -B tests/x86/disc.py $$root $(X86_BUILD)
 
 # GUEST_FILES is whole only once every makefile has been read, so it cannot be a prerequisite.
-guest-image-cross:
+guest-files:
 	@$(MAKE) --no-print-directory --silent $(GUEST_FILES)
-	@tests/guest/pack $(GUEST_ROOT) $(BUILD) $(GUEST_FILES)
+	@tests/guest/pack $(PACK) $(GUEST_FILES)

@@ -1,6 +1,6 @@
 import pytest
 
-from emulator import Guest
+from guest.emulator import Guest
 
 
 @pytest.fixture(scope="session")

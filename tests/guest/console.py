@@ -1,0 +1,74 @@
+"""Runs scripts in a guest, through the line protocol that its init speaks on the console."""
+
+import base64
+import json
+import os
+import re
+import select
+import shlex
+import signal
+import subprocess
+import time
+
+PATIENCE_S = 300
+ANSWER = re.compile(rb"@@ (\d+) (\S*) (\S*)\r?\n")
+KERNEL_OPTIONS = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
+
+
+class Console:
+    """`emulator` is a process, and `sending` and `receiving` the descriptors of its serial line."""
+
+    def __init__(self, emulator, sending, receiving):
+        self.emulator, self.sending, self.receiving = emulator, sending, receiving
+        self.await_answer()
+
+    def receive(self, deadline):
+        while time.monotonic() < deadline and self.emulator.poll() is None:
+            if select.select([self.receiving], [], [], 1)[0]:
+                return os.read(self.receiving, 1 << 16)
+        return b""
+
+    def await_answer(self):
+        console = b""
+        deadline = time.monotonic() + PATIENCE_S
+        while not (console.endswith(b"\n") and (answer := ANSWER.search(console))):
+            if not (more := self.receive(deadline)):
+                self.emulator.kill()
+                raise AssertionError(
+                    "no answer from the guest\n" + console.decode(errors="replace")
+                )
+            console += more
+        # An idle guest skips from timer to timer, at the cost of a host's CPU.
+        self.emulator.send_signal(signal.SIGSTOP)
+        texts = (base64.b64decode(text).decode(errors="replace") for text in answer.groups()[1:])
+        return int(answer[1]), *texts
+
+    def run(self, script, status=0, user=False):
+        """Runs a busybox shell script in /tmp, as root or as an ordinary user."""
+        if user:
+            script = f"su user -c {shlex.quote(script)}"
+        self.emulator.send_signal(signal.SIGCONT)
+        line = base64.b64encode(script.encode()) + b"\n"
+        while line:
+            line = line[os.write(self.sending, line) :]
+        done = subprocess.CompletedProcess(script, *self.await_answer())
+        assert status is None or done.returncode == status, (done.returncode, done.stderr)
+        return done
+
+    def json(self, script, **options):
+        return json.loads(self.run(script, **options).stdout)
+
+    def profile(self, arguments, **options):
+        return self.json(f"pmutop --format json {arguments}", **options)
+
+    def counts(self, arguments, **options):
+        return self.json(f"pmutop stat --format json -o - {arguments}", **options)
+
+    def view(self, arguments, keys, size=(120, 24), **options):
+        """All that the view draws, while a script types the keys. Its last one must quit."""
+        command = f"stty cols {size[0]} rows {size[1]}; pmutop {arguments}"
+        return self.run(f"({keys}) | on-terminal sh -c '{command}'", **options).stdout
+
+    def close(self):
+        self.emulator.kill()
+        self.emulator.communicate()
