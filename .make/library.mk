@@ -69,7 +69,11 @@ $(BUILD)/libpmutop-mpi.so: $(PIC)/src/lib/mpi_wrapper.o $(PIC)/src/lib/mpi_reque
 $(WORKLOAD_DIR)/inside: tests/library/inside.c $(BUILD)/libpmutop.a | $(WORKLOAD_DIR)
 	@$(CC) $(WORKLOAD_FLAGS) -Isrc/lib -o $@ $^ $(LIBRARY_NEEDS)
 
+$(WORKLOAD_DIR)/papi_counts: tests/library/papi_counts.c $(BUILD)/libpmutop-papi.a $(BUILD)/libpmutop.a \
+	| $(WORKLOAD_DIR)
+	@$(CC) $(WORKLOAD_FLAGS) -Isrc/lib -o $@ $^ $(LIBRARY_NEEDS)
+
 test-programs: $(WORKLOAD_DIR)/inside
-GUEST_FILES += $(WORKLOAD_DIR)/inside
+GUEST_FILES += $(WORKLOAD_DIR)/inside $(WORKLOAD_DIR)/papi_counts
 
 -include $(wildcard $(PIC)/src/*/*.d)

@@ -15,6 +15,9 @@ const volatile __u32 user = 0;
 __u64 members[PID_LIMIT / 64];
 /* A command that joins at its exec. */
 __u32 awaited;
+/* By the ids of events, which the kernel gives in sequence. It tells an event that has no samples
+ * of the target from one that has none at all. */
+__u8 dropped[65536];
 
 static __always_inline __u32 process_of(struct task_struct *task)
 {
@@ -64,11 +67,21 @@ int on_exec(const void *context __attribute__((unused)))
     return 0;
 }
 
-/* Returning 0 keeps the sample out of the ring. */
-SEC("perf_event")
-int on_sample(const void *context __attribute__((unused)))
+static __always_inline bool is_target(void)
 {
     if (by_user) /* the idle task runs as root, but is nobody's */
         return (__u32)bpf_get_current_uid_gid() == user && current_process();
     return is_member(current_process());
+}
+
+/* Returning 0 keeps the sample out of the ring. */
+SEC("perf_event")
+int on_sample(const struct bpf_perf_event_data_kern *context)
+{
+    if (is_target())
+        return 1;
+    __u8 *mark = &dropped[BPF_CORE_READ(context, event, id) % sizeof dropped];
+    if (!*mark) /* all CPUs share these lines */
+        *mark = 1;
+    return 0;
 }

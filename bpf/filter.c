@@ -51,3 +51,10 @@ bool filter_attach(const struct filter *filter, int event)
     return ioctl(event, PERF_EVENT_IOC_SET_BPF,
                  bpf_program__fd(filter->program->progs.on_sample)) == 0;
 }
+
+bool filter_has_dropped(const struct filter *filter, uint64_t id)
+{
+    const struct filter_bpf__bss *shared = filter->program->bss;
+    /* The program's stores order nothing. */
+    return __atomic_load_n(&shared->dropped[id % sizeof shared->dropped], __ATOMIC_RELAXED);
+}

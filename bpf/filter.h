@@ -12,3 +12,5 @@ void filter_close(struct filter *filter);
 
 /* Filters a sampling event that is not a tracepoint. False with errno set. */
 bool filter_attach(const struct filter *filter, int event);
+/* Whether the event with this id may have overflowed for others than the target. Any thread. */
+bool filter_has_dropped(const struct filter *filter, uint64_t id);

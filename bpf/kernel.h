@@ -56,6 +56,15 @@ struct task_struct {
     struct pid *thread_pid;
 };
 
+struct perf_event {
+    __u64 id;
+};
+
+/* What a program on a perf event is really given. */
+struct bpf_perf_event_data_kern {
+    struct perf_event *event;
+};
+
 #pragma clang attribute pop
 
 enum { MAX_PID_NAMESPACE_LEVEL = 32 };

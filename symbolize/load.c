@@ -1,5 +1,6 @@
 #include "symbolize/load.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -47,7 +48,11 @@ static void load_kernel(const struct symbol_sources *sources, const struct modul
                         struct symtab *table)
 {
     if (!sources->recorded) {
-        kernel_read_symbols(open_own_kallsyms(), NULL, 0, table);
+        int list = open_own_kallsyms();
+        if (list < 0 && errno != EACCES && errno != EPERM)
+            text_format(table->problem, sizeof table->problem, "cannot read /proc/kallsyms: %m");
+        else
+            kernel_read_symbols(list, NULL, 0, table);
         return;
     }
     const char *anchor = kernel_anchor(module->path);

@@ -13,7 +13,7 @@ ROWS = [
     ["metric", "roof"],
     ["sample"],
     ["profile"],
-    ["format"],
+    ["format", "check"],
     ["ui", "lib"],
     ["cli"],
 ]

@@ -22,9 +22,10 @@ static json_t *describe(const struct event *event)
     json_t *parts = json_array();
     for (size_t part = 0; part < event->part_count; part++)
         json_array_append_new(parts, describe_part(event, part));
-    return json_pack("{ss sb so so sf ss so}", "name", event->name, "member", event->joins_previous,
-                     "period", json_count(event->period), "freq", json_count(event->frequency),
-                     "scale", event->scale, "unit", event->unit, "parts", parts);
+    return json_pack("{ss sb so so sf ss ss so}", "name", event->name, "member",
+                     event->joins_previous, "period", json_count(event->period), "freq",
+                     json_count(event->frequency), "scale", event->scale, "unit", event->unit,
+                     "only_on", event->only_on, "parts", parts);
 }
 
 int main(int argc, char **argv)

@@ -3,6 +3,7 @@
  *
  * STANDIN_LOG       a file that gets a line for each hardware event asked for
  * STANDIN_PRECISE   the highest precise_ip (1)
+ * STANDIN_SILENT    from this precise_ip up, hardware events count and give no samples
  * STANDIN_LACKS     a hardware event's number that this CPU lacks, or "all"
  * STANDIN_ERRNO     refuse every call with this errno */
 #include <errno.h>
@@ -51,6 +52,8 @@ int perf_syscall_open(const struct perf_event_attr *attr, pid_t pid, int cpu, in
                       : attr->config == PERF_COUNT_HW_BRANCH_MISSES ? PERF_COUNT_SW_CONTEXT_SWITCHES
                                                                     : PERF_COUNT_SW_CPU_CLOCK;
     }
+    if (attr->type == PERF_TYPE_HARDWARE && attr->precise_ip >= setting("STANDIN_SILENT", 4))
+        copy.sample_period = copy.freq = 0;
     errno = code;
     return code ? -1 : (int)syscall(SYS_perf_event_open, &copy, pid, cpu, leader, flags);
 }

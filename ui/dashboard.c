@@ -53,21 +53,22 @@ static bool start_board(struct dashboard *view, bool by_cpu, struct error *error
     struct app *app = view->app;
     struct session *session = app->session;
     /* The profile has a quarter of the budget. Where sampling does without BPF, so does this. */
-    struct board_request request = {.target = &session->target,
-                                    .catalog = &session->catalog,
-                                    .notes = &view->notes,
-                                    .memory_bytes = 4 * session->profile.budget_bytes,
-                                    .without_bpf =
-                                        app->options->sampling->without_bpf ||
-                                        (text_equal(sampler_method(session->sampler), "inherit") &&
-                                         session->target.kind != TARGET_THREADS),
-                                    .by_cpu = by_cpu};
+    struct board_request request = {
+        .target = &session->target,
+        .catalog = &session->catalog,
+        .notes = &view->notes,
+        .memory_bytes = 4 * session->profile.budget_bytes,
+        .without_bpf = app->options->sampling->without_bpf ||
+                       (text_list_has("inherit,thread", sampler_method(session->sampler)) &&
+                        session->target.kind != TARGET_THREADS),
+        .by_cpu = by_cpu};
     CLEANUP(plan_free) struct plan topdown = {0};
     request.instead = view->choices->topdown ? &topdown : NULL;
     if ((request.instead && !plan_topdown(view, by_cpu, &topdown, error)) ||
         !board_prepare(&view->board, &request, error))
         return false;
     plan_join_metrics(&view->board.plan, NULL);
+    plan_fit_groups(&view->board.plan);
     figures_bind(&view->figures, &view->board, &app->options->config->metrics);
     session_lend_counters(app->session, app->ranked_event);
     return board_start(&view->board, error);

@@ -31,6 +31,15 @@
     ((array).items = array_extend((array).items, &(array).count, &(array).capacity, length,        \
                                   sizeof(*(array).items)))
 
+#define ARRAY_INSERT(array, position, ...)                                                         \
+    __extension__({                                                                                \
+        size_t at_ = (position);                                                                   \
+        ARRAY_RESERVE(array, 1);                                                                   \
+        array_copy((array).items + at_ + 1, (array).items + at_,                                   \
+                   ((array).count++ - at_) * sizeof(*(array).items));                              \
+        (void)((array).items[at_] = (__VA_ARGS__));                                                \
+    })
+
 #define ARRAY_REMOVE(array, position, length)                                                      \
     (array_copy((array).items + (position), (array).items + (position) + (length),                 \
                 ((array).count - (position) - (length)) * sizeof(*(array).items)),                 \

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "metric/doubts.h"
 
 bool counts_output_open(struct counts_output *output, const struct options *options,
                         const char *separator, FILE *usual, enum output_manner manner,
@@ -44,7 +45,7 @@ static void warn_if_empty(const struct counts_output *output, const struct count
     print_notes(&notes);
 }
 
-bool counts_output_write(struct counts_output *output, const struct counts *counts)
+static bool write_counts(struct counts_output *output, const struct counts *counts)
 {
     warn_if_empty(output, counts);
     if (output->format->is_page) {
@@ -63,6 +64,17 @@ bool counts_output_write(struct counts_output *output, const struct counts *coun
     output->style.continues = true;
     return fwrite(text, 1, memory.size, output->output.stream) == memory.size &&
            fflush(output->output.stream) == 0;
+}
+
+bool counts_output_write(struct counts_output *output, const struct counts *counts)
+{
+    struct counts with_doubts = *counts; /* all but its notes are borrowed */
+    with_doubts.notes = (struct notes){0};
+    ARRAY_APPEND(with_doubts.notes.list, counts->notes.list.items, counts->notes.list.count);
+    doubts_add(counts, &with_doubts.notes);
+    bool written = write_counts(output, &with_doubts);
+    notes_free(&with_doubts.notes);
+    return written;
 }
 
 bool counts_output_commit(struct counts_output *output, struct error *error)

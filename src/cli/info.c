@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/info_check.h"
 #include "cli/listing.h"
 #include "cli/option_groups.h"
 #include "event/machine.h"
@@ -15,6 +16,11 @@ enum { LABEL_WIDTH = 24, CPU_LIST_SIZE = 512, KIB = 1024 };
 /* The sysctls under "kernel." that bear on measuring. */
 static const char *const settings[] = {"perf_event_paranoid", "perf_event_max_sample_rate",
                                        "perf_event_mlock_kb", "kptr_restrict", "nmi_watchdog"};
+
+struct info_options {
+    struct options common;
+    bool check;
+};
 
 struct facts {
     struct machine machine;
@@ -31,6 +37,13 @@ static bool read_setting(const char *name, int64_t *value)
 static const char *pmu_kind(const struct pmu *pmu)
 {
     return pmu->core ? "core" : pmu->uncore ? "uncore" : "other";
+}
+
+static unsigned count_counters(const struct pmu *pmu)
+{
+    return !pmu->core      ? 0
+           : pmu->has_cpus ? machine_count_counters(pmu->type, cpus_next(&pmu->cpus, 0))
+                           : machine_count_counters(0, -1);
 }
 
 static PRINTF_LIKE(2) void print_row(const char *label, const char *format, ...)
@@ -100,7 +113,7 @@ static void print_pmus(const struct pmus *pmus)
     puts("\nPMUs");
     ARRAY_EACH(pmu, pmus->list) {
         char cpus[CPU_LIST_SIZE] = "all";
-        unsigned counters = abilities_count_counters(pmu);
+        unsigned counters = count_counters(pmu);
         char *names = pmu->uncore ? uncore : others;
         if (pmu->has_cpus)
             cpus_format(&pmu->cpus, cpus, sizeof cpus);
@@ -108,8 +121,11 @@ static void print_pmus(const struct pmus *pmus)
             print_row("Core", "%s, %u general counters, CPUs: %s", pmu->name, counters, cpus);
         else if (pmu->core)
             print_row("Core", "%s, CPUs: %s", pmu->name, cpus);
-        else
+        else if (pmu_box_count(pmus, pmu) == 1)
             text_append(names, sizeof others, "%s%s", names[0] ? ", " : "", pmu->name);
+        else if (pmu_box_count(pmus, pmu))
+            text_append(names, sizeof others, "%s%zu x %.*s", names[0] ? ", " : "",
+                        pmu_box_count(pmus, pmu), (int)pmu_family_length(pmu), pmu->name);
     }
     if (!pmus->core_count)
         print_row("Core", "none");
@@ -187,7 +203,7 @@ static json_t *describe_pmus(const struct pmus *pmus)
         json_array_append_new(list, json_pack("{so so ss ss? so}", "name", json_text(pmu->name),
                                               "type", json_count(pmu->type), "kind", pmu_kind(pmu),
                                               "cpus", pmu->has_cpus ? cpus : NULL, "counters",
-                                              count_if_known(abilities_count_counters(pmu))));
+                                              count_if_known(count_counters(pmu))));
     }
     return list;
 }
@@ -241,6 +257,8 @@ static int run_info(struct options *options)
         error_set_fix(&error, "`pmutop list PATTERN` describes events");
         return print_error(&error);
     }
+    if (((const struct info_options *)options)->check)
+        return run_check(options);
     struct facts facts;
     machine_load(&facts.machine, "/sys");
     catalog_open(&facts.catalog, "/sys");
@@ -252,13 +270,21 @@ static int run_info(struct options *options)
     return listing_finish();
 }
 
+static const struct option_group own_options = {
+    NULL, (const struct option_row[]){{0, "check", NULL, option_set_flag,
+                                       offsetof(struct info_options, check),
+                                       "try the default events on workloads with known answers"},
+                                      {0}}};
+
 const struct cli_command info_command = {
     .name = "info",
     .usage = "info [OPTIONS]",
     .summary = "Describes the machine, what can be measured on it, and how to get the rest",
     .examples = "  pmutop info\n"
-                "  pmutop info --format json\n",
-    .groups = (const struct option_group *const[]){&listing_options, &help_options, NULL},
-    .options_size = sizeof(struct options),
+                "  pmutop info --format json\n"
+                "  pmutop info --check\n",
+    .groups =
+        (const struct option_group *const[]){&listing_options, &own_options, &help_options, NULL},
+    .options_size = sizeof(struct info_options),
     .run = run_info,
 };

@@ -1,10 +1,12 @@
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
-enum { FIRST_LONG_CODE = 256, DEFAULT_MEMORY = 128 * 1024 * 1024 };
+enum { FIRST_LONG_CODE = 256 };
 
 /* A command's tables, as getopt_long() wants them. */
 struct grammar {
@@ -110,7 +112,8 @@ struct options *options_parse(const struct cli_command *command, int argc, char 
                               struct error *error)
 {
     struct options *options = memory_zeroed(1, command->options_size);
-    options->sampling.memory_bytes = DEFAULT_MEMORY;
+    options->sampling.memory_bytes = sampling_default_budget(
+        (size_t)get_nprocs(), (size_t)get_phys_pages() * (size_t)getpagesize());
     options->query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
     options->children = CHILDREN_SHOWN;
     if (read_words(command, argc, argv, options, error) &&

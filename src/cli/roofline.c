@@ -85,6 +85,7 @@ static bool count_command(const struct options *options, const struct machine *m
         return false;
     plan_settle(&plan, false, error); /* with no counters there is still the time */
     plan_join_metrics(&plan, NULL);
+    plan_fit_groups(&plan);
     if (!meter_open(&meter,
                     &(struct meter_request){.target = &target, .plan = &plan, .machine = machine},
                     error))

@@ -49,6 +49,7 @@ static bool open_target(struct stat_job *job, struct target *target, struct erro
                      error))
         return false;
     plan_join_metrics(&job->plan, &job->options->common.config.metrics);
+    plan_fit_groups(&job->plan);
     return true;
 }
 
@@ -162,6 +163,7 @@ static bool run_once(struct stat_job *job, struct counts *counts, struct error *
     command_end(&target.command, job->ending_signal ? job->ending_signal : SIGTERM);
     counts->exit_status = own_status ? (double)target.command.status : NAN;
     add_usage(&target, counts);
+    meter_note_unwatched(&meter, counts);
     return true;
 }
 

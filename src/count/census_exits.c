@@ -224,7 +224,8 @@ static void scale_tallies(const struct plan *plan, struct account *account)
                               tally->running_ns / MAX(parts_on_a_cpu, 1)};
         if (!tally->measured)
             continue;
-        if (!event_is_hardware(event))
+        /* Time on a core type that lacks the event is no time without a counter. */
+        if (!event_is_hardware(event) || (event->parts[0].cpus && !event_core_types(event)))
             sum.enabled_ns = sum.running_ns;
         *tally = (struct count_tally){0};
         tally_add_reading(tally, sum);

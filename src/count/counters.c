@@ -43,6 +43,15 @@ static void place_inside(struct perf_event_attr *attr, const struct event *event
     }
 }
 
+/* A program that counts itself has the use of all its descriptors. */
+static int open_placed(const struct counters *counters, struct perf_event_attr *attr, int cpu,
+                       int leader)
+{
+    const struct placement *placement = &counters->placement;
+    return (placement->inside ? event_open : event_open_sparing)(attr, placement->scope, cpu,
+                                                                 leader);
+}
+
 /* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */
 static size_t find_leader(const struct counters *counters, const struct planned *planned,
                           size_t part)
@@ -68,8 +77,8 @@ static bool open_part(struct counters *counters, size_t event, size_t part, stru
         place(&attr, counters, leader == own);
         if (placement->inside)
             place_inside(&attr, &planned->event);
-        int descriptor = event_open(&attr, placement->scope, placement->cpu,
-                                    leader == own ? -1 : counters->list.items[leader].descriptor);
+        int descriptor = open_placed(counters, &attr, placement->cpu,
+                                     leader == own ? -1 : counters->list.items[leader].descriptor);
         if (descriptor >= 0) {
             ARRAY_PUSH(counters->list, (struct counter){descriptor, event, part, .leader = leader});
             if (placement->inside && !attr.sample_period && event_is_hardware(&planned->event))
@@ -81,15 +90,38 @@ static bool open_part(struct counters *counters, size_t event, size_t part, stru
     }
 }
 
-static bool open_presence(struct counters *counters, struct error *error)
+static bool open_presence(struct counters *counters, int cpu, struct error *error)
 {
     struct perf_event_attr attr = event_dummy_attr();
     place(&attr, counters, true);
     attr.read_format = TIMES;
-    int descriptor = event_open(&attr, counters->placement.scope, counters->placement.cpu, -1);
+    int descriptor = open_placed(counters, &attr, cpu, -1);
     if (descriptor < 0)
         return fail_system(error, "cannot follow thread %d", counters->placement.scope.id);
-    ARRAY_PUSH(counters->presence, (struct counter){.descriptor = descriptor});
+    ARRAY_PUSH(counters->presence, (struct presence){{.descriptor = descriptor}, cpu, 0});
+    return true;
+}
+
+/* A task's time where an event cannot count must not pass for time without a counter. */
+static bool open_presences(struct counters *counters, struct error *error)
+{
+    const struct placement *placement = &counters->placement;
+    struct cpus places = {{0}};
+    if (placement->scope.kind != SCOPE_TASK || placement->exit_records)
+        return true;
+    if (placement->cpu >= 0)
+        cpus_add(&places, placement->cpu);
+    ARRAY_EACH(counter, counters->list) {
+        const struct event *event = &planned_of(counters, counter)->event;
+        const struct cpus *own = event->parts[counter->part].cpus;
+        counter->on_some_cores = placement->cpu < 0 && own && !event_core_types(event);
+        for (int cpu = -1; counter->on_some_cores && (cpu = cpus_next(own, cpu + 1)) >= 0;)
+            cpus_add(&places, cpu);
+    }
+    CPUS_EACH(cpu, &places) {
+        if (!open_presence(counters, cpu, error) && error->code != ENODEV)
+            return false;
+    }
     return true;
 }
 
@@ -106,9 +138,7 @@ bool counters_open(struct counters *counters, const struct plan *plan, struct pl
             if (placement.cpu < 0 || event_part_runs_on(&event->parts[part], placement.cpu))
                 opened = open_part(counters, i, part, error);
     }
-    if (opened && placement.scope.kind == SCOPE_TASK && placement.cpu >= 0 &&
-        !placement.exit_records)
-        opened = open_presence(counters, error);
+    opened = opened && open_presences(counters, error);
     if (!opened)
         counters_close(counters);
     return opened;
@@ -121,7 +151,7 @@ void counters_enable(const struct counters *counters, bool on)
         if (counters->list.items[i].leader == i)
             ioctl(counters->list.items[i].descriptor, request, 0);
     ARRAY_EACH(presence, counters->presence)
-        ioctl(presence->descriptor, request, 0);
+        ioctl(presence->counter.descriptor, request, 0);
 }
 
 /* A pinned event that lost its counter reads as the end of a file: time passes, and it is unseen.
@@ -162,6 +192,14 @@ struct reading counter_take_difference(struct counter *counter)
                             now.running_ns - MIN(before.running_ns, now.running_ns)};
 }
 
+static uint64_t time_where_it_counts(const struct counters *counters, const struct event *event)
+{
+    uint64_t sum_ns = 0;
+    ARRAY_EACH(presence, counters->presence)
+        sum_ns += event_runs_on(event, presence->cpu) ? presence->recent_ns : 0;
+    return sum_ns;
+}
+
 /* A task's time on one core type looks like multiplexing to the other's counter, so the parts are
  * added before they are scaled. Returns how many counters the event has. */
 static size_t account_core_types(struct counters *counters, size_t first, struct count_tally *tally)
@@ -180,15 +218,16 @@ static size_t account_core_types(struct counters *counters, size_t first, struct
         sum.enabled_ns = MAX(sum.enabled_ns, part.enabled_ns);
         sum.running_ns += new_type ? part.running_ns : 0;
     }
+    if (list[first].on_some_cores)
+        sum.enabled_ns = time_where_it_counts(counters, &planned_of(counters, &list[first])->event);
     tally_add_reading(tally, sum);
     return count;
 }
 
 static void account(struct counters *counters, struct count_tally *tallies)
 {
-    uint64_t present_ns = UINT64_MAX;
     ARRAY_EACH(presence, counters->presence)
-        present_ns = counter_take_difference(presence).running_ns;
+        presence->recent_ns = counter_take_difference(&presence->counter).running_ns;
     for (size_t i = 0; i < counters->list.count;) {
         struct counter *counter = &counters->list.items[i];
         const struct event *event = &planned_of(counters, counter)->event;
@@ -197,8 +236,9 @@ static void account(struct counters *counters, struct count_tally *tallies)
             continue;
         }
         struct reading difference = counter_take_difference(counter);
-        if (counters->presence.count)
-            difference.enabled_ns = event_is_hardware(event) ? present_ns : difference.running_ns;
+        if (counters->presence.count && counters->placement.cpu >= 0)
+            difference.enabled_ns = event_is_hardware(event) ? time_where_it_counts(counters, event)
+                                                             : difference.running_ns;
         tally_add_reading(&tallies[counter->event], difference);
         i++;
     }
@@ -207,7 +247,7 @@ static void account(struct counters *counters, struct count_tally *tallies)
 void counters_fetch(struct counters *counters)
 {
     ARRAY_EACH(presence, counters->presence)
-        read_alone(presence);
+        read_alone(&presence->counter);
     for (size_t i = 0; i < counters->list.count; i++) {
         if (!reads_groups(counters))
             read_alone(&counters->list.items[i]);
@@ -240,6 +280,8 @@ __attribute__((flatten)) void counters_read_inside(struct counters *counters,
     for (size_t i = 0; i < counters->list.count; i++)
         if (counters->list.items[i].leader == i && !read_group_registers(counters, i))
             read_group(counters, i);
+    ARRAY_EACH(presence, counters->presence)
+        read_alone(&presence->counter);
     account(counters, tallies);
 }
 
@@ -250,7 +292,7 @@ void counters_close(struct counters *counters)
         close(counter->descriptor);
     }
     ARRAY_EACH(presence, counters->presence)
-        close(presence->descriptor);
+        close(presence->counter.descriptor);
     ARRAY_FREE(counters->list);
     ARRAY_FREE(counters->presence);
 }

@@ -22,14 +22,21 @@ struct counter {
     size_t leader; /* a counter; itself if it leads */
     struct reading now, before;
     struct perf_event_mmap_page *page; /* where it can be read without a system call */
+    bool on_some_cores;                /* it follows a task, and some core types lack its event */
+};
+
+/* How long a task was on one CPU. */
+struct presence {
+    struct counter counter;
+    int cpu;
+    uint64_t recent_ns; /* between the last two readings */
 };
 
 struct counters {
     const struct plan *plan; /* outlives the set */
     struct placement placement;
     ARRAY(struct counter) list;
-    /* For a task on one CPU: how long it was there, as its time elsewhere is not multiplexing. */
-    ARRAY(struct counter) presence;
+    ARRAY(struct presence) presence; /* for a task whose events count on some CPUs only */
 };
 
 /* They start disabled. A task that is gone gives ESRCH. */

@@ -103,6 +103,10 @@ bool meter_open(struct meter *meter, const struct meter_request *request, struct
         if (planned->event.whole_machine && request->target->kind != TARGET_SYSTEM)
             notes_set(&meter->notes, "sockets", "%s counts whole sockets, whatever runs there",
                       planned->event.name);
+        if (planned->event.only_on[0])
+            notes_set(&meter->notes, planned->event.name,
+                      "%s is counted on %s only: the other cores lack it", planned->event.name,
+                      planned->event.only_on);
     }
     ARRAY_EACH(planned, request->plan->events) {
         if (planned->reason[0] && powercap_domain_of(planned->event.name) >= 0 &&
@@ -292,6 +296,27 @@ void meter_take(struct meter *meter, bool last, struct counts *counts)
     ARRAY_EACH(note, meter->notes.list)
         notes_set(&counts->notes, note->topic, "%s", note->text);
     notes_free(&meter->notes); /* each is told once */
+}
+
+void meter_note_unwatched(const struct meter *meter, struct counts *counts)
+{
+    const double noticeable_s = 0.05;
+    const struct target *target = meter->request.target;
+    uint64_t watched_ns = 0;
+    if (target->kind != TARGET_COMMAND || target->has_cpus || !meter->sets.count)
+        return;
+    ARRAY_EACH(set, meter->sets) {
+        for (size_t i = 0; !set->placement.sockets && i < set->list.count; i++)
+            watched_ns = MAX(watched_ns, set->list.items[i].now.enabled_ns);
+    }
+    if (watched_ns && command_is_shielded(&target->command) &&
+        seconds_from_ns(watched_ns) < noticeable_s)
+        notes_set(&counts->notes, "unwatched", "%s was not counted: " SHIELDED_REASON,
+                  text_base_name(target->command.name));
+    else if (watched_ns && counts->user_s > 1.25 * seconds_from_ns(watched_ns) + noticeable_s)
+        notes_set(&counts->notes, "unwatched",
+                  "only %.2f s of the command's %.2f s were counted: " SHIELDED_REASON,
+                  seconds_from_ns(watched_ns), counts->user_s + counts->system_s);
 }
 
 void meter_close(struct meter *meter)

@@ -33,4 +33,7 @@ uint64_t meter_period_ns(const struct meter *meter);
 void meter_poll(struct meter *meter);
 /* What has been counted since the start or the last call. The caller frees the counts. */
 void meter_take(struct meter *meter, bool last, struct counts *counts);
+/* For a command that has ended, with its times in the counts: says so if the kernel took the
+ * counters from it or its children. */
+void meter_note_unwatched(const struct meter *meter, struct counts *counts);
 void meter_close(struct meter *meter);

@@ -1,10 +1,12 @@
 #include "count/plan.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
-/* With the watchdog on one counter, a larger group might open and yet never run. */
+/* A larger group would take most counters, and leave the others few turns. */
 enum { LARGEST_OWN_GROUP = 4 };
 
 bool plan_add(struct plan *plan, struct catalog *catalog, const char *list, struct error *error)
@@ -38,9 +40,7 @@ bool plan_add_leniently(struct plan *plan, struct catalog *catalog, const char *
 
 struct planned planned_missing(const char *name, const char *reason)
 {
-    struct planned planned = {
-        .event = {.parts = {{{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}, NULL}}, .part_count = 1}};
-    text_copy(planned.event.name, sizeof planned.event.name, name);
+    struct planned planned = {.event = event_dummy(name)};
     text_copy(planned.reason, sizeof planned.reason, reason);
     return planned;
 }
@@ -64,6 +64,67 @@ void plan_join(struct plan *plan, size_t one, size_t other)
     ARRAY_EACH(planned, plan->events) {
         if (planned->group == merged)
             planned->group = kept;
+    }
+}
+
+struct descriptors {
+    ARRAY(int) list;
+};
+
+static void descriptors_close(struct descriptors *descriptors)
+{
+    while (descriptors->list.count)
+        close(descriptors->list.items[--descriptors->list.count]);
+    ARRAY_FREE(descriptors->list);
+}
+
+/* Opens the parts of a group for one core type on our own thread. Returns false if one does not. */
+static bool open_pinned(const struct plan *plan, size_t group, const struct cpus *core_type,
+                        struct descriptors *descriptors)
+{
+    ARRAY_EACH(planned, plan->events) {
+        for (size_t part = 0; planned->group == group && part < planned->event.part_count; part++) {
+            if (planned->event.parts[part].cpus != core_type)
+                continue;
+            struct perf_event_attr attr = event_attr(&planned->event, part);
+            int leader = descriptors->list.count ? descriptors->list.items[0] : -1;
+            attr.pinned = attr.disabled = leader < 0;
+            attr.precise_ip = 0;
+            int descriptor = event_open(&attr, (struct scope){SCOPE_TASK, 0}, -1, leader);
+            if (descriptor < 0)
+                return false;
+            ARRAY_PUSH(descriptors->list, descriptor);
+        }
+    }
+    return true;
+}
+
+/* A pinned group that finds no room reads as the end of a file. One that does not even open is
+ * split when it is opened in earnest. */
+static bool finds_room(const struct plan *plan, size_t group)
+{
+    const struct event *first = &plan->events.items[group].event;
+    bool found = true;
+    for (size_t part = 0; found && part < first->part_count; part++) {
+        CLEANUP(descriptors_close) struct descriptors descriptors = {0};
+        uint64_t value;
+        if (open_pinned(plan, group, first->parts[part].cpus, &descriptors) &&
+            ioctl(descriptors.list.items[0], PERF_EVENT_IOC_ENABLE, 0) == 0)
+            found = read(descriptors.list.items[0], &value, sizeof value) != 0;
+    }
+    return found;
+}
+
+void plan_fit_groups(struct plan *plan)
+{
+    AUTO_FREE bool *fits = memory_zeroed(plan->events.count, sizeof *fits);
+    for (size_t i = plan->events.count; i-- > 0;) {
+        struct planned *planned = &plan->events.items[i];
+        size_t group = planned->group;
+        if (group == i || !may_be_joined(planned) || fits[group])
+            continue;
+        fits[group] = finds_room(plan, group);
+        planned->group = fits[group] ? group : i;
     }
 }
 

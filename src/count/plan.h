@@ -28,6 +28,9 @@ bool plan_add_leniently(struct plan *plan, struct catalog *catalog, const char *
 struct planned planned_missing(const char *name, const char *reason);
 /* Puts two hardware events on the counters together, if that keeps their group small. */
 void plan_join(struct plan *plan, size_t one, size_t other);
+/* Takes events out of the groups that were joined until each can run beside what holds counters for
+ * good, as the NMI watchdog does. Opening does not tell: it assumes that all are free. */
+void plan_fit_groups(struct plan *plan);
 /* Tries each event, for whole CPUs or for tasks. Fails only if rights allow none of them. */
 bool plan_settle(struct plan *plan, bool whole_cpus, struct error *error);
 void plan_free(struct plan *plan);

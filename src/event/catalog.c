@@ -10,13 +10,14 @@
 
 void catalog_open(struct catalog *catalog, const char *sysfs)
 {
-    *catalog = (struct catalog){.tracefs = -1};
+    *catalog = (struct catalog){.is_ours = text_equal(sysfs, "/sys"), .tracefs = -1};
     pmus_load(&catalog->pmus, sysfs);
 }
 
 void catalog_close(struct catalog *catalog)
 {
     pmus_free(&catalog->pmus);
+    pool_free(&catalog->parts);
     cleanup_descriptor(&catalog->tracefs);
 }
 

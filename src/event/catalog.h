@@ -9,6 +9,8 @@
 
 struct catalog {
     struct pmus pmus;
+    struct pool parts; /* of the events that have been parsed */
+    bool is_ours;      /* it describes this machine, so its events can be tried */
     bool tracefs_tried;
     int tracefs; /* opened on first use */
     int tracefs_errno;

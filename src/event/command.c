@@ -1,13 +1,19 @@
 #include "event/command.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { GRACE_MS = 1000 };
 
@@ -108,4 +114,26 @@ void command_end(struct command *command, int signal)
         kill(whom, SIGKILL);
         reap(command, 0);
     }
+}
+
+static bool is_shielded(const char *path, const struct stat *status)
+{
+    return (status->st_mode & S_ISUID && status->st_uid != getuid()) ||
+           (status->st_mode & S_ISGID && status->st_gid != getgid()) || access(path, R_OK) != 0 ||
+           (getuid() && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+bool command_is_shielded(const struct command *command)
+{
+    const char *search = getenv("PATH");
+    AUTO_FREE char *folders =
+        memory_copy_string(search && !strchr(command->name, '/') ? search : "");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        char path[PATH_MAX];
+        struct stat status;
+        text_format(path, sizeof path, "%s%s%s", folder, *folder ? "/" : "", command->name);
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return is_shielded(path, &status);
+    }
+    return false;
 }

@@ -7,6 +7,11 @@
 
 #include "base/error.h"
 
+#define SHIELDED_REASON                                                                            \
+    "the kernel takes the events from a program that is setuid or setgid, has capabilities, or "   \
+    "is "                                                                                          \
+    "unreadable"
+
 struct command_setup {
     char *const *argv;
     int streams[3];   /* replacements for descriptors 0 to 2; -1 leaves one as it is */
@@ -31,5 +36,8 @@ bool command_fork(struct command *command, const struct command_setup *setup, st
 /* Returns once the exec has happened. If it failed, `status` is 126 or 127. */
 bool command_release(struct command *command, struct error *error);
 bool command_has_ended(struct command *command);
+/* Whether its file gives it other rights than ours, or cannot be read: the kernel takes the events
+ * from such a program. */
+bool command_is_shielded(const struct command *command);
 /* Ends the command if it still runs: by `signal`, and by force if that is ignored. */
 void command_end(struct command *command, int signal);

@@ -3,6 +3,31 @@
 #include "base/text.h"
 #include "event/waiting.h"
 
+struct event event_dummy(const char *name)
+{
+    static const struct event_part dummy = {{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}, NULL};
+    struct event event = {.parts = &dummy, .part_count = 1};
+    text_copy(event.name, sizeof event.name, name);
+    return event;
+}
+
+void event_add_parts(struct event *event, struct pool *pool, const struct event_part *parts,
+                     size_t count)
+{
+    size_t total = event->part_count + count;
+    AUTO_FREE struct event_part *all = memory_zeroed(total, sizeof *all);
+    for (size_t i = 0; i < total; i++) { /* by field, so that equal lists are equal bytes */
+        const struct event_part *part =
+            i < event->part_count ? &event->parts[i] : &parts[i - event->part_count];
+        all[i].code.type = part->code.type;
+        memcpy(all[i].code.config, part->code.config, sizeof part->code.config);
+        all[i].cpus = part->cpus;
+    }
+    uint32_t id = pool_intern(pool, 0, all, total * sizeof *all);
+    event->parts = pool->entries.items[id].data;
+    event->part_count = total;
+}
+
 enum event_role event_role(const struct perf_event_attr *attr)
 {
     uint32_t config = (uint32_t)attr->config; /* the upper half names a hybrid CPU's PMU */
@@ -65,6 +90,32 @@ bool event_is_off_cpu(const struct event *event)
 bool event_part_runs_on(const struct event_part *part, int cpu)
 {
     return !part->cpus || cpus_has(part->cpus, cpu);
+}
+
+bool event_runs_on(const struct event *event, int cpu)
+{
+    for (size_t part = 0; part < event->part_count; part++)
+        if (event_part_runs_on(&event->parts[part], cpu))
+            return true;
+    return false;
+}
+
+size_t event_core_types(const struct event *event)
+{
+    struct cpus online;
+    size_t types = 0;
+    cpus_online(&online);
+    CPUS_EACH(cpu, &online) {
+        if (!event_runs_on(event, cpu))
+            return 0;
+    }
+    for (size_t part = 0; part < event->part_count; part++) {
+        size_t first = 0;
+        while (event->parts[first].cpus != event->parts[part].cpus)
+            first++;
+        types += first == part;
+    }
+    return types;
 }
 
 bool event_same(const struct event *left, const struct event *right)

@@ -2,13 +2,14 @@
  * into the catalog that they were parsed with. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdint.h>
 
 #include "base/array.h"
 #include "base/cpus.h"
+#include "base/pool.h"
+#include "event/kernel.h"
 
-enum { EVENT_NAME_SIZE = 160, EVENT_MAX_PARTS = 32, MAX_EVENTS = 1024 };
+enum { EVENT_NAME_SIZE = 160, MAX_EVENTS = 1024 };
 
 struct event_code {
     uint32_t type;
@@ -28,6 +29,7 @@ struct event_modifiers {
     bool pinned;
     bool levels_given;    /* by :u, :k or :h, so that falling back to user space would be wrong */
     bool precise_at_most; /* :P, or our own choice: less precision is not worth a note */
+    bool precise_by_default; /* so it is given up where stacks are copied, which come later */
     unsigned precise;
 };
 
@@ -35,7 +37,7 @@ struct preset_recipe;
 
 struct event {
     char name[EVENT_NAME_SIZE];
-    struct event_part parts[EVENT_MAX_PARTS];
+    const struct event_part *parts;
     size_t part_count;
     struct event_modifiers modifiers;
     bool joins_previous;        /* in a {group}, after its leader */
@@ -43,6 +45,7 @@ struct event {
     uint64_t period, frequency; /* from period= and freq= terms; 0 for the session's */
     double scale;               /* of a count, into `unit`; 0 for none */
     char unit[32];
+    char only_on[64]; /* the core types that have it, if others lack it; else empty */
     const struct preset_recipe *recipe; /* what stands for a PAPI preset here; else NULL */
 };
 
@@ -60,6 +63,12 @@ enum event_role {
     ROLE_WAITING,     /* nanoseconds blocked: off-cpu */
 };
 
+/* Of the one part that counts nothing. */
+struct event event_dummy(const char *name);
+/* The new list of parts is kept in the pool. */
+void event_add_parts(struct event *event, struct pool *pool, const struct event_part *parts,
+                     size_t count);
+
 enum event_role event_role(const struct perf_event_attr *attr);
 /* A counting event that is disabled, or waits for its leader. */
 struct perf_event_attr event_attr(const struct event *event, size_t part);
@@ -67,6 +76,9 @@ bool event_is_hardware(const struct event *event);
 bool event_is_tracepoint(const struct event *event);
 bool event_is_off_cpu(const struct event *event);
 bool event_part_runs_on(const struct event_part *part, int cpu);
+bool event_runs_on(const struct event *event, int cpu);
+/* How many core types it is opened for; 0 if they leave some CPUs out. */
+size_t event_core_types(const struct event *event);
 bool event_same(const struct event *left, const struct event *right);
 /* How many events from `first` on form its group; 1 for an event alone. */
 size_t event_group_size(const struct event_list *list, size_t first);

@@ -68,6 +68,13 @@ static struct machine_id identify(const char *text)
     return id;
 }
 
+struct machine_id machine_identify(const char *sysfs)
+{
+    char text[PROC_TEXT_SIZE];
+    file_read(text, sizeof text, "%s/../proc/cpuinfo", sysfs);
+    return identify(text);
+}
+
 static void load_model(struct machine *machine, const char *sysfs)
 {
     char text[PROC_TEXT_SIZE];

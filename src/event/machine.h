@@ -40,6 +40,7 @@ struct machine {
 
 /* `sysfs` is "/sys", or a tree that describes another machine; "proc" is looked for beside it. */
 void machine_load(struct machine *machine, const char *sysfs);
+struct machine_id machine_identify(const char *sysfs);
 void machine_free(struct machine *machine);
 
 /* NULL if the CPU is not online. */

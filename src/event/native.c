@@ -33,7 +33,7 @@ static bool describe_event(int index, pfm_event_info_t *info)
     return pfm_get_event_info(index, PFM_OS_PERF_EVENT, info) == PFM_SUCCESS;
 }
 
-enum native_result native_lookup(const struct pmus *pmus, const char *name, struct event *event,
+enum native_result native_lookup(struct catalog *catalog, const char *name, struct event *event,
                                  struct error *error)
 {
     struct perf_event_attr attr = {.size = sizeof attr};
@@ -47,15 +47,14 @@ enum native_result native_lookup(const struct pmus *pmus, const char *name, stru
         error_set(error, true, 0, "cannot use the event '%s': %s", name, pfm_strerror(status));
         return NATIVE_MALFORMED;
     }
-    event->part_count = 1;
-    event->parts[0].code =
-        (struct event_code){attr.type, {attr.config, attr.config1, attr.config2}};
-    ARRAY_EACH(pmu, pmus->list) {
+    struct event_part part = {{attr.type, {attr.config, attr.config1, attr.config2}}, NULL};
+    ARRAY_EACH(pmu, catalog->pmus.list) {
         if (pmu->type == attr.type && pmu->has_cpus) {
-            event->parts[0].cpus = &pmu->cpus;
+            part.cpus = &pmu->cpus;
             event->whole_machine = pmu->uncore;
         }
     }
+    event_add_parts(event, &catalog->parts, &part, 1);
     if (!event->whole_machine) {
         event->modifiers.exclude_user = attr.exclude_user;
         event->modifiers.exclude_kernel = attr.exclude_kernel;

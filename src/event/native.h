@@ -3,13 +3,12 @@
 #pragma once
 
 #include "base/error.h"
-#include "event/entry.h"
-#include "event/pmu.h"
+#include "event/catalog.h"
 
 enum native_result { NATIVE_UNKNOWN, NATIVE_MALFORMED, NATIVE_FOUND };
 
-/* Sets the event's parts and levels. Only NATIVE_MALFORMED fills in the error. */
-enum native_result native_lookup(const struct pmus *pmus, const char *name, struct event *event,
+/* Sets the event's part and levels. Only NATIVE_MALFORMED fills in the error. */
+enum native_result native_lookup(struct catalog *catalog, const char *name, struct event *event,
                                  struct error *error);
 void native_each(event_visitor *visit, void *context);
 

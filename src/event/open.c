@@ -7,9 +7,28 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "event/arm_codes.h"
 #include "event/rights.h"
 #include "event/syscall.h"
 #include "event/waiting.h"
+
+#ifdef __aarch64__
+enum { IS_ARM = 1 };
+#else
+enum { IS_ARM = 0 };
+#endif
+
+/* Before Linux 6.6, Arm's driver knows no generic event that names a core type, not even cycles. */
+static bool refuses_core_types(const struct perf_event_attr *attr)
+{
+    struct perf_event_attr cycles = event_dummy_attr();
+    cycles.type = PERF_TYPE_HARDWARE;
+    cycles.config = attr->config & ~(uint64_t)PERF_HW_EVENT_MASK;
+    AUTO_CLOSE int descriptor = perf_syscall_open(&cycles, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    bool refuses = descriptor < 0 && errno == ENOENT;
+    errno = ENOENT;
+    return refuses;
+}
 
 static int open_once(const struct perf_event_attr *attr, struct scope scope, int cpu, int leader)
 {
@@ -19,13 +38,14 @@ static int open_once(const struct perf_event_attr *attr, struct scope scope, int
     pid_t pid = scope.kind == SCOPE_EVERYONE ? -1 : scope.id;
     int descriptor = perf_syscall_open(attr, pid, cpu, leader, flags);
     bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    if (descriptor >= 0 || errno != ENOENT || !generic || cpu < 0 ||
-        !(attr->config >> PERF_PMU_TYPE_SHIFT))
+    if (descriptor >= 0 || errno != ENOENT || !generic || !(attr->config >> PERF_PMU_TYPE_SHIFT))
         return descriptor;
-    /* Before Linux 6.6, Arm's driver cannot be asked for a core type. The CPU implies one. */
-    struct perf_event_attr plain = *attr;
-    plain.config &= PERF_HW_EVENT_MASK;
-    return perf_syscall_open(&plain, pid, cpu, leader, flags);
+    struct perf_event_attr other = *attr;
+    if (cpu >= 0) /* the CPU implies the core type */
+        other.config &= PERF_HW_EVENT_MASK;
+    else if (!IS_ARM || !refuses_core_types(attr) || !arm_code_for(&other))
+        return -1;
+    return perf_syscall_open(&other, pid, cpu, leader, flags);
 }
 
 /* Newest feature first. False when nothing is left to drop. */
@@ -58,6 +78,20 @@ int event_open(struct perf_event_attr *attr, struct scope scope, int cpu, int le
         if (descriptor >= 0 || !precise || errno == EMFILE || errno == ESRCH)
             return descriptor;
     }
+}
+
+int event_open_sparing(struct perf_event_attr *attr, struct scope scope, int cpu, int leader)
+{
+    enum { SPARED = 10 };
+    struct rlimit limit = {0};
+    int descriptor = event_open(attr, scope, cpu, leader);
+    /* The kernel gives the lowest free number, so the highest ones stay free. */
+    if (descriptor < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        (rlim_t)descriptor + SPARED < limit.rlim_cur)
+        return descriptor;
+    close(descriptor);
+    errno = EMFILE;
+    return -1;
 }
 
 struct perf_event_attr event_dummy_attr(void)
@@ -120,6 +154,38 @@ bool machine_has_counters(void)
 {
     AUTO_CLOSE int descriptor = event_open_cycles();
     return descriptor >= 0 || !is_unsupported(errno);
+}
+
+/* The kernel refuses a group that needs more counters than there are. */
+static unsigned largest_group(struct perf_event_attr attr, int cpu)
+{
+    int members[64];
+    unsigned count = 0;
+    attr.enable_on_exec = 1; /* or Arm's driver would leave the disabled leader out of its check */
+    while (count < COUNT_OF(members) &&
+           (members[count] = event_open(&attr, (struct scope){SCOPE_TASK, 0}, cpu,
+                                        count ? members[0] : -1)) >= 0) {
+        attr.disabled = 0;
+        count++;
+    }
+    for (unsigned i = count; i-- > 0;)
+        close(members[i]);
+    return count < COUNT_OF(members) ? count : 0;
+}
+
+unsigned machine_count_counters(uint32_t pmu_type, int cpu)
+{
+    /* No CPU has a fixed counter for the first. */
+    static const uint64_t events[] = {PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS};
+    struct perf_event_attr attr = event_dummy_attr();
+    unsigned count = 0;
+    attr.type = PERF_TYPE_HARDWARE;
+    attr.exclude_guest = 1;
+    for (size_t i = 0; !count && i < COUNT_OF(events); i++) {
+        attr.config = events[i] | (uint64_t)pmu_type << PERF_PMU_TYPE_SHIFT;
+        count = largest_group(attr, cpu);
+    }
+    return count;
 }
 
 const char *machine_counters_missing_reason(void)

@@ -18,6 +18,10 @@ struct scope {
  * so that the next CPU takes one attempt. */
 int event_open(struct perf_event_attr *attr, struct scope scope, int cpu, int leader);
 
+/* The same, but fails with EMFILE while a few descriptors are still free: naming code and writing
+ * the results need them. */
+int event_open_sparing(struct perf_event_attr *attr, struct scope scope, int cpu, int leader);
+
 /* An event that counts nothing and needs the fewest rights. */
 struct perf_event_attr event_dummy_attr(void);
 
@@ -35,6 +39,10 @@ int event_open_cycles(void);
 bool machine_has_counters(void);
 /* Why not, in a few words. */
 const char *machine_counters_missing_reason(void);
+
+/* How many events of any kind a core type counts at once; 0 if that cannot be learnt. `pmu_type` is
+ * 0, and `cpu` -1, for whichever runs the caller. */
+unsigned machine_count_counters(uint32_t pmu_type, int cpu);
 
 /* Turns the errno of event_open() into a cause and a fix. Always false. */
 bool event_explain(const struct event *event, const struct perf_event_attr *attr,

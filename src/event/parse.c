@@ -1,12 +1,10 @@
 /* The grammar of event lists; catalog.h declares its entry point. */
-#include <ctype.h>
 #include <errno.h>
 
 #include "base/text.h"
 #include "event/catalog.h"
-#include "event/generic.h"
 #include "event/native.h"
-#include "event/preset.h"
+#include "event/resolve.h"
 #include "event/tracepoint.h"
 
 static const char modifier_letters[] = "ukhIGHpPD";
@@ -57,114 +55,6 @@ static bool apply_modifiers(struct event *event, const char *letters, struct err
     return true;
 }
 
-static void add_part(struct event *event, struct event_code code, const struct pmu *pmu)
-{
-    if (event->part_count < EVENT_MAX_PARTS)
-        event->parts[event->part_count++] =
-            (struct event_part){code, pmu && pmu->has_cpus ? &pmu->cpus : NULL};
-}
-
-/* Without a PMU in its upper half, the kernel would count a hardware event on one core type. */
-static void add_on_every_core_type(const struct pmus *pmus, struct event *event,
-                                   struct event_code code)
-{
-    if (pmus->core_count < 2 || code.type == PERF_TYPE_SOFTWARE) {
-        add_part(event, code, NULL);
-        return;
-    }
-    ARRAY_EACH(pmu, pmus->list) {
-        struct event_code own = code;
-        if (code.type == PERF_TYPE_RAW)
-            own.type = pmu->type;
-        else
-            own.config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
-        if (pmu->core)
-            add_part(event, own, pmu);
-    }
-}
-
-static bool lookup_raw(const char *name, struct event_code *code)
-{
-    if (name[0] != 'r')
-        return false;
-    const char *digits = name + (text_starts_with(name, "r0x") ? 3 : 1);
-    size_t length = strspn(digits, "0123456789abcdefABCDEF");
-    *code = (struct event_code){PERF_TYPE_RAW, {strtoull(digits, NULL, 16)}};
-    return length && length <= 16 && !digits[length];
-}
-
-/* Adds a part for each PMU called `pmu_name` or, when that is NULL, each that has the event. */
-static bool add_pmu_parts(const struct parser *parser, const char *pmu_name, const char *terms,
-                          struct event *event)
-{
-    ARRAY_EACH(pmu, parser->catalog->pmus.list) {
-        if (pmu_name ? !pmu_answers_to(pmu, pmu_name) : !pmu_has_event(pmu, terms))
-            continue;
-        struct event_code code = {.type = pmu->type};
-        if (!pmu_apply_terms(pmu, terms, &code, event, parser->error))
-            return false;
-        if (parser->catalog->pmus.core_count == 1 && pmu->core && code.type != pmu->type)
-            code.config[0] = (uint32_t)code.config[0];
-        add_part(event, code, pmu);
-        event->whole_machine = pmu->uncore;
-    }
-    return true;
-}
-
-static bool resolve_kernel_name(const struct parser *parser, const char *name, struct event *event)
-{
-    const struct pmus *pmus = &parser->catalog->pmus;
-    struct event_code code;
-    if (generic_lookup(name, &code) || lookup_raw(name, &code)) {
-        add_on_every_core_type(pmus, event, code);
-        return true;
-    }
-    return add_pmu_parts(parser, NULL, name, event);
-}
-
-/* A term must count on every core type, or the sum would silently leave some out. */
-static bool add_preset_term(const struct parser *parser, const char *name, struct event *event)
-{
-    const struct pmus *pmus = &parser->catalog->pmus;
-    struct event term = {0};
-    if (!resolve_kernel_name(parser, name, &term))
-        return false;
-    if (!term.part_count && isupper((unsigned char)name[0]))
-        native_lookup(pmus, name, &term, parser->error);
-    if (term.whole_machine || term.part_count != MAX(pmus->core_count, 1) ||
-        event->part_count + term.part_count > EVENT_MAX_PARTS)
-        return false;
-    for (size_t i = 0; i < term.part_count; i++)
-        event->parts[event->part_count++] = term.parts[i];
-    return true;
-}
-
-static bool resolve_preset(const struct parser *parser, const struct preset *preset,
-                           struct event *event)
-{
-    for (size_t i = 0; i < PRESET_RECIPES && preset->recipes[i].terms; i++) {
-        AUTO_FREE char *terms = memory_copy_string(preset->recipes[i].terms);
-        bool fits = true;
-        event->part_count = 0;
-        event->recipe = &preset->recipes[i];
-        for (char *rest = terms, *term; fits && (term = strsep(&rest, "+"));)
-            fits = add_preset_term(parser, term, event);
-        if (fits)
-            return true;
-    }
-    error_set(parser->error, false, ENOENT, "no event of this CPU fits the preset %s",
-              preset->name);
-    return fail_fix(parser->error, "`pmutop list --available preset` names those that work here");
-}
-
-/* Leaves the event without parts if the name is unknown. */
-static bool resolve_name(const struct parser *parser, const char *name, struct event *event)
-{
-    const struct preset *preset = preset_find(name);
-    return preset ? resolve_preset(parser, preset, event)
-                  : resolve_kernel_name(parser, name, event);
-}
-
 static bool push_event(const struct parser *parser, struct event *event, const char *modifiers)
 {
     if (!apply_modifiers(event, modifiers, parser->error))
@@ -205,14 +95,14 @@ static bool parse_with_terms(const struct parser *parser, char *text, struct eve
     const char *terms = strsep(&text, "/");
     if (!text)
         return fail_usage(parser->error, "the event '%s' lacks its closing '/'", event->name);
-    if (!add_pmu_parts(parser, name, terms, event))
+    if (!resolve_terms(parser->catalog, name, terms, event, parser->error))
         return false;
     if (!event->part_count) {
-        if (!resolve_name(parser, name, event))
+        if (!resolve_name(parser->catalog, name, event, parser->error))
             return false;
         if (!event->part_count)
             return missing_pmu(parser, name, event);
-        if (!pmu_apply_terms(NULL, terms, &event->parts[0].code, event, parser->error))
+        if (!pmu_apply_terms(NULL, terms, &(struct event_code){0}, event, parser->error))
             return false;
     }
     return push_event(parser, event, text + (*text == ':'));
@@ -233,7 +123,8 @@ static void add_tracepoint(void *context, const struct event_entry *entry)
         return;
     text_format(event.name, sizeof event.name, "%s%s%s", entry->name,
                 *expansion->modifiers ? ":" : "", expansion->modifiers);
-    add_part(&event, (struct event_code){PERF_TYPE_TRACEPOINT, {(uint64_t)id}}, NULL);
+    event_add_parts(&event, &expansion->parser->catalog->parts,
+                    &(struct event_part){{PERF_TYPE_TRACEPOINT, {(uint64_t)id}}, NULL}, 1);
     expansion->failed = !push_event(expansion->parser, &event, expansion->modifiers);
 }
 
@@ -267,7 +158,7 @@ static bool parse_named(const struct parser *parser, char *name, struct event *e
     char *colon = strchr(name, ':');
     if (colon)
         *colon = '\0';
-    if (!resolve_name(parser, name, event))
+    if (!resolve_name(parser->catalog, name, event, parser->error))
         return false;
     if (event->part_count)
         return push_event(parser, event, colon ? colon + 1 : "");
@@ -285,7 +176,7 @@ static bool parse_named(const struct parser *parser, char *name, struct event *e
         return false;
     if (parser->list->events.count > before)
         return true;
-    enum native_result result = native_lookup(&parser->catalog->pmus, name, event, parser->error);
+    enum native_result result = native_lookup(parser->catalog, name, event, parser->error);
     if (result == NATIVE_UNKNOWN)
         return unresolved(parser, name);
     return result == NATIVE_FOUND && push_event(parser, event, modifiers);

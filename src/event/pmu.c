@@ -47,8 +47,7 @@ void pmus_free(struct pmus *pmus)
     ARRAY_FREE(pmus->list);
 }
 
-/* The length of a name without the "_N" that tells the boxes of one PMU apart. */
-static size_t family_length(const struct pmu *pmu)
+size_t pmu_family_length(const struct pmu *pmu)
 {
     const char *suffix = strrchr(pmu->name, '_');
     bool numbered =
@@ -56,10 +55,26 @@ static size_t family_length(const struct pmu *pmu)
     return numbered ? (size_t)(suffix - pmu->name) : strlen(pmu->name);
 }
 
+static bool are_alike(const struct pmu *one, const struct pmu *other)
+{
+    size_t length = pmu_family_length(one);
+    return pmu_family_length(other) == length && strncmp(one->name, other->name, length) == 0;
+}
+
+size_t pmu_box_count(const struct pmus *pmus, const struct pmu *pmu)
+{
+    size_t count = 0;
+    if (pmu > pmus->list.items && are_alike(pmu - 1, pmu))
+        return 0;
+    while (pmu + count < pmus->list.items + pmus->list.count && are_alike(pmu, pmu + count))
+        count++;
+    return count;
+}
+
 bool pmu_answers_to(const struct pmu *pmu, const char *name)
 {
     char family[sizeof pmu->name];
-    text_copy_span(family, sizeof family, pmu->name, family_length(pmu));
+    text_copy_span(family, sizeof family, pmu->name, pmu_family_length(pmu));
     size_t prefix = text_starts_with(family, "uncore_") ? strlen("uncore_") : 0;
     return fnmatch(name, pmu->name, 0) == 0 || text_equal(name, family) ||
            text_equal(name, family + prefix) || text_equal(name, pmu->name + prefix) ||
@@ -89,9 +104,8 @@ bool pmu_has_event(const struct pmu *pmu, const char *name)
 void pmus_each_event(const struct pmus *pmus, event_visitor *visit, void *context)
 {
     ARRAY_EACH(pmu, pmus->list) {
-        size_t length = family_length(pmu);
-        if (pmu > pmus->list.items && family_length(pmu - 1) == length &&
-            strncmp(pmu->name, pmu[-1].name, length) == 0)
+        size_t length = pmu_family_length(pmu);
+        if (!pmu_box_count(pmus, pmu))
             continue;
         AUTO_CLOSEDIR DIR *events = directory_open_at(AT_FDCWD, "%s/events", pmu->directory);
         for (const char *file; (file = directory_next(events));) {

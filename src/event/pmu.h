@@ -25,6 +25,10 @@ void pmus_load(struct pmus *pmus, const char *sysfs);
 void pmus_free(struct pmus *pmus);
 void pmus_each_event(const struct pmus *pmus, event_visitor *visit, void *context);
 
+/* The length of a name without the "_N" that tells the boxes of one PMU apart. */
+size_t pmu_family_length(const struct pmu *pmu);
+/* For the first of them, their number; and for the others 0. */
+size_t pmu_box_count(const struct pmus *pmus, const struct pmu *pmu);
 /* "imc" and "uncore_imc" both name every uncore_imc_N, and "cpu" names every core PMU. */
 bool pmu_answers_to(const struct pmu *pmu, const char *name);
 bool pmu_has_event(const struct pmu *pmu, const char *name);

@@ -12,6 +12,7 @@
 #define FMA_TWICE "a fused multiply-add counts twice"
 
 #define ZEN_L2 "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:"
+#define ZEN_STALLS "DISPATCH_RESOURCE_STALL_CYCLES_1:"
 #define ZEN_TO_L2 "REQUESTS_TO_L2_GROUP1:"
 /* Its unit masks from bit 0 up: double, then single, for scalars and 128, 256 and 512 bits. From
  * Ice Lake on, libpfm4 combines them by number only. */
@@ -33,7 +34,9 @@ static const struct preset presets[] = {
         {"st_retired", NULL}, {"MEM_UOPS_RETIRED:ALL_STORES", "micro-operations, not instructions"},
         {"LS_DISPATCH:STORE_DISPATCH", SPECULATIVE}}},
     {"PAPI_RES_STL", "Cycles stalled on any resource", {
-        {"RESOURCE_STALLS:ANY", NULL}, {"stalled-cycles-backend", "stalls of the back end"}}},
+        {"RESOURCE_STALLS:ANY", NULL}, {"stalled-cycles-backend", "stalls of the back end"},
+        {ZEN_STALLS "INT_PHY_REG_FILE_RSRC_STALL:LOAD_QUEUE_RSRC_STALL:STORE_QUEUE_RSRC_STALL:"
+            "FP_REG_FILE_RSRC_STALL", "stalls for registers, and for the load and store queues"}}},
     {"PAPI_HW_INT", "Hardware interrupts", {{"HW_INTERRUPTS:RECEIVED", NULL},
         {"INTERRUPT_TAKEN", NULL}}},
 
@@ -49,7 +52,9 @@ static const struct preset presets[] = {
         {"BR_INST_RETIRED:NOT_TAKEN", NULL}}},
 
     {"PAPI_L1_DCA", "Level 1 data cache accesses", {{"l1d_cache", NULL},
-        {"L1-dcache-loads+L1-dcache-stores", BY_CPU}}},
+        {"L1-dcache-loads+L1-dcache-stores", BY_CPU},
+        {"LS_DISPATCH:LD_DISPATCH:STORE_DISPATCH:LD_ST_DISPATCH", SPECULATIVE},
+        {"L1-dcache-loads", BY_CPU}}},
     {"PAPI_L1_DCR", "Level 1 data cache reads", {{"L1-dcache-loads", BY_CPU}}},
     {"PAPI_L1_DCW", "Level 1 data cache writes", {{"L1-dcache-stores", BY_CPU}}},
     {"PAPI_L1_DCM", "Level 1 data cache misses", {{"L1-dcache-load-misses", BY_CPU}}},

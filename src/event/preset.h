@@ -12,7 +12,7 @@ struct preset_recipe {
 
 struct preset {
     const char *name, *description;
-    struct preset_recipe recipes[PRESET_RECIPES]; /* the first whose names the CPU has is taken */
+    struct preset_recipe recipes[PRESET_RECIPES]; /* the first that opens is taken */
 };
 
 /* In any case of letters. NULL if there is none. */

@@ -130,6 +130,28 @@ bool id_list_has(const struct id_list *list, pid_t id)
     return false;
 }
 
+static int compare_ids(const void *left, const void *right)
+{
+    return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
+}
+
+void id_list_sort(struct id_list *list)
+{
+    size_t kept = 0;
+    ARRAY_SORT(list->ids, compare_ids);
+    ARRAY_EACH(id, list->ids) {
+        if (!kept || list->ids.items[kept - 1] != *id)
+            list->ids.items[kept++] = *id;
+    }
+    list->ids.count = kept;
+}
+
+bool id_list_sorted_has(const struct id_list *list, pid_t id)
+{
+    size_t at = ARRAY_PARTITION(list->ids, member, *member < id);
+    return at < list->ids.count && list->ids.items[at] == id;
+}
+
 void id_list_free(struct id_list *list)
 {
     ARRAY_FREE(list->ids);

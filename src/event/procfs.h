@@ -47,4 +47,7 @@ typedef void mapping_visitor(void *context, const struct procfs_mapping *mapping
 void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context);
 
 bool id_list_has(const struct id_list *list, pid_t id);
+/* Ascending, and each id once. */
+void id_list_sort(struct id_list *list);
+bool id_list_sorted_has(const struct id_list *list, pid_t id);
 void id_list_free(struct id_list *list);

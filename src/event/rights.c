@@ -1,9 +1,12 @@
 #include "event/rights.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -80,6 +83,15 @@ bool rights_explain(const char *name, const struct perf_event_attr *attr, struct
     }
     error_set(error, false, code, "the kernel does not permit the event '%s'", name);
     return fail_fix(error, "run with sudo, or choose another event");
+}
+
+bool rights_lock_any_memory(void)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &header, sets);
+    return sets[0].effective & CAP_TO_MASK(CAP_IPC_LOCK) ||
+           file_read_number(2, "/proc/sys/kernel/perf_event_paranoid") < 0;
 }
 
 void rights_raise_limits(void)

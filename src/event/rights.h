@@ -16,5 +16,7 @@ struct rights rights_probe(void);
 bool rights_explain(const char *name, const struct perf_event_attr *attr, struct scope scope,
                     int code, struct error *error);
 
+/* Whether the limits on the locked memory of ring buffers are waived. */
+bool rights_lock_any_memory(void);
 /* Lifts the soft limits on descriptors and locked memory to the hard ones. */
 void rights_raise_limits(void);

@@ -44,6 +44,8 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
                   json_count(result.whole[0].samples), "period", json_count(result.whole[0].period),
                   "lost", json_count(event->lost), "throttled", json_count(event->throttled),
                   "running_pct", 100 * profile_running_share(event));
+    if (!profile_running_is_known(event))
+        json_object_set_new(summary, "running_measured", json_false());
     if (report->query.children != CHILDREN_OFF)
         json_object_set_new(summary, "truncated_pct",
                             json_real(percent_of(result.truncated_period, result.whole[0].period)));

@@ -44,6 +44,7 @@ enum perf_tool_record {
     RECORD_FINISHED_ROUND = 68,
     RECORD_ID_INDEX = 69,
     RECORD_AUXTRACE = 71, /* likewise */
+    RECORD_THREAD_MAP = 73,
     RECORD_EVENT_UPDATE = 78,
     RECORD_FEATURE = 80,
     RECORD_COMPRESSED = 81,

@@ -145,6 +145,8 @@ bool perf_header_absorb(struct perf_header *header, const struct perf_event_head
     }
     if (record->type == RECORD_BUILD_ID) {
         add_build_id(header, (struct span){(const char *)record, record->size});
+    } else if (record->type == RECORD_THREAD_MAP) { /* its length, and then the first thread */
+        header->of_tasks = take_number(&span, 8) && (int32_t)take_number(&span, 8) > 0;
     } else if (record->type == RECORD_FEATURE) {
         uint64_t feature = take_number(&span, 8);
         read_feature(header, feature, span);

@@ -23,6 +23,7 @@ struct recorded_id {
 struct perf_header {
     struct perf_section records;
     bool piped, in_directory;
+    bool of_tasks;     /* its events followed threads, rather than whole CPUs */
     bool unfinished;   /* its writer never got to say where the records end */
     bool features_cut; /* some lie beyond the end of the file */
     ARRAY(struct recorded_event) events;

@@ -147,6 +147,15 @@ void perf_record_lost(struct bytes *out, uint16_t event, uint64_t count)
     end_with_trailer(out, start, &(struct meta){.text = ""}, event);
 }
 
+void perf_record_turns(struct bytes *out, uint16_t event, uint64_t value, struct turns turns)
+{
+    size_t start = perf_record_begin(out, PERF_RECORD_READ, 0);
+    add_pair(out, 0, 0);
+    bytes_add(out, (uint64_t[]){value, turns.enabled_ns, turns.running_ns, event + 1U},
+              4 * sizeof value);
+    end_with_trailer(out, start, &(struct meta){.text = ""}, event);
+}
+
 void perf_record_build_id(struct bytes *out, const struct module *module, const struct build_id *id)
 {
     uint16_t mode = module_is_kernel(module) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;

@@ -6,7 +6,7 @@
 
 #include "format/bytes.h"
 #include "format/perf_data.h"
-#include "sample/record.h"
+#include "sample/batch.h"
 
 /* Returns what perf_record_end() needs to fill in the size. */
 size_t perf_record_begin(struct bytes *out, uint32_t type, uint16_t misc);
@@ -20,5 +20,6 @@ void perf_record_meta(struct bytes *out, const struct meta *meta);
 void perf_record_kernel(struct bytes *out);
 void perf_record_event_name(struct bytes *out, uint16_t event, const char *name);
 void perf_record_lost(struct bytes *out, uint16_t event, uint64_t count);
+void perf_record_turns(struct bytes *out, uint16_t event, uint64_t value, struct turns turns);
 void perf_record_build_id(struct bytes *out, const struct module *module,
                           const struct build_id *id);

@@ -163,7 +163,8 @@ static void describe_events(struct perf_description *description)
 {
     for (size_t id = 0; id < description->session->profile.events.count; id++) {
         struct perf_event_attr attr = *sampler_attr(description->session->sampler, (uint16_t)id);
-        attr.read_format = PERF_FORMAT_ID;
+        attr.read_format =
+            PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
         attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
         attr.sample_regs_user = attr.sample_stack_user = 0;
         attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = id == 0;
@@ -289,9 +290,13 @@ bool recorder_finish(struct recorder *recorder, struct error *error)
     struct profile *profile = &recorder->description.session->profile;
 
     names_wait(&profile->names);
-    for (size_t id = 0; id < profile->events.count; id++)
-        if (profile->events.items[id].lost)
-            perf_record_lost(&recorder->pending, (uint16_t)id, profile->events.items[id].lost);
+    for (uint16_t id = 0; id < profile->events.count; id++) {
+        const struct profile_event *event = &profile->events.items[id];
+        if (event->lost)
+            perf_record_lost(&recorder->pending, id, event->lost);
+        if (event->turns.enabled_ns)
+            perf_record_turns(&recorder->pending, id, event->unscaled_period, event->turns);
+    }
     if (recorder->piped)
         perf_feature_encode(&recorder->description, FEATURE_BUILD_ID, &recorder->pending);
     flush_records(recorder);

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "format/deferred_chains.h"
 #include "format/perf_input.h"
 #include "format/provenance.h"
+#include "format/recorded_turns.h"
 #include "sample/unwind.h"
 
 enum { HISTOGRAM_BYTES = 64 * 1024 * 1024, MOST_METADATA = 8 * 1024 * 1024 };
@@ -33,10 +35,13 @@ struct replay {
     struct histogram *histogram;
     struct unwinder unwinder;
     TABLE(struct last_value) values;
+    struct recorded_turns turns;
+    struct deferred_chains deferred;
     uint64_t position; /* stands for time where records have none */
     bool timed, too_many_events;
     uint64_t first_ns, last_ns;
     uint64_t unusable;
+    uint32_t unknown_type; /* of a record of the kernel's that is newer than we are; or 0 */
 };
 
 static void replay_free(struct replay *replay)
@@ -48,6 +53,8 @@ static void replay_free(struct replay *replay)
     tracker_free(&replay->tracker);
     spaces_destroy(replay->tracker.spaces);
     TABLE_FREE(replay->values);
+    recorded_turns_free(&replay->turns);
+    deferred_chains_free(&replay->deferred);
 }
 
 static void warn_of_end(struct replay *replay, const struct perf_input *records, uint64_t limit)
@@ -125,6 +132,11 @@ static void take_metadata(struct replay *replay, const struct perf_event_header 
     uint32_t event = perf_header_event_of(&replay->header, record);
     const struct layout *layout = &replay->header.events.items[event == NO_ID ? 0 : event].layout;
     struct meta meta;
+    if (record->type == PERF_RECORD_CALLCHAIN_DEFERRED &&
+        replay->deferred.chains.count < MOST_METADATA)
+        deferred_chains_add(&replay->deferred, layout, record);
+    else if (record->type > PERF_RECORD_CALLCHAIN_DEFERRED)
+        replay->unknown_type = record->type;
     if (!record_decode_meta(layout, record, &meta))
         return;
     if (meta.kind == META_LOST || meta.kind == META_THROTTLE) {
@@ -201,6 +213,7 @@ static bool add_events(struct replay *replay, struct error *error)
                         MAX_EVENTS);
         replay->states.items[i].id =
             id == NO_ID ? profile_add_event(profile, name, &event->attr) : (uint16_t)id;
+        profile->events.items[replay->states.items[i].id].recorded = true;
         if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
             replay->session->stacks = event->attr.sample_type & PERF_SAMPLE_STACK_USER
                                           ? STACKS_UNWOUND
@@ -241,8 +254,22 @@ static void add_counters(struct replay *replay, const struct recorded_event *lea
     }
 }
 
+static void take_read(struct replay *replay, const struct perf_event_header *record)
+{
+    int32_t tid;
+    uint32_t index = perf_header_event_of(&replay->header, record);
+    const uint64_t *counters =
+        index == NO_ID
+            ? NULL
+            : record_decode_read(&replay->header.events.items[index].layout, record, &tid);
+    if (counters)
+        recorded_turns_add(&replay->turns, &replay->header, index, tid, counters);
+}
+
 static void take_sample(struct replay *replay, const struct perf_event_header *record)
 {
+    if (record->type == PERF_RECORD_READ)
+        take_read(replay, record);
     if (record->type != PERF_RECORD_SAMPLE)
         return;
     uint32_t index = perf_header_event_of(&replay->header, record);
@@ -259,19 +286,22 @@ static void take_sample(struct replay *replay, const struct perf_event_header *r
     }
     sample.time = replay->timed ? MIN(sample.time, UINT64_MAX - 1) : replay->position;
     const struct place *place = tracker_place(&replay->tracker, &sample);
+    bool joined = deferred_chains_join(&replay->deferred, &sample);
+    if (sample.counters)
+        recorded_turns_add(&replay->turns, &replay->header, index, sample.tid, sample.counters);
     if (sample.registers)
         unwind_sample(&replay->unwinder, &event->layout, place, UNWIND_PATIENT, &sample);
     if (sample.counters && (event->layout.read_format & PERF_FORMAT_ID))
         add_counters(replay, event, &sample, place);
     else
         histogram_add(replay->histogram, replay->states.items[index].id, &sample, place);
-    if (sample.registers)
+    if (sample.registers || joined)
         histogram_settle(replay->histogram);
     if (histogram_is_urgent(replay->histogram))
         hand_over(replay);
 }
 
-static void add_losses(struct replay *replay)
+static void add_losses_and_turns(struct replay *replay)
 {
     /* A recorder that reads each event's own count of losses repeats what the rings said. */
     bool repeated = false;
@@ -282,7 +312,22 @@ static void add_losses(struct replay *replay)
         struct profile_event *event = &replay->session->profile.events.items[state->id];
         event->lost += state->lost_by_count + (repeated ? 0 : state->lost_in_ring);
         event->throttled += state->throttled;
+        turns_add(&event->turns,
+                  recorded_turns_of(&replay->turns, (uint32_t)(state - replay->states.items)));
     }
+}
+
+static void note_omissions(const struct replay *replay)
+{
+    if (replay->deferred.missing)
+        notes_set(&replay->session->notes, "deferred",
+                  "%s lacks the deferred user stacks of %s samples, which count as truncated",
+                  replay->input->name, text_grouped(replay->deferred.missing).text);
+    if (replay->unknown_type)
+        notes_set(&replay->session->notes, "unknown records",
+                  "warning: %s has records of type %" PRIu32
+                  ", which this pmutop does not know and leaves out",
+                  replay->input->name, replay->unknown_type);
     if (replay->unusable)
         notes_set(
             &replay->session->notes, "unusable",
@@ -320,7 +365,8 @@ bool recording_read(struct session *session, const struct input_file *input, str
     replay.histogram = histogram_create(replay.tracker.spaces, HISTOGRAM_BYTES, session->by_cpu);
     visit_records(&replay, take_sample);
     hand_over(&replay);
-    add_losses(&replay);
+    add_losses_and_turns(&replay);
+    note_omissions(&replay);
     session_add_recording(session, input->name,
                           replay.last_ns - MIN(replay.first_ns, replay.last_ns));
     return true;

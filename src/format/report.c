@@ -91,8 +91,8 @@ struct event_summary report_event_summary(const struct profile_event *event,
                 text_grouped(whole.period).text, text_grouped(event->lost).text);
     if (profile_running_share(event) < 1)
         text_append(summary.text, sizeof summary.text,
-                    ", multiplexed (ran %.0f%% of the time; the period is scaled)",
-                    100 * profile_running_share(event));
+                    ", multiplexed (ran %.0f%% of the time; the period is %sscaled)",
+                    100 * profile_running_share(event), event->recorded ? "not " : "");
     if (result->truncated_period)
         text_append(summary.text, sizeof summary.text, ", %.1f%% of stacks truncated",
                     percent_of(result->truncated_period, whole.period));

@@ -43,26 +43,6 @@ const struct machine *facts_machine(void)
     return &machine;
 }
 
-/* The kernel refuses a group that needs more counters than there are. */
-static uint64_t count_counters(void)
-{
-    int descriptors[64];
-    size_t count = 0;
-    for (; count < COUNT_OF(descriptors); count++) {
-        struct perf_event_attr attr = event_dummy_attr();
-        attr.type = PERF_TYPE_HARDWARE;
-        attr.config = PERF_COUNT_HW_INSTRUCTIONS;
-        attr.disabled = !count;
-        descriptors[count] =
-            event_open(&attr, (struct scope){SCOPE_TASK, 0}, -1, count ? descriptors[0] : -1);
-        if (descriptors[count] < 0)
-            break;
-    }
-    for (size_t i = 0; i < count; i++)
-        close(descriptors[i]);
-    return count;
-}
-
 static struct machine_cache cache_at(int level)
 {
     const struct machine_cache *cache = machine_data_cache(&machine, level);
@@ -72,7 +52,7 @@ static struct machine_cache cache_at(int level)
 uint64_t pmutop_machine(enum pmutop_fact fact)
 {
     if (fact == PMUTOP_COUNTERS)
-        return count_counters();
+        return machine_count_counters(0, -1);
     facts_machine();
     const uint64_t facts[] = {
         [PMUTOP_CPUS] = machine.cpus.count,

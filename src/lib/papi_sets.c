@@ -244,20 +244,28 @@ int PAPI_reset(int set)
     return own ? papi_result_of(pmutop_set_reset(own->set)) : PAPI_ENOEVST;
 }
 
-/* PAPI has no value for an event that is still waiting for a counter: it reads as 0. */
+/* PAPI has no value for an event that has had no counter. It reads as 0, and is a conflict unless
+ * the program has asked for turns and this one's may still come. */
 static inline __attribute__((always_inline)) int
 take_values(int set, int (*take)(pmutop_set *, int64_t *), long long *values)
 {
     const struct eventset *own = find(set);
     if (!own)
         return PAPI_ENOEVST;
-    int size = take == pmutop_set_accumulate ? 0 : size_of(own);
     int status = take(own->set, (int64_t *)values);
     if (status)
         return papi_result_of(status);
-    for (int i = 0; values && i < size; i++)
-        values[i] = MAX(values[i], 0);
-    return PAPI_OK;
+    bool uncounted = false;
+    for (int i = 0, size = values ? size_of(own) : 0; i < size; i++) {
+        if (take == pmutop_set_accumulate) {
+            uncounted |= pmutop_set_share(own->set, (size_t)i) <= 0;
+        } else if (values[i] == PMUTOP_UNCOUNTED) {
+            uncounted = true;
+            values[i] = 0;
+        }
+    }
+    return uncounted && (!own->multiplexed || take == pmutop_set_stop) ? papi_result(PAPI_ECNFLCT)
+                                                                       : PAPI_OK;
 }
 
 int PAPI_read(int set, long long *values)

@@ -68,6 +68,7 @@ static void join_groups(struct plan *plan)
             events[i].group = software;
         }
     }
+    plan_fit_groups(plan);
 }
 
 static bool add_place(pmutop_set *set, struct placement placement, struct error *error)

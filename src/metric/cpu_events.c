@@ -2,28 +2,14 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "event/cpu_family.h"
 
-enum family {
-    ANY = 0,               /* whatever has the name in sysfs */
-    SANDY_BRIDGE = 1 << 0, /* to Haswell */
-    SKYLAKE = 1 << 1,      /* and Broadwell */
-    ICE_LAKE = 1 << 2,     /* and later, with one type of core */
-    GRACEMONT = 1 << 3,
-    CRESTMONT = 1 << 4,
-    SKYMONT = 1 << 5,
-    ZEN_2 = 1 << 6, /* and 3 */
-    ZEN_4 = 1 << 7,
-    ZEN_5 = 1 << 8,
-    EARLY_N2 = 1 << 9, /* before r0p3 it counts one stalled slot too many in each cycle */
-    N2 = 1 << 10,
-    V1 = 1 << 11,
-    V2 = 1 << 12,
-
-    OLD_INTEL = SANDY_BRIDGE | SKYLAKE,
-    FP_ARITH = SKYLAKE | ICE_LAKE,
-    E_CORE = GRACEMONT | CRESTMONT | SKYMONT,
-    ZEN = ZEN_4 | ZEN_5,
-    NEOVERSE = EARLY_N2 | N2 | V1 | V2,
+enum {
+    ANY = 0, /* whatever has the name in sysfs */
+    OLD_INTEL = CPU_SANDY_BRIDGE | CPU_SKYLAKE,
+    FP_ARITH = CPU_SKYLAKE | CPU_ICE_LAKE,
+    ZEN = CPU_ZEN_4 | CPU_ZEN_5,
+    NEOVERSE = CPU_EARLY_N2 | CPU_N2 | CPU_V1 | CPU_V2,
 };
 
 /* Scales that are no number. */
@@ -33,8 +19,8 @@ struct cpu_event {
     const char *name;
     unsigned families;
     int scale;
-    const char *pmu; /* NULL for that of the big cores, and "atom" for that of the E-cores */
-    const char *terms;
+    const char *pmu;   /* NULL for that of the big cores, and "atom" for that of the E-cores */
+    const char *terms; /* several events that are joined by '+' are summed */
     const char *leader;
 };
 
@@ -43,7 +29,7 @@ struct cpu_event {
 #define RAW(name, families, config, scale) {name, families, scale, NULL, "config=" #config, NULL}
 #define ATOM(name, families, config, scale) {name, families, scale, "atom", "config=" #config, NULL}
 #define DRAM(name, families, pmu, terms) {name, families, LINE_BYTES, pmu, terms, NULL}
-#define CHANNEL(number, event) DRAM("dram-" #number, ZEN_2, "amd_df", "event=" #event ",umask=0x38")
+#define CHANNEL(number, event) DRAM("dram-" #number, CPU_ZEN_2, "amd_df", "event=" #event ",umask=0x38")
 
 /* Never libpfm4's names: 4.13 lacks some of these, and gives wrong codes for others. */
 static const struct cpu_event cpu_events[] = {
@@ -60,15 +46,15 @@ static const struct cpu_event cpu_events[] = {
     RAW("topdown-mispredicts", OLD_INTEL, 0xc5, 0),
     RAW("topdown-clears", OLD_INTEL, 0x10401c3, 0),
 
-    ATOM("ecore-slots", E_CORE, 0x3c, WIDTH),
-    ATOM("ecore-retiring", GRACEMONT, 0xc2, 0),
-    ATOM("ecore-retiring", CRESTMONT, 0x72, 0),
-    ATOM("ecore-retiring", SKYMONT, 0x2c2, 0),
-    ATOM("ecore-bad-spec", CRESTMONT | SKYMONT, 0x73, 0),
-    ATOM("ecore-fe-bound", GRACEMONT | CRESTMONT, 0x71, 0),
-    ATOM("ecore-fe-bound", SKYMONT, 0x19c, 0),
-    ATOM("ecore-be-bound", GRACEMONT | CRESTMONT, 0x74, 0),
-    ATOM("ecore-be-bound", SKYMONT, 0x2a4, 0),
+    ATOM("ecore-slots", CPU_E_CORE, 0x3c, WIDTH),
+    ATOM("ecore-retiring", CPU_GRACEMONT, 0xc2, 0),
+    ATOM("ecore-retiring", CPU_CRESTMONT, 0x72, 0),
+    ATOM("ecore-retiring", CPU_SKYMONT, 0x2c2, 0),
+    ATOM("ecore-bad-spec", CPU_CRESTMONT | CPU_SKYMONT, 0x73, 0),
+    ATOM("ecore-fe-bound", CPU_GRACEMONT | CPU_CRESTMONT, 0x71, 0),
+    ATOM("ecore-fe-bound", CPU_SKYMONT, 0x19c, 0),
+    ATOM("ecore-be-bound", CPU_GRACEMONT | CPU_CRESTMONT, 0x74, 0),
+    ATOM("ecore-be-bound", CPU_SKYMONT, 0x2a4, 0),
 
     RAW("zen-slots", ZEN, 0x76, WIDTH),
     RAW("zen-ops-retired", ZEN, 0xc1, 0),
@@ -76,8 +62,8 @@ static const struct cpu_event cpu_events[] = {
     RAW("zen-frontend-slots", ZEN, 0x1000001a0, 0),
     RAW("zen-backend-slots", ZEN, 0x100001ea0, 0),
     RAW("zen-smt-slots", ZEN, 0x1000060a0, 0),
-    RAW("zen-unfed-slots", ZEN_4, 0x1060001a0, WIDTH),
-    RAW("zen-unfed-slots", ZEN_5, 0x1080001a0, WIDTH),
+    RAW("zen-unfed-slots", CPU_ZEN_4, 0x1060001a0, WIDTH),
+    RAW("zen-unfed-slots", CPU_ZEN_5, 0x1080001a0, WIDTH),
     RAW("zen-load-waits", ZEN, 0xa2d6, 0),
     RAW("zen-retire-waits", ZEN, 0x2d6, 0),
     RAW("zen-microcode-ops", ZEN, 0x1000000c2, 0),
@@ -86,23 +72,25 @@ static const struct cpu_event cpu_events[] = {
     RAW("arm-mispredict-slots", NEOVERSE, 0x10, WIDTH),
     RAW("arm-ops-retired", NEOVERSE, 0x3a, 0),
     RAW("arm-ops-speculated", NEOVERSE, 0x3b, 0),
-    RAW("arm-stall-slots", N2 | V1 | V2, 0x3f, 0),
-    RAW("n2-early-stall-slots", EARLY_N2, 0x3f, 0),
-    RAW("n2-frontend-slots", N2 | V2, 0x3e, 0),
-    RAW("n2-early-frontend-slots", EARLY_N2, 0x3e, 0),
-    RAW("n2-backend-slots", EARLY_N2 | N2 | V2, 0x3d, 0),
-    RAW("v1-frontend-slots", V1, 0x3e, 0),
-    RAW("v1-backend-slots", V1, 0x3d, 0),
+    RAW("arm-stall-slots", CPU_N2 | CPU_V1 | CPU_V2, 0x3f, 0),
+    RAW("n2-early-stall-slots", CPU_EARLY_N2, 0x3f, 0),
+    RAW("n2-frontend-slots", CPU_N2 | CPU_V2, 0x3e, 0),
+    RAW("n2-early-frontend-slots", CPU_EARLY_N2, 0x3e, 0),
+    RAW("n2-backend-slots", CPU_EARLY_N2 | CPU_N2 | CPU_V2, 0x3d, 0),
+    RAW("v1-frontend-slots", CPU_V1, 0x3e, 0),
+    RAW("v1-backend-slots", CPU_V1, 0x3d, 0),
 
     RAW("fp-scalar-double", FP_ARITH, 0x1c7, 0), RAW("fp-scalar-single", FP_ARITH, 0x2c7, 0),
     RAW("fp-128-double", FP_ARITH, 0x4c7, 0), RAW("fp-128-single", FP_ARITH, 0x8c7, 0),
     RAW("fp-256-double", FP_ARITH, 0x10c7, 0), RAW("fp-256-single", FP_ARITH, 0x20c7, 0),
     RAW("fp-512-double", FP_ARITH, 0x40c7, 0), RAW("fp-512-single", FP_ARITH, 0x80c7, 0),
-    RAW("fp-operations", ZEN_2 | ZEN_5, 0xf03, 0),
-    RAW("fp-operations", ZEN_4, 0x1f03, 0),
+    RAW("fp-operations", CPU_ZEN_2 | CPU_ZEN_5, 0xf03, 0),
+    RAW("fp-operations", CPU_ZEN_4, 0x1f03, 0),
 
     DRAM("dram-read", ANY, "uncore_imc", "cas_count_read"),
     DRAM("dram-written", ANY, "uncore_imc", "cas_count_write"),
+    DRAM("dram-read", ANY, "uncore_imc", "cas_count_read_sch0+cas_count_read_sch1"),
+    DRAM("dram-written", ANY, "uncore_imc", "cas_count_write_sch0+cas_count_write_sch1"),
     DRAM("dram-read", ANY, "uncore_imc", "data_reads"),
     DRAM("dram-written", ANY, "uncore_imc", "data_writes"),
     DRAM("dram-read", ANY, "uncore_imc_free_running", "data_read"),
@@ -111,17 +99,6 @@ static const struct cpu_event cpu_events[] = {
     DRAM("dram-written", ZEN, "amd_umc", "config=0x20a"),
     CHANNEL(0, 0x07), CHANNEL(1, 0x47), CHANNEL(2, 0x87), CHANNEL(3, 0xc7),
     CHANNEL(4, 0x107), CHANNEL(5, 0x147), CHANNEL(6, 0x187), CHANNEL(7, 0x1c7),
-};
-
-static const struct {
-    enum family family;
-    unsigned char models[12];
-} intel_models[] = {
-    {SANDY_BRIDGE, {0x2a, 0x2d, 0x3a, 0x3e, 0x3c, 0x3f, 0x45, 0x46}},
-    {SKYLAKE, {0x3d, 0x47, 0x4f, 0x56, 0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6}},
-    {GRACEMONT, {0x97, 0x9a, 0xb7, 0xba, 0xbe, 0xbf}},
-    {CRESTMONT, {0xaa, 0xac, 0xaf, 0xb5, 0xb6}},
-    {SKYMONT, {0xbd, 0xc5, 0xc6}},
 };
 /* clang-format on */
 
@@ -135,35 +112,6 @@ static const struct pmu *core_pmu(const struct pmus *pmus, bool atom)
     return NULL;
 }
 
-static unsigned intel_family(const struct machine_id *id, const struct pmus *pmus)
-{
-    const struct pmu *core = core_pmu(pmus, false);
-    for (size_t i = 0; id->family == 6 && id->model && i < COUNT_OF(intel_models); i++)
-        if (memchr(intel_models[i].models, (int)id->model, sizeof intel_models[i].models))
-            return intel_models[i].family;
-    return core && pmus->core_count == 1 && pmu_has_event(core, "slots") ? ICE_LAKE : 0;
-}
-
-static unsigned amd_family(const struct machine_id *id)
-{
-    bool is_zen_3 = id->model < 0x10 || (id->model >= 0x20 && id->model < 0x60);
-    if (id->family == 0x19)
-        return is_zen_3 ? ZEN_2 : ZEN_4;
-    return id->family == 0x1a ? ZEN_5 : id->family == 0x17 && id->model >= 0x30 ? ZEN_2 : 0;
-}
-
-static unsigned family_of(struct event_source source)
-{
-    const struct machine_id *id = &source.machine->id;
-    if (id->maker == MAKER_INTEL)
-        return intel_family(id, &source.catalog->pmus);
-    if (id->maker == MAKER_AMD)
-        return amd_family(id);
-    if (id->maker == MAKER_ARM && id->model == 0xd49)
-        return id->revision < 3 ? EARLY_N2 : N2;
-    return id->maker != MAKER_ARM ? 0 : id->model == 0xd40 ? V1 : id->model == 0xd4f ? V2 : 0;
-}
-
 /* Slots in a cycle. */
 static double width_of(unsigned family, const struct pmu *pmu)
 {
@@ -172,22 +120,27 @@ static double width_of(unsigned family, const struct pmu *pmu)
     if (family & NEOVERSE && file_read(text, sizeof text, "%s/caps/slots", pmu->directory) &&
         text_to_unsigned(text, &slots) && slots)
         return (double)slots;
-    return family & OLD_INTEL                     ? 4
-           : family & (GRACEMONT | EARLY_N2 | N2) ? 5
-           : family & (CRESTMONT | ZEN_4)         ? 6
-                                                  : 8;
+    return family & OLD_INTEL                                 ? 4
+           : family & (CPU_GRACEMONT | CPU_EARLY_N2 | CPU_N2) ? 5
+           : family & (CPU_CRESTMONT | CPU_ZEN_4)             ? 6
+                                                              : 8;
 }
 
 static bool parse_terms(struct catalog *catalog, const char *pmu, const char *terms,
                         struct event *event)
 {
     CLEANUP(event_list_free) struct event_list parsed = {0};
-    struct error error;
-    char text[EVENT_NAME_SIZE];
-    text_format(text, sizeof text, "%s/%s/", pmu, terms);
-    if (!catalog_parse(catalog, text, &parsed, &error))
-        return false;
+    AUTO_FREE char *copy = memory_copy_string(terms);
+    for (char *rest = copy, *summand; (summand = strsep(&rest, "+"));) {
+        char text[EVENT_NAME_SIZE];
+        text_format(text, sizeof text, "%s/%s/", pmu, summand);
+        if (!catalog_parse(catalog, text, &parsed, &(struct error){0}))
+            return false;
+    }
     *event = parsed.events.items[0];
+    for (size_t i = 1; i < parsed.events.count; i++)
+        event_add_parts(event, &catalog->parts, parsed.events.items[i].parts,
+                        parsed.events.items[i].part_count);
     return true;
 }
 
@@ -195,15 +148,14 @@ static bool resolve_row(struct event_source source, const struct cpu_event *row,
                         struct event *event)
 {
     const struct pmus *pmus = &source.catalog->pmus;
-    unsigned family = family_of(source);
+    unsigned family = cpu_family_of(&source.machine->id, pmus);
     bool atom = row->pmu && text_equal(row->pmu, "atom");
     const struct pmu *core = core_pmu(pmus, atom);
     bool on_core = !row->pmu || atom;
     if ((row->families && !(row->families & family)) || (on_core && !core))
         return false;
-    /* E-cores have the members' names without `slots`, and may be turned off in the firmware. */
+    /* E-cores have the members' names without `slots`. */
     if ((row->leader && on_core && !pmu_has_event(core, row->leader)) ||
-        (atom && pmu_has_event(core, "slots")) ||
         !parse_terms(source.catalog, on_core ? core->name : row->pmu, row->terms, event))
         return false;
     text_copy(event->name, sizeof event->name, row->name);

@@ -40,6 +40,20 @@ bool topdown_is_whole(const struct topdown *topdown)
     return pct[RETIRING] + pct[BAD_SPECULATION] + pct[FRONTEND] + pct[BACKEND] > 0;
 }
 
+double topdown_sum_pct(const struct topdown *topdown)
+{
+    double sum_pct = 0;
+    for (size_t i = 0; i < TOPDOWN_SHARES; i++)
+        sum_pct += fmax(topdown->pct[i], 0);
+    return sum_pct;
+}
+
+bool topdown_sum_can_be(double sum_pct)
+{
+    enum { SLACK_PCT = 10 }; /* the events take turns, and some formulas are approximate */
+    return !(fabs(sum_pct - 100) > SLACK_PCT);
+}
+
 bool derived_topdown(const struct derived *derived, const struct count *row, bool ecores,
                      struct topdown *topdown)
 {
@@ -73,8 +87,14 @@ struct finding_text topdown_verdict(const struct topdown *topdown)
 {
     struct topdown_finding finding = topdown_find(topdown);
     struct finding_text verdict;
-    text_format(verdict.text, sizeof verdict.text, "%s: %.0f%% of the slots %s; sample %s next.",
-                finding.name, finding.pct, finding.cause, finding.event);
+    if (topdown_sum_can_be(topdown_sum_pct(topdown)))
+        text_format(verdict.text, sizeof verdict.text,
+                    "%s: %.0f%% of the slots %s; sample %s next.", finding.name, finding.pct,
+                    finding.cause, finding.event);
+    else
+        text_format(verdict.text, sizeof verdict.text,
+                    "No verdict: the shares add up to %.0f%%, which cannot be true.",
+                    topdown_sum_pct(topdown));
     return verdict;
 }
 
@@ -94,10 +114,7 @@ struct finding_text derived_verdict(const struct derived *derived, bool ecores)
 
 struct topdown_cell topdown_cell_at(const struct topdown *topdown, int cell, int width)
 {
-    double total = 0;
-    for (size_t i = 0; i < TOPDOWN_SHARES; i++)
-        total += fmax(topdown->pct[i], 0);
-    double place = total * (cell + 0.5) / width;
+    double place = topdown_sum_pct(topdown) * (cell + 0.5) / width;
     enum topdown_share share = RETIRING;
     for (; share + 1 < TOPDOWN_SHARES && !(place < topdown->pct[share]); share++)
         place -= fmax(topdown->pct[share], 0);

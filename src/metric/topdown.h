@@ -24,6 +24,9 @@ struct topdown {
 bool derived_topdown(const struct derived *derived, const struct count *row, bool ecores,
                      struct topdown *topdown);
 bool topdown_is_whole(const struct topdown *topdown);
+double topdown_sum_pct(const struct topdown *topdown);
+/* True of NAN too. */
+bool topdown_sum_can_be(double sum_pct);
 
 struct topdown_finding {
     const char *name, *cause, *event; /* the last is the one to sample next */

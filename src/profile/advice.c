@@ -1,6 +1,7 @@
 #include "profile/advice.h"
 
 #include "base/text.h"
+#include "event/command.h"
 #include "profile/query.h"
 
 /* Nanoseconds or cycles; below this, the last unfinished periods explain any shortfall. */
@@ -26,6 +27,41 @@ static void advise_on_coverage(const struct profile *profile, struct notes *note
         return;
     }
     notes_remove(notes, "coverage");
+}
+
+static void advise_on_silence(const struct profile *profile, struct notes *notes)
+{
+    char names[256] = "";
+    size_t count = 0;
+    bool precise = false;
+    ARRAY_EACH(event, profile->events) {
+        if (!event->silent || event->dropped)
+            continue;
+        text_append(names, sizeof names, "%s%s", count++ ? ", " : "", event->name);
+        precise |= event->precision > 0;
+    }
+    notes_remove(notes, "silent");
+    if (count)
+        notes_set(notes, "silent",
+                  "no samples from %s, though %s: %s; -e cpu-clock samples by time", names,
+                  count > 1 ? "they count" : "it counts",
+                  precise && count == 1 ? "this CPU may not give that precision"
+                                        : "the counters' interrupts do not arrive");
+}
+
+static void advise_on_precision(const struct profile *profile, struct notes *notes)
+{
+    size_t most_precise = 0;
+    bool take_turns = false;
+    ARRAY_EACH(event, profile->events) {
+        most_precise += event->precision == 3 && !event->dropped;
+        take_turns |= event->precision == 3 && !event->dropped && profile_running_share(event) < 1;
+    }
+    notes_remove(notes, "precision");
+    if (most_precise > 1 && take_turns)
+        notes_set(notes, "precision",
+                  "events take turns, as recent Intel CPUs have one counter for the highest "
+                  "precision: ask for :pp");
 }
 
 void advice_update(const struct profile *profile, struct notes *notes)
@@ -66,5 +102,11 @@ void advice_update(const struct profile *profile, struct notes *notes)
         notes_set(notes, "memory",
                   "the memory budget was reached, so the coldest stacks were "
                   "folded; --max-memory raises it");
+    if (profile->unwatched[0])
+        notes_set(notes, "unwatched",
+                  "%s was not sampled: " SHIELDED_REASON ". Run with sudo (for BPF)",
+                  profile->unwatched);
     advise_on_coverage(profile, notes);
+    advise_on_silence(profile, notes);
+    advise_on_precision(profile, notes);
 }

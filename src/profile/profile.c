@@ -22,16 +22,21 @@ void profile_close(struct profile *profile)
     ARRAY_FREE(profile->key_ids);
 }
 
+void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr)
+{
+    event->role = event_role(attr);
+    event->excludes_user = attr->exclude_user;
+    event->excludes_kernel = attr->exclude_kernel;
+    event->hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
+    event->precision = attr->precise_ip;
+    event->skids = event->role == ROLE_CLOCK || (event->hardware && attr->precise_ip < 2);
+}
+
 uint16_t profile_add_event(struct profile *profile, const char *name,
                            const struct perf_event_attr *attr)
 {
-    struct profile_event event = {.role = event_role(attr),
-                                  .excludes_user = attr->exclude_user,
-                                  .excludes_kernel = attr->exclude_kernel,
-                                  .since_ns = profile->end_ns};
-    bool exact = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
-                 attr->precise_ip > 1;
-    event.skids = event.role == ROLE_CLOCK || !exact;
+    struct profile_event event = {.since_ns = profile->end_ns};
+    profile_describe_event(&event, attr);
     text_copy(event.name, sizeof event.name, name);
     ARRAY_PUSH(profile->events, event);
     return (uint16_t)(profile->events.count - 1);
@@ -51,6 +56,7 @@ void profile_zero(struct profile *profile, uint64_t now_ns)
     ARRAY_EACH(event, profile->events) {
         event->total = (struct amount){0};
         event->unscaled_period = event->counted = 0;
+        event->turns = (struct turns){0};
         event->lost = event->throttled = event->overflow = 0;
         event->since_ns = now_ns;
     }
@@ -132,6 +138,9 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
         event->throttled += tally->throttled;
         event->overflow += tally->overflow.samples;
         event->counted += tally->counted;
+        turns_add(&event->turns, tally->turns);
+        if (tally->delivery != DELIVERY_UNKNOWN)
+            event->silent = tally->delivery == DELIVERY_SILENT;
         if (tally->running_share > 0)
             event->never_ran = tally->running_share < 1e-6 && !event->total.samples;
         if (tally->overflow.samples)
@@ -140,6 +149,8 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
                        tally->overflow);
     }
     profile->lost_metadata += batch->lost_metadata;
+    if (batch->unwatched[0])
+        text_copy(profile->unwatched, sizeof profile->unwatched, batch->unwatched);
 }
 
 static void fold(struct profile *profile, struct histogram *histogram)
@@ -225,9 +236,39 @@ uint64_t profile_window_begin_ns(const struct profile *profile, enum window wind
 
 double profile_running_share(const struct profile_event *event)
 {
-    if (event->never_ran)
-        return 0;
-    return event->total.period ? (double)event->unscaled_period / (double)event->total.period : 1;
+    return event->never_ran ? 0 : turns_share(event->turns);
+}
+
+bool profile_running_is_known(const struct profile_event *event)
+{
+    return !event->hardware || event->turns.enabled_ns;
+}
+
+static bool in_one_function(struct names *names, struct location *one, struct location *other)
+{
+    enum { NEAR_BYTES = 256 };
+    if (!one->key.module || one->key.module != other->key.module)
+        return false;
+    uint32_t function = names_resolve(names, one);
+    uint64_t distance =
+        MAX(one->key.offset, other->key.offset) - MIN(one->key.offset, other->key.offset);
+    return function == names_resolve(names, other) ||
+           (!names->functions.items[function].named && distance < NEAR_BYTES);
+}
+
+/* The stack starts where the interrupt found the thread. If that is in the sampled function, or in
+ * one that it has called since, the callers come after it. If not, the function has returned, and
+ * the whole stack is its callers. */
+static struct stack from_sampled_function(struct profile *profile, const struct site *site,
+                                          struct stack late)
+{
+    enum { MOST_CALLS_SINCE = 4 };
+    struct location *locations = profile->store.locations.items;
+    for (size_t i = 0; i < MIN(late.count, MOST_CALLS_SINCE); i++)
+        if (in_one_function(&profile->names, &locations[site->key.location],
+                            &locations[late.locations[i]]))
+            return (struct stack){late.locations + i + 1, late.count - i - 1};
+    return late;
 }
 
 struct stack profile_stack(struct profile *profile, const struct site *site, uint32_t id)
@@ -235,6 +276,10 @@ struct stack profile_stack(struct profile *profile, const struct site *site, uin
     enum { ROOT_DEPTH = 3 };
     struct stack stack = store_stack(&profile->store, id);
     struct location *locations = profile->store.locations.items;
+    const struct frame *first = stack.count ? &locations[stack.locations[0]].key : NULL;
+    if (first && !first->module && first->offset == MARK_LATE)
+        stack = from_sampled_function(profile, site,
+                                      (struct stack){stack.locations + 1, stack.count - 1});
     struct frame last =
         stack.count ? locations[stack.locations[stack.count - 1]].key : (struct frame){0};
     if (last.module || last.offset != MARK_UNPROVEN)

@@ -13,14 +13,19 @@ struct profile_event {
     enum event_role role;
     bool excludes_user, excludes_kernel;
     bool skids; /* its samples come by an interrupt, after the instruction that is to blame */
+    uint8_t precision; /* as it was opened */
     bool dropped;
     bool lent; /* its counter serves a dashboard for now */
     uint64_t since_ns;
     struct amount total; /* its period is scaled for multiplexing */
     uint64_t unscaled_period;
     uint64_t lost, throttled, overflow;
-    uint64_t counted; /* by the counter itself, where that is read */
-    bool never_ran;   /* it was enabled, but had no counter */
+    uint64_t counted;   /* by the counter itself, where that is read */
+    struct turns turns; /* zero where the kernel's times are not known */
+    bool never_ran;     /* it was enabled, but had no counter */
+    bool silent;        /* it counts, but has given no sample */
+    bool hardware;
+    bool recorded; /* its period is not scaled */
 };
 
 struct key_ids {
@@ -33,8 +38,9 @@ struct profile {
     ARRAY(struct profile_event) events; /* by id */
     uint64_t begin_ns, end_ns;
     uint64_t lost_metadata;
-    uint64_t slice_ns;  /* 0 keeps no history */
-    uint64_t recent_ns; /* how far back "recent" goes */
+    char unwatched[COMM_SIZE]; /* the last program that the kernel took our events from */
+    uint64_t slice_ns;         /* 0 keeps no history */
+    uint64_t recent_ns;        /* how far back "recent" goes */
     size_t budget_bytes;
     size_t folds;
 
@@ -52,6 +58,8 @@ void profile_close(struct profile *profile);
 
 uint16_t profile_add_event(struct profile *profile, const char *name,
                            const struct perf_event_attr *attr);
+/* Call again when it has been opened in another way. */
+void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr);
 /* Forgets all counts, and starts the clock. */
 void profile_zero(struct profile *profile, uint64_t now_ns);
 /* Takes every waiting batch. True if that completed a slice. */
@@ -62,6 +70,8 @@ size_t profile_first_recent_slice(const struct profile *profile);
 uint64_t profile_window_begin_ns(const struct profile *profile, enum window window);
 /* The share of the time that an event had a counter: 1 unless it is multiplexed. */
 double profile_running_share(const struct profile_event *event);
+/* False if that share is only assumed, as for most recordings. */
+bool profile_running_is_known(const struct profile_event *event);
 
 /* A cell's callers. The last is a mark, with no module, if the stack ends before its root. */
 struct stack profile_stack(struct profile *profile, const struct site *site, uint32_t id);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "event/cpu_family.h"
 #include "profile/advice.h"
 
 /* Takes what has been sampled up to this moment. */
@@ -40,8 +41,10 @@ static bool add_group(struct session *session, struct event *events, size_t coun
     if (!sampler_add(session->sampler, events, count, (uint16_t)first_id, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        struct perf_event_attr attr = event_attr(&events[i], 0);
-        profile_add_event(&session->profile, events[i].name, &attr);
+        struct perf_event_attr asked = event_attr(&events[i], 0);
+        const struct perf_event_attr *opened =
+            sampler_attr(session->sampler, (uint16_t)(first_id + i));
+        profile_add_event(&session->profile, events[i].name, opened ? opened : &asked);
         ARRAY_PUSH(session->events.events, events[i]);
     }
     return true;
@@ -90,16 +93,25 @@ bool session_add_events(struct session *session, const char *list, uint16_t *fir
     return added;
 }
 
+/* A miss is counted well after the instruction that caused it, so precision would be welcome. But
+ * level 3 has only one counter on recent Intel CPUs. The older ones open any level for these events
+ * and then give no samples, and other makers' drivers refuse or ignore it. */
+static unsigned default_precision(const struct session *session, const char *name)
+{
+    if (!text_equal(name, "branch-misses"))
+        return 0;
+    struct machine_id id = machine_identify("/sys");
+    return cpu_family_of(&id, &session->catalog.pmus) & (CPU_ICE_LAKE | CPU_E_CORE) ? 2 : 0;
+}
+
 static bool add_default(struct session *session, const char *name, struct error *error)
 {
     CLEANUP(event_list_free) struct event_list list = {0};
     if (!catalog_parse(&session->catalog, name, &list, error))
         return false;
-    /* A miss is counted well after the instruction that caused it, often in another function. */
-    if (text_ends_with(name, "-misses")) {
-        list.events.items[0].modifiers.precise = 3;
-        list.events.items[0].modifiers.precise_at_most = true;
-    }
+    struct event_modifiers *modifiers = &list.events.items[0].modifiers;
+    modifiers->precise = default_precision(session, name);
+    modifiers->precise_at_most = modifiers->precise_by_default = true;
     return add_group(session, list.events.items, 1, error);
 }
 
@@ -287,6 +299,28 @@ static bool update_names(struct session *session)
     return changed || notes != session->notes.list.count;
 }
 
+/* An event can open at a precision that it cannot give. It then counts, and gives no samples. */
+static void lower_precision_of_silent(struct session *session)
+{
+    for (uint16_t id = 0; id < session->profile.events.count; id++) {
+        struct profile_event *event = &session->profile.events.items[id];
+        if (event->silent && !event->dropped && event->precision) {
+            catch_up(session);
+            sampler_lower_precision(session->sampler, id);
+            catch_up(session); /* its last word on the old one */
+            event->silent = false;
+            if (!session->events.events.items[id].modifiers.precise_by_default)
+                notes_set(&session->notes, event->name,
+                          "%s gave no samples at the precision asked for, so it is sampled with "
+                          "less: its samples may land a little late",
+                          event->name);
+        }
+        const struct perf_event_attr *attr = sampler_attr(session->sampler, id);
+        if (attr)
+            profile_describe_event(event, attr);
+    }
+}
+
 unsigned session_update(struct session *session, bool hold)
 {
     unsigned news = update_names(session) ? NEWS_NAMES : 0;
@@ -307,7 +341,9 @@ unsigned session_update(struct session *session, bool hold)
     }
     uint64_t before_ns = session->profile.end_ns;
     bell_clear(sampler_bell(session->sampler));
-    if (profile_absorb(&session->profile, sampler_histogram(session->sampler))) {
+    bool completed = profile_absorb(&session->profile, sampler_histogram(session->sampler));
+    lower_precision_of_silent(session);
+    if (completed) {
         advice_update(&session->profile, &session->notes);
         news |= NEWS_SLICE;
     }
@@ -383,6 +419,7 @@ bool session_target_was_idle(const struct session *session, uint16_t id)
 {
     const struct profile_event *event = &session->profile.events.items[id];
     return session->sampler && !session->target.has_cpus && !event->never_ran && !event->lost &&
+           !event->silent && !session->profile.unwatched[0] &&
            (event->role == ROLE_CLOCK || event->role == ROLE_CYCLES) &&
            !notes_has(&session->notes, "coverage");
 }

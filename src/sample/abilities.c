@@ -9,8 +9,6 @@
 #include "event/native.h"
 #include "event/rights.h"
 
-enum { MOST_COUNTERS = 64 };
-
 struct probe {
     struct catalog *catalog;
     struct rights rights;
@@ -181,34 +179,4 @@ void abilities_probe(struct abilities *abilities, struct catalog *catalog)
 void abilities_free(struct abilities *abilities)
 {
     ARRAY_FREE(abilities->list);
-}
-
-static unsigned largest_group(struct perf_event_attr attr, int cpu)
-{
-    int members[MOST_COUNTERS];
-    unsigned count = 0;
-    attr.enable_on_exec = 1; /* or Arm's driver would leave the disabled leader out of its check */
-    while (count < MOST_COUNTERS &&
-           (members[count] = event_open(&attr, self, cpu, count ? members[0] : -1)) >= 0) {
-        attr.disabled = 0;
-        count++;
-    }
-    for (unsigned i = count; i-- > 0;)
-        close(members[i]);
-    return count;
-}
-
-unsigned abilities_count_counters(const struct pmu *pmu)
-{
-    /* No CPU has a fixed counter for the first. */
-    static const uint64_t events[] = {PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS};
-    struct perf_event_attr attr = event_dummy_attr();
-    unsigned count = 0;
-    attr.type = PERF_TYPE_HARDWARE;
-    attr.exclude_guest = 1;
-    for (size_t i = 0; pmu->core && !count && i < COUNT_OF(events); i++) {
-        attr.config = events[i] | (pmu->has_cpus ? (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT : 0);
-        count = largest_group(attr, pmu->has_cpus ? cpus_next(&pmu->cpus, 0) : -1);
-    }
-    return count < MOST_COUNTERS ? count : 0;
 }

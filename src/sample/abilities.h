@@ -16,6 +16,3 @@ struct abilities {
 
 void abilities_probe(struct abilities *abilities, struct catalog *catalog);
 void abilities_free(struct abilities *abilities);
-
-/* How many events of any kind a core PMU counts at once; 0 if that cannot be learnt. */
-unsigned abilities_count_counters(const struct pmu *pmu);

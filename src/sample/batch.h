@@ -2,6 +2,7 @@
  * counts since the last batch. Stacks and keys are numbered in order of arrival, across batches. */
 #pragma once
 
+#include "event/procfs.h"
 #include "sample/spaces.h"
 
 /* The offsets of the frames that have no module. */
@@ -9,6 +10,7 @@ enum frame_mark {
     MARK_TRUNCATED, /* ends a stack that is known to end before its root */
     MARK_OVERFLOW,
     MARK_UNPROVEN, /* ends one that is whole only if its last functions are known roots */
+    MARK_LATE,     /* starts one that was taken a moment after its sample's precise address */
 };
 
 /* Callers, innermost first, each at its call. */
@@ -36,18 +38,29 @@ struct batch_count {
     struct amount amount;
 };
 
+/* How long an event was enabled, and for how much of that it had a counter. */
+struct turns {
+    uint64_t enabled_ns, running_ns;
+};
+
+/* Whether a hardware event's counter gives samples. */
+enum delivery { DELIVERY_UNKNOWN, DELIVERY_WORKS, DELIVERY_SILENT };
+
 /* One event's totals. `received` is the sum of its counts and `overflow`. */
 struct tally {
     struct amount received, overflow;
     uint64_t lost, throttled;
-    double running_share; /* of the time that it had a counter; 0 if that has not been read */
-    uint64_t counted;     /* what the counter itself read, where samples can fall short of it */
+    double running_share; /* to scale this batch by; 0 if that has not been read */
+    struct turns turns;
+    enum delivery delivery;
+    uint64_t counted; /* what the counter itself read, where samples can fall short of it */
 };
 
 struct batch {
     bool restarts; /* numbering starts anew with this batch */
     uint64_t end_ns;
     uint64_t lost_metadata;
+    char unwatched[COMM_SIZE]; /* a program that the kernel took our events from; or empty */
     ARRAY(struct frame) frames;
     ARRAY(struct batch_stack) stacks;
     ARRAY(struct batch_key) keys;
@@ -59,4 +72,17 @@ static inline void amount_add(struct amount *sum, struct amount amount)
 {
     sum->samples += amount.samples;
     sum->period += amount.period;
+}
+
+static inline void turns_add(struct turns *sum, struct turns turns)
+{
+    sum->enabled_ns += turns.enabled_ns;
+    sum->running_ns += turns.running_ns;
+}
+
+/* Descriptors are not read at one instant, so a little less than all is all. */
+static inline double turns_share(struct turns turns)
+{
+    double share = turns.enabled_ns ? (double)turns.running_ns / (double)turns.enabled_ns : 1;
+    return share > 0.99 ? 1 : share;
 }

@@ -3,7 +3,6 @@
 #include <sys/epoll.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
 
 /* Batches start this quick, so that the first screen fills at once, and slow to the interval. */
 #define FIRST_BATCH_NS (20 * NS_PER_MS)
@@ -30,6 +29,7 @@ bool collector_open(struct collector *collector, uint64_t interval_ns, struct er
 void collector_close(struct collector *collector)
 {
     collector_stop(collector);
+    collector_stay_stopped(collector);
     cleanup_descriptor(&collector->epoll);
     cleanup_descriptor(&collector->stop_bell);
     cleanup_descriptor(&collector->batch_bell);
@@ -39,9 +39,11 @@ void collector_close(struct collector *collector)
 static bool publish(struct collector *collector, uint64_t now_ns)
 {
     struct histogram *histogram = collector->intake.histogram;
-    ARRAY_EACH(source, collector->intake.sources) {
-        if (!(*source)->metadata)
-            source_account(*source, false, histogram_tally(histogram, (*source)->id));
+    ARRAY_EACH(set, collector->intake.ring_sets) {
+        ARRAY_EACH(source, (*set)->sources) {
+            if (!(*source)->metadata)
+                source_account(*source, false, histogram_tally(histogram, (*source)->id));
+        }
     }
     if (!histogram_publish(histogram, now_ns))
         return false;
@@ -104,8 +106,10 @@ bool collector_start(struct collector *collector, struct error *error)
         collector->began_ns = clock_now_ns();
         schedule_batch(collector, collector->began_ns);
     }
+    priority_raise(&collector->priority); /* for the new thread to inherit */
     collector->running =
         thread_start(&collector->thread, "pmutop-collect", run_collector, collector, error);
+    priority_restore(&collector->priority);
     return collector->running;
 }
 
@@ -113,22 +117,27 @@ void collector_stop(struct collector *collector)
 {
     if (!collector->running)
         return;
+    priority_raise(&collector->priority);
     bell_ring(collector->stop_bell);
     pthread_join(collector->thread, NULL);
     bell_clear(collector->stop_bell);
     collector->running = false;
 }
 
+void collector_stay_stopped(struct collector *collector)
+{
+    priority_restore(&collector->priority);
+}
+
 void collector_add(struct collector *collector, struct source *source)
 {
-    ARRAY_PUSH(collector->intake.sources, source);
-    intake_sources_changed(&collector->intake);
-    /* A ring that epoll refuses is still read on the timer. Closing a ring removes it. */
-    ARRAY_EACH(stream, source->streams) {
-        if (stream->anchor >= 0)
-            epoll_ctl(collector->epoll, EPOLL_CTL_ADD, stream->anchor,
-                      &(struct epoll_event){.events = EPOLLIN});
+    struct intake *intake = &collector->intake;
+    intake_sources_changed(intake);
+    ARRAY_EACH(set, intake->ring_sets) {
+        if (ring_set_join(*set, source))
+            return;
     }
+    ARRAY_PUSH(intake->ring_sets, ring_set_create(source));
 }
 
 bool collector_open_off_cpu(struct collector *collector, const struct event *event, uint16_t id,
@@ -166,7 +175,10 @@ void collector_remove(struct collector *collector, struct source *source)
     intake_round(intake);
     if (!source->metadata)
         source_account(source, true, histogram_tally(intake->histogram, source->id));
-    for (size_t i = 0; i < intake->sources.count; i++)
-        if (intake->sources.items[i] == source)
-            ARRAY_REMOVE(intake->sources, i, 1);
+    for (size_t i = intake->ring_sets.count; i-- > 0;) {
+        if (!ring_set_leave(intake->ring_sets.items[i], source)) {
+            ring_set_destroy(intake->ring_sets.items[i]);
+            ARRAY_REMOVE(intake->ring_sets, i, 1);
+        }
+    }
 }

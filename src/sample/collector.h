@@ -5,8 +5,7 @@
  * and the histogram's writing side, and starts it again. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/thread.h"
 #include "sample/intake.h"
 
 struct collector {
@@ -17,6 +16,7 @@ struct collector {
     int batch_bell; /* rung for each batch */
     pthread_t thread;
     bool running;
+    struct priority priority; /* the caller's own */
 };
 
 /* Expects a zeroed collector. On failure too, the caller calls collector_close(). */
@@ -24,9 +24,13 @@ bool collector_open(struct collector *collector, uint64_t interval_ns, struct er
 void collector_close(struct collector *collector);
 
 bool collector_start(struct collector *collector, struct error *error);
+/* The rings fill meanwhile, so the caller has the collector's priority until it starts it again or
+ * calls collector_stay_stopped(). */
 void collector_stop(struct collector *collector);
+void collector_stay_stopped(struct collector *collector);
 
-/* While it is stopped. Removing a source takes its last samples. */
+/* While it is stopped. An added source has a ring set, but no rings yet. Removing one takes its
+ * last samples. */
 void collector_add(struct collector *collector, struct source *source);
 void collector_remove(struct collector *collector, struct source *source);
 bool collector_open_off_cpu(struct collector *collector, const struct event *event, uint16_t id,

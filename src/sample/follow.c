@@ -5,12 +5,39 @@
 #include "base/table.h"
 
 enum { MOST_SCANS = 3, AFFORDABLE_DESCRIPTORS = 4096 };
+/* Of one event. More take seconds to open, and much of the kernel's memory. */
+enum { MOST_DESCRIPTORS = 32768 };
 
 static bool refuse(const struct rights *rights, struct error *error)
 {
     struct perf_event_attr attr = event_dummy_attr();
     return rights_explain("", &attr, (struct scope){SCOPE_EVERYONE, 0},
                           rights->refusal ? rights->refusal : EACCES, error);
+}
+
+/* Of one inherited event. */
+static size_t descriptors_for(const struct id_list *processes)
+{
+    struct cpus online;
+    size_t threads = 0;
+    ARRAY_EACH(pid, processes->ids) {
+        struct task_status status;
+        threads += procfs_status(*pid, &status) ? (size_t)status.threads : 0;
+    }
+    cpus_online(&online);
+    return threads * cpus_count(&online);
+}
+
+bool follower_economize(struct follower *follower)
+{
+    struct cpus online;
+    cpus_online(&online);
+    /* A thread's rings take descriptors too. */
+    if (follower->per_thread || follower->target->has_cpus || cpus_count(&online) <= 2 ||
+        follower->target->kind == TARGET_SYSTEM || follower->target->kind == TARGET_CGROUPS)
+        return false;
+    follower->per_thread = true;
+    return true;
 }
 
 bool follower_open(struct follower *follower, struct target *target, bool without_bpf,
@@ -34,6 +61,11 @@ bool follower_open(struct follower *follower, struct target *target, bool withou
     if (rights->everyone && !without_bpf && target->kind != TARGET_THREADS)
         follower->filter = filter_open(target, &no_bpf);
     follower->per_task = !follower->filter;
+    CLEANUP(id_list_free) struct id_list processes = {0};
+    if (follower->per_task && target->kind != TARGET_COMMAND)
+        target_processes(target, &processes);
+    if (descriptors_for(&processes) > MOST_DESCRIPTORS)
+        follower_economize(follower);
     return true;
 }
 
@@ -77,32 +109,34 @@ enum following follower_method(const struct follower *follower, const struct eve
 bool follower_can_afford(const struct id_list *processes)
 {
     struct rlimit limit = {0};
-    struct cpus online;
-    size_t threads = 0;
-    ARRAY_EACH(pid, processes->ids) {
-        struct task_status status;
-        threads += procfs_status(*pid, &status) ? (size_t)status.threads : 0;
-    }
-    cpus_online(&online);
     getrlimit(RLIMIT_NOFILE, &limit);
-    return threads * cpus_count(&online) <= MIN(AFFORDABLE_DESCRIPTORS, limit.rlim_cur / 8);
+    return descriptors_for(processes) <= MIN(AFFORDABLE_DESCRIPTORS, limit.rlim_cur / 8);
 }
 
 void follower_prepare(const struct follower *follower, struct source *source, bool per_task)
 {
     source->per_task = per_task;
+    source->per_thread = per_task && follower->per_thread;
+    source->filter = per_task || source->metadata ? NULL : follower->filter;
+    /* Single threads are sampled alone, but any thread of their process may map code. */
+    bool inherit = (source->metadata || follower->target->kind != TARGET_THREADS) &&
+                   !follower->target->without_children && !source->per_thread;
     for (size_t part = 0; per_task && part < source->event.part_count; part++) {
-        /* Single threads are sampled alone, but any thread of their process may map code. */
-        source->attrs[part].inherit = source->metadata || follower->target->kind != TARGET_THREADS;
-        source->attrs[part].inherit &= !follower->target->without_children;
-        source->attrs[part].enable_on_exec = follower->command_held;
+        struct perf_event_attr *attr = &source->attrs[part];
+        attr->inherit = inherit;
+        attr->enable_on_exec = follower->command_held;
+        if (source->per_thread && !source->metadata) /* its ring does not tell */
+            attr->sample_type |= PERF_SAMPLE_CPU;
     }
+    source->layout = layout_of(&source->attrs[0]);
+    source_plan_streams(source, follower->target);
 }
 
 struct attempt {
     struct source *const *group;
     size_t count;
     size_t opened;
+    struct id_list watched; /* the threads that had the group before, sorted */
     /* The last failure. */
     int code;
     size_t failed;
@@ -156,6 +190,7 @@ static bool open_process(struct attempt *attempt, const struct target *target, p
         found_new = false;
         ARRAY_EACH(tid, threads.ids) {
             if (failed || TABLE_FIND(seen, tid) != NO_ID ||
+                id_list_sorted_has(&attempt->watched, *tid) ||
                 (!every_thread && !was_named(target, *tid)))
                 continue;
             TABLE_ADD(seen, tid);
@@ -175,7 +210,7 @@ static bool attach_to_tasks(const struct follower *follower, struct attempt *att
         if (!open_process(attempt, follower->target, *pid))
             return explain(attempt, error);
     }
-    if (attempt->opened)
+    if (attempt->opened || attempt->watched.ids.count)
         return true;
     /* With nobody to watch yet, a trial on ourselves still tells whether the events exist. */
     for (size_t i = 0; !attempt->code && i < attempt->count; i++) {
@@ -187,15 +222,12 @@ static bool attach_to_tasks(const struct follower *follower, struct attempt *att
     return !attempt->code || explain(attempt, error);
 }
 
-static bool attach_filter(const struct filter *filter, const struct source *source,
-                          struct error *error)
+static bool attach_filter(const struct source *source, struct error *error)
 {
-    ARRAY_EACH(stream, source->streams) {
-        ARRAY_EACH(descriptor, stream->descriptors) {
-            if (!filter_attach(filter, *descriptor)) {
-                error_set_system(error, "cannot attach the BPF filter to '%s'", source->event.name);
-                return fail_fix(error, "use --no-bpf");
-            }
+    ARRAY_EACH(opened, source->opened) {
+        if (!filter_attach(source->filter, opened->descriptor)) {
+            error_set_system(error, "cannot attach the BPF filter to '%s'", source->event.name);
+            return fail_fix(error, "use --no-bpf");
         }
     }
     return true;
@@ -206,16 +238,26 @@ bool follower_attach(const struct follower *follower, struct source *const *grou
 {
     const struct target *target = follower->target;
     struct attempt attempt = {.group = group, .count = count};
-    if (group[0]->per_task)
-        return attach_to_tasks(follower, &attempt, processes, error);
+    if (group[0]->per_task) {
+        /* A thread that comes later has had its exec. */
+        for (size_t i = 0; !follower->command_held && i < count; i++)
+            for (size_t part = 0; part < group[i]->event.part_count; part++)
+                group[i]->attrs[part].enable_on_exec = 0;
+        if (group[0]->per_thread)
+            source_list_threads(group[0], &attempt.watched);
+        id_list_sort(&attempt.watched);
+        bool attached = attach_to_tasks(follower, &attempt, processes, error);
+        id_list_free(&attempt.watched);
+        return attached;
+    }
     ARRAY_EACH(cgroup, target->cgroups) {
         if (open_scope(&attempt, (struct scope){SCOPE_CGROUP, *cgroup}))
             return explain(&attempt, error);
     }
     if (!target->cgroups.count && open_scope(&attempt, (struct scope){SCOPE_EVERYONE, 0}))
         return explain(&attempt, error);
-    for (size_t i = 0; follower->filter && i < count; i++)
-        if (!group[i]->metadata && !attach_filter(follower->filter, group[i], error))
+    for (size_t i = 0; i < count; i++)
+        if (group[i]->filter && !attach_filter(group[i], error))
             return false;
     return true;
 }

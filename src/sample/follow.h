@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/notes.h"
-#include "bpf/filter.h"
 #include "event/rights.h"
 #include "sample/source.h"
 
 struct follower {
     struct target *target;
     struct rights rights;
-    bool per_task;         /* inherited events, rather than one on each CPU */
+    bool per_task;   /* inherited events, rather than one on each CPU */
+    bool per_thread; /* too many for that: one on each thread, and new threads are looked for */
     struct filter *filter; /* keeps per-CPU events to the target; or NULL */
     bool command_held;
 };
@@ -27,9 +27,14 @@ enum following follower_method(const struct follower *follower, const struct eve
 /* Whether these processes have few enough threads for an event on each. */
 bool follower_can_afford(const struct id_list *processes);
 
+/* Gives up inheritance, which takes a descriptor for each CPU and thread. False if that is no
+ * saving. */
+bool follower_economize(struct follower *follower);
+
 /* Sets how a source is inherited and enabled. */
 void follower_prepare(const struct follower *follower, struct source *source, bool per_task);
 
-/* Opens a group for the target, disabled. `processes` matters to per-task sources only. */
+/* Opens a group for the target, disabled. `processes` matters to per-task sources only; threads
+ * that have the group already are left out. */
 bool follower_attach(const struct follower *follower, struct source *const *group, size_t count,
                      const struct id_list *processes, struct error *error);

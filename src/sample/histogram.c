@@ -3,6 +3,7 @@
 #include "base/cpus.h"
 #include "base/queue.h"
 #include "base/table.h"
+#include "base/text.h"
 
 enum { BATCH_COUNT = 3, GROUP_SIZE = 24, CACHED_ENTRIES = 512, IDLE_BATCH_BYTES = 256 * 1024 };
 
@@ -24,6 +25,7 @@ struct arrival {
     uint32_t stack_hash, key_hash;
     uint16_t event, cpu;
     uint32_t mode;
+    bool late; /* the callers start with where a later interrupt came */
     struct place place;
 };
 
@@ -126,6 +128,11 @@ void histogram_lost_metadata(struct histogram *histogram, uint64_t count)
     histogram->filling->lost_metadata += count;
 }
 
+void histogram_unwatched(struct histogram *histogram, const char *program)
+{
+    text_copy(histogram->filling->unwatched, sizeof histogram->filling->unwatched, program);
+}
+
 static uint32_t mode_of_mark(uint64_t mark)
 {
     return mark == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
@@ -144,14 +151,18 @@ static bool translate(struct histogram *histogram, const struct place *place, ui
     return mapped;
 }
 
-static void describe_stack(struct histogram *histogram, const struct place *place, uint32_t mode,
-                           const uint64_t *words, size_t count)
+static void describe_stack(struct histogram *histogram, const struct arrival *arrival)
 {
+    const struct place *place = &arrival->place;
+    const uint64_t *words = arrival->callers;
+    uint32_t mode = arrival->mode;
     struct batch *batch = histogram->filling;
     size_t first = batch->frames.count;
+    if (arrival->late)
+        ARRAY_PUSH(batch->frames, (struct frame){NULL, MARK_LATE});
     bool interrupted = false; /* the next address is where it ran, not where it returns to */
     uint64_t end = CHAIN_UNPROVEN;
-    for (size_t i = 0; i < count && words[i]; i++) {
+    for (size_t i = 0; i < arrival->caller_count && words[i]; i++) {
         struct frame frame;
         if (words[i] >= CHAIN_UNPROVEN && words[i] <= CHAIN_WHOLE) {
             end = words[i];
@@ -176,7 +187,8 @@ static void describe_stack(struct histogram *histogram, const struct place *plac
 
 static uint64_t stack_tag(const struct arrival *arrival)
 {
-    return arrival->key.versions * 2 + (arrival->mode == PERF_RECORD_MISC_KERNEL);
+    return (arrival->key.versions * 2 + (arrival->mode == PERF_RECORD_MISC_KERNEL)) * 2 +
+           arrival->late;
 }
 
 static uint32_t intern_stack(struct histogram *histogram, const struct arrival *arrival)
@@ -187,8 +199,7 @@ static uint32_t intern_stack(struct histogram *histogram, const struct arrival *
     if (id != NO_ID || histogram->used_bytes > histogram->budget_bytes / 4 * 3)
         return id;
     id = pool_intern(&histogram->stacks, tag, arrival->callers, size);
-    describe_stack(histogram, &arrival->place, arrival->mode, arrival->callers,
-                   arrival->caller_count);
+    describe_stack(histogram, arrival);
     measure(histogram);
     return id;
 }
@@ -301,15 +312,29 @@ void histogram_settle(struct histogram *histogram)
     histogram->arrival_count = 0;
 }
 
+/* Where the part of a chain starts that is in the sample's own mode, or else its length. */
+static size_t find_own_part(const struct sample *sample)
+{
+    size_t at = 0;
+    while (at < sample->chain_length && mode_of_mark(sample->chain[at]) != sample->mode)
+        at++;
+    return at;
+}
+
 static void take_callers(const struct histogram *histogram, const struct sample *sample,
                          struct arrival *arrival)
 {
     const uint64_t *chain = sample->chain;
-    /* A chain starts with the sample's own mode and IP, which the key has already. */
-    size_t own = sample->chain_length >= 2 && mode_of_mark(chain[0]) == sample->mode &&
-                         chain[1] < (uint64_t)PERF_CONTEXT_MAX
-                     ? 2
-                     : chain[0] == sample->ip;
+    /* A chain starts with the sample's own mode and IP, which the key has already. But after a
+     * precise address, the thread may have gone on to another function, or into the kernel. */
+    size_t own = sample->precise ? find_own_part(sample) : 0;
+    bool has_start = own + 2 <= sample->chain_length && mode_of_mark(chain[own]) == sample->mode &&
+                     chain[own + 1] < (uint64_t)PERF_CONTEXT_MAX;
+    arrival->late = has_start && sample->precise && chain[own + 1] != sample->ip;
+    if (!has_start)
+        own = chain[0] == sample->ip;
+    else if (!arrival->late)
+        own += 2;
     arrival->callers = chain + own;
     arrival->caller_count = sample->chain_length - own;
     arrival->stack_hash =
@@ -389,6 +414,7 @@ void histogram_release(struct histogram *histogram, struct batch *batch)
     batch->frames.count = batch->stacks.count = batch->keys.count = 0;
     batch->counts.count = batch->tallies.count = 0;
     batch->lost_metadata = 0;
+    batch->unwatched[0] = '\0';
     queue_push(&histogram->spare, batch);
 }
 

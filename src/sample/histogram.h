@@ -21,6 +21,7 @@ void histogram_settle(struct histogram *histogram);
 /* Valid until the next call for the writer. */
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event);
 void histogram_lost_metadata(struct histogram *histogram, uint64_t count);
+void histogram_unwatched(struct histogram *histogram, const char *program);
 /* Whether to publish ahead of time: the table is crowded, new stacks have piled up, or a module's
  * file should be opened while its process lives. */
 bool histogram_is_urgent(const struct histogram *histogram);

@@ -22,19 +22,22 @@ void intake_free(struct intake *intake)
     unwinder_free(&intake->unwinder);
     backlog_free(&intake->backlog);
     TABLE_FREE(intake->speakers);
-    ARRAY_FREE(intake->sources);
+    ARRAY_FREE(intake->ring_sets);
 }
 
 /* A thread that starts while we attach can both inherit an event and be given one. The two then
  * sample the same work under different ids, and the first to be heard is the one that counts. */
-static bool speaks_for_thread(struct intake *intake, const struct source *source,
-                              const struct stream *stream, const struct sample *sample,
-                              const struct place *place)
+static bool speaks_for_thread(struct intake *intake, const struct ring_set *set,
+                              const struct sample *sample, const struct place *place)
 {
+    uint32_t known = TABLE_FIND(set->routes, &sample->id);
+    if (known == NO_ID) /* another profiler's id, on a sample that the kernel made for both */
+        return true;
+    const struct route *route = &set->routes.items[known];
     if (intake->speakers.count > MOST_SPEAKERS)
         TABLE_FREE(intake->speakers);
     struct speaker wanted = {
-        .key = {place->thread_serial, source->id, (uint16_t)(stream - source->streams.items)}};
+        .key = {place->thread_serial, route->source->id, (uint16_t)route->stream}};
     uint32_t id = TABLE_INTERN(intake->speakers, &wanted.key);
     struct speaker *speaker = &intake->speakers.items[id];
     if (!speaker->id)
@@ -91,35 +94,69 @@ void intake_finish_stacks(struct intake *intake)
         off_cpu_count(intake->off_cpu, UNWIND_PATIENT);
 }
 
-static void take_sample(struct intake *intake, struct source *source, const struct stream *stream,
-                        const struct perf_event_header *record)
+static inline struct source *source_of(const struct ring_set *set,
+                                       const struct perf_event_header *record)
+{
+    struct source *first = set->sources.items[0];
+    if (set->sources.count == 1)
+        return first;
+    /* Whatever else their layouts have, a sample starts with its id and other records end with it.
+     */
+    const uint64_t *words = (const void *)record;
+    size_t last = record->size / sizeof *words - 1;
+    uint32_t known =
+        TABLE_FIND(set->routes, &words[record->type == PERF_RECORD_SAMPLE ? MIN(last, 1) : last]);
+    return known == NO_ID ? NULL : set->routes.items[known].source;
+}
+
+static void take_sample(struct intake *intake, const struct ring_set *set, struct source *source,
+                        int owner, const struct perf_event_header *record)
 {
     struct sample sample;
     if (!record_decode_sample(&source->layout, record, &sample)) {
         source->lost_in_records++;
         return;
     }
-    sample.cpu = (uint32_t)stream->cpu;
+    source->heard = true;
+    if (!source->per_thread)
+        sample.cpu = (uint32_t)owner;
     if (source->focused !=
         (intake->focus && sample.pid == intake->focus && source->id == intake->focus_event &&
          sample.time >= intake->focus_since_ns))
         return;
     const struct place *place = tracker_place(&intake->tracker, &sample);
-    if (stream->descriptors.count > 1 && source->per_task &&
-        !speaks_for_thread(intake, source, stream, &sample, place))
+    if (source->attrs[0].inherit && source->opened.count > source->streams.count &&
+        !speaks_for_thread(intake, set, &sample, place))
         return;
     if (!sample.registers || unwind_or_queue(intake, source, record, &sample, place))
         count_sample(intake, source->id, &source->layout, record, &sample, place);
 }
 
-static void take_other(struct intake *intake, struct source *source,
+static void mark_full(const struct ring_set *set)
+{
+    ARRAY_EACH(source, set->sources)
+        (*source)->newly_full = true;
+}
+
+/* The record bears the id of the event that wrote next, whoever lost. */
+static void take_loss(const struct ring_set *set, struct source *source,
+                      const struct perf_event_header *record, uint64_t lost)
+{
+    if (record->type == PERF_RECORD_LOST && set->sources.count > 1 &&
+        source->attrs[0].read_format & PERF_FORMAT_LOST)
+        mark_full(set); /* so that each reads its own count */
+    else
+        source->lost_in_records += lost;
+}
+
+static void take_other(struct intake *intake, const struct ring_set *set, struct source *source,
                        const struct perf_event_header *record)
 {
     struct meta meta;
     if (!record_decode_meta(&source->layout, record, &meta))
         return;
     if (meta.kind == META_LOST)
-        source->lost_in_records += meta.lost;
+        take_loss(set, source, record, meta.lost);
     else if (meta.kind == META_THROTTLE)
         histogram_tally(intake->histogram, source->id)->throttled += record_throttles_work(&meta);
     else if (source->metadata)
@@ -128,53 +165,66 @@ static void take_other(struct intake *intake, struct source *source,
 
 static void mark_rings(struct intake *intake, bool metadata)
 {
-    ARRAY_EACH(source, intake->sources) {
-        ARRAY_EACH(stream, (*source)->streams) {
-            if ((*source)->metadata == metadata && stream->ring.control)
-                ring_mark(&stream->ring);
+    ARRAY_EACH(set, intake->ring_sets) {
+        if (ring_set_is_metadata(*set) != metadata)
+            continue;
+        ARRAY_EACH(owned, (*set)->rings) {
+            if (owned->ring.control)
+                ring_mark(&owned->ring);
         }
     }
 }
 
-static void drain(struct intake *intake, struct source *source, struct stream *stream)
+static void drain(struct intake *intake, const struct ring_set *set, struct owned_ring *owned)
 {
+    struct ring *ring = &owned->ring;
     const struct perf_event_header *record;
-    source->newly_full |= ring_is_full(&stream->ring);
-    while ((record = ring_next(&stream->ring, &intake->scratch))) {
-        if (record->type == PERF_RECORD_SAMPLE)
-            take_sample(intake, source, stream, record);
+    if (ring_is_full(ring))
+        mark_full(set);
+    while ((record = ring_next(ring, &intake->scratch))) {
+        struct source *source = source_of(set, record);
+        if (!source)
+            ring->damaged += record->type == PERF_RECORD_SAMPLE;
+        else if (record->type == PERF_RECORD_SAMPLE)
+            take_sample(intake, set, source, owned->owner, record);
         else
-            take_other(intake, source, record);
+            take_other(intake, set, source, record);
         if ((const void *)record == &intake->scratch)
             histogram_settle(intake->histogram);
     }
     histogram_settle(intake->histogram);
-    ring_release(&stream->ring);
-    source->lost_in_records += stream->ring.damaged;
-    stream->ring.damaged = 0;
+    ring_release(ring);
+    set->sources.items[0]->lost_in_records += ring->damaged;
+    ring->damaged = 0;
 }
 
 static void drain_rings(struct intake *intake, bool metadata)
 {
-    ARRAY_EACH(source, intake->sources) {
-        ARRAY_EACH(stream, (*source)->streams) {
-            if ((*source)->metadata == metadata && stream->ring.head != stream->ring.tail)
-                drain(intake, *source, stream);
+    ARRAY_EACH(set, intake->ring_sets) {
+        if (ring_set_is_metadata(*set) != metadata)
+            continue;
+        ARRAY_EACH(owned, (*set)->rings) {
+            if (owned->ring.head != owned->ring.tail)
+                drain(intake, *set, owned);
         }
     }
 }
 
-static void report_lost_metadata(struct intake *intake)
+static void report_on_metadata(struct intake *intake)
 {
-    ARRAY_EACH(each, intake->sources) {
-        struct source *source = *each;
+    struct tracker *tracker = &intake->tracker;
+    ARRAY_EACH(set, intake->ring_sets) {
+        struct source *source = (*set)->sources.items[0];
         if (!source->metadata)
             continue;
         bool was_full = source->newly_full; /* an old kernel does not tell of the loss at once */
         uint64_t lost = source_take_lost(source);
         histogram_lost_metadata(intake->histogram, lost);
         if (lost || was_full)
-            tracker_doubt(&intake->tracker);
+            tracker_doubt(tracker);
+        else if (tracker->unwatched[0])
+            histogram_unwatched(intake->histogram, tracker->unwatched);
+        tracker->unwatched[0] = '\0';
     }
 }
 
@@ -193,7 +243,7 @@ void intake_round(struct intake *intake)
     mark_rings(intake, true);
     drain_rings(intake, true);
     tracker_apply_until(&intake->tracker, complete_until);
-    report_lost_metadata(intake);
+    report_on_metadata(intake);
 
     if (intake->unwinder.rules && rules_collect(intake->unwinder.rules))
         backlog_retry(&intake->backlog, take_waiting, &(struct retry){intake, UNWIND_IF_READY});

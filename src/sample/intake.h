@@ -6,7 +6,7 @@
 #include "sample/backlog.h"
 #include "sample/histogram.h"
 #include "sample/off_cpu.h"
-#include "sample/source.h"
+#include "sample/ring_set.h"
 #include "sample/tracker.h"
 #include "sample/unwind.h"
 
@@ -22,9 +22,9 @@ struct speaker {
 struct intake {
     struct tracker tracker;
     struct histogram *histogram;
-    ARRAY(struct source *) sources; /* not owned */
-    struct off_cpu *off_cpu;        /* or NULL */
-    bool batch_is_due;              /* after the next round */
+    ARRAY(struct ring_set *) ring_sets; /* not owned */
+    struct off_cpu *off_cpu;            /* or NULL */
+    bool batch_is_due;                  /* after the next round */
     TABLE(struct speaker) speakers;
     struct unwinder unwinder;
     struct backlog backlog;

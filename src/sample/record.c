@@ -12,7 +12,8 @@ struct layout layout_of(const struct perf_event_attr *attr)
                            .branch_type = attr->branch_sample_type,
                            .user_registers = attr->sample_regs_user,
                            .period = attr->sample_period,
-                           .has_trailer = attr->sample_id_all};
+                           .has_trailer = attr->sample_id_all,
+                           .precise = attr->precise_ip > 0};
 }
 
 static inline size_t fields_among(uint64_t present, uint64_t wanted)
@@ -109,6 +110,7 @@ bool record_decode_any_sample(const struct layout *layout, const struct perf_eve
     struct cursor cursor = cursor_over(record);
     uint64_t type = layout->sample_type;
     sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    sample->precise = layout->precise || record->misc & PERF_RECORD_MISC_EXACT_IP;
     sample->id = type & PERF_SAMPLE_IDENTIFIER ? take(&cursor) : 0;
     sample->ip = type & PERF_SAMPLE_IP ? take(&cursor) : 0;
     sample->pid = sample->tid = -1;
@@ -278,4 +280,27 @@ bool record_decode_meta(const struct layout *layout, const struct perf_event_hea
         return false;
     }
     return !cursor.overrun;
+}
+
+bool record_decode_deferred(const struct layout *layout, const struct perf_event_header *record,
+                            struct deferred_part *part)
+{
+    struct cursor cursor = cursor_over(record);
+    struct meta trailer = {.text = ""};
+    take_trailer(layout, &cursor, &trailer);
+    part->tid = trailer.tid;
+    part->cookie = take(&cursor);
+    part->chain_length = take(&cursor);
+    part->chain = take_words(&cursor, part->chain_length);
+    return !cursor.overrun;
+}
+
+const uint64_t *record_decode_read(const struct layout *layout,
+                                   const struct perf_event_header *record, int32_t *tid)
+{
+    struct cursor cursor = cursor_over(record);
+    int32_t pid;
+    take_pair(&cursor, &pid, tid);
+    const uint64_t *counters = take_counters(&cursor, layout->read_format);
+    return cursor.overrun ? NULL : counters;
 }

@@ -4,10 +4,10 @@
  * What is decoded points into it. Any thread. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "event/kernel.h"
 #include "symbolize/module.h"
 
 /* The parts of an event's attributes that shape its records. */
@@ -15,6 +15,7 @@ struct layout {
     uint64_t sample_type, read_format, branch_type, user_registers;
     uint64_t period;  /* of a sample that carries none */
     bool has_trailer; /* sample_id_all */
+    bool precise;
 };
 
 struct layout layout_of(const struct perf_event_attr *attr);
@@ -29,7 +30,8 @@ struct sample {
     uint64_t ip, time, period, id;
     int32_t pid, tid;
     uint32_t cpu;
-    uint32_t mode;         /* PERF_RECORD_MISC_KERNEL, _USER and so on */
+    uint32_t mode; /* PERF_RECORD_MISC_KERNEL, _USER and so on */
+    bool precise;  /* the IP is where the event happened; all else is from the interrupt after it */
     const uint64_t *chain; /* as the kernel wrote it, with its context marks */
     size_t chain_length;
     const uint64_t *counters;  /* PERF_SAMPLE_READ, as `read_format` lays it out; or NULL */
@@ -46,24 +48,27 @@ static inline bool record_decode_sample(const struct layout *layout,
                                         const struct perf_event_header *record,
                                         struct sample *sample)
 {
-    enum { IP = 1, TID, TIME, PERIOD, CHAIN };
+    enum { ID = 1, IP, TID, TIME, PERIOD, CHAIN };
     const uint64_t usual = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+    const uint64_t optional = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CALLCHAIN;
+    size_t without_id = !(layout->sample_type & PERF_SAMPLE_IDENTIFIER);
     const uint64_t *words = (const void *)record;
-    size_t count = record->size / sizeof *words;
+    size_t count = record->size / sizeof *words + without_id;
     bool chained = layout->sample_type & PERF_SAMPLE_CALLCHAIN;
-    if ((layout->sample_type & ~(uint64_t)PERF_SAMPLE_CALLCHAIN) != usual ||
-        count < (size_t)CHAIN + chained || (chained && words[CHAIN] >= count - CHAIN))
+    if ((layout->sample_type & ~optional) != usual || count < (size_t)CHAIN + chained ||
+        (chained && words[CHAIN - without_id] >= count - CHAIN))
         return record_decode_any_sample(layout, record, sample);
     sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    sample->id = 0;
-    sample->ip = words[IP];
-    sample->pid = (int32_t)(uint32_t)words[TID];
-    sample->tid = (int32_t)(uint32_t)(words[TID] >> 32);
-    sample->time = words[TIME];
+    sample->precise = layout->precise || record->misc & PERF_RECORD_MISC_EXACT_IP;
+    sample->id = without_id ? 0 : words[ID];
+    sample->ip = words[IP - without_id];
+    sample->pid = (int32_t)(uint32_t)words[TID - without_id];
+    sample->tid = (int32_t)(uint32_t)(words[TID - without_id] >> 32);
+    sample->time = words[TIME - without_id];
     sample->cpu = UINT32_MAX;
-    sample->period = words[PERIOD];
-    sample->chain_length = chained ? words[CHAIN] : 0;
-    sample->chain = words + CHAIN + chained;
+    sample->period = words[PERIOD - without_id];
+    sample->chain_length = chained ? words[CHAIN - without_id] : 0;
+    sample->chain = words + CHAIN - without_id + chained;
     sample->counters = sample->registers = NULL;
     return true;
 }
@@ -97,6 +102,20 @@ struct meta {
 /* False for a record that is malformed, or of no use to us. */
 bool record_decode_meta(const struct layout *layout, const struct perf_event_header *record,
                         struct meta *meta);
+
+/* The user's part of a chain that ended in PERF_CONTEXT_USER_DEFERRED and this cookie. */
+struct deferred_part {
+    uint64_t cookie;
+    int32_t tid; /* 0 if the record has none */
+    const uint64_t *chain;
+    size_t chain_length;
+};
+
+bool record_decode_deferred(const struct layout *layout, const struct perf_event_header *record,
+                            struct deferred_part *part);
+/* Of a READ record: its counters, as `read_format` lays them out; NULL if it is malformed. */
+const uint64_t *record_decode_read(const struct layout *layout,
+                                   const struct perf_event_header *record, int32_t *tid);
 
 /* An idle CPU has no tick to renew its allowance of samples, so it is throttled at any rate. */
 static inline bool record_throttles_work(const struct meta *throttle)

@@ -10,7 +10,7 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     struct sampler *sampler = memory_zeroed(1, sizeof *sampler);
     sampler->sampling = *sampling;
     sampler->notes = notes;
-    sampler->ring_ceiling = SIZE_MAX;
+    sampler->lockable_pages = SIZE_MAX;
     struct tracker *tracker = sampler_tracker(sampler);
     tracker->spaces = spaces_create(modules);
     tracker->reads_proc = true;
@@ -21,8 +21,7 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     sampler->collector.intake.histogram =
         histogram_create(tracker->spaces, sampling->memory_bytes / 6, sampling->by_cpu);
 
-    struct slot metadata = {.event = {.name = "process events", .part_count = 1}};
-    metadata.event.parts[0].code = (struct event_code){PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}};
+    struct slot metadata = {.event = event_dummy("process events")};
     metadata.event.modifiers.exclude_kernel = metadata.event.modifiers.exclude_hypervisor = true;
     ARRAY_PUSH(sampler->slots, metadata);
     rights_raise_limits();
@@ -34,6 +33,7 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
         return NULL;
     }
     tracker->members_only = sampler->follower.filter && target_is_tree(target);
+    tracker->inherited = sampler->follower.per_task;
     return sampler;
 }
 
@@ -88,6 +88,7 @@ bool sampler_add(struct sampler *sampler, struct event *events, size_t count, ui
                    (struct slot){.event = events[i], .id = (uint16_t)(first_id + i)});
     if (slots_open(sampler, error))
         return true;
+    slots_close(sampler, before, sampler->slots.count);
     sampler->slots.count = before;
     slots_recover(sampler);
     return false;
@@ -124,12 +125,29 @@ const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16
     return slot ? &slot->source->attrs[0] : NULL;
 }
 
+void sampler_lower_precision(struct sampler *sampler, uint16_t id)
+{
+    struct slot *slot = slots_find(sampler, id);
+    unsigned precise = slot ? slot->source->attrs[0].precise_ip : 0;
+    if (!precise)
+        return;
+    /* Levels 1 and 2 differ only in how the same records are corrected. */
+    slot->event.modifiers.precise = precise == 3 ? 2 : 0;
+    slot->event.modifiers.precise_at_most = true;
+    slots_close_group_of(sampler, id);
+    slots_recover(sampler);
+}
+
 bool sampler_start(struct sampler *sampler, struct error *error)
 {
     struct follower *follower = &sampler->follower;
     struct target *target = follower->target;
+    sampler->has_rings = true;
+    if (!slots_open(sampler, error))
+        return false;
     /* The metadata first, so that no mapping falls between /proc and the records. */
     ARRAY_EACH(slot, sampler->slots) {
+        slot->waiting = false;
         if (!slot->source->attrs[0].enable_on_exec)
             source_enable(slot->source, true);
         for (size_t i = 0; slot->source->metadata && i < target->roots.count; i++)
@@ -174,5 +192,7 @@ const char *sampler_method(const struct sampler *sampler)
 {
     const struct target *target = sampler->follower.target;
     bool filtered = target->kind != TARGET_SYSTEM && target->kind != TARGET_CGROUPS;
+    if (sampler->follower.per_task && sampler->follower.per_thread)
+        return "thread";
     return sampler->follower.per_task ? "inherit" : filtered ? "bpf" : "cpu";
 }

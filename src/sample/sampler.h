@@ -26,6 +26,8 @@ void sampler_drop(struct sampler *sampler, uint16_t id);
 void sampler_pause(struct sampler *sampler, uint16_t id, bool paused);
 /* As the event was opened; NULL if it is not open. */
 const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id);
+/* Opens an event again at the next lower precision. */
+void sampler_lower_precision(struct sampler *sampler, uint16_t id);
 bool sampler_set_stacks(struct sampler *sampler, enum stack_method stacks, struct error *error);
 
 /* Chooses whose stacks are copied: the ranked event's, and with frame pointers for the rest, those
@@ -44,5 +46,5 @@ void sampler_stop(struct sampler *sampler);
 struct histogram *sampler_histogram(const struct sampler *sampler);
 /* Rung for each batch. */
 int sampler_bell(const struct sampler *sampler);
-/* How the target is followed: "cpu", "bpf" or "inherit". */
+/* How the target is followed: "cpu", "bpf", "inherit" or "thread". */
 const char *sampler_method(const struct sampler *sampler);

@@ -43,25 +43,17 @@ static bool begin_focus(struct sampler *sampler, pid_t pid, struct error *error)
                        sampler->notes, error))
         return false;
     ARRAY_PUSH(sampler->slots, copy);
-    if (!slots_open_group(sampler, sampler->slots.count - 1, error)) {
+    sampler->focus_follower.per_thread |= sampler->follower.per_thread;
+    if (!slots_open(sampler, error)) {
+        slots_close(sampler, sampler->slots.count - 1, sampler->slots.count);
         sampler->slots.count--;
+        slots_recover(sampler);
         return false;
     }
     collector_stop(&sampler->collector);
     intake_focus(&sampler->collector.intake, pid, copy.id);
     sampler_resume(sampler);
     return true;
-}
-
-static void close_group_of(struct sampler *sampler, uint16_t id)
-{
-    const struct slot *slot = slots_find(sampler, id);
-    if (!slot)
-        return;
-    while (slot->event.joins_previous)
-        slot--;
-    size_t first = (size_t)(slot - sampler->slots.items);
-    slots_close(sampler, first, first + slots_group_size(sampler, first));
 }
 
 bool sampler_aim_stacks(struct sampler *sampler, uint16_t ranked, pid_t focus, struct error *error)
@@ -77,8 +69,8 @@ bool sampler_aim_stacks(struct sampler *sampler, uint16_t ranked, pid_t focus, s
         sampler_end_focus(sampler);
     sampler->ranked = ranked;
     if (ranked != before && sampler->sampling.stacks == STACKS_UNWOUND) {
-        close_group_of(sampler, before);
-        close_group_of(sampler, ranked);
+        slots_close_group_of(sampler, before);
+        slots_close_group_of(sampler, ranked);
         slots_recover(sampler);
     }
     return !focus || begin_focus(sampler, focus, error);

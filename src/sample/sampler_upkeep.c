@@ -1,5 +1,7 @@
-/* Keeps a sampler up with a user's new processes, and with CPUs that come and go. */
+/* Keeps a sampler up with the tasks that inherit nothing from us, and with CPUs that come and go.
+ */
 #include <errno.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,7 +17,8 @@ enum { LOGIN_S = 5 };
 static void find_newcomers(struct sampler *sampler, struct id_list *newcomers)
 {
     const struct target *target = sampler->follower.target;
-    uint64_t young_ticks = procfs_now_ticks() - LOGIN_S * (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t now_ticks = procfs_now_ticks();
+    uint64_t login_ticks = LOGIN_S * (uint64_t)sysconf(_SC_CLK_TCK);
     CLEANUP(id_list_free) struct id_list all = {0};
     struct id_list examined = {0};
     procfs_processes(&all);
@@ -28,13 +31,32 @@ static void find_newcomers(struct sampler *sampler, struct id_list *newcomers)
             procfs_status(*pid, &status) && status.start_ticks >= target->opened_ticks) {
             if (procfs_user_of(*pid) == target->user)
                 ARRAY_PUSH(newcomers->ids, *pid);
-            else if (status.start_ticks > young_ticks)
+            else if (status.start_ticks + login_ticks > now_ticks)
                 continue;
         }
         ARRAY_PUSH(examined.ids, *pid);
     }
     id_list_free(&sampler->examined);
     sampler->examined = examined;
+}
+
+/* With the collector stopped. */
+static void attach_more(struct sampler *sampler, size_t first, const struct id_list *processes)
+{
+    struct slot *slots = &sampler->slots.items[first];
+    struct error error;
+    size_t before = slots->source->opened.count;
+    if (!slots_attach_group(sampler, first, processes, &error) && error.code == EMFILE)
+        notes_set(sampler->notes, "newcomers", "new threads are missed: %s", error.cause);
+    for (size_t i = 0; i < slots_group_size(sampler, first); i++)
+        slots[i].waiting |= slots->source->opened.count > before;
+}
+
+static void connect_more(struct sampler *sampler)
+{
+    struct error error;
+    if (!sampler_arrange_rings(sampler, &error))
+        notes_set(sampler->notes, "newcomers", "new threads are missed: %s", error.cause);
 }
 
 static void follow_newcomers(struct sampler *sampler)
@@ -48,17 +70,58 @@ static void follow_newcomers(struct sampler *sampler)
     for (size_t i = newcomers.ids.count; i-- > 0;)
         if (spaces_knows_process(sampler_tracker(sampler)->spaces, newcomers.ids.items[i]))
             ARRAY_REMOVE(newcomers.ids, i, 1);
-    struct error error;
     for (size_t i = 0; newcomers.ids.count && i < sampler->slots.count;
          i += slots_group_size(sampler, i))
-        if (sampler->slots.items[i].source && !slots_attach_group(sampler, i, &newcomers, &error) &&
-            error.code == EMFILE)
-            notes_set(sampler->notes, "newcomers", "new processes are missed: %s", error.cause);
+        if (sampler->slots.items[i].source)
+            attach_more(sampler, i, &newcomers);
+    connect_more(sampler);
+}
+
+/* Closes what is open for threads that have ended, once their last records have been taken. */
+static void drop_ended_threads(struct sampler *sampler)
+{
+    CLEANUP(id_list_free) struct id_list threads = {0};
+    CLEANUP(id_list_free) struct id_list ended = {0};
     ARRAY_EACH(slot, sampler->slots) {
-        if (slot->source && !slot->paused && newcomers.ids.count)
-            source_enable(slot->source, true);
+        if (slot->source && slot->source->per_thread)
+            source_list_threads(slot->source, &threads);
     }
+    id_list_sort(&threads);
+    ARRAY_EACH(thread, threads.ids) {
+        if (sched_getscheduler(*thread) < 0 && errno == ESRCH)
+            ARRAY_PUSH(ended.ids, *thread);
+    }
+    if (!ended.ids.count)
+        return;
+    collector_stop(&sampler->collector);
+    intake_round(&sampler->collector.intake);
+    ARRAY_EACH(slot, sampler->slots) {
+        if (slot->source && slot->source->per_thread)
+            source_close_threads(slot->source, &ended);
+    }
+    ARRAY_EACH(set, sampler->collector.intake.ring_sets)
+        ring_set_prune(*set);
     sampler_resume(sampler);
+}
+
+static void follow_threads(struct sampler *sampler)
+{
+    CLEANUP(id_list_free) struct id_list processes = {0};
+    if (!sampler->follower.per_thread && !sampler->focus_follower.per_thread)
+        return;
+    drop_ended_threads(sampler);
+    for (size_t i = 0; i < sampler->slots.count; i += slots_group_size(sampler, i)) {
+        const struct slot *slot = &sampler->slots.items[i];
+        if (!slot->source || !slot->source->per_thread)
+            continue;
+        if (slot->focused) /* it comes last */
+            processes.ids.count = 0;
+        if (!processes.ids.count)
+            slots_list_processes(sampler, slot, &processes);
+        collector_stop(&sampler->collector);
+        attach_more(sampler, i, &processes);
+    }
+    connect_more(sampler);
 }
 
 /* A CPU that is new has no events, and one that has been offline has dead ones. */
@@ -70,9 +133,6 @@ static void follow_cpus(struct sampler *sampler)
         return;
     slots_close(sampler, 0, sampler->slots.count);
     bool opened = slots_open(sampler, &error);
-    collector_stop(&sampler->collector);
-    tracker_doubt(sampler_tracker(sampler)); /* it has heard nothing meanwhile */
-    sampler_resume(sampler);
     if (!opened) { /* as when a CPU is still on its way; the next look tries again */
         notes_set(sampler->notes, "cpus", "the CPUs have changed, and some events have stopped: %s",
                   error.cause);
@@ -95,9 +155,11 @@ void sampler_maintain(struct sampler *sampler)
         return;
     sampler->cpus_checked_ns = now_ns;
     follow_cpus(sampler);
+    follow_threads(sampler);
     if (now_ns - sampler->maintained_ns < MAINTENANCE_NS)
         return;
     sampler->maintained_ns = now_ns;
-    if (sampler->follower.per_task && sampler->follower.target->kind == TARGET_USER)
+    if (sampler->follower.per_task && !sampler->follower.per_thread &&
+        sampler->follower.target->kind == TARGET_USER)
         follow_newcomers(sampler);
 }

@@ -1,4 +1,4 @@
-/* How to sample, and the attributes and ring sizes that follow from it. Plain values. */
+/* How to sample, and the attributes that follow from it. Plain values. */
 #pragma once
 
 #include "event/event.h"
@@ -16,7 +16,7 @@ enum stack_method {
 struct sampling {
     uint64_t frequency, period; /* as asked for; 0 for each event's default */
     enum stack_method stacks;
-    uint32_t stack_bytes; /* to copy; 0 for the default */
+    uint32_t stack_bytes; /* to copy; 0 for as much as the rings allow */
     size_t ring_pages;    /* 0 to size the rings from the rate and the budget */
     size_t memory_bytes;
     uint64_t batch_interval_ns;
@@ -27,13 +27,8 @@ struct sampling {
 };
 
 /* The fields that sampling adds to an event's own. */
-struct perf_event_attr sampling_attr(const struct sampling *sampling, const struct event *event,
-                                     bool per_task);
+struct perf_event_attr sampling_attr(const struct sampling *sampling, const struct event *event);
 struct perf_event_attr metadata_attr(bool of_kernel);
 
-/* A power of two, of at most `limit_bytes` but at least a page. */
-size_t sampling_ring_bytes(const struct sampling *sampling, const struct perf_event_attr *attr,
-                           size_t limit_bytes);
-/* What one ring may take, when each CPU has this many. */
-size_t sampling_ring_limit(const struct sampling *sampling, const struct perf_event_attr *attr,
-                           size_t rings_per_cpu);
+/* The default of `memory_bytes`, which grows with the number of CPUs. */
+size_t sampling_default_budget(size_t cpus, size_t machine_bytes);

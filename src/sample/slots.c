@@ -1,12 +1,11 @@
 #include "sample/slots.h"
 
 #include <errno.h>
-#include <unistd.h>
+#include <sys/sysinfo.h>
 
 #include "base/text.h"
 #include "event/preset.h"
-
-enum { USUAL_RINGS_PER_CPU = 5 };
+#include "sample/ring_sizes.h"
 
 struct tracker *sampler_tracker(struct sampler *sampler)
 {
@@ -21,7 +20,9 @@ static const struct follower *follower_of(const struct sampler *sampler, const s
 void sampler_resume(struct sampler *sampler)
 {
     struct error error;
-    if (sampler->started && !sampler->stopped && !collector_start(&sampler->collector, &error))
+    if (!sampler->started || sampler->stopped)
+        collector_stay_stopped(&sampler->collector);
+    else if (!collector_start(&sampler->collector, &error))
         notes_set(sampler->notes, "collector", "sampling has stopped: %s", error.cause);
 }
 
@@ -33,7 +34,6 @@ static void list_process(void *context, int32_t pid, int32_t tid)
         ARRAY_PUSH(list->ids, pid);
 }
 
-/* The target's processes: those named, and the descendants that records have told of. */
 void sampler_list_members(struct sampler *sampler, struct id_list *members)
 {
     if (target_is_tree(sampler->follower.target)) {
@@ -43,6 +43,15 @@ void sampler_list_members(struct sampler *sampler, struct id_list *members)
         sampler_resume(sampler);
     }
     target_processes(sampler->follower.target, members);
+}
+
+void slots_list_processes(struct sampler *sampler, const struct slot *slot,
+                          struct id_list *processes)
+{
+    if (slot->focused)
+        target_processes(&sampler->focus, processes);
+    else
+        sampler_list_members(sampler, processes);
 }
 
 size_t slots_group_size(const struct sampler *sampler, size_t first)
@@ -84,30 +93,26 @@ static struct sampling sampling_of(const struct sampler *sampler, const struct s
     else if (sampling.stacks == STACKS_UNWOUND && sampling.copies_for_ranked_only &&
              slot->id != sampler->ranked)
         sampling.stacks = STACKS_OFF;
+    if (sampling.stacks == STACKS_UNWOUND && !sampling.stack_bytes)
+        sampling.stack_bytes = ring_stack_bytes(ring_limits_here(&sampling), (size_t)get_nprocs());
     return sampling;
 }
 
-static bool create_source(struct sampler *sampler, struct slot *slot, bool per_task,
-                          struct error *error)
+static void create_source(struct sampler *sampler, struct slot *slot, bool per_task)
 {
     bool metadata = slot == sampler->slots.items;
     struct sampling sampling = sampling_of(sampler, slot);
     struct perf_event_attr attr = metadata ? metadata_attr(sampler->follower.rights.kernel)
-                                           : sampling_attr(&sampling, &slot->event, per_task);
+                                           : sampling_attr(&sampling, &slot->event);
     fit_frequency(sampler, slot, &attr);
-    slot->source = source_create(&slot->event, &attr);
+    struct event event = slot->event;
+    if (event.modifiers.precise_by_default && attr.sample_stack_user)
+        event.modifiers.precise = 0;
+    slot->source = source_create(&event, &attr);
     slot->source->id = slot->id;
     slot->source->metadata = metadata;
     slot->source->focused = slot->focused;
     follower_prepare(follower_of(sampler, slot), slot->source, per_task);
-    size_t limit =
-        sampling_ring_limit(&sampling, &attr, MAX(sampler->slots.count, USUAL_RINGS_PER_CPU));
-    size_t bytes = sampling_ring_bytes(&sampling, &attr, MIN(limit, sampler->ring_ceiling));
-    if (source_open_rings(slot->source, sampler->follower.target, bytes, error))
-        return true;
-    if (error->code == ENOBUFS)
-        sampler->ring_ceiling = MIN(sampler->ring_ceiling, MAX(bytes, limit)) / 2;
-    return false;
 }
 
 bool slots_attach_group(struct sampler *sampler, size_t first, const struct id_list *processes,
@@ -126,7 +131,17 @@ static void note_compromises(struct sampler *sampler, const struct slot *slot)
     const struct event_modifiers *asked = &slot->event.modifiers;
     unsigned got = slot->source->attrs[0].precise_ip;
     const struct preset_recipe *recipe = slot->event.recipe;
-    if (recipe && recipe->caveat)
+    if (slot->source->per_thread && sampler->follower.target->kind != TARGET_THREADS)
+        notes_set(sampler->notes, "threads",
+                  "too many threads for an event on each CPU of each, so new ones are found up to "
+                  "half a second late: %s",
+                  sampler->follower.filter ? "raise ulimit -Hn"
+                                           : "run with sudo, or raise ulimit -Hn");
+    if (slot->event.only_on[0])
+        notes_set(sampler->notes, slot->event.name,
+                  "%s is sampled on %s only: the other cores lack it", slot->event.name,
+                  slot->event.only_on);
+    else if (recipe && recipe->caveat)
         notes_set(sampler->notes, slot->event.name, "%s is approximate: it is %s (%s)",
                   slot->event.name, recipe->terms, recipe->caveat);
     else if (got < asked->precise && !asked->precise_at_most)
@@ -135,7 +150,7 @@ static void note_compromises(struct sampler *sampler, const struct slot *slot)
                   slot->event.name, got, asked->precise);
 }
 
-bool slots_open_group(struct sampler *sampler, size_t first, struct error *error)
+static bool open_group(struct sampler *sampler, size_t first, struct error *error)
 {
     CLEANUP(id_list_free) struct id_list members = {0};
     struct slot *slots = &sampler->slots.items[first];
@@ -144,16 +159,13 @@ bool slots_open_group(struct sampler *sampler, size_t first, struct error *error
     enum following following = FOLLOW_PER_CPU;
     for (size_t i = 0; i < count; i++)
         following = MAX(following, follower_method(follower, &slots[i].event));
-    if (slots->focused)
-        target_processes(follower->target, &members);
-    else if (following != FOLLOW_PER_CPU)
-        sampler_list_members(sampler, &members);
+    if (following != FOLLOW_PER_CPU)
+        slots_list_processes(sampler, slots, &members);
     bool per_task = following == FOLLOW_PER_TASK ||
                     (following == FOLLOW_PER_TASK_IF_FEW && follower_can_afford(&members));
-    bool opened = true;
-    for (size_t i = 0; opened && i < count; i++)
-        opened = create_source(sampler, &slots[i], per_task, error);
-    if (!opened || !slots_attach_group(sampler, first, &members, error)) {
+    for (size_t i = 0; i < count; i++)
+        create_source(sampler, &slots[i], per_task);
+    if (!slots_attach_group(sampler, first, &members, error)) {
         for (size_t i = 0; i < count; i++) {
             source_destroy(slots[i].source);
             slots[i].source = NULL;
@@ -164,8 +176,7 @@ bool slots_open_group(struct sampler *sampler, size_t first, struct error *error
     for (size_t i = 0; i < count; i++) {
         collector_add(&sampler->collector, slots[i].source);
         note_compromises(sampler, &slots[i]);
-        if (sampler->started && !slots[i].paused)
-            source_enable(slots[i].source, true);
+        slots[i].waiting = true;
     }
     sampler_resume(sampler);
     return true;
@@ -187,27 +198,44 @@ void slots_close(struct sampler *sampler, size_t first, size_t end)
     sampler_resume(sampler);
 }
 
-/* Opens every slot that is closed. When locked memory runs out, starts over with smaller rings. */
+void slots_close_group_of(struct sampler *sampler, uint16_t id)
+{
+    const struct slot *slot = slots_find(sampler, id);
+    if (!slot)
+        return;
+    while (slot->event.joins_previous)
+        slot--;
+    size_t first = (size_t)(slot - sampler->slots.items);
+    slots_close(sampler, first, first + slots_group_size(sampler, first));
+}
+
+static bool open_closed(struct sampler *sampler, struct error *error)
+{
+    for (size_t i = 0; i < sampler->slots.count; i += slots_group_size(sampler, i)) {
+        if (!sampler->slots.items[i].source && !open_group(sampler, i, error)) {
+            sampler_arrange_rings(sampler, &(struct error){0});
+            return false;
+        }
+    }
+    return sampler_arrange_rings(sampler, error);
+}
+
 bool slots_open(struct sampler *sampler, struct error *error)
 {
-    for (size_t i = 0; i < sampler->slots.count;) {
-        if (sampler->slots.items[i].source || slots_open_group(sampler, i, error)) {
-            i += slots_group_size(sampler, i);
-            continue;
-        }
-        if (error->code != ENOBUFS || sampler->ring_ceiling < (size_t)getpagesize())
-            return false;
-        slots_close(sampler, 0, sampler->slots.count);
-        i = 0;
-    }
-    return true;
+    if (open_closed(sampler, error))
+        return true;
+    if (error->code != EMFILE || !follower_economize(&sampler->follower))
+        return false;
+    for (size_t i = sampler->slots.count; i-- > 0;)
+        if (sampler->slots.items[i].source && sampler->slots.items[i].source->per_task)
+            slots_close(sampler, i, i + 1);
+    return open_closed(sampler, error);
 }
 
 /* Restores what was open before a change that failed. */
 void slots_recover(struct sampler *sampler)
 {
     struct error error;
-    sampler->ring_ceiling = MAX(sampler->ring_ceiling, (size_t)getpagesize());
     if (!slots_open(sampler, &error))
         notes_set(sampler->notes, "collector", "some events have stopped: %s", error.cause);
 }

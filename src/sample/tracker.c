@@ -1,6 +1,7 @@
 #include "sample/tracker.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 /* A round reads every sample written before it, so none is ever this much older than the newest
  * metadata of the round before. */
@@ -11,6 +12,7 @@ void tracker_free(struct tracker *tracker)
     ARRAY_EACH(pending, tracker->pending)
         free((char *)pending->meta.text);
     ARRAY_FREE(tracker->pending);
+    ARRAY_FREE(tracker->unmapped);
 }
 
 static void apply(void *context, const struct meta *meta)
@@ -100,12 +102,32 @@ static bool concerns_members(struct tracker *tracker, const struct meta *meta)
     return false;
 }
 
+/* When an exec changes a task's rights, or its file is unreadable, the kernel ends the task's
+ * events before it maps the program. To us that is an exit. */
+static void notice_unwatched(struct tracker *tracker, const struct meta *meta)
+{
+    for (size_t i = 0; i < tracker->unmapped.count; i++) {
+        if (tracker->unmapped.items[i].pid != meta->pid)
+            continue;
+        if (meta->kind == META_EXIT)
+            text_copy(tracker->unwatched, COMM_SIZE, tracker->unmapped.items[i].name);
+        ARRAY_REMOVE(tracker->unmapped, i, 1);
+        break;
+    }
+    if (meta->kind == META_EXEC) {
+        ARRAY_PUSH(tracker->unmapped, (struct fresh_exec){.pid = meta->pid});
+        text_copy(ARRAY_LAST(tracker->unmapped).name, COMM_SIZE, meta->text);
+    }
+}
+
 static void admit(struct tracker *tracker, const struct meta *meta)
 {
     bool of_kernel = meta->identity.kind >= MODULE_KERNEL;
     if (!of_kernel &&
         (meta->pid <= 0 || (tracker->members_only && !concerns_members(tracker, meta))))
         return;
+    if (tracker->inherited && !of_kernel)
+        notice_unwatched(tracker, meta);
     /* After an exec, /proc shows nothing of what came before; after an exit, nothing at all. */
     if (meta->kind == META_FORK)
         make_known(tracker, meta->parent_pid, meta->parent_tid, meta->time, true);
@@ -153,6 +175,7 @@ void tracker_doubt(struct tracker *tracker)
     struct thread_list list = {0};
     spaces_each_thread(tracker->spaces, list_thread, &list);
     tracker->doubted_time = tracker->newest_time;
+    tracker->unmapped.count = 0;
     ARRAY_EACH(thread, list.threads) {
         spaces_set_acquaintance(tracker->spaces, thread->pid, TASK_DOUBTED);
         if (!discover_thread(thread->pid, thread->tid, tracker->doubted_time, apply, tracker))

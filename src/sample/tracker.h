@@ -2,6 +2,7 @@
  * /proc for what no record has told. The collector's thread. */
 #pragma once
 
+#include "event/procfs.h"
 #include "sample/discover.h"
 #include "sample/spaces.h"
 #include "sample/tap.h"
@@ -11,11 +12,19 @@ struct pending_meta {
     size_t arrival;
 };
 
+struct fresh_exec {
+    int32_t pid;
+    char name[COMM_SIZE];
+};
+
 struct tracker {
     struct spaces *spaces;
     struct tap *tap; /* or NULL */
     bool reads_proc;
     bool members_only; /* the rings tell of every process, and only known ones matter */
+    bool inherited;    /* the events belong to tasks, and can be taken from them */
+    ARRAY(struct fresh_exec) unmapped;
+    char unwatched[COMM_SIZE]; /* the last program that they were taken from; or empty */
     ARRAY(struct pending_meta) pending;
     size_t arrivals;
     uint64_t newest_time, forgotten_time, doubted_time;

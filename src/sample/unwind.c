@@ -16,6 +16,7 @@ struct walk {
     const uint64_t *returns;
     size_t return_count;
     uint64_t first_frame_pointer;
+    uint64_t interrupted_pc; /* where that walk starts; 0 if there is none */
 };
 
 static void add_word(struct walk *walk, uint64_t word)
@@ -30,6 +31,8 @@ static void keep_kernel_part(struct walk *walk, const struct sample *sample)
         user++;
     walk->count = MIN(user, MOST_KERNEL_WORDS);
     array_copy(walk->unwinder->words, sample->chain, walk->count * sizeof *sample->chain);
+    if (user + 1 < sample->chain_length)
+        walk->interrupted_pc = sample->chain[user + 1];
     if (user + 2 < sample->chain_length) {
         walk->returns = sample->chain + user + 2;
         walk->return_count = sample->chain_length - user - 2;
@@ -149,6 +152,35 @@ static uint64_t walk_to_the_root(struct walk *walk)
     return CHAIN_CUT;
 }
 
+/* With a precise address, the kernel puts it among the registers of the later interrupt, unless the
+ * CPU has saved the others too. Those then differ from what the kernel's own walk started with. */
+static bool may_have_later_registers(const struct walk *walk, const struct sample *sample)
+{
+    uint64_t first_return;
+    return sample->precise && walk->interrupted_pc && walk->interrupted_pc != walk->state.pc &&
+           !(walk->return_count &&
+             thread_state_read(&walk->state, walk->first_frame_pointer + 8, &first_return) &&
+             first_return != walk->returns[0]);
+}
+
+/* From the interrupt's address; but from the precise one if only that leads to the root. */
+static uint64_t walk_from_either(struct walk *walk)
+{
+    const struct walk precise = *walk;
+    struct walk later = *walk;
+    later.state.pc = walk->interrupted_pc;
+    *walk = later;
+    uint64_t end = walk_to_the_root(walk);
+    if (end != CHAIN_CUT)
+        return end;
+    *walk = precise;
+    end = walk_to_the_root(walk);
+    if (end != CHAIN_CUT)
+        return end;
+    *walk = later;
+    return walk_to_the_root(walk);
+}
+
 bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
                    const struct place *place, enum unwind_haste haste, struct sample *sample)
 {
@@ -165,7 +197,8 @@ bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
     walk.state.stack_size = sample->stack_size;
     walk.first_frame_pointer = walk.state.registers[unwinder->architecture->frame_pointer];
     keep_kernel_part(&walk, sample);
-    uint64_t end = walk_to_the_root(&walk);
+    uint64_t end =
+        may_have_later_registers(&walk, sample) ? walk_from_either(&walk) : walk_to_the_root(&walk);
     if (!end)
         return false;
     add_word(&walk, end);

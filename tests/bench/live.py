@@ -1,5 +1,7 @@
 """The live view beside perf top, and the decoder alone."""
 
+import json
+import os
 import re
 import statistics
 import subprocess
@@ -8,7 +10,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from harness import BUILD, PMUTOP, Processes, Terminal, cpu_seconds, run
+from harness import BUILD, PMUTOP, WORKLOAD, Processes, Terminal, cpu_seconds, run
 
 WARM_UP_S = 5
 WINDOW_S = 10
@@ -80,6 +82,20 @@ def rings(scores):
         scores.figure(what, statistics.median(rates), "million samples/s", at_least=target)
 
 
+def stall(scores):
+    lost, cpu_pct = map(float, run(BUILD / "tests/bench/stall").stdout.split())
+    scores.figure("256 CPUs, fork storm, 200 ms stalls: lost", lost, "records", at_most=0)
+    scores.figure("256 CPUs, fork storm: the collector takes", cpu_pct, "% of a CPU")
+
+
+def crowd(scores):
+    """The collector must get its turn among threads that all want the CPU."""
+    line = f"-e cpu-clock -g --format json -- {WORKLOAD} busy-threads 4 {100 * os.cpu_count()}"
+    (event,) = json.loads(run(PMUTOP, line).stdout)["events"]
+    lost_pct = 100 * event["lost"] / (event["lost"] + event["samples"])
+    scores.figure("100 busy threads a CPU, stacks: lost", lost_pct, "% of samples", at_most=2)
+
+
 def passes_a_second(tool):
     """Of a program that the tool watches, in its default view, from the second second on."""
     with closing(Processes()) as processes, tempfile.TemporaryDirectory() as folder:
@@ -101,4 +117,4 @@ def slowdown(scores):
         scores.figure(f"a program is slower under {name} by", statistics.median(percents), spread)
 
 
-BENCHMARKS = {"top": top, "rings": rings, "slowdown": slowdown}
+BENCHMARKS = {"top": top, "rings": rings, "stall": stall, "crowd": crowd, "slowdown": slowdown}

@@ -36,14 +36,14 @@ int main(int argc, char **argv)
     for (int32_t pid = 1; pid <= PROCESSES; pid++) {
         struct record record;
         make_mapping(&record, pid, 1, BASE, 1 << 24, 0, "/program");
-        ring_write(&rig->metadata.streams.items[pid].ring, &record);
+        ring_write(&rig->metadata_rings.rings.items[pid].ring, &record);
     }
     uint64_t spent_ns = 0;
     uint64_t written = 0;
     uint64_t counted = 0;
     for (int round = 0; round < ROUNDS; round++) {
         for (size_t cpu = 0; cpu < CPUS; cpu++)
-            written += fill(&rig->samples.streams.items[cpu].ring, cpu, stacks, &random);
+            written += fill(&rig->sample_rings.rings.items[cpu].ring, cpu, stacks, &random);
         uint64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         intake_round(&rig->intake);
         histogram_publish(histogram, 0);

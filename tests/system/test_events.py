@@ -19,14 +19,48 @@ def test_the_four_hardware_events_are_sampled_together(root):
     assert not [note for note in report["notes"] if "is stripped" not in note]
 
 
-@pytest.mark.parametrize("highest", [0, 2])
-def test_precision_steps_down_and_only_the_miss_events_ask_for_it(root, tmp_path, highest):
+def requests(tmp_path, *parts, **settings):
+    """Each hardware event that was asked for: its number, its precision and its errno."""
     log = tmp_path / "log"
-    run(STANDIN, "-- true", env={"STANDIN_LOG": str(log), "STANDIN_PRECISE": str(highest)})
-    asked = [tuple(map(int, line.split())) for line in log.read_text().splitlines()]
-    opened = {(config, precise) for config, precise, error in asked if not error}
-    assert opened == {(0, 0), (1, 0), (3, highest), (5, highest)}
-    assert max(precise for _, precise, _ in asked) == 3
+    report = profile(*parts, program=STANDIN, env={"STANDIN_LOG": str(log), **settings})
+    return report, [tuple(map(int, line.split())) for line in log.read_text().splitlines()]
+
+
+def test_only_branch_misses_may_be_precise_by_default_and_never_at_level_3(root, tmp_path):
+    _, asked = requests(tmp_path, "-- true", STANDIN_PRECISE="3")
+    assert {(config, precise) for config, precise, _ in asked} - {(5, 2), (5, 0)} == {
+        (0, 0),
+        (1, 0),
+        (3, 0),
+    }
+
+
+@pytest.mark.parametrize("highest", [0, 2])
+def test_precision_steps_down_to_what_opens(tmp_path, highest):
+    _, asked = requests(tmp_path, "-e cycles:P -- true", STANDIN_PRECISE=str(highest))
+    assert {precise for _, precise, error in asked if not error} == {highest}
+
+
+def test_an_event_that_gives_no_samples_is_opened_again_less_precisely(method, tmp_path):
+    arguments = method[1], "-e cycles:ppp --", WORKLOAD, "burn 4"
+    report, asked = requests(tmp_path, *arguments, STANDIN_PRECISE="3", STANDIN_SILENT="1")
+    assert list(dict.fromkeys(precise for _, precise, _ in asked)) == [3, 2, 0]
+    assert report["events"][0]["rows"][0]["symbol"] == "burn_cpu"
+    assert ["sampled with less" in note for note in report["notes"] if "sample" in note] == [True]
+
+
+def test_an_event_that_never_gives_samples_gets_a_note_and_no_claim_of_idleness(method):
+    done = run(STANDIN, method[1], "-e cycles --", WORKLOAD, "burn 1", env={"STANDIN_SILENT": "0"})
+    assert "no samples from cycles" in done.stdout + done.stderr
+    assert "idle" not in done.stdout
+
+
+def test_an_idle_target_beside_a_busy_program_is_not_taken_for_a_silent_event(method, processes):
+    processes.workload("burn 60")
+    report = profile(
+        method[1], "-e cycles --duration 1 -p", processes.workload("idle 60").pid, program=STANDIN
+    )
+    assert not [note for note in report["notes"] if "no samples from" in note]
 
 
 def test_less_precision_than_the_user_asked_for_is_noted():

@@ -1,38 +1,68 @@
-"""Real counters, where the machine has them."""
+"""pmutop info --check: on real counters where the machine has them, and on the stand-in."""
+
+import json
 
 import pytest
 
-from harness import PMUTOP, STANDIN, WORKLOADS, profile, run, share
+from harness import PMUTOP, STANDIN, run
 
-# Fixed periods: under -F the kernel would stretch a period across the other functions' turns.
-MISSES = {"cache-misses": 10007, "branch-misses": 20011}
-
-
-def sample_misses(name, program=PMUTOP, seconds=4):
-    arguments = f"-e {name}:u -c {MISSES[name]} -s symbol --"
-    return profile(arguments, WORKLOADS / "misses", seconds, program=program)["events"][0]
+HARDWARE = ["cycles", "cache-misses", "branch-misses", "instructions"]
 
 
-@pytest.mark.parametrize(
-    "name, function", [("cache-misses", "chase_pointers"), ("branch-misses", "flip_coins")]
-)
-def test_the_function_that_misses_leads_its_event(name, function):
-    trial = run(PMUTOP, f"-e {name}:u -- true", status=None)
-    if trial.returncode == 1:
-        pytest.skip(trial.stderr.splitlines()[0].removeprefix("pmutop: "))
-    event = sample_misses(name)
-    assert event["samples"] > 100
-    assert event["rows"][0]["symbol"] == function
-    assert share(event, "multiply") < 5
+def check(*program, status, **options):
+    document = json.loads(
+        run(*program, "info --check --format json", status=status, **options).stdout
+    )
+    assert document["schema"] == 1
+    return {(each["event"], each["name"]): each for each in document["checks"]}
 
 
-def test_time_alone_would_not_pick_either_function():
-    event = profile("-e cpu-clock:u -s symbol --", WORKLOADS / "misses", 1)["events"][0]
-    assert all(share(event, name) > 3 for name in ["chase_pointers", "flip_coins", "multiply"])
+def with_status(checks, status):
+    return {key for key, each in checks.items() if each["status"] == status}
 
 
-def test_on_the_stand_in_the_misses_are_the_faults_of_the_setup():
-    event = sample_misses("cache-misses", STANDIN, seconds=0)
-    if not event["samples"]:
-        pytest.skip("huge pages leave fewer faults than one period")
-    assert (event["name"], event["rows"][0]["symbol"]) == ("cache-misses:u", "link_lines")
+@pytest.fixture(scope="module")
+def checks():
+    return check(PMUTOP, status=None)
+
+
+@pytest.mark.parametrize("event", HARDWARE)
+def test_each_default_hardware_event_works(checks, event):
+    """Only the kernel's own word that it has no such event is a reason to skip."""
+    if checks[event, "opens"]["status"] == "skipped":
+        assert "<not supported>" in run(f"perf stat -e {event}:u true", status=None).stderr
+        pytest.skip(checks[event, "opens"]["detail"])
+    own = [each for key, each in checks.items() if key[0] == event]
+    assert len(own) == 5 and [each for each in own if each["status"] == "wrong"] == []
+
+
+def test_without_counters_the_software_events_pass_and_the_rest_say_why_not(root):
+    checks = check(STANDIN, status=0, env={"STANDIN_LACKS": "all"})
+    assert all("no hardware counters" in checks[event, "opens"]["detail"] for event in HARDWARE)
+    assert with_status(checks, "skipped") == {
+        *((event, "opens") for event in HARDWARE),
+        ("context-switches", "blames_right"),
+    }
+    assert len(with_status(checks, "ok")) == 11
+
+
+def test_an_ordinary_user_is_told_what_needs_rights(user):
+    checks = check(user.pmutop, status=0)
+    assert any(each["detail"].startswith("in user space") for each in checks.values())
+
+
+def test_counters_that_count_something_else_are_found_out(root):
+    """The stand-in's misses are faults and switches, and its instructions are nanoseconds."""
+    wrong = with_status(check(STANDIN, status=1), "wrong")
+    assert wrong >= {
+        ("cache-misses", "counts_right"),
+        ("cache-misses", "blames_right"),
+        ("branch-misses", "counts_right"),
+    }
+    assert not [key for key in wrong if key[0] == "cycles"]
+
+
+def test_counters_without_interrupts_are_found_out_and_the_text_is_fit_for_a_report(root):
+    text = run(STANDIN, "info --check", status=1, env={"STANDIN_SILENT": "0"}).stdout
+    assert text.count("WRONG    gives samples   0 samples") == 4
+    assert text.startswith("pmutop ") and "perf_event_paranoid=" in text

@@ -5,6 +5,7 @@ import struct
 import pytest
 
 from harness import BUILD, PMUTOP, run
+from synthetic import event, mapping, piped, record
 
 pytestmark = pytest.mark.skipif(BUILD.name != "build", reason="sanitizers need more address space")
 
@@ -16,19 +17,6 @@ def refusal(*parts, status=1, **options):
     return message
 
 
-def record(kind, body):
-    return struct.pack("IHH", kind, 2, 8 + len(body)) + body
-
-
-def piped(*records):
-    attr = struct.pack("IIQQQ", 1, 64, 0, 1000, 3).ljust(64, b"\0")
-    return b"PERFILE2" + struct.pack("Q", 16) + record(64, attr) + b"".join(records)
-
-
-def mapping(index):
-    return record(1, struct.pack("IIQQQ", 1, 1, index << 16, 4096, 0) + b"/a".ljust(8, b"\0"))
-
-
 def fork(child):
     return record(7, struct.pack("IIIIQ", child, 1, child, 1, 0))
 
@@ -36,9 +24,13 @@ def fork(child):
 @pytest.mark.parametrize(
     "make, message",
     [
-        (lambda: piped(piped()[16:] * 2000), "more than 1024 events"),
+        (lambda: piped(event() * 2000), "more than 1024 events"),
         (
-            lambda: piped(*map(mapping, range(20000)), *map(fork, range(2, 20000))),
+            lambda: piped(
+                event(),
+                *(mapping(i << 16, 4096, "/a") for i in range(20000)),
+                *map(fork, range(2, 20000)),
+            ),
             "inherit over 33,554,432 mappings",
         ),
         (lambda: b'{"counters": ' + b"[" * 1000000, "depth"),

@@ -241,6 +241,57 @@ def test_flops_are_weighed_by_width_and_dram_is_summed_over_boxes(plan):
     assert events["dram-read"]["parts"] == 2
 
 
+def test_granite_rapids_dram_is_summed_over_both_halves_of_any_number_of_boxes(plan):
+    names = {
+        f"cas_count_{kind}_sch{half}": f"event={5 + half},umask={mask}"
+        for kind, mask in [("read", 0xCF), ("write", 0xF0)]
+        for half in [0, 1]
+    }
+    boxes = {
+        f"uncore_imc_{box}": {"type": 20 + box, "cpumask": "0", "format": FORMAT, "events": names}
+        for box in range(130)
+    }
+    events = plan(intel(0xAD, cpu=big_core(8), **boxes), "dram_bytes")
+    assert {name: (e["config"], e["parts"], e["scale"]) for name, e in events.items()} == {
+        "dram-read": (0xCF05, 260, 64),
+        "dram-written": (0xF005, 260, 64),
+    }
+
+
+@pytest.mark.parametrize("model", [0x6A, 0x8C, 0x8F, 0xCF, 0xAD, 0x97])
+def test_a_virtual_machine_that_hides_slots_has_its_flop_events(plan, model):
+    events = plan(intel(model, cpu={"type": 4, "format": FORMAT}), "flops,topdown")
+    assert sorted(e["config"] for e in events.values()) == [0xC7 + (0x100 << b) for b in range(8)]
+
+
+@pytest.mark.parametrize(
+    "values, doubt",
+    [
+        ({"branches": 100, "branch-misses": 250}, "250.00% of branches cannot be true"),
+        ({"cycles": 10, "instructions": 900}, "90.00 insn per cycle cannot be true"),
+        (
+            {"slots": 100, **{f"topdown-{k}": v for k, v in zip(MEMBERS, [50, 17, 30, 40])}},
+            "shares add up to 137%",
+        ),
+        (
+            {"zen-slots": 100, "zen-ops-retired": 50, "zen-ops-dispatched": 67}
+            | {"zen-frontend-slots": 30, "zen-backend-slots": 40},
+            "shares add up to 137%",
+        ),
+    ],
+)
+def test_figures_that_cannot_be_true_get_a_note(values, doubt):
+    assert [doubt in note for note in saved(values)["notes"]] == [True]
+    assert doubt in saved(values, "")
+
+
+def test_plausible_figures_get_none():
+    assert (
+        saved({"branches": 100, "branch-misses": 50, "cycles": 9, "instructions": 50})["notes"]
+        == []
+    )
+
+
 def test_a_missing_input_gives_no_value_and_a_reason():
     report = saved({"cycles": 5, "instructions": 1}, "--format json -M l1d_miss_ratio")
     assert report["metrics"]["l1d_miss_ratio"] is None

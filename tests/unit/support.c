@@ -62,6 +62,7 @@ void make_sample(struct record *record, int32_t pid, int32_t tid, uint64_t time,
                  uint64_t period, const uint64_t *callers, size_t depth)
 {
     record_begin(record, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
+    record_word(record, SAMPLE_ID);
     record_word(record, ip);
     record_pair(record, pid, tid);
     record_word(record, time);
@@ -144,16 +145,19 @@ bool ring_write(struct ring *ring, const struct record *record)
     return true;
 }
 
-static void fake_source(struct rig *rig, struct source *source, size_t cpus, size_t ring_bytes)
+static void fake_source(struct rig *rig, struct source *source, struct ring_set *set, size_t cpus,
+                        size_t ring_bytes)
 {
     source->layout.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     source->layout.has_trailer = true;
-    ARRAY_EXTEND(source->streams, cpus);
+    source->attrs = &rig->attr;
+    ARRAY_PUSH(set->sources, source);
+    ARRAY_EXTEND(set->rings, cpus);
     for (size_t cpu = 0; cpu < cpus; cpu++) {
-        source->streams.items[cpu].cpu = (int)cpu;
-        fake_ring(&source->streams.items[cpu].ring, ring_bytes, 0);
+        set->rings.items[cpu].owner = (int)cpu;
+        fake_ring(&set->rings.items[cpu].ring, ring_bytes, 0);
     }
-    ARRAY_PUSH(rig->intake.sources, source);
+    ARRAY_PUSH(rig->intake.ring_sets, set);
 }
 
 struct rig *rig_create(size_t cpus, size_t ring_bytes, bool stacks, size_t budget_bytes)
@@ -162,19 +166,27 @@ struct rig *rig_create(size_t cpus, size_t ring_bytes, bool stacks, size_t budge
     rig->intake.tracker.spaces = spaces_create(&rig->modules);
     rig->intake.histogram = histogram_create(rig->intake.tracker.spaces, budget_bytes, false);
     rig->metadata.metadata = true;
-    rig->samples.layout.sample_type =
-        PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | (stacks ? PERF_SAMPLE_CALLCHAIN : 0);
-    fake_source(rig, &rig->metadata, cpus, MIN(ring_bytes, 65536));
-    fake_source(rig, &rig->samples, cpus, ring_bytes);
+    rig->samples.layout.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD |
+                                      (stacks ? PERF_SAMPLE_CALLCHAIN : 0);
+    fake_source(rig, &rig->metadata, &rig->metadata_rings, cpus, MIN(ring_bytes, 65536));
+    fake_source(rig, &rig->samples, &rig->sample_rings, cpus, ring_bytes);
     return rig;
+}
+
+void rig_route(struct rig *rig, uint64_t id, struct source *source)
+{
+    uint32_t added = TABLE_ADD(rig->sample_rings.routes, &id);
+    rig->sample_rings.routes.items[added].source = source;
 }
 
 void rig_destroy(struct rig *rig)
 {
-    ARRAY_EACH(source, rig->intake.sources) {
-        ARRAY_EACH(stream, (*source)->streams)
-            fake_ring_free(&stream->ring);
-        ARRAY_FREE((*source)->streams);
+    ARRAY_EACH(set, rig->intake.ring_sets) {
+        ARRAY_EACH(owned, (*set)->rings)
+            fake_ring_free(&owned->ring);
+        ARRAY_FREE((*set)->rings);
+        ARRAY_FREE((*set)->sources);
+        TABLE_FREE((*set)->routes);
     }
     histogram_destroy(rig->intake.histogram);
     spaces_destroy(rig->intake.tracker.spaces);

@@ -18,6 +18,8 @@ void record_pair(struct record *record, int32_t first, int32_t second);
 void record_text(struct record *record, const char *text);
 const struct perf_event_header *record_header(const struct record *record);
 
+enum { SAMPLE_ID = 7 };
+
 /* In the layouts of fake_source(). `callers` may be NULL. */
 void make_sample(struct record *record, int32_t pid, int32_t tid, uint64_t time, uint64_t ip,
                  uint64_t period, const uint64_t *callers, size_t depth);
@@ -38,7 +40,11 @@ struct rig {
     struct modules modules;
     struct intake intake;
     struct source metadata, samples;
+    struct perf_event_attr attr; /* of both */
+    struct ring_set metadata_rings, sample_rings;
 };
 
 struct rig *rig_create(size_t cpus, size_t ring_bytes, bool stacks, size_t budget_bytes);
+/* Lets the records with this id in the rings of samples be that source's. */
+void rig_route(struct rig *rig, uint64_t id, struct source *source);
 void rig_destroy(struct rig *rig);

@@ -38,8 +38,8 @@ static double two_parts_give(int cpu)
     struct plan plan = {0};
     struct count_tally tally = {0};
     ARRAY_EXTEND(plan.events, 1);
-    plan.events.items[0].event =
-        (struct event){.parts = {{.cpus = &places[0]}, {.cpus = &places[1]}}, .part_count = 2};
+    const struct event_part parts[] = {{.cpus = &places[0]}, {.cpus = &places[1]}};
+    plan.events.items[0].event = (struct event){.parts = parts, .part_count = 2};
     struct counters set = {.plan = &plan, .placement = {.cpu = cpu, .inherit = true}};
     ARRAY_PUSH(set.list, counter_reading(0, (struct reading){9000, 1000, 750}));
     ARRAY_PUSH(set.list, counter_reading(1, (struct reading){1000, 1000, 250}));

@@ -162,12 +162,15 @@ def test_native_names_come_from_libpfm(encode, pmu, name, config):
 
 
 @on_x86
-@pytest.mark.parametrize(
-    "machine, pmu, name", [("skylake", "hsw", "PAPI_VEC_DP"), ("alderlake", "skl", "PAPI_L2_ICM")]
-)
-def test_a_preset_is_refused_unless_every_core_type_has_its_event(encode, machine, pmu, name):
-    said = encode(machine, name, status=2, env={"LIBPFM_FORCE_PMU": pmu})
-    assert f"no event of this CPU fits the preset {name}" in said
+def test_a_preset_is_refused_where_no_recipe_fits(encode):
+    said = encode("skylake", "PAPI_VEC_DP", status=2, env={"LIBPFM_FORCE_PMU": "hsw"})
+    assert "no event of this CPU fits the preset PAPI_VEC_DP" in said
+
+
+@on_x86
+def test_a_preset_counts_on_the_core_types_that_have_its_event(encode):
+    (event,) = encode("alderlake", "PAPI_L2_ICM", env={"LIBPFM_FORCE_PMU": "skl"})
+    assert ([part["cpus"] for part in event["parts"]], event["only_on"]) == (["0-15"], "cpu_core")
 
 
 @on_x86

@@ -14,7 +14,7 @@ static struct rig *mapped_rig(size_t budget_bytes)
     struct rig *rig = rig_create(1, 65536, true, budget_bytes);
     struct record record;
     make_mapping(&record, PID, 1, BASE, 0x10000000, 0, "/no/such/program");
-    ring_write(&rig->metadata.streams.items[0].ring, &record);
+    ring_write(&rig->metadata_rings.rings.items[0].ring, &record);
     intake_round(&rig->intake);
     return rig;
 }
@@ -24,7 +24,7 @@ static void add(struct rig *rig, int32_t tid, uint64_t leaf, const uint64_t *cal
 {
     struct record record;
     make_sample(&record, PID, tid, 10, BASE + leaf, period, callers, depth);
-    while (!ring_write(&rig->samples.streams.items[0].ring, &record))
+    while (!ring_write(&rig->sample_rings.rings.items[0].ring, &record))
         intake_round(&rig->intake);
 }
 
@@ -253,6 +253,7 @@ TEST(a_multiplexed_period_is_scaled_by_its_own_intervals_share)
     for (int divisor = 1; divisor <= 4; divisor += 3) {
         add(rig, PID, 0x10, (uint64_t[]){0}, 0, 100);
         histogram_tally(rig->intake.histogram, 0)->running_share = 1.0 / divisor;
+        histogram_tally(rig->intake.histogram, 0)->turns = (struct turns){100 * divisor, 100};
         flush(rig, &profile, 1);
     }
     assert_int_equal(profile.events.items[0].total.period, 500);

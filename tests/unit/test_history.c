@@ -62,8 +62,8 @@ static void run_round(struct world *world)
 static void emit(struct world *world, const struct record *record)
 {
     bool sample = record_header(record)->type == PERF_RECORD_SAMPLE;
-    struct source *source = sample ? &world->rig->samples : &world->rig->metadata;
-    struct ring *ring = &source->streams.items[random_below(&world->random, CPUS)].ring;
+    struct ring_set *set = sample ? &world->rig->sample_rings : &world->rig->metadata_rings;
+    struct ring *ring = &set->rings.items[random_below(&world->random, CPUS)].ring;
     while (!ring_write(ring, record))
         run_round(world);
 }
@@ -226,17 +226,18 @@ TEST(a_reused_pid_is_another_process_and_the_dead_are_forgotten)
 TEST(a_thread_that_two_events_watch_counts_once)
 {
     struct rig *rig = rig_create(1, 65536, false, 1 << 20);
-    struct stream *stream = &rig->samples.streams.items[0];
-    rig->samples.per_task = true;
+    rig->samples.attrs[0].inherit = 1;
     rig->samples.layout.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID;
-    stream->descriptors.count = 2;
+    rig->samples.opened.count = 2;
+    for (uint64_t id = 1; id <= 2; id++)
+        rig_route(rig, id, &rig->samples);
     static const int heard[][2] = {{10, 1}, {11, 2}, {11, 1}, {10, 1}, {11, 2}, {11, 1}};
     for (size_t i = 0; i < COUNT_OF(heard); i++) {
         struct record record;
         record_begin(&record, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
         record_word(&record, (uint64_t)heard[i][1]);
         record_pair(&record, 10, heard[i][0]);
-        ring_write(&stream->ring, &record);
+        ring_write(&rig->sample_rings.rings.items[0].ring, &record);
     }
     intake_round(&rig->intake);
     assert_int_equal(histogram_tally(rig->intake.histogram, 0)->received.samples, 4);

@@ -159,6 +159,20 @@ static void burn(void)
         burn_cpu(1000000);
 }
 
+static void *run_burner(void *unused)
+{
+    burn();
+    return unused;
+}
+
+static void busy_threads(void)
+{
+    for (long left = strtol(arguments[0], NULL, 10); left > 1; left--)
+        pthread_create(&(pthread_t){0}, NULL, run_burner, NULL);
+    ready();
+    burn();
+}
+
 static void many_threads(void)
 {
     pthread_attr_t small;
@@ -295,6 +309,7 @@ static const struct {
     {"late", late, 0},
     {"short-threads", short_threads, 0},
     {"many-threads", many_threads, 1},
+    {"busy-threads", busy_threads, 1},
     {"two-threads", two_threads, 1},
     {"idle", idle, 0},
     {"named", named, 1},
