@@ -14,8 +14,12 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 export CC PKG_CONFIG PYTHON
 
+# BPF=0 builds without it, as an old libbpf does.
+BPF ?= $(shell $(PKG_CONFIG) --atleast-version=1.0 libbpf 2>/dev/null && echo 1 || echo 0)
+BPF := $(BPF)
+
 # Expanded only when used, as the packages may have been installed a moment ago.
-MODULES := ncursesw libdw libelf libbpf jansson zlib libzstd expat
+MODULES := ncursesw libdw libelf $(if $(filter 1,$(BPF)),libbpf) jansson zlib libzstd expat
 once = $(eval $1 := $$(shell $2))$($1)
 MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) capstone | \
 	sed 's/-D_XOPEN_SOURCE=[0-9]*//; s/-I/-isystem /g')
@@ -25,13 +29,14 @@ WARNINGS := -Wall -Wextra
 STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral -Wundef -Wvla -Werror
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -DPMUTOP_VERSION='"$(VERSION)"' \
-	-iquote src -iquote . -isystem $(BUILD)/bpf $(MODULE_FLAGS)
+	-DPMUTOP_HAS_BPF=$(BPF) -iquote src -iquote . -isystem $(BUILD)/bpf $(MODULE_FLAGS)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZER_FLAGS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-SOURCES := $(filter-out $(BPF_SOURCES) src/lib/%,$(wildcard src/*/*.c symbolize/*.c bpf/*.c ui/*.c))
+LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c),bpf/absent.c)
+SOURCES := $(filter-out src/lib/%,$(wildcard src/*/*.c symbolize/*.c ui/*.c)) $(LOADERS)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
 
@@ -51,17 +56,20 @@ clean:
 
 packages-present:
 	@.make/packages check build
+	@.make/versions
 
 $(BUILD)/pmutop: $(OBJECTS)
 	@echo "  LINK $@"
 	@$(LINK) -o $@ $^ $(LIBRARIES)
+	@[ $(BPF) = 1 ] || echo "Built without BPF, which needs libbpf 1.0 or later: there is no off-cpu" \
+		"event, and very short threads are sampled too little."
 
 $(BUILD)/%.o: %.c Makefile | packages-present
 	@echo "  CC   $<"
 	@mkdir -p $(@D)
 	@$(COMPILE) $(if $(WERROR),$(if $(filter tests/%,$<),,$(STRICT))) -MD -MP -c -o $@ $<
 
-$(filter $(BUILD)/bpf/%,$(OBJECTS)): $(SKELETONS)
+$(BPF_SOURCES:%.bpf.c=$(BUILD)/%.o): $(SKELETONS)
 
 BPF_FLAGS = -target bpf -O2 -g -fdebug-compilation-dir=. -iquote . -Wall -Wextra $(if $(WERROR),-Wconversion -Werror) \
 	-isystem $(shell $(PKG_CONFIG) --variable=includedir libbpf)

@@ -9,7 +9,7 @@ GUEST_PACKAGES := kernel busybox-static ncurses-base
 # Debian 12's Bochs lacks the newer models.
 X86_PACKAGES := $(GUEST_PACKAGES) bochs bochs-term bochsbios vgabios isolinux syslinux-common
 
-.PHONY: test-guest guest-image guest-files test-x86 x86-image
+.PHONY: test-guest guest-image guest-files test-x86 x86-image test-releases
 
 test-guest: guest-image
 	@PMUTOP_GUEST=$(abspath $(GUEST_BUILD)) $(PYTEST) tests/guest $(TESTS)
@@ -23,6 +23,10 @@ guest-image:
 		CC="aarch64-linux-gnu-gcc --sysroot=$$root" AR=aarch64-linux-gnu-ar \
 		PACK="$$root $$root $(GUEST_BUILD)" guest-files && \
 	ln -sf $$root/kernel $(GUEST_BUILD)/kernel
+
+test-releases: guest-image
+	@.make/packages install releases
+	@PMUTOP_GUEST=$(abspath $(GUEST_BUILD)) $(PYTEST) tests/releases $(TESTS)
 
 test-x86: x86-image
 	@PMUTOP_GUEST=$(abspath $(X86_BUILD)) $(PYTEST) tests/x86 $(TESTS)

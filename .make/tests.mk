@@ -78,6 +78,7 @@ lint:
 	$(PYTHON) -m flake8 --max-line-length 100 --extend-ignore E203,W503 tests
 	shellcheck $(SCRIPTS)
 	@$(SUBMAKE) BUILD=build/strict WERROR=1 all
+	@$(SUBMAKE) BUILD=build/without-bpf WERROR=1 BPF=0 CFLAGS=-O0 build/without-bpf/pmutop
 	@$(MAKE) --no-print-directory BUILD=build/strict tidy
 
 .PHONY: tidy

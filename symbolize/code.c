@@ -17,6 +17,12 @@
 /* Without a symbol, only what follows the address is known to start at an instruction. */
 enum { LARGEST_FUNCTION = 1024 * 1024, BYTES_WITHOUT_SYMBOL = 64 };
 
+#if CS_API_MAJOR >= 6
+#define CAPSTONE_ARM64 CS_ARCH_AARCH64
+#else
+#define CAPSTONE_ARM64 CS_ARCH_ARM64
+#endif
+
 struct capstone {
     __typeof__(cs_open) *open;
     __typeof__(cs_option) *option;
@@ -114,9 +120,10 @@ static uint64_t branch_target(const cs_insn *decoded, uint16_t machine)
     static const char *const arm_branches = "b,bl,cbz,cbnz,tbz,tbnz";
     const char *name = decoded->mnemonic;
     const char *space = strrchr(name, ' '); /* after a prefix, such as bnd */
-    const char *operand = strrchr(decoded->op_str, machine == EM_AARCH64 ? '#' : ' ');
+    const char *operand = strrchr(decoded->op_str, ' ');
     name = space ? space + 1 : name;
     operand = operand ? operand + 1 : decoded->op_str;
+    operand += *operand == '#'; /* on Arm, before Capstone 6 */
     bool branches =
         machine == EM_AARCH64
             ? text_list_has(arm_branches, name) || text_starts_with(name, "b.")
@@ -185,7 +192,7 @@ static bool disassemble(const struct extract *extract, const struct symtab *tabl
         return fail(error, ENOTSUP, "only x86 and arm64 code is disassembled");
     if (!load_capstone(&library, error))
         return false;
-    if (library.open(arm ? CS_ARCH_ARM64 : CS_ARCH_X86,
+    if (library.open(arm ? CAPSTONE_ARM64 : CS_ARCH_X86,
                      arm                          ? CS_MODE_ARM
                      : extract->machine == EM_386 ? CS_MODE_32
                                                   : CS_MODE_64,

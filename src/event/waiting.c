@@ -14,6 +14,8 @@ int waiting_try(void)
     static const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV},
                                                   {.code = BPF_JMP | BPF_EXIT}};
     union bpf_attr attr;
+    if (!PMUTOP_HAS_BPF)
+        return ENOSYS;
     memset(&attr, 0, sizeof attr);
     attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
     attr.insns = (uintptr_t)return_zero;
@@ -25,8 +27,16 @@ int waiting_try(void)
     return access("/sys/kernel/btf/vmlinux", R_OK) == 0 ? 0 : ENOENT;
 }
 
+bool waiting_explain_absence(struct error *error)
+{
+    error_set(error, false, ENOSYS, "this pmutop was built without BPF");
+    return fail_fix(error, "build it with libbpf 1.0 or later");
+}
+
 bool waiting_explain(int code, struct error *error)
 {
+    if (!PMUTOP_HAS_BPF)
+        return waiting_explain_absence(error);
     int basic = waiting_try();
     if (basic == EPERM || basic == EACCES) {
         error_set(error, false, EACCES, "off-cpu needs BPF, which this user may not load");

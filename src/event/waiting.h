@@ -10,3 +10,5 @@ enum { SOFTWARE_OFF_CPU = 0x7fff0001 };
 int waiting_try(void);
 /* Says what off-cpu needs, from the errno of a failed load. Always false. */
 bool waiting_explain(int code, struct error *error);
+/* For a build without BPF. Always false. */
+bool waiting_explain_absence(struct error *error);

@@ -141,6 +141,8 @@ static bool probe_bpf(const struct probe *probe, struct ability *ability)
     filter_close(filter);
     if (loaded)
         return probe_whole_machine(probe, ability);
+    if (!PMUTOP_HAS_BPF)
+        return false;
     if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
         error_set(&ability->lack, false, ENOENT, "this kernel has no BTF");
         return fail_fix(&ability->lack, "use a kernel built with CONFIG_DEBUG_INFO_BTF");

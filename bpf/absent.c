@@ -1,0 +1,43 @@
+/* Takes the place of the three loaders in a build without libbpf. Nothing opens, so nothing but the
+ * closing of NULL is ever called after that. */
+#include "bpf/charge.h"
+#include "bpf/filter.h"
+#include "bpf/waits.h"
+#include "event/waiting.h"
+
+/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static void *refuse(struct error *error)
+{
+    waiting_explain_absence(error);
+    return NULL;
+}
+
+/* clang-format off */
+struct filter *filter_open(const struct target *target, struct error *error) { return refuse(error); }
+void filter_close(struct filter *filter) {}
+bool filter_attach(const struct filter *filter, int event) { abort(); }
+bool filter_has_dropped(const struct filter *filter, uint64_t id) { abort(); }
+
+struct charger *charger_open(const struct charger_setup *setup, struct error *error) { return refuse(error); }
+void charger_close(struct charger *charger) {}
+bool charger_add_counter(const struct charger *charger, int cpu, size_t slot, int descriptor) { abort(); }
+uint64_t charger_collect(struct charger *charger, charge_visitor *visit, void *context) { abort(); }
+
+struct waits *waits_open(const struct waits_setup *setup, struct error *error) { return refuse(error); }
+void waits_close(struct waits *waits) {}
+void waits_add_member(const struct waits *waits, pid_t id) { abort(); }
+void waits_prune_members(const struct waits *waits) { abort(); }
+void waits_set_copying(const struct waits *waits, bool all, pid_t process) { abort(); }
+void waits_set_epoch(const struct waits *waits, uint32_t epoch) { abort(); }
+bool waits_add_sleeper(const struct waits *waits, uint64_t key, const struct wait_sum *sum) { abort(); }
+void waits_remove(const struct waits *waits, uint64_t key, bool had_stack) { abort(); }
+void waits_each_sum(const struct waits *waits, wait_sum_visitor *visit, void *context) { abort(); }
+void waits_take_stacks(struct waits *waits, wait_stack_visitor *visit, void *context) { abort(); }
+int waits_descriptor(const struct waits *waits) { abort(); }
+bool waits_are_crowded(const struct waits *waits) { abort(); }
+uint64_t waits_dropped(const struct waits *waits) { abort(); }
+uint64_t wait_stack_registers(const struct wait_stack *stack, uint64_t *registers) { abort(); }
+/* clang-format on */
+/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

@@ -1,0 +1,72 @@
+"""The main job on other Debian releases, other kernels and a large machine. These take minutes."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from pytest import approx
+
+from guest.emulator import Guest
+from harness import ROOT, share
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="a root of another release needs root")
+@pytest.mark.parametrize("release", ["bullseye", "bookworm", "trixie"])
+def test_it_builds_and_profiles_in_a_bare_root(release):
+    done = subprocess.run(
+        [ROOT / "tests/releases/build-in-root", release], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    report, end = json.JSONDecoder().raw_decode(done.stdout)
+    assert share(report["events"][0], "sha256sum", key="comm") > 90
+    assert "ok" in [check["status"] for check in json.loads(done.stdout[end:])["checks"]]
+    assert "warning:" not in done.stderr[done.stderr.index("  CC ") :]
+    assert ("Built without BPF" in done.stderr) == (release == "bullseye")
+
+
+@pytest.fixture
+def boot():
+    booted = []
+    yield lambda **options: booted.append(Guest(**options)) or booted[-1]
+    for each in booted:
+        each.close()
+
+
+@pytest.mark.parametrize(
+    "release, package",
+    [
+        ("bullseye", "kernel"),
+        ("trixie-backports", "kernel"),
+        ("trixie", "linux-image-arm64-16k"),
+    ],
+    ids=["the oldest kernel", "the newest kernel", "16 KiB pages"],
+)
+def test_the_default_view_works_under(boot, release, package):
+    fetch = [ROOT / "tests/guest/fetch", "arm64", release, package]
+    guest = boot(kernel=subprocess.check_output(fetch, text=True).strip() + "/kernel")
+    print(guest.run("uname -r").stdout)
+    for user in [False, True]:
+        for stacks in ["", "-g"]:
+            cycles = guest.profile(f"{stacks} -- workload split 0.5", user=user)["events"][0]
+            assert cycles["lost"] == 0 and share(cycles, "three_quarters") == approx(75, abs=5)
+        guest.run("pmutop info --check", user=user)
+        screen = guest.view("", "workload burn 2 >/dev/null; printf q; sleep 1", user=user)
+        assert "burn_cpu" in screen
+
+
+def test_64_cpus_lose_nothing(boot):
+    """All are busy, and programs start meanwhile. The user has the kernel's default limits."""
+    guest = boot(cpus=64, shift=3)
+    for user in [False, True]:
+        report = guest.json(
+            """workload busy-threads 1000 64 >/dev/null & busy=$!
+            while :; do /bin/true; done & storm=$!
+            sleep 0.5; pmutop --format json -s cpu --duration 2; kill $busy $storm""",
+            user=user,
+        )
+        cycles = report["events"][0]
+        print(report["method"], report["notes"], cycles["samples"], len(cycles["rows"]))
+        assert [event["lost"] for event in report["events"]] == [0, 0]
+        assert not [note for note in report["notes"] if "lost" in note or "limit" in note]
+        assert cycles["samples"] > 1000 and len(cycles["rows"]) > 48
