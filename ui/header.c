@@ -1,5 +1,7 @@
 #include "ui/header.h"
 
+#include <signal.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -101,6 +103,19 @@ static void draw_figures(const struct app *app, struct pen pen)
     }
 }
 
+/* Of those that usually end a program; else NULL. */
+static const char *signal_name(int signal)
+{
+#define NAMED(name) [name] = #name
+    static const char *const names[] = {
+        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
+        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1),
+        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
+        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS)};
+#undef NAMED
+    return (size_t)signal < COUNT_OF(names) ? names[signal] : NULL;
+}
+
 static void describe_state(const struct app *app, char *text, size_t size)
 {
     const struct session *session = app->session;
@@ -109,8 +124,10 @@ static void describe_state(const struct app *app, char *text, size_t size)
         text_copy(text, size, app->frozen ? " frozen " : "");
     else if (session->state != SESSION_TARGET_EXITED)
         text_copy(text, size, session->sampler ? " finished " : "");
+    else if (command->signal && signal_name(command->signal))
+        text_format(text, size, " exited on %s ", signal_name(command->signal));
     else if (command->signal)
-        text_format(text, size, " exited on SIG%s ", sigabbrev_np(command->signal));
+        text_format(text, size, " exited on signal %d ", command->signal);
     else if (command->status)
         text_format(text, size, " exited with status %d ", command->status);
     else

@@ -11,6 +11,7 @@ import subprocess
 import time
 
 PATIENCE_S = 300
+VIEW_PATIENCE_S = 30  # on the guest's clock
 ANSWER = re.compile(rb"@@ (\d+) (\S*) (\S*)\r?\n")
 KERNEL_OPTIONS = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
 
@@ -64,10 +65,25 @@ class Console:
     def counts(self, arguments, **options):
         return self.json(f"pmutop stat --format json -o - {arguments}", **options)
 
-    def view(self, arguments, keys, size=(120, 24), **options):
-        """All that the view draws, while a script types the keys. Its last one must quit."""
-        command = f"stty cols {size[0]} rows {size[1]}; pmutop {arguments}"
-        return self.run(f"({keys}) | on-terminal sh -c '{command}'", **options).stdout
+    def view(self, arguments, *steps, **options):
+        """Runs the view. Each step is a text to wait for and the keys to type then, as printf takes
+        them; after the last, it quits. Returns all that was drawn."""
+        waits = "".join(f"await {shlex.quote(text)}; printf '{keys}'; " for text, keys in steps)
+        done = self.run(
+            f"""screen=$(mktemp)
+            await() {{
+                for _ in $(seq {VIEW_PATIENCE_S}); do
+                    grep -qF -- "$1" $screen && return; sleep 1
+                done
+                echo "gave up waiting for $1" >&2
+            }}
+            ({waits} printf '\\003') |
+                on-terminal sh -c 'stty cols 120 rows 24; exec pmutop {arguments}' >$screen
+            cat $screen""",
+            **options,
+        )
+        assert not done.stderr, done.stderr + done.stdout
+        return done.stdout
 
     def close(self):
         self.emulator.kill()

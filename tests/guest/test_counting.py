@@ -1,8 +1,6 @@
 """Counting on a PMU, under the kernel's own driver."""
 
-import base64
 import re
-from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -102,14 +100,8 @@ def test_a_cgroup_is_counted_apart_from_the_rest(guest, split):
 def test_the_dashboard_counts_cycles_with_bpf(boot):
     """An instruction takes two cycles of a nanosecond here. P saves what the screen shows."""
     guest = boot(shift=1)
-    folders = ("/lib/terminfo", "/usr/share/terminfo")
-    entry = next(path for folder in folders for path in Path(folder).glob("*/vt100")).read_bytes()
-    guest.run(f"echo {base64.b64encode(entry).decode()} | base64 -d > /lib/terminfo/v/vt100")
-    keys = r"sleep 1; printf p; sleep 4; printf 'P\025rows.json\r'; sleep 1; printf q; sleep 1"
-    command = "stty rows 24 cols 120; TERM=vt100 pmutop -e cpu-clock -- family loop 9999999999"
-    done = guest.run(f"({keys}) | on-terminal sh -c '{command}'", status=None)
-    screen = done.stdout
-    assert done.returncode == 0, screen
+    steps = [("cpu-clock", "p"), ("0.50", r"P\025rows.json\r"), ("saved", "")]
+    screen = guest.view("-e cpu-clock -- family loop 9999999999", *steps)
     saved = guest.json("cat rows.json")
     (loop,) = saved["processes"]
     cycles = next(each["value"] for each in loop["counters"] if each["event"] == "cycles")

@@ -51,8 +51,8 @@ def test_the_default_view_works_under(boot, release, package):
             cycles = guest.profile(f"{stacks} -- workload split 0.5", user=user)["events"][0]
             assert cycles["lost"] == 0 and share(cycles, "three_quarters") == approx(75, abs=5)
         guest.run("pmutop info --check", user=user)
-        screen = guest.view("", "workload burn 2 >/dev/null; printf q; sleep 1", user=user)
-        assert "burn_cpu" in screen
+        guest.run("workload burn 3 >/dev/null &", user=user)
+        guest.view("", ("burn_cpu", ""), user=user)
 
 
 def test_64_cpus_lose_nothing(boot):

@@ -26,7 +26,7 @@ def settings(root, model, serial):
     firmware = root / "usr/share/bochs"
     return [
         "megs: 512",
-        f"cpu: model={model}, ips=100000000, msrs=registers, ignore_bad_msrs=1, "
+        f"cpu: model={model}, ips=25000000, msrs=registers, ignore_bad_msrs=1, "
         "reset_on_triple_fault=0",
         f"romimage: file={firmware}/BIOS-bochs-latest, options=fastboot",
         f"vgaromimage: file={firmware}/VGABIOS-lgpl-latest",
@@ -67,6 +67,8 @@ class IntelGuest(Console):
             stdout=(folder / "output").open("w"),
             stderr=subprocess.STDOUT,
         )
+        # It polls the serial line with a timeout of a microsecond, which the kernel would stretch.
+        Path(f"/proc/{bochs.pid}/timerslack_ns").write_text("1")
         super().__init__(bochs, line, line)
 
     def programmed_during(self, action):

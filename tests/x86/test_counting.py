@@ -82,8 +82,8 @@ def test_list_and_info_know_the_model(guest):
 
 @pytest.mark.parametrize("key, rows", [("p", "processes"), ("c", "cpus")])
 def test_the_dashboards_count_beside_the_ranked_event(guest, key, rows):
-    keys = rf"sleep 1; printf {key}; sleep 3; printf 'P\025{rows}.json\r'; sleep 1; printf q; sleep 0.5"
-    screen, codes = guest.programmed_during(lambda: guest.view("--no-bpf", keys))
+    steps = [("cycles", key), ("counts a second", rf"P\025{rows}.json\r"), ("saved", "")]
+    screen, codes = guest.programmed_during(lambda: guest.view("", *steps))
     assert re.search(r"cycles.*instr.*IPC", screen)
     saved = guest.json(f"cat {rows}.json")
     assert saved[rows] and min(running(saved).values()) >= 99
