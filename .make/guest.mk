@@ -4,6 +4,7 @@
 
 GUEST_BUILD := build/guest
 X86_BUILD := build/x86
+X86_MODELS := corei7_skylake_x corei7_icelake_u sapphire_rapids
 GUEST_FILES += $(BUILD)/pmutop tests/guest/favoured $(filter-out %/solver,$(WORKLOADS))
 GUEST_PACKAGES := kernel busybox-static ncurses-base
 # Debian 12's Bochs lacks the newer models.
@@ -29,7 +30,11 @@ test-releases: guest-image
 	@PMUTOP_GUEST=$(abspath $(GUEST_BUILD)) $(PYTEST) tests/releases $(TESTS)
 
 test-x86: x86-image
-	@PMUTOP_GUEST=$(abspath $(X86_BUILD)) $(PYTEST) tests/x86 $(TESTS)
+	@$(SUBMAKE) --output-sync --keep-going $(X86_MODELS:%=test-x86-%)
+
+test-x86-%:
+	@echo $*
+	@PMUTOP_GUEST=$(abspath $(X86_BUILD)) PMUTOP_MODEL=$* $(PYTEST) tests/x86 $(TESTS)
 
 x86-image:
 	@[ "$$(uname -m)" = x86_64 ] || { echo "The Intel guest needs an x86-64 host." >&2; exit 1; }

@@ -63,10 +63,11 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
         text_copy(text, size, "No row matches the filter.");
     else if (view->steps.count)
         text_format(text, size, "No %s samples in this zoom; Esc goes back.", event->name);
-    else if (event->silent)
+    else if (event->delivery == DELIVERY_SILENT)
         text_format(text, size, "The event %s counts, but gives no samples; e adds cpu-clock.",
                     event->name);
-    else if (sampling && session->profile.end_ns - event->since_ns < 300 * NS_PER_MS)
+    else if (sampling && (event->delivery == DELIVERY_AWAITED ||
+                          session->profile.end_ns - event->since_ns < 300 * NS_PER_MS))
         text_copy(text, size, "Sampling...");
     else if (session_target_was_idle(session, app->ranked_event))
         text_format(text, size, "The %s %s idle: no %s samples%s.",

@@ -52,7 +52,6 @@ static int open_placed(const struct counters *counters, struct perf_event_attr *
                                                                  leader);
 }
 
-/* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */
 static size_t find_leader(const struct counters *counters, const struct planned *planned,
                           size_t part)
 {
@@ -60,8 +59,7 @@ static size_t find_leader(const struct counters *counters, const struct planned 
         const struct counter *other = &counters->list.items[i];
         const struct planned *its = planned_of(counters, other);
         if (other->leader == i && its->group == planned->group &&
-            (its->event.parts[other->part].cpus == planned->event.parts[part].cpus ||
-             (its->event.part_count == 1 && planned->event.part_count == 1)))
+            event_parts_go_together(&its->event, other->part, &planned->event, part))
             return i;
     }
     return counters->list.count;

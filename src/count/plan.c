@@ -79,12 +79,13 @@ static void descriptors_close(struct descriptors *descriptors)
 }
 
 /* Opens the parts of a group for one core type on our own thread. Returns false if one does not. */
-static bool open_pinned(const struct plan *plan, size_t group, const struct cpus *core_type,
+static bool open_pinned(const struct plan *plan, size_t group, size_t first_part,
                         struct descriptors *descriptors)
 {
+    const struct event *first = &plan->events.items[group].event;
     ARRAY_EACH(planned, plan->events) {
         for (size_t part = 0; planned->group == group && part < planned->event.part_count; part++) {
-            if (planned->event.parts[part].cpus != core_type)
+            if (!event_parts_go_together(first, first_part, &planned->event, part))
                 continue;
             struct perf_event_attr attr = event_attr(&planned->event, part);
             int leader = descriptors->list.count ? descriptors->list.items[0] : -1;
@@ -108,7 +109,7 @@ static bool finds_room(const struct plan *plan, size_t group)
     for (size_t part = 0; found && part < first->part_count; part++) {
         CLEANUP(descriptors_close) struct descriptors descriptors = {0};
         uint64_t value;
-        if (open_pinned(plan, group, first->parts[part].cpus, &descriptors) &&
+        if (open_pinned(plan, group, part, &descriptors) &&
             ioctl(descriptors.list.items[0], PERF_EVENT_IOC_ENABLE, 0) == 0)
             found = read(descriptors.list.items[0], &value, sizeof value) != 0;
     }

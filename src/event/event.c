@@ -92,6 +92,13 @@ bool event_part_runs_on(const struct event_part *part, int cpu)
     return !part->cpus || cpus_has(part->cpus, cpu);
 }
 
+bool event_parts_go_together(const struct event *one, size_t one_part, const struct event *other,
+                             size_t other_part)
+{
+    return one->parts[one_part].cpus == other->parts[other_part].cpus ||
+           (one->part_count == 1 && other->part_count == 1);
+}
+
 bool event_runs_on(const struct event *event, int cpu)
 {
     for (size_t part = 0; part < event->part_count; part++)

@@ -76,6 +76,9 @@ bool event_is_hardware(const struct event *event);
 bool event_is_tracepoint(const struct event *event);
 bool event_is_off_cpu(const struct event *event);
 bool event_part_runs_on(const struct event_part *part, int cpu);
+/* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */
+bool event_parts_go_together(const struct event *one, size_t one_part, const struct event *other,
+                             size_t other_part);
 bool event_runs_on(const struct event *event, int cpu);
 /* How many core types it is opened for; 0 if they leave some CPUs out. */
 size_t event_core_types(const struct event *event);

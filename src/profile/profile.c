@@ -140,7 +140,7 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
         event->counted += tally->counted;
         turns_add(&event->turns, tally->turns);
         if (tally->delivery != DELIVERY_UNKNOWN)
-            event->silent = tally->delivery == DELIVERY_SILENT;
+            event->delivery = tally->delivery;
         if (tally->running_share > 0)
             event->never_ran = tally->running_share < 1e-6 && !event->total.samples;
         if (tally->overflow.samples)

@@ -23,7 +23,7 @@ struct profile_event {
     uint64_t counted;   /* by the counter itself, where that is read */
     struct turns turns; /* zero where the kernel's times are not known */
     bool never_ran;     /* it was enabled, but had no counter */
-    bool silent;        /* it counts, but has given no sample */
+    enum delivery delivery;
     bool hardware;
     bool recorded; /* its period is not scaled */
 };

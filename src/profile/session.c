@@ -304,11 +304,11 @@ static void lower_precision_of_silent(struct session *session)
 {
     for (uint16_t id = 0; id < session->profile.events.count; id++) {
         struct profile_event *event = &session->profile.events.items[id];
-        if (event->silent && !event->dropped && event->precision) {
+        if (event->delivery == DELIVERY_SILENT && !event->dropped && event->precision) {
             catch_up(session);
             sampler_lower_precision(session->sampler, id);
             catch_up(session); /* its last word on the old one */
-            event->silent = false;
+            event->delivery = DELIVERY_AWAITED;
             if (!session->events.events.items[id].modifiers.precise_by_default)
                 notes_set(&session->notes, event->name,
                           "%s gave no samples at the precision asked for, so it is sampled with "
@@ -419,7 +419,8 @@ bool session_target_was_idle(const struct session *session, uint16_t id)
 {
     const struct profile_event *event = &session->profile.events.items[id];
     return session->sampler && !session->target.has_cpus && !event->never_ran && !event->lost &&
-           !event->silent && !session->profile.unwatched[0] &&
+           event->delivery != DELIVERY_SILENT && event->delivery != DELIVERY_AWAITED &&
+           !session->profile.unwatched[0] &&
            (event->role == ROLE_CLOCK || event->role == ROLE_CYCLES) &&
            !notes_has(&session->notes, "coverage");
 }

@@ -43,8 +43,8 @@ struct turns {
     uint64_t enabled_ns, running_ns;
 };
 
-/* Whether a hardware event's counter gives samples. */
-enum delivery { DELIVERY_UNKNOWN, DELIVERY_WORKS, DELIVERY_SILENT };
+/* Whether a hardware event's counter gives samples. They are awaited once it has counted. */
+enum delivery { DELIVERY_UNKNOWN, DELIVERY_AWAITED, DELIVERY_WORKS, DELIVERY_SILENT };
 
 /* One event's totals. `received` is the sum of its counts and `overflow`. */
 struct tally {

@@ -12,6 +12,7 @@ enum {
     METADATA_RING = 512 * KIB,
     LEAST_METADATA_RING = 128 * KIB,
     LEAST_RING = 64 * KIB,
+    RING_FOR_BURSTS = 256 * KIB,
     LARGEST_RING = 2048 * KIB,
     LARGEST_RING_OF_COPIES = 16384 * KIB,
     ASSUMED_RATE = 50000, /* of an event with a fixed period */
@@ -67,6 +68,9 @@ void ring_demand_add(struct ring_demand *demand, const struct perf_event_attr *a
         attr->sample_type & PERF_SAMPLE_CALLCHAIN ? STACK_SAMPLE_BYTES : PLAIN_SAMPLE_BYTES;
     /* Half a second's worth, and of stack copies a quarter. */
     size_t more = copy_bytes ? rate * copy_bytes / 4 : rate * sample_bytes / 2;
+    /* After a quiet spell the kernel has made the period tiny, and samples come in a burst. */
+    if (attr->freq && attr->type != PERF_TYPE_SOFTWARE && !asked_bytes)
+        demand->burst_bytes = RING_FOR_BURSTS;
     size_t largest = copy_bytes ? LARGEST_RING_OF_COPIES : LARGEST_RING;
     demand->record_bytes = MAX(demand->record_bytes, copy_bytes * 2);
     demand->least_bytes = MAX(demand->least_bytes, copy_bytes * FEWEST_COPIES);
@@ -107,7 +111,7 @@ bool ring_demands_fit(struct ring_demand *demands, size_t count, struct ring_lim
     size_t page_bytes = limits.page_bytes;
     size_t rings = 0;
     for (struct ring_demand *demand = demands; demand < demands + count; demand++) {
-        size_t wanted = MAX(demand->wanted_bytes, demand->least_bytes);
+        size_t wanted = MAX(MAX(demand->wanted_bytes, demand->burst_bytes), demand->least_bytes);
         for (demand->bytes = page_bytes; demand->bytes < MIN(wanted, SIZE_MAX >> 20);)
             demand->bytes *= 2;
         rings += demand->count;

@@ -14,6 +14,7 @@ struct ring_limits {
 struct ring_demand {
     size_t count;
     size_t wanted_bytes; /* enough for a collector that is held up */
+    size_t burst_bytes;  /* wanted too, whatever the number of events */
     size_t least_bytes;  /* below this, ordinary work loses records */
     size_t record_bytes; /* of the largest, where that exceeds a page */
     size_t bytes;        /* the result: a power of two */

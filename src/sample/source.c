@@ -71,10 +71,10 @@ void source_plan_streams(struct source *source, const struct target *target)
 static int leader_for(const struct source *leader, const struct source *member,
                       const struct stream *stream)
 {
-    const struct cpus *core_type = member->event.parts[stream->part].cpus;
     int found = -1;
     ARRAY_EACH(own, leader->streams) {
-        if (own->cpu == stream->cpu && leader->event.parts[own->part].cpus == core_type)
+        if (own->cpu == stream->cpu &&
+            event_parts_go_together(&leader->event, own->part, &member->event, stream->part))
             return own->latest;
         if (own->cpu == stream->cpu && found < 0)
             found = own->latest;

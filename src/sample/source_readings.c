@@ -109,6 +109,16 @@ static bool is_silent(const struct source *source, const struct reading *now)
            now->value / period >= SILENT_OVERFLOWS + source->opened.count;
 }
 
+static enum delivery judge_delivery(struct source *source, const struct reading *drained)
+{
+    source->heard = has_overflowed(source);
+    if (source->heard)
+        return DELIVERY_WORKS;
+    if (is_silent(source, drained))
+        return DELIVERY_SILENT;
+    return source->attrs[0].freq && source->last.value ? DELIVERY_AWAITED : DELIVERY_UNKNOWN;
+}
+
 /* A share scales the samples until the next reading, so one from a short start must not last. */
 static void schedule_reading(struct source *source, uint64_t now_ns, uint64_t cost_ns)
 {
@@ -137,13 +147,7 @@ void source_account(struct source *source, bool last, struct tally *tally)
         source->before_that = source->before_batch;
         source->before_batch = source->last;
     }
-    /* By the reading before this one, whose samples have had their round. */
-    if (hardware && !source->focused) {
-        source->heard = has_overflowed(source);
-        tally->delivery = source->heard                      ? DELIVERY_WORKS
-                          : is_silent(source, &source->last) ? DELIVERY_SILENT
-                                                             : DELIVERY_UNKNOWN;
-    }
+    const struct reading earlier = source->last;
     bool wanted = hardware || can_fall_short || source->newly_full;
     if (last || (wanted && began_ns >= source->next_reading_ns)) {
         /* Not the wall clock, on which losing the CPU for a moment would look like a cost. */
@@ -153,12 +157,13 @@ void source_account(struct source *source, bool last, struct tally *tally)
             update_turns(source, &now, tally);
         if (can_fall_short && now.value > source->last.value)
             tally->counted += now.value - source->last.value;
-        if (last && tally->delivery == DELIVERY_UNKNOWN && hardware && !source->focused &&
-            is_silent(source, &now))
-            tally->delivery = DELIVERY_SILENT;
         source->last = now;
         schedule_reading(source, began_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
     }
+    /* The samples of the newest reading may still be in the rings, unless those have been closed.
+     */
+    if (hardware && !source->focused)
+        tally->delivery = judge_delivery(source, last ? &source->last : &earlier);
     tally->running_share = source->running_share;
     tally->lost += take_lost(source);
 }

@@ -27,6 +27,7 @@ static void size_rings(struct machine *machine)
     const struct event event = event_dummy("cycles");
     struct sampling sampling = {.memory_bytes = sampling_default_budget(CPUS, machine_bytes)};
     struct perf_event_attr attrs[] = {metadata_attr(true), sampling_attr(&sampling, &event)};
+    attrs[1].type = PERF_TYPE_HARDWARE;
     struct ring_demand demands[] = {{.count = CPUS}, {.count = CPUS}};
     for (int i = 0; i <= EVENTS; i++)
         ring_demand_add(&demands[i > 0], &attrs[i > 0], 0);

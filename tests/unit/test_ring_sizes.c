@@ -19,6 +19,7 @@ static size_t fit(struct ring_demand demands[2], size_t cpus, enum stack_method 
     limits.lockable_pages = lockable_pages;
     sampling.stack_bytes = ring_stack_bytes(limits, cpus);
     struct perf_event_attr attrs[] = {metadata_attr(true), sampling_attr(&sampling, &event)};
+    attrs[1].type = PERF_TYPE_HARDWARE;
     demands[METADATA] = demands[SAMPLES] = (struct ring_demand){.count = cpus};
     ring_demand_add(&demands[METADATA], &attrs[METADATA], 0);
     for (int i = 0; i < 4; i++)

@@ -67,8 +67,6 @@ class IntelGuest(Console):
             stdout=(folder / "output").open("w"),
             stderr=subprocess.STDOUT,
         )
-        # It polls the serial line with a timeout of a microsecond, which the kernel would stretch.
-        Path(f"/proc/{bochs.pid}/timerslack_ns").write_text("1")
         super().__init__(bochs, line, line)
 
     def programmed_during(self, action):

@@ -28,7 +28,7 @@ def test_every_default_event_runs_full_time(guest, target, user):
     assert all(name in note for name in DEFAULTS)
 
 
-def test_the_highest_precision_takes_turns_from_sapphire_rapids_on_and_that_is_told(guest):
+def test_where_the_highest_precision_takes_turns_that_is_told(guest):
     """Briefly, as events without samples soon lose their precision."""
     events = "cycles,cache-misses:ppp,branch-misses:ppp,instructions"
     report = guest.profile(f"-e {events} --duration 0.15")
