@@ -63,7 +63,7 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
         text_copy(text, size, "No row matches the filter.");
     else if (view->steps.count)
         text_format(text, size, "No %s samples in this zoom; Esc goes back.", event->name);
-    else if (event->delivery == DELIVERY_SILENT)
+    else if (event->silent)
         text_format(text, size, "The event %s counts, but gives no samples; e adds cpu-clock.",
                     event->name);
     else if (sampling && (event->delivery == DELIVERY_AWAITED ||

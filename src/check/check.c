@@ -171,8 +171,7 @@ static void check_sampled(struct checks *checks, struct trial *trial,
     check_conclude(add_check(checks, "gives_samples", known->event),
                    event->total.samples >= FEWEST_SAMPLES && !event->lost ? CHECK_OK : CHECK_WRONG,
                    "%s samples, %s lost%s", text_grouped(event->total.samples).text,
-                   text_grouped(event->lost).text,
-                   event->delivery == DELIVERY_SILENT ? ", though it counts" : "");
+                   text_grouped(event->lost).text, event->silent ? ", though it counts" : "");
     check_count(add_check(checks, "counts_right", known->event), known, &trial->workloads,
                 &session->catalog);
     check_blame(add_check(checks, "blames_right", known->event), known, &session->profile, id);

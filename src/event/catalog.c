@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "event/generic.h"
 #include "event/native.h"
+#include "event/open.h"
 #include "event/preset.h"
 #include "event/tracepoint.h"
 
@@ -49,6 +50,13 @@ const char *catalog_kind_name(enum event_kind kind)
         [KIND_TRACEPOINT] = "tracepoint",
     };
     return names[kind];
+}
+
+bool catalog_finds_lacking(const struct catalog *catalog, const struct event *event)
+{
+    bool tried = catalog->is_ours && event_is_hardware(event);
+    int code = tried ? event_try_alone(event, false) : 0;
+    return code == ENOENT || code == EOPNOTSUPP || code == EINVAL;
 }
 
 enum { SUGGESTIONS = 3 };

@@ -25,6 +25,9 @@ int catalog_tracefs(struct catalog *catalog);
 void catalog_each(struct catalog *catalog, event_visitor *visit, void *context);
 const char *catalog_kind_name(enum event_kind kind);
 
+/* Whether a trial shows that the CPU does not have an event. A lack of rights shows nothing. */
+bool catalog_finds_lacking(const struct catalog *catalog, const struct event *event);
+
 /* The few names nearest to a wrong one, comma-separated; empty if none is near. */
 void catalog_suggest(struct catalog *catalog, const char *name, char *text, size_t size);
 

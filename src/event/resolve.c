@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "event/generic.h"
 #include "event/native.h"
-#include "event/open.h"
 #include "event/preset.h"
 
 struct part_list {
@@ -90,14 +89,6 @@ static bool resolve_kernel_name(struct catalog *catalog, const char *name, struc
     return true;
 }
 
-/* A lack of rights says nothing about the event. */
-static bool is_lacking(const struct catalog *catalog, const struct event_part *part)
-{
-    const struct event alone = {.parts = part, .part_count = 1};
-    int code = catalog->is_ours ? event_try_alone(&alone, false) : 0;
-    return code == ENOENT || code == EOPNOTSUPP || code == EINVAL;
-}
-
 /* Keeps the parts of those core types that have all `terms` of the sum. Returns how many do, and
  * with none leaves the event as it was, for opening it to say why. */
 static size_t keep_core_types_that_count(struct catalog *catalog, struct event *event, size_t terms)
@@ -110,7 +101,7 @@ static size_t keep_core_types_that_count(struct catalog *catalog, struct event *
         for (size_t i = 0; pmu->core && i < event->part_count; i++) {
             const struct event_part *part = &event->parts[i];
             if ((catalog->pmus.core_count == 1 || part->cpus == &pmu->cpus) &&
-                !is_lacking(catalog, part))
+                !catalog_finds_lacking(catalog, &(struct event){.parts = part, .part_count = 1}))
                 ARRAY_PUSH(kept.parts, *part);
         }
         if (kept.parts.count - before == terms)

@@ -15,7 +15,7 @@ struct planner {
     struct plan *plan;
     struct event_source source;
     ARRAY(struct candidate) candidates;
-    bool takes_missing;
+    enum { ONLY_WHAT_OPENS, ONLY_WHAT_IS_KNOWN, ANYTHING } takes;
     struct error misspelt; /* `usage` once there is one */
 };
 
@@ -53,7 +53,11 @@ static bool find_candidate(void *context, const char *name, unsigned *index)
     struct planner *planner = context;
     struct candidate candidate;
     look_up(planner, name, &candidate);
-    if (candidate.planned.reason[0] && (!planner->takes_missing || cpu_event_is_known(name)))
+    if (candidate.planned.reason[0] && (planner->takes != ANYTHING || cpu_event_is_known(name)))
+        return false;
+    /* One that needs a leader cannot be tried alone. */
+    if (planner->takes == ONLY_WHAT_OPENS && !candidate.leader &&
+        catalog_finds_lacking(planner->source.catalog, &candidate.planned.event))
         return false;
     *index = (unsigned)planner->candidates.count;
     ARRAY_PUSH(planner->candidates, candidate);
@@ -96,10 +100,12 @@ static bool add_metric(struct planner *planner, const struct metric_list *own,
     struct formula formula;
     struct error problem;
     planner->candidates.count = 0;
-    planner->takes_missing = planner->misspelt.usage = false;
-    bool compiled = metric_compile(metric, inputs, &formula, &problem);
-    planner->takes_missing = true;
-    if (!compiled && !only_possible)
+    planner->misspelt.usage = false;
+    bool compiled = false;
+    /* The first recipe that opens; failing that, one whose events will say what is wrong. */
+    for (planner->takes = ONLY_WHAT_OPENS;
+         !compiled && planner->takes <= (only_possible ? ONLY_WHAT_IS_KNOWN : ANYTHING);
+         planner->takes++)
         compiled = metric_compile(metric, inputs, &formula, &problem);
     if (own && planner->misspelt.usage && text_equal(metric->group, METRIC_OWN_GROUP)) {
         error_set(error, true, 0, "%s, line %zu: in the metric %s: %s", own->path,

@@ -35,7 +35,7 @@ static void advise_on_silence(const struct profile *profile, struct notes *notes
     size_t count = 0;
     bool precise = false;
     ARRAY_EACH(event, profile->events) {
-        if (event->delivery != DELIVERY_SILENT || event->dropped)
+        if (!event->silent || event->dropped)
             continue;
         text_append(names, sizeof names, "%s%s", count++ ? ", " : "", event->name);
         precise |= event->precision > 0;

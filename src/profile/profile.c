@@ -141,6 +141,8 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
         turns_add(&event->turns, tally->turns);
         if (tally->delivery != DELIVERY_UNKNOWN)
             event->delivery = tally->delivery;
+        event->silent = event->delivery == DELIVERY_SILENT ||
+                        (event->silent && event->delivery != DELIVERY_WORKS);
         if (tally->running_share > 0)
             event->never_ran = tally->running_share < 1e-6 && !event->total.samples;
         if (tally->overflow.samples)

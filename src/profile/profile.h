@@ -24,6 +24,8 @@ struct profile_event {
     struct turns turns; /* zero where the kernel's times are not known */
     bool never_ran;     /* it was enabled, but had no counter */
     enum delivery delivery;
+    bool silent; /* it has been found so, at this precision or a higher one, and no sample has come
+                  */
     bool hardware;
     bool recorded; /* its period is not scaled */
 };

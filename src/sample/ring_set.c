@@ -156,7 +156,8 @@ bool ring_set_open(struct ring_set *set, struct error *error)
         struct owned_ring ring = {
             .owner = *owner,
             .anchor = event_open_sparing(&attr, scope, first->per_thread ? -1 : *owner, -1)};
-        if (ring.anchor < 0 && errno == ESRCH)
+        /* A thread may have ended, or become another user's. */
+        if (ring.anchor < 0 && first->per_thread && (errno == ESRCH || errno == EACCES))
             continue;
         if (ring.anchor < 0)
             return event_explain(&first->event, &attr, scope, errno, error);

@@ -148,6 +148,7 @@ bool sampler_start(struct sampler *sampler, struct error *error)
     /* The metadata first, so that no mapping falls between /proc and the records. */
     ARRAY_EACH(slot, sampler->slots) {
         slot->waiting = false;
+        slot->has_run = true;
         if (!slot->source->attrs[0].enable_on_exec)
             source_enable(slot->source, true);
         for (size_t i = 0; slot->source->metadata && i < target->roots.count; i++)

@@ -51,12 +51,13 @@ static bool resize(struct sampler *sampler, const struct ring_demand *demands, s
             retire(sampler, set);
         set->ring_bytes = demands[i].bytes;
     }
+    bool whole = true;
     ARRAY_EACH(set, collector->intake.ring_sets) {
-        if (!ring_set_open(*set, error) ||
-            (sampler->has_rings && !ring_set_connect(*set, collector->epoll, error)))
+        whole &= ring_set_open(*set, error); /* the rings that it has are still of use */
+        if (sampler->has_rings && !ring_set_connect(*set, collector->epoll, error))
             return false;
     }
-    return true;
+    return whole;
 }
 
 static void note_sizes(struct sampler *sampler, const struct ring_demand *demands, size_t count)
@@ -108,6 +109,8 @@ static bool fit_and_resize(struct sampler *sampler, struct error *error)
             return false;
         limits.lockable_pages = ring_demands_pages(demands, count, limits.page_bytes) - 1;
     }
+    ARRAY_EACH(set, intake->ring_sets)
+        (*set)->room = 0;
     return explain_locked_memory(error);
 }
 
@@ -116,9 +119,11 @@ bool sampler_arrange_rings(struct sampler *sampler, struct error *error)
     collector_stop(&sampler->collector);
     bool arranged = fit_and_resize(sampler, error);
     ARRAY_EACH(slot, sampler->slots) {
-        if (!arranged || !sampler->started || !slot->waiting || !slot->source)
+        /* After a failure, the caller may take a new event back. */
+        if (!(arranged || slot->has_run) || !sampler->started || !slot->waiting || !slot->source)
             continue;
         slot->waiting = false;
+        slot->has_run = true;
         source_enable(slot->source, !slot->paused);
         if (slot->source->metadata) /* it has heard nothing meanwhile */
             tracker_doubt(sampler_tracker(sampler));

@@ -177,6 +177,7 @@ static bool open_group(struct sampler *sampler, size_t first, struct error *erro
         collector_add(&sampler->collector, slots[i].source);
         note_compromises(sampler, &slots[i]);
         slots[i].waiting = true;
+        slots[i].has_run = false;
     }
     sampler_resume(sampler);
     return true;

@@ -13,6 +13,7 @@ struct slot {
     struct source *source;
     bool paused;
     bool waiting; /* has descriptors that are to be enabled once they have rings */
+    bool has_run; /* since it was opened */
     bool focused; /* a second copy of an event, for one process alone */
 };
 

@@ -15,6 +15,8 @@ VIEW_PATIENCE_S = 30  # on the guest's clock
 ANSWER = re.compile(rb"@@ (\d+) (\S*) (\S*)\r?\n")
 KERNEL_OPTIONS = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
 
+ENDS_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
+
 
 class Console:
     """`emulator` is a process, and `sending` and `receiving` the descriptors of its serial line."""

@@ -7,7 +7,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from guest.console import KERNEL_OPTIONS, Console
+from guest.console import ENDS_WITH_US, KERNEL_OPTIONS, Console
 
 IMAGE = Path(os.environ.get("PMUTOP_GUEST", "build/guest"))
 
@@ -27,7 +27,7 @@ class Guest(Console):
     def __init__(self, cpus=1, kernel=IMAGE / "kernel", kernel_options="", more=(), **machine):
         if cpus > 1:  # they take turns, so interrupts seem slow and the kernel would sample less
             kernel_options += " sysctl.kernel.perf_cpu_time_max_percent=0"
-        command = qemu_command(cpus, **machine) + [*more, "-kernel", kernel]
+        command = ENDS_WITH_US + qemu_command(cpus, **machine) + [*more, "-kernel", kernel]
         command += ["-initrd", IMAGE / "initramfs"]
         command += ["-append", f"console=ttyAMA0 {KERNEL_OPTIONS} {kernel_options}"]
         qemu = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)

@@ -10,7 +10,8 @@ import subprocess
 import tty
 from pathlib import Path
 
-from guest.console import Console
+from disc import INSTRUCTIONS_PER_S
+from guest.console import ENDS_WITH_US, Console
 
 IMAGE = Path(os.environ.get("PMUTOP_GUEST", "build/x86")).resolve()
 
@@ -26,7 +27,7 @@ def settings(root, model, serial):
     firmware = root / "usr/share/bochs"
     return [
         "megs: 512",
-        f"cpu: model={model}, ips=25000000, msrs=registers, ignore_bad_msrs=1, "
+        f"cpu: model={model}, ips={INSTRUCTIONS_PER_S}, msrs=registers, ignore_bad_msrs=1, "
         "reset_on_triple_fault=0",
         f"romimage: file={firmware}/BIOS-bochs-latest, options=fastboot",
         f"vgaromimage: file={firmware}/VGABIOS-lgpl-latest",
@@ -57,12 +58,16 @@ class IntelGuest(Console):
             "\n".join(settings(root, model, os.ttyname(self.far_end))) + "\n"
         )
         # It is of a newer Debian than the host may be, so it runs on that one's C library.
-        command = [libraries / "ld-linux-x86-64.so.2", "--library-path"]
+        command = [*ENDS_WITH_US, libraries / "ld-linux-x86-64.so.2", "--library-path"]
         command += [f"{libraries}:{libraries}/pulseaudio", root / "usr/bin/bochs-bin"]
         bochs = subprocess.Popen(
             [*command, "-q", "-f", "settings"],
             cwd=folder,
-            env={"TERM": "vt100", "LTDL_LIBRARY_PATH": libraries / "bochs/plugins"},
+            env={
+                "PATH": os.defpath,
+                "TERM": "vt100",
+                "LTDL_LIBRARY_PATH": libraries / "bochs/plugins",
+            },
             stdin=subprocess.PIPE,
             stdout=(folder / "output").open("w"),
             stderr=subprocess.STDOUT,

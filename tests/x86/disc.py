@@ -9,10 +9,13 @@ from pathlib import Path
 
 from guest.console import KERNEL_OPTIONS
 
-# Bochs gets indirect branch tracking, five-level paging and XSAVE wrong. The rest saves time.
+INSTRUCTIONS_PER_S = 100_000_000
+# The time stamp counter counts instructions, whatever frequency the model claims. Bochs gets indirect
+# branch tracking, five-level paging and XSAVE wrong. The rest saves time.
 OPTIONS = (
     f"console=ttyS0,115200 {KERNEL_OPTIONS} clearcpuid=ibt no5lvl noxsave nokaslr reboot=t "
-    "oops=panic mitigations=off cryptomgr.notests no_timer_check"
+    "oops=panic mitigations=off cryptomgr.notests no_timer_check "
+    f"tsc_early_khz={INSTRUCTIONS_PER_S // 1000}"
 )
 # native_read_pmc: endbr64; push %rbx; mov %edi,%ecx; rdpmc
 READ_COUNTER = re.compile(rb"(?<=\xf3\x0f\x1e\xfa\x53\x89\xf9)\x0f\x33")

@@ -53,7 +53,7 @@ def test_every_group_of_metrics_gets_turns_for_all_that_opens(guest):
     counts = guest.counts("-M basic,cache,branch,tlb,flop,perfsuite -- workload burn 0.6")
     reasons = [each["reason"] for each in counts["counters"] if each["value"] is None]
     assert len(counts["counters"]) - len(reasons) > 25
-    assert not [reason for reason in reasons if "counter" in reason], "it never had one"
+    assert not [reason for reason in reasons if "never got a counter" in reason]
 
 
 def test_every_preset_that_is_listed_as_available_runs_full_time(guest):
