@@ -35,7 +35,7 @@ def test_at_level_3_an_ordinary_user_is_told_the_fix_and_root_is_not_hindered(bo
     assert "perf_event_paranoid is 3" in said and "perf_event_paranoid=2" in said
     assert guest.json("pmutop list --available --format json", user=True)["events"] == []
     assert "perf_event_paranoid is 3" in guest.run("pmutop info", user=True).stdout
-    assert guest.profile("-- workload burn 0.1")["events"][0]["samples"] > 50
+    assert guest.profile("-- workload burn 0.3")["events"][0]["samples"] > 100
 
 
 def test_a_rate_limit_below_the_default_lowers_the_default_but_refuses_a_request(boot):

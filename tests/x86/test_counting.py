@@ -86,5 +86,8 @@ def test_the_dashboards_count_beside_the_ranked_event(guest, key, rows):
     screen, codes = guest.programmed_during(lambda: guest.view("", *steps))
     assert re.search(r"cycles.*instr.*IPC", screen)
     saved = guest.json(f"cat {rows}.json")
-    assert saved[rows] and min(running(saved).values()) >= 99
+    # Skylake has four counters for these five events, the ranked one and the watchdog's.
+    least_pct = 25 if "skylake" in guest.model else 99
+    assert saved[rows] and min(running(saved).values()) >= least_pct
+    assert ("scaled from" in screen) == (least_pct < 99)
     assert codes >= {0x412E, 0x00C5}
