@@ -34,9 +34,10 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZER_FLAGS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 
+FOLDERS := src/* src/*/* symbolize symbolize/* ui ui/*
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c),bpf/absent.c)
-SOURCES := $(filter-out src/lib/%,$(wildcard src/*/*.c symbolize/*.c ui/*.c)) $(LOADERS)
+SOURCES := $(filter-out src/lib/%,$(wildcard $(FOLDERS:%=%/*.c))) $(LOADERS)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
 
@@ -84,4 +85,4 @@ $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@{ echo '// NOLINTBEGIN' && $$(.make/packages bpftool) gen skeleton $< && echo '// NOLINTEND'; } > $@
 
 include .make/tests.mk $(filter-out .make/tests.mk,$(wildcard .make/*.mk))
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d $(BUILD)/tests/*/*.d)
+-include $(wildcard $(FOLDERS:%=$(BUILD)/%/*.d) $(addprefix $(BUILD)/,bpf/*.d tests/*.d tests/*/*.d))

@@ -9,8 +9,8 @@ PIC := $(BUILD)/pic
 PAPI_SOURCES := $(wildcard src/lib/papi_*.c)
 OWN_SOURCES := $(filter-out $(PAPI_SOURCES) src/lib/mpi_%,$(wildcard src/lib/*.c))
 # The linker takes from these only what the library calls.
-SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c event/*.c count/count*.c count/plan.c \
-	count/powercap.c count/user_read.c metric/*.c sample/ring.c format/counts_document.c format/json_values.c))
+SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c perf/*.c event/*.c tasks/procfs.c count/*.c \
+	metric/*.c report/counts/json.c report/json_values.c))
 LIBRARY_NEEDS = $(shell $(PKG_CONFIG) --libs jansson) -lpfm -lm
 MPI_WRAPPER := $(if $(shell command -v $(MPICC)),$(BUILD)/libpmutop-mpi.so)
 SHARED_LIBRARIES := $(BUILD)/libpmutop.so $(BUILD)/libpmutop-papi.so
@@ -76,4 +76,4 @@ $(WORKLOAD_DIR)/papi_counts: tests/library/papi_counts.c $(BUILD)/libpmutop-papi
 test-programs: $(WORKLOAD_DIR)/inside
 GUEST_FILES += $(WORKLOAD_DIR)/inside $(WORKLOAD_DIR)/papi_counts
 
--include $(wildcard $(PIC)/src/*/*.d)
+-include $(wildcard $(FOLDERS:%=$(PIC)/%/*.d))

@@ -12,8 +12,7 @@ SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
 PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
 	$(PYTHON) -B -m pytest -q -p no:cacheprovider -c tests/pytest.ini
 
-C_FILES := $(wildcard src/*/*.[ch] symbolize/*.[ch] bpf/*.[ch] ui/*.[ch] tests/*.[ch] tests/*/*.[ch] \
-	tests/*/*.cc)
+C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash
 
 .PHONY: test test-programs test-built test-sanitized bench lint format
@@ -41,7 +40,7 @@ bench:
 	@$(SUBMAKE) test-programs
 	@$(PYTHON) -B tests/bench/main.py $(abspath $(BUILD) $(WORKLOAD_DIR)) $(BENCH)
 
-$(BUILD)/tests/pmutop-standin: $(filter-out %/event/syscall.o,$(OBJECTS)) $(BUILD)/tests/standin.o
+$(BUILD)/tests/pmutop-standin: $(filter-out %/perf/syscall.o,$(OBJECTS)) $(BUILD)/tests/standin.o
 	@$(LINK) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)

@@ -3,14 +3,14 @@
 #include "bpf/charge.h"
 #include "bpf/filter.h"
 #include "bpf/waits.h"
-#include "event/waiting.h"
+#include "event/off_cpu.h"
 
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 static void *refuse(struct error *error)
 {
-    waiting_explain_absence(error);
+    off_cpu_explain_absence(error);
     return NULL;
 }
 

@@ -12,7 +12,7 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 
 #include "base/cpus.h"
 #include "charge.skel.h"
-#include "event/procfs.h"
+#include "tasks/procfs.h"
 
 enum { BATCH = 256, KERNEL_BYTES_PER_ENTRY = 80, FLUSH_TRIES = 1000 };
 

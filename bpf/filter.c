@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "filter.skel.h"
+#include "perf/abi.h"
 
 struct filter {
     struct filter_bpf *program;

@@ -2,7 +2,7 @@
  * the process. The main thread owns it. */
 #pragma once
 
-#include "event/target.h"
+#include "tasks/target.h"
 
 struct filter;
 

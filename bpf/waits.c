@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "event/waiting.h"
+#include "event/off_cpu.h"
 #include "waits.skel.h"
 
 enum { BATCH = 256, BYTES_PER_SUM = 4096, FEWEST_SUMS = 1024, MOST_SUMS = 1 << 20 };
@@ -97,7 +97,7 @@ struct waits *waits_open(const struct waits_setup *setup, struct error *error)
     waits->program = waits_bpf__open();
     if (waits->program && load(waits, setup))
         waits->ring = ring_buffer__new(waits_descriptor(waits), take_stack, waits, NULL);
-    if (waits->ring ? add_cgroups(waits, setup->target, error) : waiting_explain(errno, error))
+    if (waits->ring ? add_cgroups(waits, setup->target, error) : off_cpu_explain(errno, error))
         return waits;
     waits_close(waits);
     return NULL;

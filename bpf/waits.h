@@ -5,7 +5,8 @@
 #include <linux/types.h>
 
 #include "bpf/waits_record.h"
-#include "event/target.h"
+#include "event/event.h"
+#include "tasks/target.h"
 
 struct waits;
 

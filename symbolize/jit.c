@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "event/procfs.h"
+#include "tasks/procfs.h"
 
 enum { LONGEST_LINE = 2048, MOST_LINES = 4 * 1024 * 1024 };
 

@@ -2,7 +2,7 @@
  * writes: a line "START SIZE name" for each function. Any thread. */
 #pragma once
 
-#include "symbolize/locate.h"
+#include "symbolize/files/locate.h"
 #include "symbolize/symtab.h"
 
 /* With no map, the table's problem says how to turn it on. */

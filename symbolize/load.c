@@ -6,10 +6,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "symbolize/cache.h"
+#include "symbolize/elf/object.h"
+#include "symbolize/files/cache.h"
 #include "symbolize/jit.h"
 #include "symbolize/kernel.h"
-#include "symbolize/object.h"
 
 static void load_file(const struct symbol_sources *sources, const struct module *module, pid_t pid,
                       struct symtab *table)

@@ -1,7 +1,7 @@
 /* Reading one module's symbols, from wherever its kind keeps them. Slow; any thread. */
 #pragma once
 
-#include "symbolize/locate.h"
+#include "symbolize/files/locate.h"
 #include "symbolize/symtab.h"
 
 /* Always gives a table: one that could not be read is empty, and says why. */

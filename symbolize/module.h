@@ -7,35 +7,7 @@
 #include <stdbool.h>
 
 #include "base/pool.h"
-
-enum module_kind {
-    MODULE_UNKNOWN, /* stands for all addresses outside any mapping */
-    MODULE_FILE,
-    MODULE_VDSO,
-    MODULE_JIT,           /* anonymous memory of one process; offsets are addresses */
-    MODULE_KERNEL,        /* offsets are addresses */
-    MODULE_KERNEL_OBJECT, /* a .ko file named by a recording */
-    MODULE_KERNEL_SYMBOL, /* a BPF program or trampoline; the path is its one symbol */
-};
-
-enum { BUILD_ID_MAX = 20 };
-
-struct build_id {
-    uint8_t bytes[BUILD_ID_MAX];
-    uint32_t size; /* 0 if unknown */
-};
-
-/* Has no padding: it is compared as bytes. What is unknown is zero. */
-struct module_identity {
-    uint32_t kind;
-    int32_t pid; /* of JIT code */
-    uint64_t device, inode;
-    uint64_t modified_ns;  /* tells apart files that took turns in one inode */
-    uint64_t recorded_ns;  /* of a recording from this machine: nothing newer is in it */
-    uint64_t generation;   /* of the inode, in such a recording */
-    uint64_t text_address; /* where a recorded kernel had the symbol that its path ends with */
-    struct build_id build_id;
-};
+#include "perf/module_id.h"
 
 struct module {
     struct module_identity identity;
@@ -56,16 +28,4 @@ const struct module *modules_intern(struct modules *modules, const struct module
                                     const char *path);
 void modules_free(struct modules *modules);
 
-/* What kind of user memory a mapping's name stands for. */
-enum module_kind module_kind_of_path(const char *path);
-/* Without the " (deleted)" that the kernel may have added. */
-size_t module_path_length(const char *path);
 bool module_is_kernel(const struct module *module);
-
-struct build_id_text {
-    char text[2 * BUILD_ID_MAX + 1];
-};
-struct build_id_text build_id_text(const struct build_id *id);
-struct build_id build_id_from(const void *bytes, size_t size);
-/* Older recordings pad short ids with zeros, so those do not count. */
-bool build_id_equal(const struct build_id *left, const struct build_id *right);

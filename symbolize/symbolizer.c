@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/worker.h"
-#include "symbolize/download.h"
+#include "symbolize/files/download.h"
 #include "symbolize/load.h"
 
 #define RELOAD_PAUSE_NS (500 * NS_PER_MS)

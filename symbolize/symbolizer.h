@@ -4,7 +4,7 @@
  * One thread, the reader, makes all of these calls. */
 #pragma once
 
-#include "symbolize/locate.h"
+#include "symbolize/files/locate.h"
 #include "symbolize/symtab.h"
 
 struct symbolizer;

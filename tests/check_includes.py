@@ -1,4 +1,4 @@
-"""Fails if a folder includes from its own row or a later one, or a library leaves its home."""
+"""Fails if a folder is crowded or includes from no earlier row, or a library leaves its home."""
 
 import re
 import sys
@@ -7,22 +7,26 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ROWS = [
     ["base"],
-    ["event"],
-    ["symbolize", "bpf"],
-    ["count"],
-    ["metric", "roof"],
+    ["perf"],
+    ["event", "tasks"],
+    ["symbolize", "bpf", "count"],
+    ["maps", "accounts", "metric", "roof", "mpi"],
+    ["unwind", "stat"],
     ["sample"],
-    ["profile"],
-    ["format", "check"],
+    ["profile", "perfdata"],
+    ["query"],
+    ["session"],
+    ["report", "check"],
     ["ui", "lib"],
     ["cli"],
 ]
+MOST_FILES = 32
 RANK = {folder: rank for rank, row in enumerate(ROWS) for folder in row}
 HOMES = {"elfutils/": "symbolize", "bpf/": "bpf", "perfmon/": "event", "curses.h": "ui"}
 
 
 def faults_in(path):
-    folder = path.parent.name
+    folder = next(part for part in path.relative_to(ROOT).parts if part != "src")
     for quote, header in re.findall(r'^#\s*include ([<"])([^>"]+)', path.read_text(), re.M):
         if quote == "<":
             if any(header.startswith(start) and home != folder for start, home in HOMES.items()):
@@ -38,7 +42,10 @@ def main():
     faults = [(path, header) for path in files for header in faults_in(path)]
     for path, header in faults:
         print(f"{path.relative_to(ROOT)} may not include {header}")
-    return 1 if faults or not files else 0
+    crowded = {path.parent for path in files if len(list(path.parent.glob("*.[ch]"))) > MOST_FILES}
+    for folder in crowded:
+        print(f"{folder.relative_to(ROOT)} has over {MOST_FILES} files: it has several jobs")
+    return 1 if faults or crowded or not files else 0
 
 
 if __name__ == "__main__":

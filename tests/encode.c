@@ -1,7 +1,7 @@
 /* Prints how an event list is encoded on the machine that a sysfs tree describes, as JSON:
  * encode SYSFS EVENTS */
 #include "event/catalog.h"
-#include "format/json_values.h"
+#include "report/json_values.h"
 
 static json_t *describe_part(const struct event *event, size_t part)
 {

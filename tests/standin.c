@@ -1,4 +1,4 @@
-/* Takes the place of src/event/syscall.c, so that tests see a CPU with hardware counters on any
+/* Takes the place of src/perf/syscall.c, so that tests see a CPU with hardware counters on any
  * machine. Each hardware event becomes a software one whose profile the workloads make known.
  *
  * STANDIN_LOG       a file that gets a line for each hardware event asked for
@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "event/syscall.h"
+#include "perf/syscall.h"
 
 static long setting(const char *name, long fallback)
 {

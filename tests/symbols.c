@@ -1,6 +1,6 @@
 /* Prints the symbol table that pmutop builds for a file, as "address size name": symbols FILE */
 #include "base/file.h"
-#include "symbolize/object.h"
+#include "symbolize/elf/object.h"
 
 int main(int argc, char **argv)
 {

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ui/terminal.h"
-#include "ui/views.h"
+#include "ui/views/views.h"
 
 #define MESSAGE_NS (4 * NS_PER_S)
 

@@ -3,9 +3,9 @@
 
 #include "count/energy.h"
 #include "count/frequency.h"
-#include "profile/baseline.h"
+#include "query/baseline.h"
 #include "ui/ui.h"
-#include "ui/widgets.h"
+#include "ui/widgets/widgets.h"
 
 struct app;
 

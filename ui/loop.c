@@ -7,7 +7,7 @@
 #include "ui/frame.h"
 #include "ui/header.h"
 #include "ui/terminal.h"
-#include "ui/views.h"
+#include "ui/views/views.h"
 
 enum { WATCH_KEYS = SESSION_DESCRIPTORS, WATCH_SIGNALS, WATCH_OUTPUT, WATCH_COUNT };
 

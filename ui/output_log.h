@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "event/command.h"
+#include "tasks/command.h"
 
 struct output_log {
     int pipe; /* to read from; -1 without one */

@@ -1,9 +1,9 @@
 /* The interactive screen: the one entry point of this folder. The main thread. */
 #pragma once
 
-#include "format/config.h"
-#include "profile/query.h"
-#include "profile/session.h"
+#include "query/query.h"
+#include "session/config.h"
+#include "session/session.h"
 #include "ui/output_log.h"
 
 struct ui_options {

@@ -11,7 +11,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/query.h"
+#include "event/trial.h"
+#include "query/query.h"
 
 enum { FEWEST_SAMPLES = 10, FEWEST_TO_JUDGE = 50, SPLIT_PCT = 75, SPLIT_SLACK_PCT = 7 };
 

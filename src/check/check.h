@@ -3,7 +3,7 @@
 #pragma once
 
 #include "check/workloads.h"
-#include "profile/session.h"
+#include "session/session.h"
 
 enum check_status { CHECK_OK, CHECK_WRONG, CHECK_SKIPPED };
 

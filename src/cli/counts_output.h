@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "cli/options.h"
-#include "format/counts_page.h"
+#include "report/counts/page.h"
 
 struct counts_output {
     const struct counts_format *format;

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "count/ranks.h"
-#include "event/rights.h"
-#include "format/recording.h"
+#include "mpi/ranks.h"
+#include "perf/rights.h"
+#include "perfdata/reader.h"
 
 enum { MOST_NAMED = 100 };
 

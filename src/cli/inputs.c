@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "event/rights.h"
-#include "format/recording.h"
+#include "perf/rights.h"
+#include "perfdata/reader.h"
 
 /* A recording is over, so its profile need not stay small as a live one must. */
 #define DEFAULT_PROFILE_BYTES ((size_t)2048 * 1024 * 1024)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/options.h"
-#include "format/counts.h"
-#include "format/input_file.h"
-#include "profile/session.h"
+#include "perfdata/input_file.h"
+#include "report/counts/counts.h"
+#include "session/session.h"
 
 enum { MOST_INPUT_FLAGS = 64 };
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/option.h"
-#include "format/config.h"
-#include "format/report.h"
-#include "profile/session.h"
+#include "report/report.h"
+#include "session/config.h"
+#include "session/session.h"
 
 /* What the shared groups set. A command with options of its own keeps them in a struct that starts
  * with this one. The strings point into argv, but for `events` and `metrics`. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "count/plan.h"
-#include "count/tally.h"
+#include "perf/scaling.h"
 
 struct placement {
     struct scope scope;

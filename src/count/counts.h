@@ -4,8 +4,8 @@
 
 #include "base/notes.h"
 #include "count/plan.h"
-#include "count/tally.h"
 #include "event/machine.h"
+#include "perf/scaling.h"
 
 enum { CACHE_LEVELS = 3 };
 

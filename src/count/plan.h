@@ -3,7 +3,7 @@
 #pragma once
 
 #include "event/catalog.h"
-#include "event/open.h"
+#include "event/trial.h"
 
 enum { REASON_SIZE = 256 };
 

@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "count/tally.h"
 #include "event/event.h"
+#include "perf/scaling.h"
 
 /* Arm's driver must be asked for the access when the event is opened. */
 void user_read_request(struct perf_event_attr *attr);

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "event/generic.h"
 #include "event/native.h"
-#include "event/open.h"
 #include "event/preset.h"
 #include "event/tracepoint.h"
+#include "event/trial.h"
 
 void catalog_open(struct catalog *catalog, const char *sysfs)
 {

@@ -1,7 +1,7 @@
 #include "event/event.h"
 
 #include "base/text.h"
-#include "event/waiting.h"
+#include "event/off_cpu.h"
 
 struct event event_dummy(const char *name)
 {

@@ -7,7 +7,7 @@
 #include "base/array.h"
 #include "base/cpus.h"
 #include "base/pool.h"
-#include "event/kernel.h"
+#include "perf/abi.h"
 
 enum { EVENT_NAME_SIZE = 160, MAX_EVENTS = 1024 };
 

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "event/waiting.h"
+#include "event/off_cpu.h"
 
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id

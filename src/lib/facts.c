@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "event/open.h"
+#include "event/trial.h"
 #include "lib/guard.h"
 
 static struct machine machine;

@@ -17,9 +17,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "count/mpi_tally.h"
 #include "lib/mpi_calls.h"
 #include "lib/mpi_requests.h"
+#include "mpi/shared_totals.h"
 
 typedef uintptr_t word;
 
@@ -37,7 +37,7 @@ static const struct {
 } calls[] = {MEASURED_CALLS(CALL_ROW)};
 _Static_assert((int)CALL_COUNT <= (int)MPI_TALLY_CALLS, "the tally has a row for each call");
 
-static struct mpi_tally *tally;
+static struct mpi_totals *tally;
 static struct {
     void *library;
     uintptr_t start, end; /* around its code */
@@ -60,7 +60,7 @@ __attribute__((constructor)) static void attach(void)
     int file = path && !tally ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (file < 0)
         return;
-    struct mpi_tally *shared =
+    struct mpi_totals *shared =
         fstat(file, &status) == 0 && status.st_size == sizeof *shared
             ? mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
             : MAP_FAILED;

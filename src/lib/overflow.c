@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "sample/ring.h"
+#include "perf/ring.h"
 
 enum { MOST_LISTENERS = 4096, RING_PAGES = 4, FREE = 0, TAKEN = -1 };
 

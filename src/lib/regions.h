@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <pthread.h>
 
-#include "event/procfs.h"
 #include "lib/set.h"
+#include "tasks/procfs.h"
 
 enum { REGION_NAME_SIZE = 128 };
 

@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "base/launcher.h"
 #include "base/text.h"
-#include "format/counts.h"
 #include "lib/facts.h"
 #include "lib/regions.h"
+#include "report/counts/counts.h"
 
 struct writing {
     const struct region_log *log;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "profile/store.h"
-#include "symbolize/line_service.h"
+#include "symbolize/dwarf/line_service.h"
 #include "symbolize/symbolizer.h"
 
 struct function {

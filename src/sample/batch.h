@@ -2,8 +2,8 @@
  * counts since the last batch. Stacks and keys are numbered in order of arrival, across batches. */
 #pragma once
 
-#include "event/procfs.h"
-#include "sample/spaces.h"
+#include "maps/task_history.h"
+#include "tasks/procfs.h"
 
 /* The offsets of the frames that have no module. */
 enum frame_mark {

@@ -40,9 +40,9 @@ static bool publish(struct collector *collector, uint64_t now_ns)
 {
     struct histogram *histogram = collector->intake.histogram;
     ARRAY_EACH(set, collector->intake.ring_sets) {
-        ARRAY_EACH(source, (*set)->sources) {
-            if (!(*source)->metadata)
-                source_account(*source, false, histogram_tally(histogram, (*source)->id));
+        ARRAY_EACH(sampled, (*set)->events) {
+            if (!(*sampled)->metadata)
+                sampled_event_account(*sampled, false, histogram_tally(histogram, (*sampled)->id));
         }
     }
     if (!histogram_publish(histogram, now_ns))
@@ -129,15 +129,15 @@ void collector_stay_stopped(struct collector *collector)
     priority_restore(&collector->priority);
 }
 
-void collector_add(struct collector *collector, struct source *source)
+void collector_add(struct collector *collector, struct sampled_event *sampled)
 {
     struct intake *intake = &collector->intake;
     intake_sources_changed(intake);
     ARRAY_EACH(set, intake->ring_sets) {
-        if (ring_set_join(*set, source))
+        if (ring_set_join(*set, sampled))
             return;
     }
-    ARRAY_PUSH(intake->ring_sets, ring_set_create(source));
+    ARRAY_PUSH(intake->ring_sets, ring_set_create(sampled));
 }
 
 bool collector_open_off_cpu(struct collector *collector, const struct event *event, uint16_t id,
@@ -168,15 +168,15 @@ void collector_close_off_cpu(struct collector *collector)
     intake->off_cpu = NULL;
 }
 
-void collector_remove(struct collector *collector, struct source *source)
+void collector_remove(struct collector *collector, struct sampled_event *sampled)
 {
     struct intake *intake = &collector->intake;
-    source_enable(source, false);
+    sampled_event_enable(sampled, false);
     intake_round(intake);
-    if (!source->metadata)
-        source_account(source, true, histogram_tally(intake->histogram, source->id));
+    if (!sampled->metadata)
+        sampled_event_account(sampled, true, histogram_tally(intake->histogram, sampled->id));
     for (size_t i = intake->ring_sets.count; i-- > 0;) {
-        if (!ring_set_leave(intake->ring_sets.items[i], source)) {
+        if (!ring_set_leave(intake->ring_sets.items[i], sampled)) {
             ring_set_destroy(intake->ring_sets.items[i]);
             ARRAY_REMOVE(intake->ring_sets, i, 1);
         }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/thread.h"
-#include "sample/intake.h"
+#include "sample/ring_reader.h"
 
 struct collector {
     struct intake intake;
@@ -29,10 +29,10 @@ bool collector_start(struct collector *collector, struct error *error);
 void collector_stop(struct collector *collector);
 void collector_stay_stopped(struct collector *collector);
 
-/* While it is stopped. An added source has a ring set, but no rings yet. Removing one takes its
+/* While it is stopped. An added event has a ring set, but no rings yet. Removing one takes its
  * last samples. */
-void collector_add(struct collector *collector, struct source *source);
-void collector_remove(struct collector *collector, struct source *source);
+void collector_add(struct collector *collector, struct sampled_event *sampled);
+void collector_remove(struct collector *collector, struct sampled_event *sampled);
 bool collector_open_off_cpu(struct collector *collector, const struct event *event, uint16_t id,
                             const struct target *target, const struct sampling *sampling,
                             struct error *error);

@@ -26,7 +26,7 @@ struct arrival {
     uint16_t event, cpu;
     uint32_t mode;
     bool late; /* the callers start with where a later interrupt came */
-    struct place place;
+    struct sample_origin origin;
 };
 
 struct entry {
@@ -36,7 +36,7 @@ struct entry {
 
 struct histogram {
     /* The writer's own. Stacks are apart from entries, as many IPs share their callers. */
-    const struct spaces *spaces;
+    const struct task_history *history;
     size_t budget_bytes, used_bytes;
     bool by_cpu;
     struct pool stacks;
@@ -53,10 +53,11 @@ struct histogram {
     struct batch batches[BATCH_COUNT];
 };
 
-struct histogram *histogram_create(const struct spaces *spaces, size_t budget_bytes, bool by_cpu)
+struct histogram *histogram_create(const struct task_history *history, size_t budget_bytes,
+                                   bool by_cpu)
 {
     struct histogram *histogram = memory_zeroed(1, sizeof *histogram);
-    histogram->spaces = spaces;
+    histogram->history = history;
     histogram->budget_bytes = budget_bytes;
     histogram->by_cpu = by_cpu;
     histogram->filling = &histogram->batches[0];
@@ -140,10 +141,10 @@ static uint32_t mode_of_mark(uint64_t mark)
                                                  : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 }
 
-static bool translate(struct histogram *histogram, const struct place *place, uint32_t mode,
-                      uint64_t address, struct frame *frame)
+static bool translate(struct histogram *histogram, const struct sample_origin *origin,
+                      uint32_t mode, uint64_t address, struct frame *frame)
 {
-    bool mapped = spaces_translate(histogram->spaces, place, mode, address, frame);
+    bool mapped = task_history_translate(histogram->history, origin, mode, address, frame);
     size_t index = frame->module->index;
     ARRAY_EXTEND(histogram->described_modules, index + 1);
     histogram->has_new_module |= !histogram->described_modules.items[index];
@@ -153,7 +154,7 @@ static bool translate(struct histogram *histogram, const struct place *place, ui
 
 static void describe_stack(struct histogram *histogram, const struct arrival *arrival)
 {
-    const struct place *place = &arrival->place;
+    const struct sample_origin *origin = &arrival->origin;
     const uint64_t *words = arrival->callers;
     uint32_t mode = arrival->mode;
     struct batch *batch = histogram->filling;
@@ -170,7 +171,7 @@ static void describe_stack(struct histogram *histogram, const struct arrival *ar
         } else if (words[i] >= (uint64_t)PERF_CONTEXT_MAX) {
             mode = mode_of_mark(words[i]);
             interrupted = true;
-        } else if (translate(histogram, place, mode, words[i] - !interrupted, &frame)) {
+        } else if (translate(histogram, origin, mode, words[i] - !interrupted, &frame)) {
             ARRAY_PUSH(batch->frames, frame);
             interrupted = false;
         } else if (mode == PERF_RECORD_MISC_USER) {
@@ -180,9 +181,9 @@ static void describe_stack(struct histogram *histogram, const struct arrival *ar
     if (mode == PERF_RECORD_MISC_USER && end != CHAIN_WHOLE)
         ARRAY_PUSH(batch->frames,
                    (struct frame){NULL, end == CHAIN_CUT ? MARK_TRUNCATED : MARK_UNPROVEN});
-    ARRAY_PUSH(
-        batch->stacks,
-        (struct batch_stack){(uint32_t)first, (uint32_t)(batch->frames.count - first), place->pid});
+    ARRAY_PUSH(batch->stacks,
+               (struct batch_stack){(uint32_t)first, (uint32_t)(batch->frames.count - first),
+                                    origin->pid});
 }
 
 static uint64_t stack_tag(const struct arrival *arrival)
@@ -220,8 +221,8 @@ static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
                                   .event = arrival->event,
                                   .cpu = arrival->cpu,
                                   .kernel = arrival->mode == PERF_RECORD_MISC_KERNEL};
-    spaces_describe(histogram->spaces, &arrival->place, &described.task);
-    translate(histogram, &arrival->place, arrival->mode, key.ip, &described.leaf);
+    task_history_describe(histogram->history, &arrival->origin, &described.task);
+    translate(histogram, &arrival->origin, arrival->mode, key.ip, &described.leaf);
     ARRAY_PUSH(histogram->filling->keys, described);
     uint32_t id = TABLE_ADD(histogram->entries, &key);
     measure(histogram);
@@ -343,13 +344,13 @@ static void take_callers(const struct histogram *histogram, const struct sample 
 }
 
 void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
-                   const struct place *place)
+                   const struct sample_origin *origin)
 {
     uint16_t cpu = histogram->by_cpu && sample->cpu < MAX_CPUS ? (uint16_t)sample->cpu : NO_CPU;
     struct key key = {
         .ip = sample->ip,
-        .versions = (uint64_t)place->kernel_version << 32 | place->user_version,
-        .context = (uint64_t)place->name_serial << 32 | (uint64_t)event << 16 |
+        .versions = (uint64_t)origin->kernel_version << 32 | origin->user_version,
+        .context = (uint64_t)origin->name_serial << 32 | (uint64_t)event << 16 |
                    (uint64_t)(cpu % MAX_CPUS) << 3 | sample->mode,
         .stack = NO_ID,
     };
@@ -367,7 +368,7 @@ void histogram_add(struct histogram *histogram, uint16_t event, const struct sam
     arrival->event = event;
     arrival->cpu = cpu;
     arrival->mode = sample->mode;
-    arrival->place = *place;
+    arrival->origin = *origin;
     arrival->callers = NULL;
     if (sample->chain_length)
         take_callers(histogram, sample, arrival);

@@ -10,13 +10,14 @@
 
 struct histogram;
 
-struct histogram *histogram_create(const struct spaces *spaces, size_t budget_bytes, bool by_cpu);
+struct histogram *histogram_create(const struct task_history *history, size_t budget_bytes,
+                                   bool by_cpu);
 void histogram_destroy(struct histogram *histogram);
 
 /* The writer's side. A sample's chain must stay where it is, and the address spaces must not be
  * told of an exec or made to forget, until histogram_settle(). */
 void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
-                   const struct place *place);
+                   const struct sample_origin *origin);
 void histogram_settle(struct histogram *histogram);
 /* Valid until the next call for the writer. */
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "bpf/waits.h"
-#include "sample/sleepers.h"
+#include "tasks/sleepers.h"
 
 /* Well within the time for which the tracker remembers a thread that has left. */
 #define READING_NS (400 * NS_PER_MS)
@@ -50,7 +50,7 @@ struct off_cpu *off_cpu_open(const struct event *event, uint16_t id, const struc
                              const struct sampling *sampling, struct off_cpu_sink sink,
                              struct error *error)
 {
-    if (sampling->tap) {
+    if (sampling->sink) {
         error_set(error, true, 0, "off-cpu is summed in the kernel, so it cannot be recorded");
         error_set_fix(error, "save it as a report: pmutop -e off-cpu -o waits.pb.gz (or .html)");
         return NULL;
@@ -242,7 +242,7 @@ static bool make_chain(struct off_cpu *off_cpu, struct account *account, enum un
         sample.registers = registers;
         sample.stack = (const char *)(user + WAIT_USER_WORDS) + unused;
         sample.stack_size = stack->copy_bytes - unused;
-        if (!unwind_sample(unwinder, &layout, tracker_place(off_cpu->sink.tracker, &sample), haste,
+        if (!unwind_sample(unwinder, &layout, tracker_origin(off_cpu->sink.tracker, &sample), haste,
                            &sample))
             return false;
     }
@@ -267,7 +267,7 @@ static void count_account(struct off_cpu *off_cpu, struct account *account)
                             .chain = account->chain,
                             .chain_length = account->chain_length};
     histogram_add(off_cpu->sink.histogram, off_cpu->id, &sample,
-                  tracker_place(off_cpu->sink.tracker, &sample));
+                  tracker_origin(off_cpu->sink.tracker, &sample));
     histogram_settle(off_cpu->sink.histogram);
     account->counted_ns = account->total_ns;
 }

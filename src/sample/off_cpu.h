@@ -4,11 +4,11 @@
  * it; while the collector runs, only the collector touches it. */
 #pragma once
 
-#include "event/target.h"
+#include "maps/tracker.h"
 #include "sample/histogram.h"
 #include "sample/settings.h"
-#include "sample/tracker.h"
-#include "sample/unwind.h"
+#include "tasks/target.h"
+#include "unwind/unwind.h"
 
 struct off_cpu;
 

@@ -6,10 +6,10 @@
 
 #include "sample/ring_sizes.h"
 
-struct ring_set *ring_set_create(struct source *first)
+struct ring_set *ring_set_create(struct sampled_event *first)
 {
     struct ring_set *set = memory_zeroed(1, sizeof *set);
-    ARRAY_PUSH(set->sources, first);
+    ARRAY_PUSH(set->events, first);
     return set;
 }
 
@@ -26,8 +26,8 @@ void ring_set_close(struct ring_set *set)
     set->rings.count = 0;
     set->mapped = false;
     TABLE_FREE(set->routes);
-    ARRAY_EACH(source, set->sources) {
-        ARRAY_EACH(opened, (*source)->opened)
+    ARRAY_EACH(sampled, set->events) {
+        ARRAY_EACH(opened, (*sampled)->opened)
             opened->connected = false;
     }
 }
@@ -36,27 +36,27 @@ void ring_set_destroy(struct ring_set *set)
 {
     ring_set_close(set);
     ARRAY_FREE(set->rings);
-    ARRAY_FREE(set->sources);
+    ARRAY_FREE(set->events);
     free(set);
 }
 
 /* The kernel prepares one sample for all who listen to a fault or a switch. From Linux 6.3 on, each
  * of them then gets the id of the first, so only its ring tells whose it is. */
-static bool can_share(const struct source *source)
+static bool can_share(const struct sampled_event *sampled)
 {
-    const struct perf_event_attr *attr = &source->attrs[0];
-    return !source->metadata &&
+    const struct perf_event_attr *attr = &sampled->attrs[0];
+    return !sampled->metadata &&
            (attr->type != PERF_TYPE_SOFTWARE || event_role(attr) == ROLE_CLOCK);
 }
 
-bool ring_set_join(struct ring_set *set, struct source *source)
+bool ring_set_join(struct ring_set *set, struct sampled_event *sampled)
 {
-    const struct source *first = set->sources.items[0];
+    const struct sampled_event *first = set->events.items[0];
     /* Stack copies fill a ring a thousand times as fast, and would crowd the other samples out. */
-    if (!can_share(first) || !can_share(source) || first->per_thread != source->per_thread ||
-        !first->attrs[0].sample_stack_user != !source->attrs[0].sample_stack_user)
+    if (!can_share(first) || !can_share(sampled) || first->per_thread != sampled->per_thread ||
+        !first->attrs[0].sample_stack_user != !sampled->attrs[0].sample_stack_user)
         return false;
-    ARRAY_PUSH(set->sources, source);
+    ARRAY_PUSH(set->events, sampled);
     return true;
 }
 
@@ -73,23 +73,23 @@ static struct owned_ring *find_ring(const struct ring_set *set, int owner)
 }
 
 /* Who owns the ring that a descriptor writes to; -1 if it writes nothing. */
-static int owner_of(const struct source *source, const struct opened *opened)
+static int owner_of(const struct sampled_event *sampled, const struct opened *opened)
 {
-    const struct stream *stream = &source->streams.items[opened->stream];
-    return stream->use != STREAM_SAMPLED ? -1 : source->per_thread ? opened->thread : stream->cpu;
+    const struct stream *stream = &sampled->streams.items[opened->stream];
+    return stream->use != STREAM_SAMPLED ? -1 : sampled->per_thread ? opened->thread : stream->cpu;
 }
 
-/* A source that watches nobody yet has its CPUs' rings all the same. */
+/* An event that watches nobody yet has its CPUs' rings all the same. */
 static void list_owners(const struct ring_set *set, struct id_list *owners)
 {
-    ARRAY_EACH(each, set->sources) {
-        const struct source *source = *each;
-        ARRAY_EACH(stream, source->streams) {
-            if (stream->use == STREAM_SAMPLED && !source->per_thread)
+    ARRAY_EACH(each, set->events) {
+        const struct sampled_event *sampled = *each;
+        ARRAY_EACH(stream, sampled->streams) {
+            if (stream->use == STREAM_SAMPLED && !sampled->per_thread)
                 ARRAY_PUSH(owners->ids, stream->cpu);
         }
-        for (size_t i = 0; source->per_thread && i < source->opened.count; i++)
-            ARRAY_PUSH(owners->ids, source->opened.items[i].thread);
+        for (size_t i = 0; sampled->per_thread && i < sampled->opened.count; i++)
+            ARRAY_PUSH(owners->ids, sampled->opened.items[i].thread);
     }
     id_list_sort(owners);
 }
@@ -101,10 +101,11 @@ size_t ring_set_need(const struct ring_set *set)
     return owners.ids.count;
 }
 
-static void add_route(struct ring_set *set, struct source *source, const struct opened *opened)
+static void add_route(struct ring_set *set, struct sampled_event *sampled,
+                      const struct opened *opened)
 {
     uint32_t added = TABLE_INTERN(set->routes, &opened->id);
-    set->routes.items[added] = (struct route){opened->id, source, opened->stream};
+    set->routes.items[added] = (struct route){opened->id, sampled, opened->stream};
 }
 
 void ring_set_prune(struct ring_set *set)
@@ -120,29 +121,29 @@ void ring_set_prune(struct ring_set *set)
     }
     set->rings.count = kept;
     TABLE_FREE(set->routes);
-    ARRAY_EACH(source, set->sources) {
-        ARRAY_EACH(opened, (*source)->opened) {
+    ARRAY_EACH(sampled, set->events) {
+        ARRAY_EACH(opened, (*sampled)->opened) {
             if (opened->connected)
-                add_route(set, *source, opened);
+                add_route(set, *sampled, opened);
         }
     }
 }
 
-bool ring_set_leave(struct ring_set *set, const struct source *source)
+bool ring_set_leave(struct ring_set *set, const struct sampled_event *sampled)
 {
-    for (size_t i = 0; i < set->sources.count; i++) {
-        if (set->sources.items[i] == source) {
-            ARRAY_REMOVE(set->sources, i, 1);
+    for (size_t i = 0; i < set->events.count; i++) {
+        if (set->events.items[i] == sampled) {
+            ARRAY_REMOVE(set->events, i, 1);
             ring_set_prune(set);
         }
     }
-    return set->sources.count > 0;
+    return set->events.count > 0;
 }
 
 bool ring_set_open(struct ring_set *set, struct error *error)
 {
     CLEANUP(id_list_free) struct id_list owners = {0};
-    const struct source *first = set->sources.items[0];
+    const struct sampled_event *first = set->events.items[0];
     struct perf_event_attr attr = event_dummy_attr();
     attr.use_clockid = first->attrs[0].use_clockid;
     attr.clockid = first->attrs[0].clockid;
@@ -173,7 +174,7 @@ static bool map_ring(const struct ring_set *set, struct owned_ring *ring, int ep
         return errno == EPERM || errno == ENOMEM
                    ? fail(error, ENOBUFS, "not enough locked memory")
                    : fail_system(error, "cannot map a ring buffer for '%s'",
-                                 set->sources.items[0]->event.name);
+                                 set->events.items[0]->event.name);
     /* By edge, as a thread's anchor hangs up for good when the thread ends. A ring that epoll
      * refuses is still read on the timer. Closing a ring removes it. */
     epoll_ctl(epoll, EPOLL_CTL_ADD, ring->anchor,
@@ -181,18 +182,18 @@ static bool map_ring(const struct ring_set *set, struct owned_ring *ring, int ep
     return true;
 }
 
-static bool connect_source(struct ring_set *set, struct source *source, struct error *error)
+static bool connect_event(struct ring_set *set, struct sampled_event *sampled, struct error *error)
 {
-    ARRAY_EACH(opened, source->opened) {
-        const struct owned_ring *ring = find_ring(set, owner_of(source, opened));
+    ARRAY_EACH(opened, sampled->opened) {
+        const struct owned_ring *ring = find_ring(set, owner_of(sampled, opened));
         if (!ring || opened->connected)
             continue;
         /* The events of a thread that has ended are refused. */
         if (ioctl(opened->descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->anchor) != 0 &&
-            !(source->per_thread && !procfs_status(opened->thread, &(struct task_status){0})))
-            return fail_system(error, "cannot give '%s' a ring buffer", source->event.name);
+            !(sampled->per_thread && !procfs_status(opened->thread, &(struct task_status){0})))
+            return fail_system(error, "cannot give '%s' a ring buffer", sampled->event.name);
         opened->connected = true;
-        add_route(set, source, opened);
+        add_route(set, sampled, opened);
     }
     return true;
 }
@@ -204,8 +205,8 @@ bool ring_set_connect(struct ring_set *set, int epoll, struct error *error)
             return false;
     }
     set->mapped = true;
-    ARRAY_EACH(source, set->sources) {
-        if (!connect_source(set, *source, error))
+    ARRAY_EACH(sampled, set->events) {
+        if (!connect_event(set, *sampled, error))
             return false;
     }
     return true;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "event/rights.h"
+#include "perf/rights.h"
 
 enum {
     KIB = 1024,

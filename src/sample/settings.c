@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "symbolize/registers.h"
+#include "symbolize/dwarf/registers.h"
 
 /* One clock for all, so that metadata and samples can be compared. */
 static struct perf_event_attr common_attr(void)
@@ -35,7 +35,7 @@ struct perf_event_attr sampling_attr(const struct sampling *sampling, const stru
         attr.sample_freq = frequency ? frequency : DEFAULT_FREQUENCY;
         attr.sample_type |= PERF_SAMPLE_PERIOD;
     }
-    if (sampling->tap)
+    if (sampling->sink)
         attr.sample_type |= PERF_SAMPLE_CPU | (event_is_tracepoint(event) ? PERF_SAMPLE_RAW : 0);
     if (sampling->stacks != STACKS_OFF)
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event/event.h"
-#include "sample/tap.h"
+#include "sample/sink.h"
 
 enum { DEFAULT_FREQUENCY = 999 };
 
@@ -23,7 +23,7 @@ struct sampling {
     bool copies_for_ranked_only;
     bool by_cpu;
     bool without_bpf;
-    struct tap *tap; /* or NULL */
+    struct sample_sink *sink; /* or NULL */
 };
 
 /* The fields that sampling adds to an event's own. */

@@ -13,7 +13,7 @@ enum { FORKING_CPUS = 16, OTHERS_FORK_MS = 10, BASE = 0x400000, MAPPINGS = 4 };
 
 struct machine {
     struct rig *rig;
-    struct source sources[EVENTS];
+    struct sampled_event events[EVENTS];
     uint32_t wakeup_bytes[2];
     int32_t running[CPUS], next_pid;
     uint64_t random, written, lost;
@@ -39,13 +39,13 @@ static void size_rings(struct machine *machine)
     }
     for (int i = 0; i < 2; i++)
         machine->wakeup_bytes[i] = ring_wakeup_bytes(&attrs[i], demands[i].bytes);
-    machine->rig->sample_rings.sources.count = 0;
+    machine->rig->sample_rings.events.count = 0;
     for (size_t i = 0; i < EVENTS; i++) {
-        machine->sources[i] = machine->rig->samples;
-        machine->sources[i].id = (uint16_t)i;
-        ARRAY_PUSH(machine->rig->sample_rings.sources, &machine->sources[i]);
+        machine->events[i] = machine->rig->samples;
+        machine->events[i].id = (uint16_t)i;
+        ARRAY_PUSH(machine->rig->sample_rings.events, &machine->events[i]);
         for (size_t cpu = 0; cpu < CPUS; cpu++)
-            rig_route(machine->rig, 1 + i * CPUS + cpu, &machine->sources[i]);
+            rig_route(machine->rig, 1 + i * CPUS + cpu, &machine->events[i]);
     }
 }
 

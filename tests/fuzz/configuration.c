@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
 #include "base/text.h"
-#include "format/config.h"
+#include "session/config.h"
 
 FUZZ
 {

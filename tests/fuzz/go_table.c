@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "symbolize/golang.h"
+#include "symbolize/elf/golang.h"
 
 FUZZ
 {

@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
-#include "format/recording.h"
-#include "format/report.h"
+#include "perfdata/reader.h"
+#include "report/report.h"
 
 FUZZ
 {

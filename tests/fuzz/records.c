@@ -1,7 +1,7 @@
 /* Five words of layout, and then one record. */
 #include "fuzz.h"
 
-#include "sample/record.h"
+#include "perf/decode.h"
 
 FUZZ
 {
@@ -17,10 +17,10 @@ FUZZ
     const struct layout layout = {words[0], words[1], words[2], words[3], 1, words[4] & 1};
     struct sample sample;
     struct meta meta;
-    record_event_id(&layout, record);
-    if (record_decode_meta(&layout, record, &meta))
+    decode_event_id(&layout, record);
+    if (decode_meta(&layout, record, &meta))
         fputs(meta.text, fuzz_sink());
-    if (!record_decode_sample(&layout, record, &sample))
+    if (!decode_sample(&layout, record, &sample))
         return 0;
     fwrite(sample.chain, sizeof *sample.chain, sample.chain_length, fuzz_sink());
     if (sample.registers)

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "format/counts_page.h"
+#include "report/counts/page.h"
 
 FUZZ
 {

@@ -145,13 +145,13 @@ bool ring_write(struct ring *ring, const struct record *record)
     return true;
 }
 
-static void fake_source(struct rig *rig, struct source *source, struct ring_set *set, size_t cpus,
-                        size_t ring_bytes)
+static void fake_event(struct rig *rig, struct sampled_event *sampled, struct ring_set *set,
+                       size_t cpus, size_t ring_bytes)
 {
-    source->layout.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    source->layout.has_trailer = true;
-    source->attrs = &rig->attr;
-    ARRAY_PUSH(set->sources, source);
+    sampled->layout.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    sampled->layout.has_trailer = true;
+    sampled->attrs = &rig->attr;
+    ARRAY_PUSH(set->events, sampled);
     ARRAY_EXTEND(set->rings, cpus);
     for (size_t cpu = 0; cpu < cpus; cpu++) {
         set->rings.items[cpu].owner = (int)cpu;
@@ -163,20 +163,20 @@ static void fake_source(struct rig *rig, struct source *source, struct ring_set 
 struct rig *rig_create(size_t cpus, size_t ring_bytes, bool stacks, size_t budget_bytes)
 {
     struct rig *rig = memory_zeroed(1, sizeof *rig);
-    rig->intake.tracker.spaces = spaces_create(&rig->modules);
-    rig->intake.histogram = histogram_create(rig->intake.tracker.spaces, budget_bytes, false);
+    rig->intake.tracker.history = task_history_create(&rig->modules);
+    rig->intake.histogram = histogram_create(rig->intake.tracker.history, budget_bytes, false);
     rig->metadata.metadata = true;
     rig->samples.layout.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD |
                                       (stacks ? PERF_SAMPLE_CALLCHAIN : 0);
-    fake_source(rig, &rig->metadata, &rig->metadata_rings, cpus, MIN(ring_bytes, 65536));
-    fake_source(rig, &rig->samples, &rig->sample_rings, cpus, ring_bytes);
+    fake_event(rig, &rig->metadata, &rig->metadata_rings, cpus, MIN(ring_bytes, 65536));
+    fake_event(rig, &rig->samples, &rig->sample_rings, cpus, ring_bytes);
     return rig;
 }
 
-void rig_route(struct rig *rig, uint64_t id, struct source *source)
+void rig_route(struct rig *rig, uint64_t id, struct sampled_event *sampled)
 {
     uint32_t added = TABLE_ADD(rig->sample_rings.routes, &id);
-    rig->sample_rings.routes.items[added].source = source;
+    rig->sample_rings.routes.items[added].sampled = sampled;
 }
 
 void rig_destroy(struct rig *rig)
@@ -185,11 +185,11 @@ void rig_destroy(struct rig *rig)
         ARRAY_EACH(owned, (*set)->rings)
             fake_ring_free(&owned->ring);
         ARRAY_FREE((*set)->rings);
-        ARRAY_FREE((*set)->sources);
+        ARRAY_FREE((*set)->events);
         TABLE_FREE((*set)->routes);
     }
     histogram_destroy(rig->intake.histogram);
-    spaces_destroy(rig->intake.tracker.spaces);
+    task_history_destroy(rig->intake.tracker.history);
     intake_free(&rig->intake);
     modules_free(&rig->modules);
     free(rig);

@@ -1,7 +1,7 @@
 /* Seeded randomness, and rings that a test fills as the kernel would. */
 #pragma once
 
-#include "sample/intake.h"
+#include "sample/ring_reader.h"
 
 /* PMUTOP_SEED moves every property test to other cases. */
 uint64_t seed_for(uint64_t round);
@@ -35,16 +35,16 @@ void fake_ring_free(struct ring *ring);
 /* False if there is no room. */
 bool ring_write(struct ring *ring, const struct record *record);
 
-/* An intake with a metadata source and one event, each with a ring for every CPU. */
+/* An intake with a metadata event and one event, each with a ring for every CPU. */
 struct rig {
     struct modules modules;
     struct intake intake;
-    struct source metadata, samples;
+    struct sampled_event metadata, samples;
     struct perf_event_attr attr; /* of both */
     struct ring_set metadata_rings, sample_rings;
 };
 
 struct rig *rig_create(size_t cpus, size_t ring_bytes, bool stacks, size_t budget_bytes);
-/* Lets the records with this id in the rings of samples be that source's. */
-void rig_route(struct rig *rig, uint64_t id, struct source *source);
+/* Lets the records with this id in the rings of samples be that event's. */
+void rig_route(struct rig *rig, uint64_t id, struct sampled_event *sampled);
 void rig_destroy(struct rig *rig);

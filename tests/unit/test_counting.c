@@ -1,7 +1,7 @@
 /* Scaling, and the names of containers. */
-#include "count/cgroup_name.h"
 #include "count/counters.h"
-#include "count/forest.h"
+#include "tasks/cgroup_name.h"
+#include "tasks/forest.h"
 #include "unit.h"
 
 #include <unistd.h>

@@ -108,7 +108,7 @@ TEST(every_layout_decodes_whole_and_is_refused_when_cut)
         struct record record;
         struct sample sample;
         make_with_fields(&record, type, depth);
-        assert_true(record_decode_sample(&layout, record_header(&record), &sample));
+        assert_true(decode_sample(&layout, record_header(&record), &sample));
         assert_int_equal(sample.ip, type & PERF_SAMPLE_IP);
         assert_int_equal(sample.time, type & PERF_SAMPLE_TIME);
         assert_int_equal(sample.pid, type & PERF_SAMPLE_TID ? PERF_SAMPLE_TID : -1);
@@ -118,7 +118,7 @@ TEST(every_layout_decodes_whole_and_is_refused_when_cut)
             assert_int_equal(sample.chain[i], 1000 + i);
         for (size_t words = 1; words < record.count; words++) {
             AUTO_FREE struct perf_event_header *cut = cut_copy(&record, words);
-            assert_false(record_decode_sample(&layout, cut, &sample));
+            assert_false(decode_sample(&layout, cut, &sample));
         }
     }
 }
@@ -129,12 +129,12 @@ TEST(a_mapping_decodes_whole_and_is_refused_when_cut)
     struct record record;
     struct meta meta;
     make_mapping(&record, 12, 99, 0x1000, 0x2000, 0x30, "/usr/lib/a-rather-long-name.so");
-    assert_true(record_decode_meta(&layout, record_header(&record), &meta));
+    assert_true(decode_meta(&layout, record_header(&record), &meta));
     assert_string_equal(meta.text, "/usr/lib/a-rather-long-name.so");
     assert_true(meta.pid == 12 && meta.time == 99 && meta.start == 0x1000 && meta.offset == 0x30);
     for (size_t words = 1; words < record.count; words++) {
         AUTO_FREE struct perf_event_header *cut = cut_copy(&record, words);
-        assert_false(record_decode_meta(&layout, cut, &meta));
+        assert_false(decode_meta(&layout, cut, &meta));
     }
 }
 
@@ -155,11 +155,11 @@ TEST(what_decodes_from_noise_lies_inside_the_record)
             record_word(&record, random_below(&random, random_below(&random, 2) ? 4 : UINT64_MAX));
         AUTO_FREE struct perf_event_header *copy = cut_copy(&record, record.count);
         const char *end = (const char *)copy + copy->size;
-        if (record_decode_sample(&layout, copy, &sample)) {
+        if (decode_sample(&layout, copy, &sample)) {
             assert_true((const char *)(sample.chain + sample.chain_length) <= end);
             accepted++;
         }
-        if (record_decode_meta(&layout, copy, &meta) && *meta.text)
+        if (decode_meta(&layout, copy, &meta) && *meta.text)
             assert_true(meta.text + strlen(meta.text) < end);
     }
     assert_true(accepted > 1000);

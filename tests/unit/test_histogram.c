@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "profile/query.h"
+#include "query/query.h"
 #include "support.h"
 
 enum { PID = 7, BASE = 0x10000, LEAVES = 256, STACKS = 64, MIB = 1024 * 1024 };
@@ -29,7 +29,7 @@ static void add(struct rig *rig, int32_t tid, uint64_t leaf, const uint64_t *cal
 }
 
 /* Stack 0 stands for none. */
-struct ledger {
+struct accounts {
     struct amount cells[LEAVES][STACKS];
     struct amount overflow, received;
     size_t restarts;
@@ -38,7 +38,7 @@ struct ledger {
 struct race {
     struct rig *rig;
     uint64_t seed;
-    struct ledger written, read;
+    struct accounts written, read;
     atomic_bool done;
 };
 
@@ -172,7 +172,7 @@ static void run_query(struct profile *profile, enum window window, struct result
 static struct row row_named(struct profile *profile, const struct result *result, const char *name)
 {
     ARRAY_EACH(row, result->rows) {
-        if (strcmp(names_symbol(&profile->names, (*row)->specimen.function), name) == 0)
+        if (strcmp(names_symbol(&profile->names, (*row)->sample.function), name) == 0)
             return **row;
     }
     return (struct row){0};

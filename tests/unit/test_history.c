@@ -184,42 +184,42 @@ TEST(unsorted_rounds_agree_with_a_full_sort_through_fork_exec_remap_and_reuse)
     }
 }
 
-static void apply(struct spaces *spaces, enum meta_kind kind, int32_t pid, uint64_t time)
+static void apply(struct task_history *history, enum meta_kind kind, int32_t pid, uint64_t time)
 {
-    spaces_apply(spaces, &(struct meta){.kind = kind,
-                                        .time = time,
-                                        .pid = pid,
-                                        .tid = pid,
-                                        .parent_pid = 1,
-                                        .parent_tid = 1,
-                                        .text = "name"});
+    task_history_apply(history, &(struct meta){.kind = kind,
+                                               .time = time,
+                                               .pid = pid,
+                                               .tid = pid,
+                                               .parent_pid = 1,
+                                               .parent_tid = 1,
+                                               .text = "name"});
 }
 
-static uint32_t serial_at(struct spaces *spaces, uint64_t time)
+static uint32_t serial_at(struct task_history *history, uint64_t time)
 {
-    struct place place;
+    struct sample_origin origin;
     struct task task;
-    spaces_locate(spaces, 5, 5, time, &place);
-    spaces_describe(spaces, &place, &task);
+    task_history_locate(history, 5, 5, time, &origin);
+    task_history_describe(history, &origin, &task);
     return task.process_serial;
 }
 
 TEST(a_reused_pid_is_another_process_and_the_dead_are_forgotten)
 {
     struct modules modules = {0};
-    struct spaces *spaces = spaces_create(&modules);
-    apply(spaces, META_FORK, 5, 10);
-    apply(spaces, META_EXEC, 5, 20);
-    apply(spaces, META_EXIT, 5, 30);
-    apply(spaces, META_FORK, 5, 40);
-    apply(spaces, META_EXIT, 5, 50);
-    assert_int_equal(serial_at(spaces, 15), serial_at(spaces, 35));
-    assert_int_not_equal(serial_at(spaces, 35), serial_at(spaces, 45));
-    spaces_forget_before(spaces, 45);
-    assert_int_equal(spaces_knows_process(spaces, 5), TASK_KNOWN);
-    spaces_forget_before(spaces, 55);
-    assert_int_equal(spaces_knows_process(spaces, 5), TASK_UNKNOWN);
-    spaces_destroy(spaces);
+    struct task_history *history = task_history_create(&modules);
+    apply(history, META_FORK, 5, 10);
+    apply(history, META_EXEC, 5, 20);
+    apply(history, META_EXIT, 5, 30);
+    apply(history, META_FORK, 5, 40);
+    apply(history, META_EXIT, 5, 50);
+    assert_int_equal(serial_at(history, 15), serial_at(history, 35));
+    assert_int_not_equal(serial_at(history, 35), serial_at(history, 45));
+    task_history_forget_before(history, 45);
+    assert_int_equal(task_history_knows_process(history, 5), TASK_KNOWN);
+    task_history_forget_before(history, 55);
+    assert_int_equal(task_history_knows_process(history, 5), TASK_UNKNOWN);
+    task_history_destroy(history);
     modules_free(&modules);
 }
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "support.h"
 #include "symbolize/demangle.h"
-#include "symbolize/golang.h"
+#include "symbolize/elf/golang.h"
 #include "symbolize/jit.h"
 #include "symbolize/kernel.h"
 

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "profile/neighbours.h"
+#include "query/neighbours.h"
 #include "support.h"
 
 enum { FUNCTIONS = 300, TRACES = 2000, CENTRE = 3 };

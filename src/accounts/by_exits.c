@@ -1,0 +1,324 @@
+/* Counting by exits, for a tree that starts as one thread. The kernel writes each heir's counts
+ * to a ring when it exits, and what is left of the total is the first thread's. */
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "accounts/task_counters.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+/* An ordinary user may lock 516 KiB for each CPU. */
+enum { RING_BYTES_PER_CPU = 384 * 1024, LARGEST_RING = 64 * 1024, LONGEST_RECORD_WORDS = 16 };
+
+/* Records come through several rings, so they wait this long for the older ones. */
+#define SETTLING_NS NS_PER_S
+
+struct exit_ring {
+    struct perf_event_mmap_page *page;
+    struct counter *counter; /* whose counts it gets; NULL for births and names */
+};
+
+struct news {
+    uint64_t time_ns;
+    uint32_t type;
+    struct counter *counter;
+    union {
+        struct {
+            uint32_t pid, parent, tid, parent_tid;
+        } fork;
+        struct {
+            uint32_t pid, tid;
+            union {
+                char comm[COMM_SIZE];
+                struct reading reading;
+            };
+        } task;
+    };
+};
+
+struct exit_state {
+    struct account *root;
+    ARRAY(struct counters) sets; /* by CPU; a counter's `before` sums the heirs that have exited */
+    ARRAY(int) dummies;
+    ARRAY(struct exit_ring) rings;
+    ARRAY(struct news) waiting;
+    size_t page_bytes, ring_bytes;
+};
+
+static bool map_ring(struct exit_state *state, int descriptor, struct counter *counter,
+                     struct error *error)
+{
+    void *page = mmap(NULL, state->page_bytes + state->ring_bytes, PROT_READ | PROT_WRITE,
+                      MAP_SHARED, descriptor, 0);
+    if (page == MAP_FAILED)
+        return fail_system(error, "cannot map a ring");
+    ARRAY_PUSH(state->rings, (struct exit_ring){page, counter});
+    return true;
+}
+
+/* An inherited event can have a ring only if it keeps to one CPU. Each has its own: a task writes
+ * to all of them from wherever it exits, and the kernel takes turns only among one event's heirs.
+ */
+static bool open_cpu(struct task_counters *task_counters, int cpu, struct error *error)
+{
+    struct exit_state *state = task_counters->state;
+    struct placement placement = {{SCOPE_TASK, state->root->id.pid},
+                                  .cpu = cpu,
+                                  .inherit = true,
+                                  .from_exec = task_counters->request.from_exec,
+                                  .exit_records = true};
+    struct counters set;
+    if (!counters_open(&set, task_counters->request.plan, placement, error))
+        return false;
+    ARRAY_PUSH(state->sets, set);
+    ARRAY_EACH(counter, set.list) {
+        if (!map_ring(state, counter->descriptor, counter, error))
+            return false;
+    }
+    struct perf_event_attr births = event_dummy_attr();
+    births.disabled = 0;
+    births.inherit = births.task = births.comm = births.sample_id_all = 1;
+    births.sample_type = PERF_SAMPLE_TIME;
+    int descriptor = event_open(&births, placement.scope, cpu, -1);
+    if (descriptor < 0)
+        return fail_system(error, "cannot follow process %d", placement.scope.id);
+    ARRAY_PUSH(state->dummies, descriptor);
+    return map_ring(state, descriptor, NULL, error);
+}
+
+/* When one task follows a relative on a CPU, the kernel may swap their counters and then exchange
+ * the values pair by pair, which mixes up events that the two opened in different orders. An event
+ * that is not inherited stops that for the first task; from Linux 6.12, one that is inherited and
+ * samples its value stops it for all. */
+static bool hold_counters_in_place(struct exit_state *state, struct error *error)
+{
+    struct scope scope = {SCOPE_TASK, state->root->id.pid};
+    struct perf_event_attr attr = event_dummy_attr();
+    int descriptor = event_open(&attr, scope, -1, -1);
+    if (descriptor < 0)
+        return fail_system(error, "cannot follow process %d", scope.id);
+    ARRAY_PUSH(state->dummies, descriptor);
+    attr.inherit = 1;
+    attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    descriptor = event_open(&attr, scope, -1, -1);
+    if (descriptor >= 0)
+        ARRAY_PUSH(state->dummies, descriptor);
+    return true;
+}
+
+/* Many kernels, Linux 6.1 among them, accept the request and write nothing. */
+static bool kernel_writes_exit_records(size_t page_bytes)
+{
+    struct perf_event_attr attr = event_dummy_attr();
+    /* As in hold_counters_in_place(): or the child might exit with our event instead of its own. */
+    AUTO_CLOSE int anchor = event_open(&attr, (struct scope){SCOPE_TASK, 0}, -1, -1);
+    if (anchor < 0)
+        return false;
+    attr.disabled = 0;
+    attr.inherit = attr.inherit_stat = 1;
+    AUTO_CLOSE int descriptor =
+        event_open(&attr, (struct scope){SCOPE_TASK, 0}, sched_getcpu(), -1);
+    const struct perf_event_mmap_page *page =
+        mmap(NULL, 2 * page_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (page == MAP_FAILED)
+        return false;
+    pid_t child = fork();
+    if (!child)
+        _exit(0);
+    bool written = child > 0 && waitpid(child, NULL, 0) == child && page->data_head > 0;
+    munmap((void *)page, 2 * page_bytes);
+    return written;
+}
+
+static bool open_method(struct task_counters *task_counters, struct error *error)
+{
+    const struct target *target = task_counters->request.target;
+    struct exit_state *state = task_counters->state = memory_zeroed(1, sizeof *state);
+    struct task_status status;
+    struct cpus online;
+    pid_t pid = target_is_tree(target) && target->roots.count == 1 ? target->roots.items[0].id : 0;
+    if (pid && !target->has_cpus && procfs_status(pid, &status) && status.threads == 1)
+        state->root = accounts_meet_running(&task_counters->accounts, pid, pid);
+    if (!state->root)
+        return fail(error, 0, "the target is not a single thread");
+    state->ring_bytes = state->page_bytes = (size_t)getpagesize();
+    if (!kernel_writes_exit_records(state->page_bytes))
+        return fail(error, 0, "this kernel writes no exit records");
+    while (state->ring_bytes < LARGEST_RING &&
+           2 * state->ring_bytes * (task_counters->request.plan->events.count + 1) <=
+               RING_BYTES_PER_CPU)
+        state->ring_bytes *= 2;
+    cpus_online(&online);
+    CPUS_EACH(cpu, &online) {
+        if (!open_cpu(task_counters, cpu, error))
+            return false;
+    }
+    return hold_counters_in_place(state, error);
+}
+
+static void start_method(struct task_counters *task_counters)
+{
+    const struct exit_state *state = task_counters->state;
+    for (size_t i = 0; !task_counters->request.from_exec && i < state->sets.count; i++)
+        counters_enable(&state->sets.items[i], true);
+}
+
+/* Records are made of whole words, and end with their time. */
+static void drain(struct exit_state *state, const struct exit_ring *ring)
+{
+    const uint64_t *words = (const void *)((const char *)ring->page + state->page_bytes);
+    size_t mask = state->ring_bytes / sizeof *words - 1;
+    /* Pairs with the kernel's store of the head, after the records. */
+    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) / sizeof *words;
+    for (uint64_t at = ring->page->data_tail / sizeof *words, length; at < head; at += length) {
+        struct perf_event_header header;
+        uint64_t body[LONGEST_RECORD_WORDS] = {0};
+        memcpy(&header, &words[at & mask], sizeof header);
+        length = MAX(header.size / sizeof *words, 1);
+        for (size_t i = 1; i < MIN(length, COUNT_OF(body)); i++)
+            body[i - 1] = words[(at + i) & mask];
+        struct news news = {words[(at + length - 1) & mask], header.type, ring->counter, {{0}}};
+        memcpy(&news.task, body, sizeof news.task);
+        ARRAY_PUSH(state->waiting, news);
+    }
+    /* Pairs with the kernel's load of the tail, before it overwrites. */
+    __atomic_store_n(&ring->page->data_tail, head * sizeof *words, __ATOMIC_RELEASE);
+}
+
+static void take_birth(struct task_counters *task_counters, const struct news *news)
+{
+    const struct account *parent =
+        accounts_find(&task_counters->accounts, (pid_t)news->fork.parent_tid);
+    struct identity id = {(pid_t)news->fork.tid,
+                          (pid_t)news->fork.pid,
+                          (pid_t)news->fork.parent,
+                          news->time_ns,
+                          false,
+                          "?"};
+    if (parent)
+        memcpy(id.comm, parent->id.comm, sizeof id.comm);
+    accounts_meet(&task_counters->accounts, &id)->member = true;
+}
+
+/* Each CPU's counter is enabled for all of a task's time, and runs for its part of it. So a tally
+ * holds their unscaled sum until scale_tallies(). */
+static void add_unscaled(struct account *account, const struct counter *counter,
+                         struct reading reading)
+{
+    struct count_tally *tally = &account->tallies[counter->event];
+    tally->scaled += (double)reading.value;
+    tally->enabled_ns = MAX(tally->enabled_ns, reading.enabled_ns);
+    tally->running_ns += reading.running_ns;
+    tally->measured = true;
+}
+
+static void scale_tallies(const struct plan *plan, struct account *account)
+{
+    for (size_t i = 0; i < plan->events.count; i++) {
+        const struct event *event = &plan->events.items[i].event;
+        struct count_tally *tally = &account->tallies[i];
+        size_t parts_on_a_cpu = 0;
+        for (size_t part = 0; part < event->part_count; part++)
+            parts_on_a_cpu += event->parts[part].cpus == event->parts[0].cpus;
+        struct reading sum = {(uint64_t)tally->scaled, tally->enabled_ns,
+                              tally->running_ns / MAX(parts_on_a_cpu, 1)};
+        if (!tally->measured)
+            continue;
+        /* Time on a core type that lacks the event is no time without a counter. */
+        if (!event_is_hardware(event) || (event->parts[0].cpus && !event_core_types(event)))
+            sum.enabled_ns = sum.running_ns;
+        *tally = (struct count_tally){0};
+        tally_add_reading(tally, sum);
+    }
+}
+
+static void take_count(struct account *account, const struct news *news)
+{
+    struct reading *heirs = &news->counter->before;
+    heirs->value += news->task.reading.value;
+    heirs->enabled_ns += news->task.reading.enabled_ns;
+    heirs->running_ns += news->task.reading.running_ns;
+    add_unscaled(account, news->counter, news->task.reading);
+    account->exited = true;
+}
+
+static void take_news(struct task_counters *task_counters, const struct news *news)
+{
+    struct account *account = accounts_find(&task_counters->accounts, (pid_t)news->task.tid);
+    if (news->type == PERF_RECORD_FORK)
+        take_birth(task_counters, news);
+    else if (news->type == PERF_RECORD_COMM && account)
+        text_copy(account->id.comm, sizeof account->id.comm, news->task.comm);
+    else if (news->type == PERF_RECORD_READ && account && news->counter)
+        take_count(account, news);
+    else if (news->type == PERF_RECORD_LOST)
+        notes_set(task_counters->request.notes, "full",
+                  "a ring was full: the counts of some tasks are in those of the first process");
+}
+
+static int by_time(const void *left, const void *right)
+{
+    return COMPARE(((const struct news *)left)->time_ns, ((const struct news *)right)->time_ns);
+}
+
+static void charge_the_rest(struct task_counters *task_counters)
+{
+    struct exit_state *state = task_counters->state;
+    size_t running = 0;
+    ARRAY_EACH(ring, state->rings) {
+        if (ring->counter)
+            add_unscaled(state->root, ring->counter, counter_take_difference(ring->counter));
+    }
+    ARRAY_EACH(account, task_counters->accounts.list) {
+        scale_tallies(task_counters->request.plan, *account);
+        running += (*account)->member && !(*account)->exited && *account != state->root;
+    }
+    if (running)
+        notes_set(task_counters->request.notes, "running",
+                  "the counts of process %d include those of %zu of its threads or descendants "
+                  "that had not exited",
+                  state->root->id.pid, running);
+}
+
+static void update_method(struct task_counters *task_counters, bool last)
+{
+    struct exit_state *state = task_counters->state;
+    for (size_t i = 0; last && i < state->sets.count; i++) {
+        counters_enable(&state->sets.items[i], false);
+        counters_fetch(&state->sets.items[i]);
+    }
+    ARRAY_EACH(ring, state->rings)
+        drain(state, ring);
+    if (state->waiting.count && (last || ARRAY_LAST(state->waiting).time_ns >
+                                             state->waiting.items[0].time_ns + 2 * SETTLING_NS)) {
+        size_t taken = 0;
+        ARRAY_SORT(state->waiting, by_time);
+        uint64_t settled_ns = ARRAY_LAST(state->waiting).time_ns - (last ? 0 : SETTLING_NS);
+        while (taken < state->waiting.count && state->waiting.items[taken].time_ns <= settled_ns)
+            take_news(task_counters, &state->waiting.items[taken++]);
+        ARRAY_REMOVE(state->waiting, 0, taken);
+    }
+    if (last)
+        charge_the_rest(task_counters);
+}
+
+static void close_method(struct task_counters *task_counters)
+{
+    struct exit_state *state = task_counters->state;
+    ARRAY_EACH(ring, state->rings)
+        munmap(ring->page, state->page_bytes + state->ring_bytes);
+    ARRAY_EACH(set, state->sets)
+        counters_close(set);
+    ARRAY_EACH(dummy, state->dummies)
+        close(*dummy);
+    ARRAY_FREE(state->sets);
+    ARRAY_FREE(state->dummies);
+    ARRAY_FREE(state->rings);
+    ARRAY_FREE(state->waiting);
+    free(state);
+}
+
+const struct task_counters_method task_counters_by_exits = {
+    "exits", true, 20 * NS_PER_MS, open_method, start_method, update_method, close_method};

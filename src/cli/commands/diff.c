@@ -1,0 +1,123 @@
+/* pmutop diff: what changed between two recordings, or between two saved counts. */
+#include <errno.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/option_groups.h"
+#include "cli/show.h"
+#include "report/comparison.h"
+
+static bool nothing_in_common(const struct comparison *comparison, struct error *error)
+{
+    char names[2][160] = {"", ""};
+    ARRAY_EACH(change, comparison->changes) {
+        int side = isnan(change->values[BEFORE]) ? AFTER : BEFORE;
+        if (!text_list_has(names[side], change->event))
+            text_append(names[side], sizeof names[side], "%s%s", names[side][0] ? "," : "",
+                        change->event);
+    }
+    error_set(error, false, 0, "the two files have no measured event in common: '%s' and '%s'",
+              names[BEFORE], names[AFTER]);
+    return fail_fix(error, "measure both with the same -e, and the same rights");
+}
+
+static bool diff_counts(const struct input_file *files, struct comparison *comparison,
+                        struct error *error)
+{
+    CLEANUP(counts_list_free) struct counts_list saved = {0};
+    if (!input_read_counts(&files[BEFORE], &saved, error) ||
+        !input_read_counts(&files[AFTER], &saved, error))
+        return false;
+    if (saved.list.count != 2)
+        return fail(error, 0, "each file must hold the counts of one whole run, with no intervals");
+    const struct counts *sides[] = {&saved.list.items[BEFORE], &saved.list.items[AFTER]};
+    return compare_counts(comparison, sides) || nothing_in_common(comparison, error);
+}
+
+static struct session *read_side(const struct input_file *file, const struct input_options *own,
+                                 const struct query *query, struct error *error)
+{
+    struct session *session = inputs_read_recordings(file, 1, own, false, error);
+    if (session) {
+        struct report report = {.session = session, .query = *query, .only_event = -1};
+        wait_for_names(session);
+        report_prepare(&report, report_format_after(NULL));
+    }
+    return session;
+}
+
+static bool diff_recordings(const struct input_file *files, const struct input_options *own,
+                            struct comparison *comparison, struct error *error)
+{
+    struct query query = own->common.query;
+    if (!own->common.has_grouping) /* two builds are often two files */
+        query.grouping = (struct grouping){{SORT_SYMBOL}, 1};
+    struct session *sides[2] = {read_side(&files[BEFORE], own, &query, error), NULL};
+    if (sides[BEFORE])
+        sides[AFTER] = read_side(&files[AFTER], own, &query, error);
+    CLEANUP(notes_free) struct notes notes = {0};
+    for (int side = BEFORE; side <= AFTER && sides[side]; side++)
+        notes_add_new(&notes, &sides[side]->notes);
+    print_notes(&notes);
+    bool compared = sides[AFTER] && (compare_recordings(comparison, sides, &query) ||
+                                     nothing_in_common(comparison, error));
+    session_close(sides[BEFORE]);
+    session_close(sides[AFTER]);
+    return compared;
+}
+
+static bool diff(const struct input_options *own, struct error *error)
+{
+    const struct options *options = &own->common;
+    CLEANUP(inputs_close) struct inputs inputs = {0};
+    CLEANUP(comparison_free) struct comparison comparison = {0};
+    CLEANUP(output_discard) struct output output = {0};
+    const struct report_format *implied =
+        options->output ? report_format_for_path(options->output) : NULL;
+    comparison_writer *write = comparison_writer_named(options->format ? options->format
+                                                       : implied       ? implied->name
+                                                                       : "text");
+    size_t count = 0;
+    for (char **word = options->arguments; word && *word; word++)
+        count++;
+    if (count != 2)
+        return fail_usage(error, "diff takes two files: the one before, and the one after");
+    if (!write)
+        return fail_usage(error, "diff writes text, json or csv");
+    if (!inputs_open(&inputs, own, error) || !output_open(&output, options->output, error))
+        return false;
+    const struct input_file *files = inputs.files.items;
+    if (input_holds_counts(&files[BEFORE]) || input_holds_counts(&files[AFTER])
+            ? !diff_counts(files, &comparison, error)
+            : !diff_recordings(files, own, &comparison, error))
+        return false;
+    write(&comparison, output.stream);
+    return output_commit(&output, error) || error->code == EPIPE;
+}
+
+static int run_diff(struct options *options)
+{
+    struct error error;
+    return diff((struct input_options *)options, &error) ? STATUS_DONE : print_error(&error);
+}
+
+/* clang-format off */
+static const struct option_group own_options = {"Options", (const struct option_row[]){
+    {0, "format", "FORMAT", option_set_text, offsetof(struct options, format), "text, json or csv"},
+    {'o', "output", "FILE", option_set_text, offsetof(struct options, output), "write to a file"},
+    {0}}};
+/* clang-format on */
+
+const struct cli_command diff_command = {
+    .name = "diff",
+    .usage = "diff [OPTIONS] BEFORE AFTER",
+    .summary = "Compares two recordings, or two saved counts, by name",
+    .examples = "  pmutop diff old.data new.data\n"
+                "  pmutop diff --format csv old.json new.json\n",
+    .groups =
+        (const struct option_group *const[]){&own_options, &sample_options, &symbol_options,
+                                             &memory_options, &row_options, &help_options, NULL},
+    .options_size = sizeof(struct input_options),
+    .run = run_diff,
+};

@@ -1,0 +1,333 @@
+/* pmutop stat: counts events for a target, once, at intervals, or over several runs. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/launcher.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/commands/stat.h"
+#include "cli/counts_output.h"
+#include "cli/option_groups.h"
+#include "metric/planning.h"
+#include "mpi/watch.h"
+#include "perf/rights.h"
+#include "stat/count_run.h"
+
+#define EXIT_CHECK_NS (20 * NS_PER_MS)
+
+struct stat_job {
+    struct stat_options *options;
+    struct command_setup command;
+    struct catalog catalog;
+    struct machine machine;
+    struct plan plan;
+    struct counts_output output;
+    struct mpi_watch mpi;
+    char path[PATH_MAX]; /* of -o, with the rank in it */
+    bool planned;
+    int signals;
+    int ending_signal;
+    int failure_status; /* of a command that could not be run */
+};
+
+static bool open_target(struct stat_job *job, struct target *target, struct error *error)
+{
+    struct target_request request = job->options->common.target;
+    request.command = job->options->common.arguments ? &job->command : NULL;
+    request.all |= request.cpus != NULL; /* as in perf, a command beside -C only sets the time */
+    if (!target_open(target, &request, error))
+        return false;
+    if (target->by_default && !rights_probe().everyone)
+        target_become_own_processes(target);
+    if (job->planned)
+        return true;
+    job->planned = true;
+    if (!plan_settle(&job->plan, target->kind == TARGET_SYSTEM || target->kind == TARGET_CGROUPS,
+                     error))
+        return false;
+    plan_join_metrics(&job->plan, &job->options->common.config.metrics);
+    plan_fit_groups(&job->plan);
+    return true;
+}
+
+static uint64_t earlier(uint64_t one_ns, uint64_t other_ns)
+{
+    return one_ns && other_ns ? MIN(one_ns, other_ns) : one_ns + other_ns;
+}
+
+/* False if the run should end. */
+static bool write_interval(struct stat_job *job, struct count_run *count_run, uint64_t number)
+{
+    CLEANUP(counts_free) struct counts counts;
+    count_run_take(count_run, false, &counts);
+    return counts_output_write(&job->output, &counts) && number != job->options->interval_count;
+}
+
+/* Waiting for a command that is traced would take its stops from the tracer. */
+static bool has_ended(struct target *target, int exit_watch)
+{
+    return (target->kind != TARGET_COMMAND || exit_watch < 0) && target_has_ended(target);
+}
+
+/* Returns whether there is a last stretch to report. */
+static bool count_to_the_end(struct stat_job *job, struct target *target,
+                             struct count_run *count_run)
+{
+    pid_t pid = target->command.pid;
+    AUTO_CLOSE int exit_watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    uint64_t interval_ns = job->options->interval_ms * NS_PER_MS;
+    uint64_t duration_ns = job->options->common.duration_ns;
+    uint64_t end_ns = duration_ns ? count_run->began_ns + duration_ns : 0;
+    uint64_t due_ns = interval_ns ? count_run->began_ns + interval_ns : 0;
+    uint64_t period_ns = count_run_period_ns(count_run);
+    if (target->kind == TARGET_COMMAND ? exit_watch < 0
+                                       : target->roots.count || (pid && exit_watch < 0))
+        period_ns = earlier(period_ns, EXIT_CHECK_NS);
+    for (uint64_t intervals = 0, polled_ns = count_run->began_ns; !has_ended(target, exit_watch);) {
+        struct pollfd watched[] = {{job->signals, POLLIN, 0}, {exit_watch, POLLIN, 0}};
+        uint64_t wake_ns =
+            earlier(earlier(end_ns, due_ns), period_ns ? clock_now_ns() + period_ns : 0);
+        poll(watched, COUNT_OF(watched), clock_timeout_ms(wake_ns));
+        uint64_t now_ns = clock_now_ns();
+        job->ending_signal = watched[0].revents ? take_ending_signal(job->signals) : 0;
+        if (job->ending_signal || watched[1].revents || (end_ns && now_ns >= end_ns))
+            break;
+        if (due_ns && now_ns >= due_ns) {
+            if (!write_interval(job, count_run, ++intervals))
+                return false;
+            due_ns += ((now_ns - due_ns) / interval_ns + 1) * interval_ns;
+        } else if (count_run_period_ns(count_run) &&
+                   now_ns >= polled_ns + count_run_period_ns(count_run)) {
+            count_run_poll(count_run);
+            polled_ns = now_ns;
+        }
+    }
+    return true;
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static void add_usage(const struct target *target, struct counts *counts)
+{
+    if (target->kind == TARGET_COMMAND) {
+        counts->user_s = seconds_of(target->command.usage.ru_utime);
+        counts->system_s = seconds_of(target->command.usage.ru_stime);
+        counts->peak_memory_bytes = 1024 * (double)target->command.usage.ru_maxrss;
+        return;
+    }
+    ARRAY_EACH(root, target->roots) {
+        char status[4096];
+        file_read(status, sizeof status, "/proc/%d/status", root->id);
+        const char *line = strstr(status, "\nVmHWM:");
+        if (line)
+            counts->peak_memory_bytes =
+                fmax(counts->peak_memory_bytes, 1024 * strtod(line + strlen("\nVmHWM:"), NULL));
+    }
+}
+
+/* Leaves the counts without totals if the intervals have told everything. */
+static bool run_once(struct stat_job *job, struct counts *counts, struct error *error)
+{
+    const struct stat_options *options = job->options;
+    CLEANUP(target_close) struct target target;
+    CLEANUP(count_run_close) struct count_run count_run = {0};
+    struct count_run_request request = {&target,
+                                        &job->plan,
+                                        &job->machine,
+                                        options->split,
+                                        options->common.sampling.memory_bytes,
+                                        options->common.sampling.without_bpf,
+                                        options->interval_ms > 0};
+    counts_init(counts);
+    if (!open_target(job, &target, error) || !count_run_open(&count_run, &request, error))
+        return false;
+    if (options->topdown_note)
+        notes_set(&count_run.notes, "topdown", "%s", options->topdown_note);
+    if (!target.command.pid && !options->common.duration_ns && !options->interval_ms &&
+        isatty(STDERR_FILENO))
+        fputs("pmutop: counting; Ctrl-C ends it and prints the counts\n", stderr);
+    count_run_start(&count_run);
+    if (target.command.pid && !command_release(&target.command, error)) {
+        job->failure_status = target.command.status;
+        return false;
+    }
+    if (count_to_the_end(job, &target, &count_run))
+        count_run_take(&count_run, true, counts);
+    /* A command that we end because the time is up has not failed. */
+    bool own_status =
+        target.command.pid && (command_has_ended(&target.command) || job->ending_signal);
+    command_end(&target.command, job->ending_signal ? job->ending_signal : SIGTERM);
+    counts->exit_status = own_status ? (double)target.command.status : NAN;
+    add_usage(&target, counts);
+    count_run_note_unwatched(&count_run, counts);
+    return true;
+}
+
+static bool run_all(struct stat_job *job, struct counts *mean, struct error *error)
+{
+    uint64_t repeats = job->options->repeats;
+    if (!run_once(job, mean, error))
+        return false;
+    if (repeats > 1) {
+        mean->runs = 1;
+        if (job->options->common.arguments && text_ends_with(mean->target, ")"))
+            *strrchr(mean->target, '(') = '\0'; /* each run has another process id */
+        text_trim(mean->target);
+    }
+    for (uint64_t done = 1; done < repeats && !job->ending_signal; done++) {
+        CLEANUP(counts_free) struct counts run;
+        if (!run_once(job, &run, error))
+            return false;
+        if (job->ending_signal) /* half a run would spoil the mean */
+            mean->exit_status = run.exit_status;
+        else
+            counts_add_run(mean, &run);
+    }
+    bool fits = !job->options->mpi || mpi_watch_take(&job->mpi, mean, error);
+    if (!job->options->interval_ms)
+        counts_take_rank(mean);
+    if (mean->totals)
+        counts_output_write(&job->output, mean);
+    return counts_output_commit(&job->output, error) && fits;
+}
+
+static bool check_options(const struct stat_options *options, struct error *error)
+{
+    if (options->interval_count && !options->interval_ms)
+        return fail_usage(error, "--interval-count needs -I");
+    if (options->interval_ms > INT32_MAX)
+        return fail_usage(error, "the interval of -I is in milliseconds, up to %d", INT32_MAX);
+    if (options->mpi &&
+        (!options->common.arguments || options->interval_ms || options->repeats > 1))
+        return fail_usage(error, "--mpi measures one whole run of a command, without -I or -r");
+    if (options->repeats <= 1)
+        return true;
+    if (!options->common.arguments && !options->common.duration_ns)
+        return fail_usage(error, "-r needs a command to repeat, or --duration");
+    if (options->interval_ms)
+        return fail_usage(error, "give -r or -I, not both");
+    if (options->split == SPLIT_THREAD || options->split == SPLIT_PROCESS)
+        return fail_usage(error, "-r cannot be split by thread or process: each run has others");
+    return true;
+}
+
+static bool prepare_rank(struct stat_job *job, struct options *common, struct error *error)
+{
+    if (common->output) {
+        if (!job->options->append && !launcher_check_pattern(common->output, error))
+            return false;
+        launcher_expand(common->output, job->path, sizeof job->path);
+        common->output = job->path;
+    }
+    return !job->options->mpi || mpi_watch_open(&job->mpi, error);
+}
+
+static void close_job(struct stat_job *job)
+{
+    mpi_watch_close(&job->mpi);
+    counts_output_close(&job->output);
+    plan_free(&job->plan);
+    machine_free(&job->machine);
+    catalog_close(&job->catalog);
+    cleanup_descriptor(&job->signals);
+}
+
+static int run_stat(struct options *common)
+{
+    struct stat_options *options = (struct stat_options *)common;
+    enum output_manner manner = options->append        ? OUTPUT_APPENDED
+                                : options->interval_ms ? OUTPUT_AS_IT_GOES
+                                                       : OUTPUT_WHOLE;
+    struct error error;
+    CLEANUP(counts_free) struct counts counts = {0};
+    CLEANUP(close_job)
+    struct stat_job job = {options, command_default_setup(common->arguments),
+                           .signals = catch_signals(false)};
+    rights_raise_limits();
+    catalog_open(&job.catalog, "/sys");
+    machine_load(&job.machine, "/sys");
+    if (check_options(options, &error) && prepare_rank(&job, common, &error) &&
+        stat_add_events(options, (struct event_source){&job.catalog, &job.machine}, &job.plan,
+                        &error) &&
+        counts_output_open(&job.output, common, options->separator, stderr, manner, &error)) {
+        job.output.style.topdown = options->topdown && !common->metrics && !common->events;
+        job.output.style.whole_report = common->config.is_event_list;
+        if (options->topdown && !common->metrics)
+            job.output.style.metrics.names = options->topdown_metrics;
+        if (job.output.output.stream == stdout)
+            job.command.streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
+        if (run_all(&job, &counts, &error))
+            return isnan(counts.exit_status) ? STATUS_DONE : (int)counts.exit_status;
+    }
+    int status = print_error(&error);
+    return job.failure_status ? job.failure_status : status;
+}
+
+static OPTION_SETTER(add_detail)
+{
+    OPTION_FIELD(size_t)++;
+    return true;
+}
+
+/* The row's field is the split. */
+static OPTION_SETTER(set_split)
+{
+    enum split *split = &((struct stat_options *)options)->split;
+    if (*split && *split != row->field)
+        return fail_usage(error, "give only one of -A, --per-core, --per-socket, --per-thread and "
+                                 "--per-process");
+    *split = (enum split)row->field;
+    return true;
+}
+
+#define AT(member) offsetof(struct stat_options, member)
+
+/* clang-format off */
+static const struct option_group run_options = {NULL, (const struct option_row[]){
+    {'d', "detailed", NULL, add_detail, AT(detail), "cache events too; up to three times"},
+    {0, "topdown", NULL, option_set_flag, AT(topdown), "where the pipeline's slots go"},
+    {'I', "interval-print", "MS", option_set_count, AT(interval_ms), "report every MS milliseconds"},
+    {0, "interval-count", "N", option_set_count, AT(interval_count), "stop after N intervals"},
+    {'r', "repeat", "N", option_set_count, AT(repeats), "run N times; give the mean and spread"},
+    {0, "mpi", NULL, option_set_flag, AT(mpi), "the command's MPI calls too; run it under mpirun"},
+    {0}}};
+
+static const struct option_group split_options = {"Split", (const struct option_row[]){
+    {'A', "no-aggr", NULL, set_split, SPLIT_CPU, "by CPU"},
+    {0, "per-core", NULL, set_split, SPLIT_CORE, "by core"},
+    {0, "per-socket", NULL, set_split, SPLIT_SOCKET, "by socket"},
+    {0, "per-thread", NULL, set_split, SPLIT_THREAD, "by thread"},
+    {0, "per-process", NULL, set_split, SPLIT_PROCESS, "the tree of every process that ran"},
+    {0}}};
+
+static const struct option_group output_options = {"Output (standard error by default)",
+    (const struct option_row[]){
+    {0, "format", "FORMAT", option_set_text, AT(common.format), "text, json, csv or html"},
+    {'x', "field-separator", "SEP", option_set_text, AT(separator), "the columns of perf stat -x"},
+    {'o', "output", "FILE", option_set_text, AT(common.output), "a file (%r rank, %h host, %p pid), or -"},
+    {0, "append", NULL, option_set_flag, AT(append), "add to the file"},
+    {0}}};
+/* clang-format on */
+
+const struct cli_command stat_command = {
+    .name = "stat",
+    .usage = "stat [OPTIONS] [-- COMMAND...]",
+    .summary = "Counts events, in total or for each CPU, thread or process",
+    .examples = "  pmutop stat -- make -j8\n"
+                "  pmutop stat --per-process -- make -j8     every compiler, with its own counts\n"
+                "  pmutop stat -r 5 -e cycles,instructions -- ./app\n"
+                "  pmutop stat -p nginx -I 1000 -x,\n"
+                "  pmutop stat -o counts.json -- ./app       for `pmutop report -i counts.json`\n",
+    .groups = (const struct option_group *const[]){&target_options, &event_options, &metric_options,
+                                                   &run_options, &split_options, &memory_options,
+                                                   &output_options, &help_options, NULL},
+    .options_size = sizeof(struct stat_options),
+    .launches = true,
+    .run = run_stat,
+};

@@ -1,0 +1,64 @@
+#include "maps/discover.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "tasks/procfs.h"
+
+struct discovery {
+    struct meta meta;
+    meta_visitor *visit;
+    void *context;
+};
+
+static void visit_mapping(void *context, const struct procfs_mapping *mapping)
+{
+    const struct discovery *discovery = context;
+    struct meta meta = discovery->meta;
+    meta.start = mapping->start;
+    meta.size = mapping->end - mapping->start;
+    meta.offset = mapping->offset;
+    meta.text = *mapping->path ? mapping->path : "//anon";
+    meta.identity = (struct module_identity){.kind = module_kind_of_path(meta.text),
+                                             .device = makedev(mapping->major, mapping->minor),
+                                             .inode = mapping->inode};
+    discovery->visit(discovery->context, &meta);
+}
+
+bool discover_thread(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visit, void *context)
+{
+    char comm[64];
+    if (!file_read(comm, sizeof comm, "/proc/%d/task/%d/comm", pid, tid))
+        return false;
+    visit(context,
+          &(struct meta){.kind = META_NAME, .time = time, .pid = pid, .tid = tid, .text = comm});
+    return true;
+}
+
+void discover_process(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visit, void *context)
+{
+    struct discovery discovery = {
+        {.kind = META_MAP, .time = time, .pid = pid, .tid = pid}, visit, context};
+    struct task_status first;
+    if (!discover_thread(pid, pid, time, visit, context))
+        return;
+    /* Once the first thread has left, only the others show the mappings. */
+    bool first_has_left = procfs_status(pid, &first) && first.state == 'Z';
+    procfs_each_mapping(first_has_left ? tid : pid, visit_mapping, &discovery);
+}
+
+void discover_modification(struct meta *mapping)
+{
+    struct statx status;
+    /* The file was opened a moment ago, so this is answered from memory. */
+    if (mapping->identity.kind == MODULE_FILE &&
+        statx(AT_FDCWD, mapping->text, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
+              STATX_INO | STATX_MTIME, &status) == 0 &&
+        status.stx_ino == mapping->identity.inode &&
+        makedev(status.stx_dev_major, status.stx_dev_minor) == mapping->identity.device)
+        mapping->identity.modified_ns =
+            (uint64_t)status.stx_mtime.tv_sec * NS_PER_S + status.stx_mtime.tv_nsec;
+}

@@ -1,0 +1,387 @@
+#include "maps/task_history.h"
+
+#include "base/table.h"
+#include "base/text.h"
+
+/* A thread id under one owner and one name. */
+struct naming {
+    uint64_t from;
+    uint32_t serial, thread_serial;
+    char comm[COMM_SIZE]; /* empty if unknown */
+};
+
+struct thread {
+    int32_t key; /* its id */
+    int32_t pid;
+    uint64_t exit_time; /* 0 while it runs */
+    ARRAY(struct naming) namings;
+};
+
+/* A process id under one owner, between two execs. */
+struct life {
+    uint64_t from;
+    uint32_t process_serial;
+    struct address_space *space;
+};
+
+struct process {
+    int32_t key; /* its id */
+    enum acquaintance acquaintance;
+    bool has_threads; /* only while forgetting */
+    ARRAY(struct life) lives;
+};
+
+struct task_history {
+    struct modules *modules;
+    const struct module *unknown;
+    const struct module *kernel_module; /* what a kernel symbol gives way to when it is removed */
+    struct address_space *kernel;
+    TABLE(struct thread) threads;
+    TABLE(struct process) processes;
+    size_t copies_left; /* of mappings, for children */
+};
+
+/* Kept with the modules, so that the tasks of several recordings stay apart. */
+static uint32_t new_serial(struct task_history *history)
+{
+    return ++history->modules->last_serial;
+}
+
+static struct version new_version(struct task_history *history, uint64_t time)
+{
+    return (struct version){time, new_serial(history)};
+}
+
+struct task_history *task_history_create(struct modules *modules)
+{
+    struct task_history *history = memory_zeroed(1, sizeof *history);
+    history->modules = modules;
+    /* A recording forgets no process. */
+    history->copies_left = modules->recorded ? MOST_INHERITED_MAPPINGS : SIZE_MAX;
+    history->unknown = modules_intern(modules, &(struct module_identity){0}, "[unknown]");
+    history->kernel_module = history->unknown;
+    history->kernel = address_space_create(NULL, new_version(history, 0));
+    return history;
+}
+
+static void process_free(struct process *process)
+{
+    ARRAY_EACH(life, process->lives)
+        address_space_destroy(life->space);
+    ARRAY_FREE(process->lives);
+}
+
+void task_history_destroy(struct task_history *history)
+{
+    if (!history)
+        return;
+    ARRAY_EACH(thread, history->threads)
+        ARRAY_FREE(thread->namings);
+    ARRAY_EACH(process, history->processes)
+        process_free(process);
+    TABLE_FREE(history->threads);
+    TABLE_FREE(history->processes);
+    address_space_destroy(history->kernel);
+    free(history);
+}
+
+/* Every history starts at time 0, so that each question has an answer. The pointers that these
+ * two return last until their next call. */
+static struct thread *need_thread(struct task_history *history, int32_t pid, int32_t tid)
+{
+    uint32_t id = TABLE_INTERN(history->threads, &tid);
+    struct thread *thread = &history->threads.items[id];
+    if (!thread->namings.count) {
+        uint32_t serial = new_serial(history);
+        struct naming first = {.serial = serial, .thread_serial = serial};
+        text_copy(first.comm, sizeof first.comm, tid ? "" : "swapper");
+        thread->pid = pid;
+        ARRAY_PUSH(thread->namings, first);
+    }
+    return thread;
+}
+
+static struct process *need_process(struct task_history *history, int32_t pid)
+{
+    uint32_t id = TABLE_INTERN(history->processes, &pid);
+    struct process *process = &history->processes.items[id];
+    if (!process->lives.count) {
+        struct version version = new_version(history, 0);
+        process->acquaintance = TASK_KNOWN;
+        ARRAY_PUSH(process->lives,
+                   (struct life){0, version.id, address_space_create(NULL, version)});
+    }
+    return process;
+}
+
+static void rename_thread(struct task_history *history, const struct meta *meta, const char *comm,
+                          bool new_owner)
+{
+    struct naming next = {.serial = new_serial(history)};
+    text_copy(next.comm, sizeof next.comm, comm); /* first: it may lie in the table that moves */
+    struct thread *thread = need_thread(history, meta->pid, meta->tid);
+    const struct naming *last = &ARRAY_LAST(thread->namings);
+    /* A thread's first known name stands for the time before it too. */
+    next.from = new_owner || last->comm[0] ? MAX(meta->time, last->from) : last->from;
+    next.thread_serial = new_owner ? next.serial : last->thread_serial;
+    thread->pid = meta->pid;
+    thread->exit_time = 0;
+    if (next.from == last->from)
+        thread->namings.count--;
+    ARRAY_PUSH(thread->namings, next);
+}
+
+static void begin_life(struct task_history *history, const struct meta *meta,
+                       const struct address_space *parent, bool new_owner)
+{
+    history->copies_left -= MIN(history->copies_left, parent ? parent->current.count : 0);
+    if (!history->copies_left)
+        parent = NULL;
+    struct process *process = need_process(history, meta->pid);
+    struct life last = ARRAY_LAST(process->lives);
+    struct version version = new_version(history, MAX(meta->time, last.from));
+    struct life next = {version.from, new_owner ? version.id : last.process_serial,
+                        address_space_create(parent, version)};
+    if (next.from == last.from) {
+        address_space_destroy(last.space);
+        process->lives.count--;
+    }
+    process->acquaintance = TASK_KNOWN;
+    ARRAY_PUSH(process->lives, next);
+}
+
+static void apply_fork(struct task_history *history, const struct meta *meta)
+{
+    uint32_t parent = TABLE_FIND(history->threads, &meta->parent_tid);
+    rename_thread(history, meta,
+                  parent == NO_ID ? "" : ARRAY_LAST(history->threads.items[parent].namings).comm,
+                  true);
+    if (meta->pid != meta->tid || meta->pid == meta->parent_pid)
+        return;
+    parent = meta->without_mappings ? NO_ID : TABLE_FIND(history->processes, &meta->parent_pid);
+    begin_life(history, meta,
+               parent == NO_ID ? NULL : ARRAY_LAST(history->processes.items[parent].lives).space,
+               true);
+}
+
+static void apply_mapping(struct task_history *history, const struct meta *meta)
+{
+    struct module_identity identity = meta->identity;
+    struct mapping mapping = {.start = meta->start, .offset = meta->offset};
+    mapping.end = meta->start + MIN(meta->size, UINT64_MAX - meta->start);
+    if (identity.kind == MODULE_JIT)
+        identity = (struct module_identity){
+            .kind = MODULE_JIT, .pid = meta->pid, .recorded_ns = identity.recorded_ns};
+    /* A 32-bit process has another vdso than ours, and only its address tells. */
+    if (identity.kind == MODULE_VDSO && meta->start <= UINT32_MAX && !identity.build_id.size)
+        identity.kind = MODULE_FILE;
+    bool removes = meta->kind == META_UNMAP_KERNEL_SYMBOL;
+    mapping.module = removes ? history->kernel_module
+                             : modules_intern(history->modules, &identity,
+                                              identity.kind == MODULE_JIT ? "" : meta->text);
+    if (removes || identity.kind == MODULE_JIT || identity.kind == MODULE_KERNEL)
+        mapping.offset = mapping.start;
+    if (identity.kind == MODULE_KERNEL && mapping.end == UINT64_MAX)
+        history->kernel_module = mapping.module;
+    struct address_space *space = history->kernel;
+    if (identity.kind < MODULE_KERNEL) {
+        const struct process *process = need_process(history, meta->pid);
+        space = ARRAY_LAST(process->lives).space;
+    }
+    address_space_map(space, mapping, new_version(history, meta->time));
+}
+
+void task_history_apply(struct task_history *history, const struct meta *meta)
+{
+    switch (meta->kind) {
+    case META_MAP:
+    case META_UNMAP_KERNEL_SYMBOL:
+        apply_mapping(history, meta);
+        break;
+    case META_EXEC:
+        begin_life(history, meta, NULL, false);
+        /* fall through */
+    case META_NAME:
+        rename_thread(history, meta, meta->text, false);
+        break;
+    case META_FORK:
+        apply_fork(history, meta);
+        break;
+    case META_EXIT:
+        need_thread(history, meta->pid, meta->tid)->exit_time = MAX(meta->time, 1);
+        break;
+    case META_LOST:
+    case META_THROTTLE:
+        break;
+    }
+}
+
+/* The last entry of a history that starts at or before a time. Recent times are the usual ones. */
+#define ENTRY_AT(history, time)                                                                    \
+    __extension__({                                                                                \
+        size_t index_ = (history).count - 1;                                                       \
+        while (index_ && (history).items[index_].from > (time))                                    \
+            index_--;                                                                              \
+        index_;                                                                                    \
+    })
+
+/* Narrows an origin to the times of one entry of a history. */
+#define NARROW(origin, history, index)                                                             \
+    do {                                                                                           \
+        if (index)                                                                                 \
+            (origin)->from = MAX((origin)->from, (history).items[index].from);                     \
+        if ((index) + 1 < (history).count)                                                         \
+            (origin)->until = MIN((origin)->until, (history).items[(index) + 1].from);             \
+    } while (0)
+
+void task_history_locate(struct task_history *history, int32_t pid, int32_t tid, uint64_t time,
+                         struct sample_origin *origin)
+{
+    *origin = (struct sample_origin){
+        .pid = pid, .tid = tid, .until = UINT64_MAX, .kernel = history->kernel};
+    const struct thread *thread = need_thread(history, pid, tid);
+    size_t naming = ENTRY_AT(thread->namings, time);
+    NARROW(origin, thread->namings, naming);
+    origin->name_serial = thread->namings.items[naming].serial;
+    origin->thread_serial = thread->namings.items[naming].thread_serial;
+
+    const struct process *process = need_process(history, pid);
+    size_t life = ENTRY_AT(process->lives, time);
+    NARROW(origin, process->lives, life);
+    origin->user = process->lives.items[life].space;
+    origin->user_version = address_space_version(origin->user, time, &origin->from, &origin->until);
+    origin->kernel_version =
+        address_space_version(origin->kernel, time, &origin->from, &origin->until);
+}
+
+static bool copy_name(const struct task_history *history, int32_t tid, uint64_t time, char *comm)
+{
+    uint32_t id = TABLE_FIND(history->threads, &tid);
+    if (id == NO_ID)
+        return false;
+    const struct thread *thread = &history->threads.items[id];
+    memcpy(comm, thread->namings.items[ENTRY_AT(thread->namings, time)].comm, COMM_SIZE);
+    return comm[0];
+}
+
+/* Any time of an origin gives the same answers, but what was forgotten can put `from` too early. */
+static uint64_t moment_of(const struct sample_origin *origin)
+{
+    return origin->until - 1;
+}
+
+void task_history_describe(const struct task_history *history, const struct sample_origin *origin,
+                           struct task *task)
+{
+    uint64_t time = moment_of(origin);
+    *task = (struct task){origin->pid, origin->tid, 0, origin->thread_serial, "", ""};
+    const struct process *process =
+        &history->processes.items[TABLE_FIND(history->processes, &origin->pid)];
+    task->process_serial = process->lives.items[ENTRY_AT(process->lives, time)].process_serial;
+    if (!copy_name(history, origin->tid, time, task->comm))
+        text_format(task->comm, sizeof task->comm, ":%d", origin->tid);
+    if (!copy_name(history, origin->pid, time, task->process_comm))
+        memcpy(task->process_comm, task->comm, COMM_SIZE);
+}
+
+bool task_history_translate(const struct task_history *history, const struct sample_origin *origin,
+                            uint32_t mode, uint64_t address, struct frame *frame)
+{
+    const struct address_space *space = mode == PERF_RECORD_MISC_KERNEL ? origin->kernel
+                                        : mode == PERF_RECORD_MISC_USER ? origin->user
+                                                                        : NULL;
+    const struct mapping *mapping =
+        space ? address_space_find(space, address, moment_of(origin)) : NULL;
+    if (mapping)
+        *frame = (struct frame){mapping->module, address - mapping->start + mapping->offset};
+    else
+        *frame = (struct frame){history->unknown, address};
+    return mapping != NULL;
+}
+
+bool task_history_are_full(const struct task_history *history)
+{
+    return !history->copies_left;
+}
+
+enum acquaintance task_history_knows_process(const struct task_history *history, int32_t pid)
+{
+    uint32_t id = TABLE_FIND(history->processes, &pid);
+    return id == NO_ID ? TASK_UNKNOWN : history->processes.items[id].acquaintance;
+}
+
+bool task_history_knows_thread(const struct task_history *history, int32_t tid)
+{
+    return TABLE_FIND(history->threads, &tid) != NO_ID;
+}
+
+void task_history_set_acquaintance(struct task_history *history, int32_t pid,
+                                   enum acquaintance acquaintance)
+{
+    need_process(history, pid)->acquaintance = acquaintance;
+}
+
+void task_history_each_thread(const struct task_history *history, thread_visitor *visit,
+                              void *context)
+{
+    ARRAY_EACH(thread, history->threads) {
+        if (!thread->exit_time && task_history_knows_process(history, thread->pid) != TASK_UNKNOWN)
+            visit(context, thread->pid, thread->key);
+    }
+}
+
+static bool keep_thread(struct task_history *history, struct thread *thread, uint64_t time)
+{
+    uint32_t id = TABLE_FIND(history->processes, &thread->pid);
+    if (thread->exit_time && thread->exit_time < time)
+        return false;
+    if (id != NO_ID) {
+        struct process *process = &history->processes.items[id];
+        uint64_t began = ARRAY_LAST(process->lives).from;
+        /* A thread that calls exec takes the process's id, and its own ends with no record. */
+        if (thread->key != thread->pid && began < time &&
+            ARRAY_LAST(thread->namings).from < began && ARRAY_LAST(thread->namings).from)
+            return false;
+        process->has_threads = true;
+    }
+    size_t current = ENTRY_AT(thread->namings, time);
+    ARRAY_REMOVE(thread->namings, 0, current);
+    return true;
+}
+
+static void trim_process(struct process *process, uint64_t time)
+{
+    size_t current = ENTRY_AT(process->lives, time);
+    for (size_t i = 0; i < current; i++)
+        address_space_destroy(process->lives.items[i].space);
+    ARRAY_REMOVE(process->lives, 0, current);
+    address_space_forget_before(process->lives.items[0].space, time);
+    process->has_threads = false;
+}
+
+void task_history_forget_before(struct task_history *history, uint64_t time)
+{
+    struct task_history kept = {0};
+    ARRAY_EACH(thread, history->threads) {
+        if (keep_thread(history, thread, time)) {
+            uint32_t id = TABLE_ADD(kept.threads, &thread->key);
+            kept.threads.items[id] = *thread;
+        } else {
+            ARRAY_FREE(thread->namings);
+        }
+    }
+    ARRAY_EACH(process, history->processes) {
+        if (process->has_threads) {
+            trim_process(process, time);
+            uint32_t id = TABLE_ADD(kept.processes, &process->key);
+            kept.processes.items[id] = *process;
+        } else {
+            process_free(process);
+        }
+    }
+    TABLE_FREE(history->threads);
+    TABLE_FREE(history->processes);
+    history->threads = kept.threads;
+    history->processes = kept.processes;
+    address_space_forget_before(history->kernel, time);
+}

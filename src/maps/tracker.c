@@ -1,0 +1,197 @@
+#include "maps/tracker.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* A round reads every sample written before it, so none is ever this much older than the newest
+ * metadata of the round before. */
+#define MEMORY_NS NS_PER_S
+
+void tracker_free(struct tracker *tracker)
+{
+    ARRAY_EACH(pending, tracker->pending)
+        free((char *)pending->meta.text);
+    ARRAY_FREE(tracker->pending);
+    ARRAY_FREE(tracker->unmapped);
+}
+
+static void apply(void *context, const struct meta *meta)
+{
+    struct tracker *tracker = context;
+    struct meta completed = *meta;
+    if (tracker->reads_proc && meta->kind == META_MAP)
+        discover_modification(&completed);
+    if (tracker->sink)
+        tracker->sink->meta(tracker->sink, meta);
+    task_history_apply(tracker->history, &completed);
+    tracker->origin.until = 0;
+}
+
+void tracker_add_kernel(struct tracker *tracker)
+{
+    struct meta meta = {.kind = META_MAP, .size = UINT64_MAX, .text = "[kernel.kallsyms]"};
+    meta.identity.kind = MODULE_KERNEL;
+    task_history_apply(tracker->history, &meta);
+    /* The kernel gives these ids to tasks that have none here. */
+    meta = (struct meta){.kind = META_NAME, .pid = -1, .tid = -1, .text = "[exiting]"};
+    task_history_apply(tracker->history, &meta);
+    meta = (struct meta){.kind = META_NAME, .text = "[outside]"};
+    if (!procfs_in_root_pid_namespace())
+        task_history_apply(tracker->history, &meta);
+}
+
+/* Records a thread that /proc no longer has, so that it is forgotten in time. */
+static void mark_gone(struct tracker *tracker, int32_t pid, int32_t tid, uint64_t time)
+{
+    task_history_apply(tracker->history,
+                       &(struct meta){.kind = META_EXIT, .time = time, .pid = pid, .tid = tid});
+}
+
+static void make_known(struct tracker *tracker, int32_t pid, int32_t tid, uint64_t time,
+                       bool with_mappings)
+{
+    if (!tracker->reads_proc || pid <= 0 || tid <= 0)
+        return;
+    enum acquaintance acquaintance = task_history_knows_process(tracker->history, pid);
+    uint64_t since = acquaintance == TASK_DOUBTED ? tracker->doubted_time : 0;
+    if (acquaintance == TASK_UNKNOWN && !with_mappings) {
+        task_history_set_acquaintance(tracker->history, pid, TASK_NAMED);
+        discover_thread(pid, pid, 0, apply, tracker);
+    } else if (acquaintance == TASK_DOUBTED || (acquaintance != TASK_KNOWN && with_mappings)) {
+        task_history_set_acquaintance(tracker->history, pid, TASK_KNOWN);
+        discover_process(pid, tid, since, apply, tracker);
+    }
+    if (!task_history_knows_thread(tracker->history, tid) &&
+        !discover_thread(pid, tid, 0, apply, tracker))
+        mark_gone(tracker, pid, tid, time);
+}
+
+void tracker_discover(struct tracker *tracker, int32_t pid)
+{
+    CLEANUP(id_list_free) struct id_list threads = {0};
+    procfs_threads(pid, &threads);
+    /* From the last, which is alive even if the first has left. */
+    for (size_t i = threads.ids.count; i-- > 0;)
+        make_known(tracker, pid, threads.ids.items[i], tracker->newest_time, true);
+}
+
+void tracker_relocate(struct tracker *tracker, const struct sample *sample)
+{
+    tracker->origin_has_mappings = sample_needs_mappings(sample);
+    make_known(tracker, sample->pid, sample->tid, sample->time, tracker->origin_has_mappings);
+    tracker->origin_has_mappings |=
+        task_history_knows_process(tracker->history, sample->pid) != TASK_NAMED;
+    task_history_locate(tracker->history, sample->pid, sample->tid, sample->time, &tracker->origin);
+}
+
+void tracker_queue(struct tracker *tracker, const struct meta *meta)
+{
+    struct pending_meta pending = {*meta, tracker->arrivals++};
+    pending.meta.text = memory_copy_string(meta->text);
+    ARRAY_PUSH(tracker->pending, pending);
+    tracker->newest_time = MAX(tracker->newest_time, meta->time);
+}
+
+static bool concerns_members(struct tracker *tracker, const struct meta *meta)
+{
+    bool known = task_history_knows_process(tracker->history, meta->pid) != TASK_UNKNOWN;
+    if (meta->kind != META_FORK)
+        return known;
+    if (task_history_knows_process(tracker->history, meta->parent_pid) != TASK_UNKNOWN)
+        return true;
+    if (known) /* a stranger has been given a member's old id */
+        task_history_set_acquaintance(tracker->history, meta->pid, TASK_UNKNOWN);
+    return false;
+}
+
+/* When an exec changes a task's rights, or its file is unreadable, the kernel ends the task's
+ * events before it maps the program. To us that is an exit. */
+static void notice_unwatched(struct tracker *tracker, const struct meta *meta)
+{
+    for (size_t i = 0; i < tracker->unmapped.count; i++) {
+        if (tracker->unmapped.items[i].pid != meta->pid)
+            continue;
+        if (meta->kind == META_EXIT)
+            text_copy(tracker->unwatched, COMM_SIZE, tracker->unmapped.items[i].name);
+        ARRAY_REMOVE(tracker->unmapped, i, 1);
+        break;
+    }
+    if (meta->kind == META_EXEC) {
+        ARRAY_PUSH(tracker->unmapped, (struct fresh_exec){.pid = meta->pid});
+        text_copy(ARRAY_LAST(tracker->unmapped).name, COMM_SIZE, meta->text);
+    }
+}
+
+static void admit(struct tracker *tracker, const struct meta *meta)
+{
+    bool of_kernel = meta->identity.kind >= MODULE_KERNEL;
+    if (!of_kernel &&
+        (meta->pid <= 0 || (tracker->members_only && !concerns_members(tracker, meta))))
+        return;
+    if (tracker->inherited && !of_kernel)
+        notice_unwatched(tracker, meta);
+    /* After an exec, /proc shows nothing of what came before; after an exit, nothing at all. */
+    if (meta->kind == META_FORK)
+        make_known(tracker, meta->parent_pid, meta->parent_tid, meta->time, true);
+    else if (!of_kernel && meta->kind != META_EXEC && meta->kind != META_EXIT)
+        make_known(tracker, meta->pid, meta->tid, meta->time, true);
+    apply(tracker, meta);
+}
+
+static int compare_pending(const void *left, const void *right)
+{
+    const struct pending_meta *one = left;
+    const struct pending_meta *other = right;
+    return one->meta.time != other->meta.time ? COMPARE(one->meta.time, other->meta.time)
+                                              : COMPARE(one->arrival, other->arrival);
+}
+
+void tracker_apply_until(struct tracker *tracker, uint64_t time)
+{
+    size_t applied = 0;
+    ARRAY_SORT(tracker->pending, compare_pending);
+    for (; applied < tracker->pending.count; applied++) {
+        const struct meta *meta = &tracker->pending.items[applied].meta;
+        if (meta->time > time)
+            break;
+        admit(tracker, meta);
+        free((char *)meta->text);
+    }
+    if (applied)
+        ARRAY_REMOVE(tracker->pending, 0, applied);
+}
+
+struct thread_list {
+    ARRAY(struct meta) threads;
+};
+
+static void list_thread(void *context, int32_t pid, int32_t tid)
+{
+    struct thread_list *list = context;
+    if (pid > 0)
+        ARRAY_PUSH(list->threads, (struct meta){.pid = pid, .tid = tid});
+}
+
+void tracker_doubt(struct tracker *tracker)
+{
+    struct thread_list list = {0};
+    task_history_each_thread(tracker->history, list_thread, &list);
+    tracker->doubted_time = tracker->newest_time;
+    tracker->unmapped.count = 0;
+    ARRAY_EACH(thread, list.threads) {
+        task_history_set_acquaintance(tracker->history, thread->pid, TASK_DOUBTED);
+        if (!discover_thread(thread->pid, thread->tid, tracker->doubted_time, apply, tracker))
+            mark_gone(tracker, thread->pid, thread->tid, tracker->doubted_time);
+    }
+    ARRAY_FREE(list.threads);
+    tracker->origin.until = 0;
+}
+
+void tracker_forget_old(struct tracker *tracker)
+{
+    if (tracker->newest_time < tracker->forgotten_time + 2 * MEMORY_NS)
+        return;
+    tracker->forgotten_time = tracker->newest_time - MEMORY_NS;
+    task_history_forget_before(tracker->history, tracker->forgotten_time);
+    tracker->origin.until = 0;
+}

@@ -1,0 +1,210 @@
+#include "query/annotation.h"
+
+#include "base/clock.h"
+#include "profile/calls.h"
+
+struct hit {
+    struct frame frame;
+    struct calls calls; /* up to the annotated function */
+    size_t column;
+    struct amount amount;
+};
+
+struct search {
+    struct annotation *annotation;
+    struct profile *profile;
+    const struct query *query;
+    struct selection selection;
+    bool inlined;
+    ARRAY(struct hit) hits;
+};
+
+static void visit_site(void *context, uint32_t id, struct amount amount)
+{
+    struct search *search = context;
+    struct profile *profile = search->profile;
+    const struct site *site = &profile->store.sites.items[id];
+    struct location *location = &profile->store.locations.items[site->key.location];
+    uint32_t function = search->annotation->function;
+    size_t column = 0;
+    while (column < search->query->event_count && search->query->events[column] != site->key.event)
+        column++;
+    if (column == search->query->event_count ||
+        (search->inlined ? location->key.module != profile->names.functions.items[function].module
+                         : names_resolve(&profile->names, location) != function) ||
+        selection_judge(&search->selection, profile, site) >= SITE_HIDDEN)
+        return;
+    struct calls calls = calls_at(&profile->names, location);
+    search->annotation->is_loading |= calls.items->line == LINE_LOADING;
+    while (calls.count && calls.items[calls.count - 1].function != function)
+        calls.count--;
+    if (calls.count)
+        ARRAY_PUSH(search->hits, (struct hit){location->key, calls, column, amount});
+}
+
+/* The hottest, so that an inlined function shows the code of its main host. One that only calls
+ * others has no samples, but is in their stacks. */
+static bool find_any_frame(const struct search *search, struct frame *frame)
+{
+    uint64_t most = 0;
+    ARRAY_EACH(hit, search->hits) {
+        if (hit->amount.samples > most)
+            *frame = hit->frame;
+        most = MAX(most, hit->amount.samples);
+    }
+    if (most)
+        return true;
+    ARRAY_EACH(location, search->profile->store.locations) {
+        *frame = location->key;
+        if (frame->module &&
+            names_resolve(&search->profile->names, location) == search->annotation->function)
+            return true;
+    }
+    return false;
+}
+
+static void read_code(const struct search *search, struct frame frame)
+{
+    struct annotation *annotation = search->annotation;
+    const struct names *names = &search->profile->names;
+    struct module_symbols symbols = symbolizer_find(names->symbolizer, frame.module);
+    if (annotation->module || !symbols.table)
+        return;
+    annotation->module = frame.module;
+    code_read(&names->sources, frame.module, symbols.pid, symbols.table, frame.offset,
+              &annotation->code, &annotation->code_problem);
+}
+
+static uint32_t own_line(const struct search *search, struct frame frame)
+{
+    ARRAY_EACH(hit, search->hits) {
+        uint32_t line = hit->calls.items[hit->calls.count - 1].line;
+        if (line > LINE_LOADING)
+            return line;
+    }
+    struct calls calls = calls_at(&search->profile->names, &(struct location){.key = frame});
+    return calls.items[calls.count - 1].line;
+}
+
+static void read_source(const struct search *search, struct frame frame)
+{
+    struct annotation *annotation = search->annotation;
+    const struct names *names = &search->profile->names;
+    uint32_t line = annotation->file ? LINE_UNKNOWN : own_line(search, frame);
+    annotation->is_loading |= line == LINE_LOADING;
+    if (!annotation->file && line == LINE_UNKNOWN) {
+        error_set(&annotation->source_problem, false, 0, "%s has no line numbers",
+                  frame.module->name);
+        if (frame.module->identity.kind == MODULE_FILE)
+            error_set_fix(&annotation->source_problem,
+                          "build it with -g, or install its debug file");
+    }
+    if (line <= LINE_LOADING)
+        return;
+    annotation->file = names->lines.items[line].key.file + 1;
+    annotation->first_line = names->lines.items[line].key.number;
+    annotation->source_problem = (struct error){0};
+    source_file_read(
+        &annotation->source, &names->sources, pool_string(&names->strings, annotation->file - 1),
+        symbolizer_find(names->symbolizer, frame.module).pid, &annotation->source_problem);
+}
+
+/* Code from other files counts at the line that inlined it. */
+static void add_to_line(const struct search *search, const struct hit *hit)
+{
+    struct annotation *annotation = search->annotation;
+    bool ranked = hit->column == search->query->ranked;
+    for (size_t i = 0; i < hit->calls.count; i++) {
+        const struct source_line *line =
+            &search->profile->names.lines.items[hit->calls.items[i].line];
+        if (line->key.file + 1 != annotation->file ||
+            line->key.number - 1 >= annotation->lines.count)
+            continue;
+        struct annotated *sum = &annotation->lines.items[line->key.number - 1];
+        amount_add(&sum->amounts[hit->column], hit->amount);
+        if (i && ranked && hit->amount.period > sum->inlined_period) {
+            sum->inlined = hit->calls.items[i - 1].function + 1;
+            sum->inlined_period = hit->amount.period;
+        }
+        return;
+    }
+    annotation->lineless_period += ranked ? hit->amount.period : 0;
+}
+
+/* An interrupt waits for the slow instruction to finish, and so reports the one after it. */
+static void undo_skid(const struct search *search, struct hit *hit, size_t *index)
+{
+    const struct instruction *instructions = search->annotation->code.instructions.items;
+    if (search->inlined ||
+        !search->profile->events.items[search->query->events[hit->column]].skids ||
+        !instructions[*index].follows_previous)
+        return;
+    hit->frame.offset = instructions[--*index].offset;
+    hit->calls = calls_at(&search->profile->names, &(struct location){.key = hit->frame});
+    search->annotation->is_loading |= hit->calls.items->line == LINE_LOADING;
+}
+
+static void add_hit(const struct search *search, struct hit *hit)
+{
+    struct annotation *annotation = search->annotation;
+    size_t index = hit->frame.module == annotation->module
+                       ? code_find(&annotation->code, hit->frame.offset)
+                       : SIZE_MAX;
+    if (index != SIZE_MAX) {
+        undo_skid(search, hit, &index);
+        amount_add(&annotation->instructions.items[index].amounts[hit->column], hit->amount);
+    }
+    amount_add(&annotation->whole.amounts[hit->column], hit->amount);
+    add_to_line(search, hit);
+}
+
+void annotation_update(struct annotation *annotation, struct profile *profile,
+                       const struct query *query)
+{
+    struct search search = {annotation,
+                            profile,
+                            query,
+                            query->selection,
+                            profile->names.functions.items[annotation->function].inlined,
+                            {0}};
+    struct frame frame;
+    search.selection.zoom = zoom_of_tasks(&query->selection.zoom);
+    annotation->is_loading = false;
+    annotation->whole = (struct annotated){0};
+    annotation->lineless_period = annotation->lines.count = annotation->instructions.count = 0;
+    profile_each_site(profile, query->selection.window, visit_site, &search);
+    if (find_any_frame(&search, &frame) && frame.module) {
+        read_code(&search, frame);
+        read_source(&search, frame);
+    } else if (!annotation->module) {
+        error_set(&annotation->source_problem, false, 0, "no sample lies in it");
+    }
+    ARRAY_EXTEND(annotation->lines, annotation->source.lines.count);
+    ARRAY_EXTEND(annotation->instructions, annotation->code.instructions.count);
+    ARRAY_EACH(hit, search.hits)
+        add_hit(&search, hit);
+    ARRAY_FREE(search.hits);
+}
+
+void annotation_free(struct annotation *annotation)
+{
+    source_file_free(&annotation->source);
+    code_free(&annotation->code);
+    ARRAY_FREE(annotation->lines);
+    ARRAY_FREE(annotation->instructions);
+}
+
+const struct source_line *annotation_line_of(const struct annotation *annotation,
+                                             struct profile *profile, size_t instruction)
+{
+    struct location location = {
+        .key = {annotation->module, annotation->code.instructions.items[instruction].offset}};
+    uint32_t line = calls_at(&profile->names, &location).items->line;
+    return line > LINE_LOADING ? &profile->names.lines.items[line] : NULL;
+}
+
+bool annotation_source_is_newer(const struct annotation *annotation)
+{
+    return annotation->code.modified_ns &&
+           annotation->source.modified_ns > annotation->code.modified_ns + NS_PER_S;
+}

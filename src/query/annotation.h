@@ -1,0 +1,43 @@
+/* One function's samples of every event, by source line and by instruction. The reader's thread. */
+#pragma once
+
+#include "query/query.h"
+#include "symbolize/elf/code.h"
+#include "symbolize/files/source_file.h"
+
+struct annotated {
+    struct amount amounts[QUERY_MAX_EVENTS]; /* by the query's columns */
+    /* Of a line: the inlined function from another file that has most of its samples, plus one. */
+    uint32_t inlined;
+    uint64_t inlined_period;
+};
+
+/* Starts zeroed, but for `function`. */
+struct annotation {
+    uint32_t function;
+    bool is_loading; /* some lines are not known yet */
+    struct annotated whole;
+    uint64_t lineless_period; /* of the ranked event */
+
+    /* Each of the two is empty, with its problem set, where it cannot be shown. */
+    struct source_file source;
+    ARRAY(struct annotated) lines;
+    struct error source_problem;
+    uint32_t file;       /* the string that was looked for, plus one */
+    uint32_t first_line; /* the first of the function's that was seen */
+
+    struct code code;
+    ARRAY(struct annotated) instructions;
+    struct error code_problem;
+    const struct module *module; /* that the code was read from */
+};
+
+/* Reads the source and the code when they are first known, and sums the samples anew. */
+void annotation_update(struct annotation *annotation, struct profile *profile,
+                       const struct query *query);
+void annotation_free(struct annotation *annotation);
+
+/* The innermost line of an instruction. */
+const struct source_line *annotation_line_of(const struct annotation *annotation,
+                                             struct profile *profile, size_t instruction);
+bool annotation_source_is_newer(const struct annotation *annotation);

@@ -1,0 +1,350 @@
+#include "query/query.h"
+
+#include "base/clock.h"
+#include "profile/calls.h"
+#include "query/frequent_ids.h"
+
+/* With this many of each event, a ratio's standard error is a fifth of it. */
+enum { FEWEST_SAMPLES_FOR_RATIO = 50 };
+/* A row stays while the narrowest trend still shows something of it. */
+enum { QUIET_SLICES_KEPT = 6 };
+
+/* What is known of a site in this run. */
+struct site_memo {
+    uint32_t row;
+    uint8_t known, verdict;
+    int8_t column; /* -1 if its event has none */
+};
+
+/* The rows of a location as a caller, for the task and CPU that last asked. */
+struct caller_memo {
+    uint32_t first; /* in `caller_rows` */
+    uint8_t count;
+    uint32_t task_plus_one;
+    uint16_t cpu;
+};
+
+struct run {
+    struct profile *profile;
+    const struct query *query;
+    struct result *result;
+    struct site_memo *sites;
+    struct caller_memo *callers;
+    ARRAY(uint32_t) caller_rows;
+    struct frequent_ids frequent; /* among the rows */
+    bool by_task, by_line, with_inlined;
+    uint32_t stack_serial;
+};
+
+double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static uint32_t row_for(struct run *run, struct row_sample sample)
+{
+    struct row_key key = grouping_key(&run->query->grouping, run->profile, sample);
+    uint32_t id = TABLE_INTERN(run->result->all, &key);
+    struct row *row = &run->result->all.items[id];
+    /* The newest task has the name that a process or thread goes by now. */
+    if (sample.task >= row->sample.task)
+        row->sample = sample;
+    return id;
+}
+
+static struct row_sample sample_at(const struct run *run, const struct site *site, uint32_t id)
+{
+    struct names *names = &run->profile->names;
+    struct location *location = &run->profile->store.locations.items[id];
+    return (struct row_sample){site->key.task, names_resolve(names, location), site->key.cpu,
+                               run->by_line ? calls_at(names, location).items->line : LINE_UNKNOWN};
+}
+
+static const struct site_memo *study_site(struct run *run, uint32_t id)
+{
+    struct site_memo *memo = &run->sites[id];
+    if (memo->known)
+        return memo;
+    const struct site *site = &run->profile->store.sites.items[id];
+    *memo = (struct site_memo){NO_ID, true, SITE_OUTSIDE, -1};
+    for (size_t column = 0; column < run->query->event_count; column++)
+        if (run->query->events[column] == site->key.event)
+            memo->column = (int8_t)column;
+    if (memo->column >= 0)
+        memo->verdict = (uint8_t)selection_judge(&run->query->selection, run->profile, site);
+    if (memo->verdict == SITE_SHOWN)
+        memo->row = row_for(run, sample_at(run, site, site->key.location));
+    return memo;
+}
+
+static bool is_ranked(const struct run *run, const struct site_memo *memo)
+{
+    return memo->column == (int)run->query->ranked;
+}
+
+static void add_self(void *context, uint32_t site, struct amount amount)
+{
+    struct run *run = context;
+    struct result *result = run->result;
+    const struct site_memo *memo = study_site(run, site);
+    result->all_samples += amount.samples;
+    if (memo->verdict == SITE_IDLE && is_ranked(run, memo))
+        result->idle_period += amount.period;
+    if (memo->verdict >= SITE_OUTSIDE)
+        return;
+    amount_add(&result->whole[memo->column], amount);
+    if (memo->row == NO_ID)
+        return;
+    struct row *row = &result->all.items[memo->row];
+    amount_add(&row->self[memo->column], amount);
+    if (is_ranked(run, memo))
+        row->total_period += amount.period;
+}
+
+static void add_caller_row(struct run *run, struct row_sample sample)
+{
+    if (selection_shows_function(&run->query->selection, run->profile, sample.function)) {
+        uint32_t row = row_for(run, sample);
+        ARRAY_PUSH(run->caller_rows, row);
+        ARRAY_EXTEND(run->frequent.bits, (size_t)row + 1);
+    }
+}
+
+static __attribute__((noinline)) const struct caller_memo *
+study_caller(struct run *run, const struct site *site, uint32_t location)
+{
+    struct caller_memo *memo = &run->callers[location];
+    if (memo->task_plus_one && (!run->by_task || (memo->task_plus_one == site->key.task + 1 &&
+                                                  memo->cpu == site->key.cpu)))
+        return memo;
+    size_t first = run->caller_rows.count;
+    struct row_sample sample = sample_at(run, site, location);
+    struct calls calls = {0};
+    if (run->with_inlined)
+        calls = calls_at(&run->profile->names, &run->profile->store.locations.items[location]);
+    else
+        add_caller_row(run, sample);
+    for (size_t i = 0; i < calls.count; i++) {
+        sample.function = calls.items[i].function;
+        sample.line = calls.items[i].line;
+        add_caller_row(run, sample);
+    }
+    *memo = (struct caller_memo){(uint32_t)first, (uint8_t)(run->caller_rows.count - first),
+                                 site->key.task + 1, site->key.cpu};
+    return memo;
+}
+
+/* With no branch, as recursion makes the first visit to a row hard to predict. */
+static inline void credit_row(struct row *row, uint32_t stack_serial, uint64_t period)
+{
+    row->total_period += period & -(uint64_t)(row->last_stack != stack_serial);
+    row->last_stack = stack_serial;
+}
+
+/* Returns the bits of the frequent rows, which are credited at the end of the stack. */
+static inline uint64_t credit_caller(struct run *run, const struct site *site, uint32_t location,
+                                     uint64_t period)
+{
+    const struct caller_memo *memo = &run->callers[location];
+    if (run->by_task || !memo->task_plus_one)
+        memo = study_caller(run, site, location);
+    uint64_t met = 0;
+    for (size_t i = memo->first, end = i + memo->count; i < end; i++) {
+        uint32_t row = run->caller_rows.items[i];
+        uint64_t bit = frequent_ids_bit(&run->frequent, row);
+        if (!bit)
+            credit_row(&run->result->all.items[row], run->stack_serial, period);
+        met |= bit;
+    }
+    return met;
+}
+
+static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, struct amount amount)
+{
+    struct run *run = context;
+    const struct store *store = &run->profile->store;
+    const struct site *site = &store->sites.items[site_id];
+    const struct site_memo *memo = study_site(run, site_id);
+    if (memo->verdict >= SITE_OUTSIDE)
+        return;
+    struct stack stack = profile_stack(run->profile, site, stack_id);
+    if (stack_id == NO_ID)
+        run->result->stackless_period += amount.period;
+    else if (stack.count && !store->locations.items[stack.locations[stack.count - 1]].key.module)
+        run->result->truncated_period += amount.period;
+    if (memo->verdict == SITE_HIDDEN)
+        return;
+    run->stack_serial++;
+    if (memo->row != NO_ID)
+        run->result->all.items[memo->row].last_stack = run->stack_serial;
+    frequent_ids_begin_stack(&run->frequent);
+    uint64_t met =
+        run->with_inlined ? credit_caller(run, site, site->key.location, amount.period) : 0;
+    for (size_t i = 0; i < stack.count; i++)
+        met |= credit_caller(run, site, stack.locations[i], amount.period);
+    while (met)
+        credit_row(&run->result->all.items[frequent_ids_take(&run->frequent, &met)],
+                   run->stack_serial, amount.period);
+}
+
+static void add_trend(struct run *run, const struct slice *slice, size_t point)
+{
+    struct result *result = run->result;
+    double seconds = seconds_from_ns(MAX(slice->end_ns - slice->begin_ns, 1));
+    uint16_t event = run->query->events[run->query->ranked];
+    ARRAY_EACH(delta, slice->sites.list) {
+        if (run->profile->store.sites.items[delta->id].key.event != event)
+            continue;
+        uint32_t row = study_site(run, delta->id)->row;
+        if (row == NO_ID)
+            continue;
+        ARRAY_EXTEND(result->trends, result->all.count * result->trend_length);
+        result->trends.items[row * result->trend_length + point] +=
+            (float)((double)delta->period / seconds);
+        if (point + QUIET_SLICES_KEPT >= result->trend_length)
+            result->all.items[row].trend_period += delta->period;
+    }
+}
+
+static void add_trends(struct run *run)
+{
+    const struct store *store = &run->profile->store;
+    size_t length = run->result->trend_length;
+    /* The open slice is too short to judge by, unless it is all there is. */
+    size_t end = store->slices.count > 1 ? store->slices.count - 1 : store->slices.count;
+    for (size_t age = 0; age < MIN(length, end); age++)
+        add_trend(run, &store->slices.items[end - 1 - age], length - 1 - age);
+    ARRAY_EXTEND(run->result->trends, run->result->all.count * length);
+}
+
+static bool matches_search(const struct run *run, const struct row *row)
+{
+    const struct query *query = run->query;
+    if (!query->search || !*query->search)
+        return true;
+    for (size_t i = 0; i < query->grouping.count; i++) {
+        AUTO_FREE char *text =
+            label_text(sample_label(run->profile, row->sample, query->grouping.keys[i]));
+        if (strcasestr(text, query->search))
+            return true;
+    }
+    return false;
+}
+
+static uint64_t weight_of(const struct query *query, const struct row *row)
+{
+    return query->children == CHILDREN_RANKED ? row->total_period : row->self[query->ranked].period;
+}
+
+static int heaviest_first(const void *left, const void *right, void *context)
+{
+    const struct query *query = context;
+    const struct row *one = *(const struct row *const *)left;
+    const struct row *other = *(const struct row *const *)right;
+    if (weight_of(query, one) != weight_of(query, other))
+        return COMPARE(weight_of(query, other), weight_of(query, one));
+    if (one->total_period != other->total_period)
+        return COMPARE(other->total_period, one->total_period);
+    if (one->trend_period != other->trend_period)
+        return COMPARE(other->trend_period, one->trend_period);
+    return memcmp(&one->key, &other->key, sizeof one->key);
+}
+
+static void rank_rows(struct run *run)
+{
+    const struct query *query = run->query;
+    struct result *result = run->result;
+    uint64_t whole = result->whole[query->ranked].period;
+    ARRAY_EACH(row, result->all) {
+        if ((row->self[query->ranked].samples || row->total_period || row->trend_period) &&
+            percent_of(weight_of(query, row), whole) >= query->percent_limit &&
+            matches_search(run, row))
+            ARRAY_PUSH(result->rows, row);
+    }
+    if (result->rows.count)
+        qsort_r(result->rows.items, result->rows.count, sizeof(const struct row *), heaviest_first,
+                (void *)query);
+    if (query->row_limit)
+        result->rows.count = MIN(result->rows.count, query->row_limit);
+}
+
+/* A ratio of two events is only true if they watched the same code for the same time. */
+static bool comparable(const struct run *run, const struct profile_event *one,
+                       const struct profile_event *other)
+{
+    uint64_t begin_ns = profile_window_begin_ns(run->profile, run->query->selection.window);
+    uint64_t earlier_ns = MAX(MIN(one->since_ns, other->since_ns), begin_ns);
+    uint64_t later_ns = MAX(MAX(one->since_ns, other->since_ns), begin_ns);
+    return !one->lent && !other->lent && later_ns <= run->profile->end_ns &&
+           one->excludes_user == other->excludes_user &&
+           one->excludes_kernel == other->excludes_kernel &&
+           (later_ns - earlier_ns) * 50 <= run->profile->end_ns - earlier_ns;
+}
+
+static void find_ipc_columns(struct run *run)
+{
+    const struct query *query = run->query;
+    run->result->cycles = run->result->instructions = -1;
+    for (size_t i = 0; i < query->event_count * query->event_count; i++) {
+        size_t one = i / query->event_count;
+        size_t other = i % query->event_count;
+        const struct profile_event *cycles = &run->profile->events.items[query->events[one]];
+        const struct profile_event *work = &run->profile->events.items[query->events[other]];
+        if (cycles->role == ROLE_CYCLES && work->role == ROLE_INSTRUCTIONS &&
+            comparable(run, cycles, work)) {
+            run->result->cycles = (int)one;
+            run->result->instructions = (int)other;
+            return;
+        }
+    }
+}
+
+void query_run(struct profile *profile, const struct query *query, struct result *result)
+{
+    const struct grouping *grouping = &query->grouping;
+    *result = (struct result){.trend_length = query->trend_length};
+    AUTO_FREE struct site_memo *sites = memory_zeroed(profile->store.sites.count, sizeof *sites);
+    struct run run = {.profile = profile, .query = query, .result = result, .sites = sites};
+    run.by_task = grouping_has(grouping, SORT_COMM) || grouping_has(grouping, SORT_PID) ||
+                  grouping_has(grouping, SORT_TID) || grouping_has(grouping, SORT_CPU);
+    run.by_line = grouping_needs_lines(grouping);
+    run.with_inlined =
+        !query->selection.without_inlined && (run.by_line || grouping_has(grouping, SORT_SYMBOL));
+    profile_each_site(profile, query->selection.window, add_self, &run);
+    if (query->children != CHILDREN_OFF) {
+        run.callers = memory_zeroed(profile->store.locations.count, sizeof *run.callers);
+        profile_each_stack(profile, query->selection.window, query->events[query->ranked],
+                           add_callers, &run);
+        free(run.callers);
+        ARRAY_FREE(run.caller_rows);
+        ARRAY_FREE(run.frequent.bits);
+    }
+    if (query->trend_length)
+        add_trends(&run);
+    rank_rows(&run);
+    find_ipc_columns(&run);
+}
+
+void result_free(struct result *result)
+{
+    TABLE_FREE(result->all);
+    ARRAY_FREE(result->rows);
+    ARRAY_FREE(result->trends);
+}
+
+const float *result_trend(const struct result *result, const struct row *row)
+{
+    return result->trends.items + (size_t)(row - result->all.items) * result->trend_length;
+}
+
+bool result_ipc(const struct result *result, const struct row *row, double *ipc)
+{
+    if (result->cycles < 0)
+        return false;
+    struct amount cycles = row->self[result->cycles];
+    struct amount instructions = row->self[result->instructions];
+    if (MIN(cycles.samples, instructions.samples) < FEWEST_SAMPLES_FOR_RATIO || !cycles.period)
+        return false;
+    *ipc = (double)instructions.period / (double)cycles.period;
+    return true;
+}

@@ -1,0 +1,56 @@
+/* The one query behind the hotspot table and every report: rows, heaviest first.
+ * The reader's thread. A result is valid until the profile changes. */
+#pragma once
+
+#include "query/grouping.h"
+#include "query/selection.h"
+
+enum { QUERY_MAX_EVENTS = 9 };
+
+enum children {
+    CHILDREN_OFF,    /* a row's total is its own samples */
+    CHILDREN_SHOWN,  /* totals include callees, and callers get rows */
+    CHILDREN_RANKED, /* and rows are ranked by total */
+};
+
+struct query {
+    struct selection selection;
+    struct grouping grouping;
+    uint16_t events[QUERY_MAX_EVENTS]; /* a column each */
+    size_t event_count;
+    size_t ranked; /* a column */
+    enum children children;
+    const char *search; /* keeps the rows that have this text in a label; or NULL */
+    double percent_limit;
+    size_t row_limit;    /* 0 for none */
+    size_t trend_length; /* in slices; with any, rows that have just gone quiet are kept */
+};
+
+struct row {
+    struct row_key key;
+    struct row_sample sample;
+    struct amount self[QUERY_MAX_EVENTS];
+    uint64_t total_period; /* of the ranked event, with callees */
+    uint64_t trend_period;
+    uint32_t last_stack; /* so that recursion counts once */
+};
+
+struct result {
+    TABLE(struct row) all;
+    ARRAY(const struct row *) rows; /* those to show, in order */
+    ARRAY(float) trends;            /* for each of `all`: period a second, oldest first */
+    size_t trend_length;
+    struct amount whole[QUERY_MAX_EVENTS]; /* what 100% is */
+    uint64_t all_samples;                  /* of every event in the window, whatever the zoom */
+    /* Of the ranked event. The last two are known only with children. */
+    uint64_t idle_period, stackless_period, truncated_period;
+    int cycles, instructions; /* the columns that give an IPC, or -1 */
+};
+
+void query_run(struct profile *profile, const struct query *query, struct result *result);
+void result_free(struct result *result);
+
+double percent_of(uint64_t part, uint64_t whole);
+const float *result_trend(const struct result *result, const struct row *row);
+/* False if there are too few samples for the ratio to mean anything. */
+bool result_ipc(const struct result *result, const struct row *row, double *ipc);

@@ -1,0 +1,137 @@
+#include "query/traces.h"
+
+#include "profile/calls.h"
+
+/* Where the functions of a location, or the verdict on a site, were put when first needed. */
+struct location_memo {
+    uint32_t count;
+    uint32_t first; /* in `expansions`; the function itself if there is one only */
+};
+
+struct site_memo {
+    uint32_t command; /* 0 until it is known */
+    enum verdict verdict;
+};
+
+struct collection {
+    struct profile *profile;
+    const struct selection *selection;
+    struct traces *traces;
+    struct location_memo *locations;
+    struct site_memo *sites;
+    ARRAY(uint32_t) expansions;
+};
+
+static void study_location(struct collection *collection, uint32_t id)
+{
+    struct names *names = &collection->profile->names;
+    struct location *location = &collection->profile->store.locations.items[id];
+    struct calls calls =
+        collection->selection->without_inlined ? (struct calls){0} : calls_at(names, location);
+    if (calls.count <= 1) {
+        collection->locations[id] = (struct location_memo){1, names_resolve(names, location)};
+        return;
+    }
+    collection->locations[id] =
+        (struct location_memo){(uint32_t)calls.count, (uint32_t)collection->expansions.count};
+    for (size_t i = 0; i < calls.count; i++)
+        ARRAY_PUSH(collection->expansions, calls.items[i].function);
+}
+
+static uint32_t *add_location(struct collection *collection, uint32_t id, uint32_t *out)
+{
+    const struct location_memo *memo = &collection->locations[id];
+    if (!memo->count)
+        study_location(collection, id);
+    for (uint32_t i = 0; i < memo->count; i++)
+        out[i] = memo->count == 1 ? memo->first : collection->expansions.items[memo->first + i];
+    return out + memo->count;
+}
+
+static const struct site_memo *study_site(struct collection *collection, uint32_t id)
+{
+    struct profile *profile = collection->profile;
+    const struct site *site = &profile->store.sites.items[id];
+    struct site_memo *memo = &collection->sites[id];
+    if (!memo->command) {
+        const char *comm = profile->store.tasks.items[site->key.task].key.comm;
+        memo->command = FRAME_IS_COMMAND | pool_intern_string(&profile->names.strings, comm);
+        memo->verdict = selection_judge(collection->selection, profile, site);
+    }
+    return memo;
+}
+
+static void add_trace(void *context, uint32_t site_id, uint32_t stack_id, struct amount amount)
+{
+    enum { MOST_FRAMES = UINT16_MAX / DEEPEST_INLINING - 2 };
+    struct collection *collection = context;
+    struct traces *traces = collection->traces;
+    const struct site *site = &collection->profile->store.sites.items[site_id];
+    const struct site_memo *memo = study_site(collection, site_id);
+    if (memo->verdict < SITE_OUTSIDE)
+        amount_add(&traces->whole, amount);
+    if (memo->verdict != SITE_SHOWN)
+        return;
+    struct stack stack = profile_stack(collection->profile, site, stack_id);
+    stack.count = MIN(stack.count, MOST_FRAMES);
+    ARRAY_RESERVE(traces->frames, (stack.count + 2) * DEEPEST_INLINING);
+    uint32_t *start = traces->frames.items + traces->frames.count;
+    uint32_t *out = add_location(collection, site->key.location, start);
+    uint8_t leaf = (uint8_t)(out - start - 1);
+    const struct location_memo *locations = collection->locations;
+    for (size_t i = 0; i < stack.count; i++) {
+        struct location_memo known = locations[stack.locations[i]];
+        if (__builtin_expect(known.count == 1, 1))
+            *out++ = known.first;
+        else
+            out = add_location(collection, stack.locations[i], out);
+    }
+    *out++ = memo->command;
+    ARRAY_PUSH(traces->list, (struct trace){(uint32_t)traces->frames.count, (uint16_t)(out - start),
+                                            stack_id == NO_ID, leaf, amount});
+    traces->frames.count += (size_t)(out - start);
+}
+
+void traces_collect(struct profile *profile, const struct selection *selection, uint16_t event,
+                    struct traces *traces)
+{
+    AUTO_FREE struct location_memo *locations =
+        memory_zeroed(profile->store.locations.count, sizeof *locations);
+    AUTO_FREE struct site_memo *sites = memory_zeroed(profile->store.sites.count, sizeof *sites);
+    struct collection collection = {profile, selection, traces, locations, sites, {0}};
+    *traces = (struct traces){0};
+    profile_each_stack(profile, selection->window, event, add_trace, &collection);
+    ARRAY_FREE(collection.expansions);
+}
+
+void traces_drop_stackless(struct traces *traces)
+{
+    size_t kept = 0;
+    ARRAY_EACH(trace, traces->list) {
+        if (trace->stackless) {
+            traces->whole.samples -= trace->amount.samples;
+            traces->whole.period -= trace->amount.period;
+        } else {
+            traces->list.items[kept++] = *trace;
+        }
+    }
+    traces->list.count = kept;
+}
+
+void traces_free(struct traces *traces)
+{
+    ARRAY_FREE(traces->list);
+    ARRAY_FREE(traces->frames);
+}
+
+const char *trace_frame_name(struct profile *profile, uint32_t frame)
+{
+    return frame & FRAME_IS_COMMAND
+               ? pool_string(&profile->names.strings, frame & ~FRAME_IS_COMMAND)
+               : names_symbol(&profile->names, frame);
+}
+
+const struct function *trace_frame_function(const struct profile *profile, uint32_t frame)
+{
+    return frame & FRAME_IS_COMMAND ? NULL : &profile->names.functions.items[frame];
+}

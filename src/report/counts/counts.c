@@ -1,0 +1,121 @@
+#include "report/counts/counts.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "count/counts_json.h"
+#include "report/counts/page.h"
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+static void write_counts_html(const struct derived *derived, const struct counts_style *style,
+                              FILE *out)
+{
+    CLEANUP(timeline_free) struct timeline run = {0};
+    timeline_add(&run, derived->counts);
+    write_counts_page(&run, 1, style->metrics, out);
+}
+
+static const struct counts_format formats[] = {
+    {"text", ".txt", true, false, write_counts_text},
+    {"json", ".json", true, false, write_counts_json},
+    {"csv", ".csv", false, false, write_counts_csv},
+    {"html", ".html", true, true, write_counts_html},
+};
+
+const struct counts_format *counts_format_choose(const char *separator, const char *name,
+                                                 const char *path, struct error *error)
+{
+    static const struct counts_format columns = {"-x", "", true, false, write_counts_columns};
+    char valid[128] = "";
+    if (separator && name && !text_equal(name, "csv")) {
+        error_set(error, true, 0, "give -x or --format %s, not both", name);
+        return NULL;
+    }
+    if (separator)
+        return &columns;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (name ? text_equal(name, formats[i].name)
+                 : path && text_ends_with(path, formats[i].extension))
+            return &formats[i];
+        text_append(valid, sizeof valid, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    if (!name)
+        return formats;
+    error_set(error, true, 0, "unknown format '%s' for counts", name);
+    error_set_fix(error, "the formats are %s", valid);
+    return NULL;
+}
+
+void counts_write(const struct counts_format *format, const struct counts *counts,
+                  const struct counts_style *style, FILE *out)
+{
+    CLEANUP(derived_close) struct derived derived;
+    derived_open(&derived, counts, style->metrics);
+    format->write(&derived, style, out);
+}
+
+bool counts_may_start_with(int byte)
+{
+    /* 0xfe and 0xff start UTF-16, which is refused by name. */
+    return byte == '{' || byte == '[' || isspace(byte) || byte == (unsigned char)*byte_order_mark ||
+           byte == 0xfe || byte == 0xff;
+}
+
+static size_t line_of(const char *text, const char *at)
+{
+    size_t line = 1;
+    for (; text < at; text++)
+        line += *text == '\n';
+    return line;
+}
+
+static bool read_documents(const char *text, const char *end, const char *name,
+                           struct counts_list *list, struct error *error)
+{
+    const char *at = text + (text_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    do {
+        json_error_t problem;
+        struct error wrong = {0};
+        json_t *document = json_loadb(
+            at, (size_t)(end - at),
+            JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &problem);
+        if (!document) {
+            error_set(error, false, 0, "cannot read %s: line %zu is not valid JSON: %s", name,
+                      line_of(text, at) + (size_t)MAX(problem.line, 1) - 1, problem.text);
+            return fail_fix(error, "the file may be cut short, or hold a command's own output: "
+                                   "save counts with `pmutop stat --format json -o FILE`");
+        }
+        ARRAY_EXTEND(list->list, list->list.count + 1);
+        bool valid = counts_from_json(&ARRAY_LAST(list->list), document, &wrong);
+        json_decref(document);
+        if (!valid) {
+            error_set(error, false, 0, "cannot read %s: %s", name, wrong.cause);
+            return fail_fix(error, "%s", wrong.fix);
+        }
+        at += problem.position;
+        at += strspn(at, " \t\r\n");
+    } while (at < end);
+    return true;
+}
+
+bool counts_read(FILE *in, const char *name, struct counts_list *list, struct error *error)
+{
+    AUTO_FREE char *text = NULL;
+    size_t capacity = 0;
+    ssize_t length = getdelim(&text, &capacity, '\0', in);
+    if (length <= 0)
+        return ferror(in) ? fail_system(error, "cannot read %s", name)
+                          : fail(error, 0, "cannot read %s: it is empty", name);
+    if (text[length - 1])
+        return read_documents(text, text + length, name, list, error);
+    error_set(error, false, 0, "cannot read %s: it has a zero byte, so it is not UTF-8 text", name);
+    return fail_fix(error, "if it is UTF-16, convert it: iconv -f UTF-16 -t UTF-8");
+}
+
+void counts_list_free(struct counts_list *list)
+{
+    ARRAY_EACH(counts, list->list)
+        counts_free(counts);
+    ARRAY_FREE(list->list);
+}

@@ -1,0 +1,38 @@
+/* Folded stacks: "command;outer;inner period", a line for each call path of one event. */
+#include "base/text.h"
+#include "query/paths.h"
+#include "report/report.h"
+
+/* The format has no escapes, so its separator cannot appear in a name. */
+static void write_name(const char *name, FILE *out)
+{
+    AUTO_FREE char *safe = text_escape(name, TEXT_PRINTABLE);
+    for (char *at = safe; (at = strchr(at, ';'));)
+        *at = ':';
+    fputs(safe, out);
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    return COMPARE(((const struct path *)right)->amount.period,
+                   ((const struct path *)left)->amount.period);
+}
+
+void write_folded_report(const struct report *report, FILE *out)
+{
+    struct profile *profile = &report->session->profile;
+    uint16_t ids[MAX_EVENTS];
+    if (!report_event_ids(report, ids))
+        return;
+    CLEANUP(paths_free) struct paths paths;
+    paths_collect(profile, &report->query.selection, ids[0], &paths);
+    ARRAY_SORT(paths.list, heaviest_first);
+    ARRAY_EACH(path, paths.list) {
+        write_name(path->comm, out);
+        for (size_t i = path->length; i-- > 0;) {
+            fputc(';', out);
+            write_name(names_symbol(&profile->names, path->functions[i]), out);
+        }
+        fprintf(out, " %ju\n", (uintmax_t)path->amount.period);
+    }
+}

@@ -1,0 +1,85 @@
+/* The profile as JSON, written a row at a time. */
+#include "report/json_values.h"
+#include "report/report.h"
+
+static json_t *describe_row(const struct report *report, const struct result *result,
+                            const struct row *row)
+{
+    const struct grouping *grouping = &report->query.grouping;
+    json_t *object = json_object();
+    for (size_t i = 0; i < grouping->count; i++) {
+        struct label label =
+            sample_label(&report->session->profile, row->sample, grouping->keys[i]);
+        json_object_set_new(object, sort_key_name(grouping->keys[i]),
+                            !label.numeric      ? json_text(label.text)
+                            : label.number >= 0 ? json_integer(label.number)
+                                                : json_null());
+    }
+    uint64_t whole = result->whole[0].period;
+    double ipc;
+    json_object_set_new(object, "samples", json_count(row->self[0].samples));
+    json_object_set_new(object, "period", json_count(row->self[0].period));
+    json_object_set_new(object, "self_pct", json_real(percent_of(row->self[0].period, whole)));
+    json_object_set_new(object, "total_pct", json_real(percent_of(row->total_period, whole)));
+    const struct names *names = &report->session->profile.names;
+    if (grouping_needs_lines(grouping) && row->sample.line > LINE_LOADING)
+        json_object_set_new(
+            object, "path",
+            json_text(pool_string(&names->strings, names->lines.items[row->sample.line].key.file)));
+    if (row_is_inlined(report, row))
+        json_object_set_new(object, "inlined", json_true());
+    if (result->cycles >= 0)
+        json_object_set_new(object, "ipc",
+                            result_ipc(result, row, &ipc) ? json_real(ipc) : json_null());
+    return object;
+}
+
+static void write_event(const struct report *report, uint16_t id, FILE *out)
+{
+    const struct profile_event *event = &report->session->profile.events.items[id];
+    CLEANUP(result_free) struct result result;
+    report_run(report, id, &result);
+    json_t *summary =
+        json_pack("{so so so so so sf}", "name", json_text(event->name), "samples",
+                  json_count(result.whole[0].samples), "period", json_count(result.whole[0].period),
+                  "lost", json_count(event->lost), "throttled", json_count(event->throttled),
+                  "running_pct", 100 * profile_running_share(event));
+    if (!profile_running_is_known(event))
+        json_object_set_new(summary, "running_measured", json_false());
+    if (report->query.children != CHILDREN_OFF)
+        json_object_set_new(summary, "truncated_pct",
+                            json_real(percent_of(result.truncated_period, result.whole[0].period)));
+    if (report->query.children != CHILDREN_OFF)
+        json_object_set_new(summary, "stackless_pct",
+                            json_real(percent_of(result.stackless_period, result.whole[0].period)));
+    fputs("\n {", out);
+    json_write_members(summary, out);
+    fputs(", \"rows\": [", out);
+    ARRAY_EACH(row, result.rows) {
+        fputs(row == result.rows.items ? "\n  " : ",\n  ", out);
+        json_write(describe_row(report, &result, *row), out);
+    }
+    fputs("]}", out);
+}
+
+void write_json_report(const struct report *report, FILE *out)
+{
+    const struct session *session = report->session;
+    uint16_t ids[MAX_EVENTS];
+    json_t *head =
+        json_pack("{si so so so}", "schema", 1, "duration_s",
+                  session->sampler || report_seconds(report) > 0 ? json_real(report_seconds(report))
+                                                                 : json_null(),
+                  "target", json_text(session->target.label), "notes", json_notes(&session->notes));
+    if (session->sampler)
+        json_object_set_new(head, "method", json_string(sampler_method(session->sampler)));
+    fputc('{', out);
+    json_write_members(head, out);
+    fputs(", \"events\": [", out);
+    size_t count = report_event_ids(report, ids);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? "," : "", out);
+        write_event(report, ids[i], out);
+    }
+    fputs("]}\n", out);
+}

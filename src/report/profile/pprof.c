@@ -1,0 +1,222 @@
+/* The profile as pprof's gzipped protocol buffer: two columns of values for each event. */
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "profile/calls.h"
+#include "report/report.h"
+
+/* The fields of Profile in profile.proto. Those of its parts are numbered from 1, in order. */
+enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING };
+enum { DURATION = 10, DEFAULT_TYPE = 14 };
+
+struct pprof {
+    const struct report *report;
+    struct profile *profile;
+    struct bytes out;
+    struct pool strings, functions, mappings;
+    bool *described; /* by location */
+    size_t column, column_count;
+};
+
+static void add_varint(struct bytes *bytes, uint64_t number)
+{
+    for (; number > 127; number >>= 7)
+        bytes_add(bytes, &(uint8_t){(uint8_t)(number | 128)}, 1);
+    bytes_add(bytes, &(uint8_t){(uint8_t)number}, 1);
+}
+
+static void add_number(struct bytes *bytes, uint64_t field, uint64_t number)
+{
+    add_varint(bytes, field << 3);
+    add_varint(bytes, number);
+}
+
+/* Frees the part. */
+static void add_part(struct bytes *bytes, uint64_t field, struct bytes *part)
+{
+    add_varint(bytes, field << 3 | 2);
+    add_varint(bytes, part->data.count);
+    bytes_add(bytes, part->data.items, part->data.count);
+    bytes_free(part);
+}
+
+static void add_message(struct bytes *bytes, uint64_t field, const uint64_t *numbers, size_t count)
+{
+    struct bytes part = {0};
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i])
+            add_number(&part, i + 1, numbers[i]);
+    add_part(bytes, field, &part);
+}
+
+static uint64_t string_id(struct pprof *pprof, const char *text)
+{
+    AUTO_FREE char *safe = text_escape(text, TEXT_PRINTABLE);
+    return pool_intern_string(&pprof->strings, safe);
+}
+
+static uint64_t mapping_id(struct pprof *pprof, const struct module *module)
+{
+    size_t known = pprof->mappings.entries.count;
+    uint64_t id = pool_intern(&pprof->mappings, 0, &module->index, sizeof module->index) + 1;
+    if (id <= known)
+        return id;
+    const struct symtab *table = symbolizer_find(pprof->profile->names.symbolizer, module).table;
+    const struct build_id *build =
+        table && table->build_id.size ? &table->build_id : &module->identity.build_id;
+    /* Addresses are offsets in the file. The last four say that it needs no more symbols. */
+    uint64_t fields[] = {id,
+                         0,
+                         UINT64_MAX,
+                         0,
+                         string_id(pprof, module_is_kernel(module) ? module->name : module->path),
+                         string_id(pprof, build_id_text(build).text),
+                         1,
+                         1,
+                         1,
+                         1};
+    add_message(&pprof->out, MAPPING, fields, COUNT_OF(fields));
+    return id;
+}
+
+static uint64_t function_id(struct pprof *pprof, struct call call)
+{
+    struct names *names = &pprof->profile->names;
+    uint32_t file = names->lines.items[call.line].key.file;
+    size_t known = pprof->functions.entries.count;
+    uint64_t id = pool_intern(&pprof->functions, call.function, &file, sizeof file) + 1;
+    if (id <= known)
+        return id;
+    /* With no system name, pprof leaves the name as it is. */
+    uint64_t fields[] = {
+        id, string_id(pprof, names_symbol(names, call.function)), 0,
+        call.line > LINE_LOADING ? string_id(pprof, pool_string(&names->strings, file)) : 0};
+    add_message(&pprof->out, FUNCTION, fields, COUNT_OF(fields));
+    return id;
+}
+
+static uint64_t location_id(struct pprof *pprof, uint32_t index)
+{
+    if (pprof->described[index])
+        return index + 1;
+    pprof->described[index] = true;
+    struct names *names = &pprof->profile->names;
+    struct location *location = &pprof->profile->store.locations.items[index];
+    struct calls calls = calls_at(names, location);
+    struct bytes part = {0};
+    add_number(&part, 1, index + 1);
+    add_number(&part, 2, location->key.module ? mapping_id(pprof, location->key.module) : 0);
+    add_number(&part, 3, location->key.offset);
+    size_t first = pprof->report->query.selection.without_inlined ? calls.count - 1 : 0;
+    for (size_t i = first; i < calls.count; i++) {
+        uint64_t line[] = {function_id(pprof, calls.items[i]),
+                           names->lines.items[calls.items[i].line].key.number};
+        add_message(&part, 4, line, COUNT_OF(line));
+    }
+    add_part(&pprof->out, LOCATION, &part);
+    return index + 1;
+}
+
+static void add_sample(void *context, uint32_t site_id, uint32_t stack_id, struct amount amount)
+{
+    struct pprof *pprof = context;
+    const struct site *site = &pprof->profile->store.sites.items[site_id];
+    if (selection_judge(&pprof->report->query.selection, pprof->profile, site) != SITE_SHOWN)
+        return;
+    struct stack stack = profile_stack(pprof->profile, site, stack_id);
+    struct bytes part = {0};
+    add_number(&part, 1, location_id(pprof, site->key.location));
+    for (size_t i = 0; i < stack.count; i++)
+        add_number(&part, 1, location_id(pprof, stack.locations[i]));
+    for (size_t column = 0; column < pprof->column_count; column++) {
+        add_number(&part, 2, column == pprof->column ? amount.samples : 0);
+        add_number(&part, 2, column == pprof->column ? amount.period : 0);
+    }
+    uint64_t label[] = {
+        string_id(pprof, "comm"),
+        string_id(pprof, pprof->profile->store.tasks.items[site->key.task].key.comm)};
+    add_message(&part, 3, label, COUNT_OF(label));
+    add_part(&pprof->out, SAMPLE, &part);
+}
+
+static void add_event(struct pprof *pprof, uint16_t id)
+{
+    const struct profile_event *event = &pprof->profile->events.items[id];
+    bool timed = event->role == ROLE_CLOCK || event->role == ROLE_WAITING;
+    char samples[EVENT_NAME_SIZE + 16];
+    text_format(samples, sizeof samples, "%s_samples", event->name);
+    uint64_t types[] = {string_id(pprof, samples), string_id(pprof, "count"),
+                        string_id(pprof, event->name),
+                        string_id(pprof, timed ? "nanoseconds" : "count")};
+    add_message(&pprof->out, SAMPLE_TYPE, types, 2);
+    add_message(&pprof->out, SAMPLE_TYPE, types + 2, 2);
+    if (!pprof->column)
+        add_number(&pprof->out, DEFAULT_TYPE, types[2]);
+    profile_each_stack(pprof->profile, pprof->report->query.selection.window, id, add_sample,
+                       pprof);
+}
+
+static void write_gzipped(const struct bytes *bytes, FILE *out)
+{
+    enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
+    unsigned char chunk[16384];
+    z_stream stream = {.next_in = (const Bytef *)bytes->data.items,
+                       .avail_in = (uInt)bytes->data.count};
+    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        memory_exhausted();
+    for (int status = Z_OK; status == Z_OK;) {
+        stream.next_out = chunk;
+        stream.avail_out = sizeof chunk;
+        status = deflate(&stream, Z_FINISH);
+        fwrite(chunk, 1, sizeof chunk - stream.avail_out, out);
+    }
+    deflateEnd(&stream);
+}
+
+/* pprof takes the first mapping for the program. */
+static void describe_program_first(struct pprof *pprof)
+{
+    const struct store *store = &pprof->profile->store;
+    const struct module *program = NULL;
+    uint64_t most = 0;
+    ARRAY_EACH(site, store->sites) {
+        const struct module *module = store->locations.items[site->key.location].key.module;
+        if (module && module->identity.kind == MODULE_FILE && !strstr(module->name, ".so") &&
+            site->sum.total.samples > most) {
+            program = module;
+            most = site->sum.total.samples;
+        }
+    }
+    if (program)
+        mapping_id(pprof, program);
+}
+
+void write_pprof_report(const struct report *report, FILE *out)
+{
+    struct profile *profile = &report->session->profile;
+    uint16_t ids[MAX_EVENTS];
+    report_load_lines(report);
+    AUTO_FREE bool *described = memory_zeroed(profile->store.locations.count, sizeof *described);
+    struct pprof pprof = {.report = report, .profile = profile, .described = described};
+    pprof.column_count = session_event_ids(report->session, ids, MAX_EVENTS);
+    pprof.column_count = MIN(pprof.column_count, MAX_EVENTS);
+    string_id(&pprof, "");
+    describe_program_first(&pprof);
+    for (; pprof.column < pprof.column_count; pprof.column++)
+        add_event(&pprof, ids[pprof.column]);
+    add_number(&pprof.out, DURATION, (uint64_t)(report_seconds(report) * (double)NS_PER_S));
+    ARRAY_EACH(string, pprof.strings.entries) {
+        struct bytes part = {0};
+        bytes_add(&part, string->data, strlen(string->data));
+        add_part(&pprof.out, STRING, &part);
+    }
+    write_gzipped(&pprof.out, out);
+    bytes_free(&pprof.out);
+    pool_free(&pprof.strings);
+    pool_free(&pprof.functions);
+    pool_free(&pprof.mappings);
+}

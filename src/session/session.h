@@ -1,0 +1,86 @@
+/* A session: a profile, and the live target or the recordings that feed it. Views and reports work
+ * from this. The main thread. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/notes.h"
+#include "event/catalog.h"
+#include "profile/profile.h"
+#include "query/selection.h"
+#include "session/sampler.h"
+
+struct session_request {
+    struct target_request target;
+    const char *events; /* NULL for the defaults */
+    struct sampling sampling;
+    struct symbol_sources sources;
+    uint64_t refresh_ns; /* 0 keeps no history */
+    uint64_t recent_ns;
+    uint64_t duration_ns; /* 0 for no limit */
+};
+
+enum session_state { SESSION_SAMPLING, SESSION_TARGET_EXITED, SESSION_FINISHED };
+
+struct session {
+    struct profile profile;
+    struct modules modules;
+    struct notes notes;
+    enum session_state state;
+    enum stack_method stacks;
+    enum stack_method stacks_when_on;
+    bool unwinds_on_zoom; /* frame pointers were our choice, and not the user's */
+    struct symbol_sources sources;
+    bool by_cpu;
+
+    struct catalog catalog;
+    struct target target;
+    struct sampler *sampler; /* NULL for recordings */
+    size_t recording_count;
+    struct event_list events; /* by id */
+    uint64_t duration_ns, deadline_ns;
+    int exit_watch;
+};
+
+enum session_news { NEWS_SAMPLES = 1, NEWS_SLICE = 2, NEWS_NAMES = 4, NEWS_END = 8 };
+enum { SESSION_DESCRIPTORS = 3 };
+
+/* Opens the events, and holds the command until session_start(). NULL on failure. */
+struct session *session_open(const struct session_request *request, struct error *error);
+bool session_start(struct session *session, struct error *error);
+/* An empty one, for recordings. Each ends with session_add_recording(). */
+struct session *session_create(const struct symbol_sources *sources, size_t profile_bytes,
+                               struct error *error);
+void session_add_recording(struct session *session, const char *name, uint64_t duration_ns);
+/* Ends the command, if there is one that still runs. */
+void session_close(struct session *session);
+
+/* What to wait for before session_update(), and until when (0 for ever). With `hold`, the profile
+ * stays as it is while sampling goes on. */
+uint64_t session_watch(const struct session *session, bool hold,
+                       struct pollfd watched[SESSION_DESCRIPTORS]);
+/* Returns bits of enum session_news. */
+unsigned session_update(struct session *session, bool hold);
+/* Stops sampling and takes the last samples. */
+void session_finish(struct session *session);
+
+/* Gives the id of the list's first event. One that is sampled already is not added again. */
+bool session_add_events(struct session *session, const char *list, uint16_t *first_id,
+                        struct error *error);
+void session_drop_event(struct session *session, uint16_t id);
+bool session_set_stacks(struct session *session, bool on, struct error *error);
+/* Tells the session what is on the screen, so that it copies those stacks and no others. */
+bool session_aim_stacks(struct session *session, uint16_t ranked, const struct zoom *zoom,
+                        struct error *error);
+/* Pauses the hardware events but for `kept` and its group, so that a dashboard can count. An id
+ * of NO_ID takes all counters back. */
+void session_lend_counters(struct session *session, uint32_t kept);
+void session_zero(struct session *session);
+
+/* Whether an event's lack of samples means that. */
+bool session_target_was_idle(const struct session *session, uint16_t id);
+/* What would make more stacks whole. */
+const char *session_truncation_fix(const struct session *session);
+
+/* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */
+size_t session_event_ids(const struct session *session, uint16_t *ids, size_t room);

@@ -1,0 +1,158 @@
+#include "tasks/procfs.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+static void list_numbers(DIR *directory, struct id_list *list)
+{
+    uint64_t id;
+    for (const char *name; (name = directory_next(directory));)
+        if (text_to_unsigned(name, &id))
+            ARRAY_PUSH(list->ids, (pid_t)id);
+}
+
+void procfs_processes(struct id_list *list)
+{
+    AUTO_CLOSEDIR DIR *directory = directory_open_at(AT_FDCWD, "/proc");
+    list_numbers(directory, list);
+}
+
+void procfs_threads(pid_t pid, struct id_list *list)
+{
+    AUTO_CLOSEDIR DIR *directory = directory_open_at(AT_FDCWD, "/proc/%d/task", pid);
+    list_numbers(directory, list);
+}
+
+bool procfs_status(pid_t tid, struct task_status *status)
+{
+    /* Field numbers as in proc(5). */
+    enum { FIRST_NUMBER = 4, PARENT = 4, FLAGS = 9, THREADS = 20, START = 22 };
+    enum { PF_KTHREAD = 0x200000 };
+    char text[1024];
+    /* Through task/, as /proc/TID/stat would sum over every thread of the process. */
+    file_read(text, sizeof text, "/proc/%d/task/%d/stat", tid, tid);
+    const char *open = strchr(text, '(');
+    char *close = strrchr(text, ')'); /* the name may hold parentheses of its own */
+    if (!open || !close || strlen(close) < 4)
+        return false;
+    *status = (struct task_status){.state = close[2]};
+    text_copy_span(status->comm, sizeof status->comm, open + 1, (size_t)(close - open - 1));
+    uint64_t fields[START + 1];
+    char *next = close + 3;
+    for (size_t field = FIRST_NUMBER; field <= START; field++)
+        fields[field] = strtoull(next, &next, 10);
+    status->parent = (pid_t)fields[PARENT];
+    status->kernel_thread = fields[FLAGS] & PF_KTHREAD;
+    status->threads = (int)fields[THREADS];
+    status->start_ticks = fields[START];
+    return true;
+}
+
+static int64_t status_field(pid_t tid, const char *label)
+{
+    char text[512];
+    file_read(text, sizeof text, "/proc/%d/status", tid);
+    const char *line = strstr(text, label);
+    return line ? strtoll(line + strlen(label), NULL, 10) : -1;
+}
+
+pid_t procfs_process_of(pid_t tid)
+{
+    return (pid_t)status_field(tid, "\nTgid:");
+}
+
+uid_t procfs_user_of(pid_t tid)
+{
+    return (uid_t)status_field(tid, "\nUid:");
+}
+
+uint64_t procfs_now_ticks(void)
+{
+    return clock_read_ns(CLOCK_BOOTTIME) / (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+uint32_t procfs_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
+}
+
+bool procfs_in_root_pid_namespace(void)
+{
+    const uint32_t fixed_by_the_kernel = 0xeffffffc;
+    uint32_t inode = procfs_pid_namespace();
+    return !inode || inode == fixed_by_the_kernel;
+}
+
+/* "start-end rwxp offset major:minor inode   path" */
+static bool parse_executable_mapping(char *line, struct procfs_mapping *mapping)
+{
+    mapping->start = strtoull(line, &line, 16);
+    if (*line != '-')
+        return false;
+    mapping->end = strtoull(line + 1, &line, 16);
+    if (strnlen(line, 6) < 6 || line[3] != 'x')
+        return false;
+    mapping->offset = strtoull(line + 5, &line, 16);
+    mapping->major = (uint32_t)strtoul(line, &line, 16);
+    mapping->minor = (uint32_t)strtoul(line + (*line == ':'), &line, 16);
+    mapping->inode = strtoull(line, &line, 10);
+    line += strspn(line, " ");
+    line[strcspn(line, "\n")] = '\0';
+    mapping->path = line;
+    return true;
+}
+
+void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context)
+{
+    char path[64];
+    text_format(path, sizeof path, "/proc/%d/maps", tid);
+    AUTO_FCLOSE FILE *maps = fopen(path, "re");
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    struct procfs_mapping mapping;
+    while (maps && getline(&line, &capacity, maps) > 0)
+        if (parse_executable_mapping(line, &mapping))
+            visit(context, &mapping);
+}
+
+bool id_list_has(const struct id_list *list, pid_t id)
+{
+    ARRAY_EACH(member, list->ids) {
+        if (*member == id)
+            return true;
+    }
+    return false;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
+}
+
+void id_list_sort(struct id_list *list)
+{
+    size_t kept = 0;
+    ARRAY_SORT(list->ids, compare_ids);
+    ARRAY_EACH(id, list->ids) {
+        if (!kept || list->ids.items[kept - 1] != *id)
+            list->ids.items[kept++] = *id;
+    }
+    list->ids.count = kept;
+}
+
+bool id_list_sorted_has(const struct id_list *list, pid_t id)
+{
+    size_t at = ARRAY_PARTITION(list->ids, member, *member < id);
+    return at < list->ids.count && list->ids.items[at] == id;
+}
+
+void id_list_free(struct id_list *list)
+{
+    ARRAY_FREE(list->ids);
+}

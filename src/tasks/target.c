@@ -1,0 +1,296 @@
+#include "tasks/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <pwd.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static bool is_running(enum target_kind kind, const struct task_status *status)
+{
+    /* A process whose first thread has left shows as a zombie while the others run. */
+    return (status->state != 'Z' && status->state != 'X') ||
+           (kind == TARGET_PROCESSES && status->threads > 1);
+}
+
+static bool add_root(struct target *target, pid_t id)
+{
+    struct task_status status;
+    if (id <= 0 || !procfs_status(id, &status) || !is_running(target->kind, &status))
+        return false;
+    ARRAY_EACH(root, target->roots) {
+        if (root->id == id)
+            return true;
+    }
+    ARRAY_PUSH(target->roots, (struct target_root){id, status.start_ticks});
+    return true;
+}
+
+static bool is_called(pid_t pid, const char *name)
+{
+    struct task_status status;
+    char program[PATH_MAX];
+    if (procfs_status(pid, &status) && text_equal(status.comm, name))
+        return true;
+    return file_read(program, sizeof program, "/proc/%d/cmdline", pid) &&
+           text_equal(text_base_name(program), name);
+}
+
+static bool add_by_name(struct target *target, const char *name, struct error *error)
+{
+    CLEANUP(id_list_free) struct id_list all = {0};
+    bool found = false;
+    procfs_processes(&all);
+    ARRAY_EACH(pid, all.ids) {
+        if (*pid != getpid() && is_called(*pid, name))
+            found |= add_root(target, *pid);
+    }
+    if (found)
+        return true;
+    error_set(error, false, ESRCH, "no such process: none is called '%s'", name);
+    return fail_fix(error, "give the exact name, as `ps -e` shows it, or a process id");
+}
+
+static bool add_by_id(struct target *target, const char *text, uint64_t id, struct error *error)
+{
+    bool threads = target->kind == TARGET_THREADS;
+    if (!id || id > INT32_MAX)
+        return fail_usage(error, "'%s' is not a %s id", text, threads ? "thread" : "process");
+    if (add_root(target, threads ? (pid_t)id : procfs_process_of((pid_t)id)))
+        return true;
+    error_set(error, false, ESRCH, "no such %s: %s", threads ? "thread" : "process", text);
+    return fail_fix(error, "it may have exited; `ps -e%s` lists those that run",
+                    threads ? "L" : "");
+}
+
+static bool open_tasks(struct target *target, const char *list, struct error *error)
+{
+    AUTO_FREE char *copy = memory_copy_string(list);
+    bool threads = target->kind == TARGET_THREADS;
+    for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
+        uint64_t id;
+        item = text_trim(item);
+        bool numeric = text_to_unsigned(item, &id);
+        if (!numeric && (threads || !*item || *item == '-'))
+            return fail_usage(error, "'%s' is not a list of %s", list,
+                              threads ? "thread ids" : "process ids or names");
+        if (!(numeric ? add_by_id(target, item, id, error) : add_by_name(target, item, error)))
+            return false;
+    }
+    struct task_status first = {.comm = "?"};
+    if (!target->roots.count)
+        return fail_usage(error, "the list of ids is empty");
+    procfs_status(target->roots.items[0].id, &first);
+    text_format(target->label, sizeof target->label, "%s (%s %d", first.comm,
+                threads ? "tid" : "pid", target->roots.items[0].id);
+    if (target->roots.count > 1)
+        text_append(target->label, sizeof target->label, " and %zu more", target->roots.count - 1);
+    text_append(target->label, sizeof target->label, ")");
+    return true;
+}
+
+static bool open_user(struct target *target, const char *name, struct error *error)
+{
+    uint64_t id;
+    const struct passwd *entry = getpwnam(name);
+    if (entry)
+        id = entry->pw_uid;
+    else if (!text_to_unsigned(name, &id) || id >= UINT32_MAX)
+        return fail_usage(error, "unknown user '%s'", name);
+    target->user = (uid_t)id;
+    text_format(target->label, sizeof target->label, "user %s", name);
+    return true;
+}
+
+/* perf events follow the v1 perf_event hierarchy where one is mounted, and else the v2 one. */
+static void find_cgroup_root(char *root, size_t size)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    text_copy(root, size, "/sys/fs/cgroup");
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+        bool version_1 = text_equal(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
+        if (version_1 || text_equal(mount->mnt_type, "cgroup2"))
+            text_copy(root, size, mount->mnt_dir);
+        if (version_1)
+            break;
+    }
+    if (mounts)
+        endmntent(mounts);
+}
+
+static bool open_cgroups(struct target *target, const char *list, struct error *error)
+{
+    AUTO_FREE char *copy = memory_copy_string(list);
+    char root[PATH_MAX];
+    find_cgroup_root(root, sizeof root);
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+        char path[PATH_MAX];
+        if (!*name)
+            return fail_usage(error, "'%s' is not a list of cgroups", list);
+        text_format(path, sizeof path, "%s/%s", text_starts_with(name, root) ? "" : root, name);
+        int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (directory < 0) {
+            error_set_system(error, "cannot open the cgroup '%s'", name);
+            return fail_fix(error, "give its path below %s", root);
+        }
+        ARRAY_PUSH(target->cgroups, directory);
+    }
+    text_format(target->label, sizeof target->label, "cgroup %s", list);
+    return true;
+}
+
+static bool open_cpus(struct target *target, const char *list, struct error *error)
+{
+    struct cpus online;
+    char text[256];
+    if (!cpus_parse(&target->cpus, list))
+        return fail_usage(error, "'%s' is not a list of CPUs, such as 0-3,8", list);
+    target->has_cpus = true;
+    cpus_online(&online);
+    CPUS_EACH(cpu, &target->cpus) {
+        if (!cpus_has(&online, cpu)) {
+            cpus_format(&online, text, sizeof text);
+            error_set(error, false, ENODEV, "CPU %d of '%s' is not online", cpu, list);
+            return fail_fix(error, "the online CPUs are %s", text);
+        }
+    }
+    return true;
+}
+
+static bool open_kind(struct target *target, const struct target_request *request,
+                      struct error *error)
+{
+    /* As in perf, -a beside a narrower target is the narrower target. */
+    if (!!request->processes + !!request->threads + !!request->user + !!request->cgroups > 1)
+        return fail_usage(error, "give only one of -p, -t, -u and -G");
+    if (request->processes || request->threads) {
+        target->kind = request->threads ? TARGET_THREADS : TARGET_PROCESSES;
+        return open_tasks(target, request->threads ? request->threads : request->processes, error);
+    }
+    if (request->user) {
+        target->kind = TARGET_USER;
+        return open_user(target, request->user, error);
+    }
+    if (request->cgroups) {
+        target->kind = TARGET_CGROUPS;
+        return open_cgroups(target, request->cgroups, error);
+    }
+    target->kind = request->command && !request->all ? TARGET_COMMAND : TARGET_SYSTEM;
+    target->by_default = !request->command && !request->all && !request->cpus;
+    text_copy(target->label, sizeof target->label, "whole machine");
+    return true;
+}
+
+bool target_open(struct target *target, const struct target_request *request, struct error *error)
+{
+    *target = (struct target){.opened_ticks = procfs_now_ticks()};
+    if ((request->cpus && !open_cpus(target, request->cpus, error)) ||
+        !open_kind(target, request, error) ||
+        (request->command && !command_fork(&target->command, request->command, error)))
+        return false;
+    if (target->kind == TARGET_COMMAND) {
+        ARRAY_PUSH(target->roots, (struct target_root){.id = target->command.pid});
+        text_format(target->label, sizeof target->label, "%s (pid %d)",
+                    text_base_name(target->command.name), target->command.pid);
+    }
+    if (request->cpus)
+        text_append(target->label, sizeof target->label, " on CPU %s", request->cpus);
+    return true;
+}
+
+void target_close(struct target *target)
+{
+    command_end(&target->command, SIGTERM);
+    ARRAY_EACH(cgroup, target->cgroups)
+        close(*cgroup);
+    ARRAY_FREE(target->cgroups);
+    ARRAY_FREE(target->roots);
+}
+
+void target_become_own_processes(struct target *target)
+{
+    target->kind = TARGET_USER;
+    target->user = getuid();
+    text_copy(target->label, sizeof target->label, "your processes");
+}
+
+bool target_is_tree(const struct target *target)
+{
+    return target->kind == TARGET_PROCESSES || target->kind == TARGET_COMMAND;
+}
+
+bool target_covers_cpu(const struct target *target, int cpu)
+{
+    return !target->has_cpus || cpus_has(&target->cpus, cpu);
+}
+
+static bool root_is_running(const struct target *target, const struct target_root *root)
+{
+    struct task_status status;
+    if (target->kind == TARGET_COMMAND)
+        return !target->command.ended;
+    return procfs_status(root->id, &status) && status.start_ticks == root->start_ticks &&
+           is_running(target->kind, &status);
+}
+
+bool target_has_ended(struct target *target)
+{
+    if (target->command.pid && command_has_ended(&target->command))
+        return true;
+    ARRAY_EACH(root, target->roots) {
+        if (root_is_running(target, root))
+            return false;
+    }
+    return target->roots.count > 0;
+}
+
+static void add_process(struct id_list *processes, pid_t pid)
+{
+    if (pid > 0 && !id_list_has(processes, pid))
+        ARRAY_PUSH(processes->ids, pid);
+}
+
+/* Children that were started since the target was opened, and that no record has told of. */
+static void add_young_descendants(const struct target *target, const struct id_list *all,
+                                  struct id_list *processes)
+{
+    struct young {
+        pid_t pid, parent;
+    };
+    ARRAY(struct young) young = {0};
+    ARRAY_EACH(pid, all->ids) {
+        struct task_status status;
+        if (procfs_status(*pid, &status) && status.start_ticks > target->opened_ticks)
+            ARRAY_PUSH(young, (struct young){*pid, status.parent});
+    }
+    for (size_t i = 0; i < processes->ids.count; i++) {
+        ARRAY_EACH(child, young) {
+            if (child->parent == processes->ids.items[i])
+                add_process(processes, child->pid);
+        }
+    }
+    ARRAY_FREE(young);
+}
+
+void target_processes(const struct target *target, struct id_list *processes)
+{
+    CLEANUP(id_list_free) struct id_list all = {0};
+    ARRAY_EACH(root, target->roots) {
+        if (root_is_running(target, root))
+            add_process(processes, procfs_process_of(root->id));
+    }
+    if (target->kind == TARGET_USER || target_is_tree(target))
+        procfs_processes(&all);
+    if (target_is_tree(target)) {
+        add_young_descendants(target, &all, processes);
+        return;
+    }
+    ARRAY_EACH(pid, all.ids) {
+        if (procfs_user_of(*pid) == target->user)
+            add_process(processes, *pid);
+    }
+}

@@ -1,0 +1,21 @@
+/* Unwind rules by module and exact offset, failures too. A module's table is opened on a thread of
+ * its own and then handed over, so asking takes no lock and waits for no disk. One thread asks. */
+#pragma once
+
+#include "maps/task_history.h"
+#include "symbolize/dwarf/frames.h"
+
+struct rule_cache;
+
+struct rule_cache *rule_cache_create(const struct symbol_sources *sources,
+                                     const struct architecture *architecture);
+void rule_cache_destroy(struct rule_cache *rules);
+
+/* Valid until the next call. NULL while the module's table is being opened, unless `patient`.
+ * `pid` has the module mapped. */
+const struct rule *rule_cache_find(struct rule_cache *rules, struct frame frame, pid_t pid,
+                                   bool patient);
+/* Changes when the rules that were handed out are freed. */
+uint32_t rule_cache_epoch(const struct rule_cache *rules);
+/* Takes over the tables that have been opened. True if there were any. */
+bool rule_cache_collect(struct rule_cache *rules);

@@ -1,0 +1,215 @@
+#include "unwind/unwind.h"
+
+#include "base/index.h"
+#include "symbolize/dwarf/step.h"
+
+/* A frame takes up to two words, and the end one. */
+enum { ROOM_KEPT = 3, MOST_KERNEL_WORDS = UNWIND_MOST_WORDS / 2 };
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct sample_origin *origin;
+    enum unwind_haste haste;
+    struct thread_state state;
+    size_t count;
+    /* The kernel's own walk along the frame pointers, from after the IP. */
+    const uint64_t *returns;
+    size_t return_count;
+    uint64_t first_frame_pointer;
+    uint64_t interrupted_pc; /* where that walk starts; 0 if there is none */
+};
+
+static void add_word(struct walk *walk, uint64_t word)
+{
+    walk->unwinder->words[walk->count++] = word;
+}
+
+static void keep_kernel_part(struct walk *walk, const struct sample *sample)
+{
+    size_t user = 0;
+    while (user < sample->chain_length && sample->chain[user] != (uint64_t)PERF_CONTEXT_USER)
+        user++;
+    walk->count = MIN(user, MOST_KERNEL_WORDS);
+    array_copy(walk->unwinder->words, sample->chain, walk->count * sizeof *sample->chain);
+    if (user + 1 < sample->chain_length)
+        walk->interrupted_pc = sample->chain[user + 1];
+    if (user + 2 < sample->chain_length) {
+        walk->returns = sample->chain + user + 2;
+        walk->return_count = sample->chain_length - user - 2;
+    }
+}
+
+/* Where code keeps frame pointers, the kernel has followed them beyond our copy. */
+static uint64_t go_on_from_kernel_walk(struct walk *walk)
+{
+    uint64_t wanted = walk->state.registers[walk->unwinder->architecture->frame_pointer];
+    uint64_t record = walk->first_frame_pointer;
+    size_t index = 0;
+    while (index < walk->return_count && record != wanted &&
+           thread_state_read(&walk->state, record, &record))
+        index++;
+    if (record != wanted || index == walk->return_count)
+        return CHAIN_CUT;
+    for (; index < walk->return_count && walk->count + ROOM_KEPT < UNWIND_MOST_WORDS; index++)
+        add_word(walk, walk->returns[index]);
+    return CHAIN_UNPROVEN;
+}
+
+/* With -X perf, Python 3.12 calls each function through a stub that pushes one word and keeps no
+ * frame pointer. Its caller is the interpreter again. */
+static bool is_python_stub(const struct walk *walk, const struct module *module,
+                           const struct module *callee)
+{
+    const struct architecture *architecture = walk->unwinder->architecture;
+    const struct thread_state *state = &walk->state;
+    uint64_t top = state->registers[architecture->stack_pointer];
+    uint64_t pc;
+    struct frame caller;
+    return module->identity.kind == MODULE_JIT && !architecture->has_link_register && callee &&
+           strstr(callee->name, "python") && state->registers[architecture->frame_pointer] != top &&
+           thread_state_read(state, top + 8, &pc) &&
+           task_history_translate(walk->unwinder->history, walk->origin, PERF_RECORD_MISC_USER, pc,
+                                  &caller) &&
+           caller.module == callee;
+}
+
+static void forget_freed_rules(struct unwinder *unwinder)
+{
+    if (unwinder->recent_epoch != rule_cache_epoch(unwinder->rules))
+        memset(unwinder->recent, 0, UNWIND_RECENT_COUNT * sizeof *unwinder->recent);
+    unwinder->recent_epoch = rule_cache_epoch(unwinder->rules);
+}
+
+/* NULL for `*module` outside executable memory, and for the rule while it is being read. */
+static const struct rule *find_rule(const struct walk *walk, uint64_t address,
+                                    const struct module **module)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    uint32_t version = walk->origin->user_version;
+    struct recent_rule *recent =
+        &unwinder->recent[hash_mix(address, version) % UNWIND_RECENT_COUNT];
+    struct frame frame;
+    *module = recent->module;
+    if (recent->address == address && recent->version == version)
+        return &recent->rule;
+    bool mapped = task_history_translate(unwinder->history, walk->origin, PERF_RECORD_MISC_USER,
+                                         address, &frame);
+    *module = mapped ? frame.module : NULL;
+    const struct rule *rule = mapped ? rule_cache_find(unwinder->rules, frame, walk->origin->pid,
+                                                       walk->haste == UNWIND_PATIENT)
+                                     : NULL;
+    forget_freed_rules(unwinder);
+    if (rule)
+        *recent = (struct recent_rule){address, version, frame.module, *rule};
+    return rule;
+}
+
+/* Returns the mark that ends the chain, or 0 to give up. */
+static uint64_t walk_to_the_root(struct walk *walk)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    const struct architecture *architecture = unwinder->architecture;
+    struct thread_state *state = &walk->state;
+    const struct rule python_stub = {.kind = RULE_OFFSETS,
+                                     .cfa_register = architecture->stack_pointer,
+                                     .cfa_offset = 16,
+                                     .saved_count = 1,
+                                     .saved = {{architecture->return_address, -8}}};
+    const struct module *callee = NULL;
+    for (bool interrupted = true; walk->count + ROOM_KEPT < UNWIND_MOST_WORDS;) {
+        const struct module *module;
+        uint64_t pc = state->pc & architecture->code_mask;
+        uint64_t before = state->registers[architecture->stack_pointer];
+        const struct rule *rule = find_rule(walk, pc - !interrupted, &module);
+        if (!module)
+            return CHAIN_CUT;
+        if (is_python_stub(walk, module, callee))
+            rule = &python_stub;
+        callee = module;
+        /* A signal handler returns to the start of a trampoline that never called it. */
+        if (interrupted || (rule && rule->signal))
+            add_word(walk, PERF_CONTEXT_USER);
+        add_word(walk, pc);
+        if (!rule)
+            return walk->haste == UNWIND_AT_ONCE ? CHAIN_CUT : 0;
+        switch (step_to_caller(rule, architecture, interrupted, state)) {
+        case STEP_TAKEN:
+            break;
+        case STEP_AT_ROOT:
+            return CHAIN_WHOLE;
+        case STEP_AT_ZERO:
+            return CHAIN_UNPROVEN;
+        case STEP_BEYOND_COPY:
+            return go_on_from_kernel_walk(walk);
+        case STEP_FAILED:
+            return CHAIN_CUT;
+        }
+        if (!interrupted && !rule->signal && rule->kind != RULE_FRAME_POINTER &&
+            state->registers[architecture->stack_pointer] <= before)
+            return CHAIN_CUT;
+        interrupted = rule->signal;
+    }
+    return CHAIN_CUT;
+}
+
+/* With a precise address, the kernel puts it among the registers of the later interrupt, unless the
+ * CPU has saved the others too. Those then differ from what the kernel's own walk started with. */
+static bool may_have_later_registers(const struct walk *walk, const struct sample *sample)
+{
+    uint64_t first_return;
+    return sample->precise && walk->interrupted_pc && walk->interrupted_pc != walk->state.pc &&
+           !(walk->return_count &&
+             thread_state_read(&walk->state, walk->first_frame_pointer + 8, &first_return) &&
+             first_return != walk->returns[0]);
+}
+
+/* From the interrupt's address; but from the precise one if only that leads to the root. */
+static uint64_t walk_from_either(struct walk *walk)
+{
+    const struct walk precise = *walk;
+    struct walk later = *walk;
+    later.state.pc = walk->interrupted_pc;
+    *walk = later;
+    uint64_t end = walk_to_the_root(walk);
+    if (end != CHAIN_CUT)
+        return end;
+    *walk = precise;
+    end = walk_to_the_root(walk);
+    if (end != CHAIN_CUT)
+        return end;
+    *walk = later;
+    return walk_to_the_root(walk);
+}
+
+bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
+                   const struct sample_origin *origin, enum unwind_haste haste,
+                   struct sample *sample)
+{
+    struct walk walk = {.unwinder = unwinder, .origin = origin, .haste = haste};
+    if (!unwinder->architecture || !thread_state_load(&walk.state, unwinder->architecture,
+                                                      layout->user_registers, sample->registers))
+        return true;
+    if (!unwinder->rules) {
+        unwinder->rules = rule_cache_create(&unwinder->sources, unwinder->architecture);
+        unwinder->recent = memory_zeroed(UNWIND_RECENT_COUNT, sizeof *unwinder->recent);
+    }
+    forget_freed_rules(unwinder);
+    walk.state.stack = sample->stack;
+    walk.state.stack_size = sample->stack_size;
+    walk.first_frame_pointer = walk.state.registers[unwinder->architecture->frame_pointer];
+    keep_kernel_part(&walk, sample);
+    uint64_t end =
+        may_have_later_registers(&walk, sample) ? walk_from_either(&walk) : walk_to_the_root(&walk);
+    if (!end)
+        return false;
+    add_word(&walk, end);
+    sample->chain = unwinder->words;
+    sample->chain_length = walk.count;
+    return true;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    rule_cache_destroy(unwinder->rules);
+    free(unwinder->recent);
+}

@@ -1,0 +1,217 @@
+#include "symbolize/dwarf/frames.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <unistd.h>
+
+#include "symbolize/elf/golang.h"
+#include "symbolize/elf/object.h"
+#include "symbolize/elf/plt.h"
+
+/* How far the code at the entry point reaches, which often has no rule. */
+enum { ENTRY_BYTES = 64 };
+
+struct frame_table {
+    const struct architecture *architecture;
+    bool is_vdso;
+    Elf *elf, *debug_elf;
+    Dwarf *dwarf;
+    Dwarf_CFI *eh_frame, *debug_frame;
+    struct golang_table go;
+    struct symtab layout; /* only its segments */
+    uint64_t entry, signal_return;
+    ARRAY(struct segment) stubs;
+};
+
+static bool has_debug_frame(Elf *elf)
+{
+    GElf_Shdr header;
+    return elf && (elf_find_section(elf, ".debug_frame", &header) ||
+                   elf_find_section(elf, ".zdebug_frame", &header));
+}
+
+/* Opening DWARF reads all of it, so that is done only where there is a .debug_frame. */
+static void open_debug_frame(struct frame_table *table, const struct symbol_sources *sources,
+                             const struct module *module, pid_t pid)
+{
+    Elf *owner = table->elf;
+    struct debug_request request = {module, pid, elf_build_id(owner), NULL, 0};
+    request.link = dwelf_elf_gnu_debuglink(owner, &request.link_crc);
+    AUTO_CLOSE int file = has_debug_frame(owner) ? -1 : locate_debug_file(sources, &request);
+    if (file >= 0)
+        owner = table->debug_elf = elf_begin(file, ELF_C_READ, NULL);
+    if (has_debug_frame(owner) && (table->dwarf = dwarf_begin_elf(owner, DWARF_C_READ, NULL)))
+        table->debug_frame = dwarf_getcfi(table->dwarf);
+    elf_cntl(table->debug_elf, ELF_C_FDDONE);
+}
+
+static void find_stubs(struct frame_table *table)
+{
+    GElf_Shdr header;
+    for (const char *const *name = plt_sections; *name; name++)
+        if (elf_find_section(table->elf, *name, &header))
+            ARRAY_PUSH(table->stubs, (struct segment){0, header.sh_size, header.sh_addr});
+}
+
+static void find_signal_return(struct frame_table *table)
+{
+    static const uint32_t code[] = {0xd2801168, 0xd4000001}; /* mov x8, #139; svc #0 */
+    GElf_Shdr header;
+    const Elf_Data *text = elf_section_named(table->elf, ".text", &header);
+    const char *found = text ? memmem(text->d_buf, text->d_size, code, sizeof code) : NULL;
+    if (found)
+        table->signal_return = header.sh_addr + (uint64_t)(found - (const char *)text->d_buf);
+}
+
+struct frame_table *frame_table_open(const struct symbol_sources *sources,
+                                     const struct module *module, pid_t pid,
+                                     const struct architecture *architecture)
+{
+    struct error error;
+    GElf_Ehdr header;
+    AUTO_CLOSE int file = locate_module(sources, module, pid, &error);
+    elf_version(EV_CURRENT);
+    Elf *elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ, NULL);
+    if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != architecture->machine) {
+        elf_end(elf);
+        return NULL;
+    }
+    struct frame_table *table = memory_zeroed(1, sizeof *table);
+    *table = (struct frame_table){.architecture = architecture,
+                                  .elf = elf,
+                                  .entry = header.e_entry,
+                                  .is_vdso = module->identity.kind == MODULE_VDSO};
+    elf_read_segments(elf, &table->layout);
+    find_stubs(table);
+    if (table->is_vdso && architecture->has_link_register)
+        find_signal_return(table);
+    table->eh_frame = dwarf_getcfi_elf(elf);
+    if (!golang_open(&table->go, elf))
+        open_debug_frame(table, sources, module, pid);
+    elf_cntl(elf, ELF_C_FDDONE); /* all that rules need has been read */
+    return table;
+}
+
+void frame_table_close(struct frame_table *table)
+{
+    if (!table)
+        return;
+    if (table->eh_frame)
+        dwarf_cfi_end(table->eh_frame);
+    dwarf_end(table->dwarf);
+    elf_end(table->debug_elf);
+    elf_end(table->elf);
+    symtab_free(&table->layout);
+    ARRAY_FREE(table->stubs);
+    free(table);
+}
+
+/* False if the register's rule is more than "unchanged" or "saved near the CFA". */
+static bool reduce_register(Dwarf_Frame *frame, unsigned number, struct rule *rule)
+{
+    Dwarf_Op room[3];
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_frame_register(frame, (int)number, room, &operations, &count) != 0 || !count)
+        return true;
+    int64_t offset = count == 2 ? (int64_t)operations[1].number : 0;
+    if (operations[0].atom != DW_OP_call_frame_cfa || count > 2 ||
+        (count == 2 && operations[1].atom != DW_OP_plus_uconst) || offset != (int16_t)offset ||
+        rule->saved_count == RULE_MOST_SAVED)
+        return false;
+    rule->saved[rule->saved_count].number = (uint8_t)number;
+    rule->saved[rule->saved_count++].offset = (int16_t)offset;
+    return true;
+}
+
+static bool has_no_caller(Dwarf_Frame *frame, const struct architecture *architecture)
+{
+    Dwarf_Op room[3];
+    Dwarf_Op *operations;
+    size_t count;
+    return dwarf_frame_register(frame, architecture->return_address, room, &operations, &count) ==
+               0 &&
+           !count && operations;
+}
+
+/* Takes the frame. */
+static void reduce(Dwarf_Frame *frame, const struct architecture *architecture, struct rule *rule)
+{
+    Dwarf_Op *cfa;
+    size_t count = 0;
+    dwarf_frame_info(frame, NULL, NULL, &rule->signal);
+    bool simple = dwarf_frame_cfa(frame, &cfa, &count) == 0 && count == 1 &&
+                  cfa->atom == DW_OP_bregx && cfa->number < REGISTER_COUNT &&
+                  (int64_t)cfa->number2 == (int32_t)cfa->number2;
+    if (simple) {
+        rule->cfa_register = (uint8_t)cfa->number;
+        rule->cfa_offset = (int32_t)cfa->number2;
+    }
+    unsigned last = MAX(architecture->return_address, architecture->stack_pointer);
+    for (unsigned number = 0; simple && number <= last; number++)
+        simple = number == architecture->stack_pointer || reduce_register(frame, number, rule);
+    rule->kind = has_no_caller(frame, architecture) ? RULE_ROOT
+                 : simple                           ? RULE_OFFSETS
+                                                    : RULE_EXPRESSIONS;
+    if (rule->kind == RULE_EXPRESSIONS)
+        rule->expressions = frame;
+    else
+        free(frame);
+}
+
+/* Of code that has not touched the stack since it was called. */
+static struct rule frameless_rule(const struct architecture *architecture)
+{
+    struct rule rule = {.kind = RULE_OFFSETS, .cfa_register = architecture->stack_pointer};
+    if (!architecture->has_link_register) {
+        rule.cfa_offset = 8;
+        rule.saved[rule.saved_count].number = architecture->return_address;
+        rule.saved[rule.saved_count++].offset = -8;
+    }
+    return rule;
+}
+
+static struct rule rule_without_cfi(const struct frame_table *table, uint64_t address)
+{
+    uint64_t frame_size;
+    ARRAY_EACH(stubs, table->stubs) {
+        if (address - stubs->address < stubs->size)
+            return frameless_rule(table->architecture);
+    }
+    switch (golang_frame_at(&table->go, address, &frame_size)) {
+    case GOLANG_ROOT:
+        return (struct rule){.kind = RULE_ROOT};
+    case GOLANG_CALLED:
+        return frame_size ? (struct rule){.kind = RULE_FRAME_POINTER}
+                          : frameless_rule(table->architecture);
+    case GOLANG_NONE:
+        break;
+    }
+    if (table->is_vdso)
+        return (struct rule){.kind = RULE_GUESS_LEAF};
+    bool starts = table->entry && address - table->entry < ENTRY_BYTES;
+    return (struct rule){.kind = starts ? RULE_ROOT : RULE_GUESS};
+}
+
+void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *rule)
+{
+    *rule = (struct rule){.kind = RULE_GUESS};
+    if (!table)
+        return;
+    uint64_t address = symtab_address(&table->layout, offset);
+    Dwarf_Frame *frame;
+    /* A return address is looked up one byte early. */
+    if (table->signal_return && address + 1 - table->signal_return <= 8)
+        *rule = (struct rule){.kind = RULE_ARM_SIGNAL, .signal = true};
+    else if ((table->eh_frame && dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0) ||
+             (table->debug_frame && dwarf_cfi_addrframe(table->debug_frame, address, &frame) == 0))
+        reduce(frame, table->architecture, rule);
+    else
+        *rule = rule_without_cfi(table, address);
+}
+
+void rule_free(struct rule *rule)
+{
+    if (rule->kind == RULE_EXPRESSIONS)
+        free(rule->expressions);
+}

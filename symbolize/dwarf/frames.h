@@ -1,0 +1,45 @@
+/* The call frame information of one module, reduced to small rules.
+ * One thread opens a table, and may then hand it to another. */
+#pragma once
+
+#include "symbolize/dwarf/registers.h"
+#include "symbolize/files/locate.h"
+
+enum rule_kind {
+    RULE_GUESS,         /* nothing is known: try the frame pointer */
+    RULE_GUESS_LEAF,    /* the same, in code that may have left its return address in a register */
+    RULE_FRAME_POINTER, /* code that always keeps one, and ends the chain with zero */
+    RULE_OFFSETS,
+    RULE_EXPRESSIONS,
+    RULE_ARM_SIGNAL, /* the kernel's trampoline, which it gives no rule */
+    RULE_ROOT,
+};
+
+enum { RULE_MOST_SAVED = 12 };
+
+struct rule {
+    uint8_t kind;
+    bool signal; /* the caller was interrupted, and made no call */
+    uint8_t cfa_register, saved_count;
+    int32_t cfa_offset;
+    union {
+        struct {
+            uint8_t number;
+            int16_t offset; /* from the CFA */
+        } saved[RULE_MOST_SAVED];
+        void *expressions; /* libdw's frame */
+    };
+};
+
+struct frame_table;
+
+/* Slow. NULL if the module has no file of that architecture. */
+struct frame_table *frame_table_open(const struct symbol_sources *sources,
+                                     const struct module *module, pid_t pid,
+                                     const struct architecture *architecture);
+void frame_table_close(struct frame_table *table);
+
+/* For exactly this offset in the file. The table may be NULL. The rule lasts until rule_free(),
+ * which comes before the table is closed. */
+void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *rule);
+void rule_free(struct rule *rule);

@@ -1,0 +1,223 @@
+#include "symbolize/elf/object.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "symbolize/elf/extents.h"
+#include "symbolize/elf/golang.h"
+#include "symbolize/elf/plt.h"
+
+struct opening {
+    struct object *object;
+    int file;
+};
+
+static int give_elf(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                    char **file_name, Elf **elf)
+{
+    (void)module, (void)name, (void)base, (void)file_name;
+    struct opening *opening = *user_data;
+    *elf = opening->object->elf;
+    return opening->file;
+}
+
+static int give_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                           const char *file_name, const char *link, GElf_Word link_crc,
+                           char **debug_file_name)
+{
+    (void)name, (void)base, (void)file_name, (void)debug_file_name;
+    struct object *object = *user_data;
+    Dwarf_Addr debug_bias;
+    dwfl_module_info(module, NULL, NULL, NULL, &debug_bias, NULL, NULL, NULL);
+    /* Once the DWARF is loaded, the call is for its dwz supplement, which libdw finds itself. */
+    if (debug_bias != (Dwarf_Addr)-1)
+        return -1;
+    struct debug_request request = object->debug;
+    request.link = link;
+    request.link_crc = link_crc;
+    return locate_debug_file(&object->sources, &request);
+}
+
+static const Dwfl_Callbacks callbacks = {.find_elf = give_elf,
+                                         .find_debuginfo = give_debug_file,
+                                         .section_address = dwfl_offline_section_address};
+
+static bool address_range(Elf *elf, GElf_Addr *low, GElf_Addr *high)
+{
+    size_t count = 0;
+    GElf_Phdr header;
+    *low = UINT64_MAX;
+    *high = 0;
+    elf_getphdrnum(elf, &count);
+    for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++) {
+        if (header.p_type == PT_LOAD) {
+            *low = MIN(*low, header.p_vaddr & -MAX(header.p_align, 1));
+            *high = MAX(*high, header.p_vaddr + header.p_memsz);
+        }
+    }
+    return *low < *high;
+}
+
+/* False leaves the file and its Elf with the caller. */
+static bool hand_to_libdwfl(struct object *object, int file)
+{
+    GElf_Addr low;
+    GElf_Addr high;
+    if (!object->elf || !address_range(object->elf, &low, &high) ||
+        !(object->session = dwfl_begin(&callbacks)))
+        return false;
+    object->module = dwfl_report_module(object->session, "", low, high);
+    dwfl_report_end(object->session, NULL, NULL);
+    if (!object->module)
+        return false;
+    void **user_data;
+    struct opening opening = {object, file};
+    dwfl_module_info(object->module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
+    *user_data = &opening;
+    object->elf = dwfl_module_getelf(object->module, &object->bias);
+    *user_data = object;
+    return true;
+}
+
+struct object *object_open(int file, const struct symbol_sources *sources,
+                           const struct module *module, pid_t pid, struct error *error)
+{
+    struct object *object = memory_zeroed(1, sizeof *object);
+    elf_version(EV_CURRENT);
+    /* Read, not mapped: whoever owns the file could cut it short and end us with SIGBUS. */
+    object->elf = elf_begin(file, ELF_C_READ, NULL);
+    object->sources = *sources;
+    object->debug = (struct debug_request){module, pid, elf_build_id(object->elf), NULL, 0};
+    if (!hand_to_libdwfl(object, file)) {
+        elf_end(object->elf);
+        close(file);
+        object->elf = NULL;
+    }
+    if (object->elf)
+        return object;
+    error_set(error, false, 0, "%s is not a valid ELF program or library", module->path);
+    object_close(object);
+    return NULL;
+}
+
+void object_close(struct object *object)
+{
+    if (object)
+        dwfl_end(object->session);
+    free(object);
+}
+
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *found =
+            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (found && text_equal(found, name) && header->sh_type != SHT_NOBITS)
+            return section;
+    }
+    return NULL;
+}
+
+Elf_Data *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    Elf_Data *data = elf_getdata(elf_find_section(elf, name, header), NULL);
+    return data && data->d_buf ? data : NULL;
+}
+
+void elf_read_segments(Elf *elf, struct symtab *table)
+{
+    size_t count = 0;
+    GElf_Phdr header;
+    elf_getphdrnum(elf, &count);
+    for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++)
+        if (header.p_type == PT_LOAD && (header.p_flags & PF_X))
+            ARRAY_PUSH(table->segments,
+                       (struct segment){header.p_offset, header.p_filesz, header.p_vaddr});
+}
+
+/* The bytes from a symbol to the end of its section, if that holds code; else 0. */
+static uint64_t room_in_code(Elf *elf, GElf_Word index, const GElf_Sym *symbol)
+{
+    GElf_Shdr section;
+    if (!gelf_getshdr(elf_getscn(elf, index), &section) || !(section.sh_flags & SHF_EXECINSTR) ||
+        symbol->st_value - section.sh_addr >= section.sh_size)
+        return 0;
+    return section.sh_addr + section.sh_size - symbol->st_value;
+}
+
+static enum symbol_rank rank_of(const GElf_Sym *symbol)
+{
+    if (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && !symbol->st_size)
+        return RANK_LABEL;
+    int binding = GELF_ST_BIND(symbol->st_info);
+    return binding == STB_LOCAL ? RANK_LOCAL : binding == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
+}
+
+/* Returns how many of the functions are local, which a stripped file has none of. */
+static size_t read_functions(const struct object *object, struct symtab *table)
+{
+    GElf_Ehdr header;
+    bool thumb = gelf_getehdr(object->elf, &header) && header.e_machine == EM_ARM;
+    size_t locals = 0;
+    int count = dwfl_module_getsymtab(object->module);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym found;
+        GElf_Addr address;
+        GElf_Word section;
+        Elf *owner;
+        const char *name =
+            dwfl_module_getsym_info(object->module, i, &found, &address, &section, &owner, NULL);
+        /* "$x" and its like mark Arm code and data; they name nothing. */
+        if (!name || !*name || *name == '$' || section == SHN_UNDEF)
+            continue;
+        int type = GELF_ST_TYPE(found.st_info);
+        if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
+            continue;
+        uint64_t size = found.st_size && type != STT_NOTYPE ? found.st_size
+                                                            : room_in_code(owner, section, &found);
+        if (!size)
+            continue;
+        struct symbol symbol = {.start = (address - object->bias) & ~(uint64_t)thumb,
+                                .size =
+                                    (uint32_t)MIN(found.st_size ? found.st_size : size, UINT32_MAX),
+                                .rank = rank_of(&found) & 7,
+                                .open_ended = !found.st_size};
+        symtab_add(table, symbol, name, strcspn(name, "@\t"));
+        locals += symbol.rank == RANK_LOCAL;
+    }
+    return locals;
+}
+
+static void explain_stripped(const struct object *object, struct symtab *table)
+{
+    struct build_id_text hex = build_id_text(&object->debug.build_id);
+    const char *name = object->debug.module->name;
+    if (hex.text[0])
+        text_format(table->problem, sizeof table->problem,
+                    "%s is stripped: its names are in /usr/lib/debug/.build-id/%.2s/%s.debug, "
+                    "which is not installed",
+                    name, hex.text, hex.text + 2);
+    else
+        text_format(table->problem, sizeof table->problem,
+                    "%s is stripped, and has no build id to find a debug file by", name);
+}
+
+void object_read_symbols(struct object *object, struct symtab *table)
+{
+    struct golang_table go = {0};
+    elf_read_segments(object->elf, table);
+    table->build_id = object->debug.build_id;
+    bool stripped = !read_functions(object, table);
+    if (stripped && golang_open(&go, object->elf))
+        golang_read_symbols(&go, table);
+    else if (stripped && object->debug.module->identity.kind == MODULE_FILE)
+        explain_stripped(object, table);
+    extents_read(object->elf, table);
+    symtab_finish(table);
+    /* Stubs that lead to a function of this file are named from the finished table. */
+    plt_read(object->elf, table);
+    symtab_finish(table);
+}

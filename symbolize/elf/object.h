@@ -1,0 +1,30 @@
+/* An ELF file and its debug file, opened through libdwfl. One thread at a time. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include "symbolize/files/locate.h"
+#include "symbolize/symtab.h"
+
+struct object {
+    Dwfl *session;
+    Dwfl_Module *module;
+    Elf *elf;
+    GElf_Addr bias; /* libdwfl's addresses less the linker's */
+    struct symbol_sources sources;
+    struct debug_request debug;
+};
+
+/* Takes the descriptor. NULL if it is no ELF file. */
+struct object *object_open(int file, const struct symbol_sources *sources,
+                           const struct module *module, pid_t pid, struct error *error);
+void object_close(struct object *object);
+
+/* Functions, PLT stubs, and the extents of functions that have lost their names. */
+void object_read_symbols(struct object *object, struct symtab *table);
+
+/* The section of that name, if it has contents in the file; or NULL. */
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
+Elf_Data *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
+/* Those that hold code. */
+void elf_read_segments(Elf *elf, struct symtab *table);

@@ -1,0 +1,368 @@
+/* A function's source or machine code, with each event's share of its samples on every line. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "query/annotation.h"
+#include "ui/views/views.h"
+#include "ui/widgets/function_cells.h"
+
+enum { SHARE_WIDTH = 7, LEAST_TEXT_WIDTH = 44, TAB_WIDTH = 8, SIDEWAYS_STEP = 16 };
+
+/* Of the disassembly: an instruction, or the source line that the next ones come from. */
+struct code_row {
+    size_t instruction;
+    bool heading;
+    struct source_line line; /* number 0 if unknown */
+};
+
+struct annotate {
+    struct annotation annotation;
+    struct zoom zoom;
+    ARRAY(struct code_row) code_rows;
+    bool wants_code;
+    bool moved; /* until then, the cursor follows the hottest row */
+
+    size_t ranked, sideways;
+    struct scroller scroller;
+};
+
+static bool shows_code(const struct annotate *view)
+{
+    return view->code_rows.count && (view->wants_code || !view->annotation.lines.count);
+}
+
+static size_t row_count(const struct annotate *view)
+{
+    return shows_code(view) ? view->code_rows.count : view->annotation.lines.count;
+}
+
+/* NULL for a heading. */
+static const struct annotated *sums_at(const struct annotate *view, size_t row)
+{
+    if (!shows_code(view))
+        return &view->annotation.lines.items[row];
+    const struct code_row *code = &view->code_rows.items[row];
+    return code->heading ? NULL : &view->annotation.instructions.items[code->instruction];
+}
+
+static uint64_t heat_of(const struct annotate *view, size_t row)
+{
+    const struct annotated *sums = sums_at(view, row);
+    return sums ? sums->amounts[view->ranked].period : 0;
+}
+
+static bool is_hotter(const struct annotate *view, size_t row, size_t other)
+{
+    return heat_of(view, row) != heat_of(view, other) ? heat_of(view, row) > heat_of(view, other)
+                                                      : row < other;
+}
+
+/* The hottest row below `bound` in the order of heat, or of all for SIZE_MAX. SIZE_MAX if none. */
+static size_t hottest_after(const struct annotate *view, size_t bound)
+{
+    size_t found = SIZE_MAX;
+    for (size_t row = 0; row < row_count(view); row++)
+        if (heat_of(view, row) && (bound == SIZE_MAX || is_hotter(view, bound, row)) &&
+            (found == SIZE_MAX || is_hotter(view, row, found)))
+            found = row;
+    return found;
+}
+
+static size_t coldest_before(const struct annotate *view, size_t bound)
+{
+    size_t found = SIZE_MAX;
+    for (size_t row = 0; row < row_count(view); row++)
+        if (heat_of(view, row) && is_hotter(view, row, bound) &&
+            (found == SIZE_MAX || is_hotter(view, found, row)))
+            found = row;
+    return found;
+}
+
+static void jump_to(struct annotate *view, size_t row)
+{
+    if (row == SIZE_MAX)
+        return;
+    view->scroller.centres |= row < view->scroller.first + 2 ||
+                              row + 2 >= view->scroller.first + (size_t)view->scroller.area.height;
+    view->scroller.cursor = row;
+}
+
+static void list_code_rows(struct annotate *view, struct profile *profile)
+{
+    struct source_line last = {0};
+    view->code_rows.count = 0;
+    for (size_t i = 0; i < view->annotation.instructions.count; i++) {
+        const struct source_line *line = annotation_line_of(&view->annotation, profile, i);
+        struct code_row row = {i, true, line ? *line : (struct source_line){{0, 0}}};
+        if (row.line.key.number && memcmp(&row.line, &last, sizeof last) != 0)
+            ARRAY_PUSH(view->code_rows, row);
+        row.heading = false;
+        ARRAY_PUSH(view->code_rows, row);
+        last = row.line;
+    }
+}
+
+static void refresh_annotate(void *state, struct app *app)
+{
+    struct annotate *view = state;
+    struct query query = app->query;
+    query.selection.zoom = view->zoom;
+    annotation_update(&view->annotation, &app->session->profile, &query);
+    list_code_rows(view, &app->session->profile);
+    view->moved &= view->ranked == query.ranked;
+    view->ranked = query.ranked;
+    size_t hottest = hottest_after(view, SIZE_MAX);
+    if (!view->moved)
+        jump_to(view, hottest != SIZE_MAX || shows_code(view)
+                          ? hottest
+                          : view->annotation.first_line - (size_t)1);
+}
+
+static void draw_source_text(const struct annotate *view, struct pen *pen, enum style style,
+                             const char *line)
+{
+    char text[1024];
+    size_t length = 0;
+    for (; *line && length + TAB_WIDTH < sizeof text; line++) {
+        do
+            text[length++] = *line == '\t' ? ' ' : *line;
+        while (*line == '\t' && length % TAB_WIDTH);
+    }
+    text[length] = '\0';
+    size_t start = MIN(view->sideways, length);
+    while ((text[start] & 0xc0) == 0x80)
+        start++;
+    pen_text(pen, style, text + start);
+}
+
+static void draw_code_row(const struct annotate *view, const struct names *names,
+                          const struct code_row *row, struct pen *pen, enum style style)
+{
+    const struct annotation *annotation = &view->annotation;
+    const struct instruction *instruction = &annotation->code.instructions.items[row->instruction];
+    if (!row->heading) {
+        pen_format(pen, STYLE_FAINT, "%6" PRIx64 "  ", instruction->address);
+        draw_source_text(view, pen, style, instruction->text);
+        if (instruction->target)
+            pen_format(pen, STYLE_ACCENT, " %s",
+                       instruction->target > instruction->address ? pen->theme->glyphs->down
+                                                                  : pen->theme->glyphs->up);
+        return;
+    }
+    size_t index = row->line.key.number - 1;
+    pen_format(pen, STYLE_ACCENT, "%s:%u ",
+               text_base_name(pool_string(&names->strings, row->line.key.file)),
+               row->line.key.number);
+    if (row->line.key.file + 1 == annotation->file && index < annotation->source.lines.count) {
+        const char *text = annotation->source.lines.items[index];
+        draw_source_text(view, pen, STYLE_FAINT, text + strspn(text, " \t"));
+    }
+}
+
+/* The ranked event's comes first. */
+static size_t column_at(const struct query *query, size_t place)
+{
+    return !place ? query->ranked : place - (place <= query->ranked);
+}
+
+static void draw_row(const struct annotate *view, struct app *app, size_t columns, size_t row)
+{
+    struct names *names = &app->session->profile.names;
+    const struct annotated *sums = sums_at(view, row);
+    struct pen pen = scroller_pen(&view->scroller, &app->theme, row);
+    double percent =
+        percent_of(heat_of(view, row), view->annotation.whole.amounts[view->ranked].period);
+    enum style style = percent >= 5 ? STYLE_STRONG : STYLE_PLAIN;
+    for (size_t place = 0; place < columns; place++) {
+        size_t column = column_at(&app->query, place);
+        if (sums && sums->amounts[column].period)
+            draw_percent(&pen, SHARE_WIDTH, sums->amounts[column].period,
+                         view->annotation.whole.amounts[column].period, !place);
+        else
+            pen.x += SHARE_WIDTH + 1;
+    }
+    if (shows_code(view)) {
+        draw_code_row(view, names, &view->code_rows.items[row], &pen, style);
+        return;
+    }
+    pen_format(&pen, STYLE_FAINT, "%5zu ", row + 1);
+    draw_source_text(view, &pen, style, view->annotation.source.lines.items[row]);
+    if (sums && sums->inlined && pen.x + 8 < pen.end)
+        pen_format(&pen, STYLE_ACCENT, "  %s %s", pen.theme->glyphs->inside,
+                   names_symbol(names, sums->inlined - 1));
+}
+
+static void draw_titles(const struct annotate *view, struct app *app, size_t columns,
+                        struct pen pen)
+{
+    struct profile *profile = &app->session->profile;
+    pen_fill(&pen, STYLE_HEADING, pen.end);
+    pen.x = 1;
+    for (size_t place = 0; place < columns; place++) {
+        size_t column = column_at(&app->query, place);
+        char name[EVENT_NAME_SIZE];
+        int x = pen.x;
+        short_event_name(profile->events.items[app->query.events[column]].name, SHARE_WIDTH, name,
+                         sizeof name);
+        pen_cell(&pen, STYLE_HEADING, SHARE_WIDTH, ALIGN_RIGHT, name);
+        app_add_button(app, &pen, x, ACTION_CHOOSE_EVENT, (wchar_t)('1' + column));
+    }
+    pen_format(&pen, STYLE_HEADING, " %s, in %s",
+               names_symbol(&profile->names, view->annotation.function),
+               shows_code(view) || !view->annotation.lines.count
+                   ? names_object(&profile->names, view->annotation.function)
+                   : view->annotation.source.path);
+}
+
+static struct area draw_problem(const struct app *app, const struct error *problem,
+                                struct area area)
+{
+    char text[sizeof *problem];
+    struct pen pen = pen_at(&app->theme, area.top, area.width);
+    text_format(text, sizeof text, "%s%s%s", problem->cause, problem->fix[0] ? ": " : "",
+                problem->fix);
+    pen.x = 1;
+    int taken = pen_wrap(pen, STYLE_WARM, MIN(area.height / 4, 3), text);
+    return (struct area){area.top + taken, area.height - taken, area.width};
+}
+
+static void draw_annotate(void *state, struct app *app, struct area area)
+{
+    static const struct error newer = {
+        .cause = "the source is newer than the program, so the lines may have moved"};
+    static const struct error loading = {.cause = "Reading the line numbers..."};
+    struct annotate *view = state;
+    const struct annotation *annotation = &view->annotation;
+    size_t columns = MIN((size_t)MAX((area.width - LEAST_TEXT_WIDTH) / (SHARE_WIDTH + 1), 1),
+                         app->query.event_count);
+    if (!annotation->lines.count)
+        area = draw_problem(app, annotation->is_loading ? &loading : &annotation->source_problem,
+                            area);
+    if (!view->code_rows.count && (view->wants_code || !annotation->lines.count))
+        area = draw_problem(app, &annotation->code_problem, area);
+    if (annotation_source_is_newer(annotation))
+        area = draw_problem(app, &newer, area);
+    if (area.height > 1) {
+        draw_titles(view, app, columns, pen_at(&app->theme, area.top++, area.width));
+        area.height--;
+    }
+    if (annotation->is_loading && !annotation->file)
+        return; /* or the disassembly would flash by */
+
+    size_t end = scroller_fit(&view->scroller, area, row_count(view));
+    for (size_t row = view->scroller.first; row < end; row++)
+        draw_row(view, app, columns, row);
+}
+
+static void draw_status(void *state, struct app *app, struct pen *pen)
+{
+    const struct annotate *view = state;
+    struct amount whole = view->annotation.whole.amounts[view->ranked];
+    double lineless = percent_of(view->annotation.lineless_period, whole.period);
+    pen_format(pen, STYLE_FAINT, " shares of this function's %s samples of %s",
+               text_grouped(whole.samples).text,
+               app->session->profile.events.items[app->ranked_event].name);
+    if (app->session->profile.events.items[app->ranked_event].skids && view->code_rows.count &&
+        !app->session->profile.names.functions.items[view->annotation.function].inlined)
+        pen_text(pen, STYLE_FAINT, ", skid corrected");
+    if (!shows_code(view) && view->annotation.lines.count && !view->annotation.is_loading &&
+        lineless >= 1)
+        pen_format(pen, STYLE_WARM, "; %.0f%% have no line in this file", lineless);
+}
+
+/* To the hottest instruction of the line, or the line of the instruction. */
+static void toggle_code(struct annotate *view)
+{
+    bool was_code = shows_code(view);
+    size_t cursor = view->scroller.cursor;
+    size_t row = SIZE_MAX;
+    view->wants_code = !view->wants_code;
+    if (was_code == shows_code(view))
+        return;
+    for (size_t i = 0; view->moved && i < view->code_rows.count; i++) {
+        const struct source_line *line = &view->code_rows.items[i].line;
+        if (line->key.file + 1 != view->annotation.file || !line->key.number)
+            continue;
+        if (was_code && i == cursor)
+            row = line->key.number - 1;
+        else if (!was_code && line->key.number == cursor + 1 &&
+                 (row == SIZE_MAX || is_hotter(view, i, row)))
+            row = i;
+    }
+    view->scroller.cursor = view->sideways = 0;
+    jump_to(view, row == SIZE_MAX ? hottest_after(view, SIZE_MAX) : row);
+    view->scroller.centres = true;
+}
+
+/* Along a jump, or into the function that was inlined at a line. */
+static void follow(struct annotate *view, struct app *app)
+{
+    const struct instruction *instructions = view->annotation.code.instructions.items;
+    size_t cursor = view->scroller.cursor;
+    if (cursor >= row_count(view))
+        return;
+    if (shows_code(view)) {
+        uint64_t target = instructions[view->code_rows.items[cursor].instruction].target;
+        for (size_t row = 0; target && row < view->code_rows.count; row++)
+            if (instructions[view->code_rows.items[row].instruction].address == target)
+                jump_to(view, row);
+    } else if (view->annotation.lines.items[cursor].inlined) {
+        annotate_open(app, view->annotation.lines.items[cursor].inlined - 1, view->zoom);
+    } else {
+        toggle_code(view);
+    }
+}
+
+static bool take_key(void *state, struct app *app, const struct key *key)
+{
+    struct annotate *view = state;
+    size_t cursor = view->scroller.cursor;
+    if (key->action == ACTION_ANNOTATE) {
+        toggle_code(view);
+        return true;
+    }
+    if (key->action == ACTION_NEXT_HOT && row_count(view)) {
+        size_t next = hottest_after(view, MIN(cursor, row_count(view) - 1));
+        jump_to(view, next == SIZE_MAX ? hottest_after(view, SIZE_MAX) : next);
+    } else if (key->action == ACTION_PREVIOUS_HOT && row_count(view)) {
+        jump_to(view, coldest_before(view, MIN(cursor, row_count(view) - 1)));
+    } else if (key->action == ACTION_ENTER) {
+        follow(view, app);
+    } else if (key->action == ACTION_SORT_NEXT) {
+        view->sideways += SIDEWAYS_STEP;
+    } else if (key->action == ACTION_SORT_PREVIOUS) {
+        view->sideways -= MIN(view->sideways, SIDEWAYS_STEP);
+    } else if (!scroller_key(&view->scroller, key, row_count(view))) {
+        return app_act_on_function(app, key, view->annotation.function, view->zoom);
+    }
+    view->moved = true;
+    return true;
+}
+
+static void destroy_annotate(void *state)
+{
+    struct annotate *view = state;
+    annotation_free(&view->annotation);
+    ARRAY_FREE(view->code_rows);
+    free(view);
+}
+
+void annotate_open(struct app *app, uint32_t function, struct zoom zoom)
+{
+    static const struct hint hints[] = {{"a", "source or code", ACTION_ANNOTATE},
+                                        {"n", "next hot line", ACTION_NEXT_HOT},
+                                        {"1-9", "event", ACTION_NEXT_EVENT},
+                                        {"\n", "follow", ACTION_ENTER},
+                                        {"w", "window", ACTION_WINDOW},
+                                        {"f", "freeze", ACTION_FREEZE},
+                                        {"Esc", "back", ACTION_BACK},
+                                        {"?", "help", ACTION_HELP},
+                                        {"q", "quit", ACTION_QUIT},
+                                        {NULL, NULL, ACTION_NONE}};
+    static const struct view_type type = {refresh_annotate, draw_annotate, draw_status, take_key,
+                                          destroy_annotate, hints,         NULL};
+    struct annotate *view = memory_zeroed(1, sizeof *view);
+    view->annotation.function = function;
+    view->zoom = zoom;
+    app_push(app, &type, view);
+}

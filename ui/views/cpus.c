@@ -1,0 +1,140 @@
+/* The CPUs view: counters for each CPU, core or socket, with a map of them when they are many. */
+#include "ui/views/dashboard.h"
+#include "ui/views/dashboard_table.h"
+#include "ui/views/views.h"
+#include "ui/widgets/chart.h"
+
+enum { MAP_MARGIN = 7, MAP_GROUP = 8, LOWEST_CHART = 4 };
+
+static void draw_map_cell(const struct dashboard *view, const struct count_row *row, double highest,
+                          struct pen *pen)
+{
+    const struct bound_figure *figure = &view->figures.list[MAX(view->choices->sorted, 0)];
+    double value = figure_of_row(figure, &view->count_table, row);
+    int level = value > 0 ? 1 + (int)(fmin(value / highest, 1) * 6 + 0.5) : 0;
+    enum style style = figure_style(figure, value);
+    if (row == dashboard_row(view))
+        style = STYLE_CURSOR;
+    pen_text(pen, style == STYLE_PLAIN ? STYLE_COOL : style,
+             level ? pen->theme->glyphs->levels[level] : pen->theme->glyphs->zero);
+}
+
+/* A cell for each row, in the order of the CPUs. Returns the lines taken. */
+static int draw_map(const struct dashboard *view, struct area area)
+{
+    const struct count_table *count_table = &view->count_table;
+    const struct bound_figure *figure = &view->figures.list[MAX(view->choices->sorted, 0)];
+    size_t across = MAP_GROUP;
+    double highest = view->choices->sorted > 0 ? 0 : 100;
+    while (MAP_MARGIN + (int)(2 * across + 2 * across / MAP_GROUP) <= area.width)
+        across *= 2;
+    int lines = (int)((count_table->all.count + across - 1) / across);
+    if (2 * lines > area.height)
+        return 0;
+    ARRAY_EACH(row, count_table->all)
+        highest = fmax(highest, figure_of_row(figure, count_table, row));
+    for (int line = 0; line < lines; line++) {
+        struct pen pen = pen_at(&view->app->theme, area.top + line, area.width);
+        size_t first = (size_t)line * across;
+        pen_cell(&pen, STYLE_FAINT, MAP_MARGIN - 1, ALIGN_RIGHT,
+                 row_place_text(count_table, &count_table->all.items[first]).text);
+        for (size_t i = first; i < MIN(first + across, count_table->all.count); i++) {
+            pen.x += i % MAP_GROUP == 0;
+            draw_map_cell(view, &count_table->all.items[i], highest, &pen);
+        }
+    }
+    return lines;
+}
+
+/* Of the row under the cursor: the sorted figure, and as many others as there is room for. */
+static void draw_charts(const struct dashboard *view, struct area area)
+{
+    static const char *const kinds[] = {"cpu", "core", "socket"};
+    const struct count_table *count_table = &view->count_table;
+    char subject[96];
+    if (!dashboard_row(view))
+        return;
+    text_format(subject, sizeof subject, ", %s %s", kinds[count_table->query.layout - LAYOUT_CPUS],
+                row_place_text(count_table, dashboard_row(view)).text);
+    charts_draw(&view->app->theme, area, &view->figures, (size_t)MAX(view->choices->sorted, 0),
+                count_table, view->scroller.cursor, subject);
+}
+
+static void draw_cpus(void *state, struct app *app, struct area area)
+{
+    struct dashboard *view = state;
+    const struct count_table *count_table = &view->count_table;
+    double percent = figure_of_row(&view->figures.list[0], count_table, &count_table->total);
+    const char *dot = app->theme.glyphs->dot;
+    char summary[128];
+    text_format(summary, sizeof summary, "%d CPU%s", count_table->total.members,
+                count_table->total.members == 1 ? "" : "s");
+    if (!isnan(percent))
+        text_append(summary, sizeof summary, " %s %.0f%% busy %s %.0f%% in the kernel", dot,
+                    percent, dot,
+                    count_table->total.tallies[SLOT_KERNEL].scaled / 1e7 / count_table->seconds /
+                        count_table->total.members);
+    if (app->frequency.mean_mhz > 0)
+        text_append(summary, sizeof summary, " %s %.2f GHz", dot, app->frequency.mean_mhz / 1000);
+    if (app->energy.watts[ENERGY_PACKAGE] > 0)
+        text_append(summary, sizeof summary, " %s %.0f W", dot, app->energy.watts[ENERGY_PACKAGE]);
+    if (app->energy.watts[ENERGY_DRAM] > 0)
+        text_append(summary, sizeof summary, ", DRAM %.0f W", app->energy.watts[ENERGY_DRAM]);
+    area = dashboard_draw_top(view, area, summary);
+    int spare = area.height - 1 - (int)count_table->rows.count;
+    if (spare < 0) {
+        int lines = draw_map(view, area);
+        area.top += lines;
+        area.height -= lines;
+    } else if (spare > LOWEST_CHART) {
+        area.height -= spare;
+        draw_charts(view, (struct area){area.top + area.height + 1, spare - 1, area.width});
+    }
+    dashboard_table_draw(app, count_table, &view->figures, view->choices->sorted, &view->scroller,
+                         area);
+}
+
+static bool take_key(void *state, struct app *app, const struct key *key)
+{
+    const struct dashboard *view = state;
+    const struct count_row *row = dashboard_row(view);
+    char label[32];
+    if (key->action != ACTION_ENTER)
+        return dashboard_key(state, app, key);
+    if (!row || view->count_table.query.layout != LAYOUT_CPUS)
+        return true;
+    text_format(label, sizeof label, "cpu %d", row->place.cpu);
+    if (app->session->by_cpu)
+        hotspots_narrow(app, (struct zoom){.cpu = (uint32_t)row->place.cpu + 1}, label);
+    else
+        app_say(app, "samples are not kept by CPU; for those of this one, start with -C %d",
+                row->place.cpu);
+    return true;
+}
+
+void cpus_open(struct app *app)
+{
+    static const struct hint hints[] = {
+        {"< >", "sort", ACTION_SORT_NEXT},
+        {"v", "cores, sockets", ACTION_LAYOUT},
+        {"o", "hotspots", ACTION_HOTSPOTS},
+        {"p", "processes", ACTION_PROCESSES},
+        {"T", "top-down", ACTION_RANK_TOTAL},
+        {"r", "reverse", ACTION_REVERSE},
+        {"w", "window", ACTION_WINDOW},
+        {"f", "freeze", ACTION_FREEZE},
+        {"z", "zero", ACTION_ZERO},
+        {"P", "save", ACTION_SAVE},
+        {"?", "help", ACTION_HELP},
+        {"q", "quit", ACTION_QUIT},
+        {NULL, NULL, ACTION_NONE},
+    };
+    static const struct view_type type = {dashboard_refresh, draw_cpus, dashboard_status, take_key,
+                                          dashboard_destroy, hints,     dashboard_tick};
+    if (app->session->state == SESSION_SAMPLING)
+        dashboard_open(app, &type, true);
+    else if (app->session->by_cpu)
+        hotspots_group_by(app, SORT_CPU);
+    else
+        app_say(app, "sampling is over, and the samples were not kept by CPU; -s cpu keeps them");
+}

@@ -1,0 +1,354 @@
+#include "ui/views/dashboard.h"
+
+#include "base/clock.h"
+#include "metric/planning.h"
+#include "ui/views/views.h"
+
+#define FIRST_TICK_NS (200 * NS_PER_MS)
+
+static const char *const layout_names[LAYOUT_COUNT] = {"list", "tree",  "threads", "cgroups",
+                                                       "cpus", "cores", "sockets"};
+
+static enum count_table_layout first_layout(const struct dashboard *view)
+{
+    return view->live.request.by_cpu ? LAYOUT_CPUS : LAYOUT_PROCESSES;
+}
+
+static int layout_count(const struct dashboard *view)
+{
+    return view->live.request.by_cpu ? LAYOUT_COUNT - LAYOUT_CPUS : LAYOUT_CPUS;
+}
+
+/* The early tick fills the screen at once; the others come with the profile's refreshes. */
+static void await_first_tick(struct app *app)
+{
+    app->tick_due_ns = clock_now_ns() + MIN(FIRST_TICK_NS, app->session->profile.slice_ns);
+}
+
+static bool plan_topdown(struct dashboard *view, bool by_cpu, struct plan *plan,
+                         struct error *error)
+{
+    CLEANUP(machine_free) struct machine machine;
+    struct event_source source = {&view->app->session->catalog, &machine};
+    machine_load(&machine, "/sys");
+    if (!plan_add_metrics(plan, source, NULL, "cpus_utilized,topdown", true, error))
+        return false;
+    if (plan->events.count == 1)
+        return fail(error, 0, "this CPU shows no events for top-down");
+    size_t level_1_count = plan->events.count;
+    if (!plan_add_metrics(plan, source, NULL, "topdown2", true, error))
+        return false;
+    if (plan->events.count > LIVE_EVENTS) /* as on a hybrid CPU, which has two sets for level 1 */
+        plan->events.count = level_1_count;
+    view->whole_cores = plan_needs_whole_cores(plan, source);
+    if (view->whole_cores)
+        notes_set(&view->notes, "smt", "with SMT on, this CPU counts slots for whole cores only");
+    return by_cpu || !view->whole_cores ||
+           fail(error, 0,
+                "with SMT on, this CPU counts slots for whole cores only: press c, then T");
+}
+
+static bool start_counting(struct dashboard *view, bool by_cpu, struct error *error)
+{
+    struct app *app = view->app;
+    struct session *session = app->session;
+    /* The profile has a quarter of the budget. Where sampling does without BPF, so does this. */
+    struct live_counts_request request = {
+        .target = &session->target,
+        .catalog = &session->catalog,
+        .notes = &view->notes,
+        .memory_bytes = 4 * session->profile.budget_bytes,
+        .without_bpf = app->options->sampling->without_bpf ||
+                       (text_list_has("inherit,thread", sampler_method(session->sampler)) &&
+                        session->target.kind != TARGET_THREADS),
+        .by_cpu = by_cpu};
+    CLEANUP(plan_free) struct plan topdown = {0};
+    request.instead = view->choices->topdown ? &topdown : NULL;
+    if ((request.instead && !plan_topdown(view, by_cpu, &topdown, error)) ||
+        !live_counts_prepare(&view->live, &request, error))
+        return false;
+    plan_join_metrics(&view->live.plan, NULL);
+    plan_fit_groups(&view->live.plan);
+    figures_bind(&view->figures, &view->live, &app->options->config->metrics);
+    session_lend_counters(app->session, app->ranked_event);
+    return live_counts_start(&view->live, error);
+}
+
+bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu)
+{
+    struct dashboard *view = memory_zeroed(1, sizeof *view);
+    struct error error;
+    app_pop_to_hotspots(app);
+    view->app = app;
+    view->choices = &app->dashboards[by_cpu];
+    if (!start_counting(view, by_cpu, &error)) {
+        dashboard_destroy(view);
+        app_complain(app, &error);
+        return false;
+    }
+    if (!view->choices->made) {
+        enum { MOST_CPUS_IN_ORDER = 16 };
+        bool in_order = by_cpu && view->live.cpus.count <= MOST_CPUS_IN_ORDER;
+        *view->choices =
+            (struct dashboard_choices){true, first_layout(view), in_order ? -1 : 0, false, false};
+    }
+    view->choices->sorted = MIN(view->choices->sorted, (int)view->figures.count - 1);
+    if (view->whole_cores && view->choices->layout == LAYOUT_CPUS)
+        view->choices->layout = LAYOUT_CORES;
+    app->frozen = false;
+    app->view_notes = &view->notes;
+    app->tab = by_cpu ? ACTION_CPUS : ACTION_PROCESSES;
+    await_first_tick(app);
+    app_push(app, type, view);
+    return true;
+}
+
+void dashboard_destroy(void *state)
+{
+    struct dashboard *view = state;
+    struct app *app = view->app;
+    count_table_free(&view->count_table);
+    live_counts_close(&view->live);
+    notes_free(&view->notes);
+    free(view);
+    session_lend_counters(app->session, NO_ID);
+    app->view_notes = NULL;
+    app->tab = ACTION_HOTSPOTS;
+    app->tick_due_ns = 0;
+}
+
+void dashboard_tick(void *state, struct app *app)
+{
+    struct dashboard *view = state;
+    bool last = app->session->state != SESSION_SAMPLING;
+    /* Rates over a moment would be noise. */
+    if (!last && clock_now_ns() - view->live.ticked_ns <
+                     MIN(FIRST_TICK_NS, app->session->profile.slice_ns / 2))
+        return;
+    session_lend_counters(app->session, app->ranked_event);
+    live_counts_tick(&view->live);
+    view->table_is_fresh = false;
+    ARRAY_EACH(account, view->live.task_counters.accounts.list)
+        (*account)->wanted = false;
+}
+
+static double rank_row(const void *context, const struct count_row *row)
+{
+    const struct dashboard *view = context;
+    const struct bound_figure *figure = &view->figures.list[MAX(view->choices->sorted, 0)];
+    double value = figure_of_row(figure, &view->count_table, row);
+    return view->choices->reversed ? -value : value;
+}
+
+static struct count_table_query query_of(const struct dashboard *view)
+{
+    return (struct count_table_query){
+        .layout = (enum count_table_layout)view->choices->layout,
+        .since_start = view->app->query.selection.window == WINDOW_SINCE_START,
+        .search = view->filter.text,
+        .cgroup = view->cgroup,
+        .rank = view->choices->sorted < 0 ? NULL : rank_row,
+        .context = view,
+    };
+}
+
+void dashboard_refresh(void *state, struct app *app)
+{
+    struct dashboard *view = state;
+    struct count_table_query query = query_of(view);
+    (void)app;
+    if (view->table_is_fresh && query.since_start == view->count_table.query.since_start)
+        return;
+    view->table_is_fresh = true;
+    count_table_build(&view->count_table, &view->live, &query);
+    if (!view->follows_row)
+        view->scroller.cursor = 0;
+    for (size_t i = 0; view->follows_row && i < view->count_table.rows.count; i++)
+        if (view->count_table.rows.items[i]->key == view->cursor)
+            view->scroller.cursor = i;
+    if (view->count_table.rows.count)
+        view->scroller.cursor = MIN(view->scroller.cursor, view->count_table.rows.count - 1);
+}
+
+const struct count_row *dashboard_row(const struct dashboard *view)
+{
+    size_t cursor = view->scroller.cursor;
+    return cursor < view->count_table.rows.count ? view->count_table.rows.items[cursor] : NULL;
+}
+
+struct area dashboard_draw_top(struct dashboard *view, struct area area, const char *summary)
+{
+    if (area.height < 5)
+        return area;
+    struct pen pen = pen_at(&view->app->theme, area.top, area.width);
+    pen.x = 1;
+    for (int i = 0; i < layout_count(view); i++) {
+        int layout = (int)first_layout(view) + i;
+        int x = pen.x;
+        bool chosen = layout == view->choices->layout;
+        pen_format(&pen, chosen ? STYLE_KEY : STYLE_FAINT, chosen ? "[%s]" : " %s ",
+                   layout_names[layout]);
+        app_add_button(view->app, &pen, x, ACTION_CHOOSE_LAYOUT, (wchar_t)layout);
+    }
+    const char *inside = pen.theme->glyphs->inside;
+    if (view->cgroup)
+        pen_format(&pen, STYLE_KEY, " %s %s", inside,
+                   pool_string(&view->live.cgroups, view->cgroup - 1));
+    if (view->filter.text[0])
+        pen_format(&pen, STYLE_KEY, " %s filter %s", inside, view->filter.text);
+    int x = pen.end - 1 - pen_width_of(pen.theme, summary);
+    if (x > pen.x) {
+        pen.x = x;
+        pen_text(&pen, STYLE_PLAIN, summary);
+    }
+    return (struct area){area.top + 1, area.height - 1, area.width};
+}
+
+void dashboard_draw_share(const struct count_table *count_table, struct pen *pen)
+{
+    double share = 1;
+    for (size_t i = 0; i < LIVE_EVENTS; i++)
+        share = fmin(share, tally_share(&count_table->total.tallies[i]));
+    if (share < 0.995)
+        pen_format(pen, STYLE_WARM, " %s scaled from %.0f%% of the time", pen->theme->glyphs->dot,
+                   100 * share);
+}
+
+void dashboard_status(void *state, struct app *app, struct pen *pen)
+{
+    const struct dashboard *view = state;
+    const char *dot = app->theme.glyphs->dot;
+    if (view->typing) {
+        field_draw(&view->filter, pen, "filter:");
+        return;
+    }
+    struct topdown topdown;
+    if (dashboard_row(view) &&
+        figures_topdown(&view->figures, &view->count_table, dashboard_row(view), &topdown)) {
+        pen_format(pen, STYLE_PLAIN, " %s", topdown_verdict(&topdown).text);
+        dashboard_draw_share(&view->count_table, pen);
+        return;
+    }
+    if (view->choices->sorted >= 0)
+        pen_format(pen, STYLE_FAINT, " by %s%s %s",
+                   view->figures.list[view->choices->sorted].kind->long_title,
+                   view->choices->reversed ? ", lowest first" : "", dot);
+    if (!view->live.ticks)
+        pen_text(pen, STYLE_FAINT, " counting...");
+    else if (view->count_table.query.since_start)
+        pen_format(pen, STYLE_FAINT, " means over the %.0f s counted", view->count_table.seconds);
+    else
+        pen_text(pen, STYLE_FAINT, " counts a second");
+    if (view->count_table.query.layout == LAYOUT_TREE)
+        pen_format(pen, STYLE_FAINT, " %s subtree sums", dot);
+    dashboard_draw_share(&view->count_table, pen);
+    if (view->live.request.by_cpu && app->session->target.kind != TARGET_SYSTEM)
+        pen_format(pen, STYLE_FAINT, " %s all that runs, whatever the target", dot);
+}
+
+static void choose_layout(struct dashboard *view, int layout)
+{
+    /* A process has the same key in the list, the tree and as its first thread. */
+    view->follows_row &= layout < LAYOUT_CGROUPS && view->choices->layout < LAYOUT_CGROUPS;
+    view->choices->layout = view->whole_cores && layout == LAYOUT_CPUS ? LAYOUT_CORES : layout;
+    if (layout == LAYOUT_CGROUPS)
+        view->cgroup = 0;
+}
+
+/* The ids are one more column, before the figures. */
+static void sort_by(struct dashboard *view, int sorted)
+{
+    int count = (int)view->figures.count + 1;
+    sorted = (sorted + 1 + count) % count - 1;
+    view->choices->reversed = sorted == view->choices->sorted && !view->choices->reversed;
+    view->choices->sorted = sorted;
+    view->follows_row = false;
+}
+
+static bool act(struct dashboard *view, const struct key *key)
+{
+    const struct dashboard_choices *choices = view->choices;
+    int first = (int)first_layout(view);
+    switch (key->action) {
+    case ACTION_GROUP:
+    case ACTION_SORT_NEXT:
+    case ACTION_SORT_PREVIOUS:
+        sort_by(view, choices->sorted + (key->action == ACTION_SORT_PREVIOUS ? -1 : 1));
+        return true;
+    case ACTION_SORT_BY:
+    case ACTION_REVERSE:
+        sort_by(view, key->action == ACTION_REVERSE ? choices->sorted : (int)key->character - 1);
+        return true;
+    case ACTION_LAYOUT:
+        choose_layout(view, first + (choices->layout - first + 1) % layout_count(view));
+        return true;
+    case ACTION_CHOOSE_LAYOUT:
+        choose_layout(view, (int)key->character);
+        return true;
+    case ACTION_ZOOM_THREAD:
+        if (first == LAYOUT_PROCESSES)
+            choose_layout(view, choices->layout == LAYOUT_TREE ? LAYOUT_PROCESSES : LAYOUT_TREE);
+        return true;
+    case ACTION_FILTER:
+        view->typing = first == LAYOUT_PROCESSES;
+        return true;
+    case ACTION_BACK:
+        if (view->filter.text[0])
+            view->filter.text[0] = '\0';
+        else if (view->cgroup)
+            choose_layout(view, LAYOUT_CGROUPS);
+        else
+            return false;
+        return true;
+    case ACTION_SAVE:
+        if (choices->layout == LAYOUT_CGROUPS)
+            app_say(view->app, "open a cgroup to save its processes");
+        else
+            save_open(view->app, &view->count_table);
+        return true;
+    case ACTION_ZERO:
+        if (view->app->session->state == SESSION_SAMPLING) {
+            live_counts_zero(&view->live);
+            view->table_is_fresh = false;
+            await_first_tick(view->app);
+        }
+        return false;
+    default:
+        return key->action == view->app->tab;
+    }
+}
+
+/* The view is replaced, as its counters are. */
+static void toggle_topdown(const struct dashboard *view, struct app *app)
+{
+    const struct view_type *type = ARRAY_LAST(app->views).type;
+    struct dashboard_choices *choices = view->choices;
+    bool by_cpu = view->live.request.by_cpu;
+    choices->topdown = !choices->topdown;
+    if (dashboard_open(app, type, by_cpu))
+        return;
+    choices->topdown = false;
+    dashboard_open(app, type, by_cpu);
+}
+
+bool dashboard_key(void *state, struct app *app, const struct key *key)
+{
+    struct dashboard *view = state;
+    if (view->typing && filter_key(&view->filter, &view->typing, key)) {
+        view->follows_row &= !view->typing;
+    } else if (scroller_key(&view->scroller, key, view->count_table.rows.count)) {
+        view->follows_row = dashboard_row(view) && key->action != ACTION_FIRST;
+        if (view->follows_row)
+            view->cursor = dashboard_row(view)->key;
+        return true;
+    } else if (key->action == ACTION_RANK_TOTAL && ARRAY_LAST(app->views).state == view &&
+               app->session->state == SESSION_SAMPLING) {
+        toggle_topdown(view, app);
+        return true;
+    } else if (!act(view, key)) {
+        return false;
+    }
+    view->table_is_fresh = false;
+    app->stale = true;
+    return true;
+}

@@ -1,0 +1,366 @@
+/* The flame graph, with its root at the top. The zoom and the cursor are paths of frames, so they
+ * stay where they are from one refresh to the next. */
+#include "base/text.h"
+#include "query/tree.h"
+#include "symbolize/demangle.h"
+#include "ui/views/stacks.h"
+#include "ui/views/views.h"
+#include "ui/widgets/function_cells.h"
+
+enum { USUAL_WIDTH = 80 };
+
+struct frame_path {
+    ARRAY(uint32_t) frames;
+};
+
+struct flame {
+    struct app *app;
+    struct traces traces;
+    struct tree tree;
+    struct frame_path focus, cursor;
+    ARRAY(size_t) zooms; /* the lengths that `focus` had before */
+    bool inverted;
+    int width;                /* that the tree was built for; 0 to build it anew */
+    struct scroller scroller; /* over the levels */
+    struct field search;
+    bool typing;
+    uint64_t matched_period;
+};
+
+struct extent {
+    int x, end;
+};
+
+static bool matches(const struct flame *view, struct profile *profile, uint32_t frame)
+{
+    return view->search.text[0] && frame != NO_ID &&
+           strcasestr(trace_frame_name(profile, frame), view->search.text);
+}
+
+static void measure_matches(struct flame *view, struct profile *profile)
+{
+    enum { UNTRIED, MATCHES, DIFFERS };
+    AUTO_FREE uint8_t *verdicts = memory_zeroed(profile->names.functions.count, 1);
+    view->matched_period = 0;
+    for (size_t i = 0; view->search.text[0] && i < view->traces.list.count; i++) {
+        const struct trace *trace = &view->traces.list.items[i];
+        const uint32_t *frame = view->traces.frames.items + trace->first;
+        for (; !(*frame & FRAME_IS_COMMAND); frame++) {
+            if (verdicts[*frame] == UNTRIED)
+                verdicts[*frame] = matches(view, profile, *frame) ? MATCHES : DIFFERS;
+            if (verdicts[*frame] == MATCHES)
+                break;
+        }
+        if (!(*frame & FRAME_IS_COMMAND) || matches(view, profile, *frame))
+            view->matched_period += trace->amount.period;
+    }
+}
+
+static void refresh_flame(void *state, struct app *app)
+{
+    struct flame *view = state;
+    stacks_collect(app, &app->query.selection.zoom, &view->traces);
+    measure_matches(view, &app->session->profile);
+    view->width = 0;
+}
+
+static void build_if_needed(struct flame *view, struct app *app, int width)
+{
+    if (view->width == width)
+        return;
+    struct tree_request request = {view->inverted, 1.0 / width, view->focus.frames.items,
+                                   view->focus.frames.count};
+    tree_free(&view->tree);
+    tree_build(&app->session->profile, &view->traces, &request, &view->tree);
+    view->width = width;
+}
+
+/* As far along the cursor's path as there are nodes just now. */
+static const struct tree_node *cursor_node(const struct flame *view)
+{
+    const struct tree_node *nodes = view->tree.nodes.items;
+    const struct tree_node *node = nodes;
+    ARRAY_EACH(frame, view->cursor.frames) {
+        uint32_t child = node->first_child;
+        while (child < node->first_child + node->child_count && nodes[child].frame != *frame)
+            child++;
+        if (child == node->first_child + node->child_count)
+            break;
+        node = &nodes[child];
+    }
+    return node;
+}
+
+static void set_path(const struct flame *view, const struct tree_node *node,
+                     struct frame_path *path)
+{
+    ARRAY_EXTEND(path->frames, node->depth);
+    path->frames.count = node->depth;
+    for (; node->depth; node = &view->tree.nodes.items[node->parent])
+        path->frames.items[node->depth - 1] = node->frame;
+}
+
+static struct extent extent_of(const struct flame *view, const struct tree_node *node)
+{
+    const struct tree_node *focus = &view->tree.nodes.items[view->tree.focus];
+    if (node->depth <= focus->depth)
+        return (struct extent){0, view->width};
+    double scale = view->width / (double)MAX(focus->total.period, 1);
+    double left = (double)(node->left_period - focus->left_period);
+    return (struct extent){(int)(left * scale + 0.5),
+                           (int)((left + (double)node->total.period) * scale + 0.5)};
+}
+
+static enum style style_of(const struct flame *view, struct profile *profile,
+                           const struct tree_node *node, const char *name)
+{
+    const struct function *function =
+        node->depth ? trace_frame_function(profile, node->frame) : NULL;
+    uint32_t hash = hash_bytes(name, strlen(name), 0);
+    if (matches(view, profile, node->frame))
+        return STYLE_FLAME_MATCH;
+    if (!function || !function->module ||
+        node->depth < view->tree.nodes.items[view->tree.focus].depth)
+        return STYLE_FLAME_QUIET;
+    return module_is_kernel(function->module) ? STYLE_FLAME_KERNEL + hash % 2
+                                              : STYLE_FLAME_USER + hash % 4;
+}
+
+static void draw_node(const struct flame *view, struct app *app, const struct tree_node *node,
+                      bool on_cursor)
+{
+    struct profile *profile = &app->session->profile;
+    struct extent extent = extent_of(view, node);
+    int width = extent.end - extent.x;
+    const char *name = node->depth      ? trace_frame_name(profile, node->frame)
+                       : view->inverted ? "all, from the leaves"
+                                        : "all";
+    enum style style = on_cursor ? STYLE_BADGE : style_of(view, profile, node, name);
+    struct pen pen =
+        pen_at(&app->theme, view->scroller.area.top + (int)(node->depth - view->scroller.first),
+               extent.end);
+    if (width <= 0)
+        return;
+    pen.x = extent.x;
+    pen_fill(&pen, style, width);
+    pen_text(&pen, style, on_cursor ? app->theme.glyphs->pointer : app->theme.glyphs->edge);
+    if (width < 4)
+        return;
+    AUTO_FREE char *label = shorten_name(name, (size_t)width - 1);
+    pen_text(&pen, style, label);
+    if (pen.x + 8 < pen.end)
+        pen_format(&pen, style, " %.1f%%",
+                   percent_of(node->total.period, view->traces.whole.period));
+}
+
+static void draw_flame(void *state, struct app *app, struct area area)
+{
+    struct flame *view = state;
+    build_if_needed(view, app, MAX(area.width, 1));
+    area = stacks_explain_absence(app, &view->traces, area);
+    const struct tree_node *cursor = cursor_node(view);
+    view->scroller.cursor = cursor->depth;
+    size_t end = scroller_fit(&view->scroller, area, ARRAY_LAST(view->tree.nodes).depth + 1);
+    ARRAY_EACH(node, view->tree.nodes) {
+        if (view->traces.list.count && node->depth >= view->scroller.first && node->depth < end)
+            draw_node(view, app, node, node == cursor);
+    }
+}
+
+static void draw_status(void *state, struct app *app, struct pen *pen)
+{
+    const struct flame *view = state;
+    struct profile *profile = &app->session->profile;
+    const struct tree_node *node = cursor_node(view);
+    uint64_t whole = view->traces.whole.period;
+    size_t levels = ARRAY_LAST(view->tree.nodes).depth + 1;
+    size_t shown = view->scroller.first + (size_t)MAX(view->scroller.area.height, 0);
+    if (view->typing)
+        field_draw(&view->search, pen, "search:");
+    else if (view->search.text[0])
+        pen_format(pen, STYLE_KEY, " %s", view->search.text);
+    if (view->search.text[0])
+        pen_format(pen, STYLE_WARM, " matches %.1f%% ", percent_of(view->matched_period, whole));
+    if (view->typing || !whole)
+        return;
+    if (view->zooms.count)
+        pen_format(pen, STYLE_KEY, " zoomed %s", app->theme.glyphs->dot);
+    if (levels > shown)
+        pen_format(pen, STYLE_FAINT, " %zu more levels %s", levels - shown, app->theme.glyphs->dot);
+    pen_format(pen, STYLE_STRONG, " %.1f%%", percent_of(node->total.period, whole));
+    if (!view->inverted)
+        pen_format(pen, STYLE_FAINT, " (self %.1f%%)", percent_of(node->self_period, whole));
+    if (node->depth && trace_frame_function(profile, node->frame))
+        draw_function_status(pen, app, node->frame);
+    else if (node->depth)
+        pen_format(pen, STYLE_PLAIN, " %s", trace_frame_name(profile, node->frame));
+}
+
+static const struct tree_node *heaviest_child(const struct flame *view,
+                                              const struct tree_node *node)
+{
+    const struct tree_node *children = &view->tree.nodes.items[node->first_child];
+    const struct tree_node *heaviest = node;
+    for (uint32_t i = 0; i < node->child_count; i++)
+        if (!i || children[i].total.period > heaviest->total.period)
+            heaviest = &children[i];
+    return heaviest;
+}
+
+static const struct tree_node *node_under(const struct flame *view, const struct key *click)
+{
+    int line = click->y - view->scroller.area.top;
+    ARRAY_EACH(node, view->tree.nodes) {
+        struct extent extent = extent_of(view, node);
+        if (line >= 0 && line < view->scroller.area.height &&
+            node->depth == view->scroller.first + (size_t)line && click->x >= extent.x &&
+            click->x < extent.end)
+            return node;
+    }
+    return NULL;
+}
+
+/* The next match in the order of the levels, in a circle. */
+static const struct tree_node *next_match(const struct flame *view, struct profile *profile,
+                                          const struct tree_node *node)
+{
+    size_t count = view->tree.nodes.count;
+    for (size_t step = 1; step <= count; step++) {
+        const struct tree_node *next =
+            &view->tree.nodes.items[((size_t)(node - view->tree.nodes.items) + step) % count];
+        if (matches(view, profile, next->frame))
+            return next;
+    }
+    return node;
+}
+
+/* NULL if the key is no move. */
+static const struct tree_node *moved_to(const struct flame *view, struct app *app,
+                                        const struct key *key)
+{
+    const struct tree_node *nodes = view->tree.nodes.items;
+    const struct tree_node *node = cursor_node(view);
+    int steps = key->action == ACTION_FIRST || key->action == ACTION_LAST ? UINT16_MAX
+                : key->action == ACTION_PAGE_UP || key->action == ACTION_PAGE_DOWN
+                    ? view->scroller.area.height
+                    : 1;
+    switch (key->action) {
+    case ACTION_UP:
+    case ACTION_PAGE_UP:
+    case ACTION_FIRST:
+        for (; steps > 0 && node->depth; steps--)
+            node = &nodes[node->parent];
+        return node;
+    case ACTION_DOWN:
+    case ACTION_PAGE_DOWN:
+    case ACTION_LAST:
+        for (; steps > 0 && node->child_count; steps--)
+            node = heaviest_child(view, node);
+        return node;
+    case ACTION_SORT_PREVIOUS:
+        return node->depth && node[-1].depth == node->depth ? node - 1 : node;
+    case ACTION_SORT_NEXT:
+        return node < &ARRAY_LAST(view->tree.nodes) && node[1].depth == node->depth ? node + 1
+                                                                                    : node;
+    case ACTION_NEXT_HOT:
+        return next_match(view, &app->session->profile, node);
+    default:
+        return key->kind == KEY_IS_CLICK ? node_under(view, key) : NULL;
+    }
+}
+
+static void zoom_to(struct flame *view, const struct tree_node *node)
+{
+    while (view->zooms.count && ARRAY_LAST(view->zooms) >= node->depth)
+        view->zooms.count--;
+    if (view->focus.frames.count < node->depth)
+        ARRAY_PUSH(view->zooms, view->focus.frames.count);
+    set_path(view, node, &view->focus);
+    set_path(view, node, &view->cursor);
+    view->scroller.first = node->depth - MIN(node->depth, 2);
+    view->width = 0;
+}
+
+static bool go_back(struct flame *view)
+{
+    if (view->search.text[0]) {
+        view->search.text[0] = '\0';
+        return true;
+    }
+    if (!view->focus.frames.count)
+        return false;
+    view->focus.frames.count = view->zooms.count ? view->zooms.items[--view->zooms.count] : 0;
+    view->width = 0;
+    return true;
+}
+
+static bool take_key(void *state, struct app *app, const struct key *key)
+{
+    struct flame *view = state;
+    struct profile *profile = &app->session->profile;
+    if (view->typing && filter_key(&view->search, &view->typing, key)) {
+        measure_matches(view, profile);
+        return true;
+    }
+    /* A key can come before the first drawing. */
+    build_if_needed(view, app, view->scroller.area.width ? view->scroller.area.width : USUAL_WIDTH);
+    const struct tree_node *node = cursor_node(view);
+    bool is_function = node->depth && trace_frame_function(profile, node->frame);
+    const struct tree_node *next = moved_to(view, app, key);
+    bool clicked_again = key->kind == KEY_IS_CLICK && next && next->depth == node->depth &&
+                         next->left_period == node->left_period;
+    if (key->action == ACTION_ENTER || clicked_again) {
+        zoom_to(view, node);
+    } else if (next) {
+        set_path(view, next, &view->cursor);
+    } else if (key->action == ACTION_FILTER) {
+        view->typing = true;
+    } else if (key->action == ACTION_REVERSE || key->action == ACTION_LAYOUT) {
+        view->inverted = !view->inverted;
+        zoom_to(view, view->tree.nodes.items);
+    } else if (key->action == ACTION_BACK) {
+        return go_back(view);
+    } else {
+        return key->action == ACTION_FLAME ||
+               (is_function &&
+                app_act_on_function(app, key, node->frame, app->query.selection.zoom));
+    }
+    return true;
+}
+
+static void destroy_flame(void *state)
+{
+    struct flame *view = state;
+    view->app->tab = ACTION_HOTSPOTS;
+    traces_free(&view->traces);
+    tree_free(&view->tree);
+    ARRAY_FREE(view->focus.frames);
+    ARRAY_FREE(view->cursor.frames);
+    ARRAY_FREE(view->zooms);
+    free(view);
+}
+
+void flame_open(struct app *app)
+{
+    static const struct hint hints[] = {{"\n", "zoom", ACTION_ENTER},
+                                        {"/", "search", ACTION_FILTER},
+                                        {"r", "invert", ACTION_REVERSE},
+                                        {"a", "annotate", ACTION_ANNOTATE},
+                                        {"1-9", "event", ACTION_NEXT_EVENT},
+                                        {"P", "save", ACTION_SAVE},
+                                        {"w", "window", ACTION_WINDOW},
+                                        {"f", "freeze", ACTION_FREEZE},
+                                        {"n", "next match", ACTION_NEXT_HOT},
+                                        {"Esc", "back", ACTION_BACK},
+                                        {"?", "help", ACTION_HELP},
+                                        {"q", "quit", ACTION_QUIT},
+                                        {NULL, NULL, ACTION_NONE}};
+    static const struct view_type type = {refresh_flame, draw_flame, draw_status, take_key,
+                                          destroy_flame, hints,      NULL};
+    struct flame *view = memory_zeroed(1, sizeof *view);
+    view->app = app;
+    app_pop_to_hotspots(app);
+    stacks_require(app);
+    app->tab = ACTION_FLAME;
+    app_push(app, &type, view);
+}

@@ -1,0 +1,189 @@
+/* One process: its counters over the last minute, its threads and its top functions. */
+#include "ui/views/dashboard.h"
+#include "ui/views/dashboard_table.h"
+#include "ui/views/hotspot_table.h"
+#include "ui/views/views.h"
+#include "ui/widgets/chart.h"
+
+enum { FEWEST_ROWS_FOR_CHARTS = 11, FEWEST_FUNCTION_ROWS = 4 };
+
+struct detail {
+    struct dashboard *dashboard; /* below this view */
+    struct account *process;
+    struct count_table whole, threads;
+    struct scroller scroller;
+    struct query query;
+    struct result functions;
+    uint32_t serial; /* of the process in the profile; 0 while it has no sample */
+};
+
+static uint32_t find_serial(const struct profile *profile, pid_t pid)
+{
+    uint32_t latest = 0;
+    ARRAY_EACH(task, profile->store.tasks) {
+        if (task->key.pid == pid)
+            latest = MAX(latest, task->key.process_serial);
+    }
+    return latest;
+}
+
+static double rank_by_time(const void *context, const struct count_row *row)
+{
+    (void)context;
+    return row->tallies[SLOT_CLOCK].scaled;
+}
+
+static void refresh_detail(void *state, struct app *app)
+{
+    struct detail *view = state;
+    struct count_table_query query = {.layout = LAYOUT_PROCESSES,
+                                      .since_start =
+                                          app->query.selection.window == WINDOW_SINCE_START,
+                                      .process = view->process,
+                                      .rank = rank_by_time};
+    count_table_build(&view->whole, &view->dashboard->live, &query);
+    query.layout = LAYOUT_THREADS;
+    count_table_build(&view->threads, &view->dashboard->live, &query);
+
+    if (!view->serial)
+        view->serial = find_serial(&app->session->profile, view->process->id.pid);
+    view->query = app->query;
+    view->query.selection.zoom =
+        (struct zoom){.process_serial = view->serial ? view->serial : UINT32_MAX};
+    view->query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
+    view->query.search = NULL;
+    for (size_t i = 0; i < app->query.event_count; i++) {
+        if (app->session->profile.events.items[app->query.events[i]].lent) {
+            /* Its column would be empty, which reads as "none". */
+            view->query.events[0] = app->ranked_event;
+            view->query.event_count = 1;
+            view->query.ranked = 0;
+        }
+    }
+    result_free(&view->functions);
+    query_run(&app->session->profile, &view->query, &view->functions);
+}
+
+static void draw_identity(const struct detail *view, struct pen pen)
+{
+    const struct account *process = view->process;
+    const char *dot = pen.theme->glyphs->dot;
+    size_t threads = view->whole.threads;
+    char arguments[512] = "";
+    pen_format(&pen, STYLE_KEY, " %s", process->id.comm);
+    pen_format(&pen, STYLE_PLAIN, "  pid %d %s ", process->id.pid, dot);
+    if (threads) {
+        pen_format(&pen, STYLE_PLAIN, "%zu thread%s", threads, threads == 1 ? "" : "s");
+        read_arguments(process->id.pid, arguments, sizeof arguments);
+    } else {
+        pen_text(&pen, STYLE_ALARM_BADGE, " exited ");
+    }
+    if (process->parent)
+        pen_format(&pen, STYLE_PLAIN, " %s child of %s", dot, process->parent->id.comm);
+    if (arguments[0])
+        pen_format(&pen, STYLE_FAINT, " %s%s", dot, arguments);
+}
+
+static struct area cut_from_top(struct area *area, int height)
+{
+    struct area cut = {area->top, MIN(height, area->height), area->width};
+    area->top += cut.height;
+    area->height -= cut.height;
+    return cut;
+}
+
+static void draw_functions(struct detail *view, struct app *app, struct area area)
+{
+    struct scroller scroller = {.passive = true};
+    if (area.height < 2)
+        return;
+    hotspot_table_draw(app, &view->query, &view->functions, &scroller, area);
+    if (!view->functions.rows.count) {
+        struct pen pen = pen_at(&app->theme, area.top + 1, area.width);
+        pen_format(&pen, STYLE_FAINT, " No %s samples of this process just now.",
+                   app->session->profile.events.items[app->ranked_event].name);
+    }
+}
+
+static void draw_detail(void *state, struct app *app, struct area area)
+{
+    struct detail *view = state;
+    const struct figures *figures = &view->dashboard->figures;
+    view->process->wanted = true;
+    draw_identity(view, pen_at(&app->theme, cut_from_top(&area, 1).top, area.width));
+    if (area.height >= FEWEST_ROWS_FOR_CHARTS && view->whole.rows.count)
+        charts_draw(&app->theme, cut_from_top(&area, area.height / 2), figures, 0, &view->whole, 0,
+                    "");
+    int most = MAX(MIN(area.height / 2, area.height - FEWEST_FUNCTION_ROWS), 2);
+    int wanted = (int)view->threads.rows.count + 1;
+    view->scroller.passive = wanted <= most;
+    dashboard_table_draw(app, &view->threads, figures, 0, &view->scroller,
+                         cut_from_top(&area, MIN(wanted, most)));
+    cut_from_top(&area, area.height > 2 * FEWEST_FUNCTION_ROWS);
+    draw_functions(view, app, area);
+}
+
+static void draw_status(void *state, struct app *app, struct pen *pen)
+{
+    const struct detail *view = state;
+    struct live_counts *live = &view->dashboard->live;
+    const char *dot = app->theme.glyphs->dot;
+    double span_s = HISTORY_TICKS * (double)app->session->profile.slice_ns / 1e9;
+    pen_format(pen, STYLE_FAINT, " charts of the last %.0f s", span_s);
+    dashboard_draw_share(&view->whole, pen);
+    pen_format(pen, STYLE_FAINT, " %s in %s", dot,
+               pool_string(&live->cgroups, live_counts_cgroup(live, view->process)));
+}
+
+static bool take_key(void *state, struct app *app, const struct key *key)
+{
+    struct detail *view = state;
+    char label[64];
+    if (scroller_key(&view->scroller, key, view->threads.rows.count))
+        return true;
+    if (key->action == ACTION_PROCESSES) {
+        app_pop(app);
+        return true;
+    }
+    if (key->action == ACTION_SAVE) {
+        save_open(app, &view->threads);
+        return true;
+    }
+    if (key->action == ACTION_ZERO)
+        return dashboard_key(view->dashboard, app, key);
+    if (key->action != ACTION_ENTER && key->action != ACTION_HOTSPOTS)
+        return false;
+    text_format(label, sizeof label, "%s (pid %d)", view->process->id.comm, view->process->id.pid);
+    if (view->serial)
+        hotspots_narrow(app, (struct zoom){.process_serial = view->serial}, label);
+    else
+        app_say(app, "%s has no samples yet", label);
+    return true;
+}
+
+static void destroy_detail(void *state)
+{
+    struct detail *view = state;
+    view->dashboard->live.pinned = NULL;
+    count_table_free(&view->whole);
+    count_table_free(&view->threads);
+    result_free(&view->functions);
+    free(view);
+}
+
+void process_detail_open(struct app *app, struct dashboard *dashboard, struct account *process)
+{
+    static const struct hint hints[] = {
+        {"\n", "its hotspots", ACTION_ENTER}, {"1-9", "event", ACTION_NEXT_EVENT},
+        {"w", "window", ACTION_WINDOW},       {"f", "freeze", ACTION_FREEZE},
+        {"Esc", "back", ACTION_BACK},         {"?", "help", ACTION_HELP},
+        {"q", "quit", ACTION_QUIT},           {NULL, NULL, ACTION_NONE},
+    };
+    static const struct view_type type = {refresh_detail, draw_detail, draw_status, take_key,
+                                          destroy_detail, hints,       NULL};
+    struct detail *view = memory_zeroed(1, sizeof *view);
+    view->dashboard = dashboard;
+    view->process = process;
+    dashboard->live.pinned = process;
+    app_push(app, &type, view);
+}

@@ -1,0 +1,73 @@
+#include "ui/widgets/function_cells.h"
+
+#include "base/text.h"
+#include "symbolize/demangle.h"
+
+void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, int width,
+                        enum style plain)
+{
+    static const char mark[] = " (inlined)";
+    static const char short_mark[] = " (i)";
+    const char *whole = names_symbol(&profile->names, id);
+    const struct function *function = &profile->names.functions.items[id];
+    bool kernel = function->module && module_is_kernel(function->module);
+    int room = function->inlined ? MAX(width - (int)strlen(short_mark), 1) : width;
+    AUTO_FREE char *name = shorten_name(whole, (size_t)room);
+    struct pen cell = *pen;
+    cell.end = MIN(cell.x + room, pen->end);
+    pen_text(&cell,
+             plain != STYLE_PLAIN ? plain
+             : !function->named   ? STYLE_FAINT
+             : kernel             ? STYLE_KERNEL
+                                  : plain,
+             name);
+    cell.end = MIN(pen->x + width, pen->end);
+    if (function->inlined)
+        pen_text(&cell, STYLE_FAINT, cell.x + (int)strlen(mark) <= cell.end ? mark : short_mark);
+    pen->x = MIN(pen->x + width + 1, pen->end);
+}
+
+void draw_function_status(struct pen *pen, const struct app *app, uint32_t function)
+{
+    const struct names *names = &app->session->profile.names;
+    const char *problem = names_problem(names, function);
+    const struct module *module = names->functions.items[function].module;
+    AUTO_FREE char *whole = names_whole_symbol(names, function);
+    pen->x++;
+    pen_text(pen, problem ? STYLE_WARM : STYLE_PLAIN, problem ? problem : whole);
+    if (!problem && module && module->identity.kind == MODULE_FILE && pen->x + 8 < pen->end)
+        pen_format(pen, STYLE_FAINT, "  %s", module->path);
+}
+
+void draw_percent(struct pen *pen, int width, uint64_t part, uint64_t whole, bool ranked)
+{
+    char text[16];
+    double percent = percent_of(part, whole);
+    enum style style = percent >= 5 ? style_for_percent(percent)
+                       : ranked     ? STYLE_PLAIN
+                                    : STYLE_FAINT;
+    text_format(text, sizeof text, "%.1f%%", percent);
+    if (!part)
+        pen_cell(pen, STYLE_FAINT, width, ALIGN_RIGHT, pen->theme->unicode ? "·" : "-");
+    else
+        pen_cell(pen, style, width, ALIGN_RIGHT, percent < 0.05 ? "<0.1%" : text);
+}
+
+void short_event_name(const char *name, int width, char *text, size_t size)
+{
+    static const char *const abbreviations[][2] = {
+        {"cache-misses", "cache-m"}, {"branch-misses", "br-miss"}, {"instructions", "instr"},
+        {"page-faults", "faults"},   {"faults", "faults"},         {"context-switches", "switch"},
+        {"cpu-clock", "clock"},
+    };
+    const char *colon = strchr(name, ':');
+    text_copy(text, size, name);
+    if ((int)strlen(name) <= width)
+        return;
+    /* The end of a tracepoint's name says more than its system. */
+    if (colon && strlen(colon) > 4)
+        text_copy(text, size, colon + strspn(colon, ":"));
+    for (size_t i = 0; i < COUNT_OF(abbreviations); i++)
+        if (text_starts_with(name, abbreviations[i][0]))
+            text_copy(text, size, abbreviations[i][1]);
+}
