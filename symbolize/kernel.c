@@ -107,6 +107,11 @@ static void add_line(struct symtab *table, const struct line *line)
     symtab_add(table, symbol, line->name, line->length);
 }
 
+int kernel_open_list(void)
+{
+    return open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+}
+
 bool kernel_list_shows_addresses(int file)
 {
     CLEANUP(reader_close) struct reader reader;
@@ -161,12 +166,28 @@ void kernel_read_symbols(int file, const char *anchor, uint64_t anchor_address,
 uint64_t kernel_symbol_address(const char *name)
 {
     CLEANUP(reader_close) struct reader reader;
-    reader_open(&reader, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC), FIRST_READ_SIZE);
+    reader_open(&reader, kernel_open_list(), FIRST_READ_SIZE);
     struct line line;
     for (int read = 0; read < LINES_BEFORE_THE_TEXT && next_line(&reader, &line); read++)
         if (text_equal(line.name, name))
             return line.address;
     return 0;
+}
+
+void kernel_find_addresses(const struct pool *names, uint64_t *addresses)
+{
+    CLEANUP(reader_close) struct reader reader;
+    reader_open(&reader, kernel_open_list(), READ_SIZE);
+    size_t missing = names->entries.count;
+    for (struct line line; missing && next_line(&reader, &line);) {
+        char name[512];
+        text_copy_span(name, sizeof name, line.name, strcspn(line.name, "\t"));
+        uint32_t id = pool_find_string(names, name);
+        if (id != NO_ID && line.address && !addresses[id]) {
+            addresses[id] = line.address;
+            missing--;
+        }
+    }
 }
 
 uint64_t kernel_modules_stamp(void)

@@ -4,6 +4,8 @@
 #include "symbolize/module.h"
 #include "symbolize/symtab.h"
 
+/* /proc/kallsyms; or -1. */
+int kernel_open_list(void);
 /* Takes the descriptor, of /proc/kallsyms or a copy. If `anchor` is not NULL, the symbols are moved
  * so that the one of that name lies at `anchor_address`, as it did in an earlier boot; then those
  * of modules, which move on their own, are left out. */
@@ -25,3 +27,6 @@ uint64_t kernel_each_object(uint64_t text_start, kernel_object_visitor *visit, v
 struct build_id kernel_build_id(void);
 /* The running kernel's address of a symbol near its start, such as _text; 0 if hidden. */
 uint64_t kernel_symbol_address(const char *name);
+/* The same for any symbols, by the ids of their names. Leaves the 0 of those that it lacks. Slow.
+ */
+void kernel_find_addresses(const struct pool *names, uint64_t *addresses);

@@ -24,11 +24,6 @@ static void load_file(const struct symbol_sources *sources, const struct module 
     object_close(object);
 }
 
-static int open_own_kallsyms(void)
-{
-    return open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-}
-
 static int open_recorded_kallsyms(const struct symbol_sources *sources, const struct module *module)
 {
     struct build_id running = kernel_build_id();
@@ -41,14 +36,14 @@ static int open_recorded_kallsyms(const struct symbol_sources *sources, const st
     cleanup_descriptor(&file);
     bool is_ours =
         build_id_equal(&running, &module->identity.build_id) && kernel_symbol_address("_stext");
-    return is_ours ? open_own_kallsyms() : -1;
+    return is_ours ? kernel_open_list() : -1;
 }
 
 static void load_kernel(const struct symbol_sources *sources, const struct module *module,
                         struct symtab *table)
 {
     if (!sources->recorded) {
-        int list = open_own_kallsyms();
+        int list = kernel_open_list();
         if (list < 0 && errno != EACCES && errno != EPERM)
             text_format(table->problem, sizeof table->problem, "cannot read /proc/kallsyms: %m");
         else
@@ -74,7 +69,7 @@ static void load_kernel_object(const struct module *module, struct symtab *table
                     module->name);
         return;
     }
-    kernel_read_object_symbols(open_own_kallsyms(), module->name, table);
+    kernel_read_object_symbols(kernel_open_list(), module->name, table);
     ARRAY_PUSH(table->segments, (struct segment){0, UINT32_MAX, module->identity.text_address});
 }
 
@@ -87,7 +82,7 @@ static void identify(const struct symbol_sources *sources, const struct module *
     if (kind != MODULE_KERNEL && kind != MODULE_FILE && kind != MODULE_VDSO)
         return;
     AUTO_CLOSE int file =
-        kind == MODULE_KERNEL ? open_own_kallsyms() : locate_module(sources, module, pid, &error);
+        kind == MODULE_KERNEL ? kernel_open_list() : locate_module(sources, module, pid, &error);
     if (file < 0)
         return;
     table->build_id = kind == MODULE_KERNEL ? kernel_build_id() : file_build_id(file);

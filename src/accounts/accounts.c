@@ -1,12 +1,7 @@
 #include "accounts/accounts.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/text.h"
-
-enum { DEEPEST_CGROUP = 32 };
+#include "tasks/members.h"
 
 struct account *accounts_find(const struct accounts *accounts, pid_t tid)
 {
@@ -14,60 +9,26 @@ struct account *accounts_find(const struct accounts *accounts, pid_t tid)
     return entry == NO_ID ? NULL : accounts->by_tid.items[entry].account;
 }
 
-static void list_cgroup(int directory, int depth, struct id_list *list)
-{
-    AUTO_CLOSE int descriptor = openat(directory, "cgroup.procs", O_RDONLY | O_CLOEXEC);
-    AUTO_FCLOSE FILE *file = descriptor < 0 ? NULL : fdopen(take_descriptor(&descriptor), "r");
-    AUTO_CLOSEDIR DIR *entries = directory_open_at(directory, ".");
-    for (char line[32]; file && fgets(line, sizeof line, file);)
-        ARRAY_PUSH(list->ids, (pid_t)strtol(line, NULL, 10));
-    for (const char *name; depth < DEEPEST_CGROUP && (name = directory_next(entries));) {
-        AUTO_CLOSE int child = openat(directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (child >= 0)
-            list_cgroup(child, depth + 1, list);
-    }
-}
-
 void accounts_begin_round(struct accounts *accounts)
 {
     accounts->in_cgroups.ids.count = 0;
-    ARRAY_EACH(cgroup, accounts->target->cgroups)
-        list_cgroup(*cgroup, 0, &accounts->in_cgroups);
+    target_cgroup_processes(accounts->target, &accounts->in_cgroups);
 }
 
-static bool is_root(const struct target *target, const struct identity *id)
-{
-    ARRAY_EACH(root, target->roots) {
-        if (root->id == id->tid && (!root->start_ticks || root->start_ticks == id->birth_ticks))
-            return true;
-    }
-    return false;
-}
-
-/* Of a process that is gone before it can be looked at, its parent's fate is the best guess. */
 static bool starts_as_member(const struct target *target, const struct account *account)
 {
-    if (target->kind == TARGET_THREADS)
-        return is_root(target, &account->id);
-    if (account->process != account)
-        return account->process->member;
-    bool inherits = account->parent && account->parent->member;
-    if (target_is_tree(target))
-        return is_root(target, &account->id) ||
-               (inherits && account->id.birth_ticks >= target->opened_ticks);
-    return target->kind == TARGET_SYSTEM || inherits;
+    const struct account *origin = account->process != account ? account->process : account->parent;
+    return target_admits(target,
+                         (struct newcomer){account->id.tid, account->id.pid,
+                                           account->id.birth_ticks, origin && origin->member});
 }
 
 void accounts_judge(struct accounts *accounts, struct account *account)
 {
-    const struct target *target = accounts->target;
-    if (target->kind != TARGET_USER && target->kind != TARGET_CGROUPS)
-        return;
-    uid_t user = procfs_user_of(account->id.tid);
-    if (user != (uid_t)-1 && target->kind == TARGET_USER)
-        account->member = user == target->user;
-    else if (user != (uid_t)-1 && !account->exited)
-        account->member = id_list_has(&accounts->in_cgroups, account->id.pid);
+    /* A cgroup no longer lists those that have exited. */
+    if (!account->exited || accounts->target->kind != TARGET_CGROUPS)
+        target_judge(accounts->target, &accounts->in_cgroups, account->id.pid, account->id.tid,
+                     &account->member);
 }
 
 static void enter(struct accounts *accounts, struct account *account)
@@ -106,7 +67,8 @@ struct account *accounts_meet(struct accounts *accounts, const struct identity *
     return account;
 }
 
-struct account *accounts_meet_running(struct accounts *accounts, pid_t pid, pid_t tid)
+static struct account *meet_in_proc(struct accounts *accounts, pid_t pid, pid_t tid,
+                                    bool takes_stock)
 {
     struct task_status status;
     if (!procfs_status(tid, &status))
@@ -117,9 +79,15 @@ struct account *accounts_meet_running(struct accounts *accounts, pid_t pid, pid_
     text_copy(id.comm, sizeof id.comm, status.comm);
     struct account *account = accounts_meet(accounts, &id);
     text_copy(account->id.comm, sizeof account->id.comm, status.comm);
-    account->exited = status.state == 'Z' || status.state == 'X';
+    /* No word will come of an exit that began before we looked. */
+    account->exited = takes_stock ? status.exiting : status.state == 'Z' || status.state == 'X';
     account->mark = (size_t)status.threads;
     return account;
+}
+
+struct account *accounts_meet_running(struct accounts *accounts, pid_t pid, pid_t tid)
+{
+    return meet_in_proc(accounts, pid, tid, false);
 }
 
 void accounts_take_stock(struct accounts *accounts)
@@ -130,14 +98,14 @@ void accounts_take_stock(struct accounts *accounts)
         (*account)->exited = true;
     procfs_processes(&processes);
     ARRAY_EACH(pid, processes.ids) {
-        const struct account *process = accounts_meet_running(accounts, *pid, *pid);
+        const struct account *process = meet_in_proc(accounts, *pid, *pid, true);
         threads.ids.count = 0;
         if (process && process->mark > 1 &&
             (process->member || accounts->target->kind == TARGET_THREADS))
             procfs_threads(*pid, &threads);
         ARRAY_EACH(tid, threads.ids) {
             if (*tid != *pid)
-                accounts_meet_running(accounts, *pid, *tid);
+                meet_in_proc(accounts, *pid, *tid, true);
         }
     }
 }

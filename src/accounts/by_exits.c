@@ -1,22 +1,22 @@
 /* Counting by exits, for a tree that starts as one thread. The kernel writes each heir's counts
  * to a ring when it exits, and what is left of the total is the first thread's. */
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "accounts/task_counters.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "perf/ring.h"
 
 /* An ordinary user may lock 516 KiB for each CPU. */
-enum { RING_BYTES_PER_CPU = 384 * 1024, LARGEST_RING = 64 * 1024, LONGEST_RECORD_WORDS = 16 };
+enum { RING_BYTES_PER_CPU = 384 * 1024, LARGEST_RING = 64 * 1024 };
 
 /* Records come through several rings, so they wait this long for the older ones. */
 #define SETTLING_NS NS_PER_S
 
 struct exit_ring {
-    struct perf_event_mmap_page *page;
+    struct ring ring;
     struct counter *counter; /* whose counts it gets; NULL for births and names */
 };
 
@@ -44,17 +44,17 @@ struct exit_state {
     ARRAY(int) dummies;
     ARRAY(struct exit_ring) rings;
     ARRAY(struct news) waiting;
-    size_t page_bytes, ring_bytes;
+    size_t ring_bytes;
+    struct ring_scratch scratch;
 };
 
 static bool map_ring(struct exit_state *state, int descriptor, struct counter *counter,
                      struct error *error)
 {
-    void *page = mmap(NULL, state->page_bytes + state->ring_bytes, PROT_READ | PROT_WRITE,
-                      MAP_SHARED, descriptor, 0);
-    if (page == MAP_FAILED)
+    struct exit_ring ring = {.counter = counter};
+    if (!ring_map(&ring.ring, descriptor, state->ring_bytes))
         return fail_system(error, "cannot map a ring");
-    ARRAY_PUSH(state->rings, (struct exit_ring){page, counter});
+    ARRAY_PUSH(state->rings, ring);
     return true;
 }
 
@@ -109,7 +109,7 @@ static bool hold_counters_in_place(struct exit_state *state, struct error *error
 }
 
 /* Many kernels, Linux 6.1 among them, accept the request and write nothing. */
-static bool kernel_writes_exit_records(size_t page_bytes)
+static bool kernel_writes_exit_records(void)
 {
     struct perf_event_attr attr = event_dummy_attr();
     /* As in hold_counters_in_place(): or the child might exit with our event instead of its own. */
@@ -120,16 +120,16 @@ static bool kernel_writes_exit_records(size_t page_bytes)
     attr.inherit = attr.inherit_stat = 1;
     AUTO_CLOSE int descriptor =
         event_open(&attr, (struct scope){SCOPE_TASK, 0}, sched_getcpu(), -1);
-    const struct perf_event_mmap_page *page =
-        mmap(NULL, 2 * page_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (page == MAP_FAILED)
+    CLEANUP(ring_unmap) struct ring ring = {0};
+    if (!ring_map(&ring, descriptor, (size_t)getpagesize()))
         return false;
     pid_t child = fork();
     if (!child)
         _exit(0);
-    bool written = child > 0 && waitpid(child, NULL, 0) == child && page->data_head > 0;
-    munmap((void *)page, 2 * page_bytes);
-    return written;
+    if (child < 0 || waitpid(child, NULL, 0) != child)
+        return false;
+    ring_mark(&ring);
+    return ring.head > 0;
 }
 
 static bool open_method(struct task_counters *task_counters, struct error *error)
@@ -143,8 +143,8 @@ static bool open_method(struct task_counters *task_counters, struct error *error
         state->root = accounts_meet_running(&task_counters->accounts, pid, pid);
     if (!state->root)
         return fail(error, 0, "the target is not a single thread");
-    state->ring_bytes = state->page_bytes = (size_t)getpagesize();
-    if (!kernel_writes_exit_records(state->page_bytes))
+    state->ring_bytes = (size_t)getpagesize();
+    if (!kernel_writes_exit_records())
         return fail(error, 0, "this kernel writes no exit records");
     while (state->ring_bytes < LARGEST_RING &&
            2 * state->ring_bytes * (task_counters->request.plan->events.count + 1) <=
@@ -166,25 +166,18 @@ static void start_method(struct task_counters *task_counters)
 }
 
 /* Records are made of whole words, and end with their time. */
-static void drain(struct exit_state *state, const struct exit_ring *ring)
+static void drain(struct exit_state *state, struct exit_ring *ring)
 {
-    const uint64_t *words = (const void *)((const char *)ring->page + state->page_bytes);
-    size_t mask = state->ring_bytes / sizeof *words - 1;
-    /* Pairs with the kernel's store of the head, after the records. */
-    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) / sizeof *words;
-    for (uint64_t at = ring->page->data_tail / sizeof *words, length; at < head; at += length) {
-        struct perf_event_header header;
-        uint64_t body[LONGEST_RECORD_WORDS] = {0};
-        memcpy(&header, &words[at & mask], sizeof header);
-        length = MAX(header.size / sizeof *words, 1);
-        for (size_t i = 1; i < MIN(length, COUNT_OF(body)); i++)
-            body[i - 1] = words[(at + i) & mask];
-        struct news news = {words[(at + length - 1) & mask], header.type, ring->counter, {{0}}};
-        memcpy(&news.task, body, sizeof news.task);
+    ring_mark(&ring->ring);
+    for (const struct perf_event_header *record;
+         (record = ring_next(&ring->ring, &state->scratch));) {
+        const uint64_t *words = (const void *)record;
+        struct news news = {
+            words[record->size / sizeof *words - 1], record->type, ring->counter, {{0}}};
+        memcpy(&news.task, record + 1, MIN(sizeof news.task, record->size - sizeof *record));
         ARRAY_PUSH(state->waiting, news);
     }
-    /* Pairs with the kernel's load of the tail, before it overwrites. */
-    __atomic_store_n(&ring->page->data_tail, head * sizeof *words, __ATOMIC_RELEASE);
+    ring_release(&ring->ring);
 }
 
 static void take_birth(struct task_counters *task_counters, const struct news *news)
@@ -202,16 +195,14 @@ static void take_birth(struct task_counters *task_counters, const struct news *n
     accounts_meet(&task_counters->accounts, &id)->member = true;
 }
 
-/* Each CPU's counter is enabled for all of a task's time, and runs for its part of it. So a tally
- * holds their unscaled sum until scale_tallies(). */
+/* A tally holds the unscaled sum of the CPUs' counters until scale_tallies(). */
 static void add_unscaled(struct account *account, const struct counter *counter,
                          struct reading reading)
 {
     struct count_tally *tally = &account->tallies[counter->event];
-    tally->scaled += (double)reading.value;
-    tally->enabled_ns = MAX(tally->enabled_ns, reading.enabled_ns);
-    tally->running_ns += reading.running_ns;
-    tally->measured = true;
+    struct reading sum = {(uint64_t)tally->scaled, tally->enabled_ns, tally->running_ns};
+    reading_add_elsewhere(&sum, reading);
+    *tally = (struct count_tally){(double)sum.value, sum.enabled_ns, sum.running_ns, 0, true};
 }
 
 static void scale_tallies(const struct plan *plan, struct account *account)
@@ -236,10 +227,7 @@ static void scale_tallies(const struct plan *plan, struct account *account)
 
 static void take_count(struct account *account, const struct news *news)
 {
-    struct reading *heirs = &news->counter->before;
-    heirs->value += news->task.reading.value;
-    heirs->enabled_ns += news->task.reading.enabled_ns;
-    heirs->running_ns += news->task.reading.running_ns;
+    reading_add(&news->counter->before, news->task.reading);
     add_unscaled(account, news->counter, news->task.reading);
     account->exited = true;
 }
@@ -308,7 +296,7 @@ static void close_method(struct task_counters *task_counters)
 {
     struct exit_state *state = task_counters->state;
     ARRAY_EACH(ring, state->rings)
-        munmap(ring->page, state->page_bytes + state->ring_bytes);
+        ring_unmap(&ring->ring);
     ARRAY_EACH(set, state->sets)
         counters_close(set);
     ARRAY_EACH(dummy, state->dummies)

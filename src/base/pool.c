@@ -14,6 +14,12 @@ uint32_t pool_find(const struct pool *pool, uint32_t hash, uint64_t tag, const v
     return id;
 }
 
+uint32_t pool_find_string(const struct pool *pool, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    return pool_find(pool, hash_bytes(text, size, 0), 0, text, size);
+}
+
 uint32_t pool_intern(struct pool *pool, uint64_t tag, const void *data, size_t size)
 {
     uint32_t hash = hash_bytes(data, size, tag);

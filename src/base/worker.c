@@ -2,41 +2,55 @@
 
 #include "base/thread.h"
 
+static void send(struct job_line *line, struct job *job)
+{
+    job->next = atomic_load_explicit(&line->sent, memory_order_relaxed);
+    /* Pairs with the acquire in receive(): publishes all that the job holds. */
+    while (!atomic_compare_exchange_weak_explicit(&line->sent, &job->next, job,
+                                                  memory_order_release, memory_order_relaxed))
+        continue;
+}
+
+/* The oldest job, or the second if `overtakes` and the oldest can wait. */
+static struct job *receive(struct job_line *line, bool overtakes)
+{
+    struct job **link = &line->received;
+    if (!*link || !(*link)->next) {
+        struct job **end = *link ? &(*link)->next : link;
+        struct job *job = atomic_exchange_explicit(&line->sent, NULL, memory_order_acquire);
+        for (struct job *older; job; job = older) {
+            older = job->next;
+            job->next = *end;
+            *end = job;
+        }
+    }
+    if (overtakes && *link && (*link)->can_wait && (*link)->next)
+        link = &(*link)->next;
+    struct job *job = *link;
+    if (job)
+        *link = job->next;
+    return job;
+}
+
 void worker_open(struct worker *worker, const char *name, int bell)
 {
     *worker = (struct worker){.name = name, .bell = bell};
-    pthread_mutex_init(&worker->lock, NULL);
-    pthread_cond_init(&worker->work, NULL);
-}
-
-static struct job *wait_for_job(struct worker *worker)
-{
-    struct job *job = NULL;
-    pthread_mutex_lock(&worker->lock);
-    while (!worker->closing && !worker->waiting.count)
-        pthread_cond_wait(&worker->work, &worker->lock);
-    if (!worker->closing) {
-        size_t next = worker->waiting.count > 1 && worker->waiting.items[0]->can_wait;
-        job = worker->waiting.items[next];
-        ARRAY_REMOVE(worker->waiting, next, 1);
-    }
-    pthread_mutex_unlock(&worker->lock);
-    return job;
+    sem_init(&worker->work, 0, 0);
 }
 
 static void run_job(struct worker *worker, struct job *job)
 {
     job->run(job);
-    pthread_mutex_lock(&worker->lock);
-    ARRAY_PUSH(worker->done, job);
-    pthread_mutex_unlock(&worker->lock);
+    send(&worker->done, job);
     bell_ring(worker->bell);
 }
 
-static void *run_worker(void *worker)
+static void *run_worker(void *argument)
 {
-    for (struct job *job; (job = wait_for_job(worker));)
-        run_job(worker, job);
+    struct worker *worker = argument;
+    while (!worker->closing)
+        if (sem_wait(&worker->work) == 0 && !worker->closing)
+            run_job(worker, receive(&worker->waiting, true));
     return NULL;
 }
 
@@ -50,39 +64,26 @@ void worker_submit(struct worker *worker, struct job *job)
         run_job(worker, job);
         return;
     }
-    pthread_mutex_lock(&worker->lock);
-    ARRAY_PUSH(worker->waiting, job);
-    pthread_cond_signal(&worker->work);
-    pthread_mutex_unlock(&worker->lock);
+    send(&worker->waiting, job);
+    sem_post(&worker->work);
 }
 
 struct job *worker_take(struct worker *worker)
 {
-    struct job *job = NULL;
-    if (!worker->unfinished)
-        return NULL;
-    pthread_mutex_lock(&worker->lock);
-    if (worker->done.count) {
-        job = worker->done.items[0];
-        ARRAY_REMOVE(worker->done, 0, 1);
-        worker->unfinished--;
-    }
-    pthread_mutex_unlock(&worker->lock);
+    struct job *job = worker->unfinished ? receive(&worker->done, false) : NULL;
+    worker->unfinished -= job != NULL;
     return job;
 }
 
 void worker_close(struct worker *worker, void (*discard)(struct job *job))
 {
-    pthread_mutex_lock(&worker->lock);
     worker->closing = true;
-    pthread_cond_signal(&worker->work);
-    pthread_mutex_unlock(&worker->lock);
+    sem_post(&worker->work);
     if (worker->started)
         pthread_join(worker->thread, NULL);
-    ARRAY_EACH(job, worker->waiting)
-        discard(*job);
-    ARRAY_EACH(job, worker->done)
-        discard(*job);
-    ARRAY_FREE(worker->waiting);
-    ARRAY_FREE(worker->done);
+    for (struct job *job; (job = receive(&worker->waiting, false));)
+        discard(job);
+    for (struct job *job; (job = receive(&worker->done, false));)
+        discard(job);
+    sem_destroy(&worker->work);
 }

@@ -1,16 +1,25 @@
 /* A thread that runs slow jobs in order, and hands each back when it is done. It starts with the
- * first job. One thread, the owner, makes all of these calls. */
+ * first job. One thread, the owner, makes all of these calls, and none but the last waits or takes
+ * a lock. */
 #pragma once
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <stdbool.h>
-
-#include "base/array.h"
+#include <stddef.h>
 
 /* The first member of a larger struct, which the owner allocates and frees. */
 struct job {
     void (*run)(struct job *job);
     bool can_wait; /* lets the next job go first */
+    struct job *next;
+};
+
+/* Jobs on their way from one thread to another. */
+struct job_line {
+    _Atomic(struct job *) sent; /* newest first */
+    struct job *received;       /* oldest first; the receiver's own */
 };
 
 struct worker {
@@ -19,11 +28,9 @@ struct worker {
     size_t unfinished;
     bool started;
     pthread_t thread;
-
-    pthread_mutex_t lock; /* of the rest */
-    pthread_cond_t work;
-    ARRAY(struct job *) waiting, done;
-    bool closing;
+    sem_t work;
+    struct job_line waiting, done;
+    atomic_bool closing; /* ordered by `work` */
 };
 
 void worker_open(struct worker *worker, const char *name, int bell);

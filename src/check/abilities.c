@@ -9,6 +9,7 @@
 #include "event/native.h"
 #include "event/trial.h"
 #include "perf/rights.h"
+#include "symbolize/kernel.h"
 
 struct probe {
     struct catalog *catalog;
@@ -117,16 +118,14 @@ static bool probe_tracepoints(const struct probe *probe, struct ability *ability
 
 static bool probe_kernel_symbols(const struct probe *probe, struct ability *ability)
 {
-    /* Far enough to pass the per-CPU offsets, the first of which are zero for everyone. */
-    char start[2048];
+    AUTO_CLOSE int list = kernel_open_list();
     (void)probe;
-    if (!file_read(start, sizeof start, "/proc/kallsyms")) {
+    if (list < 0) {
         error_set_system(&ability->lack, "cannot read /proc/kallsyms");
         return fail_fix(&ability->lack, "use a kernel built with CONFIG_KALLSYMS");
     }
-    for (char *rest = start, *line; (line = strsep(&rest, "\n"));)
-        if (strtoull(line, NULL, 16))
-            return true;
+    if (kernel_list_shows_addresses(list))
+        return true;
     error_set(&ability->lack, false, EACCES, "/proc/kallsyms hides its addresses from this user");
     if (!geteuid())
         return fail_fix(&ability->lack, "sysctl kernel.kptr_restrict=1; in a container, add "

@@ -182,12 +182,9 @@ static void read_group(struct counters *counters, size_t leader)
 
 struct reading counter_take_difference(struct counter *counter)
 {
-    struct reading now = counter->now;
     struct reading before = counter->before;
-    counter->before = now;
-    return (struct reading){now.value - MIN(before.value, now.value),
-                            now.enabled_ns - MIN(before.enabled_ns, now.enabled_ns),
-                            now.running_ns - MIN(before.running_ns, now.running_ns)};
+    counter->before = counter->now;
+    return reading_since(before, counter->now);
 }
 
 static uint64_t time_where_it_counts(const struct counters *counters, const struct event *event)
@@ -212,9 +209,8 @@ static size_t account_core_types(struct counters *counters, size_t first, struct
         bool new_type = true;
         for (size_t earlier = 0; earlier < count; earlier++)
             new_type &= parts[earlier].cpus != parts[count].cpus;
-        sum.value += part.value;
-        sum.enabled_ns = MAX(sum.enabled_ns, part.enabled_ns);
-        sum.running_ns += new_type ? part.running_ns : 0;
+        part.running_ns = new_type ? part.running_ns : 0;
+        reading_add_elsewhere(&sum, part);
     }
     if (list[first].on_some_cores)
         sum.enabled_ns = time_where_it_counts(counters, &planned_of(counters, &list[first])->event);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/table.h"
+#include "perf/scaling.h"
 #include "perfdata/header.h"
-#include "sample/batch.h"
 
 /* The latest times of one of the kernel's counters. */
 struct counter_turns {

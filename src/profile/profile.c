@@ -108,7 +108,7 @@ static void add_scaled(struct profile *profile, const struct batch *batch, struc
     double share = batch->tallies.items[id].running_share;
     event->unscaled_period += amount.period;
     if (share > 1e-6 && share < 1)
-        amount.period = (uint64_t)((double)amount.period / share + 0.5);
+        amount.period = (uint64_t)(scale_by_share((double)amount.period, share) + 0.5);
     amount_add(&event->total, amount);
     store_add(&profile->store, ids.site, ids.cell, amount);
 }
@@ -238,7 +238,7 @@ uint64_t profile_window_begin_ns(const struct profile *profile, enum window wind
 
 double profile_running_share(const struct profile_event *event)
 {
-    return event->never_ran ? 0 : turns_share(event->turns);
+    return event->never_ran ? 0 : turns_rough_share(event->turns);
 }
 
 bool profile_running_is_known(const struct profile_event *event)

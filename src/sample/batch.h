@@ -3,6 +3,7 @@
 #pragma once
 
 #include "maps/task_history.h"
+#include "perf/scaling.h"
 #include "tasks/procfs.h"
 
 /* The offsets of the frames that have no module. */
@@ -38,11 +39,6 @@ struct batch_count {
     struct amount amount;
 };
 
-/* How long an event was enabled, and for how much of that it had a counter. */
-struct turns {
-    uint64_t enabled_ns, running_ns;
-};
-
 /* Whether a hardware event's counter gives samples. They are awaited once it has counted. */
 enum delivery { DELIVERY_UNKNOWN, DELIVERY_AWAITED, DELIVERY_WORKS, DELIVERY_SILENT };
 
@@ -72,17 +68,4 @@ static inline void amount_add(struct amount *sum, struct amount amount)
 {
     sum->samples += amount.samples;
     sum->period += amount.period;
-}
-
-static inline void turns_add(struct turns *sum, struct turns turns)
-{
-    sum->enabled_ns += turns.enabled_ns;
-    sum->running_ns += turns.running_ns;
-}
-
-/* Descriptors are not read at one instant, so a little less than all is all. */
-static inline double turns_share(struct turns turns)
-{
-    double share = turns.enabled_ns ? (double)turns.running_ns / (double)turns.enabled_ns : 1;
-    return share > 0.99 ? 1 : share;
 }

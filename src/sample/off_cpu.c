@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "bpf/waits.h"
-#include "tasks/sleepers.h"
+#include "sample/sleepers.h"
 
 /* Well within the time for which the tracker remembers a thread that has left. */
 #define READING_NS (400 * NS_PER_MS)

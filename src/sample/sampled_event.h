@@ -8,8 +8,9 @@
 #include "sample/batch.h"
 #include "tasks/target.h"
 
-struct reading {
-    uint64_t value, enabled_ns, running_ns, lost; /* as the kernel writes them */
+struct event_reading {
+    struct reading counter; /* this and the next as the kernel writes them */
+    uint64_t lost;
     uint64_t foreign_ns;
 };
 
@@ -46,8 +47,8 @@ struct sampled_event {
     ARRAY(struct stream) streams;
     ARRAY(struct opened) opened;
 
-    struct reading last, before_batch, before_that;
-    struct reading of_closed; /* the descriptors of threads that have ended */
+    struct event_reading last, before_batch, before_that;
+    struct event_reading of_closed; /* the descriptors of threads that have ended */
     double running_share;
     uint64_t created_ns, next_reading_ns;
     uint64_t lost_in_records, lost_reported;
@@ -78,4 +79,4 @@ void sampled_event_account(struct sampled_event *sampled, bool last, struct tall
 /* For an event that is not accounted: the records lost since the last call. */
 uint64_t sampled_event_take_lost(struct sampled_event *sampled);
 void sampled_event_add_reading(const struct sampled_event *sampled, const struct opened *opened,
-                               struct reading *sum);
+                               struct event_reading *sum);

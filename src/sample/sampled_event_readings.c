@@ -14,25 +14,24 @@ enum { SILENT_OVERFLOWS = 20 };
 enum { FIRST_PERIOD_AT_MOST = 1000 };
 
 void sampled_event_add_reading(const struct sampled_event *sampled, const struct opened *opened,
-                               struct reading *sum)
+                               struct event_reading *sum)
 {
     const struct stream *stream = &sampled->streams.items[opened->stream];
-    struct reading one = {0}; /* a kernel without PERF_FORMAT_LOST writes less */
+    struct event_reading one = {0}; /* a kernel without PERF_FORMAT_LOST writes less */
     if (read(opened->descriptor, &one, sizeof one) <= 0)
         return;
     if (stream->use == STREAM_FOREIGN) {
-        sum->foreign_ns += one.running_ns;
+        sum->foreign_ns += one.counter.running_ns;
         return;
     }
-    sum->value += stream->use == STREAM_SAMPLED ? one.value : 0;
-    sum->enabled_ns += one.enabled_ns;
-    sum->running_ns += one.running_ns;
+    one.counter.value = stream->use == STREAM_SAMPLED ? one.counter.value : 0;
+    reading_add(&sum->counter, one.counter);
     sum->lost += one.lost;
 }
 
-static struct reading read_all(struct sampled_event *sampled)
+static struct event_reading read_all(struct sampled_event *sampled)
 {
-    struct reading sum = sampled->of_closed;
+    struct event_reading sum = sampled->of_closed;
     ARRAY_EACH(opened, sampled->opened)
         sampled_event_add_reading(sampled, opened, &sum);
     sampled->was_full |= sampled->newly_full;
@@ -58,12 +57,14 @@ static size_t count_places(const struct sampled_event *sampled, size_t *streams)
 }
 
 /* Between two readings. Both are 0 if they do not tell. */
-static struct turns turns_between(const struct sampled_event *sampled, const struct reading *then,
-                                  const struct reading *now)
+static struct turns turns_between(const struct sampled_event *sampled,
+                                  const struct event_reading *then, const struct event_reading *now)
 {
-    if (now->enabled_ns <= then->enabled_ns || now->running_ns < then->running_ns)
+    if (now->counter.enabled_ns <= then->counter.enabled_ns ||
+        now->counter.running_ns < then->counter.running_ns)
         return (struct turns){0};
-    struct turns turns = {now->enabled_ns - then->enabled_ns, now->running_ns - then->running_ns};
+    struct turns turns = {now->counter.enabled_ns - then->counter.enabled_ns,
+                          now->counter.running_ns - then->counter.running_ns};
     if (!sampled->per_task)
         return turns;
     size_t streams;
@@ -75,18 +76,18 @@ static struct turns turns_between(const struct sampled_event *sampled, const str
     return turns;
 }
 
-static void update_turns(struct sampled_event *sampled, const struct reading *now,
+static void update_turns(struct sampled_event *sampled, const struct event_reading *now,
                          struct tally *tally)
 {
-    const struct reading *then = &sampled->before_batch;
+    const struct event_reading *then = &sampled->before_batch;
     /* Samples wait in the ring while we are held up between draining it and reading, and come
      * with the next batch. If that is much shorter, its own share says little about them. */
-    if ((now->enabled_ns - then->enabled_ns) * 4 <
-        then->enabled_ns - sampled->before_that.enabled_ns)
+    if ((now->counter.enabled_ns - then->counter.enabled_ns) * 4 <
+        then->counter.enabled_ns - sampled->before_that.counter.enabled_ns)
         then = &sampled->before_that;
     struct turns recent = turns_between(sampled, then, now);
     if (recent.enabled_ns)
-        sampled->running_share = MAX(turns_share(recent), 1e-9);
+        sampled->running_share = MAX(turns_rough_share(recent), 1e-9);
     turns_add(&tally->turns, turns_between(sampled, &sampled->last, now));
 }
 
@@ -99,25 +100,27 @@ static bool has_overflowed(const struct sampled_event *sampled)
 }
 
 /* Each thread on each CPU starts its own first period, so those are no overflows. */
-static bool is_silent(const struct sampled_event *sampled, const struct reading *now)
+static bool is_silent(const struct sampled_event *sampled, const struct event_reading *now)
 {
     const struct perf_event_attr *attr = &sampled->attrs[0];
     uint64_t period = attr->freq ? FIRST_PERIOD_AT_MOST : attr->sample_period;
     /* With a long period, threads that inherit the event can all end before their first sample. */
     if (attr->inherit && !attr->freq)
         period = MAX(period, period * FIRST_PERIOD_AT_MOST);
-    return now->running_ns >= SILENT_NS &&
-           now->value / period >= SILENT_OVERFLOWS + sampled->opened.count;
+    return now->counter.running_ns >= SILENT_NS &&
+           now->counter.value / period >= SILENT_OVERFLOWS + sampled->opened.count;
 }
 
-static enum delivery judge_delivery(struct sampled_event *sampled, const struct reading *drained)
+static enum delivery judge_delivery(struct sampled_event *sampled,
+                                    const struct event_reading *drained)
 {
     sampled->heard = has_overflowed(sampled);
     if (sampled->heard)
         return DELIVERY_WORKS;
     if (is_silent(sampled, drained))
         return DELIVERY_SILENT;
-    return sampled->attrs[0].freq && sampled->last.value ? DELIVERY_AWAITED : DELIVERY_UNKNOWN;
+    return sampled->attrs[0].freq && sampled->last.counter.value ? DELIVERY_AWAITED
+                                                                 : DELIVERY_UNKNOWN;
 }
 
 /* A share scales the samples until the next reading, so one from a short start must not last. */
@@ -145,20 +148,21 @@ void sampled_event_account(struct sampled_event *sampled, bool last, struct tall
     bool can_fall_short = sampled->per_task && (role == ROLE_CLOCK || role == ROLE_CYCLES);
     uint64_t began_ns = clock_now_ns();
     /* A batch that has to wait for its reader gets several readings, and its share spans all. */
-    if (tally->running_share <= 0 && sampled->last.enabled_ns != sampled->before_batch.enabled_ns) {
+    if (tally->running_share <= 0 &&
+        sampled->last.counter.enabled_ns != sampled->before_batch.counter.enabled_ns) {
         sampled->before_that = sampled->before_batch;
         sampled->before_batch = sampled->last;
     }
-    const struct reading earlier = sampled->last;
+    const struct event_reading earlier = sampled->last;
     bool wanted = hardware || can_fall_short || sampled->newly_full;
     if (last || (wanted && began_ns >= sampled->next_reading_ns)) {
         /* Not the wall clock, on which losing the CPU for a moment would look like a cost. */
         uint64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        struct reading now = read_all(sampled);
+        struct event_reading now = read_all(sampled);
         if (hardware)
             update_turns(sampled, &now, tally);
-        if (can_fall_short && now.value > sampled->last.value)
-            tally->counted += now.value - sampled->last.value;
+        if (can_fall_short && now.counter.value > sampled->last.counter.value)
+            tally->counted += now.counter.value - sampled->last.counter.value;
         sampled->last = now;
         schedule_reading(sampled, began_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
     }

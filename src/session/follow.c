@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/table.h"
+#include "tasks/members.h"
 
 enum { MOST_SCANS = 3, AFFORDABLE_DESCRIPTORS = 4096 };
 /* Of one event. More take seconds to open, and much of the kernel's memory. */
@@ -162,15 +163,6 @@ static bool explain(const struct attempt *attempt, struct error *error)
     return event_explain(&sampled->event, &sampled->attrs[0], attempt->scope, attempt->code, error);
 }
 
-static bool was_named(const struct target *target, pid_t id)
-{
-    ARRAY_EACH(root, target->roots) {
-        if (root->id == id)
-            return true;
-    }
-    return false;
-}
-
 struct seen_thread {
     pid_t key;
 };
@@ -181,7 +173,7 @@ static bool open_process(struct attempt *attempt, const struct target *target, p
 {
     TABLE(struct seen_thread) seen = {0};
     bool every_thread = target->kind != TARGET_THREADS || attempt->group[0]->metadata;
-    bool required = target->kind == TARGET_THREADS || was_named(target, pid);
+    bool required = target->kind == TARGET_THREADS || target_names(target, pid, 0);
     bool found_new = true;
     bool failed = false;
     for (int scan = 0; scan < MOST_SCANS && found_new && !failed; scan++) {
@@ -191,7 +183,7 @@ static bool open_process(struct attempt *attempt, const struct target *target, p
         ARRAY_EACH(tid, threads.ids) {
             if (failed || TABLE_FIND(seen, tid) != NO_ID ||
                 id_list_sorted_has(&attempt->watched, *tid) ||
-                (!every_thread && !was_named(target, *tid)))
+                (!every_thread && !target_names(target, *tid, 0)))
                 continue;
             TABLE_ADD(seen, tid);
             found_new = true;

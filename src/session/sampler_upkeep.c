@@ -6,39 +6,10 @@
 
 #include "base/clock.h"
 #include "session/slots.h"
+#include "tasks/members.h"
 
 #define MAINTENANCE_NS NS_PER_S
 #define CPU_CHECK_NS (500 * NS_PER_MS)
-
-/* What sshd, cron or su starts is root's at first, and has this long to become the user's. */
-enum { LOGIN_S = 5 };
-
-/* The user's processes that have appeared since the last look, and inherited nothing from us. */
-static void find_newcomers(struct sampler *sampler, struct id_list *newcomers)
-{
-    const struct target *target = sampler->follower.target;
-    uint64_t now_ticks = procfs_now_ticks();
-    uint64_t login_ticks = LOGIN_S * (uint64_t)sysconf(_SC_CLK_TCK);
-    CLEANUP(id_list_free) struct id_list all = {0};
-    struct id_list examined = {0};
-    procfs_processes(&all);
-    size_t old = 0;
-    ARRAY_EACH(pid, all.ids) {
-        struct task_status status;
-        while (old < sampler->examined.ids.count && sampler->examined.ids.items[old] < *pid)
-            old++;
-        if ((old == sampler->examined.ids.count || sampler->examined.ids.items[old] != *pid) &&
-            procfs_status(*pid, &status) && status.start_ticks >= target->opened_ticks) {
-            if (procfs_user_of(*pid) == target->user)
-                ARRAY_PUSH(newcomers->ids, *pid);
-            else if (status.start_ticks + login_ticks > now_ticks)
-                continue;
-        }
-        ARRAY_PUSH(examined.ids, *pid);
-    }
-    id_list_free(&sampler->examined);
-    sampler->examined = examined;
-}
 
 /* With the collector stopped. */
 static void attach_more(struct sampler *sampler, size_t first, const struct id_list *processes)
@@ -62,7 +33,7 @@ static void connect_more(struct sampler *sampler)
 static void follow_newcomers(struct sampler *sampler)
 {
     CLEANUP(id_list_free) struct id_list newcomers = {0};
-    find_newcomers(sampler, &newcomers);
+    target_find_newcomers(sampler->follower.target, &sampler->examined, &newcomers);
     if (!newcomers.ids.count)
         return;
     collector_stop(&sampler->collector);

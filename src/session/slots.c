@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "event/preset.h"
 #include "sample/ring_sizes.h"
+#include "tasks/members.h"
 
 struct tracker *sampler_tracker(struct sampler *sampler)
 {

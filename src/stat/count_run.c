@@ -6,6 +6,7 @@
 #include "accounts/task_parts.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "tasks/members.h"
 
 static bool splits_by_task(enum split split)
 {

@@ -32,7 +32,7 @@ bool procfs_status(pid_t tid, struct task_status *status)
 {
     /* Field numbers as in proc(5). */
     enum { FIRST_NUMBER = 4, PARENT = 4, FLAGS = 9, THREADS = 20, START = 22 };
-    enum { PF_KTHREAD = 0x200000 };
+    enum { PF_EXITING = 4, PF_KTHREAD = 0x200000 };
     char text[1024];
     /* Through task/, as /proc/TID/stat would sum over every thread of the process. */
     file_read(text, sizeof text, "/proc/%d/task/%d/stat", tid, tid);
@@ -48,6 +48,7 @@ bool procfs_status(pid_t tid, struct task_status *status)
         fields[field] = strtoull(next, &next, 10);
     status->parent = (pid_t)fields[PARENT];
     status->kernel_thread = fields[FLAGS] & PF_KTHREAD;
+    status->exiting = fields[FLAGS] & PF_EXITING || status->state == 'Z' || status->state == 'X';
     status->threads = (int)fields[THREADS];
     status->start_ticks = fields[START];
     return true;

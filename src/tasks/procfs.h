@@ -19,6 +19,7 @@ struct task_status {
     pid_t parent;
     int threads;
     bool kernel_thread;
+    bool exiting;         /* from the start of its exit, long before it is a zombie */
     uint64_t start_ticks; /* since boot; tells a reused id from the first */
 };
 

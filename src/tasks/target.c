@@ -211,6 +211,13 @@ void target_close(struct target *target)
     ARRAY_FREE(target->roots);
 }
 
+bool target_open_alone(struct target *target, pid_t pid)
+{
+    *target = (struct target){
+        .kind = TARGET_PROCESSES, .without_children = true, .opened_ticks = procfs_now_ticks()};
+    return add_root(target, pid);
+}
+
 void target_become_own_processes(struct target *target)
 {
     target->kind = TARGET_USER;
@@ -228,7 +235,7 @@ bool target_covers_cpu(const struct target *target, int cpu)
     return !target->has_cpus || cpus_has(&target->cpus, cpu);
 }
 
-static bool root_is_running(const struct target *target, const struct target_root *root)
+bool target_root_is_running(const struct target *target, const struct target_root *root)
 {
     struct task_status status;
     if (target->kind == TARGET_COMMAND)
@@ -242,55 +249,8 @@ bool target_has_ended(struct target *target)
     if (target->command.pid && command_has_ended(&target->command))
         return true;
     ARRAY_EACH(root, target->roots) {
-        if (root_is_running(target, root))
+        if (target_root_is_running(target, root))
             return false;
     }
     return target->roots.count > 0;
-}
-
-static void add_process(struct id_list *processes, pid_t pid)
-{
-    if (pid > 0 && !id_list_has(processes, pid))
-        ARRAY_PUSH(processes->ids, pid);
-}
-
-/* Children that were started since the target was opened, and that no record has told of. */
-static void add_young_descendants(const struct target *target, const struct id_list *all,
-                                  struct id_list *processes)
-{
-    struct young {
-        pid_t pid, parent;
-    };
-    ARRAY(struct young) young = {0};
-    ARRAY_EACH(pid, all->ids) {
-        struct task_status status;
-        if (procfs_status(*pid, &status) && status.start_ticks > target->opened_ticks)
-            ARRAY_PUSH(young, (struct young){*pid, status.parent});
-    }
-    for (size_t i = 0; i < processes->ids.count; i++) {
-        ARRAY_EACH(child, young) {
-            if (child->parent == processes->ids.items[i])
-                add_process(processes, child->pid);
-        }
-    }
-    ARRAY_FREE(young);
-}
-
-void target_processes(const struct target *target, struct id_list *processes)
-{
-    CLEANUP(id_list_free) struct id_list all = {0};
-    ARRAY_EACH(root, target->roots) {
-        if (root_is_running(target, root))
-            add_process(processes, procfs_process_of(root->id));
-    }
-    if (target->kind == TARGET_USER || target_is_tree(target))
-        procfs_processes(&all);
-    if (target_is_tree(target)) {
-        add_young_descendants(target, &all, processes);
-        return;
-    }
-    ARRAY_EACH(pid, all.ids) {
-        if (procfs_user_of(*pid) == target->user)
-            add_process(processes, *pid);
-    }
 }

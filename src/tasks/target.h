@@ -43,6 +43,8 @@ struct target {
 
 /* On failure too, the caller calls target_close(). A command is forked, and held. */
 bool target_open(struct target *target, const struct target_request *request, struct error *error);
+/* One process, without its children. False if it is gone. */
+bool target_open_alone(struct target *target, pid_t pid);
 /* Ends the command, if it still runs. */
 void target_close(struct target *target);
 
@@ -51,6 +53,4 @@ void target_become_own_processes(struct target *target);
 bool target_is_tree(const struct target *target);
 bool target_covers_cpu(const struct target *target, int cpu);
 bool target_has_ended(struct target *target);
-
-/* Adds the processes that the target has now to a list of those known to be in it. */
-void target_processes(const struct target *target, struct id_list *processes);
+bool target_root_is_running(const struct target *target, const struct target_root *root);

@@ -1,50 +1,16 @@
-#include "tasks/sleepers.h"
-
-#include <fcntl.h>
-#include <unistd.h>
+#include "sample/sleepers.h"
 
 #include "base/file.h"
 #include "base/pool.h"
 #include "base/text.h"
+#include "symbolize/kernel.h"
+#include "tasks/members.h"
 
 bool thread_is_waiting(pid_t tid)
 {
     struct task_status status;
     return procfs_status(tid, &status) && status.state &&
            strchr(status.kernel_thread ? "D" : "DSTtI", status.state);
-}
-
-static void add_cgroup_threads(int cgroup, struct id_list *threads)
-{
-    AUTO_FCLOSE FILE *list = fdopen(openat(cgroup, "cgroup.threads", O_RDONLY | O_CLOEXEC), "r");
-    AUTO_CLOSEDIR DIR *entries = directory_open_at(cgroup, ".");
-    for (char line[32]; list && fgets(line, sizeof line, list);)
-        ARRAY_PUSH(threads->ids, (pid_t)strtol(line, NULL, 10));
-    for (const char *name; (name = directory_next(entries));) {
-        AUTO_CLOSE int child = openat(cgroup, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (child >= 0)
-            add_cgroup_threads(child, threads);
-    }
-}
-
-static void list_threads(const struct target *target, const struct id_list *processes,
-                         struct id_list *threads)
-{
-    CLEANUP(id_list_free) struct id_list all = {0};
-    if (target->kind == TARGET_THREADS) {
-        ARRAY_EACH(root, target->roots)
-            ARRAY_PUSH(threads->ids, root->id);
-    } else if (target->kind == TARGET_CGROUPS) {
-        ARRAY_EACH(cgroup, target->cgroups)
-            add_cgroup_threads(*cgroup, threads);
-    } else {
-        if (target->kind == TARGET_SYSTEM) {
-            procfs_processes(&all);
-            processes = &all;
-        }
-        ARRAY_EACH(pid, processes->ids)
-            procfs_threads(*pid, threads);
-    }
 }
 
 static uint64_t last_user_address(pid_t tid)
@@ -66,26 +32,6 @@ static uint32_t last_cpu(pid_t tid)
     return at ? (uint32_t)strtoul(at, NULL, 10) : 0;
 }
 
-static void find_addresses(const struct pool *names, uint64_t *addresses)
-{
-    AUTO_FCLOSE FILE *symbols = fopen("/proc/kallsyms", "re");
-    size_t missing = names->entries.count;
-    for (char line[1024]; symbols && missing && fgets(line, sizeof line, symbols);) {
-        char *name;
-        uint64_t address = strtoull(line, &name, 16);
-        if (!address)
-            continue;
-        name += strnlen(name, strlen(" T "));
-        name[strcspn(name, "\t\n")] = '\0';
-        size_t size = strlen(name) + 1;
-        uint32_t id = pool_find(names, hash_bytes(name, size, 0), 0, name, size);
-        if (id != NO_ID && !addresses[id]) {
-            addresses[id] = address;
-            missing--;
-        }
-    }
-}
-
 void sleepers_find(struct sleepers *sleepers, const struct target *target,
                    const struct id_list *processes)
 {
@@ -95,7 +41,7 @@ void sleepers_find(struct sleepers *sleepers, const struct target *target,
     uint32_t end = pool_intern_string(&names, "__sched_text_end");
     *sleepers = (struct sleepers){0};
     if (processes)
-        list_threads(target, processes, &threads);
+        target_threads(target, processes, &threads);
     ARRAY_EACH(tid, threads.ids) {
         char name[256];
         if (*tid <= 0 || !thread_is_waiting(*tid))
@@ -109,7 +55,7 @@ void sleepers_find(struct sleepers *sleepers, const struct target *target,
             ARRAY_PUSH(sleepers->list, sleeper);
     }
     AUTO_FREE uint64_t *addresses = memory_zeroed(names.entries.count, sizeof *addresses);
-    find_addresses(&names, addresses);
+    kernel_find_addresses(&names, addresses);
     sleepers->scheduler_start = addresses[start];
     sleepers->scheduler_end = addresses[end];
     ARRAY_EACH(sleeper, sleepers->list)
