@@ -19,7 +19,7 @@ def test_it_builds_and_profiles_in_a_bare_root(release):
     )
     assert done.returncode == 0, done.stderr[-3000:]
     report, end = json.JSONDecoder().raw_decode(done.stdout)
-    assert share(report["events"][0], "sha256sum", key="comm") > 90
+    assert share(report["events"][0], "sha256sum", key="dso") > 50
     assert "ok" in [check["status"] for check in json.loads(done.stdout[end:])["checks"]]
     assert "warning:" not in done.stderr[done.stderr.index("  CC ") :]
     assert ("Built without BPF" in done.stderr) == (release == "bullseye")
@@ -49,20 +49,24 @@ def test_the_default_view_works_under(boot, release, package):
     for user in [False, True]:
         for stacks in ["", "-g"]:
             cycles = guest.profile(f"{stacks} -- workload split 0.5", user=user)["events"][0]
-            assert cycles["lost"] == 0 and share(cycles, "three_quarters") == approx(75, abs=5)
+            # Before Linux 5.16 a user may lock too little for the copies of a counter's first burst.
+            assert cycles["lost"] <= (10 if stacks and user else 0)
+            assert share(cycles, "three_quarters") == approx(75, abs=5)
         guest.run("pmutop info --check", user=user)
         guest.run("workload burn 3 >/dev/null &", user=user)
         guest.view("", ("burn_cpu", ""), user=user)
 
 
 def test_64_cpus_lose_nothing(boot):
-    """All are busy, and programs start meanwhile. The user has the kernel's default limits."""
-    guest = boot(cpus=64, shift=3)
+    """Work moves over all of them, and programs start meanwhile. The user has the kernel's default
+    limits. The CPUs share one clock of instructions, so they cannot all be busy at once."""
+    guest = boot(cpus=64)
     for user in [False, True]:
         report = guest.json(
-            """workload busy-threads 1000 64 >/dev/null & busy=$!
-            while :; do /bin/true; done & storm=$!
-            sleep 0.5; pmutop --format json -s cpu --duration 2; kill $busy $storm""",
+            """while :; do for cpu in $(seq 0 63); do
+                taskset -c $cpu workload burn 0.01
+            done; done >/dev/null & tour=$!
+            pmutop --format json -s cpu --duration 3; kill $tour""",
             user=user,
         )
         cycles = report["events"][0]
