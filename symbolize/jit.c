@@ -8,6 +8,9 @@
 #include "base/text.h"
 #include "tasks/procfs.h"
 
+/* The times of files and of processes come from clocks that tick this coarsely. */
+#define CLOCK_SLACK_NS (20 * NS_PER_MS)
+
 enum { LONGEST_LINE = 2048, MOST_LINES = 4 * 1024 * 1024 };
 
 static const struct {
@@ -38,22 +41,54 @@ static pid_t inner_pid(pid_t pid)
 static uint64_t start_time_ns(const struct task_status *status)
 {
     uint64_t age_ticks = procfs_now_ticks() - status->start_ticks;
-    return clock_read_ns(CLOCK_REALTIME) - age_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    uint64_t now_ns = clock_now_ns();
+    return now_ns - MIN(now_ns, age_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)));
 }
 
-/* /tmp keeps the maps of earlier processes with this id, and anyone can write there. */
-static int open_live_map(const struct symbol_sources *sources, pid_t pid, struct stat *map)
+/* On the samples' clock. */
+static uint64_t written_time_ns(const struct stat *map)
+{
+    uint64_t boot_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
+    return MAX(timespec_ns(map->st_mtim), boot_ns + 1) - boot_ns;
+}
+
+struct owner {
+    bool runs;
+    uint64_t from_ns, until_ns; /* when a map of its can have been written last */
+};
+
+static struct owner find_owner(const struct symbol_sources *sources, const struct module *module)
 {
     struct task_status process;
-    bool runs = procfs_status(pid, &process) && process.state != 'Z';
-    uid_t owner = runs ? procfs_user_of(pid) : (uid_t)-1;
+    uint64_t replaced_ns = module->uses->replaced_ns;
+    bool exists = procfs_status(module->identity.pid, &process) &&
+                  (process.state != 'Z' || process.threads > 1);
+    uint64_t started_ns = exists ? start_time_ns(&process) : 0;
+    /* One whose start we did not see has taken over the id. */
+    if (!replaced_ns && started_ns > module->interned_ns + CLOCK_SLACK_NS)
+        replaced_ns = started_ns;
+    struct owner owner = {exists && !replaced_ns, module->identity.born_ns,
+                          replaced_ns ? replaced_ns - CLOCK_SLACK_NS : UINT64_MAX};
+    if (owner.from_ns)
+        owner.from_ns -= CLOCK_SLACK_NS;
+    else
+        owner.from_ns = MAX(owner.runs ? started_ns : sources->began_ns, NS_PER_S) - NS_PER_S;
+    return owner;
+}
+
+/* /tmp keeps the maps of other programs that had this id, and anyone can write there. */
+static int open_live_map(const struct symbol_sources *sources, const struct module *module,
+                         struct stat *map)
+{
+    pid_t pid = module->identity.pid;
+    struct owner owner = find_owner(sources, module);
+    uid_t user = owner.runs ? procfs_user_of(pid) : (uid_t)-1;
     AUTO_CLOSE int file =
-        runs ? file_open_regular("/proc/%d/root/tmp/perf-%d.map", pid, inner_pid(pid))
-             : file_open_regular("/tmp/perf-%d.map", pid);
-    if (file < 0 || fstat(file, map) != 0 ||
-        timespec_ns(map->st_mtim) + NS_PER_S <
-            (runs ? start_time_ns(&process) : sources->began_ns) ||
-        (owner != (uid_t)-1 && map->st_uid && map->st_uid != owner))
+        owner.runs ? file_open_regular("/proc/%d/root/tmp/perf-%d.map", pid, inner_pid(pid))
+                   : file_open_regular("/tmp/perf-%d.map", pid);
+    if (file < 0 || fstat(file, map) != 0 || written_time_ns(map) < owner.from_ns ||
+        written_time_ns(map) > owner.until_ns ||
+        (user != (uid_t)-1 && map->st_uid && map->st_uid != user))
         return -1;
     return take_descriptor(&file);
 }
@@ -63,10 +98,19 @@ static int open_map(const struct symbol_sources *sources, const struct module *m
 {
     pid_t pid = module->identity.pid;
     if (!sources->recorded)
-        return open_live_map(sources, pid, map);
+        return open_live_map(sources, module, map);
+    if (module->uses->replaced_ns) /* the file is that of the last program with this id */
+        return -1;
     int file = sources->symfs ? file_open_regular("%s/tmp/perf-%d.map", sources->symfs, pid) : -1;
     return file < 0 && module->identity.recorded_ns ? file_open_regular("/tmp/perf-%d.map", pid)
                                                     : file;
+}
+
+void jit_explain_replacement(const struct module *module, struct symtab *table)
+{
+    text_format(table->problem, sizeof table->problem,
+                "JIT code has no names: /tmp/perf-%d.map belongs to a later program with that id",
+                module->identity.pid);
 }
 
 static void explain_absence(const struct symbol_sources *sources, pid_t pid, struct symtab *table)
@@ -135,11 +179,15 @@ void jit_parse(FILE *map, struct symtab *table)
 void jit_read_symbols(const struct symbol_sources *sources, const struct module *module,
                       struct symtab *table)
 {
-    struct stat status;
+    struct stat status = {0};
     int file = open_map(sources, module, &status);
     AUTO_FCLOSE FILE *map = file < 0 ? NULL : fdopen(file, "r");
     if (map)
         jit_parse(map, table);
+    if (map && fstat(file, &status) == 0)
+        table->written_ns = written_time_ns(&status);
+    else if (module->uses->replaced_ns)
+        jit_explain_replacement(module, table);
     else
         explain_absence(sources, module->identity.pid, table);
 }
@@ -149,4 +197,15 @@ uint64_t jit_stamp(const struct symbol_sources *sources, const struct module *mo
     struct stat status = {0};
     AUTO_CLOSE int file = open_map(sources, module, &status);
     return file < 0 ? 0 : timespec_ns(status.st_mtim) + (uint64_t)status.st_size;
+}
+
+bool jit_has_ended(const struct symbol_sources *sources, const struct module *module)
+{
+    return !find_owner(sources, module).runs;
+}
+
+bool jit_is_of_successor(const struct module *module, const struct symtab *table)
+{
+    uint64_t replaced_ns = module->uses->replaced_ns;
+    return replaced_ns && table->written_ns + CLOCK_SLACK_NS > replaced_ns;
 }

@@ -1,5 +1,8 @@
 /* The names of code that a process made as it ran, from the /tmp/perf-PID.map that its runtime
- * writes: a line "START SIZE name" for each function. Any thread. */
+ * writes: a line "START SIZE name" for each function.
+ *
+ * The file is named for a process id, but describes one address space. So it is believed only if it
+ * was last written while that address space had the id. Any thread. */
 #pragma once
 
 #include "symbolize/files/locate.h"
@@ -12,3 +15,8 @@ void jit_read_symbols(const struct symbol_sources *sources, const struct module 
 void jit_parse(FILE *map, struct symtab *table);
 /* Changes with the map; 0 if there is none. */
 uint64_t jit_stamp(const struct symbol_sources *sources, const struct module *module);
+/* Whether the address space is gone, so that its map will not grow. */
+bool jit_has_ended(const struct symbol_sources *sources, const struct module *module);
+/* A map can be read after an exec, and before we hear of that. */
+bool jit_is_of_successor(const struct module *module, const struct symtab *table);
+void jit_explain_replacement(const struct module *module, struct symtab *table);

@@ -1,6 +1,7 @@
 /* The symbols of the kernel, its modules and its BPF programs, from kallsyms. Any thread. */
 #pragma once
 
+#include "base/pool.h"
 #include "symbolize/module.h"
 #include "symbolize/symtab.h"
 

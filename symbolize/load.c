@@ -143,3 +143,9 @@ uint64_t load_stamp(const struct symbol_sources *sources, const struct module *m
     return module->identity.kind == MODULE_JIT ? jit_stamp(sources, module)
                                                : kernel_modules_stamp();
 }
+
+bool load_has_ended(const struct symbol_sources *sources, const struct module *module)
+{
+    return !load_can_grow(sources, module) ||
+           (module->identity.kind == MODULE_JIT && jit_has_ended(sources, module));
+}

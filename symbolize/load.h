@@ -11,3 +11,5 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
 /* Whether the module can gain symbols while it runs, and a value that changes when it has. */
 bool load_can_grow(const struct symbol_sources *sources, const struct module *module);
 uint64_t load_stamp(const struct symbol_sources *sources, const struct module *module);
+/* Whether it will grow no more. */
+bool load_has_ended(const struct symbol_sources *sources, const struct module *module);

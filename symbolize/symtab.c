@@ -94,6 +94,12 @@ void symtab_finish(struct symtab *table)
     table->names.items = memory_resize(table->names.items, table->names.count, 1);
 }
 
+size_t symtab_bytes(const struct symtab *table)
+{
+    return sizeof *table + ARRAY_BYTES(table->symbols) + ARRAY_BYTES(table->names) +
+           ARRAY_BYTES(table->segments);
+}
+
 void symtab_free(struct symtab *table)
 {
     ARRAY_FREE(table->symbols);

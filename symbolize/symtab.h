@@ -28,12 +28,14 @@ struct symtab {
     ARRAY(struct segment) segments; /* none where offsets are addresses */
     struct build_id build_id;
     uint64_t source_stamp; /* of a source that can grow, as it was when read */
+    uint64_t written_ns;   /* when a JIT map had last been written */
     char problem[400];     /* why names are missing, and the fix; or empty */
 };
 
 /* A kernel symbol's name may be followed by a tab and its "[module]". */
 void symtab_add(struct symtab *table, struct symbol symbol, const char *name, size_t name_length);
 void symtab_finish(struct symtab *table);
+size_t symtab_bytes(const struct symtab *table);
 void symtab_free(struct symtab *table);
 
 /* The address that the linker gave to an offset in the file. */

@@ -4,13 +4,16 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "ui/terminal.h"
-#include "ui/views/views.h"
 
 #define MESSAGE_NS (4 * NS_PER_S)
 
 void app_push(struct app *app, const struct view_type *type, void *state)
 {
+    struct session *session = app->session;
+    if (type->needs_stacks && session->stacks == STACKS_OFF && session->state == SESSION_SAMPLING) {
+        app_set_stacks(app, true);
+        session_freeze(session, false);
+    }
     ARRAY_PUSH(app->views, (struct view){type, state});
     app->stale = true;
 }
@@ -46,10 +49,9 @@ void app_complain(struct app *app, const struct error *error)
     app->message_until_ns += 2 * MESSAGE_NS;
 }
 
-/* The place of the ranked event among the sampled ones. */
-static size_t list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *count)
+size_t app_list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *count)
 {
-    *count = session_event_ids(app->session, ids, MAX_EVENTS);
+    *count = profile_event_ids(&app->session->profile, ids, MAX_EVENTS);
     *count = MIN(*count, MAX_EVENTS);
     for (size_t i = 0; i < *count; i++)
         if (ids[i] == app->ranked_event)
@@ -61,7 +63,7 @@ void app_sync_query(struct app *app)
 {
     uint16_t ids[MAX_EVENTS] = {0};
     size_t count;
-    size_t ranked = list_events(app, ids, &count);
+    size_t ranked = app_list_events(app, ids, &count);
     struct query *query = &app->query;
     app->ranked_event = ids[ranked];
     app->first_tab = ranked - ranked % QUERY_MAX_EVENTS;
@@ -86,124 +88,19 @@ void app_rank_by(struct app *app, uint16_t event)
     app->stale = true;
 }
 
-void app_add_button(struct app *app, const struct pen *pen, int x, enum action action,
-                    wchar_t character)
+void app_add_button(struct app *app, const struct pen *pen, int x, struct key key)
 {
-    ARRAY_PUSH(app->buttons,
-               (struct button){pen->y, x, pen->x, {KEY_IS_OTHER, action, character, 0, 0}});
+    ARRAY_PUSH(app->buttons.list, (struct button){pen->y, x, pen->x, key});
 }
 
-static void choose_event(struct app *app, const struct key *key)
-{
-    uint16_t ids[MAX_EVENTS];
-    size_t count;
-    size_t ranked = list_events(app, ids, &count);
-    size_t chosen = key->action == ACTION_NEXT_EVENT ? (ranked + 1) % count
-                    : key->action == ACTION_PREVIOUS_EVENT
-                        ? (ranked + count - 1) % count
-                        : app->first_tab + (size_t)(key->character - '1');
-    if (chosen < count)
-        app_rank_by(app, ids[chosen]);
-    else
-        app_say(app, "there is no event %c; e adds one", (char)key->character);
-}
-
-static void toggle_stacks(struct app *app)
+void app_set_stacks(struct app *app, bool on)
 {
     struct error error;
-    bool on = app->session->stacks == STACKS_OFF;
     if (session_set_stacks(app->session, on, &error))
         app_say(app, "%s",
                 on ? "stacks are on: total includes what a function calls" : "stacks are off");
     else
         app_complain(app, &error);
-}
-
-static void act_on_time(struct app *app, enum action action)
-{
-    enum window *window = &app->query.selection.window;
-    if (app->session->state != SESSION_SAMPLING &&
-        (action != ACTION_WINDOW || !app->session->sampler)) {
-        app_say(app, "nothing is being sampled");
-    } else if (action == ACTION_WINDOW) {
-        *window = *window == WINDOW_RECENT ? WINDOW_SINCE_START : WINDOW_RECENT;
-    } else if (action == ACTION_FREEZE) {
-        app->frozen = !app->frozen;
-    } else {
-        app->frozen = false;
-        session_zero(app->session);
-        app_say(app, "the counts start from zero");
-    }
-}
-
-void app_act(struct app *app, const struct key *key)
-{
-    app->stale = true;
-    switch (key->action) {
-    case ACTION_CHOOSE_EVENT:
-    case ACTION_NEXT_EVENT:
-    case ACTION_PREVIOUS_EVENT:
-        choose_event(app, key);
-        break;
-    case ACTION_EVENTS:
-        picker_open(app);
-        break;
-    case ACTION_HELP:
-        help_open(app);
-        break;
-    case ACTION_SAVE:
-        save_open(app, NULL);
-        break;
-    case ACTION_BACK:
-        if (app->views.count > 1)
-            app_pop(app);
-        break;
-    case ACTION_HOTSPOTS:
-        app_pop_to_hotspots(app);
-        break;
-    case ACTION_FLAME:
-        flame_open(app);
-        break;
-    case ACTION_PROCESSES:
-        processes_open(app);
-        break;
-    case ACTION_CPUS:
-        cpus_open(app);
-        break;
-    case ACTION_WINDOW:
-    case ACTION_FREEZE:
-    case ACTION_ZERO:
-        act_on_time(app, key->action);
-        break;
-    case ACTION_STACKS:
-        toggle_stacks(app);
-        break;
-    case ACTION_RANK_TOTAL:
-        if (!app->has_stacks)
-            toggle_stacks(app);
-        app->ranks_total = !app->has_stacks || !app->ranks_total;
-        break;
-    case ACTION_REDRAW:
-        terminal_resize();
-        break;
-    case ACTION_QUIT:
-        app->quitting = true;
-        break;
-    default:
-        break;
-    }
-}
-
-bool app_act_on_function(struct app *app, const struct key *key, uint32_t function,
-                         struct zoom zoom)
-{
-    if (key->action == ACTION_ANNOTATE)
-        annotate_open(app, function, zoom);
-    else if (key->action == ACTION_WHOLE_NAME)
-        whole_name_open(app, function);
-    else
-        return false;
-    return true;
 }
 
 bool app_baseline_applies(const struct app *app, const struct query *query)

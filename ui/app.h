@@ -1,44 +1,11 @@
-/* What the views share, and the small table of functions that makes a view. The main thread. */
+/* What the views share. The main thread. */
 #pragma once
 
 #include "count/energy.h"
 #include "count/frequency.h"
 #include "query/baseline.h"
 #include "ui/ui.h"
-#include "ui/widgets/widgets.h"
-
-struct app;
-
-/* On the key bar. Those that come first stay longest as the screen narrows. */
-struct hint {
-    const char *keys, *label; /* "\n" stands for the Enter key's glyph */
-    enum action action;       /* of a click */
-};
-
-struct view_type {
-    /* Reads the session again. Results that point into it are stale until then. May be NULL. */
-    void (*refresh)(void *view, struct app *app);
-    void (*draw)(void *view, struct app *app, struct area area);
-    /* The line above the key bar. May be NULL. */
-    void (*status)(void *view, struct app *app, struct pen *pen);
-    /* False leaves the key to the app. */
-    bool (*key)(void *view, struct app *app, const struct key *key);
-    void (*destroy)(void *view);
-    const struct hint *hints; /* to one with NULL keys */
-    /* At each refresh, for every open view, whether or not it is on the screen. May be NULL. */
-    void (*tick)(void *view, struct app *app);
-};
-
-struct view {
-    const struct view_type *type;
-    void *state;
-};
-
-/* A part of the screen that a click acts on. */
-struct button {
-    int y, x, end;
-    struct key key;
-};
+#include "ui/view.h"
 
 /* How a dashboard was left. */
 struct dashboard_choices {
@@ -49,12 +16,23 @@ struct dashboard_choices {
     bool topdown;
 };
 
+struct failed_save {
+    size_t serial; /* from 1 */
+    bool file_exists;
+    struct error error;
+};
+
+struct user_name {
+    uid_t user;
+    char name[32]; /* its number, until the answer comes */
+};
+
 struct app {
     struct session *session;
     const struct ui_options *options;
     struct theme theme;
     ARRAY(struct view) views; /* the last is on the screen; the first is the hotspot table */
-    ARRAY(struct button) buttons;
+    struct buttons buttons;
 
     struct query query; /* the events on the screen, and the selection that all views share */
     uint16_t ranked_event;
@@ -63,13 +41,20 @@ struct app {
     struct zoom baseline_zoom;
     bool ranks_total;
     bool has_stacks; /* some samples do, even if no more are taken */
-    bool frozen, quitting;
+    bool quitting;
     bool stale; /* the view must be refreshed before it is used */
 
-    enum action tab; /* the key of the main view that is open */
+    const struct view_type *tab; /* the main view that is open */
     struct dashboard_choices dashboards[2];
     const struct notes *view_notes; /* that a dashboard has to tell; or NULL */
     uint64_t tick_due_ns;           /* for a tick before the next refresh; or 0 */
+
+    ARRAY(struct errand *) errands; /* under way */
+    int errand_bell;
+    ARRAY(struct saving *) savings; /* that wait for source lines */
+    size_t saves, unsaved;          /* begun, and not yet ended */
+    struct failed_save failed_save; /* the last */
+    ARRAY(struct user_name) user_names;
 
     char message[1100];
     enum style message_style;
@@ -88,17 +73,20 @@ void app_pop_to_hotspots(struct app *app);
 void app_say(struct app *app, const char *format, ...) PRINTF_LIKE(2);
 void app_complain(struct app *app, const struct error *error);
 
+/* Returns the place of the ranked event among the sampled ones. */
+size_t app_list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *count);
 void app_rank_by(struct app *app, uint16_t event);
 /* Brings `query` up to date with the session's events and stacks. */
 void app_sync_query(struct app *app);
 /* Makes what a pen has drawn since `x` stand for a key. */
-void app_add_button(struct app *app, const struct pen *pen, int x, enum action action,
-                    wchar_t character);
+void app_add_button(struct app *app, const struct pen *pen, int x, struct key key);
+/* Says why not, if they cannot be. */
+void app_set_stacks(struct app *app, bool on);
 
-/* The keys that work in every view. */
-void app_act(struct app *app, const struct key *key);
-/* Those that work on a function. False for any other. */
-bool app_act_on_function(struct app *app, const struct key *key, uint32_t function,
-                         struct zoom zoom);
+static inline bool app_is_frozen(const struct app *app)
+{
+    return app->session->ahead != NULL;
+}
+
 /* Whether a baseline was marked with this query's rows, zoom and ranked event. */
 bool app_baseline_applies(const struct app *app, const struct query *query);

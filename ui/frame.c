@@ -18,7 +18,7 @@ static const char *hint_keys(const struct app *app, const struct hint *hint)
 static const char *hint_label(const struct app *app, const struct hint *hint)
 {
     if (app->session->state != SESSION_SAMPLING && text_starts_with(hint->label, "add "))
-        return hint->action == ACTION_EVENTS ? "events" : "rank by it";
+        return hint->code == 'e' ? "events" : "rank by it";
     if (text_equal(hint->label, "callers") && !grouping_has(&app->query.grouping, SORT_SYMBOL))
         return "functions";
     return hint->label;
@@ -31,8 +31,7 @@ static int hint_width(const struct app *app, const struct hint *hint)
 
 static bool is_essential(const struct hint *hint)
 {
-    return hint->action == ACTION_HELP || hint->action == ACTION_QUIT ||
-           hint->action == ACTION_BACK;
+    return hint->code == '?' || hint->code == 'q' || hint->code == CODE_ESCAPE;
 }
 
 static void draw_hints(struct app *app, const struct hint *hints, struct pen pen)
@@ -47,7 +46,7 @@ static void draw_hints(struct app *app, const struct hint *hints, struct pen pen
         int x = ++pen.x;
         pen_text(&pen, STYLE_KEY, hint_keys(app, hint));
         pen_format(&pen, STYLE_FAINT, " %s", hint_label(app, hint));
-        app_add_button(app, &pen, x, hint->action, 0);
+        app_add_button(app, &pen, x, (struct key){.code = hint->code});
         pen.x++;
     }
 }
@@ -84,7 +83,7 @@ void frame_draw(struct app *app)
     struct area area = {0, LINES, COLS};
     bool has_bars = area.height >= FEWEST_ROWS_FOR_BARS;
     erase();
-    app->buttons.count = 0;
+    app->buttons.list.count = 0;
     if (area.height >= FEWEST_ROWS_FOR_HEADER)
         area.top = header_draw(app, area);
     int bottom = area.height;

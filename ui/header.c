@@ -121,7 +121,7 @@ static void describe_state(const struct app *app, char *text, size_t size)
     const struct session *session = app->session;
     const struct command *command = &session->target.command;
     if (session->state == SESSION_SAMPLING)
-        text_copy(text, size, app->frozen ? " frozen " : "");
+        text_copy(text, size, app_is_frozen(app) ? " frozen " : "");
     else if (session->state != SESSION_TARGET_EXITED)
         text_copy(text, size, session->sampler ? " finished " : "");
     else if (command->signal && signal_name(command->signal))
@@ -179,7 +179,7 @@ static size_t first_visible_tab(const struct app *app, int width)
 /* Returns where they end. */
 static int draw_tabs(struct app *app, struct pen pen)
 {
-    size_t all = session_event_ids(app->session, NULL, 0);
+    size_t all = profile_event_ids(&app->session->profile, NULL, 0);
     char more[32] = "";
     if (all > app->query.event_count)
         text_format(more, sizeof more, " of %zu (Tab)", all);
@@ -195,7 +195,7 @@ static int draw_tabs(struct app *app, struct pen pen)
             pen_format(&pen, STYLE_KEY, " %zu", i + 1);
             pen_format(&pen, STYLE_PLAIN, " %s ", text);
         }
-        app_add_button(app, &pen, x, ACTION_CHOOSE_EVENT, (wchar_t)('1' + i));
+        app_add_button(app, &pen, x, (struct key){.code = '1' + (int)i});
     }
     pen.end += (int)strlen(more);
     pen_text(&pen, STYLE_FAINT, more);
@@ -205,24 +205,17 @@ static int draw_tabs(struct app *app, struct pen pen)
 /* At the right end, if there is room for them after the pen. */
 static bool draw_view_tabs(struct app *app, struct pen pen)
 {
-    static const struct {
-        const char *name;
-        enum action action;
-    } tabs[] = {{"Hotspots", ACTION_HOTSPOTS},
-                {"Processes", ACTION_PROCESSES},
-                {"CPUs", ACTION_CPUS},
-                {"Flame", ACTION_FLAME}};
     int start = pen.end - 1;
-    for (size_t i = 0; i < COUNT_OF(tabs); i++)
-        start -= (int)strlen(tabs[i].name) + 2;
+    for (const struct view_type *const *tab = main_views; *tab; tab++)
+        start -= (int)strlen((*tab)->name) + 2;
     if (start <= pen.x)
         return false;
     pen.x = start;
-    for (size_t i = 0; i < COUNT_OF(tabs); i++) {
+    for (const struct view_type *const *tab = main_views; *tab; tab++) {
         int x = pen.x;
-        bool open = tabs[i].action == app->tab;
-        pen_format(&pen, open ? STYLE_BADGE : STYLE_PLAIN, open ? "[%s]" : " %s ", tabs[i].name);
-        app_add_button(app, &pen, x, tabs[i].action, 0);
+        bool open = *tab == app->tab;
+        pen_format(&pen, open ? STYLE_BADGE : STYLE_PLAIN, open ? "[%s]" : " %s ", (*tab)->name);
+        app_add_button(app, &pen, x, (struct key){.code = (*tab)->key});
     }
     return true;
 }

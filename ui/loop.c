@@ -4,12 +4,16 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
+#include "ui/bindings.h"
+#include "ui/errands.h"
 #include "ui/frame.h"
 #include "ui/header.h"
+#include "ui/saving.h"
 #include "ui/terminal.h"
 #include "ui/views/views.h"
 
-enum { WATCH_KEYS = SESSION_DESCRIPTORS, WATCH_SIGNALS, WATCH_OUTPUT, WATCH_COUNT };
+enum { WATCH_KEYS = SESSION_DESCRIPTORS, WATCH_SIGNALS, WATCH_OUTPUT, WATCH_ERRANDS, WATCH_COUNT };
 
 static void refresh_if_stale(struct app *app)
 {
@@ -24,18 +28,12 @@ static void refresh_if_stale(struct app *app)
 
 static void dispatch(struct app *app, struct key key)
 {
-    ARRAY_EACH(button, app->buttons) {
-        if (key.kind == KEY_IS_CLICK && key.y == button->y && key.x >= button->x &&
-            key.x < button->end)
-            key = button->key;
-    }
-    if (key.kind == KEY_IS_OTHER && key.action == ACTION_NONE)
+    buttons_press(&app->buttons, &key);
+    if (!key.code)
         return;
     app->message_until_ns = 0;
     refresh_if_stale(app);
-    struct view view = ARRAY_LAST(app->views);
-    if (!view.type->key(view.state, app, &key))
-        app_act(app, &key);
+    bindings_dispatch(app, &key);
 }
 
 static void take_signal(struct app *app)
@@ -56,10 +54,11 @@ static void take_signal(struct app *app)
 static bool tick_if_due(struct app *app, unsigned news)
 {
     bool early = app->tick_due_ns && clock_now_ns() >= app->tick_due_ns;
-    if (!early && !(news & (NEWS_SLICE | NEWS_END)))
-        return false;
     if (early || (news & NEWS_END))
         app->tick_due_ns = 0;
+    /* Counters run on, so the first tick after a freeze has all of its time. */
+    if (app_is_frozen(app) || (!early && !(news & (NEWS_SLICE | NEWS_END))))
+        return false;
     ARRAY_EACH(view, app->views) {
         if (view->type->tick)
             view->type->tick(view->state, app);
@@ -71,20 +70,19 @@ static bool tick_if_due(struct app *app, unsigned news)
 static bool take_news(struct app *app)
 {
     const struct profile *profile = &app->session->profile;
-    size_t folds = profile->folds;
-    unsigned news = session_update(app->session, app->frozen);
-    if (news & NEWS_END) {
-        app->frozen = false;
+    size_t sweeps = profile->names->sweeps;
+    unsigned news = session_update(app->session);
+    savings_advance(app, false);
+    if (news & NEWS_END)
         app->query.selection.window = WINDOW_SINCE_START;
-    }
     /* Until the first refresh is due, every batch is worth showing. */
-    bool warming_up = (news & NEWS_SAMPLES) && !(news & NEWS_SLICE) &&
+    bool warming_up = !app_is_frozen(app) && (news & NEWS_SAMPLES) && !(news & NEWS_SLICE) &&
                       profile->end_ns - ARRAY_LAST(profile->events).since_ns < profile->slice_ns;
-    if (news & NEWS_SLICE)
+    if (news & NEWS_SLICE && !app_is_frozen(app))
         header_measure(app);
     bool due = tick_if_due(app, news) || (news & NEWS_NAMES) || warming_up;
-    app->stale |= due || profile->folds != folds;
-    return due;
+    app->stale |= due || profile->names->sweeps != sweeps;
+    return errands_collect(app) || due;
 }
 
 /* Returns whether the screen should be drawn. */
@@ -92,7 +90,7 @@ static bool wait_and_handle(struct app *app, int keyboard)
 {
     struct output_log *log = app->options->log;
     struct pollfd watched[WATCH_COUNT];
-    uint64_t deadline_ns = session_watch(app->session, app->frozen, watched);
+    uint64_t deadline_ns = session_watch(app->session, watched);
     const uint64_t own_deadlines_ns[] = {app->message_until_ns, app->tick_due_ns};
     for (size_t i = 0; i < COUNT_OF(own_deadlines_ns); i++)
         if (own_deadlines_ns[i] && (!deadline_ns || own_deadlines_ns[i] < deadline_ns))
@@ -100,6 +98,7 @@ static bool wait_and_handle(struct app *app, int keyboard)
     watched[WATCH_KEYS] = (struct pollfd){keyboard, POLLIN, 0};
     watched[WATCH_SIGNALS] = (struct pollfd){app->options->signals, POLLIN, 0};
     watched[WATCH_OUTPUT] = (struct pollfd){log ? log->pipe : -1, POLLIN, 0};
+    watched[WATCH_ERRANDS] = (struct pollfd){app->errands.count ? app->errand_bell : -1, POLLIN, 0};
     int ready = poll(watched, WATCH_COUNT, clock_timeout_ms(deadline_ns));
 
     if (watched[WATCH_OUTPUT].revents)
@@ -124,24 +123,31 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
                       .options = options,
                       .query = options->query,
                       .ranks_total = options->children == CHILDREN_RANKED,
-                      .tab = ACTION_HOTSPOTS,
+                      .tab = &hotspots_view,
                       .own_cpu_percent = -1};
-    if (!terminal_open(&terminal, error))
+    app.errand_bell = bell_open(error);
+    if (app.errand_bell < 0 || !terminal_open(&terminal, error))
         return false;
     theme_load(&app.theme);
-    hotspots_open(&app);
+    hotspots_create(&app);
     for (bool draw = true; !app.quitting; draw = wait_and_handle(&app, fileno(terminal.input))) {
         if (draw) {
             refresh_if_stale(&app);
             frame_draw(&app);
         }
     }
+    bool saved = savings_finish(&app, error);
     while (app.views.count)
         app_pop(&app);
     ARRAY_FREE(app.views);
-    ARRAY_FREE(app.buttons);
+    ARRAY_FREE(app.buttons.list);
+    ARRAY_FREE(app.savings);
+    ARRAY_FREE(app.user_names);
+    if (!app.errands.count) /* or one that hangs may still ring */
+        cleanup_descriptor(&app.errand_bell);
+    ARRAY_FREE(app.errands);
     energy_gauge_close(&app.energy);
     frequency_gauge_close(&app.frequency);
     baseline_free(&app.baseline);
-    return true;
+    return saved;
 }

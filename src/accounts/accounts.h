@@ -30,7 +30,7 @@ struct account {
     /* A dashboard's. The histories are freed with the account. */
     struct history *history, *departed; /* its own, and that of the descendants that are gone */
     uint32_t cgroup;                    /* plus one */
-    char user_name[12];
+    uid_t user_plus_one;
 
     size_t mark;                  /* scratch, for whoever walks the accounts */
     struct count_tally tallies[]; /* one for each event, since accounts_zero() */

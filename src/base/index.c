@@ -34,6 +34,14 @@ void index_insert(struct index *index, uint32_t hash, uint32_t id)
     index->count++;
 }
 
+void index_copy(struct index *to, const struct index *from)
+{
+    *to = *from;
+    if (from->capacity)
+        to->slots = memcpy(memory_resize(NULL, from->capacity, sizeof *from->slots), from->slots,
+                           index_bytes(from));
+}
+
 void index_free(struct index *index)
 {
     free(index->slots);

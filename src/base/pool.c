@@ -28,8 +28,13 @@ uint32_t pool_intern(struct pool *pool, uint64_t tag, const void *data, size_t s
         return id;
     void *copy = arena_allocate(&pool->arena, size);
     array_copy(copy, data, size);
-    id = (uint32_t)pool->entries.count;
-    ARRAY_PUSH(pool->entries, (struct pool_entry){copy, size, tag});
+    if (pool->free_ids.count) {
+        id = pool->free_ids.items[--pool->free_ids.count];
+        pool->entries.items[id] = (struct pool_entry){copy, size, tag};
+    } else {
+        id = (uint32_t)pool->entries.count;
+        ARRAY_PUSH(pool->entries, (struct pool_entry){copy, size, tag});
+    }
     index_insert(&pool->index, hash, id);
     return id;
 }
@@ -39,14 +44,36 @@ uint32_t pool_intern_string(struct pool *pool, const char *text)
     return pool_intern(pool, 0, text, strlen(text) + 1);
 }
 
+void pool_sweep(struct pool *pool, const bool *kept)
+{
+    CLEANUP(arena_free) struct arena old = pool->arena;
+    pool->arena = (struct arena){0};
+    pool->free_ids.count = 0;
+    index_free(&pool->index);
+    for (uint32_t id = (uint32_t)pool->entries.count; id-- > 0;) {
+        struct pool_entry *entry = &pool->entries.items[id];
+        if (!kept[id]) {
+            *entry = (struct pool_entry){0};
+            ARRAY_PUSH(pool->free_ids, id);
+            continue;
+        }
+        void *copy = arena_allocate(&pool->arena, entry->size);
+        array_copy(copy, entry->data, entry->size);
+        entry->data = copy;
+        index_insert(&pool->index, hash_bytes(copy, entry->size, entry->tag), id);
+    }
+}
+
 size_t pool_bytes(const struct pool *pool)
 {
-    return ARRAY_BYTES(pool->entries) + index_bytes(&pool->index) + pool->arena.bytes;
+    return ARRAY_BYTES(pool->entries) - pool->free_ids.count * sizeof(struct pool_entry) +
+           index_bytes(&pool->index) + pool->arena.bytes;
 }
 
 void pool_free(struct pool *pool)
 {
     ARRAY_FREE(pool->entries);
+    ARRAY_FREE(pool->free_ids);
     index_free(&pool->index);
     arena_free(&pool->arena);
 }

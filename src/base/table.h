@@ -34,6 +34,50 @@
         found_ != NO_ID ? found_ : TABLE_ADD(table, wanted);                                       \
     })
 
+/* A table whose records can go, while the others keep their ids. */
+#define SWEPT_TABLE(type)                                                                          \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+        struct index index;                                                                        \
+        ARRAY(uint32_t) free_ids;                                                                  \
+    }
+
+#define SWEPT_TABLE_INTERN(table, wanted)                                                          \
+    __extension__({                                                                                \
+        uint32_t found_ = TABLE_FIND(table, wanted);                                               \
+        found_ != NO_ID ? found_                                                                   \
+        : !(table).free_ids.count                                                                  \
+            ? TABLE_ADD(table, wanted)                                                             \
+            : table_add(&(table).index, (table).items, sizeof(*(table).items),                     \
+                        (table).free_ids.items[--(table).free_ids.count], wanted,                  \
+                        sizeof((table).items->key));                                               \
+    })
+
+/* Zeroes the records that are not `kept`, and gives their ids to later ones. */
+#define SWEPT_TABLE_SWEEP(table, kept)                                                             \
+    do {                                                                                           \
+        index_free(&(table).index);                                                                \
+        (table).free_ids.count = 0;                                                                \
+        for (uint32_t id_ = (uint32_t)(table).count; id_-- > 0;) {                                 \
+            __typeof__((table).items) item_ = &(table).items[id_];                                 \
+            if ((kept)[id_]) {                                                                     \
+                index_insert(&(table).index, hash_bytes(item_, sizeof item_->key, 0), id_);        \
+            } else {                                                                               \
+                memset(item_, 0, sizeof *item_);                                                   \
+                ARRAY_PUSH((table).free_ids, id_);                                                 \
+            }                                                                                      \
+        }                                                                                          \
+    } while (0)
+
+#define SWEPT_TABLE_BYTES(table)                                                                   \
+    (TABLE_BYTES(table) - (table).free_ids.count * sizeof(*(table).items))
+#define SWEPT_TABLE_FREE(table) (ARRAY_FREE((table).free_ids), TABLE_FREE(table))
+
+/* `to` is empty. */
+#define TABLE_COPY(to, from)                                                                       \
+    (ARRAY_APPEND(to, (from).items, (from).count), index_copy(&(to).index, &(from).index))
+
 #define TABLE_BYTES(table) (ARRAY_BYTES(table) + index_bytes(&(table).index))
 #define TABLE_FREE(table) (index_free(&(table).index), ARRAY_FREE(table))
 

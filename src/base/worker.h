@@ -12,7 +12,8 @@
 /* The first member of a larger struct, which the owner allocates and frees. */
 struct job {
     void (*run)(struct job *job);
-    bool can_wait; /* lets the next job go first */
+    void (*finish)(struct job *job); /* for an owner with jobs of many kinds; else NULL */
+    bool can_wait;                   /* lets the next job go first */
     struct job *next;
 };
 

@@ -84,9 +84,9 @@ static bool sample_workloads(struct trial *trial, const struct sampling *samplin
         return fail_system(error, "cannot start the workloads");
     while (trial->session->state == SESSION_SAMPLING) {
         struct pollfd watched[SESSION_DESCRIPTORS];
-        session_watch(trial->session, false, watched);
+        session_watch(trial->session, watched);
         poll(watched, COUNT_OF(watched), -1);
-        session_update(trial->session, false);
+        session_update(trial->session);
     }
     return true;
 }

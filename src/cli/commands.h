@@ -19,3 +19,5 @@ int catch_signals(bool interactive);
 int take_ending_signal(int signals);
 /* For the whole run. */
 void catch_faults(void);
+/* For when all is said. Tidying up joins threads, and one may be held by a file or a server. */
+void leave_soon(int status);

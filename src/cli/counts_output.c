@@ -17,14 +17,14 @@ bool counts_output_open(struct counts_output *output, const struct options *opti
     output->style.metrics = (struct metric_choice){&options->config.metrics, options->metrics};
     if (!output->format)
         return false;
-    if (output->format->is_page && manner == OUTPUT_APPENDED)
+    if (output->format->counts.is_page && manner == OUTPUT_APPENDED)
         return fail_usage(error, "a page cannot be appended to: append JSON, and give that to "
                                  "`pmutop report -o FILE.html`");
     if (!path && usual == stderr) {
         output->output = (struct output){.stream = stderr, .path = "standard error"};
         return true;
     }
-    if (!path || manner == OUTPUT_WHOLE || output->format->is_page || text_equal(path, "-"))
+    if (!path || manner == OUTPUT_WHOLE || output->format->counts.is_page || text_equal(path, "-"))
         return output_open(&output->output, path, error);
     text_copy(output->output.path, sizeof output->output.path, path);
     bool keeps = manner == OUTPUT_APPENDED || text_starts_with(path, "/dev/");
@@ -48,7 +48,7 @@ static void warn_if_empty(const struct counts_output *output, const struct count
 static bool write_counts(struct counts_output *output, const struct counts *counts)
 {
     warn_if_empty(output, counts);
-    if (output->format->is_page) {
+    if (output->format->counts.is_page) {
         if (!output->runs.count || !timeline_continues_with(&ARRAY_LAST(output->runs), counts))
             ARRAY_EXTEND(output->runs, output->runs.count + 1);
         timeline_add(&ARRAY_LAST(output->runs), counts);
@@ -59,7 +59,7 @@ static bool write_counts(struct counts_output *output, const struct counts *coun
     CLEANUP(memory_stream_free) struct memory_stream memory;
     counts_write(output->format, counts, &output->style, memory_stream_open(&memory));
     const char *text = memory_stream_text(&memory);
-    if (!output->format->carries_notes)
+    if (!output->format->counts.carries_notes)
         print_notes(&counts->notes);
     output->style.continues = true;
     return fwrite(text, 1, memory.size, output->output.stream) == memory.size &&
@@ -79,7 +79,7 @@ bool counts_output_write(struct counts_output *output, const struct counts *coun
 
 bool counts_output_commit(struct counts_output *output, struct error *error)
 {
-    if (output->format->is_page)
+    if (output->format->counts.is_page)
         write_counts_page(output->runs.items, output->runs.count, output->style.metrics,
                           output->output.stream);
     /* A reader that has seen enough, as head does, is no failure. */

@@ -6,7 +6,7 @@
 #include "report/counts/page.h"
 
 struct counts_output {
-    const struct counts_format *format;
+    const struct format *format;
     struct counts_style style;
     struct output output;
     ARRAY(struct timeline) runs; /* for a page, which is written at the end */

@@ -1,12 +1,17 @@
-/* Faults that are no bug of ours: memory that runs out, and mapped files that shrink. */
+/* Faults that are no bug of ours: memory that runs out, mapped files that shrink, and files that
+ * never answer. */
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "cli/commands.h"
 #include "ui/terminal.h"
+
+enum { TIDYING_MS = 700 };
 
 _Noreturn void memory_exhausted(void)
 {
@@ -21,7 +26,7 @@ _Noreturn void memory_exhausted(void)
     _exit(STATUS_FAILED);
 }
 
-/* Recordings are mapped, and another process can cut one at any time. What is gone
+/* Recordings and debug files are mapped, and another process can cut one at any time. What is gone
  * then reads as zeros, which the reader takes for a damaged file. */
 static bool fill_with_zeros(char *address)
 {
@@ -48,4 +53,19 @@ void catch_faults(void)
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
     sigaction(SIGABRT, &action, NULL);
     sigaction(SIGBUS, &action, NULL);
+}
+
+static void *wait_and_leave(void *status)
+{
+    poll(NULL, 0, TIDYING_MS);
+    _exit((int)(intptr_t)status);
+}
+
+void leave_soon(int status)
+{
+    pthread_t thread;
+    fflush(NULL);
+    if (thread_start(&thread, "pmutop-leave", wait_and_leave, (void *)(intptr_t)status,
+                     &(struct error){0}))
+        pthread_detach(thread);
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "mpi/ranks.h"
 #include "perf/rights.h"
-#include "perfdata/reader.h"
+#include "session/replay.h"
 
 enum { MOST_NAMED = 100 };
 
@@ -124,7 +124,7 @@ bool gather_counts(const struct input_options *options, const struct inputs *inp
 
 static bool read_recording(void *session, const struct input_file *input, struct error *error)
 {
-    return recording_read(session, input, error);
+    return session_replay(session, input, error);
 }
 
 struct session *gather_recordings(const struct input_options *options, const struct inputs *inputs,

@@ -8,10 +8,11 @@
 
 #include "base/text.h"
 #include "perf/rights.h"
-#include "perfdata/reader.h"
+#include "session/replay.h"
 
 /* A recording is over, so its profile need not stay small as a live one must. */
 #define DEFAULT_PROFILE_BYTES ((size_t)2048 * 1024 * 1024)
+#define DEFAULT_HISTOGRAM_BYTES ((size_t)64 * 1024 * 1024)
 
 static OPTION_SETTER(add_input)
 {
@@ -162,10 +163,13 @@ struct session *inputs_create_session(const struct input_options *options, bool 
     const struct options *common = &options->common;
     struct symbol_sources sources = common->sources;
     sources.recorded = true;
-    struct session *session = session_create(
-        &sources,
-        common->has_memory_budget ? common->sampling.memory_bytes / 2 : DEFAULT_PROFILE_BYTES,
-        error);
+    sources.budget = budget_share_out(common->sampling.memory_bytes);
+    /* There are no rings to make room for. */
+    sources.budget.profile_bytes =
+        common->has_memory_budget ? common->sampling.memory_bytes / 2 : DEFAULT_PROFILE_BYTES;
+    if (!common->has_memory_budget)
+        sources.budget.histogram_bytes = DEFAULT_HISTOGRAM_BYTES;
+    struct session *session = session_create(&sources, error);
     if (!session)
         return NULL;
     session->by_cpu = common->sampling.by_cpu || common->query.selection.filters.cpus || for_screen;
@@ -177,7 +181,7 @@ void inputs_finish_session(struct session *session, bool for_screen)
     /* perf's event for mappings and names needs no tab. */
     ARRAY_EACH(event, session->profile.events) {
         if (for_screen && !event->total.samples && text_starts_with(event->name, "dummy") &&
-            session_event_ids(session, NULL, 0) > 1)
+            profile_event_ids(&session->profile, NULL, 0) > 1)
             event->dropped = true;
     }
 }
@@ -190,7 +194,7 @@ struct session *inputs_read_recordings(const struct input_file *files, size_t co
     if (!session)
         return NULL;
     for (size_t i = 0; i < count; i++) {
-        if (!recording_read(session, &files[i], error)) {
+        if (!session_replay(session, &files[i], error)) {
             session_close(session);
             return NULL;
         }

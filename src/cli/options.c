@@ -92,7 +92,7 @@ static bool read_words(const struct cli_command *command, int argc, char **argv,
         return fail_usage(error, "no command follows '--'");
     if (options->sampling.frequency && options->sampling.period)
         return fail_usage(error, "give -F or -c, not both");
-    options->sampling.by_cpu = grouping_has(&options->query.grouping, SORT_CPU);
+    options->sampling.by_cpu = grouping_needs(&options->query.grouping, NEEDS_CPU);
     return true;
 }
 

@@ -10,17 +10,15 @@
 #include "ui/terminal.h"
 #include "ui/ui.h"
 
+#define PATIENCE_NS NS_PER_S
+
 bool presentation_open(struct presentation *presentation, const struct options *options,
                        struct error *error)
 {
     *presentation = (struct presentation){0};
     if (!options->format && !options->output && !options->summary && terminal_is_available())
         return true;
-    if (!options->format && options->output)
-        presentation->format = report_format_for_path(options->output);
-    if (!presentation->format)
-        presentation->format =
-            report_format_named(options->format ? options->format : "text", error);
+    presentation->format = format_choose(SUBJECT_PROFILE, options->format, options->output, error);
     if (presentation->format && options->summary && !text_equal(presentation->format->name, "text"))
         return fail_usage(error, "--summary goes with --format text");
     if (!presentation->format || !output_open(&presentation->output, options->output, error))
@@ -39,28 +37,37 @@ void presentation_close(struct presentation *presentation)
 int sample_for_a_while(struct session *session, int signals)
 {
     struct pollfd watched[SESSION_DESCRIPTORS + 1];
-    uint64_t deadline_ns = session_watch(session, false, watched);
+    uint64_t deadline_ns = session_watch(session, watched);
     watched[SESSION_DESCRIPTORS] = (struct pollfd){signals, POLLIN, 0};
     poll(watched, COUNT_OF(watched), clock_timeout_ms(deadline_ns));
     int signal = watched[SESSION_DESCRIPTORS].revents ? take_ending_signal(signals) : 0;
     if (signal)
         session_finish(session);
-    session_update(session, false);
+    session_update(session);
     return signal;
 }
 
-void wait_for_names(struct session *session)
+static bool is_asked_to_end(void)
 {
-    struct names *names = &session->profile.names;
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
+/* A signal gives up downloads at once, and files after a moment. */
+static void wait_while_loading(struct session *session)
+{
+    struct names *names = &session->names;
+    uint64_t deadline_ns = 0;
     bool shown = false;
-    while (names_are_loading(names)) {
+    while (names_are_loading(names) && (!deadline_ns || clock_now_ns() < deadline_ns)) {
         char text[256];
-        sigset_t pending;
         poll(&(struct pollfd){names->bell, POLLIN, 0}, 1, 200);
-        session_update(session, false);
-        sigpending(&pending);
-        if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM))
+        session_update(session);
+        if (!deadline_ns && is_asked_to_end()) {
             symbolizer_abandon_downloads(names->symbolizer);
+            deadline_ns = clock_now_ns() + PATIENCE_NS;
+        }
         if (isatty(STDERR_FILENO) &&
             symbolizer_describe_downloads(names->symbolizer, text, sizeof text)) {
             AUTO_FREE char *safe = text_escape(text, TEXT_PRINTABLE);
@@ -68,19 +75,39 @@ void wait_for_names(struct session *session)
         }
     }
     fputs(shown ? "\033[K" : "", stderr);
-    names_wait(names);
+    if (names_are_being_read(names))
+        notes_set(&session->notes, "given up",
+                  "some files had not been read when the signal came, so their names are missing");
+}
+
+void wait_for_names(struct session *session)
+{
+    wait_while_loading(session);
+    names_catch_up(&session->names);
+    wait_while_loading(session);
+}
+
+void prepare_report(struct session *session, const struct report *report,
+                    const struct format *format)
+{
+    wait_for_names(session);
+    report_ask_for_lines(report, format);
+    wait_while_loading(session);
+    report_add_notes(report, format);
 }
 
 bool show_report(struct presentation *presentation, const struct options *options,
                  struct session *session, struct error *error)
 {
-    struct report report = {session, options->query, -1, options->show_samples, options->summary};
+    const struct format *format = presentation->format;
+    struct report report = report_of(session, &options->query);
+    report.show_samples = options->show_samples;
+    report.summary = options->summary;
     report.query.children = session->stacks == STACKS_OFF ? CHILDREN_OFF : options->children;
-    wait_for_names(session);
-    report_prepare(&report, presentation->format);
-    if (!presentation->format->carries_notes || presentation->output.stream != stdout)
+    prepare_report(session, &report, format);
+    if (!format->profile.carries_notes || presentation->output.stream != stdout)
         print_notes(&session->notes);
-    presentation->format->write(&report, presentation->output.stream);
+    format->profile.write(&report, presentation->output.stream);
     /* A reader that has seen enough, as head does, is no failure. */
     return output_commit(&presentation->output, error) || error->code == EPIPE;
 }
@@ -96,4 +123,14 @@ bool show_screen(const struct options *options, struct session *session, int sig
         screen.query.selection.zoom.hide_idle = true;
     }
     return ui_run(session, &screen, error);
+}
+
+int end_showing(struct session *session, bool done, const struct error *error)
+{
+    int status = done ? STATUS_DONE : print_error(error);
+    if (session)
+        command_end(&session->target.command, SIGTERM);
+    leave_soon(status);
+    session_close(session);
+    return status;
 }

@@ -6,7 +6,7 @@
 #include "ui/output_log.h"
 
 struct presentation {
-    const struct report_format *format; /* NULL for the screen */
+    const struct format *format; /* NULL for the screen */
     struct output output;
 };
 
@@ -18,9 +18,14 @@ void presentation_close(struct presentation *presentation);
 /* Waits for the session's next news. Returns a signal that ended it, or 0. */
 int sample_for_a_while(struct session *session, int signals);
 
-/* Shows the progress of downloads; Ctrl-C gives them up. */
+/* These two show the progress of downloads, and a signal cuts them short. */
 void wait_for_names(struct session *session);
+void prepare_report(struct session *session, const struct report *report,
+                    const struct format *format);
 bool show_report(struct presentation *presentation, const struct options *options,
                  struct session *session, struct error *error);
 bool show_screen(const struct options *options, struct session *session, int signals,
                  struct output_log *log, struct error *error);
+/* The last step: prints the error, if there is one, and closes the session, which may be NULL.
+ * Returns the exit status. */
+int end_showing(struct session *session, bool done, const struct error *error);

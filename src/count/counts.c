@@ -77,8 +77,8 @@ void counts_take_rank(struct counts *counts)
 
 struct count *counts_new_row(const struct counts *counts)
 {
-    struct count *row = memory_zeroed(counts->events.count + 1, sizeof *row);
-    for (size_t i = 0; i < counts->events.count; i++)
+    struct count *row = memory_zeroed(counts_row_length(counts) + 1, sizeof *row);
+    for (size_t i = 0; i < counts_row_length(counts); i++)
         row[i] = (struct count){NAN, NAN, NAN, NAN, true};
     return row;
 }
@@ -154,6 +154,7 @@ void counts_free(struct counts *counts)
     }
     ARRAY_FREE(counts->parts);
     ARRAY_FREE(counts->events);
+    ARRAY_FREE(counts->saved_metrics);
     ARRAY_FREE(counts->mpi.calls);
     ARRAY_FREE(counts->job.spreads);
     free(counts->totals);

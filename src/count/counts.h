@@ -23,6 +23,12 @@ struct counts_event {
     bool per_node;            /* as energy is: every rank on a node sees the same count */
 };
 
+/* One that a file holds the values of, but not the formula. */
+struct saved_metric {
+    char name[EVENT_NAME_SIZE];
+    char reason[REASON_SIZE]; /* why it has no total */
+};
+
 enum split {
     SPLIT_NONE,
     SPLIT_CPU,
@@ -71,6 +77,7 @@ struct counts_job {
 
 struct counts {
     ARRAY(struct counts_event) events;
+    ARRAY(struct saved_metric) saved_metrics; /* in a row, their values follow the events' */
     struct count *totals;
     enum split split;
     ARRAY(struct counts_part) parts;
@@ -97,6 +104,11 @@ void counts_init(struct counts *counts);
 void counts_describe(struct counts *counts, const struct plan *plan, const struct machine *machine);
 /* Takes the rank of this process, if a launcher started it. */
 void counts_take_rank(struct counts *counts);
+static inline size_t counts_row_length(const struct counts *counts)
+{
+    return counts->events.count + counts->saved_metrics.count;
+}
+
 /* A count for each event, all absent. The counts own it once it is stored in them. */
 struct count *counts_new_row(const struct counts *counts);
 /* The same, from a tally for each event of the plan, in the events' units. */

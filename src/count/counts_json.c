@@ -2,7 +2,7 @@
 
 #include "base/json_text.h"
 
-enum { SCHEMA = 1 };
+enum { SCHEMA = 1, MOST_SAVED_METRICS = 1024 };
 
 /* An unknown REAL or WHOLE, an empty TEXT and a false FLAG are left out unless `always`: then they
  * are null. */
@@ -278,6 +278,33 @@ static bool get_row(const struct counts *counts, const json_t *list, struct coun
     return true;
 }
 
+static void get_saved_metrics(struct counts *counts, const json_t *document)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)member_of(document, "metrics"), name, value)
+    {
+        struct saved_metric metric = {"",
+                                      "the file has no value of it for this span, and no formula"};
+        const json_t *reason = member_of(member_of(document, "metric_reasons"), name);
+        text_copy(metric.name, sizeof metric.name, name);
+        if (json_is_string(reason))
+            text_copy(metric.reason, sizeof metric.reason, json_string_value(reason));
+        if (counts->saved_metrics.count < MOST_SAVED_METRICS)
+            ARRAY_PUSH(counts->saved_metrics, metric);
+    }
+}
+
+static void get_metric_values(const struct counts *counts, const json_t *owner, struct count *row)
+{
+    for (size_t i = 0; i < counts->saved_metrics.count; i++) {
+        const json_t *value =
+            member_of(member_of(owner, "metrics"), counts->saved_metrics.items[i].name);
+        row[counts->events.count + i].value =
+            json_is_number(value) ? json_number_value(value) : NAN;
+    }
+}
+
 /* A process goes under its parent if that is among the ancestors of the one before it. */
 static int depth_of_last(const struct counts *counts)
 {
@@ -305,6 +332,7 @@ static bool get_part(struct counts *counts, const json_t *item, struct error *er
         return false;
     if (counts->split == SPLIT_PROCESS)
         part->depth = depth_of_last(counts);
+    get_metric_values(counts, item, part->own);
     part->subtree = subtree ? counts_new_row(counts) : NULL;
     return get_row(counts, own, part, part->own, error) &&
            (!subtree || get_row(counts, subtree, part, part->subtree, error));
@@ -380,7 +408,9 @@ bool counts_from_json(struct counts *counts, const json_t *document, struct erro
         if (text)
             notes_set(&counts->notes, text_grouped(i).text, "%s", text);
     }
+    get_saved_metrics(counts, document);
     counts->totals = counts_new_row(counts);
+    get_metric_values(counts, document, counts->totals);
     return get_row(counts, totals, NULL, counts->totals, error) &&
            get_parts(counts, document, error) && get_job(counts, document, error);
 }

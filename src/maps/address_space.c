@@ -147,3 +147,11 @@ void address_space_forget_before(struct address_space *space, uint64_t time)
     if (retired)
         ARRAY_REMOVE(space->retired, 0, retired);
 }
+
+void address_space_mark_modules(const struct address_space *space, const struct modules *modules)
+{
+    ARRAY_EACH(mapping, space->current)
+        modules_mark(modules, mapping->module);
+    ARRAY_EACH(mapping, space->retired)
+        modules_mark(modules, mapping->module);
+}

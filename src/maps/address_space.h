@@ -38,3 +38,4 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 uint32_t address_space_version(const struct address_space *space, uint64_t time, uint64_t *from,
                                uint64_t *until);
 void address_space_forget_before(struct address_space *space, uint64_t time);
+void address_space_mark_modules(const struct address_space *space, const struct modules *modules);

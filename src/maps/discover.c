@@ -1,8 +1,10 @@
 #include "maps/discover.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -50,13 +52,26 @@ void discover_process(int32_t pid, int32_t tid, uint64_t time, meta_visitor *vis
     procfs_each_mapping(first_has_left ? tid : pid, visit_mapping, &discovery);
 }
 
+/* From what the kernel has cached, as a file system may take any time to answer. Before Linux 5.12
+ * there is no such way. */
+static int open_if_cached(const char *path)
+{
+    enum { OPENAT2 = 437, ONLY_IF_CACHED = 0x20 };
+    const uint64_t how[] = {O_PATH | O_CLOEXEC, 0, ONLY_IF_CACHED};
+    int file = (int)syscall(OPENAT2, AT_FDCWD, path, how, sizeof how);
+    return file < 0 && (errno == ENOSYS || errno == EINVAL || errno == EPERM)
+               ? open(path, O_PATH | O_CLOEXEC)
+               : file;
+}
+
 void discover_modification(struct meta *mapping)
 {
     struct statx status;
-    /* The file was opened a moment ago, so this is answered from memory. */
-    if (mapping->identity.kind == MODULE_FILE &&
-        statx(AT_FDCWD, mapping->text, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
-              STATX_INO | STATX_MTIME, &status) == 0 &&
+    AUTO_CLOSE int file =
+        mapping->identity.kind == MODULE_FILE ? open_if_cached(mapping->text) : -1;
+    if (file >= 0 &&
+        statx(file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MTIME, &status) ==
+            0 &&
         status.stx_ino == mapping->identity.inode &&
         makedev(status.stx_dev_major, status.stx_dev_minor) == mapping->identity.device)
         mapping->identity.modified_ns =

@@ -1,7 +1,7 @@
 /* Metadata for what was there before we looked, read from /proc. Any thread. */
 #pragma once
 
-#include "perf/decode.h"
+#include "perf/sample.h"
 
 typedef void meta_visitor(void *context, const struct meta *meta);
 
@@ -10,5 +10,6 @@ void discover_process(int32_t pid, int32_t tid, uint64_t time, meta_visitor *vis
 /* False, and no visit, if the thread is gone. */
 bool discover_thread(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visit, void *context);
 
-/* Adds the time of modification to a file that has just been mapped. */
+/* Adds the time of modification to a file that has just been mapped, if the kernel has it at hand.
+ */
 void discover_modification(struct meta *mapping);

@@ -29,6 +29,14 @@ struct process {
     enum acquaintance acquaintance;
     bool has_threads; /* only while forgetting */
     ARRAY(struct life) lives;
+    /* The address space that its JIT code belongs to from now on, and the last such code. */
+    uint32_t jit_life;
+    uint64_t jit_born_ns;
+    const struct module *jit;
+};
+
+struct named_frame {
+    struct frame key;
 };
 
 struct task_history {
@@ -38,6 +46,7 @@ struct task_history {
     struct address_space *kernel;
     TABLE(struct thread) threads;
     TABLE(struct process) processes;
+    TABLE(struct named_frame) named_frames;
     size_t copies_left; /* of mappings, for children */
 };
 
@@ -81,6 +90,7 @@ void task_history_destroy(struct task_history *history)
         process_free(process);
     TABLE_FREE(history->threads);
     TABLE_FREE(history->processes);
+    TABLE_FREE(history->named_frames);
     address_space_destroy(history->kernel);
     free(history);
 }
@@ -108,6 +118,7 @@ static struct process *need_process(struct task_history *history, int32_t pid)
     if (!process->lives.count) {
         struct version version = new_version(history, 0);
         process->acquaintance = TASK_KNOWN;
+        process->jit_life = version.id;
         ARRAY_PUSH(process->lives,
                    (struct life){0, version.id, address_space_create(NULL, version)});
     }
@@ -131,6 +142,35 @@ static void rename_thread(struct task_history *history, const struct meta *meta,
     ARRAY_PUSH(thread->namings, next);
 }
 
+static void replace_jit(struct process *process, const struct module *next, uint64_t time)
+{
+    if (process->jit && process->jit != next)
+        process->jit->uses->replaced_ns = MAX(time, 1);
+    process->jit = next;
+}
+
+/* A live program may write its map at any moment. In a recording, one that made no code left the
+ * earlier map as it was. */
+static void begin_jit(struct task_history *history, struct process *process, uint64_t time)
+{
+    process->jit_life = new_serial(history);
+    process->jit_born_ns = time;
+    if (!history->modules->recorded)
+        replace_jit(process, NULL, time);
+}
+
+static const struct module *intern_jit(struct task_history *history, const struct meta *meta)
+{
+    struct process *process = need_process(history, meta->pid);
+    struct module_identity identity = {.kind = MODULE_JIT,
+                                       .pid = meta->pid,
+                                       .life = process->jit_life,
+                                       .born_ns = process->jit_born_ns,
+                                       .recorded_ns = meta->identity.recorded_ns};
+    replace_jit(process, modules_intern(history->modules, &identity, ""), process->jit_born_ns);
+    return process->jit;
+}
+
 static void begin_life(struct task_history *history, const struct meta *meta,
                        const struct address_space *parent, bool new_owner)
 {
@@ -147,6 +187,7 @@ static void begin_life(struct task_history *history, const struct meta *meta,
         process->lives.count--;
     }
     process->acquaintance = TASK_KNOWN;
+    begin_jit(history, process, meta->time);
     ARRAY_PUSH(process->lives, next);
 }
 
@@ -169,16 +210,14 @@ static void apply_mapping(struct task_history *history, const struct meta *meta)
     struct module_identity identity = meta->identity;
     struct mapping mapping = {.start = meta->start, .offset = meta->offset};
     mapping.end = meta->start + MIN(meta->size, UINT64_MAX - meta->start);
-    if (identity.kind == MODULE_JIT)
-        identity = (struct module_identity){
-            .kind = MODULE_JIT, .pid = meta->pid, .recorded_ns = identity.recorded_ns};
     /* A 32-bit process has another vdso than ours, and only its address tells. */
     if (identity.kind == MODULE_VDSO && meta->start <= UINT32_MAX && !identity.build_id.size)
         identity.kind = MODULE_FILE;
     bool removes = meta->kind == META_UNMAP_KERNEL_SYMBOL;
     mapping.module = removes ? history->kernel_module
-                             : modules_intern(history->modules, &identity,
-                                              identity.kind == MODULE_JIT ? "" : meta->text);
+                     : identity.kind == MODULE_JIT
+                         ? intern_jit(history, meta)
+                         : modules_intern(history->modules, &identity, meta->text);
     if (removes || identity.kind == MODULE_JIT || identity.kind == MODULE_KERNEL)
         mapping.offset = mapping.start;
     if (identity.kind == MODULE_KERNEL && mapping.end == UINT64_MAX)
@@ -199,7 +238,10 @@ void task_history_apply(struct task_history *history, const struct meta *meta)
         apply_mapping(history, meta);
         break;
     case META_EXEC:
-        begin_life(history, meta, NULL, false);
+        if (meta->keeps_mappings)
+            begin_jit(history, need_process(history, meta->pid), meta->time);
+        else
+            begin_life(history, meta, NULL, false);
         /* fall through */
     case META_NAME:
         rename_thread(history, meta, meta->text, false);
@@ -287,6 +329,10 @@ void task_history_describe(const struct task_history *history, const struct samp
 bool task_history_translate(const struct task_history *history, const struct sample_origin *origin,
                             uint32_t mode, uint64_t address, struct frame *frame)
 {
+    if (mode == MODE_NAMED && address - 1 < history->named_frames.count) {
+        *frame = history->named_frames.items[address - 1].key;
+        return true;
+    }
     const struct address_space *space = mode == PERF_RECORD_MISC_KERNEL ? origin->kernel
                                         : mode == PERF_RECORD_MISC_USER ? origin->user
                                                                         : NULL;
@@ -299,7 +345,12 @@ bool task_history_translate(const struct task_history *history, const struct sam
     return mapping != NULL;
 }
 
-bool task_history_are_full(const struct task_history *history)
+uint64_t task_history_name_frame(struct task_history *history, struct frame frame)
+{
+    return TABLE_INTERN(history->named_frames, &frame) + UINT64_C(1);
+}
+
+bool task_history_is_full(const struct task_history *history)
 {
     return !history->copies_left;
 }
@@ -384,4 +435,20 @@ void task_history_forget_before(struct task_history *history, uint64_t time)
     history->threads = kept.threads;
     history->processes = kept.processes;
     address_space_forget_before(history->kernel, time);
+}
+
+void task_history_mark_modules(struct task_history *history)
+{
+    const struct modules *modules = history->modules;
+    modules_mark(modules, history->unknown);
+    modules_mark(modules, history->kernel_module);
+    address_space_mark_modules(history->kernel, modules);
+    ARRAY_EACH(process, history->processes) {
+        if (process->jit)
+            modules_mark(modules, process->jit);
+        ARRAY_EACH(life, process->lives)
+            address_space_mark_modules(life->space, modules);
+    }
+    ARRAY_EACH(named, history->named_frames)
+        modules_mark(modules, named->key.module);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "maps/address_space.h"
-#include "perf/decode.h"
+#include "perf/sample.h"
 #include "tasks/procfs.h"
 
 /* Who took a sample. Has no padding: it is compared as bytes. */
@@ -47,10 +47,13 @@ void task_history_describe(const struct task_history *history, const struct samp
 bool task_history_translate(const struct task_history *history, const struct sample_origin *origin,
                             uint32_t mode, uint64_t address, struct frame *frame);
 
+/* The word that stands for a frame in MODE_NAMED. */
+uint64_t task_history_name_frame(struct task_history *history, struct frame frame);
+
 enum { MOST_INHERITED_MAPPINGS = 32 * 1024 * 1024 };
 
 /* Whether the forks of a recording have passed that, so that children lack their mappings. */
-bool task_history_are_full(const struct task_history *history);
+bool task_history_is_full(const struct task_history *history);
 
 enum acquaintance { TASK_UNKNOWN, TASK_DOUBTED, TASK_NAMED /* but not its mappings */, TASK_KNOWN };
 
@@ -66,3 +69,5 @@ void task_history_each_thread(const struct task_history *history, thread_visitor
 
 /* Frees what no sample at or after this time can ask about. */
 void task_history_forget_before(struct task_history *history, uint64_t time);
+/* For a sweep: marks every module that a sample can still fall into. */
+void task_history_mark_modules(struct task_history *history);

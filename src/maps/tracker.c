@@ -21,8 +21,8 @@ static void apply(void *context, const struct meta *meta)
     struct meta completed = *meta;
     if (tracker->reads_proc && meta->kind == META_MAP)
         discover_modification(&completed);
-    if (tracker->sink)
-        tracker->sink->meta(tracker->sink, meta);
+    if (tracker->listener)
+        tracker->listener(tracker->listener_context, meta);
     task_history_apply(tracker->history, &completed);
     tracker->origin.until = 0;
 }
@@ -187,11 +187,12 @@ void tracker_doubt(struct tracker *tracker)
     tracker->origin.until = 0;
 }
 
-void tracker_forget_old(struct tracker *tracker)
+bool tracker_forget_old(struct tracker *tracker)
 {
     if (tracker->newest_time < tracker->forgotten_time + 2 * MEMORY_NS)
-        return;
+        return false;
     tracker->forgotten_time = tracker->newest_time - MEMORY_NS;
     task_history_forget_before(tracker->history, tracker->forgotten_time);
     tracker->origin.until = 0;
+    return true;
 }

@@ -4,7 +4,6 @@
 
 #include "maps/discover.h"
 #include "maps/task_history.h"
-#include "sample/sink.h"
 #include "tasks/procfs.h"
 
 struct pending_meta {
@@ -19,7 +18,8 @@ struct fresh_exec {
 
 struct tracker {
     struct task_history *history;
-    struct sample_sink *sink; /* or NULL */
+    meta_visitor *listener; /* hears of all that is applied; or NULL */
+    void *listener_context;
     bool reads_proc;
     bool members_only; /* the rings tell of every process, and only known ones matter */
     bool inherited;    /* the events belong to tasks, and can be taken from them */
@@ -43,8 +43,8 @@ void tracker_queue(struct tracker *tracker, const struct meta *meta);
 void tracker_apply_until(struct tracker *tracker, uint64_t time);
 /* After lost metadata: drops the threads that are gone, and reads the rest again when sampled. */
 void tracker_doubt(struct tracker *tracker);
-/* Call between rounds. */
-void tracker_forget_old(struct tracker *tracker);
+/* Call between rounds. It does so only now and then, and returns whether it has. */
+bool tracker_forget_old(struct tracker *tracker);
 
 /* Most processes of a machine only ever show up in the kernel, as they wake and sleep. */
 static inline bool sample_needs_mappings(const struct sample *sample)

@@ -40,6 +40,26 @@ static void bind_metric(struct derived *derived, const struct input_list *inputs
     ARRAY_PUSH(derived->metrics, bound);
 }
 
+static void bind_saved(struct derived *derived, struct metric_choice choice)
+{
+    const struct counts *counts = derived->counts;
+    derived->saved = memory_zeroed(counts->saved_metrics.count, sizeof *derived->saved);
+    for (size_t i = 0; counts->events.count && i < counts->saved_metrics.count; i++) {
+        struct metric *metric = &derived->saved[i];
+        *metric = (struct metric){
+            counts->saved_metrics.items[i].name, METRIC_OWN_GROUP, "as saved", 3, {NULL}};
+        /* A built-in one follows from the counts, as they are now. */
+        bool known = metric_named(NULL, metric->name);
+        ARRAY_EACH(bound, derived->metrics)
+            known |= text_equal(bound->metric->name, metric->name);
+        if (!known)
+            ARRAY_PUSH(derived->metrics,
+                       (struct bound_metric){
+                           metric, .chosen = !choice.names || metric_is_among(metric, choice.names),
+                           .levels = LEVELS_BOTH, .saved_at = counts->events.count + i});
+    }
+}
+
 void derived_open(struct derived *derived, const struct counts *counts, struct metric_choice choice)
 {
     CLEANUP(input_list_free) struct input_list inputs = {0};
@@ -50,11 +70,13 @@ void derived_open(struct derived *derived, const struct counts *counts, struct m
     for (size_t i = 0; (metric = metric_at(choice.own, i)); i++)
         if (metric->group)
             bind_metric(derived, &inputs, choice, metric);
+    bind_saved(derived, choice);
 }
 
 void derived_close(struct derived *derived)
 {
     ARRAY_FREE(derived->metrics);
+    free(derived->saved);
 }
 
 static void get_facts(const struct counts *counts, double facts[FACT_COUNT])
@@ -70,6 +92,8 @@ double derived_part_value(const struct derived *derived, const struct bound_metr
 {
     double values[MAX_EVENTS];
     double facts[FACT_COUNT];
+    if (bound->saved_at)
+        return row[bound->saved_at].value;
     get_facts(derived->counts, facts);
     if (part && derived->counts->split == SPLIT_REGION)
         facts[FACT_ELAPSED_S] = part->elapsed_s;
@@ -133,6 +157,11 @@ struct metric_reason derived_reason(const struct derived *derived, const struct 
     const struct counts *counts = derived->counts;
     struct metric_reason reason = {"its divisor is 0"};
     double facts[FACT_COUNT];
+    if (bound->saved_at) {
+        text_copy(reason.text, sizeof reason.text,
+                  counts->saved_metrics.items[bound->saved_at - counts->events.count].reason);
+        return reason;
+    }
     get_facts(counts, facts);
     if (!bound->formula.count)
         text_format(reason.text, sizeof reason.text, "%s was not counted%s", bound->lacking,

@@ -18,11 +18,13 @@ struct bound_metric {
     char lacking[EVENT_NAME_SIZE]; /* that event */
     bool chosen;
     unsigned levels;
+    size_t saved_at; /* its place in a row, if a file gave its values; else 0 */
 };
 
 struct derived {
     const struct counts *counts;
     ARRAY(struct bound_metric) metrics; /* in the table's order; once for each set of levels */
+    struct metric *saved;               /* those that only the file knows */
 };
 
 void derived_open(struct derived *derived, const struct counts *counts,

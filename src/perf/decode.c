@@ -90,8 +90,6 @@ static void skip_branches(struct cursor *cursor, uint64_t branch_type)
 static void take_user_state(const struct layout *layout, struct cursor *cursor,
                             struct sample *sample)
 {
-    if (layout->sample_type & PERF_SAMPLE_RAW) /* its size takes the first four bytes */
-        take_words(cursor, ((take(cursor) & UINT32_MAX) + 3) / 8);
     if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(cursor, layout->branch_type);
     uint64_t abi = take(cursor);
@@ -101,6 +99,7 @@ static void take_user_state(const struct layout *layout, struct cursor *cursor,
     sample->stack = (const char *)take_words(cursor, room / 8);
     uint64_t filled = room ? take(cursor) : 0;
     sample->stack_size = MIN(filled, room / 8 * 8);
+    sample->register_mask = layout->user_registers;
     if (abi == PERF_SAMPLE_REGS_ABI_64)
         sample->registers = registers;
 }
@@ -110,6 +109,7 @@ bool decode_any_sample(const struct layout *layout, const struct perf_event_head
 {
     struct cursor cursor = cursor_over(record);
     uint64_t type = layout->sample_type;
+    sample->flags = record->misc;
     sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     sample->precise = layout->precise || record->misc & PERF_RECORD_MISC_EXACT_IP;
     sample->id = type & PERF_SAMPLE_IDENTIFIER ? take(&cursor) : 0;
@@ -130,6 +130,9 @@ bool decode_any_sample(const struct layout *layout, const struct perf_event_head
     sample->chain_length = type & PERF_SAMPLE_CALLCHAIN ? take(&cursor) : 0;
     sample->chain = take_words(&cursor, sample->chain_length);
     sample->registers = NULL;
+    sample->raw = type & PERF_SAMPLE_RAW ? (const void *)cursor.at : NULL;
+    if (sample->raw) /* its size takes the first four bytes */
+        take_words(&cursor, ((take(&cursor) & UINT32_MAX) + 3) / 8);
     if ((type & PERF_SAMPLE_REGS_USER) && (type & PERF_SAMPLE_STACK_USER))
         take_user_state(layout, &cursor, sample);
     return !cursor.overrun;

@@ -7,8 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "perf/abi.h"
-#include "perf/module_id.h"
+#include "perf/sample.h"
 
 /* The parts of an event's attributes that shape its records. */
 struct layout {
@@ -19,26 +18,6 @@ struct layout {
 };
 
 struct layout layout_of(const struct perf_event_attr *attr);
-
-/* Our own last words for a chain, in the range of the kernel's context marks. Without one, it was
- * taken by frame pointers, and may have ended early. */
-#define CHAIN_WHOLE ((uint64_t)-4000)
-#define CHAIN_CUT ((uint64_t)-4001)
-#define CHAIN_UNPROVEN ((uint64_t)-4002)
-
-struct sample {
-    uint64_t ip, time, period, id;
-    int32_t pid, tid;
-    uint32_t cpu;
-    uint32_t mode; /* PERF_RECORD_MISC_KERNEL, _USER and so on */
-    bool precise;  /* the IP is where the event happened; all else is from the interrupt after it */
-    const uint64_t *chain; /* as the kernel wrote it, with its context marks */
-    size_t chain_length;
-    const uint64_t *counters;  /* PERF_SAMPLE_READ, as `read_format` lays it out; or NULL */
-    const uint64_t *registers; /* in user space, for a 64-bit task with a copied stack; or NULL */
-    const char *stack;
-    size_t stack_size;
-};
 
 bool decode_any_sample(const struct layout *layout, const struct perf_event_header *record,
                        struct sample *sample);
@@ -57,6 +36,7 @@ static inline bool decode_sample(const struct layout *layout,
     if ((layout->sample_type & ~optional) != usual || count < (size_t)CHAIN + chained ||
         (chained && words[CHAIN - without_id] >= count - CHAIN))
         return decode_any_sample(layout, record, sample);
+    sample->flags = record->misc;
     sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     sample->precise = layout->precise || record->misc & PERF_RECORD_MISC_EXACT_IP;
     sample->id = without_id ? 0 : words[ID];
@@ -69,34 +49,9 @@ static inline bool decode_sample(const struct layout *layout,
     sample->chain_length = chained ? words[CHAIN - without_id] : 0;
     sample->chain = words + CHAIN - without_id + chained;
     sample->counters = sample->registers = NULL;
+    sample->raw = NULL;
     return true;
 }
-
-enum meta_kind {
-    META_MAP,
-    META_NAME,
-    META_EXEC,
-    META_FORK,
-    META_EXIT,
-    META_UNMAP_KERNEL_SYMBOL,
-    META_LOST,
-    META_THROTTLE,
-};
-
-/* Any record that is not a sample. */
-struct meta {
-    enum meta_kind kind;
-    uint64_t time; /* 0 if the record has none */
-    uint64_t id;   /* of the event that lost or was throttled */
-    int32_t pid, tid;
-    int32_t parent_pid, parent_tid;
-    bool without_mappings; /* a fork that only says who the parent is */
-    uint64_t start, size, offset;
-    struct module_identity identity;
-    uint64_t generation; /* of the inode; 0 if unknown */
-    uint64_t lost;
-    const char *text; /* a path or a name; never NULL */
-};
 
 /* False for a record that is malformed, or of no use to us. */
 bool decode_meta(const struct layout *layout, const struct perf_event_header *record,

@@ -9,7 +9,7 @@ enum module_kind {
     MODULE_UNKNOWN, /* stands for all addresses outside any mapping */
     MODULE_FILE,
     MODULE_VDSO,
-    MODULE_JIT,           /* anonymous memory of one process; offsets are addresses */
+    MODULE_JIT,           /* anonymous memory of one address space; offsets are addresses */
     MODULE_KERNEL,        /* offsets are addresses */
     MODULE_KERNEL_OBJECT, /* a .ko file named by a recording */
     MODULE_KERNEL_SYMBOL, /* a BPF program or trampoline; the path is its one symbol */
@@ -25,7 +25,9 @@ struct build_id {
 /* Has no padding: it is compared as bytes. What is unknown is zero. */
 struct module_identity {
     uint32_t kind;
-    int32_t pid; /* of JIT code */
+    int32_t pid;      /* of JIT code */
+    uint64_t life;    /* and which of that id's address spaces it lies in */
+    uint64_t born_ns; /* when that began, on the samples' clock */
     uint64_t device, inode;
     uint64_t modified_ns;  /* tells apart files that took turns in one inode */
     uint64_t recorded_ns;  /* of a recording from this machine: nothing newer is in it */

@@ -25,24 +25,22 @@ static void add_pair(struct bytes *out, int32_t first, int32_t second)
     bytes_add(out, (int32_t[]){first, second}, 2 * sizeof first);
 }
 
-void encode_sample(struct bytes *out, uint16_t event, const struct layout *layout,
-                   const struct perf_event_header *record, const struct sample *sample)
+void encode_sample(struct bytes *out, uint64_t sample_type, const struct sample *sample)
 {
-    struct sample stored;
-    const uint64_t *fields = (const uint64_t *)record + 2;
-    bool has_chain = layout->sample_type & PERF_SAMPLE_CALLCHAIN;
-    decode_sample(layout, record, &stored);
-    size_t start = encode_record_begin(out, PERF_RECORD_SAMPLE, record->misc);
-    bytes_add_u64(out, event + 1U); /* the kernel has an id for each CPU and thread */
-    bytes_add(out, fields, (size_t)(stored.chain - has_chain - fields) * sizeof *fields);
-    if (has_chain) {
-        size_t length = sample->chain_length - (sample->chain != stored.chain); /* our mark */
+    size_t start = encode_record_begin(out, PERF_RECORD_SAMPLE, sample->flags);
+    bytes_add(out, (uint64_t[]){sample->event + 1U, sample->ip}, 2 * sizeof(uint64_t));
+    add_pair(out, sample->pid, sample->tid);
+    bytes_add(out, (uint64_t[]){sample->time, sample->cpu}, 2 * sizeof(uint64_t));
+    if (sample_type & PERF_SAMPLE_PERIOD)
+        bytes_add_u64(out, sample->period);
+    if (sample_type & PERF_SAMPLE_CALLCHAIN) {
+        size_t length = sample->chain_length;
+        length -= length && chain_word_ends(sample->chain[length - 1]);
         bytes_add_u64(out, length);
         bytes_add(out, sample->chain, length * sizeof *sample->chain);
     }
-    const uint64_t *raw = stored.chain + stored.chain_length;
-    if (layout->sample_type & PERF_SAMPLE_RAW)
-        bytes_add(out, raw, sizeof(uint32_t) + (uint32_t)*raw);
+    if (sample_type & PERF_SAMPLE_RAW)
+        bytes_add(out, sample->raw, sizeof *sample->raw + *sample->raw);
     encode_record_end(out, start);
 }
 
@@ -156,16 +154,16 @@ void encode_turns(struct bytes *out, uint16_t event, uint64_t value, struct turn
     end_with_trailer(out, start, &(struct meta){.text = ""}, event);
 }
 
-void encode_build_id(struct bytes *out, const struct module *module, const struct build_id *id)
+void encode_build_id(struct bytes *out, const char *path, bool kernel, const struct build_id *id)
 {
-    uint16_t mode = module_is_kernel(module) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    uint16_t mode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     struct perf_build_id_entry entry = {.header = {RECORD_BUILD_ID, mode | BUILD_ID_HAS_SIZE, 0},
                                         .pid = -1,
                                         .size = (uint8_t)id->size};
     size_t start = out->data.count;
     memcpy(entry.bytes, id->bytes, sizeof entry.bytes);
     bytes_add(out, &entry, sizeof entry);
-    bytes_add_padded(out, module->path);
+    bytes_add_padded(out, path);
     ARRAY_EXTEND(out->data, out->data.count + (start - out->data.count) % 8);
     encode_record_end(out, start);
 }

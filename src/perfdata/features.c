@@ -23,18 +23,8 @@ static void add_event_names(const struct perf_description *description, struct b
     for (size_t event = 0; event < description->attrs.count; event++) {
         bytes_add(out, &description->attrs.items[event], sizeof(struct perf_event_attr));
         bytes_add_u32(out, 1);
-        add_string(out, description->session->profile.events.items[event].name);
+        add_string(out, description->names.items[event]);
         bytes_add_u64(out, event + 1);
-    }
-}
-
-static void add_build_ids(const struct session *session, struct bytes *out)
-{
-    ARRAY_EACH(module, session->modules.list) {
-        const struct symtab *table =
-            symbolizer_find(session->profile.names.symbolizer, *module).table;
-        if (table && table->build_id.size)
-            encode_build_id(out, *module, &table->build_id);
     }
 }
 
@@ -93,8 +83,7 @@ static void add_tracing_data(const struct perf_description *description, struct 
         needed |= attr->type == PERF_TYPE_TRACEPOINT;
     if (!needed)
         return;
-    struct formats formats = {
-        description, catalog_tracefs(&description->session->catalog), 0, {{0}}};
+    struct formats formats = {description, catalog_tracefs(description->catalog), 0, {{0}}};
     tracepoint_each(formats.tracefs, "*", "*", add_format_if_sampled, &formats);
     bytes_add(out, start, sizeof start);
     bytes_add(out, (char[]){0, sizeof(long)}, 2); /* little-endian */
@@ -120,7 +109,7 @@ void perf_feature_encode(const struct perf_description *description, enum perf_f
         add_tracing_data(description, out);
         break;
     case FEATURE_BUILD_ID:
-        add_build_ids(description->session, out);
+        bytes_add(out, description->build_ids.data.items, description->build_ids.data.count);
         break;
     case FEATURE_HOSTNAME:
         add_string(out, machine.nodename);

@@ -3,13 +3,15 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "event/catalog.h"
 #include "perfdata/layout.h"
-#include "session/session.h"
 
 struct perf_description {
-    struct session *session;
+    struct catalog *catalog;
     char *const *command_line;
     ARRAY(struct perf_event_attr) attrs; /* by event, as the file has them */
+    ARRAY(char *) names;
+    struct bytes build_ids; /* as records */
 };
 
 /* Appends nothing for a feature that we do not write, or have nothing for. */

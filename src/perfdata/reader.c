@@ -8,9 +8,8 @@
 #include "perfdata/provenance.h"
 #include "perfdata/record_stream.h"
 #include "perfdata/recorded_turns.h"
-#include "unwind/unwind.h"
 
-enum { HISTOGRAM_BYTES = 64 * 1024 * 1024, MOST_METADATA = 8 * 1024 * 1024 };
+enum { MOST_METADATA = 8 * 1024 * 1024 };
 
 /* What is kept beside each of the header's events. */
 struct event_state {
@@ -26,14 +25,16 @@ struct last_value {
     uint64_t value;
 };
 
-struct replay {
-    struct session *session;
+struct perf_reader {
+    struct producer producer;
+    struct pipeline *pipeline;
+    struct notes *notes;
     const struct input_file *input;
     struct perf_header header;
     ARRAY(struct event_state) states;
-    struct tracker tracker;
-    struct histogram *histogram;
-    struct unwinder unwinder;
+    struct record_stream *records; /* of the file that is being read; or NULL */
+    size_t next_file;
+    bool ended;
     TABLE(struct last_value) values;
     struct recorded_turns turns;
     struct deferred_chains deferred;
@@ -44,32 +45,35 @@ struct replay {
     uint32_t unknown_type; /* of a record of the kernel's that is newer than we are; or 0 */
 };
 
-static void replay_free(struct replay *replay)
+void perf_reader_close(struct perf_reader *reader)
 {
-    perf_header_free(&replay->header);
-    ARRAY_FREE(replay->states);
-    histogram_destroy(replay->histogram);
-    unwinder_free(&replay->unwinder);
-    tracker_free(&replay->tracker);
-    task_history_destroy(replay->tracker.history);
-    TABLE_FREE(replay->values);
-    recorded_turns_free(&replay->turns);
-    deferred_chains_free(&replay->deferred);
+    if (!reader)
+        return;
+    pipeline_remove_producer(reader->pipeline, &reader->producer);
+    if (reader->records)
+        record_stream_close(reader->records);
+    perf_header_free(&reader->header);
+    ARRAY_FREE(reader->states);
+    TABLE_FREE(reader->values);
+    recorded_turns_free(&reader->turns);
+    deferred_chains_free(&reader->deferred);
+    free(reader);
 }
 
-static void warn_of_end(struct replay *replay, const struct record_stream *records, uint64_t limit)
+static void warn_of_end(struct perf_reader *reader, const struct record_stream *records,
+                        uint64_t limit)
 {
-    const char *name = replay->input->name;
-    struct notes *notes = &replay->session->notes;
+    const char *name = reader->input->name;
+    struct notes *notes = reader->notes;
     uint64_t offset;
     enum input_end end = record_stream_end(records, &offset);
     char problem[96];
     if (end == INPUT_DAMAGED || end == INPUT_UNREADABLE)
         text_format(problem, sizeof problem, "is %s at byte %" PRIu64,
                     end == INPUT_DAMAGED ? "damaged" : "unreadable", offset);
-    else if (replay->header.unfinished)
+    else if (reader->header.unfinished)
         text_copy(problem, sizeof problem, "is unfinished: its writer was killed, or still runs");
-    else if (end == INPUT_CUT || offset < limit || replay->header.features_cut)
+    else if (end == INPUT_CUT || offset < limit || reader->header.features_cut)
         text_copy(problem, sizeof problem, "is cut short");
     else
         return;
@@ -77,40 +81,25 @@ static void warn_of_end(struct replay *replay, const struct record_stream *recor
               problem);
 }
 
-typedef void record_visitor(struct replay *replay, const struct perf_event_header *record);
-
-static void visit_file(struct replay *replay, int file, struct perf_section section,
-                       record_visitor *visit)
+/* A recording is one file, or a folder with one more for each writer. */
+static struct perf_section section_of(const struct perf_reader *reader, size_t file)
 {
-    struct record_stream *records = record_stream_open(file, section, !replay->histogram);
-    for (const struct perf_event_header *record; (record = record_stream_next(records));) {
-        replay->position++;
-        visit(replay, record);
-        if (replay->histogram && record_stream_will_move(records))
-            histogram_settle(replay->histogram);
-    }
-    if (replay->histogram)
-        histogram_settle(replay->histogram);
-    else
-        warn_of_end(replay, records,
-                    section.offset ? section.offset + MIN(section.size, INT64_MAX) : 0);
-    record_stream_close(records);
+    return file ? (struct perf_section){0, UINT64_MAX} : reader->header.records;
 }
 
-static void visit_records(struct replay *replay, record_visitor *visit)
+static struct record_stream *open_stream(const struct perf_reader *reader, size_t file, bool skims)
 {
-    replay->position = 0;
-    visit_file(replay, replay->input->file, replay->header.records, visit);
-    ARRAY_EACH(file, replay->input->siblings)
-        visit_file(replay, *file, (struct perf_section){0, UINT64_MAX}, visit);
+    const struct input_file *input = reader->input;
+    return record_stream_open(file ? input->siblings.items[file - 1] : input->file,
+                              section_of(reader, file), skims);
 }
 
-static void note_loss(struct replay *replay, const struct perf_event_header *record,
+static void note_loss(struct perf_reader *reader, const struct perf_event_header *record,
                       const struct meta *meta)
 {
-    uint32_t event = perf_header_event_with(&replay->header, meta->id);
-    ARRAY_EXTEND(replay->states, replay->header.events.count);
-    struct event_state *state = &replay->states.items[event == NO_ID ? 0 : event];
+    uint32_t event = perf_header_event_with(&reader->header, meta->id);
+    ARRAY_EXTEND(reader->states, reader->header.events.count);
+    struct event_state *state = &reader->states.items[event == NO_ID ? 0 : event];
     if (meta->kind == META_THROTTLE)
         state->throttled += meta_throttles_work(meta);
     else if (record->type == PERF_RECORD_LOST)
@@ -119,28 +108,28 @@ static void note_loss(struct replay *replay, const struct perf_event_header *rec
         state->lost_by_count += meta->lost;
 }
 
-static void take_metadata(struct replay *replay, const struct perf_event_header *record)
+static void take_metadata(struct perf_reader *reader, const struct perf_event_header *record)
 {
     if (record->type == PERF_RECORD_SAMPLE)
         return;
     if (record->type >= RECORD_ATTR) {
-        replay->too_many_events |= !perf_header_absorb(&replay->header, record);
+        reader->too_many_events |= !perf_header_absorb(&reader->header, record);
         return;
     }
-    if (!replay->header.events.count || replay->tracker.arrivals > MOST_METADATA)
+    if (!reader->header.events.count || reader->pipeline->tracker.arrivals > MOST_METADATA)
         return;
-    uint32_t event = perf_header_event_of(&replay->header, record);
-    const struct layout *layout = &replay->header.events.items[event == NO_ID ? 0 : event].layout;
+    uint32_t event = perf_header_event_of(&reader->header, record);
+    const struct layout *layout = &reader->header.events.items[event == NO_ID ? 0 : event].layout;
     struct meta meta;
     if (record->type == PERF_RECORD_CALLCHAIN_DEFERRED &&
-        replay->deferred.chains.count < MOST_METADATA)
-        deferred_chains_add(&replay->deferred, layout, record);
+        reader->deferred.chains.count < MOST_METADATA)
+        deferred_chains_add(&reader->deferred, layout, record);
     else if (record->type > PERF_RECORD_CALLCHAIN_DEFERRED)
-        replay->unknown_type = record->type;
+        reader->unknown_type = record->type;
     if (!decode_meta(layout, record, &meta))
         return;
     if (meta.kind == META_LOST || meta.kind == META_THROTTLE) {
-        note_loss(replay, record, &meta);
+        note_loss(reader, record, &meta);
         return;
     }
     if (meta.time == UINT64_MAX)
@@ -150,88 +139,67 @@ static void take_metadata(struct replay *replay, const struct perf_event_header 
         meta.size = meta.start || meta.size ? meta.size : UINT64_MAX; /* hidden from the writer */
     }
     /* As perf does: a file may lack the mappings that an exec made before it was enabled. */
-    if (meta.kind == META_EXEC)
-        meta.kind = META_NAME;
-    tracker_queue(&replay->tracker, &meta);
-    ARRAY_LAST(replay->tracker.pending).arrival =
-        meta.identity.kind == MODULE_KERNEL ? 0 : replay->position;
+    meta.keeps_mappings = true;
+    pipeline_add_meta(reader->pipeline, &meta);
+    ARRAY_LAST(reader->pipeline->tracker.pending).arrival =
+        meta.identity.kind == MODULE_KERNEL ? 0 : reader->position;
 }
 
-static void apply_metadata(struct replay *replay)
+static void settle_metadata(struct perf_reader *reader)
 {
-    replay->timed = true;
-    ARRAY_EACH(event, replay->header.events)
-        replay->timed &=
+    reader->timed = true;
+    ARRAY_EACH(event, reader->header.events)
+        reader->timed &=
             event->layout.has_trailer && (event->layout.sample_type & PERF_SAMPLE_TIME);
-    ARRAY_EACH(pending, replay->tracker.pending) {
+    ARRAY_EACH(pending, reader->pipeline->tracker.pending) {
         /* What the writer found in /proc holds from the start. */
-        if (!replay->timed && !replay->input->siblings.count)
+        if (!reader->timed && !reader->input->siblings.count)
             pending->meta.time = pending->arrival;
     }
-    provenance_settle(&replay->header, replay->input->written_ns, &replay->tracker);
-    tracker_apply_until(&replay->tracker, UINT64_MAX);
-    tracker_free(&replay->tracker);
+    provenance_settle(&reader->header, reader->input->written_ns, &reader->pipeline->tracker);
+    tracker_apply_until(&reader->pipeline->tracker, UINT64_MAX);
+    tracker_free(&reader->pipeline->tracker);
 }
 
-/* One that an earlier recording brought, and this one has not yet claimed; or NO_ID. */
-static uint32_t find_namesake(const struct replay *replay, const char *name, size_t earlier,
-                              size_t claimed)
+static void skim_files(struct perf_reader *reader)
 {
-    for (uint32_t id = 0; id < earlier; id++) {
-        bool taken = !text_equal(replay->session->profile.events.items[id].name, name);
-        for (size_t i = 0; !taken && i < claimed; i++)
-            taken = replay->states.items[i].id == id;
-        if (!taken)
-            return id;
+    for (size_t file = 0; file <= reader->input->siblings.count; file++) {
+        struct record_stream *records = open_stream(reader, file, true);
+        struct perf_section section = section_of(reader, file);
+        for (const struct perf_event_header *record; (record = record_stream_next(records));) {
+            reader->position++;
+            take_metadata(reader, record);
+        }
+        warn_of_end(reader, records,
+                    section.offset ? section.offset + MIN(section.size, INT64_MAX) : 0);
+        record_stream_close(records);
     }
-    return NO_ID;
+    reader->position = 0;
 }
 
-static bool add_events(struct replay *replay, struct error *error)
+static bool check_contents(const struct perf_reader *reader, struct error *error)
 {
-    struct profile *profile = &replay->session->profile;
-    size_t earlier = profile->events.count;
-    if (!replay->header.events.count)
-        return fail(error, EINVAL, "%s describes no event: it is cut or damaged",
-                    replay->input->name);
+    const char *name = reader->input->name;
+    if (!reader->header.events.count)
+        return fail(error, EINVAL, "%s describes no event: it is cut or damaged", name);
     bool sampled = false;
-    ARRAY_EACH(event, replay->header.events)
+    ARRAY_EACH(event, reader->header.events)
         sampled |= event->attr.sample_period != 0;
     if (!sampled) {
         error_set(error, false, EINVAL, "%s holds the counts of `perf stat record`, and no samples",
-                  replay->input->name);
+                  name);
         return fail_fix(error, "`perf stat report` shows it");
     }
-    ARRAY_EXTEND(replay->states, replay->header.events.count);
-    for (size_t i = 0; i < replay->header.events.count; i++) {
-        const struct recorded_event *event = &replay->header.events.items[i];
-        char name[EVENT_NAME_SIZE];
-        perf_header_event_name(event, name, sizeof name);
-        uint32_t id = find_namesake(replay, name, earlier, i);
-        if (replay->too_many_events || (id == NO_ID && profile->events.count == MAX_EVENTS))
-            return fail(error, E2BIG, "%s has more than %d events", replay->input->name,
-                        MAX_EVENTS);
-        replay->states.items[i].id =
-            id == NO_ID ? profile_add_event(profile, name, &event->attr) : (uint16_t)id;
-        profile->events.items[replay->states.items[i].id].recorded = true;
-        if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-            replay->session->stacks = event->attr.sample_type & PERF_SAMPLE_STACK_USER
-                                          ? STACKS_UNWOUND
-                                          : STACKS_FRAME_POINTERS;
-    }
-    return true;
-}
-
-static void hand_over(struct replay *replay)
-{
-    histogram_settle(replay->histogram);
-    histogram_publish(replay->histogram, 0);
-    profile_absorb(&replay->session->profile, replay->histogram);
+    if (reader->too_many_events)
+        return fail(error, E2BIG, "%s has more than %d events", name, MAX_EVENTS);
+    return reader->pipeline->tracker.arrivals <= MOST_METADATA ||
+           fail(error, E2BIG, "%s has over %s records of mappings and tasks", name,
+                text_grouped(MOST_METADATA).text);
 }
 
 /* Each counter that the sample read stands for a sample of its own, weighing its increase. */
-static void add_counters(struct replay *replay, const struct recorded_event *leader,
-                         struct sample *sample, const struct sample_origin *origin)
+static void add_counters(struct perf_reader *reader, const struct recorded_event *leader,
+                         struct sample *sample)
 {
     uint64_t format = leader->layout.read_format;
     size_t times = read_format_time_words(format);
@@ -241,132 +209,172 @@ static void add_counters(struct replay *replay, const struct recorded_event *lea
         struct last_value wanted = {
             .key = {format & PERF_FORMAT_ID ? entry[group ? 1 : 1 + times] : 0,
                     leader->attr.inherit ? (uint32_t)sample->tid : 0}};
-        uint32_t event = perf_header_event_with(&replay->header, wanted.key.id);
+        uint32_t event = perf_header_event_with(&reader->header, wanted.key.id);
         if (event != NO_ID) {
-            uint32_t id = TABLE_INTERN(replay->values, &wanted.key);
-            uint64_t *last = &replay->values.items[id].value;
+            uint32_t id = TABLE_INTERN(reader->values, &wanted.key);
+            uint64_t *last = &reader->values.items[id].value;
             sample->period = entry[0] - (entry[0] >= *last ? *last : 0);
             *last = entry[0];
+            sample->event = reader->states.items[event].id;
             if (sample->period)
-                histogram_add(replay->histogram, replay->states.items[event].id, sample, origin);
+                pipeline_add_sample(reader->pipeline, sample);
         }
         entry += read_format_entry_words(format);
     }
 }
 
-static void take_read(struct replay *replay, const struct perf_event_header *record)
+static void take_read(struct perf_reader *reader, const struct perf_event_header *record)
 {
     int32_t tid;
-    uint32_t index = perf_header_event_of(&replay->header, record);
+    uint32_t index = perf_header_event_of(&reader->header, record);
     const uint64_t *counters =
         index == NO_ID ? NULL
-                       : decode_read(&replay->header.events.items[index].layout, record, &tid);
+                       : decode_read(&reader->header.events.items[index].layout, record, &tid);
     if (counters)
-        recorded_turns_add(&replay->turns, &replay->header, index, tid, counters);
+        recorded_turns_add(&reader->turns, &reader->header, index, tid, counters);
 }
 
-static void take_sample(struct replay *replay, const struct perf_event_header *record)
+static void take_sample(struct perf_reader *reader, const struct perf_event_header *record)
 {
     if (record->type == PERF_RECORD_READ)
-        take_read(replay, record);
+        take_read(reader, record);
     if (record->type != PERF_RECORD_SAMPLE)
         return;
-    uint32_t index = perf_header_event_of(&replay->header, record);
+    uint32_t index = perf_header_event_of(&reader->header, record);
     const struct recorded_event *event =
-        index == NO_ID ? NULL : &replay->header.events.items[index];
+        index == NO_ID ? NULL : &reader->header.events.items[index];
     struct sample sample;
     if (!event || !decode_sample(&event->layout, record, &sample)) {
-        replay->unusable++;
+        reader->unusable++;
         return;
     }
     if (sample.time && sample.time != UINT64_MAX) {
-        replay->first_ns = MIN(replay->first_ns, sample.time);
-        replay->last_ns = MAX(replay->last_ns, sample.time);
+        reader->first_ns = MIN(reader->first_ns, sample.time);
+        reader->last_ns = MAX(reader->last_ns, sample.time);
     }
-    sample.time = replay->timed ? MIN(sample.time, UINT64_MAX - 1) : replay->position;
-    const struct sample_origin *origin = tracker_origin(&replay->tracker, &sample);
-    bool joined = deferred_chains_join(&replay->deferred, &sample);
+    sample.time = reader->timed ? MIN(sample.time, UINT64_MAX - 1) : reader->position;
+    sample.event = reader->states.items[index].id;
+    bool joined = deferred_chains_join(&reader->deferred, &sample);
     if (sample.counters)
-        recorded_turns_add(&replay->turns, &replay->header, index, sample.tid, sample.counters);
-    if (sample.registers)
-        unwind_sample(&replay->unwinder, &event->layout, origin, UNWIND_PATIENT, &sample);
+        recorded_turns_add(&reader->turns, &reader->header, index, sample.tid, sample.counters);
     if (sample.counters && (event->layout.read_format & PERF_FORMAT_ID))
-        add_counters(replay, event, &sample, origin);
+        add_counters(reader, event, &sample);
     else
-        histogram_add(replay->histogram, replay->states.items[index].id, &sample, origin);
-    if (sample.registers || joined)
-        histogram_settle(replay->histogram);
-    if (histogram_is_urgent(replay->histogram))
-        hand_over(replay);
+        pipeline_add_sample(reader->pipeline, &sample);
+    if (joined)
+        pipeline_settle(reader->pipeline);
 }
 
-static void add_losses_and_turns(struct replay *replay)
+/* Until the histogram should be emptied. Returns whether the file has ended. */
+static bool read_some(struct perf_reader *reader)
 {
+    for (const struct perf_event_header *record; (record = record_stream_next(reader->records));) {
+        reader->position++;
+        take_sample(reader, record);
+        if (record_stream_will_move(reader->records))
+            pipeline_settle(reader->pipeline);
+        if (histogram_is_urgent(reader->pipeline->histogram))
+            return false;
+    }
+    return true;
+}
+
+static bool read_samples(struct producer *producer, struct pipeline *pipeline)
+{
+    struct perf_reader *reader = (struct perf_reader *)producer;
+    if (!reader->records)
+        reader->records = open_stream(reader, reader->next_file++, false);
+    if (!read_some(reader))
+        return false;
+    pipeline_settle(pipeline);
+    record_stream_close(reader->records);
+    reader->records = NULL;
+    reader->ended = reader->next_file > reader->input->siblings.count;
+    return reader->ended;
+}
+
+static void account(struct producer *producer, struct pipeline *pipeline)
+{
+    const struct perf_reader *reader = (const struct perf_reader *)producer;
+    if (!reader->ended)
+        return;
     /* A writer that reads each event's own count of losses repeats what the rings said. */
     bool repeated = false;
-    for (size_t i = 0; i < replay->states.count; i++)
-        repeated |= replay->states.items[i].lost_by_count &&
-                    (replay->header.events.items[i].attr.read_format & PERF_FORMAT_LOST);
-    ARRAY_EACH(state, replay->states) {
-        struct profile_event *event = &replay->session->profile.events.items[state->id];
-        event->lost += state->lost_by_count + (repeated ? 0 : state->lost_in_ring);
-        event->throttled += state->throttled;
-        turns_add(&event->turns,
-                  recorded_turns_of(&replay->turns, (uint32_t)(state - replay->states.items)));
+    for (size_t i = 0; i < reader->states.count; i++)
+        repeated |= reader->states.items[i].lost_by_count &&
+                    (reader->header.events.items[i].attr.read_format & PERF_FORMAT_LOST);
+    ARRAY_EACH(state, reader->states) {
+        struct tally *tally = pipeline_tally(pipeline, state->id);
+        tally->lost += state->lost_by_count + (repeated ? 0 : state->lost_in_ring);
+        tally->throttled += state->throttled;
+        turns_add(&tally->turns,
+                  recorded_turns_of(&reader->turns, (uint32_t)(state - reader->states.items)));
     }
 }
 
-static void note_omissions(const struct replay *replay)
+uint64_t perf_reader_finish(const struct perf_reader *reader)
 {
-    if (replay->deferred.missing)
-        notes_set(&replay->session->notes, "deferred",
+    if (reader->deferred.missing)
+        notes_set(reader->notes, "deferred",
                   "%s lacks the deferred user stacks of %s samples, which count as truncated",
-                  replay->input->name, text_grouped(replay->deferred.missing).text);
-    if (replay->unknown_type)
-        notes_set(&replay->session->notes, "unknown records",
+                  reader->input->name, text_grouped(reader->deferred.missing).text);
+    if (reader->unknown_type)
+        notes_set(reader->notes, "unknown records",
                   "warning: %s has records of type %" PRIu32
                   ", which this pmutop does not know and leaves out",
-                  replay->input->name, replay->unknown_type);
-    if (replay->unusable)
+                  reader->input->name, reader->unknown_type);
+    if (reader->unusable)
         notes_set(
-            &replay->session->notes, "unusable",
+            reader->notes, "unusable",
             "warning: %s has %s samples that are malformed or of no known event, and left out",
-            replay->input->name, text_grouped(replay->unusable).text);
+            reader->input->name, text_grouped(reader->unusable).text);
+    return reader->last_ns - MIN(reader->first_ns, reader->last_ns);
 }
 
-bool recording_read(struct session *session, const struct input_file *input, struct error *error)
+static bool read_metadata(struct perf_reader *reader, struct error *error)
 {
-    CLEANUP(replay_free)
-    struct replay replay = {.session = session, .input = input, .first_ns = UINT64_MAX};
-    if (!perf_header_read(&replay.header, input->file, input->name, error))
+    const struct input_file *input = reader->input;
+    if (!perf_header_read(&reader->header, input->file, input->name, error))
         return false;
-    if (replay.header.in_directory && !input->siblings.count) {
+    if (reader->header.in_directory && !input->siblings.count) {
         error_set(error, false, EINVAL, "%s is one part of a recording", input->name);
         return fail_fix(error, "give the folder that holds it");
     }
-    replay.tracker.history = task_history_create(&session->modules);
-    visit_records(&replay, take_metadata);
-    if (!add_events(&replay, error))
+    skim_files(reader);
+    if (!check_contents(reader, error))
         return false;
-    if (replay.tracker.arrivals > MOST_METADATA)
-        return fail(error, E2BIG, "%s has over %s records of mappings and tasks", input->name,
-                    text_grouped(MOST_METADATA).text);
-    apply_metadata(&replay);
-    if (task_history_are_full(replay.tracker.history))
-        return fail(error, E2BIG, "the forks in %s inherit over %s mappings", input->name,
-                    text_grouped(MOST_INHERITED_MAPPINGS).text);
+    settle_metadata(reader);
+    return !task_history_is_full(reader->pipeline->tracker.history) ||
+           fail(error, E2BIG, "the forks in %s inherit over %s mappings", input->name,
+                text_grouped(MOST_INHERITED_MAPPINGS).text);
+}
 
-    replay.unwinder.history = replay.tracker.history;
-    replay.unwinder.sources = session->sources;
-    replay.unwinder.architecture = replay.header.architecture[0]
-                                       ? architecture_named(replay.header.architecture)
-                                       : architecture_native();
-    replay.histogram = histogram_create(replay.tracker.history, HISTOGRAM_BYTES, session->by_cpu);
-    visit_records(&replay, take_sample);
-    hand_over(&replay);
-    add_losses_and_turns(&replay);
-    note_omissions(&replay);
-    session_add_recording(session, input->name,
-                          replay.last_ns - MIN(replay.first_ns, replay.last_ns));
-    return true;
+struct perf_reader *perf_reader_open(const struct input_file *input, struct pipeline *pipeline,
+                                     struct notes *notes, struct error *error)
+{
+    struct perf_reader *reader = memory_zeroed(1, sizeof *reader);
+    *reader = (struct perf_reader){.producer = {NULL, NULL, read_samples, account},
+                                   .pipeline = pipeline,
+                                   .notes = notes,
+                                   .input = input,
+                                   .first_ns = UINT64_MAX};
+    if (!read_metadata(reader, error)) {
+        perf_reader_close(reader);
+        return NULL;
+    }
+    ARRAY_EXTEND(reader->states, reader->header.events.count);
+    if (reader->header.architecture[0])
+        pipeline->unwinder.architecture = architecture_named(reader->header.architecture);
+    pipeline_add_producer(pipeline, &reader->producer);
+    return reader;
+}
+
+const struct perf_header *perf_reader_header(const struct perf_reader *reader)
+{
+    return &reader->header;
+}
+
+void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t id)
+{
+    reader->states.items[index].id = id;
 }

@@ -73,11 +73,11 @@ static void flush_records(struct perf_writer *writer)
     writer->pending.data.count = 0;
 }
 
-static void on_sample(struct sample_sink *sink, uint16_t event, const struct layout *layout,
-                      const struct perf_event_header *record, const struct sample *sample)
+static void on_sample(struct sample_sink *sink, const struct sample *sample)
 {
     struct perf_writer *writer = (struct perf_writer *)sink;
-    encode_sample(&writer->pending, event, layout, record, sample);
+    encode_sample(&writer->pending, writer->description.attrs.items[sample->event].sample_type,
+                  sample);
     if (writer->pending.data.count >= FLUSH_BYTES)
         flush_records(writer);
 }
@@ -114,6 +114,10 @@ void perf_writer_destroy(struct perf_writer *writer)
     if (writer->temporary[0])
         unlink(writer->temporary);
     ARRAY_FREE(writer->description.attrs);
+    ARRAY_EACH(name, writer->description.names)
+        free(*name);
+    ARRAY_FREE(writer->description.names);
+    bytes_free(&writer->description.build_ids);
     bytes_free(&writer->pending);
     free(writer);
 }
@@ -159,17 +163,19 @@ bool perf_writer_install(struct perf_writer *writer, struct error *error)
     return true;
 }
 
-static void describe_events(struct perf_description *description)
+void perf_writer_add_event(struct perf_writer *writer, const char *name,
+                           const struct perf_event_attr *opened)
 {
-    for (size_t id = 0; id < description->session->profile.events.count; id++) {
-        struct perf_event_attr attr = *sampler_attr(description->session->sampler, (uint16_t)id);
-        attr.read_format =
-            PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
-        attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
-        attr.sample_regs_user = attr.sample_stack_user = 0;
-        attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = id == 0;
-        ARRAY_PUSH(description->attrs, attr);
-    }
+    struct perf_description *description = &writer->description;
+    struct perf_event_attr attr = *opened;
+    attr.read_format =
+        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
+    attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+    attr.sample_type |= PERF_SAMPLE_CPU;
+    attr.sample_regs_user = attr.sample_stack_user = 0;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = !description->attrs.count;
+    ARRAY_PUSH(description->attrs, attr);
+    ARRAY_PUSH(description->names, memory_copy_string(name));
 }
 
 static void encode_file_start(struct perf_writer *writer, struct bytes *out)
@@ -230,18 +236,17 @@ static bool explain_failure(const struct perf_writer *writer, struct error *erro
     return fail_system(error, "cannot write to %s", writer->path);
 }
 
-bool perf_writer_begin(struct perf_writer *writer, struct session *session, struct error *error)
+bool perf_writer_begin(struct perf_writer *writer, struct catalog *catalog, struct error *error)
 {
     CLEANUP(bytes_free) struct bytes start = {0};
     if (!open_file(writer, error))
         return false;
-    writer->description.session = session;
-    describe_events(&writer->description);
+    writer->description.catalog = catalog;
     memcpy(writer->header.magic, PERF_DATA_MAGIC, sizeof writer->header.magic);
     (writer->piped ? encode_pipe_start : encode_file_start)(writer, &start);
     /* The names come again at the end, if there is one. */
-    for (size_t id = 0; id < session->profile.events.count; id++)
-        encode_event_name(&start, (uint16_t)id, session->profile.events.items[id].name);
+    for (size_t id = 0; id < writer->description.names.count; id++)
+        encode_event_name(&start, (uint16_t)id, writer->description.names.items[id]);
     encode_kernel(&start);
     writer->written = write_out(writer, &start);
     return !writer->failure || explain_failure(writer, error);
@@ -285,18 +290,24 @@ static void finish_file(struct perf_writer *writer)
         writer->failure = errno;
 }
 
+void perf_writer_add_totals(struct perf_writer *writer, uint16_t event, uint64_t lost,
+                            struct reading counted)
+{
+    if (lost)
+        encode_lost(&writer->pending, event, lost);
+    if (counted.enabled_ns)
+        encode_turns(&writer->pending, event, counted.value,
+                     (struct turns){counted.enabled_ns, counted.running_ns});
+}
+
+void perf_writer_add_build_id(void *writer, const char *path, bool kernel,
+                              const struct build_id *id)
+{
+    encode_build_id(&((struct perf_writer *)writer)->description.build_ids, path, kernel, id);
+}
+
 bool perf_writer_finish(struct perf_writer *writer, struct error *error)
 {
-    struct profile *profile = &writer->description.session->profile;
-
-    names_wait(&profile->names);
-    for (uint16_t id = 0; id < profile->events.count; id++) {
-        const struct profile_event *event = &profile->events.items[id];
-        if (event->lost)
-            encode_lost(&writer->pending, id, event->lost);
-        if (event->turns.enabled_ns)
-            encode_turns(&writer->pending, id, event->unscaled_period, event->turns);
-    }
     if (writer->piped)
         perf_feature_encode(&writer->description, FEATURE_BUILD_ID, &writer->pending);
     flush_records(writer);

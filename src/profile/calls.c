@@ -13,14 +13,17 @@ static uint32_t intern_line(struct names *names, const struct source_frame *fram
     struct file_name *name = &names->file_names.items[id];
     name->first_file = name->first_file ? name->first_file : wanted.key.file;
     name->shared |= name->first_file != wanted.key.file;
-    return TABLE_INTERN(names->lines, &wanted.key);
+    return SWEPT_TABLE_INTERN(names->lines, &wanted.key);
 }
 
 static void take_answer(void *context, const struct line_question *question,
                         const struct source_frame *frames, size_t count)
 {
     struct names *names = context;
-    struct location location = {.key = {question->module, question->offset}};
+    struct frame frame = {question->module, question->offset};
+    uint32_t id = TABLE_FIND(names->answers, &frame);
+    if (id == NO_ID || names->answers.items[id].edition != question->edition)
+        return;
     struct call calls[DEEPEST_INLINING] = {{0, LINE_UNKNOWN}};
     for (size_t i = 0; i < count; i++) {
         calls[i].line = intern_line(names, &frames[i]);
@@ -28,11 +31,9 @@ static void take_answer(void *context, const struct line_question *question,
             calls[i].function = names_inlined(names, question->module, frames[i].function);
     }
     count = MAX(count, 1);
-    calls[count - 1].function = names_resolve(names, &location);
-    uint32_t id = TABLE_INTERN(names->answers, &location.key);
-    if (names->answers.items[id].edition == question->edition)
-        names->answers.items[id].calls =
-            pool_intern(&names->calls, 0, calls, count * sizeof *calls) + 1;
+    calls[count - 1].function = names->answers.items[id].function;
+    names->answers.items[id].calls =
+        pool_intern(&names->calls, 0, calls, count * sizeof *calls) + 1;
 }
 
 bool calls_update(struct names *names)
@@ -41,17 +42,19 @@ bool calls_update(struct names *names)
 }
 
 /* In `names->calls`, plus one; 0 while it is not known. */
-static uint32_t find_or_ask(struct names *names, struct frame frame)
+static uint32_t find_or_ask(struct names *names, const struct location *location)
 {
-    struct module_symbols symbols = symbolizer_find(names->symbolizer, frame.module);
-    if (!symbols.table)
+    struct frame frame = location->key;
+    const struct module_symbols *symbols = symbolizer_find(frame.module);
+    if (!symbols->edition || location->edition != symbols->edition + 1)
         return 0;
     uint32_t id = TABLE_INTERN(names->answers, &frame);
     struct line_answer *answer = &names->answers.items[id];
-    if (answer->edition != symbols.edition) {
-        *answer = (struct line_answer){frame, symbols.edition, 0};
-        line_service_ask(names->line_service, (struct line_question){frame.module, frame.offset,
-                                                                     symbols.pid, symbols.edition});
+    if (answer->edition != symbols->edition) {
+        *answer = (struct line_answer){frame, symbols->edition, location->function, 0};
+        line_service_ask(
+            names->line_service,
+            (struct line_question){frame.module, frame.offset, symbols->pid, symbols->edition});
     }
     return answer->calls;
 }
@@ -62,7 +65,7 @@ struct calls calls_at(struct names *names, struct location *location)
     bool has_file = module && module->identity.kind == MODULE_FILE;
     struct call alone = {names_resolve(names, location), has_file ? LINE_LOADING : LINE_UNKNOWN};
     if (!location->calls)
-        location->calls = has_file ? find_or_ask(names, location->key)
+        location->calls = has_file ? find_or_ask(names, location)
                                    : pool_intern(&names->calls, 0, &alone, sizeof alone) + 1;
     uint32_t id =
         location->calls ? location->calls - 1 : pool_intern(&names->calls, 0, &alone, sizeof alone);

@@ -12,7 +12,7 @@ struct calls {
     size_t count;
 };
 
-/* They last as long as `names`. Until the answer comes, there is one, at LINE_LOADING. */
+/* They last until names_sweep(). Until the answer comes, there is one, at LINE_LOADING. */
 struct calls calls_at(struct names *names, struct location *location);
 
 /* Takes the answers that have come. True if there were any. */

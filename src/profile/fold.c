@@ -46,16 +46,17 @@ static uint32_t move_site(struct folding *folding, const struct site *site)
     struct task task = folding->old->tasks.items[site->key.task].key;
     struct frame leaf = folding->old->locations.items[site->key.location].key;
     struct site_key key = site->key;
+    struct attributes attributes = store_attributes(folding->old, key.attributes);
     size_t used = store_bytes(&folding->next);
     if (!leaf.module || used > folding->target_bytes / 4 * 3)
         return store_overflow_site(&folding->next, key.event);
     if (used > folding->target_bytes / 2) {
         task.pid = task.tid = -1;
         task.process_serial = task.thread_serial = 0;
-        key.cpu = NO_CPU;
+        attributes = (struct attributes){0};
     }
     move_location(folding, key.location);
-    return store_site(&folding->next, &task, leaf, key);
+    return store_site(&folding->next, &task, leaf, &attributes, key);
 }
 
 static void move_sites(struct folding *folding)

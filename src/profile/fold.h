@@ -1,5 +1,6 @@
 /* Makes a full store smaller without losing a sample. The coldest go first: stacks keep only their
- * leaf, sites lose their process and thread ids, and then sites join the overflow. */
+ * leaf, sites lose their attributes and their process and thread ids, and then sites join the
+ * overflow. */
 #pragma once
 
 #include "profile/store.h"

@@ -16,6 +16,7 @@ bool names_open(struct names *names, const struct symbol_sources *sources, struc
     if (names->bell < 0)
         return false;
     names->symbolizer = symbolizer_open(&names->sources, names->bell);
+    worker_open(&names->file_reader, "pmutop-files", names->bell);
     names->line_service = line_service_open(&names->sources, names->bell);
     for (size_t i = 0; i < COUNT_OF(no_lines); i++) {
         struct source_line line = {.key = {pool_intern_string(&names->strings, no_lines[i]), 0}};
@@ -24,30 +25,61 @@ bool names_open(struct names *names, const struct symbol_sources *sources, struc
     return true;
 }
 
+static void finish_job(struct job *job)
+{
+    job->finish(job);
+}
+
 void names_close(struct names *names)
 {
     if (!names->symbolizer)
         return;
-    symbolizer_close(names->symbolizer);
+    /* These first, as they may be reading a released module. */
+    worker_close(&names->file_reader, finish_job);
     line_service_close(names->line_service);
+    symbolizer_close(names->symbolizer);
     cleanup_descriptor(&names->bell);
     pool_free(&names->strings);
     pool_free(&names->calls);
-    TABLE_FREE(names->functions);
-    TABLE_FREE(names->lines);
+    SWEPT_TABLE_FREE(names->functions);
+    SWEPT_TABLE_FREE(names->lines);
+    ARRAY_FREE(names->stores);
+    TABLE_FREE(names->pins);
     TABLE_FREE(names->answers);
     TABLE_FREE(names->file_names);
 }
 
+bool names_are_being_read(const struct names *names)
+{
+    return symbolizer_is_loading(names->symbolizer) || line_service_is_busy(names->line_service);
+}
+
 bool names_are_loading(const struct names *names)
 {
-    return symbolizer_is_busy(names->symbolizer) || line_service_is_busy(names->line_service);
+    return names_are_being_read(names) || symbolizer_is_downloading(names->symbolizer);
+}
+
+/* A few functions' names take much less room than the table that they are from. */
+static void drop_idle_tables(struct names *names)
+{
+    if (!symbolizer_choose_leaving(names->symbolizer))
+        return;
+    ARRAY_EACH(store, names->stores) {
+        ARRAY_EACH(location, (*store)->locations) {
+            if (location->key.module && symbolizer_find(location->key.module)->leaving)
+                names_resolve(names, location);
+        }
+    }
+    symbolizer_drop_leaving(names->symbolizer);
 }
 
 bool names_update(struct names *names)
 {
     bell_clear(names->bell);
     bool changed = symbolizer_collect(names->symbolizer, false);
+    for (struct job *job; (job = worker_take(&names->file_reader)); changed = true)
+        finish_job(job);
+    drop_idle_tables(names);
     return calls_update(names) || changed;
 }
 
@@ -59,10 +91,15 @@ static void wait_while_loading(struct names *names)
     }
 }
 
+void names_catch_up(struct names *names)
+{
+    symbolizer_collect(names->symbolizer, true);
+}
+
 void names_wait(struct names *names)
 {
     wait_while_loading(names);
-    symbolizer_collect(names->symbolizer, true);
+    names_catch_up(names);
     wait_while_loading(names);
 }
 
@@ -104,7 +141,7 @@ static uint32_t intern_function(struct names *names, const struct module *module
 {
     struct function_key key = {pool_intern_string(&names->strings, object),
                                pool_intern_string(&names->strings, symbol), start};
-    uint32_t id = TABLE_INTERN(names->functions, &key);
+    uint32_t id = SWEPT_TABLE_INTERN(names->functions, &key);
     struct function *function = &names->functions.items[id];
     function->module = module;
     function->named = named;
@@ -135,13 +172,11 @@ uint32_t names_inlined(struct names *names, const struct module *module, const c
 static uint32_t look_up(struct names *names, struct frame frame, const struct symtab *table)
 {
     const struct module *module = frame.module;
-    if (!table)
-        return intern_function(names, module, module->name, "[loading]", 0, false);
     uint64_t address = symtab_address(table, frame.offset);
     const struct symbol *symbol = symtab_find(table, address);
     if (symbol && *symtab_name(table, symbol))
         return named_function(names, module, symtab_name(table, symbol), symbol->start);
-    symbolizer_missed(names->symbolizer, module);
+    symbolizer_missed(module);
     /* An address in a file can be looked up later; any other would only scatter the rows. */
     char name[32] = "[unknown]";
     if (symbol)
@@ -159,16 +194,19 @@ static uint32_t look_up(struct names *names, struct frame frame, const struct sy
 
 uint32_t names_resolve(struct names *names, struct location *location)
 {
-    struct module_symbols symbols = {0};
-    if (location->key.module)
-        symbols = symbolizer_find(names->symbolizer, location->key.module);
-    if (location->edition == symbols.edition + 1)
+    const struct module *module = location->key.module;
+    uint32_t edition = module ? symbolizer_find(module)->edition : 0;
+    if (location->edition == edition + 1)
         return location->function;
-    location->edition = symbols.edition + 1;
-    location->calls = 0;
+    const struct symtab *table = module ? symbolizer_table(names->symbolizer, module) : NULL;
     const char *mark = location->key.offset == MARK_OVERFLOW ? "[overflow]" : "[truncated]";
-    location->function = location->key.module ? look_up(names, location->key, symbols.table)
-                                              : intern_function(names, NULL, mark, mark, 0, false);
+    /* A table that was dropped comes back under the same edition. */
+    location->edition = table || !edition ? edition + 1 : 0;
+    location->calls = 0;
+    location->function = table ? look_up(names, location->key, table)
+                         : module
+                             ? intern_function(names, module, module->name, "[loading]", 0, false)
+                             : intern_function(names, NULL, mark, mark, 0, false);
     return location->function;
 }
 
@@ -200,8 +238,5 @@ const char *names_problem(const struct names *names, uint32_t function)
         text_equal(pool_string(&names->strings, entry->key.symbol), "_PyEval_EvalFrameDefault"))
         return "Python's own functions are in the stacks (-g) if Python 3.12 or later runs with -X "
                "perf";
-    if (entry->named || !entry->module)
-        return NULL;
-    const struct symtab *table = symbolizer_find(names->symbolizer, entry->module).table;
-    return table && table->problem[0] ? table->problem : NULL;
+    return entry->named || !entry->module ? NULL : symbolizer_find(entry->module)->problem;
 }

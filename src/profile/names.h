@@ -1,7 +1,11 @@
 /* Gives each location its function, when first asked, and each function its readable name, when
- * first shown. The reader's thread. */
+ * first shown. Several profiles can share them.
+ *
+ * An id holds for as long as a profile has samples of it, or it is pinned. A text lasts until
+ * the next names_sweep(). The reader's thread. */
 #pragma once
 
+#include "base/worker.h"
 #include "profile/store.h"
 #include "symbolize/dwarf/line_service.h"
 #include "symbolize/symbolizer.h"
@@ -35,7 +39,16 @@ struct file_name {
 
 struct line_answer {
     struct frame key;
-    uint32_t edition, calls;
+    uint32_t edition, function; /* of the location, when it was asked about */
+    uint32_t calls;             /* plus one; 0 until the answer comes */
+};
+
+enum pin_kind { PIN_FUNCTION, PIN_LINE, PIN_STRING, PIN_MODULE };
+
+struct pin {
+    struct {
+        uint64_t kind, id; /* a module's is its address */
+    } key;
 };
 
 /* Stays where it is once open. */
@@ -44,14 +57,19 @@ struct names {
     int bell; /* readable when names_update() has work */
     struct symbolizer *symbolizer;
     struct pool strings;
-    TABLE(struct function) functions;
+    SWEPT_TABLE(struct function) functions;
+    struct worker file_reader; /* for sources and code; names_update() finishes its jobs */
     /* For calls.h. */
     struct line_service *line_service;
-    TABLE(struct source_line) lines;
+    SWEPT_TABLE(struct source_line) lines;
     TABLE(struct line_answer) answers;
     TABLE(struct file_name) file_names;
     struct pool calls;
     bool has_python_frames;
+    /* For names_sweep(). */
+    ARRAY(struct store *) stores;
+    TABLE(struct pin) pins;
+    size_t sweeps, swept_bytes;
 };
 
 bool names_open(struct names *names, const struct symbol_sources *sources, struct error *error);
@@ -59,19 +77,28 @@ void names_close(struct names *names);
 
 /* Takes over the tables that have loaded. True if a name may have changed. */
 bool names_update(struct names *names);
+/* Has the tables that can grow read again now. */
+void names_catch_up(struct names *names);
 /* Until no table is still loading, or due to be read again. */
 void names_wait(struct names *names);
 bool names_are_loading(const struct names *names);
+/* The same, but for downloads, which may take any time. */
+bool names_are_being_read(const struct names *names);
 
 /* The function's id, which changes when its module's table arrives. */
 uint32_t names_resolve(struct names *names, struct location *location);
 
 uint32_t names_inlined(struct names *names, const struct module *module, const char *symbol);
 
-/* These last as long as `names`. */
 const char *names_symbol(struct names *names, uint32_t function);
 const char *names_object(const struct names *names, uint32_t function);
 /* With its parameter types. The caller frees it. */
 char *names_whole_symbol(const struct names *names, uint32_t function);
 /* Why a function has no name, and the fix; or NULL. It lasts until names_update(). */
 const char *names_problem(const struct names *names, uint32_t function);
+
+/* For an id that is held from one refresh to the next. */
+void names_pin(struct names *names, enum pin_kind kind, uint64_t id);
+size_t names_bytes(const struct names *names);
+/* Frees the names and the released modules that no store and no pin refers to. */
+void names_sweep(struct names *names);

@@ -7,15 +7,30 @@
 
 enum { AHEAD = 8 }; /* how far to prefetch */
 
-bool profile_open(struct profile *profile, const struct symbol_sources *sources,
-                  struct error *error)
+void profile_open(struct profile *profile, struct names *names)
 {
-    return names_open(&profile->names, sources, error);
+    profile->names = names;
+    ARRAY_PUSH(names->stores, &profile->store);
+}
+
+void profile_copy(struct profile *to, const struct profile *from)
+{
+    *to = *from;
+    memset(&to->events, 0, sizeof to->events);
+    memset(&to->stack_ids, 0, sizeof to->stack_ids);
+    memset(&to->key_ids, 0, sizeof to->key_ids);
+    ARRAY_APPEND(to->events, from->events.items, from->events.count);
+    ARRAY_APPEND(to->stack_ids, from->stack_ids.items, from->stack_ids.count);
+    ARRAY_APPEND(to->key_ids, from->key_ids.items, from->key_ids.count);
+    store_copy(&to->store, &from->store);
+    profile_open(to, from->names);
 }
 
 void profile_close(struct profile *profile)
 {
-    names_close(&profile->names);
+    for (size_t i = profile->names ? profile->names->stores.count : 0; i-- > 0;)
+        if (profile->names->stores.items[i] == &profile->store)
+            ARRAY_REMOVE(profile->names->stores, i, 1);
     store_free(&profile->store);
     ARRAY_FREE(profile->events);
     ARRAY_FREE(profile->stack_ids);
@@ -76,7 +91,7 @@ static void define_stacks(struct profile *profile, const struct batch *batch)
             if (id == NO_ID) {
                 id = TABLE_ADD(store->locations, frame);
                 if (frame->module)
-                    symbolizer_request(profile->names.symbolizer, frame->module, stack->pid);
+                    symbolizer_request(profile->names->symbolizer, frame->module, stack->pid);
             }
             ARRAY_PUSH(locations, id);
         }
@@ -91,9 +106,9 @@ static void define_keys(struct profile *profile, const struct batch *batch)
 {
     struct store *store = &profile->store;
     ARRAY_EACH(key, batch->keys) {
-        symbolizer_request(profile->names.symbolizer, key->leaf.module, key->task.pid);
-        struct site_key site = {.event = key->event, .cpu = key->cpu, .kernel = key->kernel};
-        struct cell_key cell = {store_site(store, &key->task, key->leaf, site),
+        symbolizer_request(profile->names->symbolizer, key->leaf.module, key->task.pid);
+        struct site_key site = {.event = key->event, .kernel = key->kernel};
+        struct cell_key cell = {store_site(store, &key->task, key->leaf, &key->attributes, site),
                                 key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack]};
         uint32_t id = cell.stack == NO_ID ? NO_ID : TABLE_INTERN(store->cells, &cell);
         ARRAY_PUSH(profile->key_ids, (struct key_ids){cell.site, id});
@@ -155,10 +170,30 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
         text_copy(profile->unwatched, sizeof profile->unwatched, batch->unwatched);
 }
 
+static size_t budget_with_names(const struct profile *profile)
+{
+    return profile->budget_bytes + profile->budget_bytes / 4;
+}
+
+static bool is_over_budget(const struct profile *profile)
+{
+    size_t stored = store_bytes(&profile->store);
+    size_t named = names_bytes(profile->names);
+    /* Names that the last sweep had to keep are no reason to try again. */
+    return stored > profile->budget_bytes ||
+           (stored + named > budget_with_names(profile) &&
+            named > profile->names->swept_bytes + profile->budget_bytes / 8);
+}
+
 static void fold(struct profile *profile, struct histogram *histogram)
 {
     CLEANUP(renumbering_free) struct renumbering numbers;
-    store_fold(&profile->store, profile->budget_bytes / 2, &numbers);
+    /* Names take room in proportion to the store, so both come down to half of what they may have.
+     */
+    double stored = (double)store_bytes(&profile->store);
+    double share =
+        (double)budget_with_names(profile) / (stored + (double)names_bytes(profile->names));
+    store_fold(&profile->store, MIN(profile->budget_bytes, (size_t)(stored * share)) / 2, &numbers);
     ARRAY_EACH(id, profile->stack_ids)
         *id = *id == NO_ID ? NO_ID : numbers.stacks[*id];
     ARRAY_EACH(ids, profile->key_ids) {
@@ -166,6 +201,7 @@ static void fold(struct profile *profile, struct histogram *histogram)
         ids->cell = ids->cell == NO_ID ? NO_ID : numbers.cells[ids->cell];
     }
     profile->folds++;
+    names_sweep(profile->names);
     malloc_trim(0); /* the old store lay scattered among what stays */
     /* Else a folded stack that turns hot would go on counting as a leaf. */
     histogram_request_restart(histogram);
@@ -204,8 +240,11 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram)
         add_counts(profile, batch);
         add_tallies(profile, batch);
         completed |= advance_time(profile, batch->end_ns);
+        ARRAY_EACH(module, batch->released.list)
+            symbolizer_adopt(profile->names->symbolizer, *module);
+        batch->released.list.count = 0;
         histogram_release(histogram, batch);
-        if (store_bytes(&profile->store) > profile->budget_bytes)
+        if (is_over_budget(profile))
             fold(profile, histogram);
     }
     return completed;
@@ -224,16 +263,38 @@ size_t profile_first_recent_slice(const struct profile *profile)
     return first;
 }
 
-static bool uses_slices(const struct profile *profile, enum window window)
+bool profile_uses_slices(const struct profile *profile, enum window window)
 {
     return window == WINDOW_RECENT && profile->store.slices.count;
 }
 
 uint64_t profile_window_begin_ns(const struct profile *profile, enum window window)
 {
-    return uses_slices(profile, window)
+    return profile_uses_slices(profile, window)
                ? profile->store.slices.items[profile_first_recent_slice(profile)].begin_ns
                : profile->begin_ns;
+}
+
+void profile_keep_window(struct profile *profile, enum window window)
+{
+    struct store *store = &profile->store;
+    if (!profile_uses_slices(profile, window))
+        return;
+    profile->begin_ns = profile_window_begin_ns(profile, window);
+    ARRAY_EACH(site, store->sites)
+        site->sum.total = (struct amount){0};
+    ARRAY_EACH(cell, store->cells)
+        cell->sum.total = (struct amount){0};
+    for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
+        ARRAY_EACH(delta, store->slices.items[i].sites.list)
+            amount_add(&store->sites.items[delta->id].sum.total,
+                       (struct amount){delta->samples, delta->period});
+        ARRAY_EACH(delta, store->slices.items[i].cells.list)
+            amount_add(&store->cells.items[delta->id].sum.total,
+                       (struct amount){delta->samples, delta->period});
+    }
+    while (store->slices.count)
+        store_drop_oldest_slice(store);
 }
 
 double profile_running_share(const struct profile_event *event)
@@ -246,144 +307,15 @@ bool profile_running_is_known(const struct profile_event *event)
     return !event->hardware || event->turns.enabled_ns;
 }
 
-static bool in_one_function(struct names *names, struct location *one, struct location *other)
+size_t profile_event_ids(const struct profile *profile, uint16_t *ids, size_t room)
 {
-    enum { NEAR_BYTES = 256 };
-    if (!one->key.module || one->key.module != other->key.module)
-        return false;
-    uint32_t function = names_resolve(names, one);
-    uint64_t distance =
-        MAX(one->key.offset, other->key.offset) - MIN(one->key.offset, other->key.offset);
-    return function == names_resolve(names, other) ||
-           (!names->functions.items[function].named && distance < NEAR_BYTES);
-}
-
-/* The stack starts where the interrupt found the thread. If that is in the sampled function, or in
- * one that it has called since, the callers come after it. If not, the function has returned, and
- * the whole stack is its callers. */
-static struct stack from_sampled_function(struct profile *profile, const struct site *site,
-                                          struct stack late)
-{
-    enum { MOST_CALLS_SINCE = 4 };
-    struct location *locations = profile->store.locations.items;
-    for (size_t i = 0; i < MIN(late.count, MOST_CALLS_SINCE); i++)
-        if (in_one_function(&profile->names, &locations[site->key.location],
-                            &locations[late.locations[i]]))
-            return (struct stack){late.locations + i + 1, late.count - i - 1};
-    return late;
-}
-
-struct stack profile_stack(struct profile *profile, const struct site *site, uint32_t id)
-{
-    enum { ROOT_DEPTH = 3 };
-    struct stack stack = store_stack(&profile->store, id);
-    struct location *locations = profile->store.locations.items;
-    const struct frame *first = stack.count ? &locations[stack.locations[0]].key : NULL;
-    if (first && !first->module && first->offset == MARK_LATE)
-        stack = from_sampled_function(profile, site,
-                                      (struct stack){stack.locations + 1, stack.count - 1});
-    struct frame last =
-        stack.count ? locations[stack.locations[stack.count - 1]].key : (struct frame){0};
-    if (last.module || last.offset != MARK_UNPROVEN)
-        return stack;
-    for (size_t depth = 1; depth <= MIN(stack.count, ROOT_DEPTH); depth++) {
-        uint32_t location =
-            depth < stack.count ? stack.locations[stack.count - 1 - depth] : site->key.location;
-        uint32_t index = names_resolve(&profile->names, &locations[location]);
-        const struct function *function = &profile->names.functions.items[index];
-        /* One with no name counts only as the very last, and as a caller. */
-        if (function->can_be_root && (function->named || (depth == 1 && stack.count > 1)))
-            return (struct stack){stack.locations, stack.count - 1};
+    size_t count = 0;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        if (profile->events.items[id].dropped)
+            continue;
+        if (count < room)
+            ids[count] = (uint16_t)id;
+        count++;
     }
-    return stack;
-}
-
-void profile_each_site(const struct profile *profile, enum window window, site_visitor *visit,
-                       void *context)
-{
-    const struct store *store = &profile->store;
-    if (!uses_slices(profile, window)) {
-        for (uint32_t id = 0; id < store->sites.count; id++)
-            if (store->sites.items[id].sum.total.samples)
-                visit(context, id, store->sites.items[id].sum.total);
-        return;
-    }
-    for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
-        ARRAY_EACH(delta, store->slices.items[i].sites.list)
-            visit(context, delta->id, (struct amount){delta->samples, delta->period});
-    }
-}
-
-/* Cells are visited in groups, so that the cache misses on their stacks overlap. */
-enum { CELLS_AT_ONCE = 32 };
-
-struct stack_walk {
-    const struct store *store;
-    uint16_t event;
-    struct amount *stackless; /* by site */
-    stack_visitor *visit;
-    void *context;
-    size_t count;
-    struct {
-        struct cell_key key;
-        struct amount amount;
-    } group[CELLS_AT_ONCE];
-};
-
-static void credit_site(void *context, uint32_t site, struct amount amount)
-{
-    const struct stack_walk *walk = context;
-    if (walk->store->sites.items[site].key.event == walk->event)
-        amount_add(&walk->stackless[site], amount);
-}
-
-static void visit_group(struct stack_walk *walk)
-{
-    enum { IDS_IN_A_LINE = 16 };
-    for (size_t i = 0; i < walk->count; i++) {
-        struct stack stack = store_stack(walk->store, walk->group[i].key.stack);
-        for (size_t at = 0; stack.count && at < stack.count + IDS_IN_A_LINE; at += IDS_IN_A_LINE)
-            __builtin_prefetch(stack.locations + MIN(at, stack.count - 1));
-    }
-    for (size_t i = 0; i < walk->count; i++)
-        walk->visit(walk->context, walk->group[i].key.site, walk->group[i].key.stack,
-                    walk->group[i].amount);
-    walk->count = 0;
-}
-
-static void visit_cell(struct stack_walk *walk, uint32_t cell, struct amount amount)
-{
-    struct cell_key key = walk->store->cells.items[cell].key;
-    if (!amount.samples || walk->store->sites.items[key.site].key.event != walk->event)
-        return;
-    walk->stackless[key.site].samples -= amount.samples;
-    walk->stackless[key.site].period -= amount.period;
-    if (key.stack != NO_ID)
-        __builtin_prefetch(&walk->store->stacks.entries.items[key.stack]);
-    walk->group[walk->count].key = key;
-    walk->group[walk->count++].amount = amount;
-    if (walk->count == CELLS_AT_ONCE)
-        visit_group(walk);
-}
-
-void profile_each_stack(const struct profile *profile, enum window window, uint16_t event,
-                        stack_visitor *visit, void *context)
-{
-    const struct store *store = &profile->store;
-    AUTO_FREE struct amount *stackless = memory_zeroed(store->sites.count, sizeof *stackless);
-    struct stack_walk walk = {store, event, stackless, visit, context, .count = 0};
-    profile_each_site(profile, window, credit_site, &walk);
-    if (uses_slices(profile, window)) {
-        for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
-            ARRAY_EACH(delta, store->slices.items[i].cells.list)
-                visit_cell(&walk, delta->id, (struct amount){delta->samples, delta->period});
-        }
-    } else {
-        for (uint32_t id = 0; id < store->cells.count; id++)
-            visit_cell(&walk, id, store->cells.items[id].sum.total);
-    }
-    visit_group(&walk);
-    for (uint32_t site = 0; site < store->sites.count; site++)
-        if (stackless[site].samples)
-            visit(context, site, NO_ID, stackless[site]);
+    return count;
 }

@@ -36,7 +36,7 @@ struct key_ids {
 
 struct profile {
     struct store store;
-    struct names names;
+    struct names *names;                /* outlives it */
     ARRAY(struct profile_event) events; /* by id */
     uint64_t begin_ns, end_ns;
     uint64_t lost_metadata;
@@ -53,20 +53,27 @@ struct profile {
 
 enum window { WINDOW_SINCE_START, WINDOW_RECENT };
 
-/* Expects a zeroed profile, with its budget and slices set. */
-bool profile_open(struct profile *profile, const struct symbol_sources *sources,
-                  struct error *error);
+/* Expects a zeroed profile, with its budget and slices set. It stays where it is once open. */
+void profile_open(struct profile *profile, struct names *names);
 void profile_close(struct profile *profile);
 
 uint16_t profile_add_event(struct profile *profile, const char *name,
                            const struct perf_event_attr *attr);
 /* Call again when it has been opened in another way. */
 void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr);
+/* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */
+size_t profile_event_ids(const struct profile *profile, uint16_t *ids, size_t room);
 /* Forgets all counts, and starts the clock. */
 void profile_zero(struct profile *profile, uint64_t now_ns);
+/* A copy stays as it is while the original takes more batches, or the other way round. */
+void profile_copy(struct profile *to, const struct profile *from);
+/* Forgets what lies before a window, which then is all that there is. */
+void profile_keep_window(struct profile *profile, enum window window);
 /* Takes every waiting batch. True if that completed a slice. */
 bool profile_absorb(struct profile *profile, struct histogram *histogram);
 
+/* Otherwise the window is all that there is. */
+bool profile_uses_slices(const struct profile *profile, enum window window);
 /* The first of the slices that are "recent". */
 size_t profile_first_recent_slice(const struct profile *profile);
 uint64_t profile_window_begin_ns(const struct profile *profile, enum window window);

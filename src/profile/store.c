@@ -1,18 +1,20 @@
 #include "profile/store.h"
 
 uint32_t store_site(struct store *store, const struct task *task, struct frame leaf,
-                    struct site_key key)
+                    const struct attributes *attributes, struct site_key key)
 {
     key.task = TABLE_INTERN(store->tasks, task);
     key.location = TABLE_INTERN(store->locations, &leaf);
+    key.attributes =
+        attributes_are_plain(attributes) ? 0 : TABLE_INTERN(store->attributes, attributes) + 1;
     return TABLE_INTERN(store->sites, &key);
 }
 
 uint32_t store_overflow_site(struct store *store, uint16_t event)
 {
     const struct task nobody = {-1, -1, 0, 0, "[overflow]", "[overflow]"};
-    return store_site(store, &nobody, (struct frame){NULL, MARK_OVERFLOW},
-                      (struct site_key){.event = event, .cpu = NO_CPU});
+    return store_site(store, &nobody, (struct frame){NULL, MARK_OVERFLOW}, &(struct attributes){0},
+                      (struct site_key){.event = event});
 }
 
 void sum_add_to_slice(struct sum *sum, uint32_t id, struct amount amount, uint32_t slice_serial,
@@ -67,8 +69,28 @@ size_t store_slice_bytes(const struct store *store)
 
 size_t store_bytes(const struct store *store)
 {
-    return TABLE_BYTES(store->tasks) + TABLE_BYTES(store->locations) + pool_bytes(&store->stacks) +
-           TABLE_BYTES(store->sites) + TABLE_BYTES(store->cells) + store_slice_bytes(store);
+    return TABLE_BYTES(store->tasks) + TABLE_BYTES(store->attributes) +
+           TABLE_BYTES(store->locations) + pool_bytes(&store->stacks) + TABLE_BYTES(store->sites) +
+           TABLE_BYTES(store->cells) + store_slice_bytes(store);
+}
+
+void store_copy(struct store *to, const struct store *from)
+{
+    *to = (struct store){0};
+    TABLE_COPY(to->tasks, from->tasks);
+    TABLE_COPY(to->attributes, from->attributes);
+    TABLE_COPY(to->locations, from->locations);
+    TABLE_COPY(to->sites, from->sites);
+    TABLE_COPY(to->cells, from->cells);
+    ARRAY_EACH(stack, from->stacks.entries)
+        pool_intern(&to->stacks, 0, stack->data, stack->size);
+    ARRAY_EACH(slice, from->slices) {
+        struct slice copy = {
+            .begin_ns = slice->begin_ns, .end_ns = slice->end_ns, .serial = slice->serial};
+        ARRAY_APPEND(copy.sites.list, slice->sites.list.items, slice->sites.list.count);
+        ARRAY_APPEND(copy.cells.list, slice->cells.list.items, slice->cells.list.count);
+        ARRAY_PUSH(to->slices, copy);
+    }
 }
 
 void store_free(struct store *store)
@@ -77,6 +99,7 @@ void store_free(struct store *store)
         store_drop_oldest_slice(store);
     ARRAY_FREE(store->slices);
     TABLE_FREE(store->tasks);
+    TABLE_FREE(store->attributes);
     TABLE_FREE(store->locations);
     pool_free(&store->stacks);
     TABLE_FREE(store->sites);

@@ -3,6 +3,7 @@
  * stay exact when stacks are folded away. A zeroed store is empty. The reader's thread. */
 #pragma once
 
+#include "base/pool.h"
 #include "base/table.h"
 #include "sample/batch.h"
 
@@ -15,6 +16,10 @@ struct stored_task {
     struct task key;
 };
 
+struct stored_attributes {
+    struct attributes key;
+};
+
 /* A total, and where its part of the open slice is. */
 struct sum {
     struct amount total;
@@ -24,8 +29,8 @@ struct sum {
 struct site {
     struct site_key {
         uint32_t task, location;
-        uint16_t event, cpu;
-        uint32_t kernel;
+        uint32_t attributes; /* plus one; 0 for a plain sample */
+        uint16_t event, kernel;
     } key;
     struct sum sum;
 };
@@ -55,6 +60,7 @@ struct slice {
 
 struct store {
     TABLE(struct stored_task) tasks;
+    TABLE(struct stored_attributes) attributes;
     TABLE(struct location) locations;
     struct pool stacks; /* arrays of location ids, innermost first */
     TABLE(struct site) sites;
@@ -76,8 +82,14 @@ static inline struct stack store_stack(const struct store *store, uint32_t id)
     return (struct stack){entry->data, entry->size / sizeof(uint32_t)};
 }
 
+static inline struct attributes store_attributes(const struct store *store, uint32_t id)
+{
+    return id ? store->attributes.items[id - 1].key : (struct attributes){0};
+}
+
+/* Of the key, only the event and `kernel` are read. */
 uint32_t store_site(struct store *store, const struct task *task, struct frame leaf,
-                    struct site_key key);
+                    const struct attributes *attributes, struct site_key key);
 uint32_t store_overflow_site(struct store *store, uint16_t event);
 
 /* Adds to one slice's deltas, but not to the total. */
@@ -90,4 +102,5 @@ void store_open_slice(struct store *store, uint64_t now_ns);
 void store_drop_oldest_slice(struct store *store);
 size_t store_slice_bytes(const struct store *store);
 size_t store_bytes(const struct store *store);
+void store_copy(struct store *to, const struct store *from);
 void store_free(struct store *store);

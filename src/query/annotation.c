@@ -1,7 +1,9 @@
 #include "query/annotation.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/calls.h"
+#include "symbolize/load.h"
 
 struct hit {
     struct frame frame;
@@ -30,11 +32,11 @@ static void visit_site(void *context, uint32_t id, struct amount amount)
     while (column < search->query->event_count && search->query->events[column] != site->key.event)
         column++;
     if (column == search->query->event_count ||
-        (search->inlined ? location->key.module != profile->names.functions.items[function].module
-                         : names_resolve(&profile->names, location) != function) ||
+        (search->inlined ? location->key.module != profile->names->functions.items[function].module
+                         : names_resolve(profile->names, location) != function) ||
         selection_judge(&search->selection, profile, site) >= SITE_HIDDEN)
         return;
-    struct calls calls = calls_at(&profile->names, location);
+    struct calls calls = calls_at(profile->names, location);
     search->annotation->is_loading |= calls.items->line == LINE_LOADING;
     while (calls.count && calls.items[calls.count - 1].function != function)
         calls.count--;
@@ -57,22 +59,81 @@ static bool find_any_frame(const struct search *search, struct frame *frame)
     ARRAY_EACH(location, search->profile->store.locations) {
         *frame = location->key;
         if (frame->module &&
-            names_resolve(&search->profile->names, location) == search->annotation->function)
+            names_resolve(search->profile->names, location) == search->annotation->function)
             return true;
     }
     return false;
 }
 
+struct annotation_job {
+    struct job job;
+    struct annotation *annotation; /* NULL once that has been freed */
+    const struct symbol_sources *sources;
+    struct frame frame;
+    pid_t pid;
+    struct error problem;
+    struct code code;
+    struct source_file source;
+    char path[PATH_MAX];
+};
+
+/* With a table of its own, as the reader may replace or drop the one that it has. */
+static void run_code_job(struct job *job)
+{
+    struct annotation_job *own = (struct annotation_job *)job;
+    CLEANUP(symtab_free) struct symtab table;
+    load_symbols(own->sources, own->frame.module, own->pid, &table);
+    code_read(own->sources, own->frame.module, own->pid, &table, own->frame.offset, &own->code,
+              &own->problem);
+}
+
+static void run_source_job(struct job *job)
+{
+    struct annotation_job *own = (struct annotation_job *)job;
+    source_file_read(&own->source, own->sources, own->path, own->pid, &own->problem);
+}
+
+static void finish_job(struct job *job)
+{
+    struct annotation_job *own = (struct annotation_job *)job;
+    struct annotation *annotation = own->annotation;
+    if (!annotation) {
+        code_free(&own->code);
+        source_file_free(&own->source);
+    } else if (own == annotation->code_job) {
+        annotation->code_job = NULL;
+        annotation->code = own->code;
+        annotation->code_problem = own->problem;
+    } else {
+        annotation->source_job = NULL;
+        annotation->source = own->source;
+        annotation->source_problem = own->problem;
+    }
+    free(own);
+}
+
+static struct annotation_job *start_job(const struct search *search, void (*run)(struct job *job),
+                                        struct frame frame, const char *path)
+{
+    struct annotation_job *job = memory_zeroed(1, sizeof *job);
+    job->job = (struct job){.run = run, .finish = finish_job};
+    job->annotation = search->annotation;
+    job->sources = &search->profile->names->sources;
+    job->frame = frame;
+    job->pid = symbolizer_find(frame.module)->pid;
+    text_copy(job->path, sizeof job->path, path);
+    worker_submit(&search->profile->names->file_reader, &job->job);
+    return job;
+}
+
 static void read_code(const struct search *search, struct frame frame)
 {
     struct annotation *annotation = search->annotation;
-    const struct names *names = &search->profile->names;
-    struct module_symbols symbols = symbolizer_find(names->symbolizer, frame.module);
-    if (annotation->module || !symbols.table)
+    if (annotation->module || !symbolizer_find(frame.module)->edition)
         return;
     annotation->module = frame.module;
-    code_read(&names->sources, frame.module, symbols.pid, symbols.table, frame.offset,
-              &annotation->code, &annotation->code_problem);
+    names_pin(search->profile->names, PIN_MODULE, (uintptr_t)frame.module);
+    annotation->code_job = start_job(search, run_code_job, frame, "");
 }
 
 static uint32_t own_line(const struct search *search, struct frame frame)
@@ -82,14 +143,14 @@ static uint32_t own_line(const struct search *search, struct frame frame)
         if (line > LINE_LOADING)
             return line;
     }
-    struct calls calls = calls_at(&search->profile->names, &(struct location){.key = frame});
+    struct calls calls = calls_at(search->profile->names, &(struct location){.key = frame});
     return calls.items[calls.count - 1].line;
 }
 
 static void read_source(const struct search *search, struct frame frame)
 {
     struct annotation *annotation = search->annotation;
-    const struct names *names = &search->profile->names;
+    const struct names *names = search->profile->names;
     uint32_t line = annotation->file ? LINE_UNKNOWN : own_line(search, frame);
     annotation->is_loading |= line == LINE_LOADING;
     if (!annotation->file && line == LINE_UNKNOWN) {
@@ -104,9 +165,9 @@ static void read_source(const struct search *search, struct frame frame)
     annotation->file = names->lines.items[line].key.file + 1;
     annotation->first_line = names->lines.items[line].key.number;
     annotation->source_problem = (struct error){0};
-    source_file_read(
-        &annotation->source, &names->sources, pool_string(&names->strings, annotation->file - 1),
-        symbolizer_find(names->symbolizer, frame.module).pid, &annotation->source_problem);
+    names_pin(search->profile->names, PIN_LINE, line);
+    annotation->source_job = start_job(search, run_source_job, frame,
+                                       pool_string(&names->strings, annotation->file - 1));
 }
 
 /* Code from other files counts at the line that inlined it. */
@@ -116,7 +177,7 @@ static void add_to_line(const struct search *search, const struct hit *hit)
     bool ranked = hit->column == search->query->ranked;
     for (size_t i = 0; i < hit->calls.count; i++) {
         const struct source_line *line =
-            &search->profile->names.lines.items[hit->calls.items[i].line];
+            &search->profile->names->lines.items[hit->calls.items[i].line];
         if (line->key.file + 1 != annotation->file ||
             line->key.number - 1 >= annotation->lines.count)
             continue;
@@ -140,7 +201,7 @@ static void undo_skid(const struct search *search, struct hit *hit, size_t *inde
         !instructions[*index].follows_previous)
         return;
     hit->frame.offset = instructions[--*index].offset;
-    hit->calls = calls_at(&search->profile->names, &(struct location){.key = hit->frame});
+    hit->calls = calls_at(search->profile->names, &(struct location){.key = hit->frame});
     search->annotation->is_loading |= hit->calls.items->line == LINE_LOADING;
 }
 
@@ -165,7 +226,7 @@ void annotation_update(struct annotation *annotation, struct profile *profile,
                             profile,
                             query,
                             query->selection,
-                            profile->names.functions.items[annotation->function].inlined,
+                            profile->names->functions.items[annotation->function].inlined,
                             {0}};
     struct frame frame;
     search.selection.zoom = zoom_of_tasks(&query->selection.zoom);
@@ -179,6 +240,7 @@ void annotation_update(struct annotation *annotation, struct profile *profile,
     } else if (!annotation->module) {
         error_set(&annotation->source_problem, false, 0, "no sample lies in it");
     }
+    annotation->is_loading |= annotation->source_job || annotation->code_job;
     ARRAY_EXTEND(annotation->lines, annotation->source.lines.count);
     ARRAY_EXTEND(annotation->instructions, annotation->code.instructions.count);
     ARRAY_EACH(hit, search.hits)
@@ -188,6 +250,10 @@ void annotation_update(struct annotation *annotation, struct profile *profile,
 
 void annotation_free(struct annotation *annotation)
 {
+    if (annotation->source_job)
+        annotation->source_job->annotation = NULL;
+    if (annotation->code_job)
+        annotation->code_job->annotation = NULL;
     source_file_free(&annotation->source);
     code_free(&annotation->code);
     ARRAY_FREE(annotation->lines);
@@ -199,8 +265,8 @@ const struct source_line *annotation_line_of(const struct annotation *annotation
 {
     struct location location = {
         .key = {annotation->module, annotation->code.instructions.items[instruction].offset}};
-    uint32_t line = calls_at(&profile->names, &location).items->line;
-    return line > LINE_LOADING ? &profile->names.lines.items[line] : NULL;
+    uint32_t line = calls_at(profile->names, &location).items->line;
+    return line > LINE_LOADING ? &profile->names->lines.items[line] : NULL;
 }
 
 bool annotation_source_is_newer(const struct annotation *annotation)

@@ -1,6 +1,7 @@
 /* One function's samples of every event, by source line and by instruction. The reader's thread. */
 #pragma once
 
+#include "base/worker.h"
 #include "query/query.h"
 #include "symbolize/elf/code.h"
 #include "symbolize/files/source_file.h"
@@ -15,7 +16,8 @@ struct annotated {
 /* Starts zeroed, but for `function`. */
 struct annotation {
     uint32_t function;
-    bool is_loading; /* some lines are not known yet */
+    bool is_loading; /* some lines are not known yet, or a file is being read */
+    struct annotation_job *source_job, *code_job; /* while they run */
     struct annotated whole;
     uint64_t lineless_period; /* of the ranked event */
 
@@ -32,7 +34,7 @@ struct annotation {
     const struct module *module; /* that the code was read from */
 };
 
-/* Reads the source and the code when they are first known, and sums the samples anew. */
+/* Has the source and the code read when they are first known, and sums the samples anew. */
 void annotation_update(struct annotation *annotation, struct profile *profile,
                        const struct query *query);
 void annotation_free(struct annotation *annotation);

@@ -66,7 +66,7 @@ static struct neighbour describe(const struct sums *sums, uint32_t function, uin
 void neighbours_find(const struct profile *profile, const struct traces *traces, uint32_t function,
                      struct neighbours *neighbours)
 {
-    size_t count = profile->names.functions.count;
+    size_t count = profile->names->functions.count;
     AUTO_FREE struct sums *sums = memory_zeroed(count, sizeof *sums);
     struct frequent_ids frequent = {0};
     ARRAY_EXTEND(frequent.bits, count);

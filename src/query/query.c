@@ -16,12 +16,11 @@ struct site_memo {
     int8_t column; /* -1 if its event has none */
 };
 
-/* The rows of a location as a caller, for the task and CPU that last asked. */
+/* The rows of a location as a caller, for the task and attributes that last asked. */
 struct caller_memo {
     uint32_t first; /* in `caller_rows` */
     uint8_t count;
-    uint32_t task_plus_one;
-    uint16_t cpu;
+    uint32_t task_plus_one, attributes;
 };
 
 struct run {
@@ -54,9 +53,9 @@ static uint32_t row_for(struct run *run, struct row_sample sample)
 
 static struct row_sample sample_at(const struct run *run, const struct site *site, uint32_t id)
 {
-    struct names *names = &run->profile->names;
+    struct names *names = run->profile->names;
     struct location *location = &run->profile->store.locations.items[id];
-    return (struct row_sample){site->key.task, names_resolve(names, location), site->key.cpu,
+    return (struct row_sample){site->key.task, site->key.attributes, names_resolve(names, location),
                                run->by_line ? calls_at(names, location).items->line : LINE_UNKNOWN};
 }
 
@@ -115,13 +114,13 @@ study_caller(struct run *run, const struct site *site, uint32_t location)
 {
     struct caller_memo *memo = &run->callers[location];
     if (memo->task_plus_one && (!run->by_task || (memo->task_plus_one == site->key.task + 1 &&
-                                                  memo->cpu == site->key.cpu)))
+                                                  memo->attributes == site->key.attributes)))
         return memo;
     size_t first = run->caller_rows.count;
     struct row_sample sample = sample_at(run, site, location);
     struct calls calls = {0};
     if (run->with_inlined)
-        calls = calls_at(&run->profile->names, &run->profile->store.locations.items[location]);
+        calls = calls_at(run->profile->names, &run->profile->store.locations.items[location]);
     else
         add_caller_row(run, sample);
     for (size_t i = 0; i < calls.count; i++) {
@@ -130,7 +129,7 @@ study_caller(struct run *run, const struct site *site, uint32_t location)
         add_caller_row(run, sample);
     }
     *memo = (struct caller_memo){(uint32_t)first, (uint8_t)(run->caller_rows.count - first),
-                                 site->key.task + 1, site->key.cpu};
+                                 site->key.task + 1, site->key.attributes};
     return memo;
 }
 
@@ -305,11 +304,9 @@ void query_run(struct profile *profile, const struct query *query, struct result
     *result = (struct result){.trend_length = query->trend_length};
     AUTO_FREE struct site_memo *sites = memory_zeroed(profile->store.sites.count, sizeof *sites);
     struct run run = {.profile = profile, .query = query, .result = result, .sites = sites};
-    run.by_task = grouping_has(grouping, SORT_COMM) || grouping_has(grouping, SORT_PID) ||
-                  grouping_has(grouping, SORT_TID) || grouping_has(grouping, SORT_CPU);
-    run.by_line = grouping_needs_lines(grouping);
-    run.with_inlined =
-        !query->selection.without_inlined && (run.by_line || grouping_has(grouping, SORT_SYMBOL));
+    run.by_task = grouping_has_scope(grouping, OF_SAMPLE);
+    run.by_line = grouping_needs(grouping, NEEDS_LINES);
+    run.with_inlined = !query->selection.without_inlined && grouping_has_scope(grouping, OF_CODE);
     profile_each_site(profile, query->selection.window, add_self, &run);
     if (query->children != CHILDREN_OFF) {
         run.callers = memory_zeroed(profile->store.locations.count, sizeof *run.callers);

@@ -11,12 +11,13 @@ static bool list_has_id(const char *list, int32_t id)
 }
 
 static bool passes_task_filters(const struct filters *filters, const struct task *task,
-                                uint16_t cpu)
+                                struct attributes attributes)
 {
     return (!filters->comms || text_list_has(filters->comms, task->comm)) &&
            (!filters->processes || list_has_id(filters->processes, task->pid)) &&
            (!filters->threads || list_has_id(filters->threads, task->tid)) &&
-           (!filters->cpus || (cpu != NO_CPU && cpus_has(filters->cpus, cpu)));
+           (!filters->cpus ||
+            (attributes.cpu_plus_one && cpus_has(filters->cpus, (int)attributes.cpu_plus_one - 1)));
 }
 
 static bool passes_filters(const struct filters *filters, struct names *names, uint32_t function,
@@ -28,18 +29,48 @@ static bool passes_filters(const struct filters *filters, struct names *names, u
            (!filters->symbols || text_list_has(filters->symbols, names_symbol(names, function)));
 }
 
-static bool in_code_zoom(const struct zoom *zoom, const struct function *function, bool kernel)
+static bool is_in_zoom(const struct zoom *zoom, struct profile *profile, struct row_sample sample,
+                       enum key_scope scope)
 {
-    return (!zoom->object || zoom->object == function->key.object + 1) &&
-           (!zoom->kernel_only || kernel);
+    for (uint32_t left = zoom->keys; left; left &= left - 1) {
+        int key = __builtin_ctz(left);
+        if (sort_keys[key].scope == scope &&
+            sort_keys[key].value(profile, sample) != zoom->values[key])
+            return false;
+    }
+    return true;
 }
 
-static bool in_task_zoom(const struct zoom *zoom, const struct names *names,
-                         const struct task *task)
+static bool zoom_needs_lines(const struct zoom *zoom)
 {
-    return (!zoom->process_serial || zoom->process_serial == task->process_serial) &&
-           (!zoom->thread_serial || zoom->thread_serial == task->thread_serial) &&
-           (!zoom->comm || text_equal(pool_string(&names->strings, zoom->comm - 1), task->comm));
+    for (uint32_t left = zoom->keys; left; left &= left - 1)
+        if (sort_keys[__builtin_ctz(left)].needs & NEEDS_LINES)
+            return true;
+    return false;
+}
+
+void zoom_set(struct zoom *zoom, enum sort_key key, uint32_t value)
+{
+    zoom->keys |= 1U << key;
+    zoom->values[key] = value;
+}
+
+void zoom_clear(struct zoom *zoom, enum sort_key key)
+{
+    zoom->keys &= ~(1U << key);
+    zoom->values[key] = 0;
+}
+
+void zoom_narrow(struct zoom *zoom, struct profile *profile, struct row_sample sample,
+                 enum sort_key key)
+{
+    struct names *names = profile->names;
+    const struct task *task = &profile->store.tasks.items[sample.task].key;
+    names_pin(names, PIN_FUNCTION, sample.function);
+    names_pin(names, PIN_LINE, sample.line);
+    names_pin(names, PIN_STRING, pool_intern_string(&names->strings, task->comm));
+    names_pin(names, PIN_STRING, pool_intern_string(&names->strings, task->process_comm));
+    zoom_set(zoom, key, sort_keys[key].value(profile, sample));
 }
 
 bool zoom_equal(const struct zoom *one, const struct zoom *other)
@@ -50,22 +81,12 @@ bool zoom_equal(const struct zoom *one, const struct zoom *other)
 
 struct zoom zoom_of_tasks(const struct zoom *zoom)
 {
-    return (struct zoom){.process_serial = zoom->process_serial,
-                         .thread_serial = zoom->thread_serial,
-                         .comm = zoom->comm,
-                         .cpu = zoom->cpu,
-                         .hide_idle = zoom->hide_idle};
-}
-
-static bool in_source_zoom(const struct zoom *zoom, struct profile *profile,
-                           const struct site *site)
-{
-    if (!zoom->file && !zoom->line)
-        return true;
-    uint32_t line =
-        calls_at(&profile->names, &profile->store.locations.items[site->key.location]).items->line;
-    return (!zoom->line || zoom->line == line + 1) &&
-           (!zoom->file || zoom->file == profile->names.lines.items[line].key.file + 1);
+    struct zoom wider = *zoom;
+    wider.kernel_only = false;
+    for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++)
+        if (sort_keys[key].scope != OF_SAMPLE)
+            zoom_clear(&wider, key);
+    return wider;
 }
 
 enum verdict selection_judge(const struct selection *selection, struct profile *profile,
@@ -73,22 +94,25 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
 {
     const struct zoom *zoom = &selection->zoom;
     const struct task *task = &profile->store.tasks.items[site->key.task].key;
-    if (!in_task_zoom(zoom, &profile->names, task) || !in_source_zoom(zoom, profile, site) ||
-        (zoom->cpu && zoom->cpu != site->key.cpu + 1U))
+    struct location *location = &profile->store.locations.items[site->key.location];
+    struct row_sample sample = {site->key.task, site->key.attributes, 0, LINE_UNKNOWN};
+    if (!is_in_zoom(zoom, profile, sample, OF_SAMPLE) || (zoom->kernel_only && !site->key.kernel))
         return SITE_OUTSIDE;
-    uint32_t id =
-        names_resolve(&profile->names, &profile->store.locations.items[site->key.location]);
-    const struct function *function = &profile->names.functions.items[id];
-    if (!in_code_zoom(zoom, function, site->key.kernel) ||
-        (zoom->function && zoom->function != id + 1))
+    sample.function = names_resolve(profile->names, location);
+    if (!is_in_zoom(zoom, profile, sample, OF_OBJECT))
+        return SITE_OUTSIDE;
+    if (zoom_needs_lines(zoom))
+        sample.line = calls_at(profile->names, location).items->line;
+    if (!is_in_zoom(zoom, profile, sample, OF_CODE))
         return SITE_OUTSIDE;
     /* Not all of the idle task: interrupts that it takes are work. */
-    if (zoom->hide_idle && !task->tid && function->waits &&
+    if (zoom->hide_idle && !task->tid && profile->names->functions.items[sample.function].waits &&
         profile->events.items[site->key.event].role == ROLE_CLOCK)
         return SITE_IDLE;
-    if (!passes_task_filters(&selection->filters, task, site->key.cpu))
+    if (!passes_task_filters(&selection->filters, task,
+                             store_attributes(&profile->store, site->key.attributes)))
         return SITE_HIDDEN;
-    return passes_filters(&selection->filters, &profile->names, id, site->key.kernel)
+    return passes_filters(&selection->filters, profile->names, sample.function, site->key.kernel)
                ? SITE_SHOWN
                : SITE_FILTERED;
 }
@@ -96,8 +120,10 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
 bool selection_shows_function(const struct selection *selection, struct profile *profile,
                               uint32_t function)
 {
-    const struct function *entry = &profile->names.functions.items[function];
+    const struct function *entry = &profile->names->functions.items[function];
     bool kernel = entry->module && module_is_kernel(entry->module);
-    return entry->module && in_code_zoom(&selection->zoom, entry, kernel) &&
-           passes_filters(&selection->filters, &profile->names, function, kernel);
+    return entry->module && (kernel || !selection->zoom.kernel_only) &&
+           is_in_zoom(&selection->zoom, profile, (struct row_sample){.function = function},
+                      OF_OBJECT) &&
+           passes_filters(&selection->filters, profile->names, function, kernel);
 }

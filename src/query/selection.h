@@ -1,13 +1,13 @@
 /* Which samples a view or a report is about. Plain values; the lists are not owned. */
 #pragma once
 
-#include "profile/profile.h"
+#include "query/sort_keys.h"
 
-/* A zoom sets what 100% is. Each field is 0 when off. */
+/* A zoom sets what 100% is: the samples that have these values under some sort keys. A zeroed one
+ * takes all. */
 struct zoom {
-    uint32_t process_serial, thread_serial;
-    uint32_t comm, object, file;  /* strings, each plus one */
-    uint32_t function, line, cpu; /* each plus one */
+    uint32_t keys; /* a bit each */
+    uint32_t values[SORT_KEY_COUNT];
     bool kernel_only;
     bool hide_idle;
 };
@@ -35,6 +35,16 @@ enum verdict {
     SITE_IDLE,
 };
 
+static inline bool zoom_has(const struct zoom *zoom, enum sort_key key)
+{
+    return zoom->keys >> key & 1;
+}
+
+void zoom_set(struct zoom *zoom, enum sort_key key, uint32_t value);
+void zoom_clear(struct zoom *zoom, enum sort_key key);
+/* To the samples that are like this one under a key. It pins the names that this takes. */
+void zoom_narrow(struct zoom *zoom, struct profile *profile, struct row_sample sample,
+                 enum sort_key key);
 bool zoom_equal(const struct zoom *one, const struct zoom *other);
 /* Without the parts that pick code: a view of one function shows it whole. */
 struct zoom zoom_of_tasks(const struct zoom *zoom);

@@ -24,7 +24,7 @@ struct collection {
 
 static void study_location(struct collection *collection, uint32_t id)
 {
-    struct names *names = &collection->profile->names;
+    struct names *names = collection->profile->names;
     struct location *location = &collection->profile->store.locations.items[id];
     struct calls calls =
         collection->selection->without_inlined ? (struct calls){0} : calls_at(names, location);
@@ -55,7 +55,7 @@ static const struct site_memo *study_site(struct collection *collection, uint32_
     struct site_memo *memo = &collection->sites[id];
     if (!memo->command) {
         const char *comm = profile->store.tasks.items[site->key.task].key.comm;
-        memo->command = FRAME_IS_COMMAND | pool_intern_string(&profile->names.strings, comm);
+        memo->command = FRAME_IS_COMMAND | pool_intern_string(&profile->names->strings, comm);
         memo->verdict = selection_judge(collection->selection, profile, site);
     }
     return memo;
@@ -118,6 +118,44 @@ void traces_drop_stackless(struct traces *traces)
     traces->list.count = kept;
 }
 
+static bool passes(const struct stack_filter *filter, const uint32_t *frames, size_t length)
+{
+    bool passed = !filter->through;
+    for (size_t i = 0; !passed && i < length; i++)
+        passed = frames[i] == filter->through - 1;
+    passed &= filter->path_length <= length;
+    for (size_t i = 0; passed && i < filter->path_length; i++)
+        passed = frames[filter->inverted ? i : length - 1 - i] == filter->path[i];
+    return passed;
+}
+
+void traces_restrict(struct profile *profile, const struct selection *selection, uint16_t event,
+                     const struct stack_filter *filter)
+{
+    struct store *store = &profile->store;
+    CLEANUP(traces_free) struct traces one = {0};
+    AUTO_FREE struct location_memo *locations =
+        memory_zeroed(store->locations.count, sizeof *locations);
+    AUTO_FREE struct site_memo *sites = memory_zeroed(store->sites.count, sizeof *sites);
+    struct collection collection = {profile, selection, &one, locations, sites, {0}};
+    ARRAY_EACH(site, store->sites) {
+        if (site->key.event == event)
+            site->sum.total = (struct amount){0};
+    }
+    ARRAY_EACH(cell, store->cells) {
+        struct site *site = &store->sites.items[cell->key.site];
+        if (site->key.event != event || !cell->sum.total.samples)
+            continue;
+        one.list.count = one.frames.count = 0;
+        add_trace(&collection, cell->key.site, cell->key.stack, cell->sum.total);
+        /* What the selection hides is still part of the whole. */
+        if (one.list.count && !passes(filter, one.frames.items, one.frames.count))
+            cell->sum.total = (struct amount){0};
+        amount_add(&site->sum.total, cell->sum.total);
+    }
+    ARRAY_FREE(collection.expansions);
+}
+
 void traces_free(struct traces *traces)
 {
     ARRAY_FREE(traces->list);
@@ -127,11 +165,11 @@ void traces_free(struct traces *traces)
 const char *trace_frame_name(struct profile *profile, uint32_t frame)
 {
     return frame & FRAME_IS_COMMAND
-               ? pool_string(&profile->names.strings, frame & ~FRAME_IS_COMMAND)
-               : names_symbol(&profile->names, frame);
+               ? pool_string(&profile->names->strings, frame & ~FRAME_IS_COMMAND)
+               : names_symbol(profile->names, frame);
 }
 
 const struct function *trace_frame_function(const struct profile *profile, uint32_t frame)
 {
-    return frame & FRAME_IS_COMMAND ? NULL : &profile->names.functions.items[frame];
+    return frame & FRAME_IS_COMMAND ? NULL : &profile->names->functions.items[frame];
 }

@@ -25,9 +25,23 @@ void traces_collect(struct profile *profile, const struct selection *selection, 
                     struct traces *traces);
 /* From the whole too. */
 void traces_drop_stackless(struct traces *traces);
+
+/* Some of the stacks. A zeroed one takes all that there are, and no sample without one. */
+struct stack_filter {
+    uint32_t through;     /* a function that they have, plus one */
+    const uint32_t *path; /* frames that they start with, as in a call tree */
+    size_t path_length;
+    bool inverted; /* the path starts at the leaf */
+};
+
+/* Takes the other samples of an event out of a profile that has no slices, so that every format
+ * shows the same. */
+void traces_restrict(struct profile *profile, const struct selection *selection, uint16_t event,
+                     const struct stack_filter *filter);
+
 void traces_free(struct traces *traces);
 
-/* Of a function or a command. It lasts as long as the profile. */
+/* Of a function or a command. It lasts until the profile changes. */
 const char *trace_frame_name(struct profile *profile, uint32_t frame);
 /* NULL for a command. */
 const struct function *trace_frame_function(const struct profile *profile, uint32_t frame);

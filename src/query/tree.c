@@ -32,7 +32,7 @@ struct builder {
 
 static uint32_t *slot_of(const struct builder *builder, uint32_t frame)
 {
-    size_t functions = builder->profile->names.functions.count;
+    size_t functions = builder->profile->names->functions.count;
     return &builder->branch_of[frame & FRAME_IS_COMMAND ? functions + (frame & ~FRAME_IS_COMMAND)
                                                         : frame];
 }
@@ -136,7 +136,7 @@ void tree_build(struct profile *profile, const struct traces *traces,
     size_t count = traces->list.count;
     AUTO_FREE struct runner *runners = memory_resize(NULL, 2 * count + 1, sizeof *runners);
     AUTO_FREE uint32_t *branch_of = memory_zeroed(
-        profile->names.functions.count + profile->names.strings.entries.count, sizeof *branch_of);
+        profile->names->functions.count + profile->names->strings.entries.count, sizeof *branch_of);
     struct builder builder = {.profile = profile,
                               .request = request,
                               .tree = tree,

@@ -164,7 +164,7 @@ static void write_count(double count, bool with_sign, int width, FILE *out)
     fprintf(out, "%*s", width, text);
 }
 
-static void write_text(const struct comparison *comparison, FILE *out)
+void write_comparison_text(const struct comparison *comparison, FILE *out)
 {
     enum { COUNT_COLUMNS = 3 };
     static const int widths[COUNT_OF(columns)] = {15, 15, 16, 9, 9, 8, 8};
@@ -192,11 +192,11 @@ static void write_text(const struct comparison *comparison, FILE *out)
     }
 }
 
-static void write_csv(const struct comparison *comparison, FILE *out)
+void write_comparison_csv(const struct comparison *comparison, FILE *out)
 {
     fputs("event", out);
     for (size_t i = 0; i < comparison->grouping.count; i++)
-        fprintf(out, ",%s", sort_key_name(comparison->grouping.keys[i]));
+        fprintf(out, ",%s", sort_keys[comparison->grouping.keys[i]].name);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         fprintf(out, ",%s", columns[i].name);
     fputs(",status\n", out);
@@ -214,7 +214,7 @@ static void write_csv(const struct comparison *comparison, FILE *out)
     }
 }
 
-static void write_json(const struct comparison *comparison, FILE *out)
+void write_comparison_json(const struct comparison *comparison, FILE *out)
 {
     json_t *events = json_array();
     json_t *rows = NULL;
@@ -224,7 +224,7 @@ static void write_json(const struct comparison *comparison, FILE *out)
         if (change->is_total)
             json_object_set_new(object, "name", json_text(change->event));
         for (size_t i = 0; !change->is_total && i < comparison->grouping.count; i++)
-            json_object_set_new(object, sort_key_name(comparison->grouping.keys[i]),
+            json_object_set_new(object, sort_keys[comparison->grouping.keys[i]].name,
                                 json_text(change->labels[i]));
         for (size_t i = 0; i < COUNT_OF(columns) - (change->is_total ? 3 : 0); i++)
             json_object_set_new(object, columns[i].name,
@@ -237,12 +237,4 @@ static void write_json(const struct comparison *comparison, FILE *out)
         }
     }
     json_write_document(json_pack("{si so}", "schema", 1, "events", events), out);
-}
-
-comparison_writer *comparison_writer_named(const char *format)
-{
-    return text_equal(format, "text")   ? write_text
-           : text_equal(format, "json") ? write_json
-           : text_equal(format, "csv")  ? write_csv
-                                        : NULL;
 }

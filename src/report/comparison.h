@@ -29,6 +29,6 @@ bool compare_recordings(struct comparison *comparison, struct session *const ses
 bool compare_counts(struct comparison *comparison, const struct counts *const counts[2]);
 void comparison_free(struct comparison *comparison);
 
-typedef void comparison_writer(const struct comparison *comparison, FILE *out);
-/* NULL for a format that cannot hold one. */
-comparison_writer *comparison_writer_named(const char *format);
+void write_comparison_text(const struct comparison *comparison, FILE *out);
+void write_comparison_json(const struct comparison *comparison, FILE *out);
+void write_comparison_csv(const struct comparison *comparison, FILE *out);

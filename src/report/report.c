@@ -4,40 +4,9 @@
 #include "base/text.h"
 #include "profile/calls.h"
 
-static const struct report_format formats[] = {
-    {"text", ".txt", true, false, false, write_text_report},
-    {"json", ".json", false, false, false, write_json_report},
-    {"csv", ".csv", false, false, false, write_csv_report},
-    {"folded", ".folded", false, true, false, write_folded_report},
-    {"svg", ".svg", false, true, false, write_svg_report},
-    {"html", ".html", false, true, false, write_html_report},
-    {"pprof", ".pb.gz", false, true, true, write_pprof_report},
-};
-
-const struct report_format *report_format_named(const char *name, struct error *error)
+struct report report_of(struct session *session, const struct query *query)
 {
-    char valid[128] = "";
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (text_equal(name, formats[i].name))
-            return &formats[i];
-        text_append(valid, sizeof valid, "%s%s", i ? ", " : "", formats[i].name);
-    }
-    error_set(error, true, 0, "unknown format '%s'", name);
-    error_set_fix(error, "the formats are %s", valid);
-    return NULL;
-}
-
-const struct report_format *report_format_for_path(const char *path)
-{
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (text_ends_with(path, formats[i].extension))
-            return &formats[i];
-    return text_ends_with(path, ".pprof") ? report_format_named("pprof", &(struct error){0}) : NULL;
-}
-
-const struct report_format *report_format_after(const struct report_format *format)
-{
-    return format && format + 1 < formats + COUNT_OF(formats) ? format + 1 : formats;
+    return (struct report){session, &session->profile, &session->notes, *query, .only_event = -1};
 }
 
 size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS])
@@ -46,13 +15,13 @@ size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS])
         ids[0] = (uint16_t)report->only_event;
         return 1;
     }
-    size_t count = session_event_ids(report->session, ids, MAX_EVENTS);
+    size_t count = profile_event_ids(report->profile, ids, MAX_EVENTS);
     return MIN(count, MAX_EVENTS);
 }
 
 void report_run(const struct report *report, uint16_t event, struct result *result)
 {
-    struct profile *profile = &report->session->profile;
+    struct profile *profile = report->profile;
     struct query query = report->query;
     query.events[0] = event;
     query.event_count = 1;
@@ -71,12 +40,12 @@ void report_run(const struct report *report, uint16_t event, struct result *resu
 bool row_is_inlined(const struct report *report, const struct row *row)
 {
     return grouping_has(&report->query.grouping, SORT_SYMBOL) &&
-           report->session->profile.names.functions.items[row->sample.function].inlined;
+           report->profile->names->functions.items[row->sample.function].inlined;
 }
 
 double report_seconds(const struct report *report)
 {
-    const struct profile *profile = &report->session->profile;
+    const struct profile *profile = report->profile;
     uint64_t begin_ns = profile_window_begin_ns(profile, report->query.selection.window);
     return seconds_from_ns(profile->end_ns - MIN(begin_ns, profile->end_ns));
 }
@@ -106,7 +75,7 @@ struct event_summary report_event_summary(const struct profile_event *event,
 static void note_missing_names(const struct report *report, uint16_t event)
 {
     enum { MOST_NOTES = 3 };
-    struct profile *profile = &report->session->profile;
+    struct profile *profile = report->profile;
     struct query query = {.selection = report->query.selection,
                           .grouping = {{SORT_SYMBOL}, 1},
                           .events = {event},
@@ -114,11 +83,11 @@ static void note_missing_names(const struct report *report, uint16_t event)
                           .percent_limit = 0.1};
     CLEANUP(result_free) struct result result;
     query_run(profile, &query, &result);
-    struct notes *notes = &report->session->notes;
+    struct notes *notes = report->notes;
     size_t before = notes->list.count;
     ARRAY_EACH(row, result.rows) {
         uint32_t function = (*row)->sample.function;
-        const char *problem = names_problem(&profile->names, function);
+        const char *problem = names_problem(profile->names, function);
         if (problem && notes->list.count < before + MOST_NOTES)
             notes_set(notes, problem, "%s", problem);
     }
@@ -132,40 +101,41 @@ static void note_truncation(const struct report *report, uint16_t event)
                           .event_count = 1,
                           .children = CHILDREN_SHOWN};
     CLEANUP(result_free) struct result result;
-    query_run(&report->session->profile, &query, &result);
+    query_run(report->profile, &query, &result);
     double percent = percent_of(result.truncated_period, result.whole[0].period);
     if (percent >= 1)
-        notes_set(&report->session->notes, "truncated", "%.0f%% of the stacks are [truncated]: %s",
-                  percent, session_truncation_fix(report->session));
+        notes_set(report->notes, "truncated", "%.0f%% of the stacks are [truncated]: %s", percent,
+                  session_truncation_fix(report->session));
 }
 
-void report_load_lines(const struct report *report)
+static bool shows_stacks(const struct report *report, const struct format *format)
 {
-    struct profile *profile = &report->session->profile;
-    names_wait(&profile->names);
-    ARRAY_EACH(location, profile->store.locations)
-        calls_at(&profile->names, location);
-    names_wait(&profile->names);
+    return report->session->stacks != STACKS_OFF &&
+           (format->profile.needs_stacks || report->query.children != CHILDREN_OFF);
 }
 
-void report_prepare(const struct report *report, const struct report_format *format)
+void report_ask_for_lines(const struct report *report, const struct format *format)
 {
-    struct profile *profile = &report->session->profile;
     const struct query *query = &report->query;
-    bool has_stacks = report->session->stacks != STACKS_OFF &&
-                      (format->needs_stacks || query->children != CHILDREN_OFF);
+    if (!report->summary && !format->profile.needs_lines &&
+        !grouping_needs(&query->grouping, NEEDS_LINES) &&
+        (!shows_stacks(report, format) || query->selection.without_inlined))
+        return;
+    ARRAY_EACH(location, report->profile->store.locations)
+        calls_at(report->profile->names, location);
+}
+
+void report_add_notes(const struct report *report, const struct format *format)
+{
+    const struct query *query = &report->query;
+    bool has_stacks = shows_stacks(report, format);
     uint16_t ids[MAX_EVENTS];
-    names_wait(&profile->names);
-    if (report->summary || grouping_needs_lines(&query->grouping) ||
-        (has_stacks && !query->selection.without_inlined))
-        report_load_lines(report);
     if (!report_event_ids(report, ids))
         return;
     if (grouping_has(&query->grouping, SORT_SYMBOL))
         note_missing_names(report, ids[0]);
-    if (format->needs_stacks && !has_stacks)
-        notes_set(&report->session->notes, "stacks",
-                  "these samples have no stacks: take them with -g");
+    if (format->profile.needs_stacks && !has_stacks)
+        notes_set(report->notes, "stacks", "these samples have no stacks: take them with -g");
     if (has_stacks)
         note_truncation(report, ids[0]);
 }

@@ -4,36 +4,30 @@
 #include <stdio.h>
 
 #include "query/query.h"
+#include "query/traces.h"
+#include "report/formats.h"
 #include "session/session.h"
 
 struct report {
-    struct session *session;
+    const struct session *session;
+    struct profile *profile; /* the session's, or a copy */
+    struct notes *notes;
     struct query query; /* its events and ranked column are ignored */
     int only_event;     /* an id, or -1 for all; formats that hold one event take the first */
     bool show_samples;
     bool summary; /* in text: tables by object, file, function and line, with running totals */
+    struct stack_filter graph; /* how a flame graph is turned and zoomed */
 };
 
-struct report_format {
-    const char *name;
-    const char *extension;
-    bool carries_notes;
-    bool needs_stacks;
-    bool binary;
-    void (*write)(const struct report *report, FILE *out);
-};
-
-const struct report_format *report_format_named(const char *name, struct error *error);
-/* The format that a file's name asks for, or NULL. */
-const struct report_format *report_format_for_path(const char *path);
-/* In a circle. After NULL comes the default, text. */
-const struct report_format *report_format_after(const struct report_format *format);
-
-/* Waits for the names, and adds notes on those that are missing. */
-void report_prepare(const struct report *report, const struct report_format *format);
+/* Of every event. */
+struct report report_of(struct session *session, const struct query *query);
+/* Once the names are there: asks for the source lines that it will show. No writer waits for any.
+ */
+void report_ask_for_lines(const struct report *report, const struct format *format);
+/* On the names and the stacks that are missing. */
+void report_add_notes(const struct report *report, const struct format *format);
 
 /* For the writers. */
-void report_load_lines(const struct report *report);
 size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS]);
 /* The rows of one event, which is column 0. */
 void report_run(const struct report *report, uint16_t event, struct result *result);

@@ -20,13 +20,23 @@ struct batch_stack {
     int32_t pid;
 };
 
-enum { NO_CPU = UINT16_MAX };
+/* What tells samples apart besides their event, task and code. Each field is 0 where it does not
+ * apply or was not asked for, and all are for a plain sample. Has no padding. */
+struct attributes {
+    uint32_t cpu_plus_one;
+};
+
+static inline bool attributes_are_plain(const struct attributes *attributes)
+{
+    return memcmp(attributes, &(struct attributes){0}, sizeof *attributes) == 0;
+}
 
 struct batch_key {
     struct task task;
     struct frame leaf;
     uint32_t stack; /* or NO_ID */
-    uint16_t event, cpu;
+    struct attributes attributes;
+    uint16_t event;
     bool kernel;
 };
 
@@ -62,6 +72,7 @@ struct batch {
     ARRAY(struct batch_key) keys;
     ARRAY(struct batch_count) counts;
     ARRAY(struct tally) tallies; /* by event */
+    struct module_list released; /* the reader takes these over */
 };
 
 static inline void amount_add(struct amount *sum, struct amount amount)

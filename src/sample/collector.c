@@ -11,8 +11,10 @@
 /* While stacks wait for unwind rules. */
 #define RULES_SLEEP_NS (5 * NS_PER_MS)
 
-bool collector_open(struct collector *collector, uint64_t interval_ns, struct error *error)
+bool collector_open(struct collector *collector, struct pipeline *pipeline, uint64_t interval_ns,
+                    struct error *error)
 {
+    collector->pipeline = pipeline;
     collector->interval_ns = interval_ns;
     collector->stop_bell = bell_open(error);
     collector->batch_bell = bell_open(error);
@@ -33,19 +35,11 @@ void collector_close(struct collector *collector)
     cleanup_descriptor(&collector->epoll);
     cleanup_descriptor(&collector->stop_bell);
     cleanup_descriptor(&collector->batch_bell);
-    intake_free(&collector->intake);
 }
 
 static bool publish(struct collector *collector, uint64_t now_ns)
 {
-    struct histogram *histogram = collector->intake.histogram;
-    ARRAY_EACH(set, collector->intake.ring_sets) {
-        ARRAY_EACH(sampled, (*set)->events) {
-            if (!(*sampled)->metadata)
-                sampled_event_account(*sampled, false, histogram_tally(histogram, (*sampled)->id));
-        }
-    }
-    if (!histogram_publish(histogram, now_ns))
+    if (!pipeline_publish(collector->pipeline, now_ns))
         return false;
     bell_ring(collector->batch_bell);
     return true;
@@ -55,9 +49,7 @@ bool collector_flush(struct collector *collector)
 {
     uint64_t now_ns = clock_now_ns();
     collector->began_ns = 0; /* something is about to change, and should show at once */
-    collector->intake.batch_is_due = true;
-    intake_round(&collector->intake);
-    intake_finish_stacks(&collector->intake);
+    pipeline_round(collector->pipeline, true);
     return publish(collector, now_ns);
 }
 
@@ -73,7 +65,7 @@ static bool sleep_until_needed(const struct collector *collector)
     struct epoll_event ready[64];
     int timeout_ms = clock_timeout_ms(collector->next_batch_ns);
     uint64_t longest_ns =
-        collector->intake.backlog.samples.count ? RULES_SLEEP_NS : LONGEST_SLEEP_NS;
+        collector->pipeline->backlog.samples.count ? RULES_SLEEP_NS : LONGEST_SLEEP_NS;
     int count = epoll_wait(collector->epoll, ready, COUNT_OF(ready),
                            MIN(timeout_ms, (int)(longest_ns / NS_PER_MS)));
     for (int i = 0; i < count; i++)
@@ -88,9 +80,8 @@ static void *run_collector(void *argument)
     while (sleep_until_needed(collector)) {
         uint64_t now_ns = clock_now_ns();
         bool due = now_ns >= collector->next_batch_ns;
-        collector->intake.batch_is_due = due;
-        intake_round(&collector->intake);
-        if (due || histogram_is_urgent(collector->intake.histogram))
+        pipeline_round(collector->pipeline, due);
+        if (due || histogram_is_urgent(collector->pipeline->histogram))
             publish(collector, now_ns);
         if (due)
             schedule_batch(collector, now_ns);
@@ -127,58 +118,4 @@ void collector_stop(struct collector *collector)
 void collector_stay_stopped(struct collector *collector)
 {
     priority_restore(&collector->priority);
-}
-
-void collector_add(struct collector *collector, struct sampled_event *sampled)
-{
-    struct intake *intake = &collector->intake;
-    intake_sources_changed(intake);
-    ARRAY_EACH(set, intake->ring_sets) {
-        if (ring_set_join(*set, sampled))
-            return;
-    }
-    ARRAY_PUSH(intake->ring_sets, ring_set_create(sampled));
-}
-
-bool collector_open_off_cpu(struct collector *collector, const struct event *event, uint16_t id,
-                            const struct target *target, const struct sampling *sampling,
-                            struct error *error)
-{
-    struct intake *intake = &collector->intake;
-    struct off_cpu_sink sink = {&intake->tracker, &intake->unwinder, intake->histogram};
-    if (intake->off_cpu)
-        return fail_usage(error, "off-cpu can be sampled only once at a time");
-    intake->off_cpu = off_cpu_open(event, id, target, sampling, sink, error);
-    if (intake->off_cpu)
-        epoll_ctl(collector->epoll, EPOLL_CTL_ADD, off_cpu_descriptor(intake->off_cpu),
-                  &(struct epoll_event){.events = EPOLLIN | EPOLLET});
-    return intake->off_cpu != NULL;
-}
-
-void collector_close_off_cpu(struct collector *collector)
-{
-    struct intake *intake = &collector->intake;
-    if (!intake->off_cpu)
-        return;
-    collector_stop(collector);
-    intake->batch_is_due = true;
-    intake_round(intake);
-    intake_finish_stacks(intake);
-    off_cpu_close(intake->off_cpu);
-    intake->off_cpu = NULL;
-}
-
-void collector_remove(struct collector *collector, struct sampled_event *sampled)
-{
-    struct intake *intake = &collector->intake;
-    sampled_event_enable(sampled, false);
-    intake_round(intake);
-    if (!sampled->metadata)
-        sampled_event_account(sampled, true, histogram_tally(intake->histogram, sampled->id));
-    for (size_t i = intake->ring_sets.count; i-- > 0;) {
-        if (!ring_set_leave(intake->ring_sets.items[i], sampled)) {
-            ring_set_destroy(intake->ring_sets.items[i]);
-            ARRAY_REMOVE(intake->ring_sets, i, 1);
-        }
-    }
 }

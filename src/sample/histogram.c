@@ -1,6 +1,6 @@
 #include "sample/histogram.h"
 
-#include "base/cpus.h"
+#include "base/pool.h"
 #include "base/queue.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -11,8 +11,8 @@ enum { BATCH_COUNT = 3, GROUP_SIZE = 24, CACHED_ENTRIES = 512, IDLE_BATCH_BYTES 
 struct key {
     uint64_t ip;
     uint64_t versions; /* of the user's mappings, and of the kernel's */
-    uint64_t context;  /* the thread's name serial, the event, the CPU and the mode */
-    uint64_t stack;
+    uint64_t context;  /* the thread's name serial, the event and the mode */
+    uint64_t details;  /* the id of the attributes, and that of the stack */
 };
 
 /* A sample on its way in. Lookups in large tables wait for memory, so a group of samples goes
@@ -23,10 +23,14 @@ struct arrival {
     const uint64_t *callers;
     size_t caller_count;
     uint32_t stack_hash, key_hash;
-    uint16_t event, cpu;
+    uint16_t event;
     uint32_t mode;
     bool late; /* the callers start with where a later interrupt came */
     struct sample_origin origin;
+};
+
+struct interned_attributes {
+    struct attributes key;
 };
 
 struct entry {
@@ -38,14 +42,13 @@ struct histogram {
     /* The writer's own. Stacks are apart from entries, as many IPs share their callers. */
     const struct task_history *history;
     size_t budget_bytes, used_bytes;
-    bool by_cpu;
+    TABLE(struct interned_attributes) attributes;
     struct pool stacks;
     TABLE(struct entry) entries;
     ARRAY(uint32_t) changed;
     struct batch *filling;
     struct arrival arrivals[GROUP_SIZE];
     size_t arrival_count;
-    ARRAY(bool) described_modules;
     bool has_new_module;
 
     struct queue published, spare;
@@ -53,13 +56,11 @@ struct histogram {
     struct batch batches[BATCH_COUNT];
 };
 
-struct histogram *histogram_create(const struct task_history *history, size_t budget_bytes,
-                                   bool by_cpu)
+struct histogram *histogram_create(const struct task_history *history, size_t budget_bytes)
 {
     struct histogram *histogram = memory_zeroed(1, sizeof *histogram);
     histogram->history = history;
     histogram->budget_bytes = budget_bytes;
-    histogram->by_cpu = by_cpu;
     histogram->filling = &histogram->batches[0];
     for (size_t i = 1; i < BATCH_COUNT; i++)
         queue_push(&histogram->spare, &histogram->batches[i]);
@@ -73,6 +74,9 @@ static void batch_free(struct batch *batch)
     ARRAY_FREE(batch->keys);
     ARRAY_FREE(batch->counts);
     ARRAY_FREE(batch->tallies);
+    ARRAY_EACH(module, batch->released.list)
+        module_free(*module);
+    ARRAY_FREE(batch->released.list);
 }
 
 static size_t batch_definition_bytes(const struct batch *batch)
@@ -83,6 +87,7 @@ static size_t batch_definition_bytes(const struct batch *batch)
 static void clear_tables(struct histogram *histogram)
 {
     pool_free(&histogram->stacks);
+    TABLE_FREE(histogram->attributes);
     TABLE_FREE(histogram->entries);
     ARRAY_FREE(histogram->changed);
 }
@@ -92,7 +97,6 @@ void histogram_destroy(struct histogram *histogram)
     if (!histogram)
         return;
     clear_tables(histogram);
-    ARRAY_FREE(histogram->described_modules);
     for (size_t i = 0; i < BATCH_COUNT; i++)
         batch_free(&histogram->batches[i]);
     free(histogram);
@@ -100,7 +104,8 @@ void histogram_destroy(struct histogram *histogram)
 
 static size_t table_bytes(const struct histogram *histogram)
 {
-    return pool_bytes(&histogram->stacks) + TABLE_BYTES(histogram->entries);
+    return pool_bytes(&histogram->stacks) + TABLE_BYTES(histogram->entries) +
+           TABLE_BYTES(histogram->attributes);
 }
 
 static void measure(struct histogram *histogram)
@@ -134,10 +139,26 @@ void histogram_unwatched(struct histogram *histogram, const char *program)
     text_copy(histogram->filling->unwatched, sizeof histogram->filling->unwatched, program);
 }
 
+struct module_list *histogram_released_modules(struct histogram *histogram)
+{
+    return &histogram->filling->released;
+}
+
+static inline uint32_t stack_of(struct key key)
+{
+    return (uint32_t)key.details;
+}
+
+static inline void set_stack(struct key *key, uint32_t stack)
+{
+    key->details = key->details >> 32 << 32 | stack;
+}
+
 static uint32_t mode_of_mark(uint64_t mark)
 {
     return mark == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
            : mark == (uint64_t)PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER
+           : mark == CHAIN_NAMED                 ? MODE_NAMED
                                                  : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 }
 
@@ -145,10 +166,8 @@ static bool translate(struct histogram *histogram, const struct sample_origin *o
                       uint32_t mode, uint64_t address, struct frame *frame)
 {
     bool mapped = task_history_translate(histogram->history, origin, mode, address, frame);
-    size_t index = frame->module->index;
-    ARRAY_EXTEND(histogram->described_modules, index + 1);
-    histogram->has_new_module |= !histogram->described_modules.items[index];
-    histogram->described_modules.items[index] = true;
+    histogram->has_new_module |= !frame->module->uses->described;
+    frame->module->uses->described = true;
     return mapped;
 }
 
@@ -165,7 +184,7 @@ static void describe_stack(struct histogram *histogram, const struct arrival *ar
     uint64_t end = CHAIN_UNPROVEN;
     for (size_t i = 0; i < arrival->caller_count && words[i]; i++) {
         struct frame frame;
-        if (words[i] >= CHAIN_UNPROVEN && words[i] <= CHAIN_WHOLE) {
+        if (chain_word_ends(words[i])) {
             end = words[i];
             mode = PERF_RECORD_MISC_USER;
         } else if (words[i] >= (uint64_t)PERF_CONTEXT_MAX) {
@@ -173,7 +192,7 @@ static void describe_stack(struct histogram *histogram, const struct arrival *ar
             interrupted = true;
         } else if (translate(histogram, origin, mode, words[i] - !interrupted, &frame)) {
             ARRAY_PUSH(batch->frames, frame);
-            interrupted = false;
+            interrupted = mode == MODE_NAMED;
         } else if (mode == PERF_RECORD_MISC_USER) {
             break; /* that was no return address, so all that follows it is guesswork too */
         }
@@ -209,18 +228,19 @@ static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
                                                     const struct arrival *arrival)
 {
     struct key key = arrival->key;
-    if (key.stack != NO_ID && histogram->used_bytes > histogram->budget_bytes / 8 * 7) {
-        key.stack = NO_ID;
+    if (stack_of(key) != NO_ID && histogram->used_bytes > histogram->budget_bytes / 8 * 7) {
+        set_stack(&key, NO_ID);
         uint32_t id = TABLE_FIND(histogram->entries, &key);
         if (id != NO_ID)
             return id;
     }
     if (histogram->used_bytes > histogram->budget_bytes)
         return NO_ID;
-    struct batch_key described = {.stack = (uint32_t)key.stack,
+    struct batch_key described = {.stack = stack_of(key),
                                   .event = arrival->event,
-                                  .cpu = arrival->cpu,
                                   .kernel = arrival->mode == PERF_RECORD_MISC_KERNEL};
+    if (key.details >> 32)
+        described.attributes = histogram->attributes.items[(key.details >> 32) - 1].key;
     task_history_describe(histogram->history, &arrival->origin, &described.task);
     translate(histogram, &arrival->origin, arrival->mode, key.ip, &described.leaf);
     ARRAY_PUSH(histogram->filling->keys, described);
@@ -236,7 +256,7 @@ static inline uint32_t find_entry(const struct histogram *histogram, struct key 
     for (uint32_t id; (id = index_next(&histogram->entries.index, hash, &cursor)) != NO_ID;) {
         const struct key *other = &histogram->entries.items[id].key;
         if (!((other->ip ^ key.ip) | (other->versions ^ key.versions) |
-              (other->context ^ key.context) | (other->stack ^ key.stack)))
+              (other->context ^ key.context) | (other->details ^ key.details)))
             return id;
     }
     return NO_ID;
@@ -268,7 +288,7 @@ static inline void count_entry(struct histogram *histogram, uint32_t id, uint16_
 static inline void count_arrival(struct histogram *histogram, struct arrival *arrival)
 {
     if (arrival->callers)
-        arrival->key.stack = intern_stack(histogram, arrival);
+        set_stack(&arrival->key, intern_stack(histogram, arrival));
     uint32_t id = find_entry(histogram, arrival->key, hash_of(arrival->key));
     count_entry(histogram, id == NO_ID ? add_entry(histogram, arrival) : id, arrival->event,
                 arrival->period);
@@ -277,9 +297,9 @@ static inline void count_arrival(struct histogram *histogram, struct arrival *ar
 static void prefetch_slots(const struct histogram *histogram, struct arrival *arrival)
 {
     if (arrival->callers) {
-        arrival->key.stack = index_guess(&histogram->stacks.index, arrival->stack_hash);
-        if (arrival->key.stack != NO_ID)
-            __builtin_prefetch(&histogram->stacks.entries.items[arrival->key.stack]);
+        set_stack(&arrival->key, index_guess(&histogram->stacks.index, arrival->stack_hash));
+        if (stack_of(arrival->key) != NO_ID)
+            __builtin_prefetch(&histogram->stacks.entries.items[stack_of(arrival->key)]);
     }
     arrival->key_hash = hash_of(arrival->key);
     index_prefetch(&histogram->entries.index, arrival->key_hash);
@@ -287,8 +307,8 @@ static void prefetch_slots(const struct histogram *histogram, struct arrival *ar
 
 static void prefetch_contents(const struct histogram *histogram, const struct arrival *arrival)
 {
-    if (arrival->key.stack != NO_ID) {
-        const struct pool_entry *stack = &histogram->stacks.entries.items[arrival->key.stack];
+    if (stack_of(arrival->key) != NO_ID) {
+        const struct pool_entry *stack = &histogram->stacks.entries.items[stack_of(arrival->key)];
         for (size_t at = 0; at < stack->size + 56; at += 64)
             __builtin_prefetch((const char *)stack->data + MIN(at, stack->size));
     }
@@ -343,16 +363,23 @@ static void take_callers(const struct histogram *histogram, const struct sample 
     index_prefetch(&histogram->stacks.index, arrival->stack_hash);
 }
 
-void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
-                   const struct sample_origin *origin)
+/* Plus one. */
+static __attribute__((noinline)) uint32_t intern_attributes(struct histogram *histogram,
+                                                            const struct attributes *attributes)
 {
-    uint16_t cpu = histogram->by_cpu && sample->cpu < MAX_CPUS ? (uint16_t)sample->cpu : NO_CPU;
+    return TABLE_INTERN(histogram->attributes, attributes) + 1;
+}
+
+void histogram_add(struct histogram *histogram, const struct sample *sample,
+                   const struct sample_origin *origin, const struct attributes *attributes)
+{
+    uint16_t event = sample->event;
     struct key key = {
         .ip = sample->ip,
         .versions = (uint64_t)origin->kernel_version << 32 | origin->user_version,
-        .context = (uint64_t)origin->name_serial << 32 | (uint64_t)event << 16 |
-                   (uint64_t)(cpu % MAX_CPUS) << 3 | sample->mode,
-        .stack = NO_ID,
+        .context = (uint64_t)origin->name_serial << 32 | (uint64_t)event << 16 | sample->mode,
+        .details =
+            (attributes ? (uint64_t)intern_attributes(histogram, attributes) << 32 : 0) | NO_ID,
     };
     /* In a table that is small enough to be cached, there is no wait to overlap. */
     uint32_t id = !sample->chain_length && histogram->entries.count <= CACHED_ENTRIES
@@ -366,7 +393,6 @@ void histogram_add(struct histogram *histogram, uint16_t event, const struct sam
     arrival->key = key;
     arrival->period = sample->period;
     arrival->event = event;
-    arrival->cpu = cpu;
     arrival->mode = sample->mode;
     arrival->origin = *origin;
     arrival->callers = NULL;

@@ -1,4 +1,4 @@
-/* Counts raw samples by (event, thread, mapping version, IP, callchain), with no lock.
+/* Counts raw samples by (event, thread, mapping version, IP, callchain, attributes), with no lock.
  *
  * One thread writes and one reads. A key is translated to modules and offsets once, when first
  * seen, and the writer never waits: with no spare batch it keeps adding. The table is a cache, as
@@ -10,19 +10,20 @@
 
 struct histogram;
 
-struct histogram *histogram_create(const struct task_history *history, size_t budget_bytes,
-                                   bool by_cpu);
+struct histogram *histogram_create(const struct task_history *history, size_t budget_bytes);
 void histogram_destroy(struct histogram *histogram);
 
 /* The writer's side. A sample's chain must stay where it is, and the address spaces must not be
- * told of an exec or made to forget, until histogram_settle(). */
-void histogram_add(struct histogram *histogram, uint16_t event, const struct sample *sample,
-                   const struct sample_origin *origin);
+ * told of an exec or made to forget, until histogram_settle(). `attributes` may be NULL. */
+void histogram_add(struct histogram *histogram, const struct sample *sample,
+                   const struct sample_origin *origin, const struct attributes *attributes);
 void histogram_settle(struct histogram *histogram);
 /* Valid until the next call for the writer. */
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event);
 void histogram_lost_metadata(struct histogram *histogram, uint64_t count);
 void histogram_unwatched(struct histogram *histogram, const char *program);
+/* Where released modules go, to follow the last samples in them. */
+struct module_list *histogram_released_modules(struct histogram *histogram);
 /* Whether to publish ahead of time: the table is crowded, new stacks have piled up, or a module's
  * file should be opened while its process lives. */
 bool histogram_is_urgent(const struct histogram *histogram);

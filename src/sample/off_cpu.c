@@ -26,8 +26,9 @@ struct account {
 };
 
 struct off_cpu {
+    struct producer producer;
     struct waits *waits;
-    struct off_cpu_sink sink;
+    struct pipeline *pipeline;
     const struct target *target;
     uint16_t id;
     bool copies_all, without_kernel;
@@ -46,44 +47,11 @@ static void note_scheduler(struct off_cpu *off_cpu, const struct sleepers *sleep
     off_cpu->scheduler_end = sleepers->scheduler_end;
 }
 
-struct off_cpu *off_cpu_open(const struct event *event, uint16_t id, const struct target *target,
-                             const struct sampling *sampling, struct off_cpu_sink sink,
-                             struct error *error)
-{
-    if (sampling->sink) {
-        error_set(error, true, 0, "off-cpu is summed in the kernel, so it cannot be recorded");
-        error_set_fix(error, "save it as a report: pmutop -e off-cpu -o waits.pb.gz (or .html)");
-        return NULL;
-    }
-    if (sampling->without_bpf) {
-        error_set(error, true, 0, "off-cpu needs BPF, which --no-bpf forbids");
-        return NULL;
-    }
-    struct waits_setup setup = {target, &event->modifiers, sampling->memory_bytes,
-                                sampling->stack_bytes, sampling->by_cpu};
-    struct waits *waits = waits_open(&setup, error);
-    if (!waits)
-        return NULL;
-    struct off_cpu *off_cpu = memory_zeroed(1, sizeof *off_cpu);
-    *off_cpu = (struct off_cpu){.waits = waits,
-                                .sink = sink,
-                                .target = target,
-                                .id = id,
-                                .copies_all = sampling->stacks == STACKS_UNWOUND,
-                                .without_kernel = event->modifiers.exclude_kernel};
-    off_cpu_focus(off_cpu, 0);
-    if (target->kind == TARGET_COMMAND) { /* this is slow, and must not delay its start */
-        CLEANUP(sleepers_free) struct sleepers nobody;
-        sleepers_find(&nobody, target, NULL);
-        note_scheduler(off_cpu, &nobody);
-    }
-    return off_cpu;
-}
-
 void off_cpu_close(struct off_cpu *off_cpu)
 {
     if (!off_cpu)
         return;
+    pipeline_remove_producer(off_cpu->pipeline, &off_cpu->producer);
     waits_close(off_cpu->waits);
     ARRAY_EACH(account, off_cpu->accounts) {
         free(account->chain);
@@ -91,11 +59,6 @@ void off_cpu_close(struct off_cpu *off_cpu)
     }
     TABLE_FREE(off_cpu->accounts);
     free(off_cpu);
-}
-
-uint16_t off_cpu_id(const struct off_cpu *off_cpu)
-{
-    return off_cpu->id;
 }
 
 int off_cpu_descriptor(const struct off_cpu *off_cpu)
@@ -183,8 +146,10 @@ static void take_stack(void *context, const struct wait_stack *stack, size_t siz
     off_cpu->pending_bytes += size;
 }
 
-void off_cpu_read(struct off_cpu *off_cpu, bool batch_is_due)
+/* The sums are read only now and then, unless a batch is due. */
+static void begin_round(struct producer *producer, bool batch_is_due)
 {
+    struct off_cpu *off_cpu = (struct off_cpu *)producer;
     uint64_t now_ns = clock_now_ns();
     if (batch_is_due || now_ns - off_cpu->read_ns >= READING_NS ||
         waits_are_crowded(off_cpu->waits)) {
@@ -219,9 +184,8 @@ static size_t add_frames(uint64_t *chain, size_t length, uint64_t mark, const __
 }
 
 /* False if it must wait for unwind rules. */
-static bool make_chain(struct off_cpu *off_cpu, struct account *account, enum unwind_haste haste)
+static bool make_chain(struct off_cpu *off_cpu, struct account *account)
 {
-    struct unwinder *unwinder = off_cpu->sink.unwinder;
     const struct wait_stack *stack = account->pending;
     const __u64 *user = stack->words + WAIT_KERNEL_WORDS;
     uint64_t chain[WAIT_KERNEL_WORDS + WAIT_USER_WORDS + 2];
@@ -236,14 +200,14 @@ static bool make_chain(struct off_cpu *off_cpu, struct account *account, enum un
     sample.chain_length = add_frames(chain, length, PERF_CONTEXT_USER, user, WAIT_USER_WORDS);
     account->mode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     account->ip = in_kernel ? chain[1] - 1 : user[0];
-    if (stack->copy_bytes && user[0] && unwinder->architecture) {
-        struct layout layout = {.user_registers = architecture_perf_mask(unwinder->architecture)};
+    if (stack->copy_bytes && user[0] && architecture_native()) {
         size_t unused = wait_stack_registers(stack, registers) - stack->copy_address;
         sample.registers = registers;
+        sample.register_mask = architecture_perf_mask(architecture_native());
         sample.stack = (const char *)(user + WAIT_USER_WORDS) + unused;
         sample.stack_size = stack->copy_bytes - unused;
-        if (!unwind_sample(unwinder, &layout, tracker_origin(off_cpu->sink.tracker, &sample), haste,
-                           &sample))
+        if (!pipeline_unwind(off_cpu->pipeline, &sample,
+                             off_cpu->pending_bytes <= MOST_PENDING_BYTES))
             return false;
     }
     account->chain_length = (uint32_t)sample.chain_length;
@@ -263,12 +227,12 @@ static void count_account(struct off_cpu *off_cpu, struct account *account)
                             .pid = (int32_t)account->sum.pid,
                             .tid = (int32_t)account->sum.tid,
                             .cpu = account->sum.cpu,
+                            .event = off_cpu->id,
                             .mode = account->mode ? account->mode : PERF_RECORD_MISC_USER,
                             .chain = account->chain,
                             .chain_length = account->chain_length};
-    histogram_add(off_cpu->sink.histogram, off_cpu->id, &sample,
-                  tracker_origin(off_cpu->sink.tracker, &sample));
-    histogram_settle(off_cpu->sink.histogram);
+    pipeline_add_sample(off_cpu->pipeline, &sample);
+    pipeline_settle(off_cpu->pipeline);
     account->counted_ns = account->total_ns;
 }
 
@@ -291,7 +255,7 @@ static void retire_accounts(struct off_cpu *off_cpu)
 static void keep_house(struct off_cpu *off_cpu)
 {
     uint64_t dropped = waits_dropped(off_cpu->waits);
-    histogram_tally(off_cpu->sink.histogram, off_cpu->id)->lost += dropped - off_cpu->dropped;
+    pipeline_tally(off_cpu->pipeline, off_cpu->id)->lost += dropped - off_cpu->dropped;
     off_cpu->dropped = dropped;
     if (!off_cpu->epoch || off_cpu->read_ns < off_cpu->epoch_began_ns + EPOCH_SETTLES_NS)
         return;
@@ -303,14 +267,14 @@ static void keep_house(struct off_cpu *off_cpu)
     }
 }
 
-bool off_cpu_count(struct off_cpu *off_cpu, enum unwind_haste haste)
+static bool read_samples(struct producer *producer, struct pipeline *pipeline)
 {
+    struct off_cpu *off_cpu = (struct off_cpu *)producer;
+    (void)pipeline;
     if (!off_cpu->has_news && !off_cpu->pending_bytes)
         return true;
-    if (haste == UNWIND_IF_READY && off_cpu->pending_bytes > MOST_PENDING_BYTES)
-        haste = UNWIND_AT_ONCE;
     ARRAY_EACH(account, off_cpu->accounts) {
-        if ((!account->pending || make_chain(off_cpu, account, haste)) &&
+        if ((!account->pending || make_chain(off_cpu, account)) &&
             account->total_ns > account->counted_ns)
             count_account(off_cpu, account);
     }
@@ -318,4 +282,40 @@ bool off_cpu_count(struct off_cpu *off_cpu, enum unwind_haste haste)
         keep_house(off_cpu);
     off_cpu->has_news = false;
     return !off_cpu->pending_bytes;
+}
+
+struct off_cpu *off_cpu_open(const struct event *event, uint16_t id, const struct target *target,
+                             const struct sampling *sampling, struct pipeline *pipeline,
+                             struct error *error)
+{
+    if (sampling->sink) {
+        error_set(error, true, 0, "off-cpu is summed in the kernel, so it cannot be recorded");
+        error_set_fix(error, "save it as a report: pmutop -e off-cpu -o waits.pb.gz (or .html)");
+        return NULL;
+    }
+    if (sampling->without_bpf) {
+        error_set(error, true, 0, "off-cpu needs BPF, which --no-bpf forbids");
+        return NULL;
+    }
+    struct waits_setup setup = {target, &event->modifiers, sampling->memory_bytes,
+                                sampling->stack_bytes, sampling->by_cpu};
+    struct waits *waits = waits_open(&setup, error);
+    if (!waits)
+        return NULL;
+    struct off_cpu *off_cpu = memory_zeroed(1, sizeof *off_cpu);
+    *off_cpu = (struct off_cpu){.producer = {begin_round, NULL, read_samples, NULL},
+                                .waits = waits,
+                                .pipeline = pipeline,
+                                .target = target,
+                                .id = id,
+                                .copies_all = sampling->stacks == STACKS_UNWOUND,
+                                .without_kernel = event->modifiers.exclude_kernel};
+    off_cpu_focus(off_cpu, 0);
+    if (target->kind == TARGET_COMMAND) { /* this is slow, and must not delay its start */
+        CLEANUP(sleepers_free) struct sleepers nobody;
+        sleepers_find(&nobody, target, NULL);
+        note_scheduler(off_cpu, &nobody);
+    }
+    pipeline_add_producer(pipeline, &off_cpu->producer);
+    return off_cpu;
 }

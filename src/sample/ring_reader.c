@@ -1,97 +1,29 @@
 #include "sample/ring_reader.h"
 
-#include "base/clock.h"
+#include <errno.h>
+#include <sched.h>
 
-enum { MOST_SPEAKERS = 65536 };
-
-void intake_sources_changed(struct intake *intake)
-{
-    TABLE_FREE(intake->speakers);
-}
-
-void intake_focus(struct intake *intake, int32_t pid, uint16_t event)
-{
-    intake->focus = pid;
-    intake->focus_event = event;
-    intake->focus_since_ns = clock_now_ns();
-}
-
-void intake_free(struct intake *intake)
-{
-    tracker_free(&intake->tracker);
-    unwinder_free(&intake->unwinder);
-    backlog_free(&intake->backlog);
-    TABLE_FREE(intake->speakers);
-    ARRAY_FREE(intake->ring_sets);
-}
+enum { MOST_FIRST_HEARD = 65536 };
 
 /* A thread that starts while we attach can both inherit an event and be given one. The two then
  * sample the same work under different ids, and the first to be heard is the one that counts. */
-static bool speaks_for_thread(struct intake *intake, const struct ring_set *set,
-                              const struct sample *sample, const struct sample_origin *origin)
+static bool is_first_heard(struct ring_reader *reader, const struct ring_set *set,
+                           const struct sample *sample)
 {
     uint32_t known = TABLE_FIND(set->routes, &sample->id);
     if (known == NO_ID) /* another profiler's id, on a sample that the kernel made for both */
         return true;
     const struct route *route = &set->routes.items[known];
-    if (intake->speakers.count > MOST_SPEAKERS)
-        TABLE_FREE(intake->speakers);
-    struct speaker wanted = {
-        .key = {origin->thread_serial, route->sampled->id, (uint16_t)route->stream}};
-    uint32_t id = TABLE_INTERN(intake->speakers, &wanted.key);
-    struct speaker *speaker = &intake->speakers.items[id];
-    if (!speaker->id)
-        speaker->id = sample->id;
-    return speaker->id == sample->id || sample->tid <= 0;
-}
-
-static inline void count_sample(struct intake *intake, uint16_t event, const struct layout *layout,
-                                const struct perf_event_header *record, const struct sample *sample,
-                                const struct sample_origin *origin)
-{
-    if (intake->tracker.sink)
-        intake->tracker.sink->sample(intake->tracker.sink, event, layout, record, sample);
-    histogram_add(intake->histogram, event, sample, origin);
-    if (sample->registers) /* the next one's chain will lie where this one's does */
-        histogram_settle(intake->histogram);
-}
-
-/* Returns whether the sample can be counted now. */
-static bool unwind_or_queue(struct intake *intake, const struct sampled_event *sampled,
-                            const struct perf_event_header *record, struct sample *sample,
-                            const struct sample_origin *origin)
-{
-    struct unwinder *unwinder = &intake->unwinder;
-    return unwind_sample(unwinder, &sampled->layout, origin, UNWIND_IF_READY, sample) ||
-           (!backlog_add(&intake->backlog, &sampled->layout, sampled->id, record, sample) &&
-            unwind_sample(unwinder, &sampled->layout, origin, UNWIND_AT_ONCE, sample));
-}
-
-struct retry {
-    struct intake *intake;
-    enum unwind_haste haste;
-};
-
-static bool take_waiting(void *context, const struct waiting_sample *waiting)
-{
-    const struct retry *retry = context;
-    struct intake *intake = retry->intake;
-    const struct perf_event_header *record = (const void *)waiting->record;
-    struct sample sample;
-    decode_sample(&waiting->layout, record, &sample);
-    sample.cpu = waiting->cpu;
-    const struct sample_origin *origin = tracker_origin(&intake->tracker, &sample);
-    if (!unwind_sample(&intake->unwinder, &waiting->layout, origin, retry->haste, &sample))
-        return false;
-    count_sample(intake, waiting->event, &waiting->layout, record, &sample, origin);
-    return true;
-}
-
-void intake_finish_stacks(struct intake *intake)
-{
-    backlog_retry(&intake->backlog, take_waiting, &(struct retry){intake, UNWIND_PATIENT});
-    if (intake->off_cpu)
-        off_cpu_count(intake->off_cpu, UNWIND_PATIENT);
+    if (reader->first_heard.count > MOST_FIRST_HEARD)
+        TABLE_FREE(reader->first_heard);
+    struct first_heard wanted = {
+        .key = {tracker_origin(&reader->pipeline->tracker, sample)->thread_serial,
+                route->sampled->id, (uint16_t)route->stream}};
+    uint32_t id = TABLE_INTERN(reader->first_heard, &wanted.key);
+    struct first_heard *first = &reader->first_heard.items[id];
+    if (!first->id)
+        first->id = sample->id;
+    return first->id == sample->id || sample->tid <= 0;
 }
 
 static inline struct sampled_event *event_of(const struct ring_set *set,
@@ -109,7 +41,13 @@ static inline struct sampled_event *event_of(const struct ring_set *set,
     return known == NO_ID ? NULL : set->routes.items[known].sampled;
 }
 
-static void take_sample(struct intake *intake, const struct ring_set *set,
+static inline bool is_in_focus(const struct focus *focus, const struct sample *sample)
+{
+    return focus->pid && sample->pid == focus->pid && sample->event == focus->event &&
+           (focus->whole_process || id_list_sorted_has(&focus->threads, sample->tid));
+}
+
+static void take_sample(struct ring_reader *reader, const struct ring_set *set,
                         struct sampled_event *sampled, int owner,
                         const struct perf_event_header *record)
 {
@@ -119,18 +57,15 @@ static void take_sample(struct intake *intake, const struct ring_set *set,
         return;
     }
     sampled->heard = true;
+    sample.event = sampled->id;
     if (!sampled->per_thread)
         sample.cpu = (uint32_t)owner;
-    if (sampled->focused !=
-        (intake->focus && sample.pid == intake->focus && sampled->id == intake->focus_event &&
-         sample.time >= intake->focus_since_ns))
+    if (sampled->focused != is_in_focus(&reader->focus, &sample))
         return;
-    const struct sample_origin *origin = tracker_origin(&intake->tracker, &sample);
     if (sampled->attrs[0].inherit && sampled->opened.count > sampled->streams.count &&
-        !speaks_for_thread(intake, set, &sample, origin))
+        !is_first_heard(reader, set, &sample))
         return;
-    if (!sample.registers || unwind_or_queue(intake, sampled, record, &sample, origin))
-        count_sample(intake, sampled->id, &sampled->layout, record, &sample, origin);
+    pipeline_add_sample(reader->pipeline, &sample);
 }
 
 static void mark_full(const struct ring_set *set)
@@ -150,7 +85,7 @@ static void take_loss(const struct ring_set *set, struct sampled_event *sampled,
         sampled->lost_in_records += lost;
 }
 
-static void take_other(struct intake *intake, const struct ring_set *set,
+static void take_other(struct ring_reader *reader, const struct ring_set *set,
                        struct sampled_event *sampled, const struct perf_event_header *record)
 {
     struct meta meta;
@@ -159,14 +94,14 @@ static void take_other(struct intake *intake, const struct ring_set *set,
     if (meta.kind == META_LOST)
         take_loss(set, sampled, record, meta.lost);
     else if (meta.kind == META_THROTTLE)
-        histogram_tally(intake->histogram, sampled->id)->throttled += meta_throttles_work(&meta);
+        pipeline_tally(reader->pipeline, sampled->id)->throttled += meta_throttles_work(&meta);
     else if (sampled->metadata)
-        tracker_queue(&intake->tracker, &meta);
+        pipeline_add_meta(reader->pipeline, &meta);
 }
 
-static void mark_rings(struct intake *intake, bool metadata)
+static void mark_rings(struct ring_reader *reader, bool metadata)
 {
-    ARRAY_EACH(set, intake->ring_sets) {
+    ARRAY_EACH(set, reader->sets) {
         if (ring_set_is_metadata(*set) != metadata)
             continue;
         ARRAY_EACH(owned, (*set)->rings) {
@@ -176,85 +111,173 @@ static void mark_rings(struct intake *intake, bool metadata)
     }
 }
 
-static void drain(struct intake *intake, const struct ring_set *set, struct owned_ring *owned)
+static void drain(struct ring_reader *reader, const struct ring_set *set, struct owned_ring *owned)
 {
     struct ring *ring = &owned->ring;
     const struct perf_event_header *record;
     if (ring_is_full(ring))
         mark_full(set);
-    while ((record = ring_next(ring, &intake->scratch))) {
+    while ((record = ring_next(ring, &reader->scratch))) {
         struct sampled_event *sampled = event_of(set, record);
         if (!sampled)
             ring->damaged += record->type == PERF_RECORD_SAMPLE;
         else if (record->type == PERF_RECORD_SAMPLE)
-            take_sample(intake, set, sampled, owned->owner, record);
+            take_sample(reader, set, sampled, owned->owner, record);
         else
-            take_other(intake, set, sampled, record);
-        if ((const void *)record == &intake->scratch)
-            histogram_settle(intake->histogram);
+            take_other(reader, set, sampled, record);
+        if ((const void *)record == &reader->scratch)
+            pipeline_settle(reader->pipeline);
     }
-    histogram_settle(intake->histogram);
+    pipeline_settle(reader->pipeline);
     ring_release(ring);
     set->events.items[0]->lost_in_records += ring->damaged;
     ring->damaged = 0;
 }
 
-static void drain_rings(struct intake *intake, bool metadata)
+static void drain_rings(struct ring_reader *reader, bool metadata)
 {
-    ARRAY_EACH(set, intake->ring_sets) {
+    ARRAY_EACH(set, reader->sets) {
         if (ring_set_is_metadata(*set) != metadata)
             continue;
         ARRAY_EACH(owned, (*set)->rings) {
             if (owned->ring.head != owned->ring.tail)
-                drain(intake, *set, owned);
+                drain(reader, *set, owned);
         }
     }
 }
 
-static void report_on_metadata(struct intake *intake)
+static void report_on_metadata(struct ring_reader *reader)
 {
-    struct tracker *tracker = &intake->tracker;
-    ARRAY_EACH(set, intake->ring_sets) {
+    struct tracker *tracker = &reader->pipeline->tracker;
+    struct histogram *histogram = reader->pipeline->histogram;
+    ARRAY_EACH(set, reader->sets) {
         struct sampled_event *sampled = (*set)->events.items[0];
         if (!sampled->metadata)
             continue;
         bool was_full = sampled->newly_full; /* an old kernel does not tell of the loss at once */
         uint64_t lost = sampled_event_take_lost(sampled);
-        histogram_lost_metadata(intake->histogram, lost);
+        histogram_lost_metadata(histogram, lost);
         if (lost || was_full)
             tracker_doubt(tracker);
         else if (tracker->unwatched[0])
-            histogram_unwatched(intake->histogram, tracker->unwatched);
+            histogram_unwatched(histogram, tracker->unwatched);
         tracker->unwatched[0] = '\0';
     }
 }
 
-void intake_round(struct intake *intake)
+static void begin_round(struct producer *producer, bool batch_is_due)
 {
-    if (intake->off_cpu)
-        off_cpu_read(intake->off_cpu, intake->batch_is_due);
-    intake->batch_is_due = false;
-    /* Whatever a sample depends on was written before it, so it is in the rings by now. */
-    mark_rings(intake, false);
-    mark_rings(intake, true);
-    drain_rings(intake, true);
+    (void)batch_is_due;
+    mark_rings((struct ring_reader *)producer, false);
+}
+
+static uint64_t read_metadata(struct producer *producer, struct pipeline *pipeline)
+{
+    struct ring_reader *reader = (struct ring_reader *)producer;
+    mark_rings(reader, true);
+    drain_rings(reader, true);
     /* The rings were not marked at one instant, so a record may have come without the one on
      * another CPU that it follows from. A second look finds all that precede the first's newest. */
-    uint64_t complete_until = intake->tracker.newest_time;
-    mark_rings(intake, true);
-    drain_rings(intake, true);
-    tracker_apply_until(&intake->tracker, complete_until);
-    report_on_metadata(intake);
+    uint64_t complete_until = pipeline->tracker.newest_time;
+    mark_rings(reader, true);
+    drain_rings(reader, true);
+    return complete_until;
+}
 
-    if (intake->unwinder.rules && rule_cache_collect(intake->unwinder.rules))
-        backlog_retry(&intake->backlog, take_waiting, &(struct retry){intake, UNWIND_IF_READY});
-    drain_rings(intake, false);
-    /* Samples that wait still need the mappings of their time. */
-    bool settled = !intake->backlog.samples.count;
-    if (intake->off_cpu)
-        settled &= off_cpu_count(intake->off_cpu, UNWIND_IF_READY);
-    if (settled)
-        tracker_forget_old(&intake->tracker);
-    if (intake->tracker.sink)
-        intake->tracker.sink->round_ended(intake->tracker.sink, settled);
+static bool read_samples(struct producer *producer, struct pipeline *pipeline)
+{
+    (void)pipeline;
+    report_on_metadata((struct ring_reader *)producer);
+    drain_rings((struct ring_reader *)producer, false);
+    return true;
+}
+
+static void account(struct producer *producer, struct pipeline *pipeline)
+{
+    ARRAY_EACH(set, ((struct ring_reader *)producer)->sets) {
+        ARRAY_EACH(sampled, (*set)->events) {
+            if (!(*sampled)->metadata)
+                sampled_event_account(*sampled, false, pipeline_tally(pipeline, (*sampled)->id));
+        }
+    }
+}
+
+void ring_reader_open(struct ring_reader *reader, struct pipeline *pipeline)
+{
+    reader->producer = (struct producer){begin_round, read_metadata, read_samples, account};
+    reader->pipeline = pipeline;
+    pipeline_add_producer(pipeline, &reader->producer);
+}
+
+void ring_reader_close(struct ring_reader *reader)
+{
+    id_list_free(&reader->focus.threads);
+    TABLE_FREE(reader->first_heard);
+    ARRAY_FREE(reader->sets);
+}
+
+void ring_reader_add(struct ring_reader *reader, struct sampled_event *sampled)
+{
+    TABLE_FREE(reader->first_heard);
+    ARRAY_EACH(set, reader->sets) {
+        if (ring_set_join(*set, sampled))
+            return;
+    }
+    ARRAY_PUSH(reader->sets, ring_set_create(sampled));
+}
+
+void ring_reader_remove(struct ring_reader *reader, struct sampled_event *sampled)
+{
+    sampled_event_enable(sampled, false);
+    pipeline_round(reader->pipeline, false);
+    if (!sampled->metadata)
+        sampled_event_account(sampled, true, pipeline_tally(reader->pipeline, sampled->id));
+    if (sampled->focused)
+        reader->focus.pid = 0;
+    for (size_t i = reader->sets.count; i-- > 0;) {
+        if (!ring_set_leave(reader->sets.items[i], sampled)) {
+            ring_set_destroy(reader->sets.items[i]);
+            ARRAY_REMOVE(reader->sets, i, 1);
+        }
+    }
+}
+
+void ring_reader_focus(struct ring_reader *reader, const struct sampled_event *copy, int32_t pid)
+{
+    struct focus *focus = &reader->focus;
+    pipeline_round(reader->pipeline, false); /* what came before the copy was there */
+    focus->pid = pid;
+    focus->event = copy->id;
+    focus->whole_process = !copy->per_task;
+    focus->threads.ids.count = 0;
+    sampled_event_list_threads(copy, &focus->threads);
+    id_list_sort(&focus->threads);
+}
+
+void ring_reader_find_ended(const struct ring_reader *reader, struct id_list *ended)
+{
+    CLEANUP(id_list_free) struct id_list threads = {0};
+    ARRAY_EACH(set, reader->sets) {
+        ARRAY_EACH(sampled, (*set)->events) {
+            if (sampled_event_misses_new_threads(*sampled))
+                sampled_event_list_threads(*sampled, &threads);
+        }
+    }
+    id_list_sort(&threads);
+    ARRAY_EACH(thread, threads.ids) {
+        if (sched_getscheduler(*thread) < 0 && errno == ESRCH)
+            ARRAY_PUSH(ended->ids, *thread);
+    }
+}
+
+void ring_reader_close_threads(struct ring_reader *reader, const struct id_list *ended)
+{
+    pipeline_round(reader->pipeline, false);
+    ARRAY_EACH(set, reader->sets) {
+        ARRAY_EACH(sampled, (*set)->events) {
+            if (sampled_event_misses_new_threads(*sampled))
+                sampled_event_close_threads(*sampled, ended);
+        }
+        ring_set_prune(*set);
+    }
 }

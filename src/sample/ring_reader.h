@@ -1,17 +1,13 @@
-/* A round: empties every ring into the histogram, in the one order that needs no sorting of
- * samples. The collector's thread. */
+/* The producer of live samples: empties the kernel's rings, in the one order that needs no sorting
+ * of samples. The pipeline's thread; the main thread changes it while the collector is stopped. */
 #pragma once
 
 #include "base/table.h"
-#include "maps/tracker.h"
-#include "sample/histogram.h"
-#include "sample/off_cpu.h"
+#include "sample/pipeline.h"
 #include "sample/ring_set.h"
-#include "unwind/backlog.h"
-#include "unwind/unwind.h"
 
-/* Which of the events that watch a thread speaks for it. */
-struct speaker {
+/* Of the descriptors that watch a thread for one event, the one whose samples count. */
+struct first_heard {
     struct {
         uint32_t thread_serial;
         uint16_t event, stream;
@@ -19,26 +15,35 @@ struct speaker {
     uint64_t id;
 };
 
-struct intake {
-    struct tracker tracker;
-    struct histogram *histogram;
-    ARRAY(struct ring_set *) ring_sets; /* not owned */
-    struct off_cpu *off_cpu;            /* or NULL */
-    bool batch_is_due;                  /* after the next round */
-    TABLE(struct speaker) speakers;
-    struct unwinder unwinder;
-    struct backlog backlog;
-    int32_t focus; /* a process whose samples come from an event of its own; or 0 */
-    uint16_t focus_event;
-    uint64_t focus_since_ns;
+/* The samples that come from a second, focused copy of their event, and not from the first. */
+struct focus {
+    int32_t pid; /* 0 for none */
+    uint16_t event;
+    bool whole_process;
+    struct id_list threads; /* otherwise these, sorted */
+};
+
+struct ring_reader {
+    struct producer producer;
+    struct pipeline *pipeline;
+    ARRAY(struct ring_set *) sets;
+    TABLE(struct first_heard) first_heard;
+    struct focus focus;
     struct ring_scratch scratch;
 };
 
-void intake_round(struct intake *intake);
-/* Unwinds the stacks that wait for rules, however long those take. */
-void intake_finish_stacks(struct intake *intake);
-/* From now on, takes that process's samples of that event from the focused event alone. */
-void intake_focus(struct intake *intake, int32_t pid, uint16_t event);
-/* Call when events come or go. */
-void intake_sources_changed(struct intake *intake);
-void intake_free(struct intake *intake);
+/* Expects a zeroed reader, and adds it to the pipeline. */
+void ring_reader_open(struct ring_reader *reader, struct pipeline *pipeline);
+/* Once every event has been removed. */
+void ring_reader_close(struct ring_reader *reader);
+
+/* An added event has a ring set, but no rings yet. Removing one takes its last samples. */
+void ring_reader_add(struct ring_reader *reader, struct sampled_event *sampled);
+void ring_reader_remove(struct ring_reader *reader, struct sampled_event *sampled);
+/* Call when a focused copy has been enabled for more threads of its process. */
+void ring_reader_focus(struct ring_reader *reader, const struct sampled_event *copy, int32_t pid);
+
+/* The threads that events are open for one by one, and that have ended; sorted. Any time. */
+void ring_reader_find_ended(const struct ring_reader *reader, struct id_list *ended);
+/* Takes their last records, and closes what is open for them. */
+void ring_reader_close_threads(struct ring_reader *reader, const struct id_list *ended);

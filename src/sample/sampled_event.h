@@ -5,6 +5,7 @@
 
 #include "bpf/filter.h"
 #include "event/trial.h"
+#include "perf/decode.h"
 #include "sample/batch.h"
 #include "tasks/target.h"
 
@@ -47,6 +48,10 @@ struct sampled_event {
     ARRAY(struct stream) streams;
     ARRAY(struct opened) opened;
 
+    bool paused;
+    bool waiting; /* has descriptors that are to be enabled once they have rings */
+    bool has_run; /* since it was opened */
+
     struct event_reading last, before_batch, before_that;
     struct event_reading of_closed; /* the descriptors of threads that have ended */
     double running_share;
@@ -68,6 +73,12 @@ void sampled_event_plan_streams(struct sampled_event *sampled, const struct targ
 int sampled_event_open_group(struct sampled_event *const *group, size_t count, struct scope scope,
                              size_t *failed);
 void sampled_event_enable(const struct sampled_event *sampled, bool enabled);
+
+static inline bool sampled_event_misses_new_threads(const struct sampled_event *sampled)
+{
+    return sampled->per_thread || (sampled->per_task && sampled->focused);
+}
+
 /* Appends the threads that it is open for. */
 void sampled_event_list_threads(const struct sampled_event *sampled, struct id_list *threads);
 /* `threads` is sorted. */

@@ -145,7 +145,8 @@ void sampled_event_account(struct sampled_event *sampled, bool last, struct tall
 {
     bool hardware = event_is_hardware(&sampled->event);
     enum event_role role = event_role(&sampled->attrs[0]);
-    bool can_fall_short = sampled->per_task && (role == ROLE_CLOCK || role == ROLE_CYCLES);
+    bool can_fall_short =
+        sampled->per_task && !sampled->focused && (role == ROLE_CLOCK || role == ROLE_CYCLES);
     uint64_t began_ns = clock_now_ns();
     /* A batch that has to wait for its reader gets several readings, and its share spans all. */
     if (tally->running_share <= 0 &&

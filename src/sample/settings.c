@@ -35,8 +35,8 @@ struct perf_event_attr sampling_attr(const struct sampling *sampling, const stru
         attr.sample_freq = frequency ? frequency : DEFAULT_FREQUENCY;
         attr.sample_type |= PERF_SAMPLE_PERIOD;
     }
-    if (sampling->sink)
-        attr.sample_type |= PERF_SAMPLE_CPU | (event_is_tracepoint(event) ? PERF_SAMPLE_RAW : 0);
+    if (sampling->sink && event_is_tracepoint(event))
+        attr.sample_type |= PERF_SAMPLE_RAW;
     if (sampling->stacks != STACKS_OFF)
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     if (sampling->stacks == STACKS_UNWOUND && architecture_native()) {

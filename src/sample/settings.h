@@ -20,6 +20,7 @@ struct sampling {
     size_t ring_pages;    /* 0 to size the rings from the rate and the budget */
     size_t memory_bytes;
     uint64_t batch_interval_ns;
+    uint64_t patience_ns; /* for unwind rules, when sampling ends; 0 for no limit */
     bool copies_for_ranked_only;
     bool by_cpu;
     bool without_bpf;

@@ -1,13 +1,11 @@
-/* Hears of everything that a sampler takes in, to record it. The collector's thread; the main
- * thread while that is stopped. */
+/* Hears of everything that goes through a pipeline, to record it. The pipeline's thread. */
 #pragma once
 
-#include "perf/decode.h"
+#include "perf/sample.h"
 
 struct sample_sink {
-    /* The record starts with an identifier, and has the CPU. The sample has its unwound chain. */
-    void (*sample)(struct sample_sink *sink, uint16_t event, const struct layout *layout,
-                   const struct perf_event_header *record, const struct sample *sample);
+    /* With its unwound chain. */
+    void (*sample)(struct sample_sink *sink, const struct sample *sample);
     /* What records and /proc say of the target's processes, and of the kernel. */
     void (*meta)(struct sample_sink *sink, const struct meta *meta);
     /* `settled` if no sample of the round is still to come. */

@@ -235,7 +235,7 @@ bool follower_attach(const struct follower *follower, struct sampled_event *cons
         for (size_t i = 0; !follower->command_held && i < count; i++)
             for (size_t part = 0; part < group[i]->event.part_count; part++)
                 group[i]->attrs[part].enable_on_exec = 0;
-        if (group[0]->per_thread)
+        if (sampled_event_misses_new_threads(group[0]))
             sampled_event_list_threads(group[0], &attempt.watched);
         id_list_sort(&attempt.watched);
         bool attached = attach_to_tasks(follower, &attempt, processes, error);

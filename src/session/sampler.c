@@ -1,39 +1,366 @@
 #include "session/sampler.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
 
-#include "session/slots.h"
+#include "base/clock.h"
+#include "sample/collector.h"
+#include "sample/off_cpu.h"
+#include "sample/ring_layout.h"
+#include "session/event_group.h"
+#include "tasks/members.h"
+
+#define NEWCOMER_CHECK_NS NS_PER_S
+#define MAINTENANCE_NS (500 * NS_PER_MS)
+
+struct group_list {
+    ARRAY(struct event_group) list;
+};
+
+struct sampler {
+    struct sampling sampling;
+    struct notes *notes;
+    struct follower follower;
+    struct target focus; /* of a focused copy */
+    struct follower focus_follower;
+
+    struct sampler_state state;
+    struct group_list groups; /* the first is for the metadata */
+    struct off_cpu *off_cpu;  /* while its group is open */
+
+    struct pipeline pipeline;
+    struct ring_reader rings;
+    struct ring_layout layout;
+    struct collector collector;
+
+    bool started, stopped;
+    uint64_t maintained_ns, newcomers_checked_ns;
+    uint64_t cpus_stamp;     /* of the CPUs that the events were opened on */
+    struct id_list examined; /* at the last look for a user's new processes */
+};
+
+/* Starts the collector again after collector_stop(), if sampling is under way. It runs between the
+ * steps of a change, as opening events can take longer than the rings last. */
+static void resume(struct sampler *sampler)
+{
+    struct error error;
+    if (!sampler->started || sampler->stopped)
+        collector_stay_stopped(&sampler->collector);
+    else if (!collector_start(&sampler->collector, &error))
+        notes_set(sampler->notes, "collector", "sampling has stopped: %s", error.cause);
+}
+
+static void finish_stacks(struct sampler *sampler)
+{
+    uint64_t patience_ns = sampler->sampling.patience_ns;
+    pipeline_finish_stacks(&sampler->pipeline, patience_ns ? clock_now_ns() + patience_ns : 0);
+}
+
+static void list_process(void *context, int32_t pid, int32_t tid)
+{
+    struct id_list *list = context;
+    (void)tid;
+    if (pid > 0 && !(list->ids.count && ARRAY_LAST(list->ids) == pid) && !id_list_has(list, pid))
+        ARRAY_PUSH(list->ids, pid);
+}
+
+/* The processes that a group is for: those named, and the descendants that records have told of. */
+static void list_members(struct sampler *sampler, bool of_focus, struct id_list *members)
+{
+    if (!of_focus && target_is_tree(sampler->follower.target)) {
+        collector_stop(&sampler->collector);
+        pipeline_round(&sampler->pipeline, false);
+        task_history_each_thread(sampler->pipeline.tracker.history, list_process, members);
+        resume(sampler);
+    }
+    target_processes(of_focus ? &sampler->focus : sampler->follower.target, members);
+}
+
+static struct follower *follower_of(struct sampler *sampler, const struct event_group *group)
+{
+    return group->focus ? &sampler->focus_follower : &sampler->follower;
+}
+
+static void start_waits(struct sampler *sampler)
+{
+    CLEANUP(id_list_free) struct id_list members = {0};
+    list_members(sampler, false, &members);
+    collector_stop(&sampler->collector);
+    off_cpu_start(sampler->off_cpu, &members, sampler->follower.command_held);
+}
+
+static bool open_waits(struct sampler *sampler, const struct group_member *member,
+                       struct error *error)
+{
+    struct sampling sampling = sampler->sampling;
+    sampling.stacks = member->stacks;
+    collector_stop(&sampler->collector);
+    sampler->off_cpu = off_cpu_open(&member->event, member->id, sampler->follower.target, &sampling,
+                                    &sampler->pipeline, error);
+    if (sampler->off_cpu)
+        epoll_ctl(sampler->collector.epoll, EPOLL_CTL_ADD, off_cpu_descriptor(sampler->off_cpu),
+                  &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+    if (sampler->off_cpu && sampler->started)
+        start_waits(sampler);
+    resume(sampler);
+    return sampler->off_cpu != NULL;
+}
+
+static bool open_focus(struct sampler *sampler, pid_t pid, struct error *error)
+{
+    if (sampler->focus_follower.target)
+        return true;
+    /* A process that has ended keeps its rows, and needs no events. */
+    target_open_alone(&sampler->focus, pid);
+    bool opened = follower_open(&sampler->focus_follower, &sampler->focus,
+                                sampler->sampling.without_bpf, sampler->notes, error);
+    sampler->focus_follower.per_thread |= sampler->follower.per_thread;
+    return opened;
+}
+
+static void close_focus(struct sampler *sampler)
+{
+    follower_close(&sampler->focus_follower);
+    sampler->focus_follower = (struct follower){0};
+    target_close(&sampler->focus);
+}
+
+static bool is_open(const struct sampler *sampler, const struct event_group *group)
+{
+    return group->kind == GROUP_OF_WAITS ? sampler->off_cpu != NULL : group->opened.count > 0;
+}
+
+static bool open_group(struct sampler *sampler, struct event_group *group, struct error *error)
+{
+    CLEANUP(id_list_free) struct id_list members = {0};
+    struct group_setting setting = {follower_of(sampler, group), &sampler->sampling, sampler->notes,
+                                    sampler->started};
+    if (group->kind == GROUP_OF_WAITS)
+        return open_waits(sampler, group->members.items, error);
+    if (event_group_following(group, setting.follower) != FOLLOW_PER_CPU)
+        list_members(sampler, group->focus, &members);
+    if (!event_group_open(group, &setting, &members, error))
+        return false;
+    collector_stop(&sampler->collector);
+    ARRAY_EACH(sampled, group->opened)
+        ring_reader_add(&sampler->rings, *sampled);
+    resume(sampler);
+    return true;
+}
+
+static void close_group(struct sampler *sampler, struct event_group *group)
+{
+    collector_stop(&sampler->collector);
+    if (group->kind == GROUP_OF_WAITS && sampler->off_cpu) {
+        finish_stacks(sampler);
+        off_cpu_close(sampler->off_cpu);
+        sampler->off_cpu = NULL;
+    }
+    for (size_t i = group->opened.count; i-- > 0;)
+        ring_reader_remove(&sampler->rings, group->opened.items[i]);
+    event_group_close(group);
+    resume(sampler);
+}
+
+/* All stop at one moment, and the metadata last. */
+static void close_groups(struct sampler *sampler, bool (*is_meant)(const struct event_group *))
+{
+    ARRAY_EACH(group, sampler->groups.list) {
+        for (size_t i = 0; is_meant(group) && i < group->opened.count; i++)
+            if (group->kind != GROUP_OF_METADATA)
+                sampled_event_enable(group->opened.items[i], false);
+    }
+    for (size_t i = sampler->groups.list.count; i-- > 0;)
+        if (is_meant(&sampler->groups.list.items[i]))
+            close_group(sampler, &sampler->groups.list.items[i]);
+}
+
+static bool is_any(const struct event_group *group)
+{
+    return group != NULL;
+}
+
+static bool has_rings(const struct event_group *group)
+{
+    return group->opened.count > 0;
+}
+
+static bool follows_tasks(const struct event_group *group)
+{
+    return has_rings(group) && group->opened.items[0]->per_task;
+}
+
+static bool arrange_rings(struct sampler *sampler, struct error *error)
+{
+    const struct event_group *last = &ARRAY_LAST(sampler->groups.list);
+    collector_stop(&sampler->collector);
+    bool arranged = ring_layout_arrange(&sampler->layout, error);
+    if (arranged && last->focus && has_rings(last))
+        ring_reader_focus(&sampler->rings, last->opened.items[0], last->focus);
+    resume(sampler);
+    return arranged;
+}
+
+/* Returns the group that failed, or NULL. */
+static struct event_group *open_closed(struct sampler *sampler, struct error *error)
+{
+    ARRAY_EACH(group, sampler->groups.list) {
+        if (is_open(sampler, group))
+            continue;
+        if ((group->focus && !open_focus(sampler, group->focus, error)) ||
+            !open_group(sampler, group, error)) {
+            arrange_rings(sampler, &(struct error){0});
+            return group;
+        }
+    }
+    return arrange_rings(sampler, error) ? NULL : &ARRAY_LAST(sampler->groups.list);
+}
+
+/* Opens every group that is closed, and gives it rings. */
+static bool open_groups(struct sampler *sampler, struct error *error)
+{
+    struct event_group *failed = open_closed(sampler, error);
+    if (!failed || error->code != EMFILE || !follower_economize(follower_of(sampler, failed)))
+        return !failed;
+    if (failed->focus)
+        close_group(sampler, failed);
+    else
+        close_groups(sampler, follows_tasks);
+    return !open_closed(sampler, error);
+}
+
+static void add_member(struct group_list *groups, bool joins, struct group_member member)
+{
+    if (!joins)
+        ARRAY_PUSH(groups->list, (struct event_group){.kind = event_is_off_cpu(&member.event)
+                                                                  ? GROUP_OF_WAITS
+                                                                  : GROUP_OF_SAMPLES});
+    member.event.joins_previous = joins;
+    ARRAY_PUSH(ARRAY_LAST(groups->list).members, member);
+}
+
+/* What a state takes. A focused copy comes last. */
+static struct group_list plan_groups(const struct sampler *sampler,
+                                     const struct sampler_state *state)
+{
+    struct group_list groups = {0};
+    struct group_member metadata = {.event = event_dummy("process events")};
+    metadata.event.modifiers.exclude_kernel = metadata.event.modifiers.exclude_hypervisor = true;
+    add_member(&groups, false, metadata);
+    groups.list.items[0].kind = GROUP_OF_METADATA;
+    ARRAY_EACH(wanted, state->events) {
+        bool spared = state->stacks == STACKS_UNWOUND && sampler->sampling.copies_for_ranked_only &&
+                      wanted->id != state->ranked && !event_is_off_cpu(&wanted->event);
+        add_member(&groups, wanted->event.joins_previous,
+                   (struct group_member){wanted->event, wanted->id,
+                                         spared ? STACKS_OFF : state->stacks, wanted->paused});
+    }
+    ARRAY_EACH(wanted, state->events) {
+        if (!state->focus || wanted->id != state->ranked || event_is_off_cpu(&wanted->event))
+            continue;
+        add_member(&groups, false,
+                   (struct group_member){wanted->event, wanted->id, STACKS_UNWOUND, false});
+        ARRAY_LAST(groups.list).focus = state->focus;
+    }
+    return groups;
+}
+
+static void take_over(struct event_group *wanted, struct event_group *group)
+{
+    wanted->opened = group->opened;
+    memset(&group->opened, 0, sizeof group->opened);
+    for (size_t i = 0; i < wanted->opened.count; i++) {
+        struct sampled_event *sampled = wanted->opened.items[i];
+        bool paused = wanted->members.items[i].paused;
+        if (sampled->paused != paused && !sampled->waiting)
+            sampled_event_enable(sampled, !paused);
+        sampled->paused = paused;
+    }
+}
+
+static bool change_to(struct sampler *sampler, const struct sampler_state *state,
+                      struct error *error)
+{
+    struct group_list planned = plan_groups(sampler, state);
+    ARRAY_EACH(group, sampler->groups.list) {
+        struct event_group *wanted = planned.list.items;
+        while (wanted <= &ARRAY_LAST(planned.list) && !event_group_serves_as(group, wanted))
+            wanted++;
+        if (wanted <= &ARRAY_LAST(planned.list)) {
+            take_over(wanted, group);
+        } else {
+            close_group(sampler, group);
+            if (group->focus)
+                close_focus(sampler);
+        }
+        event_group_free(group);
+    }
+    ARRAY_FREE(sampler->groups.list);
+    sampler->groups = planned;
+    if (!open_groups(sampler, error))
+        return false;
+    ARRAY_EACH(group, sampler->groups.list) {
+        if (group->kind == GROUP_OF_WAITS)
+            off_cpu_focus(sampler->off_cpu,
+                          group->members.items->id == state->ranked ? state->focus : 0);
+    }
+    return true;
+}
+
+static bool check_waits(const struct sampler_state *state, struct error *error)
+{
+    size_t count = 0;
+    ARRAY_EACH(wanted, state->events) {
+        if (!event_is_off_cpu(&wanted->event))
+            continue;
+        if (wanted->event.joins_previous ||
+            (wanted < &ARRAY_LAST(state->events) && wanted[1].event.joins_previous))
+            return fail_usage(error, "off-cpu has no counter, so it joins no group");
+        count++;
+    }
+    return count <= 1 || fail_usage(error, "off-cpu can be sampled only once at a time");
+}
+
+bool sampler_apply(struct sampler *sampler, const struct sampler_state *wanted, struct error *error)
+{
+    struct error second;
+    if (!check_waits(wanted, error))
+        return false;
+    if (!change_to(sampler, wanted, error)) {
+        if (!change_to(sampler, &sampler->state, &second))
+            notes_set(sampler->notes, "collector", "some events have stopped: %s", second.cause);
+        return false;
+    }
+    ARRAY_FREE(sampler->state.events);
+    sampler->state = *wanted;
+    memset(&sampler->state.events, 0, sizeof sampler->state.events);
+    ARRAY_APPEND(sampler->state.events, wanted->events.items, wanted->events.count);
+    return true;
+}
 
 struct sampler *sampler_open(struct target *target, const struct sampling *sampling,
-                             struct modules *modules, struct notes *notes, struct error *error)
+                             const struct pipeline_setup *setup, struct notes *notes,
+                             struct error *error)
 {
     struct sampler *sampler = memory_zeroed(1, sizeof *sampler);
     sampler->sampling = *sampling;
     sampler->notes = notes;
-    sampler->lockable_pages = SIZE_MAX;
-    struct tracker *tracker = sampler_tracker(sampler);
-    tracker->history = task_history_create(modules);
-    tracker->reads_proc = true;
-    tracker->sink = sampling->sink;
-    tracker_add_kernel(tracker);
-    sampler->collector.intake.unwinder.history = tracker->history;
-    sampler->collector.intake.unwinder.architecture = architecture_native();
-    sampler->collector.intake.histogram =
-        histogram_create(tracker->history, sampling->memory_bytes / 6, sampling->by_cpu);
-
-    struct slot metadata = {.event = event_dummy("process events")};
-    metadata.event.modifiers.exclude_kernel = metadata.event.modifiers.exclude_hypervisor = true;
-    ARRAY_PUSH(sampler->slots, metadata);
+    pipeline_open(&sampler->pipeline, setup);
+    ring_reader_open(&sampler->rings, &sampler->pipeline);
     rights_raise_limits();
     sampler->cpus_stamp = cpus_stamp();
-    if (!collector_open(&sampler->collector, sampling->batch_interval_ns, error) ||
+    bool opened =
+        collector_open(&sampler->collector, &sampler->pipeline, sampling->batch_interval_ns, error);
+    sampler->layout = (struct ring_layout){&sampler->rings, &sampler->sampling, notes,
+                                           sampler->collector.epoll, .lockable_pages = SIZE_MAX};
+    if (!opened ||
         !follower_open(&sampler->follower, target, sampling->without_bpf, notes, error) ||
-        !slots_open(sampler, error)) {
+        !change_to(sampler, &sampler->state, error)) {
         sampler_close(sampler);
         return NULL;
     }
-    tracker->members_only = sampler->follower.filter && target_is_tree(target);
-    tracker->inherited = sampler->follower.per_task;
+    sampler->pipeline.tracker.members_only = sampler->follower.filter && target_is_tree(target);
+    sampler->pipeline.tracker.inherited = sampler->follower.per_task;
     return sampler;
 }
 
@@ -41,147 +368,181 @@ void sampler_close(struct sampler *sampler)
 {
     if (!sampler)
         return;
+    sampler->sampling.patience_ns = 1; /* nobody will read the last samples */
     sampler_stop(sampler);
     collector_close(&sampler->collector);
-    histogram_destroy(sampler->collector.intake.histogram);
-    task_history_destroy(sampler_tracker(sampler)->history);
+    ring_reader_close(&sampler->rings);
+    pipeline_close(&sampler->pipeline);
+    ARRAY_EACH(group, sampler->groups.list)
+        event_group_free(group);
+    ARRAY_FREE(sampler->groups.list);
+    ARRAY_FREE(sampler->state.events);
     id_list_free(&sampler->examined);
-    ARRAY_FREE(sampler->slots);
     free(sampler);
 }
 
-static void start_off_cpu(struct sampler *sampler)
+bool sampler_fit_event(const struct sampler *sampler, struct event *event, struct error *error)
 {
-    CLEANUP(id_list_free) struct id_list members = {0};
-    if (!sampler->collector.intake.off_cpu)
-        return;
-    sampler_list_members(sampler, &members);
-    collector_stop(&sampler->collector);
-    off_cpu_start(sampler->collector.intake.off_cpu, &members, sampler->follower.command_held);
-}
-
-static bool add_off_cpu(struct sampler *sampler, const struct event *event, uint16_t id,
-                        struct error *error)
-{
-    collector_stop(&sampler->collector);
-    bool opened = collector_open_off_cpu(&sampler->collector, event, id, sampler->follower.target,
-                                         &sampler->sampling, error);
-    if (opened && sampler->started)
-        start_off_cpu(sampler);
-    sampler_resume(sampler);
-    return opened;
-}
-
-bool sampler_add(struct sampler *sampler, struct event *events, size_t count, uint16_t first_id,
-                 struct error *error)
-{
-    size_t before = sampler->slots.count;
-    for (size_t i = 0; i < count; i++)
-        if (event_is_off_cpu(&events[i]))
-            return count == 1 ? add_off_cpu(sampler, events, first_id, error)
-                              : fail_usage(error, "off-cpu has no counter, so it joins no group");
-    for (size_t i = 0; i < count; i++)
-        if (!follower_fit_event(&sampler->follower, &events[i], error))
-            return false;
-    for (size_t i = 0; i < count; i++)
-        ARRAY_PUSH(sampler->slots,
-                   (struct slot){.event = events[i], .id = (uint16_t)(first_id + i)});
-    if (slots_open(sampler, error))
-        return true;
-    slots_close(sampler, before, sampler->slots.count);
-    sampler->slots.count = before;
-    slots_recover(sampler);
-    return false;
-}
-
-void sampler_drop(struct sampler *sampler, uint16_t id)
-{
-    if (sampler->collector.intake.off_cpu && off_cpu_id(sampler->collector.intake.off_cpu) == id)
-        collector_close_off_cpu(&sampler->collector);
-    sampler_end_focus(sampler);
-    for (size_t i = 1; i < sampler->slots.count; i++) {
-        struct slot *slot = &sampler->slots.items[i];
-        if (slot->id != id)
-            continue;
-        slots_close(sampler, i, i + 1);
-        if (i + 1 < sampler->slots.count)
-            slot[1].event.joins_previous &= slot->event.joins_previous;
-        ARRAY_REMOVE(sampler->slots, i, 1);
-    }
-}
-
-void sampler_pause(struct sampler *sampler, uint16_t id, bool paused)
-{
-    struct slot *slot = slots_find(sampler, id);
-    if (slot) {
-        slot->paused = paused;
-        sampled_event_enable(slot->sampled, !paused);
-    }
+    return event_is_off_cpu(event) || follower_fit_event(&sampler->follower, event, error);
 }
 
 const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id)
 {
-    const struct slot *slot = slots_find(sampler, id);
-    return slot ? &slot->sampled->attrs[0] : NULL;
-}
-
-void sampler_lower_precision(struct sampler *sampler, uint16_t id)
-{
-    struct slot *slot = slots_find(sampler, id);
-    unsigned precise = slot ? slot->sampled->attrs[0].precise_ip : 0;
-    if (!precise)
-        return;
-    /* Levels 1 and 2 differ only in how the same records are corrected. */
-    slot->event.modifiers.precise = precise == 3 ? 2 : 0;
-    slot->event.modifiers.precise_at_most = true;
-    slots_close_group_of(sampler, id);
-    slots_recover(sampler);
+    ARRAY_EACH(group, sampler->groups.list) {
+        ARRAY_EACH(sampled, group->opened) {
+            if (!(*sampled)->metadata && (*sampled)->id == id)
+                return &(*sampled)->attrs[0];
+        }
+    }
+    return NULL;
 }
 
 bool sampler_start(struct sampler *sampler, struct error *error)
 {
-    struct follower *follower = &sampler->follower;
-    struct target *target = follower->target;
-    sampler->has_rings = true;
-    if (!slots_open(sampler, error))
+    struct target *target = sampler->follower.target;
+    sampler->layout.maps_rings = true;
+    if (!open_groups(sampler, error))
         return false;
     /* The metadata first, so that no mapping falls between /proc and the records. */
-    ARRAY_EACH(slot, sampler->slots) {
-        slot->waiting = false;
-        slot->has_run = true;
-        if (!slot->sampled->attrs[0].enable_on_exec)
-            sampled_event_enable(slot->sampled, true);
-        for (size_t i = 0; slot->sampled->metadata && i < target->roots.count; i++)
-            tracker_discover(sampler_tracker(sampler),
+    ARRAY_EACH(group, sampler->groups.list) {
+        ARRAY_EACH(sampled, group->opened) {
+            (*sampled)->waiting = false;
+            (*sampled)->has_run = true;
+            if (!(*sampled)->attrs[0].enable_on_exec)
+                sampled_event_enable(*sampled, true);
+        }
+        for (size_t i = 0; group->kind == GROUP_OF_METADATA && i < target->roots.count; i++)
+            tracker_discover(&sampler->pipeline.tracker,
                              procfs_process_of(target->roots.items[i].id));
     }
-    start_off_cpu(sampler);
-    sampler->started = true;
-    follower->command_held = false;
+    if (sampler->off_cpu)
+        start_waits(sampler);
+    sampler->started = sampler->layout.started = true;
+    sampler->follower.command_held = false;
     return collector_start(&sampler->collector, error) &&
            (!target->command.pid || command_release(&target->command, error));
+}
+
+static void attach_more(struct sampler *sampler, struct event_group *group,
+                        const struct id_list *processes)
+{
+    struct error error;
+    collector_stop(&sampler->collector);
+    if (!event_group_attach(group, follower_of(sampler, group), processes, &error) &&
+        error.code == EMFILE)
+        notes_set(sampler->notes, "newcomers", "new threads are missed: %s", error.cause);
+}
+
+static void connect_more(struct sampler *sampler)
+{
+    struct error error;
+    if (!arrange_rings(sampler, &error))
+        notes_set(sampler->notes, "newcomers", "new threads are missed: %s", error.cause);
+}
+
+/* The user's processes that have appeared, and inherited nothing from us. */
+static void follow_newcomers(struct sampler *sampler)
+{
+    CLEANUP(id_list_free) struct id_list newcomers = {0};
+    target_find_newcomers(sampler->follower.target, &sampler->examined, &newcomers);
+    if (!newcomers.ids.count)
+        return;
+    collector_stop(&sampler->collector);
+    pipeline_round(&sampler->pipeline, false);
+    for (size_t i = newcomers.ids.count; i-- > 0;)
+        if (task_history_knows_process(sampler->pipeline.tracker.history, newcomers.ids.items[i]))
+            ARRAY_REMOVE(newcomers.ids, i, 1);
+    ARRAY_EACH(group, sampler->groups.list) {
+        if (newcomers.ids.count && has_rings(group) && !group->focus)
+            attach_more(sampler, group, &newcomers);
+    }
+    connect_more(sampler);
+}
+
+static void follow_threads(struct sampler *sampler)
+{
+    CLEANUP(id_list_free) struct id_list ended = {0};
+    CLEANUP(id_list_free) struct id_list processes = {0};
+    bool any = false;
+    ring_reader_find_ended(&sampler->rings, &ended);
+    if (ended.ids.count) {
+        collector_stop(&sampler->collector);
+        ring_reader_close_threads(&sampler->rings, &ended);
+        resume(sampler);
+    }
+    ARRAY_EACH(group, sampler->groups.list) {
+        if (!has_rings(group) || !sampled_event_misses_new_threads(group->opened.items[0]))
+            continue;
+        if (group->focus)
+            processes.ids.count = 0;
+        if (!processes.ids.count)
+            list_members(sampler, group->focus, &processes);
+        attach_more(sampler, group, &processes);
+        any = true;
+    }
+    if (any)
+        connect_more(sampler);
+}
+
+/* A CPU that is new has no events, and one that has been offline has dead ones. */
+static void follow_cpus(struct sampler *sampler)
+{
+    struct error error;
+    uint64_t stamp = cpus_stamp();
+    if (stamp == sampler->cpus_stamp)
+        return;
+    close_groups(sampler, has_rings);
+    if (!open_groups(sampler, &error)) { /* as when a CPU is still on its way; we try again */
+        notes_set(sampler->notes, "cpus", "the CPUs have changed, and some events have stopped: %s",
+                  error.cause);
+        return;
+    }
+    struct cpus online;
+    char list[256];
+    cpus_online(&online);
+    cpus_format(&online, list, sizeof list);
+    sampler->cpus_stamp = stamp;
+    notes_set(sampler->notes, "cpus",
+              "CPUs went offline or online (now %s): each change leaves a short gap in the samples",
+              list);
+}
+
+void sampler_maintain(struct sampler *sampler)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (sampler->stopped || now_ns - sampler->maintained_ns < MAINTENANCE_NS)
+        return;
+    sampler->maintained_ns = now_ns;
+    follow_cpus(sampler);
+    follow_threads(sampler);
+    if (now_ns - sampler->newcomers_checked_ns < NEWCOMER_CHECK_NS)
+        return;
+    sampler->newcomers_checked_ns = now_ns;
+    if (sampler->follower.per_task && !sampler->follower.per_thread &&
+        sampler->follower.target->kind == TARGET_USER)
+        follow_newcomers(sampler);
 }
 
 bool sampler_flush(struct sampler *sampler)
 {
     collector_stop(&sampler->collector);
     bool published = collector_flush(&sampler->collector);
-    sampler_resume(sampler);
+    resume(sampler);
     return published;
 }
 
 void sampler_stop(struct sampler *sampler)
 {
     sampler->stopped = true;
-    collector_close_off_cpu(&sampler->collector);
-    slots_close(sampler, 0, sampler->slots.count);
+    close_groups(sampler, is_any);
+    finish_stacks(sampler);
     follower_close(&sampler->follower);
-    sampler_end_focus(sampler);
+    close_focus(sampler);
 }
 
 struct histogram *sampler_histogram(const struct sampler *sampler)
 {
-    return sampler->collector.intake.histogram;
+    return sampler->pipeline.histogram;
 }
 
 int sampler_bell(const struct sampler *sampler)

@@ -1,42 +1,46 @@
-/* Samples a target: chooses how to follow it, opens its events, and runs the collector.
+/* Samples a target. It is told the state that is wanted, and opens and closes what differs.
  *
  * The main thread makes all of these calls, and reads the histogram. The target, the modules and
  * the notes outlive the sampler. */
 #pragma once
 
 #include "base/notes.h"
-#include "perf/rights.h"
-#include "sample/histogram.h"
+#include "sample/pipeline.h"
 #include "sample/settings.h"
 #include "tasks/target.h"
+
+struct wanted_event {
+    struct event event; /* `joins_previous` makes groups */
+    uint16_t id;
+    bool paused; /* it gives up its counter */
+};
+
+struct sampler_state {
+    ARRAY(struct wanted_event) events;
+    enum stack_method stacks;
+    uint16_t ranked; /* the event whose stacks are copied, if only one's are */
+    pid_t focus; /* a process whose stacks are copied, while the rest have frame pointers; or 0 */
+};
 
 struct sampler;
 
 /* May narrow a default target to the user's own processes. */
 struct sampler *sampler_open(struct target *target, const struct sampling *sampling,
-                             struct modules *modules, struct notes *notes, struct error *error);
+                             const struct pipeline_setup *setup, struct notes *notes,
+                             struct error *error);
 void sampler_close(struct sampler *sampler);
 
-/* Adds one event or one group, under the ids from `first_id` on. An event that may only see user
- * space is renamed. On failure nothing has changed. */
-bool sampler_add(struct sampler *sampler, struct event *events, size_t count, uint16_t first_id,
-                 struct error *error);
-void sampler_drop(struct sampler *sampler, uint16_t id);
-/* A paused event gives up its counter. Its group's other members pause with their leader. */
-void sampler_pause(struct sampler *sampler, uint16_t id, bool paused);
+/* Renames an event that may only see user space, and fails if it cannot be sampled at all. */
+bool sampler_fit_event(const struct sampler *sampler, struct event *event, struct error *error);
+/* On failure, the state before it holds again. */
+bool sampler_apply(struct sampler *sampler, const struct sampler_state *wanted,
+                   struct error *error);
 /* As the event was opened; NULL if it is not open. */
 const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id);
-/* Opens an event again at the next lower precision. */
-void sampler_lower_precision(struct sampler *sampler, uint16_t id);
-bool sampler_set_stacks(struct sampler *sampler, enum stack_method stacks, struct error *error);
-
-/* Chooses whose stacks are copied: the ranked event's, and with frame pointers for the rest, those
- * of one process, if `focus` is not 0. A failure is told once. */
-bool sampler_aim_stacks(struct sampler *sampler, uint16_t ranked, pid_t focus, struct error *error);
 
 /* Begins to sample, and lets a held command run. */
 bool sampler_start(struct sampler *sampler, struct error *error);
-/* Call now and then: follows a user's new processes, and CPUs that come and go. */
+/* Call now and then: follows tasks that inherit nothing from us, and CPUs that come and go. */
 void sampler_maintain(struct sampler *sampler);
 /* Publishes what has been sampled up to now. False if the reader must first release a batch. */
 bool sampler_flush(struct sampler *sampler);

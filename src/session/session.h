@@ -23,24 +23,32 @@ struct session_request {
 enum session_state { SESSION_SAMPLING, SESSION_TARGET_EXITED, SESSION_FINISHED };
 
 struct session {
-    struct profile profile;
+    struct profile profile; /* what is shown */
+    struct profile *ahead;  /* takes the samples while that is frozen; else NULL */
+    struct names names;
     struct modules modules;
     struct notes notes;
     enum session_state state;
     enum stack_method stacks;
     enum stack_method stacks_when_on;
     bool unwinds_on_zoom; /* frame pointers were our choice, and not the user's */
-    struct symbol_sources sources;
     bool by_cpu;
 
     struct catalog catalog;
     struct target target;
     struct sampler *sampler; /* NULL for recordings */
     size_t recording_count;
-    struct event_list events; /* by id */
+    struct sampler_state wanted;
+    pid_t refused_focus; /* so that its failure is told once */
     uint64_t duration_ns, deadline_ns;
     int exit_watch;
 };
+
+/* The profile that takes the samples. */
+static inline struct profile *session_latest(struct session *session)
+{
+    return session->ahead ? session->ahead : &session->profile;
+}
 
 enum session_news { NEWS_SAMPLES = 1, NEWS_SLICE = 2, NEWS_NAMES = 4, NEWS_END = 8 };
 enum { SESSION_DESCRIPTORS = 3 };
@@ -48,22 +56,29 @@ enum { SESSION_DESCRIPTORS = 3 };
 /* Opens the events, and holds the command until session_start(). NULL on failure. */
 struct session *session_open(const struct session_request *request, struct error *error);
 bool session_start(struct session *session, struct error *error);
-/* An empty one, for recordings. Each ends with session_add_recording(). */
-struct session *session_create(const struct symbol_sources *sources, size_t profile_bytes,
-                               struct error *error);
-void session_add_recording(struct session *session, const char *name, uint64_t duration_ns);
+/* An empty one, for session_replay(). */
+struct session *session_create(const struct symbol_sources *sources, struct error *error);
 /* Ends the command, if there is one that still runs. */
 void session_close(struct session *session);
 
-/* What to wait for before session_update(), and until when (0 for ever). With `hold`, the profile
- * stays as it is while sampling goes on. */
-uint64_t session_watch(const struct session *session, bool hold,
-                       struct pollfd watched[SESSION_DESCRIPTORS]);
+/* What to wait for before session_update(), and until when (0 for ever). */
+uint64_t session_watch(const struct session *session, struct pollfd watched[SESSION_DESCRIPTORS]);
 /* Returns bits of enum session_news. */
-unsigned session_update(struct session *session, bool hold);
+unsigned session_update(struct session *session);
 /* Stops sampling and takes the last samples. */
 void session_finish(struct session *session);
 
+/* The profile stays as it is, while sampling goes on and loses nothing. Adding or dropping an
+ * event, zeroing, and the end of sampling all thaw it. */
+void session_freeze(struct session *session, bool frozen);
+void session_zero(struct session *session);
+/* Takes what has been sampled up to this moment. */
+void session_catch_up(struct session *session);
+
+/* Those that follow are in session_events.c. */
+
+/* `list` is NULL for the defaults. */
+bool session_open_events(struct session *session, struct event_list *list, struct error *error);
 /* Gives the id of the list's first event. One that is sampled already is not added again. */
 bool session_add_events(struct session *session, const char *list, uint16_t *first_id,
                         struct error *error);
@@ -75,12 +90,10 @@ bool session_aim_stacks(struct session *session, uint16_t ranked, const struct z
 /* Pauses the hardware events but for `kept` and its group, so that a dashboard can count. An id
  * of NO_ID takes all counters back. */
 void session_lend_counters(struct session *session, uint32_t kept);
-void session_zero(struct session *session);
+/* An event can open at a precision that it cannot give. It then counts, and gives no samples. */
+void session_lower_silent_precision(struct session *session);
 
 /* Whether an event's lack of samples means that. */
 bool session_target_was_idle(const struct session *session, uint16_t id);
 /* What would make more stacks whole. */
 const char *session_truncation_fix(const struct session *session);
-
-/* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */
-size_t session_event_ids(const struct session *session, uint16_t *ids, size_t room);

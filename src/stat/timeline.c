@@ -7,7 +7,7 @@ static struct count *copy_row(const struct counts *counts, const struct count *r
     if (!row)
         return NULL;
     struct count *copy = counts_new_row(counts);
-    array_copy(copy, row, counts->events.count * sizeof *row);
+    array_copy(copy, row, counts_row_length(counts) * sizeof *row);
     return copy;
 }
 
@@ -22,11 +22,13 @@ static struct counts copy_of(const struct counts *counts)
 {
     struct counts copy = *counts;
     memset(&copy.events, 0, sizeof copy.events);
+    memset(&copy.saved_metrics, 0, sizeof copy.saved_metrics);
     memset(&copy.parts, 0, sizeof copy.parts);
     memset(&copy.mpi.calls, 0, sizeof copy.mpi.calls);
     memset(&copy.job.spreads, 0, sizeof copy.job.spreads);
     memset(&copy.notes, 0, sizeof copy.notes);
     ARRAY_APPEND(copy.events, counts->events.items, counts->events.count);
+    ARRAY_APPEND(copy.saved_metrics, counts->saved_metrics.items, counts->saved_metrics.count);
     ARRAY_APPEND(copy.mpi.calls, counts->mpi.calls.items, counts->mpi.calls.count);
     ARRAY_APPEND(copy.job.spreads, counts->job.spreads.items, counts->job.spreads.count);
     ARRAY_APPEND(copy.notes.list, counts->notes.list.items, counts->notes.list.count);
@@ -59,6 +61,9 @@ static void add_row(const struct counts *earlier, struct count *sum, const struc
         return;
     double earlier_ns = span_ns(earlier, sum);
     double later_share = span_ns(later, row) / (earlier_ns + span_ns(later, row));
+    /* Without its formula, a metric's value for two intervals is not known. */
+    for (size_t i = earlier->events.count; i < counts_row_length(earlier); i++)
+        sum[i].value = NAN;
     for (size_t i = 0; i < earlier->events.count; i++) {
         double value = isnan(row[i].value)   ? sum[i].value / (1 - later_share)
                        : isnan(sum[i].value) ? row[i].value / later_share
@@ -144,10 +149,14 @@ bool timeline_continues_with(const struct timeline *timeline, const struct count
     const struct counts *sum = &timeline->sum;
     if (!timeline->points.count || !(counts->time_s > ARRAY_LAST(timeline->points).time_s) ||
         counts->split != sum->split || counts->events.count != sum->events.count ||
+        counts->saved_metrics.count != sum->saved_metrics.count ||
         !text_equal(counts->target, sum->target))
         return false;
     for (size_t i = 0; i < sum->events.count; i++)
         if (!text_equal(counts->events.items[i].name, sum->events.items[i].name))
+            return false;
+    for (size_t i = 0; i < sum->saved_metrics.count; i++)
+        if (!text_equal(counts->saved_metrics.items[i].name, sum->saved_metrics.items[i].name))
             return false;
     return true;
 }

@@ -2,29 +2,38 @@
 
 enum { MOST_BYTES = 16 * 1024 * 1024 };
 
-static size_t size_of(const struct waiting_sample *waiting)
+struct waiting_sample {
+    struct sample sample; /* points into `words` */
+    size_t bytes;
+    uint64_t words[];
+};
+
+static const void *keep(uint64_t **next, const void *data, size_t size)
 {
-    struct perf_event_header header;
-    memcpy(&header, waiting->record, sizeof header);
-    return header.size;
+    uint64_t *copy = *next;
+    array_copy(copy, data, size);
+    *next += (size + 7) / 8;
+    return copy;
 }
 
-bool backlog_add(struct backlog *backlog, const struct layout *layout, uint16_t event,
-                 const struct perf_event_header *record, const struct sample *sample)
+bool backlog_add(struct backlog *backlog, const struct sample *sample)
 {
     if (backlog->bytes > MOST_BYTES)
         return false;
-    size_t before = (size_t)(sample->stack - (const char *)record) / 8;
-    size_t kept = sample->stack_size / 8;
-    size_t size = (before + kept + 1) * 8;
-    struct waiting_sample *waiting = memory_resize(NULL, sizeof *waiting + size, 1);
-    *waiting = (struct waiting_sample){*layout, event, sample->cpu};
-    memcpy(waiting->record, record, size - 8);
-    /* The copy has its size before it, and how much of that is filled after it. */
-    waiting->record[before - 1] = waiting->record[before + kept] = kept * 8;
-    memcpy(waiting->record, &(struct perf_event_header){record->type, record->misc, (uint16_t)size},
-           sizeof *record);
-    backlog->bytes += size;
+    size_t chain_size = sample->chain_length * sizeof *sample->chain;
+    size_t registers_size = (size_t)__builtin_popcountll(sample->register_mask) * sizeof(uint64_t);
+    size_t raw_size = sample->raw ? sizeof *sample->raw + *sample->raw : 0;
+    size_t bytes = sizeof(struct waiting_sample) + chain_size + registers_size + raw_size +
+                   sample->stack_size + 2 * sizeof(uint64_t);
+    struct waiting_sample *waiting = memory_resize(NULL, bytes, 1);
+    uint64_t *next = waiting->words;
+    *waiting = (struct waiting_sample){*sample, bytes};
+    waiting->sample.counters = NULL;
+    waiting->sample.chain = keep(&next, sample->chain, chain_size);
+    waiting->sample.registers = keep(&next, sample->registers, registers_size);
+    waiting->sample.raw = sample->raw ? keep(&next, sample->raw, raw_size) : NULL;
+    waiting->sample.stack = keep(&next, sample->stack, sample->stack_size);
+    backlog->bytes += bytes;
     ARRAY_PUSH(backlog->samples, waiting);
     return true;
 }
@@ -33,8 +42,8 @@ void backlog_retry(struct backlog *backlog, backlog_visitor *take, void *context
 {
     size_t kept = 0;
     ARRAY_EACH(waiting, backlog->samples) {
-        if (take(context, *waiting)) {
-            backlog->bytes -= size_of(*waiting);
+        if (take(context, &(*waiting)->sample)) {
+            backlog->bytes -= (*waiting)->bytes;
             free(*waiting);
         } else {
             backlog->samples.items[kept++] = *waiting;

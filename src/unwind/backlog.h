@@ -2,14 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "perf/decode.h"
-
-struct waiting_sample {
-    struct layout layout;
-    uint16_t event;
-    uint32_t cpu;
-    uint64_t record[]; /* without the unused part of its stack */
-};
+#include "perf/sample.h"
 
 /* A zeroed one is empty. */
 struct backlog {
@@ -17,11 +10,10 @@ struct backlog {
     size_t bytes;
 };
 
-/* False if there is no room. `sample` is the decoded record. */
-bool backlog_add(struct backlog *backlog, const struct layout *layout, uint16_t event,
-                 const struct perf_event_header *record, const struct sample *sample);
+/* False if there is no room. */
+bool backlog_add(struct backlog *backlog, const struct sample *sample);
 
 /* Offers each, oldest first, and drops those that the visitor takes. */
-typedef bool backlog_visitor(void *context, const struct waiting_sample *waiting);
+typedef bool backlog_visitor(void *context, struct sample *sample);
 void backlog_retry(struct backlog *backlog, backlog_visitor *take, void *context);
 void backlog_free(struct backlog *backlog);

@@ -1,23 +1,23 @@
 #include "unwind/rule_cache.h"
 
 #include <poll.h>
-#include <unistd.h>
 
-#include "base/queue.h"
+#include "base/clock.h"
 #include "base/table.h"
 #include "base/thread.h"
+#include "base/worker.h"
 
 /* Past either of these, the cache starts over. */
 enum { MOST_RULES = 128 * 1024, MOST_TABLES = 512 };
 
-struct opening {
-    const struct module *module; /* NULL ends the thread */
-    pid_t pid;
-    struct frame_table *table;
-};
-
+/* A module's table, and the job that opens it. */
 struct module_rules {
-    enum { UNASKED, OPENING, OPENED } state;
+    struct job job;
+    const struct rule_cache *cache;
+    const struct module *module;
+    pid_t pid;
+    bool opened; /* the job is back */
+    bool unwanted;
     struct frame_table *table;
 };
 
@@ -29,167 +29,150 @@ struct cached_rule {
 struct rule_cache {
     struct symbol_sources sources;
     const struct architecture *architecture;
-    ARRAY(struct module_rules) modules;
-    TABLE(struct cached_rule) cache;
-    size_t table_count, unanswered;
+    ARRAY(struct module_rules *) modules;
+    TABLE(struct cached_rule) rules;
     uint32_t epoch;
-
-    pthread_t thread;
-    bool has_thread;
-    struct queue requests, answers;
-    int request_bell, answer_bell;
+    struct worker opener;
 };
 
-static void wait_for(int bell)
+static void open_table(struct job *job)
 {
-    poll(&(struct pollfd){.fd = bell, .events = POLLIN}, 1, -1);
-    bell_clear(bell);
-}
-
-static void open_table(const struct rule_cache *rules, struct opening *opening)
-{
-    opening->table =
-        frame_table_open(&rules->sources, opening->module, opening->pid, rules->architecture);
-}
-
-static void *run_opener(void *argument)
-{
-    struct rule_cache *rules = argument;
-    for (;;) {
-        struct opening *opening = queue_pop(&rules->requests);
-        if (!opening) {
-            wait_for(rules->request_bell);
-            continue;
-        }
-        if (!opening->module)
-            return NULL;
-        open_table(rules, opening);
-        queue_push(&rules->answers, opening);
-        bell_ring(rules->answer_bell);
-    }
+    struct module_rules *own = (struct module_rules *)job;
+    own->table =
+        frame_table_open(&own->cache->sources, own->module, own->pid, own->cache->architecture);
 }
 
 struct rule_cache *rule_cache_create(const struct symbol_sources *sources,
                                      const struct architecture *architecture)
 {
-    struct error error; /* with no thread, tables are opened in line */
-    struct rule_cache *rules = memory_zeroed(1, sizeof *rules);
-    rules->sources = *sources;
-    rules->architecture = architecture;
-    rules->request_bell = bell_open(&error);
-    rules->answer_bell = bell_open(&error);
-    rules->has_thread = rules->request_bell >= 0 && rules->answer_bell >= 0 &&
-                        thread_start(&rules->thread, "pmutop-frames", run_opener, rules, &error);
-    return rules;
+    struct error error; /* with no bell, waiting polls */
+    struct rule_cache *cache = memory_zeroed(1, sizeof *cache);
+    cache->sources = *sources;
+    cache->architecture = architecture;
+    worker_open(&cache->opener, "pmutop-frames", bell_open(&error));
+    return cache;
 }
 
-static void forget_rules(struct rule_cache *rules)
+static void forget_rules(struct rule_cache *cache)
 {
-    ARRAY_EACH(cached, rules->cache)
+    ARRAY_EACH(cached, cache->rules)
         rule_free(&cached->rule);
-    TABLE_FREE(rules->cache);
-    rules->epoch++;
+    TABLE_FREE(cache->rules);
+    cache->epoch++;
 }
 
-static void forget_tables(struct rule_cache *rules)
+static void forget_unwanted_tables(struct rule_cache *cache)
 {
-    forget_rules(rules);
-    ARRAY_EACH(module, rules->modules) {
-        frame_table_close(module->table);
-        if (module->table)
-            *module = (struct module_rules){UNASKED, NULL};
+    size_t kept = 0;
+    forget_rules(cache);
+    ARRAY_EACH(own, cache->modules) {
+        if (!(*own)->unwanted) {
+            cache->modules.items[kept++] = *own;
+            continue;
+        }
+        (*own)->module->uses->rules = NULL;
+        frame_table_close((*own)->table);
+        free(*own);
     }
-    rules->table_count = 0;
+    cache->modules.count = kept;
 }
 
-bool rule_cache_collect(struct rule_cache *rules)
+bool rule_cache_collect(struct rule_cache *cache)
 {
     bool any = false;
-    for (struct opening *opening; rules->unanswered && (opening = queue_pop(&rules->answers));) {
-        if (opening->table && rules->table_count++ == MOST_TABLES)
-            forget_tables(rules);
-        rules->modules.items[opening->module->index] =
-            (struct module_rules){OPENED, opening->table};
-        rules->unanswered--;
-        free(opening);
-        any = true;
+    /* Those that are on their way stay, as samples wait for them. */
+    if (cache->modules.count - cache->opener.unfinished > MOST_TABLES) {
+        ARRAY_EACH(own, cache->modules)
+            (*own)->unwanted = (*own)->opened;
+        forget_unwanted_tables(cache);
     }
+    for (struct job *job; (job = worker_take(&cache->opener)); any = true)
+        ((struct module_rules *)job)->opened = true;
     return any;
 }
 
-void rule_cache_destroy(struct rule_cache *rules)
+static void leave_to_the_list(struct job *job)
 {
-    if (!rules)
-        return;
-    struct opening last = {0};
-    if (rules->has_thread) {
-        queue_push(&rules->requests, &last);
-        bell_ring(rules->request_bell);
-        pthread_join(rules->thread, NULL);
-    }
-    rule_cache_collect(rules);
-    forget_tables(rules);
-    ARRAY_FREE(rules->modules);
-    cleanup_descriptor(&rules->request_bell);
-    cleanup_descriptor(&rules->answer_bell);
-    free(rules);
+    (void)job;
 }
 
-static void ask(struct rule_cache *rules, const struct module *module, pid_t pid)
+void rule_cache_destroy(struct rule_cache *cache)
 {
-    struct module_rules *known = &rules->modules.items[module->index];
-    /* One place stays free for the request that ends the thread. */
-    if (known->state != UNASKED || rules->unanswered == QUEUE_CAPACITY - 1)
+    if (!cache)
         return;
-    if (module->identity.kind != MODULE_FILE && module->identity.kind != MODULE_VDSO) {
-        known->state = OPENED;
-        return;
-    }
-    struct opening *opening = memory_zeroed(1, sizeof *opening);
-    *opening = (struct opening){module, pid, NULL};
-    known->state = OPENING;
-    rules->unanswered++;
-    if (!rules->has_thread)
-        open_table(rules, opening);
-    queue_push(rules->has_thread ? &rules->requests : &rules->answers, opening);
-    bell_ring(rules->request_bell);
+    worker_close(&cache->opener, leave_to_the_list);
+    ARRAY_EACH(own, cache->modules)
+        (*own)->unwanted = true;
+    forget_unwanted_tables(cache);
+    ARRAY_FREE(cache->modules);
+    cleanup_descriptor(&cache->opener.bell);
+    free(cache);
 }
 
-static bool has_table(struct rule_cache *rules, const struct module *module, pid_t pid,
-                      bool patient)
+void rule_cache_wait(const struct rule_cache *cache, uint64_t deadline_ns)
 {
-    ARRAY_EXTEND(rules->modules, (size_t)module->index + 1);
-    for (;;) {
-        ask(rules, module, pid);
-        if (rules->modules.items[module->index].state == OPENED)
-            return true;
-        if (!patient)
-            return false;
-        if (!rule_cache_collect(rules))
-            wait_for(rules->answer_bell);
-    }
+    int bell = cache->opener.bell;
+    if (cache->opener.unfinished)
+        poll(&(struct pollfd){bell, POLLIN, 0}, 1, bell < 0 ? 1 : clock_timeout_ms(deadline_ns));
+    bell_clear(bell);
 }
 
-const struct rule *rule_cache_find(struct rule_cache *rules, struct frame frame, pid_t pid,
+static const struct module_rules *ask(struct rule_cache *cache, const struct module *module,
+                                      pid_t pid)
+{
+    if (module->uses->rules)
+        return module->uses->rules;
+    struct module_rules *own = module->uses->rules = memory_zeroed(1, sizeof *own);
+    *own =
+        (struct module_rules){.job.run = open_table, .cache = cache, .module = module, .pid = pid};
+    ARRAY_PUSH(cache->modules, own);
+    worker_submit(&cache->opener, &own->job);
+    return own;
+}
+
+const struct rule *rule_cache_find(struct rule_cache *cache, struct frame frame, pid_t pid,
                                    bool patient)
 {
     static const struct rule guess = {.kind = RULE_GUESS};
-    if (frame.module->identity.kind == MODULE_JIT)
+    if (frame.module->identity.kind != MODULE_FILE && frame.module->identity.kind != MODULE_VDSO)
         return &guess;
-    uint32_t id = TABLE_FIND(rules->cache, &frame);
+    uint32_t id = TABLE_FIND(cache->rules, &frame);
     if (id != NO_ID)
-        return &rules->cache.items[id].rule;
-    if (!has_table(rules, frame.module, pid, patient))
+        return &cache->rules.items[id].rule;
+    const struct module_rules *own = ask(cache, frame.module, pid);
+    while (patient && !own->opened) {
+        rule_cache_wait(cache, 0);
+        rule_cache_collect(cache);
+    }
+    if (!own->opened)
         return NULL;
-    if (rules->cache.count == MOST_RULES)
-        forget_rules(rules);
-    id = TABLE_ADD(rules->cache, &frame);
-    struct rule *rule = &rules->cache.items[id].rule;
-    frame_table_rule(rules->modules.items[frame.module->index].table, frame.offset, rule);
-    return rule;
+    if (cache->rules.count == MOST_RULES)
+        forget_rules(cache);
+    id = TABLE_ADD(cache->rules, &frame);
+    frame_table_rule(own->table, frame.offset, &cache->rules.items[id].rule);
+    return &cache->rules.items[id].rule;
 }
 
-uint32_t rule_cache_epoch(const struct rule_cache *rules)
+uint32_t rule_cache_epoch(const struct rule_cache *cache)
 {
-    return rules->epoch;
+    return cache->epoch;
+}
+
+void rule_cache_mark_modules(const struct rule_cache *cache, const struct modules *modules)
+{
+    ARRAY_EACH(own, cache->modules) {
+        if (!(*own)->opened)
+            modules_mark(modules, (*own)->module);
+    }
+}
+
+void rule_cache_forget(struct rule_cache *cache, const struct module_list *released)
+{
+    bool any = false;
+    ARRAY_EACH(module, released->list) {
+        if ((*module)->uses->rules)
+            any = (*module)->uses->rules->unwanted = true;
+    }
+    if (any)
+        forget_unwanted_tables(cache);
 }

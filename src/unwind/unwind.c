@@ -181,13 +181,12 @@ static uint64_t walk_from_either(struct walk *walk)
     return walk_to_the_root(walk);
 }
 
-bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
-                   const struct sample_origin *origin, enum unwind_haste haste,
-                   struct sample *sample)
+bool unwind_sample(struct unwinder *unwinder, const struct sample_origin *origin,
+                   enum unwind_haste haste, struct sample *sample)
 {
     struct walk walk = {.unwinder = unwinder, .origin = origin, .haste = haste};
     if (!unwinder->architecture || !thread_state_load(&walk.state, unwinder->architecture,
-                                                      layout->user_registers, sample->registers))
+                                                      sample->register_mask, sample->registers))
         return true;
     if (!unwinder->rules) {
         unwinder->rules = rule_cache_create(&unwinder->sources, unwinder->architecture);
@@ -205,6 +204,7 @@ bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
     add_word(&walk, end);
     sample->chain = unwinder->words;
     sample->chain_length = walk.count;
+    sample->registers = NULL;
     return true;
 }
 

@@ -29,9 +29,8 @@ enum unwind_haste {
     UNWIND_AT_ONCE,  /* cuts the stack there */
 };
 
-/* Points the sample's chain at `words`, with one of record.h's marks at its end. False, and no
- * change, if it gave up. */
-bool unwind_sample(struct unwinder *unwinder, const struct layout *layout,
-                   const struct sample_origin *origin, enum unwind_haste haste,
-                   struct sample *sample);
+/* Points the sample's chain at `words`, with one of sample.h's marks at its end, in place of its
+ * registers. False, and no change, if it gave up. */
+bool unwind_sample(struct unwinder *unwinder, const struct sample_origin *origin,
+                   enum unwind_haste haste, struct sample *sample);
 void unwinder_free(struct unwinder *unwinder);

@@ -1,9 +1,9 @@
 #include "symbolize/dwarf/frames.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <unistd.h>
 
+#include "symbolize/dwarf/sections.h"
 #include "symbolize/elf/golang.h"
 #include "symbolize/elf/object.h"
 #include "symbolize/elf/plt.h"
@@ -14,8 +14,8 @@ enum { ENTRY_BYTES = 64 };
 struct frame_table {
     const struct architecture *architecture;
     bool is_vdso;
-    Elf *elf, *debug_elf;
-    Dwarf *dwarf;
+    Elf *elf;
+    struct dwarf_file debug_file;
     Dwarf_CFI *eh_frame, *debug_frame;
     struct golang_table go;
     struct symtab layout; /* only its segments */
@@ -23,26 +23,14 @@ struct frame_table {
     ARRAY(struct segment) stubs;
 };
 
-static bool has_debug_frame(Elf *elf)
-{
-    GElf_Shdr header;
-    return elf && (elf_find_section(elf, ".debug_frame", &header) ||
-                   elf_find_section(elf, ".zdebug_frame", &header));
-}
-
-/* Opening DWARF reads all of it, so that is done only where there is a .debug_frame. */
 static void open_debug_frame(struct frame_table *table, const struct symbol_sources *sources,
-                             const struct module *module, pid_t pid)
+                             const struct module *module, pid_t pid, int own_file)
 {
-    Elf *owner = table->elf;
-    struct debug_request request = {module, pid, elf_build_id(owner), NULL, 0};
-    request.link = dwelf_elf_gnu_debuglink(owner, &request.link_crc);
-    AUTO_CLOSE int file = has_debug_frame(owner) ? -1 : locate_debug_file(sources, &request);
-    if (file >= 0)
-        owner = table->debug_elf = elf_begin(file, ELF_C_READ, NULL);
-    if (has_debug_frame(owner) && (table->dwarf = dwarf_begin_elf(owner, DWARF_C_READ, NULL)))
-        table->debug_frame = dwarf_getcfi(table->dwarf);
-    elf_cntl(table->debug_elf, ELF_C_FDDONE);
+    struct error error; /* without it, stacks are guessed or marked as cut */
+    int file = dwarf_file_locate(sources, module, pid, own_file, table->elf, DWARF_FOR_UNWINDING);
+    if (file >= 0 && dwarf_file_open(&table->debug_file, file, DWARF_FOR_UNWINDING,
+                                     sources->budget.dwarf_bytes, &error))
+        table->debug_frame = dwarf_getcfi(table->debug_file.dwarf);
 }
 
 static void find_stubs(struct frame_table *table)
@@ -87,7 +75,7 @@ struct frame_table *frame_table_open(const struct symbol_sources *sources,
         find_signal_return(table);
     table->eh_frame = dwarf_getcfi_elf(elf);
     if (!golang_open(&table->go, elf))
-        open_debug_frame(table, sources, module, pid);
+        open_debug_frame(table, sources, module, pid, file);
     elf_cntl(elf, ELF_C_FDDONE); /* all that rules need has been read */
     return table;
 }
@@ -98,8 +86,7 @@ void frame_table_close(struct frame_table *table)
         return;
     if (table->eh_frame)
         dwarf_cfi_end(table->eh_frame);
-    dwarf_end(table->dwarf);
-    elf_end(table->debug_elf);
+    dwarf_file_close(&table->debug_file);
     elf_end(table->elf);
     symtab_free(&table->layout);
     ARRAY_FREE(table->stubs);

@@ -1,16 +1,17 @@
 #include "symbolize/dwarf/line_service.h"
 
 #include <limits.h>
+#include <malloc.h>
 
+#include "base/pool.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/worker.h"
 
-enum { TABLES_KEPT = 12 };
+enum { TABLES_KEPT = 12, MOST_PROBLEMS = 3 };
 
 struct open_table {
-    const struct module *module;
-    uint32_t edition;
+    uint32_t module_serial, edition;
     struct line_table *table;
 };
 
@@ -21,35 +22,86 @@ struct batch {
     ARRAY(size_t) counts;
     ARRAY(struct source_frame) frames;
     struct pool strings;
+    struct notes problems;
 };
 
 struct line_service {
     const struct symbol_sources *sources;
     struct worker worker;
     struct batch *filling;
+    struct notes problems;
     ARRAY(struct open_table) tables; /* the worker's; the last was used last */
 };
 
-static struct line_table *table_for(struct line_service *service,
-                                    const struct line_question *question)
+static void close_table(struct line_service *service, size_t index)
 {
-    struct open_table wanted = {question->module, question->edition, NULL};
+    line_table_close(service->tables.items[index].table);
+    ARRAY_REMOVE(service->tables, index, 1);
+}
+
+static struct line_table *open_table(struct batch *batch, const struct line_question *question)
+{
+    struct error problem = {0};
+    const char *name = question->module->name;
+    struct line_table *table =
+        line_table_open(batch->service->sources, question->module, question->pid, &problem);
+    if (problem.cause[0])
+        notes_set(&batch->problems, name, "%s has no source lines or inlined functions: %s%s%s",
+                  name, problem.cause, problem.fix[0] ? "; " : "", problem.fix);
+    return table;
+}
+
+static struct line_table *table_for(struct batch *batch, const struct line_question *question)
+{
+    struct line_service *service = batch->service;
+    struct open_table wanted = {question->module->serial, question->edition, NULL};
     size_t index = service->tables.count;
-    while (index && service->tables.items[index - 1].module != wanted.module)
+    while (index && service->tables.items[index - 1].module_serial != wanted.module_serial)
         index--;
-    bool current = index && service->tables.items[index - 1].edition == wanted.edition;
-    if (!index && service->tables.count == TABLES_KEPT)
-        index = 1;
-    if (current)
+    if (index && service->tables.items[index - 1].edition == wanted.edition) {
         wanted.table = service->tables.items[index - 1].table;
-    else if (index)
-        line_table_close(service->tables.items[index - 1].table);
-    if (index)
         ARRAY_REMOVE(service->tables, index - 1, 1);
-    if (!current)
-        wanted.table = line_table_open(service->sources, wanted.module, question->pid);
+    } else {
+        if (index)
+            close_table(service, index - 1);
+        wanted.table = open_table(batch, question);
+    }
     ARRAY_PUSH(service->tables, wanted);
     return wanted.table;
+}
+
+static bool is_over_budget(const struct line_service *service)
+{
+    size_t bytes = 0;
+    ARRAY_EACH(open, service->tables)
+        bytes += open->table ? line_table_bytes(open->table) : 0;
+    return bytes > service->sources->budget.dwarf_bytes;
+}
+
+/* The smallest goes first, as a large file takes long to open again. */
+static size_t cheapest_to_close(const struct line_service *service)
+{
+    size_t cheapest = 0;
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i + 1 < service->tables.count; i++) {
+        const struct line_table *table = service->tables.items[i].table;
+        size_t cost = table ? line_table_file_bytes(table) : 0;
+        cheapest = cost < least ? i : cheapest;
+        least = MIN(least, cost);
+    }
+    return cheapest;
+}
+
+/* The table in use stays, whatever it takes. Returns whether memory has been freed. */
+static bool keep_to_budget(struct line_service *service)
+{
+    bool over = is_over_budget(service);
+    for (size_t i = 0; i < service->tables.count && is_over_budget(service); i++)
+        if (service->tables.items[i].table)
+            line_table_shrink(service->tables.items[i].table, i + 1 == service->tables.count);
+    while (service->tables.count > (is_over_budget(service) ? 1 : TABLES_KEPT))
+        close_table(service, cheapest_to_close(service));
+    return over;
 }
 
 static const char *keep(struct batch *batch, const char *text)
@@ -61,17 +113,18 @@ static int by_place(const void *left, const void *right)
 {
     const struct line_question *one = left;
     const struct line_question *other = right;
-    return one->module != other->module ? COMPARE(one->module->index, other->module->index)
+    return one->module != other->module ? COMPARE(one->module->serial, other->module->serial)
                                         : COMPARE(one->offset, other->offset);
 }
 
 static void answer(struct job *job)
 {
     struct batch *batch = (struct batch *)job;
+    bool has_freed = false;
     ARRAY_SORT(batch->questions, by_place);
     ARRAY_EACH(question, batch->questions) {
         struct source_frame frames[DEEPEST_INLINING];
-        struct line_table *table = table_for(batch->service, question);
+        struct line_table *table = table_for(batch, question);
         size_t count = table ? line_table_find(table, question->offset, frames) : 0;
         ARRAY_PUSH(batch->counts, count);
         for (const struct source_frame *frame = frames; frame < frames + count; frame++) {
@@ -83,7 +136,14 @@ static void answer(struct job *job)
                                              keep(batch, frame->folder ? path : frame->file),
                                              frame->line});
         }
+        has_freed |= keep_to_budget(batch->service);
     }
+    ARRAY_EACH(open, batch->service->tables) {
+        if (open->table)
+            line_table_drop_pages(open->table);
+    }
+    if (has_freed)
+        malloc_trim(0);
 }
 
 static void discard(struct job *job)
@@ -93,6 +153,7 @@ static void discard(struct job *job)
     ARRAY_FREE(batch->counts);
     ARRAY_FREE(batch->frames);
     pool_free(&batch->strings);
+    notes_free(&batch->problems);
     free(batch);
 }
 
@@ -112,6 +173,7 @@ void line_service_close(struct line_service *service)
     ARRAY_EACH(open, service->tables)
         line_table_close(open->table);
     ARRAY_FREE(service->tables);
+    notes_free(&service->problems);
     free(service);
 }
 
@@ -138,9 +200,16 @@ bool line_service_update(struct line_service *service, line_visitor *visit, void
             visit(context, &batch->questions.items[i],
                   batch->counts.items[i] ? &batch->frames.items[first] : NULL,
                   batch->counts.items[i]);
+        if (service->problems.list.count < MOST_PROBLEMS)
+            notes_add_new(&service->problems, &batch->problems);
         any = true;
     }
     return any;
+}
+
+const struct notes *line_service_problems(const struct line_service *service)
+{
+    return &service->problems;
 }
 
 bool line_service_is_busy(const struct line_service *service)

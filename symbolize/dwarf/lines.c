@@ -1,10 +1,19 @@
 #include "symbolize/dwarf/lines.h"
 
 #include <dwarf.h>
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
 
+#include "base/table.h"
+#include "base/text.h"
+#include "symbolize/dwarf/sections.h"
 #include "symbolize/elf/object.h"
 
-enum { DEEPEST_NESTING = 128 };
+enum { DEEPEST_NESTING = 128, UNITS_BETWEEN_DROPS = 32 };
+/* What libdw keeps, which it does not tell: of any unit that it has passed; and of one that it has
+ * read, for its abbreviations, each line and each file. */
+enum { PASSED_UNIT_BYTES = 1024, READ_UNIT_BYTES = 32 * 1024, LINE_BYTES = 48, FILE_BYTES = 128 };
 
 struct range {
     uint64_t start, end;
@@ -16,20 +25,22 @@ struct ranges {
     ARRAY(struct range) list;
 };
 
+/* A unit that has been read. */
 struct unit {
+    size_t key;         /* its offset */
     Dwarf_Die skeleton; /* has the lines */
     Dwarf_Die contents; /* has the functions; another only in split DWARF */
-    bool indexed;
     ARRAY(Dwarf_Die) functions;
     struct ranges ranges;
 };
 
 struct line_table {
-    struct object *object;
+    struct dwarf_file file, shared;
     struct symtab layout; /* only its segments */
-    uint64_t shift;       /* from the linker's addresses to those of the DWARF */
-    ARRAY(struct unit) units;
-    struct ranges ranges;
+    struct ranges ranges; /* each owned by a unit's offset */
+    size_t unit_count;
+    TABLE(struct unit) units;
+    size_t read_bytes;
 };
 
 static bool add_ranges(struct ranges *ranges, Dwarf_Die *die, size_t owner)
@@ -57,35 +68,94 @@ static const struct range *find_range(const struct ranges *ranges, uint64_t addr
                                                                 : NULL;
 }
 
-static void index_units(struct line_table *table, Dwarf *dwarf)
+void line_table_drop_pages(const struct line_table *table)
 {
-    uint8_t type;
-    struct unit unit = {0};
-    for (Dwarf_CU *at = NULL;
-         dwarf_get_units(dwarf, at, &at, NULL, &type, &unit.skeleton, NULL) == 0;)
-        if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
-            add_ranges(&table->ranges, &unit.skeleton, table->units.count))
-            ARRAY_PUSH(table->units, unit);
+    dwarf_file_drop_pages(&table->file);
+    dwarf_file_drop_pages(&table->shared);
+}
+
+static void forget_units(struct line_table *table)
+{
+    ARRAY_EACH(unit, table->units) {
+        ARRAY_FREE(unit->functions);
+        ARRAY_FREE(unit->ranges.list);
+    }
+    TABLE_FREE(table->units);
+    table->read_bytes = 0;
+}
+
+static void start_over(struct line_table *table)
+{
+    forget_units(table);
+    if (dwarf_file_restart(&table->file) && table->shared.elf && dwarf_file_restart(&table->shared))
+        dwarf_setalt(table->file.dwarf, table->shared.dwarf);
+}
+
+void line_table_shrink(struct line_table *table, bool in_use)
+{
+    if (in_use ? table->units.count > 1 : table->read_bytes > 0)
+        start_over(table);
+}
+
+/* Each unit's first entry makes libdw read its abbreviations, so it starts over now and then. */
+static void index_units(struct line_table *table, size_t budget_bytes)
+{
+    size_t header_bytes;
+    for (Dwarf_Off at = 0, next;
+         table->file.dwarf &&
+         dwarf_nextcu(table->file.dwarf, at, &next, &header_bytes, NULL, NULL, NULL) == 0;
+         at = next) {
+        Dwarf_Die die;
+        int tag = dwarf_offdie(table->file.dwarf, at + header_bytes, &die) ? dwarf_tag(&die) : 0;
+        if (tag == DW_TAG_compile_unit || tag == DW_TAG_skeleton_unit)
+            add_ranges(&table->ranges, &die, at + header_bytes);
+        if (++table->unit_count % UNITS_BETWEEN_DROPS == 0)
+            line_table_drop_pages(table);
+        table->read_bytes += READ_UNIT_BYTES;
+        if (table->read_bytes > MAX(budget_bytes, table->unit_count * PASSED_UNIT_BYTES))
+            start_over(table);
+    }
     ARRAY_SORT(table->ranges.list, by_start);
 }
 
+/* Takes the descriptor. */
+static bool open_files(struct line_table *table, const struct symbol_sources *sources,
+                       const struct module *module, pid_t pid, int file, struct error *problem)
+{
+    char link[32];
+    char path[PATH_MAX] = "";
+    size_t budget_bytes = sources->budget.dwarf_bytes;
+    text_format(link, sizeof link, "/proc/self/fd/%d", file);
+    if (readlink(link, path, sizeof path - 1) < 0)
+        path[0] = '\0';
+    if (!dwarf_file_open(&table->file, file, DWARF_FOR_LINES, budget_bytes, problem))
+        return false;
+    file = dwarf_file_locate_shared(sources, module, pid, path, table->file.dwarf);
+    if (file < 0)
+        return true;
+    /* One that holds only strings is no DWARF to libdw, which then looks for it by itself. */
+    if (dwarf_file_open(&table->shared, file, DWARF_FOR_LINES, budget_bytes, problem))
+        dwarf_setalt(table->file.dwarf, table->shared.dwarf);
+    return table->shared.elf || problem->code == EINVAL;
+}
+
 struct line_table *line_table_open(const struct symbol_sources *sources,
-                                   const struct module *module, pid_t pid)
+                                   const struct module *module, pid_t pid, struct error *problem)
 {
     struct error error;
-    Dwarf_Addr bias;
-    int file = locate_module(sources, module, pid, &error);
-    struct object *object = file < 0 ? NULL : object_open(file, sources, module, pid, &error);
-    Dwarf *dwarf = object ? dwfl_module_getdwarf(object->module, &bias) : NULL;
-    if (!dwarf) {
-        object_close(object);
+    AUTO_CLOSE int own_file = locate_module(sources, module, pid, &error);
+    elf_version(EV_CURRENT);
+    Elf *elf = own_file < 0 ? NULL : elf_begin(own_file, ELF_C_READ, NULL);
+    int file = elf ? dwarf_file_locate(sources, module, pid, own_file, elf, DWARF_FOR_LINES) : -1;
+    struct line_table *table = memory_zeroed(1, sizeof *table);
+    elf_read_segments(elf, &table->layout);
+    elf_end(elf);
+    if (file < 0 || !open_files(table, sources, module, pid, file, problem)) {
+        line_table_close(table);
         return NULL;
     }
-    struct line_table *table = memory_zeroed(1, sizeof *table);
-    table->object = object;
-    table->shift = object->bias - bias;
-    elf_read_segments(object->elf, &table->layout);
-    index_units(table, dwarf);
+    *problem = (struct error){0};
+    index_units(table, sources->budget.dwarf_bytes / 2);
     return table;
 }
 
@@ -93,15 +163,25 @@ void line_table_close(struct line_table *table)
 {
     if (!table)
         return;
-    ARRAY_EACH(unit, table->units) {
-        ARRAY_FREE(unit->functions);
-        ARRAY_FREE(unit->ranges.list);
-    }
-    ARRAY_FREE(table->units);
+    forget_units(table);
     ARRAY_FREE(table->ranges.list);
     symtab_free(&table->layout);
-    object_close(table->object);
+    dwarf_file_close(&table->file);
+    dwarf_file_close(&table->shared);
     free(table);
+}
+
+size_t line_table_file_bytes(const struct line_table *table)
+{
+    size_t size = 0;
+    elf_rawfile(table->file.elf, &size);
+    return size;
+}
+
+size_t line_table_bytes(const struct line_table *table)
+{
+    return table->file.memory_bytes + table->shared.memory_bytes + ARRAY_BYTES(table->ranges.list) +
+           table->unit_count * PASSED_UNIT_BYTES + table->read_bytes;
 }
 
 /* Definitions can lie in namespaces, classes and other functions. */
@@ -119,16 +199,26 @@ static void index_functions(struct unit *unit, Dwarf_Die *parent, int depth)
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static void index_unit(struct unit *unit)
+static void read_unit(struct line_table *table, struct unit *unit)
 {
     uint8_t type;
-    unit->indexed = true;
+    Dwarf_Lines *lines;
+    Dwarf_Files *files;
+    size_t line_count = 0;
+    size_t file_count = 0;
+    line_table_drop_pages(table); /* of the unit before */
+    if (!dwarf_offdie(table->file.dwarf, unit->key, &unit->skeleton))
+        return;
     if (dwarf_cu_info(unit->skeleton.cu, NULL, &type, NULL, &unit->contents, NULL, NULL, NULL) !=
             0 ||
         type != DW_UT_skeleton || !unit->contents.addr)
         unit->contents = unit->skeleton;
     index_functions(unit, &unit->contents, 0);
     ARRAY_SORT(unit->ranges.list, by_start);
+    dwarf_getsrclines(&unit->skeleton, &lines, &line_count);
+    dwarf_getsrcfiles(&unit->skeleton, &files, &file_count);
+    table->read_bytes += READ_UNIT_BYTES + line_count * LINE_BYTES + file_count * FILE_BYTES +
+                         ARRAY_BYTES(unit->functions) + ARRAY_BYTES(unit->ranges.list);
 }
 
 /* Outermost first. */
@@ -174,13 +264,17 @@ static const char *name_of(Dwarf_Die *call)
 size_t line_table_find(struct line_table *table, uint64_t offset,
                        struct source_frame frames[DEEPEST_INLINING])
 {
-    uint64_t address = symtab_address(&table->layout, offset) + table->shift;
+    uint64_t address = symtab_address(&table->layout, offset);
     const struct range *range = find_range(&table->ranges, address);
-    if (!range)
+    if (!range || !table->file.dwarf)
         return 0;
-    struct unit *unit = &table->units.items[range->owner];
-    if (!unit->indexed)
-        index_unit(unit);
+    size_t known = table->units.count;
+    uint32_t id = TABLE_INTERN(table->units, &range->owner);
+    struct unit *unit = &table->units.items[id];
+    if (id == known)
+        read_unit(table, unit);
+    if (!unit->skeleton.addr)
+        return 0;
     Dwarf_Die calls[DEEPEST_INLINING];
     Dwarf_Files *files = NULL;
     size_t inlined = find_inlined(unit, address, calls);

@@ -3,7 +3,7 @@
 
 #include "symbolize/files/locate.h"
 
-/* The strings last as long as the table. */
+/* The strings last until the next call for the table. */
 struct source_frame {
     const char *function; /* the one inlined here, as its symbol would be; NULL for the outermost */
     const char *folder;   /* that the compiler ran in, if `file` is relative; else NULL */
@@ -15,10 +15,17 @@ enum { DEEPEST_INLINING = 64 };
 
 struct line_table;
 
-/* Slow. NULL if the module has no DWARF. */
+/* Slow. NULL if the module has no DWARF, or with the cause in `problem` if that is unusable. */
 struct line_table *line_table_open(const struct symbol_sources *sources,
-                                   const struct module *module, pid_t pid);
+                                   const struct module *module, pid_t pid, struct error *problem);
 void line_table_close(struct line_table *table);
+
+/* About how much memory it holds. Its share of the file's pages is not counted. */
+size_t line_table_bytes(const struct line_table *table);
+size_t line_table_file_bytes(const struct line_table *table);
+/* Frees all that can be read again quickly; but for a table `in_use`, not a single unit. */
+void line_table_shrink(struct line_table *table, bool in_use);
+void line_table_drop_pages(const struct line_table *table);
 
 /* For an offset in the file, innermost first. Returns how many there are: 0 if nothing is known. */
 size_t line_table_find(struct line_table *table, uint64_t offset,

@@ -2,6 +2,7 @@
  * use, as its tables would add to the memory of every run. Any thread. */
 #pragma once
 
+#include "base/arena.h"
 #include "symbolize/files/locate.h"
 #include "symbolize/symtab.h"
 

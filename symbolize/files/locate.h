@@ -5,6 +5,7 @@
 #include <libelf.h>
 #include <sys/types.h>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "symbolize/module.h"
 
@@ -16,7 +17,8 @@ struct symbol_sources {
     const char *symfs;           /* a folder that stands for its root; or NULL */
     const char *kallsyms;        /* a copy of its kernel's symbols; or NULL */
     const char *source_folder;   /* "FOLDER" or "OLD=NEW"; or NULL */
-    uint64_t began_ns;           /* of a live run, since 1970 */
+    uint64_t began_ns;           /* of a live run, on the samples' clock */
+    struct budget budget;
 };
 
 /* A descriptor, or -1. `pid` is a process that had the module mapped, or 0. */

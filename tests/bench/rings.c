@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 {
     bool stacks = argc > 1 && strcmp(argv[1], "stacks") == 0;
     struct rig *rig = rig_create(CPUS, RING_BYTES, stacks, 32 << 20);
-    struct histogram *histogram = rig->intake.histogram;
+    struct histogram *histogram = rig->pipeline.histogram;
     uint64_t random = 1;
     for (int32_t pid = 1; pid <= PROCESSES; pid++) {
         struct record record;
@@ -45,7 +45,7 @@ int main(int argc, char **argv)
         for (size_t cpu = 0; cpu < CPUS; cpu++)
             written += fill(&rig->sample_rings.rings.items[cpu].ring, cpu, stacks, &random);
         uint64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        intake_round(&rig->intake);
+        pipeline_round(&rig->pipeline, false);
         histogram_publish(histogram, 0);
         spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
         struct batch *batch = histogram_take(histogram);

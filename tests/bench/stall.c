@@ -98,12 +98,12 @@ static void run_a_millisecond(struct machine *machine, uint64_t ms)
 static uint64_t collect(struct rig *rig)
 {
     uint64_t counted = 0;
-    intake_round(&rig->intake);
-    histogram_publish(rig->intake.histogram, 0);
-    struct batch *batch = histogram_take(rig->intake.histogram);
+    pipeline_round(&rig->pipeline, false);
+    histogram_publish(rig->pipeline.histogram, 0);
+    struct batch *batch = histogram_take(rig->pipeline.histogram);
     ARRAY_EACH(count, batch->counts)
         counted += count->amount.samples;
-    histogram_release(rig->intake.histogram, batch);
+    histogram_release(rig->pipeline.histogram, batch);
     return counted;
 }
 

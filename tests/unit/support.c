@@ -157,14 +157,16 @@ static void fake_event(struct rig *rig, struct sampled_event *sampled, struct ri
         set->rings.items[cpu].owner = (int)cpu;
         fake_ring(&set->rings.items[cpu].ring, ring_bytes, 0);
     }
-    ARRAY_PUSH(rig->intake.ring_sets, set);
+    ARRAY_PUSH(rig->reader.sets, set);
 }
 
 struct rig *rig_create(size_t cpus, size_t ring_bytes, bool stacks, size_t budget_bytes)
 {
     struct rig *rig = memory_zeroed(1, sizeof *rig);
-    rig->intake.tracker.history = task_history_create(&rig->modules);
-    rig->intake.histogram = histogram_create(rig->intake.tracker.history, budget_bytes, false);
+    pipeline_open(&rig->pipeline,
+                  &(struct pipeline_setup){.modules = &rig->modules,
+                                           .sources.budget.histogram_bytes = budget_bytes});
+    ring_reader_open(&rig->reader, &rig->pipeline);
     rig->metadata.metadata = true;
     rig->samples.layout.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD |
                                       (stacks ? PERF_SAMPLE_CALLCHAIN : 0);
@@ -181,16 +183,15 @@ void rig_route(struct rig *rig, uint64_t id, struct sampled_event *sampled)
 
 void rig_destroy(struct rig *rig)
 {
-    ARRAY_EACH(set, rig->intake.ring_sets) {
+    ARRAY_EACH(set, rig->reader.sets) {
         ARRAY_EACH(owned, (*set)->rings)
             fake_ring_free(&owned->ring);
         ARRAY_FREE((*set)->rings);
         ARRAY_FREE((*set)->events);
         TABLE_FREE((*set)->routes);
     }
-    histogram_destroy(rig->intake.histogram);
-    task_history_destroy(rig->intake.tracker.history);
-    intake_free(&rig->intake);
+    ring_reader_close(&rig->reader);
+    pipeline_close(&rig->pipeline);
     modules_free(&rig->modules);
     free(rig);
 }

@@ -35,10 +35,12 @@ void fake_ring_free(struct ring *ring);
 /* False if there is no room. */
 bool ring_write(struct ring *ring, const struct record *record);
 
-/* An intake with a metadata event and one event, each with a ring for every CPU. */
+/* A pipeline whose rings are those of the metadata and one event, each with a ring for every CPU.
+ */
 struct rig {
     struct modules modules;
-    struct intake intake;
+    struct pipeline pipeline;
+    struct ring_reader reader;
     struct sampled_event metadata, samples;
     struct perf_event_attr attr; /* of both */
     struct ring_set metadata_rings, sample_rings;

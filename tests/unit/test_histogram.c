@@ -15,7 +15,7 @@ static struct rig *mapped_rig(size_t budget_bytes)
     struct record record;
     make_mapping(&record, PID, 1, BASE, 0x10000000, 0, "/no/such/program");
     ring_write(&rig->metadata_rings.rings.items[0].ring, &record);
-    intake_round(&rig->intake);
+    pipeline_round(&rig->pipeline, false);
     return rig;
 }
 
@@ -25,7 +25,7 @@ static void add(struct rig *rig, int32_t tid, uint64_t leaf, const uint64_t *cal
     struct record record;
     make_sample(&record, PID, tid, 10, BASE + leaf, period, callers, depth);
     while (!ring_write(&rig->sample_rings.rings.items[0].ring, &record))
-        intake_round(&rig->intake);
+        pipeline_round(&rig->pipeline, false);
 }
 
 /* Stack 0 stands for none. */
@@ -54,10 +54,10 @@ static void *write_samples(void *argument)
         amount_add(&race->written.cells[leaf][stack], amount);
         amount_add(&race->written.received, amount);
         if (!random_below(&random, 500))
-            histogram_publish(race->rig->intake.histogram, 0);
+            histogram_publish(race->rig->pipeline.histogram, 0);
     }
-    intake_round(&race->rig->intake);
-    while (!histogram_publish(race->rig->intake.histogram, 0))
+    pipeline_round(&race->rig->pipeline, false);
+    while (!histogram_publish(race->rig->pipeline.histogram, 0))
         sched_yield();
     atomic_store(&race->done, true);
     return NULL;
@@ -65,7 +65,7 @@ static void *write_samples(void *argument)
 
 static void read_batches(struct race *race)
 {
-    struct histogram *histogram = race->rig->intake.histogram;
+    struct histogram *histogram = race->rig->pipeline.histogram;
     ARRAY(uint64_t) stacks = {0};
     ARRAY(struct amount *) keys = {0};
     uint64_t random = race->seed;
@@ -146,16 +146,25 @@ static void open_profile(struct profile *profile, size_t budget_bytes, uint64_t 
     struct error error;
     *profile = (struct profile){
         .budget_bytes = budget_bytes, .slice_ns = slice_ns, .recent_ns = 2 * slice_ns};
-    assert_true(profile_open(profile, &(struct symbol_sources){0}, &error));
+    struct names *names = memory_zeroed(1, sizeof *names);
+    assert_true(names_open(names, &(struct symbol_sources){0}, &error));
+    profile_open(profile, names);
     profile_add_event(profile, "event", &(struct perf_event_attr){0});
     profile_zero(profile, 0);
 }
 
+static void close_profile(struct profile *profile)
+{
+    AUTO_FREE struct names *names = profile->names;
+    profile_close(profile);
+    names_close(names);
+}
+
 static void flush(struct rig *rig, struct profile *profile, uint64_t now_ns)
 {
-    intake_round(&rig->intake);
-    assert_true(histogram_publish(rig->intake.histogram, now_ns));
-    profile_absorb(profile, rig->intake.histogram);
+    pipeline_round(&rig->pipeline, false);
+    assert_true(histogram_publish(rig->pipeline.histogram, now_ns));
+    profile_absorb(profile, rig->pipeline.histogram);
 }
 
 static void run_query(struct profile *profile, enum window window, struct result *result)
@@ -164,7 +173,7 @@ static void run_query(struct profile *profile, enum window window, struct result
                           .grouping = {{SORT_SYMBOL}, 1},
                           .event_count = 1,
                           .children = CHILDREN_SHOWN};
-    names_wait(&profile->names);
+    names_wait(profile->names);
     query_run(profile, &query, result);
 }
 
@@ -172,7 +181,7 @@ static void run_query(struct profile *profile, enum window window, struct result
 static struct row row_named(struct profile *profile, const struct result *result, const char *name)
 {
     ARRAY_EACH(row, result->rows) {
-        if (strcmp(names_symbol(&profile->names, (*row)->sample.function), name) == 0)
+        if (strcmp(names_symbol(profile->names, (*row)->sample.function), name) == 0)
             return **row;
     }
     return (struct row){0};
@@ -206,7 +215,7 @@ TEST(folding_keeps_the_budget_every_sample_and_the_hot_stack)
     CLEANUP(result_free) struct result recent;
     run_query(&profile, WINDOW_RECENT, &recent);
     assert_int_equal(recent.whole[0].samples, 4000);
-    profile_close(&profile);
+    close_profile(&profile);
     rig_destroy(rig);
 }
 
@@ -224,7 +233,7 @@ TEST(recursion_counts_once_and_a_stack_ends_where_it_leaves_the_code)
     assert_int_equal(row_named(&profile, &result, "0x10").total_period, 30);
     assert_int_equal(row_named(&profile, &result, "0x20").total_period, 40);
     assert_int_equal(result.truncated_period, 10);
-    profile_close(&profile);
+    close_profile(&profile);
     rig_destroy(rig);
 }
 
@@ -241,7 +250,7 @@ TEST(a_function_leaves_the_recent_window_two_slices_after_it_stops)
         uint64_t expected = second == 1 || second == 11 ? 1 : second == 12 ? 0 : 2;
         assert_int_equal(row_named(&profile, &result, "0x10").self[0].samples, expected);
     }
-    profile_close(&profile);
+    close_profile(&profile);
     rig_destroy(rig);
 }
 
@@ -252,13 +261,13 @@ TEST(a_multiplexed_period_is_scaled_by_its_own_intervals_share)
     open_profile(&profile, MIB, 0);
     for (int divisor = 1; divisor <= 4; divisor += 3) {
         add(rig, PID, 0x10, (uint64_t[]){0}, 0, 100);
-        histogram_tally(rig->intake.histogram, 0)->running_share = 1.0 / divisor;
-        histogram_tally(rig->intake.histogram, 0)->turns = (struct turns){100 * divisor, 100};
+        histogram_tally(rig->pipeline.histogram, 0)->running_share = 1.0 / divisor;
+        histogram_tally(rig->pipeline.histogram, 0)->turns = (struct turns){100 * divisor, 100};
         flush(rig, &profile, 1);
     }
     assert_int_equal(profile.events.items[0].total.period, 500);
     assert_true(profile_running_share(&profile.events.items[0]) == 0.4);
-    profile_close(&profile);
+    close_profile(&profile);
     rig_destroy(rig);
 }
 

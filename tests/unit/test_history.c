@@ -44,8 +44,8 @@ static void book(struct world *world, int32_t pid, int32_t tid, const char *comm
 
 static void run_round(struct world *world)
 {
-    struct histogram *histogram = world->rig->intake.histogram;
-    intake_round(&world->rig->intake);
+    struct histogram *histogram = world->rig->pipeline.histogram;
+    pipeline_round(&world->rig->pipeline, false);
     assert_true(histogram_publish(histogram, 0));
     struct batch *batch = histogram_take(histogram);
     if (batch->restarts)
@@ -239,8 +239,8 @@ TEST(a_thread_that_two_events_watch_counts_once)
         record_pair(&record, 10, heard[i][0]);
         ring_write(&rig->sample_rings.rings.items[0].ring, &record);
     }
-    intake_round(&rig->intake);
-    assert_int_equal(histogram_tally(rig->intake.histogram, 0)->received.samples, 4);
+    pipeline_round(&rig->pipeline, false);
+    assert_int_equal(histogram_tally(rig->pipeline.histogram, 0)->received.samples, 4);
     rig_destroy(rig);
 }
 

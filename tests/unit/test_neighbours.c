@@ -47,7 +47,7 @@ static uint64_t listed(const struct neighbour_list *list, uint32_t function)
 
 TEST(each_call_and_function_counts_once_in_a_stack)
 {
-    struct profile profile = {.names.functions.count = FUNCTIONS};
+    struct profile profile = {.names = &(struct names){.functions.count = FUNCTIONS}};
     CLEANUP(traces_free) struct traces traces = {0};
     CLEANUP(neighbours_free) struct neighbours found;
     make_traces(&traces, seed_for(0));

@@ -10,8 +10,8 @@ from pathlib import Path
 from guest.console import KERNEL_OPTIONS
 
 INSTRUCTIONS_PER_S = 100_000_000
-# The time stamp counter counts instructions, whatever frequency the model claims. Bochs gets indirect
-# branch tracking, five-level paging and XSAVE wrong. The rest saves time.
+# The time stamp counter counts instructions, whatever frequency the model claims. Bochs gets
+# indirect branch tracking, five-level paging and XSAVE wrong. The rest saves time.
 OPTIONS = (
     f"console=ttyS0,115200 {KERNEL_OPTIONS} clearcpuid=ibt no5lvl noxsave nokaslr reboot=t "
     "oops=panic mitigations=off cryptomgr.notests no_timer_check "

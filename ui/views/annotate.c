@@ -167,7 +167,7 @@ static size_t column_at(const struct query *query, size_t place)
 
 static void draw_row(const struct annotate *view, struct app *app, size_t columns, size_t row)
 {
-    struct names *names = &app->session->profile.names;
+    struct names *names = app->session->profile.names;
     const struct annotated *sums = sums_at(view, row);
     struct pen pen = scroller_pen(&view->scroller, &app->theme, row);
     double percent =
@@ -205,12 +205,12 @@ static void draw_titles(const struct annotate *view, struct app *app, size_t col
         short_event_name(profile->events.items[app->query.events[column]].name, SHARE_WIDTH, name,
                          sizeof name);
         pen_cell(&pen, STYLE_HEADING, SHARE_WIDTH, ALIGN_RIGHT, name);
-        app_add_button(app, &pen, x, ACTION_CHOOSE_EVENT, (wchar_t)('1' + column));
+        app_add_button(app, &pen, x, (struct key){.code = '1' + (int)column});
     }
     pen_format(&pen, STYLE_HEADING, " %s, in %s",
-               names_symbol(&profile->names, view->annotation.function),
+               names_symbol(profile->names, view->annotation.function),
                shows_code(view) || !view->annotation.lines.count
-                   ? names_object(&profile->names, view->annotation.function)
+                   ? names_object(profile->names, view->annotation.function)
                    : view->annotation.source.path);
 }
 
@@ -230,7 +230,7 @@ static void draw_annotate(void *state, struct app *app, struct area area)
 {
     static const struct error newer = {
         .cause = "the source is newer than the program, so the lines may have moved"};
-    static const struct error loading = {.cause = "Reading the line numbers..."};
+    static const struct error loading = {.cause = "Reading the source..."};
     struct annotate *view = state;
     const struct annotation *annotation = &view->annotation;
     size_t columns = MIN((size_t)MAX((area.width - LEAST_TEXT_WIDTH) / (SHARE_WIDTH + 1), 1),
@@ -238,7 +238,8 @@ static void draw_annotate(void *state, struct app *app, struct area area)
     if (!annotation->lines.count)
         area = draw_problem(app, annotation->is_loading ? &loading : &annotation->source_problem,
                             area);
-    if (!view->code_rows.count && (view->wants_code || !annotation->lines.count))
+    if (!view->code_rows.count && !annotation->code_job &&
+        (view->wants_code || !annotation->lines.count))
         area = draw_problem(app, &annotation->code_problem, area);
     if (annotation_source_is_newer(annotation))
         area = draw_problem(app, &newer, area);
@@ -246,7 +247,7 @@ static void draw_annotate(void *state, struct app *app, struct area area)
         draw_titles(view, app, columns, pen_at(&app->theme, area.top++, area.width));
         area.height--;
     }
-    if (annotation->is_loading && !annotation->file)
+    if (annotation->is_loading && (!annotation->file || annotation->source_job))
         return; /* or the disassembly would flash by */
 
     size_t end = scroller_fit(&view->scroller, area, row_count(view));
@@ -263,7 +264,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
                text_grouped(whole.samples).text,
                app->session->profile.events.items[app->ranked_event].name);
     if (app->session->profile.events.items[app->ranked_event].skids && view->code_rows.count &&
-        !app->session->profile.names.functions.items[view->annotation.function].inlined)
+        !app->session->profile.names->functions.items[view->annotation.function].inlined)
         pen_text(pen, STYLE_FAINT, ", skid corrected");
     if (!shows_code(view) && view->annotation.lines.count && !view->annotation.is_loading &&
         lineless >= 1)
@@ -295,10 +296,12 @@ static void toggle_code(struct annotate *view)
 }
 
 /* Along a jump, or into the function that was inlined at a line. */
-static void follow(struct annotate *view, struct app *app)
+static KEY_ACTION(follow)
 {
+    struct annotate *view = state;
     const struct instruction *instructions = view->annotation.code.instructions.items;
     size_t cursor = view->scroller.cursor;
+    view->moved = true;
     if (cursor >= row_count(view))
         return;
     if (shows_code(view)) {
@@ -313,30 +316,83 @@ static void follow(struct annotate *view, struct app *app)
     }
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static KEY_ACTION(switch_text)
+{
+    toggle_code(state);
+}
+
+static KEY_ACTION(go_to_hot_row)
 {
     struct annotate *view = state;
-    size_t cursor = view->scroller.cursor;
-    if (key->action == ACTION_ANNOTATE) {
-        toggle_code(view);
-        return true;
-    }
-    if (key->action == ACTION_NEXT_HOT && row_count(view)) {
-        size_t next = hottest_after(view, MIN(cursor, row_count(view) - 1));
-        jump_to(view, next == SIZE_MAX ? hottest_after(view, SIZE_MAX) : next);
-    } else if (key->action == ACTION_PREVIOUS_HOT && row_count(view)) {
-        jump_to(view, coldest_before(view, MIN(cursor, row_count(view) - 1)));
-    } else if (key->action == ACTION_ENTER) {
-        follow(view, app);
-    } else if (key->action == ACTION_SORT_NEXT) {
+    if (!row_count(view))
+        return;
+    size_t cursor = MIN(view->scroller.cursor, row_count(view) - 1);
+    size_t next = key->code == 'n' ? hottest_after(view, cursor) : coldest_before(view, cursor);
+    jump_to(view, next == SIZE_MAX && key->code == 'n' ? hottest_after(view, SIZE_MAX) : next);
+    view->moved = true;
+}
+
+static KEY_ACTION(name_function)
+{
+    whole_name_open(app, ((const struct annotate *)state)->annotation.function);
+}
+
+static bool take_input(void *state, struct app *app, const struct key *key)
+{
+    struct annotate *view = state;
+    (void)app;
+    if (key_move(key) == CODE_RIGHT)
         view->sideways += SIDEWAYS_STEP;
-    } else if (key->action == ACTION_SORT_PREVIOUS) {
+    else if (key_move(key) == CODE_LEFT)
         view->sideways -= MIN(view->sideways, SIDEWAYS_STEP);
-    } else if (!scroller_key(&view->scroller, key, row_count(view))) {
-        return app_act_on_function(app, key, view->annotation.function, view->zoom);
-    }
+    else if (!scroller_key(&view->scroller, key, row_count(view)))
+        return false;
     view->moved = true;
     return true;
+}
+
+static void describe_row(const struct annotate *view, size_t row, struct plain_table *table)
+{
+    const struct instruction *instruction =
+        shows_code(view)
+            ? &view->annotation.code.instructions.items[view->code_rows.items[row].instruction]
+            : NULL;
+    char place[32];
+    text_format(place, sizeof place, instruction ? "0x%" PRIx64 : "%" PRIu64,
+                instruction ? instruction->address : row + 1);
+    plain_table_add_text(table, place);
+    plain_table_add_text(table, instruction ? instruction->text
+                                            : view->annotation.source.lines.items[row]);
+}
+
+/* The lines or the instructions; or, for a format of stacks, those that end in the function. */
+static void describe_annotate(void *state, struct app *app, struct view_contents *contents)
+{
+    const struct annotate *view = state;
+    struct profile *profile = &app->session->profile;
+    struct plain_table *table = &contents->table;
+    contents->query.search = NULL;
+    contents->query.selection.zoom = zoom_of_tasks(&view->zoom);
+    zoom_set(&contents->query.selection.zoom, SORT_SYMBOL, view->annotation.function);
+    text_format(table->title, sizeof table->title, "%s: percent of the samples of %s",
+                app->session->target.label,
+                names_symbol(profile->names, view->annotation.function));
+    for (size_t place = 0; place < app->query.event_count; place++)
+        plain_table_add_column(
+            table, profile->events.items[app->query.events[column_at(&app->query, place)]].name);
+    plain_table_add_column(table, shows_code(view) ? "address" : "line");
+    plain_table_add_column(table, "text");
+    for (size_t row = 0; row < row_count(view); row++) {
+        const struct annotated *sums = sums_at(view, row);
+        for (size_t place = 0; sums && place < app->query.event_count; place++) {
+            size_t column = column_at(&app->query, place);
+            plain_table_add_number(table,
+                                   percent_of(sums->amounts[column].period,
+                                              view->annotation.whole.amounts[column].period));
+        }
+        if (sums)
+            describe_row(view, row, table);
+    }
 }
 
 static void destroy_annotate(void *state)
@@ -347,22 +403,38 @@ static void destroy_annotate(void *state)
     free(view);
 }
 
+static const struct binding bindings[] = {
+    {"a", 0, switch_text, "a", "source or machine code", NULL},
+    {"nN", 0, go_to_hot_row, "n N", "next, previous hot line", NULL},
+    {"\n", 0, follow, "Enter", "follow a jump or an inlining", NULL},
+    {"", 0, NULL, "< >", "scroll sideways", NULL},
+    {"x", 0, name_function, "x", "the whole name", NULL},
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"a", "source or code", 'a'}, {"n", "next hot line", 'n'},
+    {"1-9", "event", '\t'},       {"\n", "follow", CODE_ENTER},
+    {"w", "window", 'w'},         {"f", "freeze", 'f'},
+    {"Esc", "back", CODE_ESCAPE}, {"?", "help", '?'},
+    {"q", "quit", 'q'},           {0},
+};
+
+static const struct view_type annotate_view = {.name = "Annotate",
+                                               .refresh = refresh_annotate,
+                                               .draw = draw_annotate,
+                                               .status = draw_status,
+                                               .describe = describe_annotate,
+                                               .destroy = destroy_annotate,
+                                               .input = take_input,
+                                               .bindings = bindings,
+                                               .hints = hints};
+
 void annotate_open(struct app *app, uint32_t function, struct zoom zoom)
 {
-    static const struct hint hints[] = {{"a", "source or code", ACTION_ANNOTATE},
-                                        {"n", "next hot line", ACTION_NEXT_HOT},
-                                        {"1-9", "event", ACTION_NEXT_EVENT},
-                                        {"\n", "follow", ACTION_ENTER},
-                                        {"w", "window", ACTION_WINDOW},
-                                        {"f", "freeze", ACTION_FREEZE},
-                                        {"Esc", "back", ACTION_BACK},
-                                        {"?", "help", ACTION_HELP},
-                                        {"q", "quit", ACTION_QUIT},
-                                        {NULL, NULL, ACTION_NONE}};
-    static const struct view_type type = {refresh_annotate, draw_annotate, draw_status, take_key,
-                                          destroy_annotate, hints,         NULL};
     struct annotate *view = memory_zeroed(1, sizeof *view);
     view->annotation.function = function;
     view->zoom = zoom;
-    app_push(app, &type, view);
+    names_pin(&app->session->names, PIN_FUNCTION, function);
+    app_push(app, &annotate_view, view);
 }

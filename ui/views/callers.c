@@ -4,19 +4,10 @@
 #include "ui/views/stacks.h"
 #include "ui/views/views.h"
 #include "ui/widgets/function_cells.h"
-
-enum part {
-    PART_SHARE,
-    PART_BAR,
-    PART_SELF,
-    PART_TOTAL,
-    PART_RELATION,
-    PART_NAME,
-    PART_OBJECT,
-    PART_COUNT
-};
+#include "ui/widgets/table.h"
 
 struct callers {
+    struct profile *profile;
     uint32_t function;
     struct zoom zoom;
     struct traces traces; /* without their frames */
@@ -61,97 +52,150 @@ static void refresh_callers(void *state, struct app *app)
         view->scroller.centres = true;
 }
 
-static void draw_row(const struct callers *view, struct app *app, const struct column *columns,
-                     size_t row)
+static const char *relation_at(const struct callers *view, size_t row)
 {
-    struct profile *profile = &app->session->profile;
+    return row < centre_row(view) ? "caller" : row > centre_row(view) ? "callee" : "";
+}
+
+enum figure { FIGURE_SHARE, FIGURE_SELF, FIGURE_TOTAL, FIGURE_COUNT };
+
+static uint64_t period_at(const struct callers *view, size_t row, size_t figure)
+{
     const struct neighbour *neighbour = neighbour_at(view, row);
-    struct pen pen = scroller_pen(&view->scroller, &app->theme, row);
-    int side = COMPARE(row, centre_row(view));
-    uint64_t whole = view->traces.whole.period;
-    const uint64_t periods[] = {[PART_SHARE] = neighbour->period,
-                                [PART_SELF] = neighbour->self_period,
-                                [PART_TOTAL] = neighbour->total_period};
-    for (enum part part = 0; part < PART_COUNT; part++) {
-        int width = columns[part].width;
-        if (!width)
-            continue;
-        if (part == PART_BAR)
-            pen_bar(&pen,
-                    side ? style_for_percent(percent_of(neighbour->period, whole)) : STYLE_ACCENT,
-                    width, percent_of(neighbour->period, view->neighbours.centre.period) / 100);
-        else if (part == PART_RELATION)
-            pen_cell(&pen, STYLE_FAINT, width, ALIGN_LEFT,
-                     side < 0 ? "caller"
-                     : side   ? "callee"
-                              : "");
-        else if (part == PART_NAME)
-            draw_function_name(&pen, profile, neighbour->function, width,
-                               side ? STYLE_PLAIN : STYLE_KEY);
-        else if (part == PART_OBJECT)
-            pen_cell(&pen, STYLE_FAINT, width, ALIGN_LEFT,
-                     names_object(&profile->names, neighbour->function));
-        else
-            draw_percent(&pen, width, periods[part], whole, part == PART_SHARE);
-    }
+    return (uint64_t[]){neighbour->period, neighbour->self_period, neighbour->total_period}[figure];
+}
+
+CELL_DRAWER(draw_figure)
+{
+    const struct callers *view = context;
+    draw_percent(pen, column->width, period_at(view, row, column->which), view->traces.whole.period,
+                 column->which == FIGURE_SHARE);
+}
+
+CELL_DRAWER(draw_bar)
+{
+    const struct callers *view = context;
+    uint64_t period = neighbour_at(view, row)->period;
+    pen_bar(pen,
+            row == centre_row(view)
+                ? STYLE_ACCENT
+                : style_for_percent(percent_of(period, view->traces.whole.period)),
+            column->width, percent_of(period, view->neighbours.centre.period) / 100);
+}
+
+CELL_DRAWER(draw_relation)
+{
+    pen_cell(pen, STYLE_FAINT, column->width, ALIGN_LEFT, relation_at(context, row));
+}
+
+CELL_DRAWER(draw_name)
+{
+    const struct callers *view = context;
+    draw_function_name(pen, view->profile, neighbour_at(view, row)->function, column->width,
+                       row == centre_row(view) ? STYLE_KEY : STYLE_PLAIN);
+}
+
+CELL_DRAWER(draw_object)
+{
+    const struct callers *view = context;
+    pen_cell(pen, STYLE_FAINT, column->width, ALIGN_LEFT,
+             names_object(view->profile->names, neighbour_at(view, row)->function));
 }
 
 static void draw_callers(void *state, struct app *app, struct area area)
 {
-    static const char *const titles[PART_COUNT] = {"share", "of the call", "self",  "total",
-                                                   "",      "function",    "object"};
     struct callers *view = state;
-    struct column columns[PART_COUNT] = {{6, 6, 1, 0, 0},  {11, 24, 4, 1, 0}, {6, 7, 3, 1, 0},
-                                         {6, 7, 3, 1, 0},  {6, 6, 2, 0, 0},   {18, 90, 0, 5, 0},
-                                         {10, 32, 5, 2, 0}};
-    columns_fit(columns, PART_COUNT, area.width - 1);
-    area = stacks_explain_absence(app, &view->traces, area);
-    if (area.height > 1) {
-        struct pen pen = pen_at(&app->theme, area.top++, area.width);
-        area.height--;
-        pen_fill(&pen, STYLE_HEADING, area.width);
-        pen.x = 1;
-        for (enum part part = 0; part < PART_COUNT; part++)
-            if (columns[part].width)
-                pen_cell(&pen, STYLE_HEADING, columns[part].width,
-                         part == PART_BAR || part > PART_TOTAL ? ALIGN_LEFT : ALIGN_RIGHT,
-                         titles[part]);
-    }
+    struct table table = {0};
+    table_add_column(&table, draw_figure, "share", (struct column_size){6, 6, 1, 0})->which =
+        FIGURE_SHARE;
+    table_add_column(&table, draw_bar, "of the call", (struct column_size){11, 24, 4, 1})
+        ->alignment = ALIGN_LEFT;
+    table_add_column(&table, draw_figure, "self", (struct column_size){6, 7, 3, 1})->which =
+        FIGURE_SELF;
+    table_add_column(&table, draw_figure, "total", (struct column_size){6, 7, 3, 1})->which =
+        FIGURE_TOTAL;
+    table_add_column(&table, draw_relation, "", (struct column_size){6, 6, 2, 0});
+    table_add_column(&table, draw_name, "function", (struct column_size){18, 90, 0, 5})->alignment =
+        ALIGN_LEFT;
+    table_add_column(&table, draw_object, "object", (struct column_size){10, 32, 5, 2})->alignment =
+        ALIGN_LEFT;
+    table_fit(&table, area.width);
+    table_draw(&table, (struct table_rows){view, row_count(view), &view->scroller}, &app->theme,
+               &app->buttons, stacks_explain_absence(app, &view->traces, area));
+}
 
-    size_t end = scroller_fit(&view->scroller, area, row_count(view));
-    for (size_t row = view->scroller.first; row < end; row++)
-        draw_row(view, app, columns, row);
+/* The rows as they are; or, for a format of stacks, those that go through the function. */
+static void describe_callers(void *state, struct app *app, struct view_contents *contents)
+{
+    static const char *const columns[] = {"share_pct", "self_pct", "total_pct",
+                                          "relation",  "dso",      "symbol"};
+    const struct callers *view = state;
+    struct names *names = view->profile->names;
+    struct plain_table *table = &contents->table;
+    contents->query.selection.zoom = view->zoom;
+    contents->query.search = NULL;
+    contents->of_stacks = true;
+    contents->stacks.through = view->function + 1;
+    text_format(table->title, sizeof table->title, "%s, %s: the callers and callees of %s",
+                app->session->target.label, view->profile->events.items[app->ranked_event].name,
+                names_symbol(names, view->function));
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        plain_table_add_column(table, columns[i]);
+    for (size_t row = 0; row < row_count(view); row++) {
+        uint32_t function = neighbour_at(view, row)->function;
+        for (size_t figure = 0; figure < FIGURE_COUNT; figure++)
+            plain_table_add_number(
+                table, percent_of(period_at(view, row, figure), view->traces.whole.period));
+        plain_table_add_text(table, relation_at(view, row));
+        plain_table_add_text(table, names_object(names, function));
+        plain_table_add_text(table, names_symbol(names, function));
+    }
+}
+
+static uint32_t function_at_cursor(const struct callers *view)
+{
+    return neighbour_at(view, view->scroller.cursor)->function;
 }
 
 static void draw_status(void *state, struct app *app, struct pen *pen)
 {
-    const struct callers *view = state;
-    draw_function_status(pen, app, neighbour_at(view, view->scroller.cursor)->function);
+    draw_function_status(pen, app->session->profile.names, function_at_cursor(state));
 }
 
-static void show_threads(struct callers *view, struct app *app)
+static KEY_ACTION(walk_there)
 {
+    const struct callers *view = state;
+    if (function_at_cursor(view) != view->function)
+        callers_open(app, function_at_cursor(view), view->zoom);
+}
+
+static KEY_ACTION(annotate_row)
+{
+    annotate_open(app, function_at_cursor(state), ((const struct callers *)state)->zoom);
+}
+
+static KEY_ACTION(name_row)
+{
+    whole_name_open(app, function_at_cursor(state));
+}
+
+static KEY_ACTION(show_threads)
+{
+    const struct callers *view = state;
     struct zoom zoom = view->zoom;
-    zoom.function = view->function + 1;
-    hotspots_narrow(app, zoom, names_symbol(&app->session->profile.names, view->function));
+    zoom_set(&zoom, SORT_SYMBOL, view->function);
+    hotspots_narrow(app, zoom, names_symbol(view->profile->names, view->function));
     app->query.grouping = (struct grouping){{SORT_TID}, 1};
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct callers *view = state;
-    if (scroller_key(&view->scroller, key, row_count(view))) {
-        view->side = COMPARE(view->scroller.cursor, centre_row(view));
-        view->cursor = neighbour_at(view, view->scroller.cursor)->function;
-        return true;
-    }
-    uint32_t function = neighbour_at(view, view->scroller.cursor)->function;
-    if (key->action == ACTION_ENTER && function != view->function)
-        callers_open(app, function, view->zoom);
-    else if (key->action == ACTION_ZOOM_THREAD)
-        show_threads(view, app);
-    else
-        return key->action == ACTION_ENTER || app_act_on_function(app, key, function, view->zoom);
+    (void)app;
+    if (!scroller_key(&view->scroller, key, row_count(view)))
+        return false;
+    view->side = COMPARE(view->scroller.cursor, centre_row(view));
+    view->cursor = function_at_cursor(view);
     return true;
 }
 
@@ -163,19 +207,44 @@ static void destroy_callers(void *state)
     free(view);
 }
 
+static const struct binding bindings[] = {
+    {"\n", 0, walk_there, "Enter", "the row's callers and callees", NULL},
+    {"a", 0, annotate_row, "a", "source, then machine code", NULL},
+    {"x", 0, name_row, "x", "the whole name", NULL},
+    {"t", 0, show_threads, "t", "the threads that run it", NULL},
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"\n", "walk there", CODE_ENTER},
+    {"a", "annotate", 'a'},
+    {"1-9", "event", '\t'},
+    {"t", "threads", 't'},
+    {"F", "flame", 'F'},
+    {"x", "whole name", 'x'},
+    {"Esc", "back", CODE_ESCAPE},
+    {"?", "help", '?'},
+    {"q", "quit", 'q'},
+    {0},
+};
+
+static const struct view_type callers_view = {.name = "Callers",
+                                              .needs_stacks = true,
+                                              .refresh = refresh_callers,
+                                              .draw = draw_callers,
+                                              .status = draw_status,
+                                              .describe = describe_callers,
+                                              .destroy = destroy_callers,
+                                              .input = take_input,
+                                              .bindings = bindings,
+                                              .hints = hints};
+
 void callers_open(struct app *app, uint32_t function, struct zoom zoom)
 {
-    static const struct hint hints[] = {
-        {"\n", "walk there", ACTION_ENTER},  {"a", "annotate", ACTION_ANNOTATE},
-        {"1-9", "event", ACTION_NEXT_EVENT}, {"t", "threads", ACTION_ZOOM_THREAD},
-        {"F", "flame", ACTION_FLAME},        {"x", "whole name", ACTION_WHOLE_NAME},
-        {"Esc", "back", ACTION_BACK},        {"?", "help", ACTION_HELP},
-        {"q", "quit", ACTION_QUIT},          {NULL, NULL, ACTION_NONE}};
-    static const struct view_type type = {refresh_callers, draw_callers, draw_status, take_key,
-                                          destroy_callers, hints,        NULL};
     struct callers *view = memory_zeroed(1, sizeof *view);
+    view->profile = &app->session->profile;
     view->function = function;
     view->zoom = zoom_of_tasks(&zoom);
-    stacks_require(app);
-    app_push(app, &type, view);
+    names_pin(view->profile->names, PIN_FUNCTION, function);
+    app_push(app, &callers_view, view);
 }

@@ -1,8 +1,8 @@
 /* The CPUs view: counters for each CPU, core or socket, with a map of them when they are many. */
+#include "ui/views/chart.h"
 #include "ui/views/dashboard.h"
 #include "ui/views/dashboard_table.h"
 #include "ui/views/views.h"
-#include "ui/widgets/chart.h"
 
 enum { MAP_MARGIN = 7, MAP_GROUP = 8, LOWEST_CHART = 4 };
 
@@ -94,47 +94,67 @@ static void draw_cpus(void *state, struct app *app, struct area area)
                          area);
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static KEY_ACTION(show_hotspots)
 {
     const struct dashboard *view = state;
     const struct count_row *row = dashboard_row(view);
+    struct zoom zoom = {0};
     char label[32];
-    if (key->action != ACTION_ENTER)
-        return dashboard_key(state, app, key);
     if (!row || view->count_table.query.layout != LAYOUT_CPUS)
-        return true;
+        return;
     text_format(label, sizeof label, "cpu %d", row->place.cpu);
+    zoom_set(&zoom, SORT_CPU, (uint32_t)row->place.cpu);
     if (app->session->by_cpu)
-        hotspots_narrow(app, (struct zoom){.cpu = (uint32_t)row->place.cpu + 1}, label);
+        hotspots_narrow(app, zoom, label);
     else
         app_say(app, "samples are not kept by CPU; for those of this one, start with -C %d",
                 row->place.cpu);
-    return true;
 }
 
-void cpus_open(struct app *app)
+/* Once sampling is over, it groups the hotspots instead. */
+static void open_cpus(struct app *app)
 {
-    static const struct hint hints[] = {
-        {"< >", "sort", ACTION_SORT_NEXT},
-        {"v", "cores, sockets", ACTION_LAYOUT},
-        {"o", "hotspots", ACTION_HOTSPOTS},
-        {"p", "processes", ACTION_PROCESSES},
-        {"T", "top-down", ACTION_RANK_TOTAL},
-        {"r", "reverse", ACTION_REVERSE},
-        {"w", "window", ACTION_WINDOW},
-        {"f", "freeze", ACTION_FREEZE},
-        {"z", "zero", ACTION_ZERO},
-        {"P", "save", ACTION_SAVE},
-        {"?", "help", ACTION_HELP},
-        {"q", "quit", ACTION_QUIT},
-        {NULL, NULL, ACTION_NONE},
-    };
-    static const struct view_type type = {dashboard_refresh, draw_cpus, dashboard_status, take_key,
-                                          dashboard_destroy, hints,     dashboard_tick};
     if (app->session->state == SESSION_SAMPLING)
-        dashboard_open(app, &type, true);
+        dashboard_open(app, &cpus_view, true);
     else if (app->session->by_cpu)
-        hotspots_group_by(app, SORT_CPU);
+        hotspots_group_by(app, SORT_CPU, &cpus_view);
     else
         app_say(app, "sampling is over, and the samples were not kept by CPU; -s cpu keeps them");
 }
+
+static const struct binding bindings[] = {
+    {"\n", 0, show_hotspots, "Enter", "the CPU's hotspots", NULL},
+    {"v", CODE_LAYOUT_TAB, dashboard_change_layout, "v", "CPUs, cores or sockets", NULL},
+    DASHBOARD_BINDINGS,
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"< >", "sort", '>'},
+    {"v", "cores, sockets", 'v'},
+    {"o", "hotspots", 'o'},
+    {"p", "processes", 'p'},
+    {"T", "top-down", 'T'},
+    {"r", "reverse", 'r'},
+    {"w", "window", 'w'},
+    {"f", "freeze", 'f'},
+    {"z", "zero", 'z'},
+    {"P", "save", 'P'},
+    {"?", "help", '?'},
+    {"q", "quit", 'q'},
+    {0},
+};
+
+const struct view_type cpus_view = {.name = "CPUs",
+                                    .key = 'c',
+                                    .open = open_cpus,
+                                    .shows_counts = true,
+                                    .refresh = dashboard_refresh,
+                                    .tick = dashboard_tick,
+                                    .draw = draw_cpus,
+                                    .status = dashboard_status,
+                                    .describe = dashboard_describe,
+                                    .destroy = dashboard_destroy,
+                                    .input = dashboard_input,
+                                    .bindings = bindings,
+                                    .hints = hints};

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "metric/planning.h"
+#include "ui/bindings.h"
 #include "ui/views/views.h"
 
 #define FIRST_TICK_NS (200 * NS_PER_MS)
@@ -52,12 +53,12 @@ static bool start_counting(struct dashboard *view, bool by_cpu, struct error *er
 {
     struct app *app = view->app;
     struct session *session = app->session;
-    /* The profile has a quarter of the budget. Where sampling does without BPF, so does this. */
+    /* Where sampling does without BPF, so does this. */
     struct live_counts_request request = {
         .target = &session->target,
         .catalog = &session->catalog,
         .notes = &view->notes,
-        .memory_bytes = 4 * session->profile.budget_bytes,
+        .memory_bytes = app->options->sampling->memory_bytes,
         .without_bpf = app->options->sampling->without_bpf ||
                        (text_list_has("inherit,thread", sampler_method(session->sampler)) &&
                         session->target.kind != TARGET_THREADS),
@@ -95,9 +96,9 @@ bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu)
     view->choices->sorted = MIN(view->choices->sorted, (int)view->figures.count - 1);
     if (view->whole_cores && view->choices->layout == LAYOUT_CPUS)
         view->choices->layout = LAYOUT_CORES;
-    app->frozen = false;
+    session_freeze(app->session, false);
     app->view_notes = &view->notes;
-    app->tab = by_cpu ? ACTION_CPUS : ACTION_PROCESSES;
+    app->tab = type;
     await_first_tick(app);
     app_push(app, type, view);
     return true;
@@ -113,7 +114,7 @@ void dashboard_destroy(void *state)
     free(view);
     session_lend_counters(app->session, NO_ID);
     app->view_notes = NULL;
-    app->tab = ACTION_HOTSPOTS;
+    app->tab = &hotspots_view;
     app->tick_due_ns = 0;
 }
 
@@ -188,7 +189,7 @@ struct area dashboard_draw_top(struct dashboard *view, struct area area, const c
         bool chosen = layout == view->choices->layout;
         pen_format(&pen, chosen ? STYLE_KEY : STYLE_FAINT, chosen ? "[%s]" : " %s ",
                    layout_names[layout]);
-        app_add_button(view->app, &pen, x, ACTION_CHOOSE_LAYOUT, (wchar_t)layout);
+        app_add_button(view->app, &pen, x, (struct key){.code = CODE_LAYOUT_TAB, .choice = layout});
     }
     const char *inside = pen.theme->glyphs->inside;
     if (view->cgroup)
@@ -253,6 +254,7 @@ static void choose_layout(struct dashboard *view, int layout)
     view->choices->layout = view->whole_cores && layout == LAYOUT_CPUS ? LAYOUT_CORES : layout;
     if (layout == LAYOUT_CGROUPS)
         view->cgroup = 0;
+    view->table_is_fresh = false;
 }
 
 /* The ids are one more column, before the figures. */
@@ -262,68 +264,64 @@ static void sort_by(struct dashboard *view, int sorted)
     sorted = (sorted + 1 + count) % count - 1;
     view->choices->reversed = sorted == view->choices->sorted && !view->choices->reversed;
     view->choices->sorted = sorted;
-    view->follows_row = false;
+    view->follows_row = view->table_is_fresh = false;
 }
 
-static bool act(struct dashboard *view, const struct key *key)
+KEY_ACTION(dashboard_sort)
 {
-    const struct dashboard_choices *choices = view->choices;
+    struct dashboard *view = state;
+    int sorted = view->choices->sorted;
+    sort_by(view, key->code == CODE_COLUMN_TITLE ? key->choice
+                  : key->code == 'r'             ? sorted
+                  : key_move(key) == CODE_LEFT   ? sorted - 1
+                                                 : sorted + 1);
+}
+
+KEY_ACTION(dashboard_change_layout)
+{
+    struct dashboard *view = state;
     int first = (int)first_layout(view);
-    switch (key->action) {
-    case ACTION_GROUP:
-    case ACTION_SORT_NEXT:
-    case ACTION_SORT_PREVIOUS:
-        sort_by(view, choices->sorted + (key->action == ACTION_SORT_PREVIOUS ? -1 : 1));
-        return true;
-    case ACTION_SORT_BY:
-    case ACTION_REVERSE:
-        sort_by(view, key->action == ACTION_REVERSE ? choices->sorted : (int)key->character - 1);
-        return true;
-    case ACTION_LAYOUT:
-        choose_layout(view, first + (choices->layout - first + 1) % layout_count(view));
-        return true;
-    case ACTION_CHOOSE_LAYOUT:
-        choose_layout(view, (int)key->character);
-        return true;
-    case ACTION_ZOOM_THREAD:
-        if (first == LAYOUT_PROCESSES)
-            choose_layout(view, choices->layout == LAYOUT_TREE ? LAYOUT_PROCESSES : LAYOUT_TREE);
-        return true;
-    case ACTION_FILTER:
-        view->typing = first == LAYOUT_PROCESSES;
-        return true;
-    case ACTION_BACK:
-        if (view->filter.text[0])
-            view->filter.text[0] = '\0';
-        else if (view->cgroup)
-            choose_layout(view, LAYOUT_CGROUPS);
-        else
-            return false;
-        return true;
-    case ACTION_SAVE:
-        if (choices->layout == LAYOUT_CGROUPS)
-            app_say(view->app, "open a cgroup to save its processes");
-        else
-            save_open(view->app, &view->count_table);
-        return true;
-    case ACTION_ZERO:
-        if (view->app->session->state == SESSION_SAMPLING) {
-            live_counts_zero(&view->live);
-            view->table_is_fresh = false;
-            await_first_tick(view->app);
-        }
-        return false;
-    default:
-        return key->action == view->app->tab;
+    int layout = view->choices->layout;
+    choose_layout(view, key->code == CODE_LAYOUT_TAB ? key->choice
+                        : key->code == 't'
+                            ? (layout == LAYOUT_TREE ? LAYOUT_PROCESSES : LAYOUT_TREE)
+                            : first + (layout - first + 1) % layout_count(view));
+}
+
+KEY_ACTION(dashboard_back)
+{
+    struct dashboard *view = state;
+    view->table_is_fresh = false;
+    if (view->filter.text[0])
+        view->filter.text[0] = '\0';
+    else if (view->cgroup)
+        choose_layout(view, LAYOUT_CGROUPS);
+    else
+        go_back(state, app, key);
+}
+
+KEY_ACTION(dashboard_zero)
+{
+    struct dashboard *view = state;
+    if (app->session->state == SESSION_SAMPLING) {
+        live_counts_zero(&view->live);
+        view->table_is_fresh = false;
+        await_first_tick(app);
     }
+    zero_counts(state, app, key);
 }
 
 /* The view is replaced, as its counters are. */
-static void toggle_topdown(const struct dashboard *view, struct app *app)
+KEY_ACTION(dashboard_toggle_topdown)
 {
+    const struct dashboard *view = state;
     const struct view_type *type = ARRAY_LAST(app->views).type;
     struct dashboard_choices *choices = view->choices;
     bool by_cpu = view->live.request.by_cpu;
+    if (app->session->state != SESSION_SAMPLING) {
+        app_say(app, "nothing is being counted");
+        return;
+    }
     choices->topdown = !choices->topdown;
     if (dashboard_open(app, type, by_cpu))
         return;
@@ -331,24 +329,25 @@ static void toggle_topdown(const struct dashboard *view, struct app *app)
     dashboard_open(app, type, by_cpu);
 }
 
-bool dashboard_key(void *state, struct app *app, const struct key *key)
+void dashboard_describe(void *state, struct app *app, struct view_contents *contents)
+{
+    (void)app;
+    contents->counts = &((const struct dashboard *)state)->count_table;
+}
+
+bool dashboard_input(void *state, struct app *app, const struct key *key)
 {
     struct dashboard *view = state;
     if (view->typing && filter_key(&view->filter, &view->typing, key)) {
         view->follows_row &= !view->typing;
-    } else if (scroller_key(&view->scroller, key, view->count_table.rows.count)) {
-        view->follows_row = dashboard_row(view) && key->action != ACTION_FIRST;
-        if (view->follows_row)
-            view->cursor = dashboard_row(view)->key;
+        view->table_is_fresh = false;
+        app->stale = true;
         return true;
-    } else if (key->action == ACTION_RANK_TOTAL && ARRAY_LAST(app->views).state == view &&
-               app->session->state == SESSION_SAMPLING) {
-        toggle_topdown(view, app);
-        return true;
-    } else if (!act(view, key)) {
-        return false;
     }
-    view->table_is_fresh = false;
-    app->stale = true;
+    if (!scroller_key(&view->scroller, key, view->count_table.rows.count))
+        return false;
+    view->follows_row = dashboard_row(view) && key->code != CODE_HOME;
+    if (view->follows_row)
+        view->cursor = dashboard_row(view)->key;
     return true;
 }

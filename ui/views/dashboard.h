@@ -29,9 +29,16 @@ bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu);
 void dashboard_refresh(void *state, struct app *app);
 void dashboard_tick(void *state, struct app *app);
 void dashboard_status(void *state, struct app *app, struct pen *pen);
-/* Moving, sorting, the layout and the filter. */
-bool dashboard_key(void *state, struct app *app, const struct key *key);
+void dashboard_describe(void *state, struct app *app, struct view_contents *contents);
+bool dashboard_input(void *state, struct app *app, const struct key *key);
 void dashboard_destroy(void *state);
+
+/* For their tables of bindings. */
+KEY_ACTION(dashboard_sort);
+KEY_ACTION(dashboard_change_layout);
+KEY_ACTION(dashboard_toggle_topdown);
+KEY_ACTION(dashboard_zero);
+KEY_ACTION(dashboard_back);
 
 /* NULL if there are no rows. */
 const struct count_row *dashboard_row(const struct dashboard *view);
@@ -39,3 +46,14 @@ const struct count_row *dashboard_row(const struct dashboard *view);
 struct area dashboard_draw_top(struct dashboard *view, struct area area, const char *summary);
 /* Says so if a table's counts are scaled. */
 void dashboard_draw_share(const struct count_table *count_table, struct pen *pen);
+
+/* clang-format off */
+#define DASHBOARD_BINDINGS \
+    {"<>s", CODE_COLUMN_TITLE, dashboard_sort, "< >", "sort by another column", NULL}, \
+    {"", CODE_LEFT, dashboard_sort, NULL, NULL, NULL}, \
+    {"", CODE_RIGHT, dashboard_sort, NULL, NULL, NULL}, \
+    {"r", 0, dashboard_sort, "r", "reverse the order", NULL}, \
+    {"T", 0, dashboard_toggle_topdown, "T", "top-down, or the usual counts", NULL}, \
+    {"z", 0, dashboard_zero, NULL, NULL, NULL}, \
+    {"\033", 0, dashboard_back, NULL, NULL, NULL}
+/* clang-format on */

@@ -4,8 +4,8 @@
 #include "ui/app.h"
 #include "ui/views/figures.h"
 
-/* `sorted` is a figure, or -1 for the ids. A click on a title gives ACTION_SORT_BY with that, plus
- * one, as its character. */
+/* `sorted` is a figure, or -1 for the ids. A click on a title gives CODE_COLUMN_TITLE with that
+ * as its choice. */
 void dashboard_table_draw(struct app *app, const struct count_table *count_table,
                           const struct figures *figures, int sorted, struct scroller *scroller,
                           struct area area);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "query/tree.h"
 #include "symbolize/demangle.h"
+#include "ui/bindings.h"
 #include "ui/views/stacks.h"
 #include "ui/views/views.h"
 #include "ui/widgets/function_cells.h"
@@ -40,7 +41,7 @@ static bool matches(const struct flame *view, struct profile *profile, uint32_t 
 static void measure_matches(struct flame *view, struct profile *profile)
 {
     enum { UNTRIED, MATCHES, DIFFERS };
-    AUTO_FREE uint8_t *verdicts = memory_zeroed(profile->names.functions.count, 1);
+    AUTO_FREE uint8_t *verdicts = memory_zeroed(profile->names->functions.count, 1);
     view->matched_period = 0;
     for (size_t i = 0; view->search.text[0] && i < view->traces.list.count; i++) {
         const struct trace *trace = &view->traces.list.items[i];
@@ -191,7 +192,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     if (!view->inverted)
         pen_format(pen, STYLE_FAINT, " (self %.1f%%)", percent_of(node->self_period, whole));
     if (node->depth && trace_frame_function(profile, node->frame))
-        draw_function_status(pen, app, node->frame);
+        draw_function_status(pen, &app->session->names, node->frame);
     else if (node->depth)
         pen_format(pen, STYLE_PLAIN, " %s", trace_frame_name(profile, node->frame));
 }
@@ -235,37 +236,34 @@ static const struct tree_node *next_match(const struct flame *view, struct profi
 }
 
 /* NULL if the key is no move. */
-static const struct tree_node *moved_to(const struct flame *view, struct app *app,
-                                        const struct key *key)
+static const struct tree_node *moved_to(const struct flame *view, const struct key *key)
 {
     const struct tree_node *nodes = view->tree.nodes.items;
     const struct tree_node *node = cursor_node(view);
-    int steps = key->action == ACTION_FIRST || key->action == ACTION_LAST ? UINT16_MAX
-                : key->action == ACTION_PAGE_UP || key->action == ACTION_PAGE_DOWN
-                    ? view->scroller.area.height
-                    : 1;
-    switch (key->action) {
-    case ACTION_UP:
-    case ACTION_PAGE_UP:
-    case ACTION_FIRST:
+    int move = key_move(key);
+    int steps = move == CODE_HOME || move == CODE_END            ? UINT16_MAX
+                : move == CODE_PAGE_UP || move == CODE_PAGE_DOWN ? view->scroller.area.height
+                                                                 : 1;
+    switch (move) {
+    case CODE_UP:
+    case CODE_PAGE_UP:
+    case CODE_HOME:
         for (; steps > 0 && node->depth; steps--)
             node = &nodes[node->parent];
         return node;
-    case ACTION_DOWN:
-    case ACTION_PAGE_DOWN:
-    case ACTION_LAST:
+    case CODE_DOWN:
+    case CODE_PAGE_DOWN:
+    case CODE_END:
         for (; steps > 0 && node->child_count; steps--)
             node = heaviest_child(view, node);
         return node;
-    case ACTION_SORT_PREVIOUS:
+    case CODE_LEFT:
         return node->depth && node[-1].depth == node->depth ? node - 1 : node;
-    case ACTION_SORT_NEXT:
+    case CODE_RIGHT:
         return node < &ARRAY_LAST(view->tree.nodes) && node[1].depth == node->depth ? node + 1
                                                                                     : node;
-    case ACTION_NEXT_HOT:
-        return next_match(view, &app->session->profile, node);
     default:
-        return key->kind == KEY_IS_CLICK ? node_under(view, key) : NULL;
+        return key->code == CODE_CLICK ? node_under(view, key) : NULL;
     }
 }
 
@@ -281,57 +279,86 @@ static void zoom_to(struct flame *view, const struct tree_node *node)
     view->width = 0;
 }
 
-static bool go_back(struct flame *view)
+static KEY_ACTION(zoom_in)
 {
-    if (view->search.text[0]) {
-        view->search.text[0] = '\0';
-        return true;
-    }
-    if (!view->focus.frames.count)
-        return false;
-    view->focus.frames.count = view->zooms.count ? view->zooms.items[--view->zooms.count] : 0;
-    view->width = 0;
-    return true;
+    zoom_to(state, cursor_node(state));
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static KEY_ACTION(zoom_out)
 {
     struct flame *view = state;
-    struct profile *profile = &app->session->profile;
+    if (view->search.text[0])
+        view->search.text[0] = '\0';
+    else if (view->focus.frames.count)
+        view->focus.frames.count = view->zooms.count ? view->zooms.items[--view->zooms.count] : 0;
+    else
+        go_back(state, app, key);
+}
+
+static KEY_ACTION(invert)
+{
+    struct flame *view = state;
+    view->inverted = !view->inverted;
+    zoom_to(view, view->tree.nodes.items);
+}
+
+static KEY_ACTION(type_search)
+{
+    ((struct flame *)state)->typing = true;
+}
+
+static KEY_ACTION(go_to_match)
+{
+    struct flame *view = state;
+    set_path(view, next_match(view, &app->session->profile, cursor_node(view)), &view->cursor);
+}
+
+static KEY_ACTION(open_function)
+{
+    const struct tree_node *node = cursor_node(state);
+    if (!node->depth || !trace_frame_function(&app->session->profile, node->frame))
+        return;
+    if (key->code == 'a')
+        annotate_open(app, node->frame, app->query.selection.zoom);
+    else
+        whole_name_open(app, node->frame);
+}
+
+static bool take_input(void *state, struct app *app, const struct key *key)
+{
+    struct flame *view = state;
     if (view->typing && filter_key(&view->search, &view->typing, key)) {
-        measure_matches(view, profile);
+        measure_matches(view, &app->session->profile);
         return true;
     }
     /* A key can come before the first drawing. */
     build_if_needed(view, app, view->scroller.area.width ? view->scroller.area.width : USUAL_WIDTH);
     const struct tree_node *node = cursor_node(view);
-    bool is_function = node->depth && trace_frame_function(profile, node->frame);
-    const struct tree_node *next = moved_to(view, app, key);
-    bool clicked_again = key->kind == KEY_IS_CLICK && next && next->depth == node->depth &&
-                         next->left_period == node->left_period;
-    if (key->action == ACTION_ENTER || clicked_again) {
+    const struct tree_node *next = moved_to(view, key);
+    if (next && key->code == CODE_CLICK && next->depth == node->depth &&
+        next->left_period == node->left_period)
         zoom_to(view, node);
-    } else if (next) {
+    else if (next)
         set_path(view, next, &view->cursor);
-    } else if (key->action == ACTION_FILTER) {
-        view->typing = true;
-    } else if (key->action == ACTION_REVERSE || key->action == ACTION_LAYOUT) {
-        view->inverted = !view->inverted;
-        zoom_to(view, view->tree.nodes.items);
-    } else if (key->action == ACTION_BACK) {
-        return go_back(view);
-    } else {
-        return key->action == ACTION_FLAME ||
-               (is_function &&
-                app_act_on_function(app, key, node->frame, app->query.selection.zoom));
-    }
-    return true;
+    return next != NULL;
+}
+
+static void describe_flame(void *state, struct app *app, struct view_contents *contents)
+{
+    struct flame *view = state;
+    build_if_needed(view, app, view->width ? view->width : USUAL_WIDTH);
+    contents->query.search = NULL;
+    contents->of_stacks = true;
+    contents->stacks =
+        (struct stack_filter){.path = view->focus.frames.items,
+                              .path_length = view->tree.nodes.items[view->tree.focus].depth,
+                              .inverted = view->inverted};
 }
 
 static void destroy_flame(void *state)
 {
     struct flame *view = state;
-    view->app->tab = ACTION_HOTSPOTS;
+    view->app->tab = &hotspots_view;
     traces_free(&view->traces);
     tree_free(&view->tree);
     ARRAY_FREE(view->focus.frames);
@@ -340,27 +367,52 @@ static void destroy_flame(void *state)
     free(view);
 }
 
-void flame_open(struct app *app)
+static void open_flame(struct app *app)
 {
-    static const struct hint hints[] = {{"\n", "zoom", ACTION_ENTER},
-                                        {"/", "search", ACTION_FILTER},
-                                        {"r", "invert", ACTION_REVERSE},
-                                        {"a", "annotate", ACTION_ANNOTATE},
-                                        {"1-9", "event", ACTION_NEXT_EVENT},
-                                        {"P", "save", ACTION_SAVE},
-                                        {"w", "window", ACTION_WINDOW},
-                                        {"f", "freeze", ACTION_FREEZE},
-                                        {"n", "next match", ACTION_NEXT_HOT},
-                                        {"Esc", "back", ACTION_BACK},
-                                        {"?", "help", ACTION_HELP},
-                                        {"q", "quit", ACTION_QUIT},
-                                        {NULL, NULL, ACTION_NONE}};
-    static const struct view_type type = {refresh_flame, draw_flame, draw_status, take_key,
-                                          destroy_flame, hints,      NULL};
     struct flame *view = memory_zeroed(1, sizeof *view);
     view->app = app;
     app_pop_to_hotspots(app);
-    stacks_require(app);
-    app->tab = ACTION_FLAME;
-    app_push(app, &type, view);
+    app->tab = &flame_view;
+    app_push(app, &flame_view, view);
 }
+
+static const struct binding bindings[] = {
+    {"\n", 0, zoom_in, "Enter", "zoom to the frame", NULL},
+    {"", 0, NULL, "< >", "the frames beside it", NULL},
+    {"rv", 0, invert, "r", "invert: from the leaves", NULL},
+    {"/", 0, type_search, "/", "search", NULL},
+    {"n", 0, go_to_match, "n", "the next match", NULL},
+    {"a", 0, open_function, "a", "source, then machine code", NULL},
+    {"x", 0, open_function, "x", "the whole name", NULL},
+    {"\033", 0, zoom_out, NULL, NULL, NULL},
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"\n", "zoom", CODE_ENTER},
+    {"/", "search", '/'},
+    {"r", "invert", 'r'},
+    {"a", "annotate", 'a'},
+    {"1-9", "event", '\t'},
+    {"P", "save", 'P'},
+    {"w", "window", 'w'},
+    {"f", "freeze", 'f'},
+    {"n", "next match", 'n'},
+    {"Esc", "back", CODE_ESCAPE},
+    {"?", "help", '?'},
+    {"q", "quit", 'q'},
+    {0},
+};
+
+const struct view_type flame_view = {.name = "Flame",
+                                     .key = 'F',
+                                     .open = open_flame,
+                                     .needs_stacks = true,
+                                     .refresh = refresh_flame,
+                                     .draw = draw_flame,
+                                     .status = draw_status,
+                                     .describe = describe_flame,
+                                     .destroy = destroy_flame,
+                                     .input = take_input,
+                                     .bindings = bindings,
+                                     .hints = hints};

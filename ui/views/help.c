@@ -1,10 +1,15 @@
-/* The help: every key, from the table of bindings, and every note in full. */
+/* The help: the keys of the view below and those of every view, from their tables of bindings,
+ * and every note in full. */
+#include "base/text.h"
+#include "ui/bindings.h"
 #include "ui/views/views.h"
 
 enum { COLUMN_WIDTH = 39, KEYS_WIDTH = 8 };
 
 struct help {
     int scroll;
+    ARRAY(struct binding) lines;
+    char tab_keys[16][2];
 };
 
 /* Lines flow down one column after another, and those outside the area are skipped. */
@@ -24,10 +29,11 @@ static bool next_line(struct flow *flow, struct pen *pen)
     return y >= 0 && y < flow->area.height;
 }
 
-static int count_lines(size_t first, bool one_section)
+static int count_lines(const struct help *help, size_t first, bool one_section)
 {
+    const struct binding *bindings = help->lines.items;
     int lines = 0;
-    for (size_t i = first; i < binding_count; i++) {
+    for (size_t i = first; i < help->lines.count; i++) {
         if (one_section && i > first && bindings[i].section)
             break;
         lines += (bindings[i].section != NULL) + (bindings[i].keys != NULL);
@@ -35,15 +41,15 @@ static int count_lines(size_t first, bool one_section)
     return lines;
 }
 
-static void draw_bindings(struct flow *flow)
+static void draw_bindings(const struct help *help, struct flow *flow)
 {
     int columns = MIN(MAX(flow->area.width / COLUMN_WIDTH, 1), 3);
-    flow->column_height = (count_lines(0, false) + columns - 1) / columns;
-    for (size_t i = 0; i < binding_count; i++) {
-        const struct binding *binding = &bindings[i];
+    flow->column_height = (count_lines(help, 0, false) + columns - 1) / columns;
+    for (size_t i = 0; i < help->lines.count; i++) {
+        const struct binding *binding = &help->lines.items[i];
         struct pen pen;
         if (binding->section && flow->column + 1 < columns &&
-            flow->line + count_lines(i, true) / 2 > flow->column_height) {
+            flow->line + count_lines(help, i, true) / 2 > flow->column_height) {
             flow->column++;
             flow->line = 0;
         }
@@ -73,7 +79,7 @@ static void draw_help(void *state, struct app *app, struct area area)
 {
     struct help *help = state;
     struct flow flow = {.theme = &app->theme, .area = area, .scroll = help->scroll};
-    draw_bindings(&flow);
+    draw_bindings(help, &flow);
     draw_paragraph(&flow, STYLE_FAINT,
                    "\"cycles (50%)\" had a counter for half of the time, and is scaled.");
     ARRAY_EACH(note, app->session->notes.list)
@@ -83,25 +89,70 @@ static void draw_help(void *state, struct app *app, struct area area)
     help->scroll = MIN(help->scroll, MAX(flow.deepest - area.height, 0));
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct help *help = state;
-    if (key->action == ACTION_DOWN || key->action == ACTION_PAGE_DOWN)
+    int move = key_move(key);
+    if (move == CODE_DOWN || move == CODE_PAGE_DOWN)
         help->scroll++;
-    else if (key->action == ACTION_UP || key->action == ACTION_PAGE_UP)
+    else if (move == CODE_UP || move == CODE_PAGE_UP)
         help->scroll -= help->scroll > 0;
-    else if (key->action == ACTION_REDRAW)
+    else if (key->code == CONTROL('L'))
         return false;
     else
         app_pop(app);
     return true;
 }
 
-void help_open(struct app *app)
+static void destroy_help(void *state)
 {
-    static const struct hint hints[] = {{"Up Down", "scroll", ACTION_DOWN},
-                                        {"Esc", "back", ACTION_BACK},
-                                        {NULL, NULL, ACTION_NONE}};
-    static const struct view_type type = {NULL, draw_help, NULL, take_key, free, hints, NULL};
-    app_push(app, &type, memory_zeroed(1, sizeof(struct help)));
+    struct help *help = state;
+    ARRAY_FREE(help->lines);
+    free(help);
+}
+
+static const struct hint hints[] = {
+    {"Up Down", "scroll", CODE_DOWN},
+    {"Esc", "back", CODE_ESCAPE},
+    {0},
+};
+
+static const struct view_type help_view = {
+    .draw = draw_help, .destroy = destroy_help, .input = take_input, .hints = hints};
+
+static bool is_listed(const struct help *help, const struct binding *binding)
+{
+    ARRAY_EACH(line, help->lines) {
+        if (text_equal(line->keys, binding->keys))
+            return true;
+    }
+    return false;
+}
+
+/* But for the keys that the view has given another meaning. */
+static void add_lines(struct help *help, const struct binding *table, const char *section)
+{
+    for (const struct binding *binding = table; binding && binding->characters; binding++) {
+        section = binding->section ? binding->section : section;
+        if (!binding->keys || is_listed(help, binding))
+            continue;
+        ARRAY_PUSH(help->lines, *binding);
+        ARRAY_LAST(help->lines).section = section;
+        section = NULL;
+    }
+}
+
+KEY_ACTION(help_open)
+{
+    struct help *help = memory_zeroed(1, sizeof *help);
+    const struct view_type *below = ARRAY_LAST(app->views).type;
+    add_lines(help, below->bindings, below->name);
+    for (size_t i = 0; main_views[i] && i < COUNT_OF(help->tab_keys); i++) {
+        help->tab_keys[i][0] = main_views[i]->key;
+        ARRAY_PUSH(help->lines, (struct binding){.keys = help->tab_keys[i],
+                                                 .help = main_views[i]->name,
+                                                 .section = i ? NULL : "Views"});
+    }
+    add_lines(help, app_bindings, NULL);
+    app_push(app, &help_view, help);
 }

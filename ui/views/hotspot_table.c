@@ -5,179 +5,65 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ui/widgets/function_cells.h"
+#include "ui/widgets/table.h"
 
-enum part_kind {
-    PART_SHARE,
-    PART_BAR,
-    PART_SECONDS,
-    PART_CHANGE,
-    PART_TOTAL,
-    PART_SAMPLES,
-    PART_IPC,
-    PART_TREND,
-    PART_LABEL
-};
-
-enum { MOST_PARTS = QUERY_MAX_EVENTS + SORT_KEY_COUNT + 7 };
-
-struct table {
+struct hotspot_rows {
     struct app *app;
     const struct query *query;
     const struct result *result;
     struct baseline now; /* only where there is a baseline to compare with */
-    uint64_t heaviest;   /* what a full bar is */
-    size_t count;
-    struct part {
-        enum part_kind kind;
-        size_t which; /* an event's column, or a sort key */
-    } parts[MOST_PARTS];
-    struct column columns[MOST_PARTS];
 };
 
-static void add_part(struct table *table, enum part_kind kind, size_t which, struct column column)
+static const struct row *row_at(const struct hotspot_rows *rows, size_t row)
 {
-    table->parts[table->count] = (struct part){kind, which};
-    table->columns[table->count++] = column;
+    return rows->result->rows.items[row];
 }
 
-static const char *event_name(const struct table *table, size_t column)
+static uint64_t ranked_period(const struct hotspot_rows *rows, size_t row)
 {
-    return table->app->session->profile.events.items[table->query->events[column]].name;
+    const struct query *query = rows->query;
+    return query->children == CHILDREN_RANKED ? row_at(rows, row)->total_period
+                                              : row_at(rows, row)->self[query->ranked].period;
 }
 
-static void add_labels(struct table *table)
+static double ranked_percent(const struct hotspot_rows *rows, size_t row)
 {
-    /* Who ran it, then what it is, then where it is from. */
-    static const struct {
-        enum sort_key key;
-        struct column column;
-    } labels[] = {
-        {SORT_CPU, {3, 3, 2, 0, 0}},       {SORT_COMM, {10, 16, 2, 2, 0}},
-        {SORT_PID, {14, 24, 2, 2, 0}},     {SORT_TID, {14, 24, 2, 2, 0}},
-        {SORT_SYMBOL, {18, 90, 0, 5, 0}},  {SORT_SRCLINE, {16, 40, 1, 3, 0}},
-        {SORT_SRCFILE, {12, 32, 2, 3, 0}}, {SORT_DSO, {10, 32, 6, 3, 0}},
-    };
-    const struct grouping *grouping = &table->query->grouping;
-    bool has_main = grouping_has(grouping, SORT_SYMBOL);
-    for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        struct column column = labels[i].column;
-        if (!grouping_has(grouping, labels[i].key))
-            continue;
-        if (!has_main && labels[i].key == grouping->keys[grouping->count - 1])
-            column = (struct column){18, 60, 0, 5, 0};
-        add_part(table, PART_LABEL, labels[i].key, column);
-    }
+    return percent_of(ranked_period(rows, row), rows->result->whole[rows->query->ranked].period);
 }
 
-static void plan_columns(struct table *table, int width)
+CELL_DRAWER(draw_share)
 {
-    const struct query *query = table->query;
-    add_part(table, PART_SHARE, query->ranked, (struct column){6, 6, 1, 0, 0});
-    add_part(table, PART_BAR, 0, (struct column){5, 24, 5, 2, 0});
-    if (table->app->session->profile.events.items[table->app->ranked_event].role == ROLE_WAITING)
-        add_part(table, PART_SECONDS, 0, (struct column){7, 8, 1, 1, 0});
-    if (table->now.event_count)
-        add_part(table, PART_CHANGE, 0, (struct column){6, 7, 1, 1, 0});
-    if (query->children != CHILDREN_OFF)
-        add_part(table, PART_TOTAL, 0, (struct column){6, 7, 2, 1, 0});
-    if (table->app->options->show_samples)
-        add_part(table, PART_SAMPLES, 0, (struct column){7, 9, 2, 1, 0});
-    for (size_t i = 0, others = 0; i < query->event_count; i++) {
-        int most = MIN((int)strlen(event_name(table, i)), 24) + 1;
-        if (i != query->ranked)
-            add_part(table, PART_SHARE, i, (struct column){7, most, others++ < 3 ? 3 : 8, 1, 0});
-    }
-    if (table->result->cycles >= 0)
-        add_part(table, PART_IPC, 0, (struct column){4, 5, 4, 1, 0});
-    if (query->trend_length)
-        add_part(table, PART_TREND, 0, (struct column){6, TREND_SLICES, 7, 1, 0});
-    add_labels(table);
-    columns_fit(table->columns, table->count, width - 1);
+    const struct hotspot_rows *rows = context;
+    draw_percent(pen, column->width, row_at(rows, row)->self[column->which].period,
+                 rows->result->whole[column->which].period, column->which == rows->query->ranked);
 }
 
-static void draw_ranked_title(const struct table *table, struct pen *pen, int width)
+CELL_DRAWER(draw_bar)
 {
-    char name[EVENT_NAME_SIZE];
-    char text[EVENT_NAME_SIZE + 8];
-    bool marked = table->query->children != CHILDREN_RANKED;
-    short_event_name(event_name(table, table->query->ranked), width - 2, name, sizeof name);
-    text_format(text, sizeof text, "%s %s", name, marked ? pen->theme->glyphs->down : "");
-    pen_cell(pen, STYLE_HEADING, width, ALIGN_LEFT, text);
+    pen_bar(pen, style_for_percent(ranked_percent(context, row)), column->width,
+            percent_of(ranked_period(context, row), ranked_period(context, 0)) / 100);
 }
 
-static void draw_title(const struct table *table, size_t index, struct pen *pen)
+CELL_DRAWER(draw_seconds)
 {
-    struct part part = table->parts[index];
-    int width = table->columns[index].width;
-    int x = pen->x;
-    char text[EVENT_NAME_SIZE];
-    if (part.kind == PART_SHARE) {
-        short_event_name(event_name(table, part.which), width, text, sizeof text);
-        pen_cell(pen, STYLE_HEADING, width, ALIGN_RIGHT, text);
-        app_add_button(table->app, pen, x, ACTION_CHOOSE_EVENT, (wchar_t)('1' + part.which));
-    } else if (part.kind == PART_TOTAL) {
-        text_format(text, sizeof text, "total%s",
-                    table->query->children == CHILDREN_RANKED ? pen->theme->glyphs->down : "");
-        pen_cell(pen, STYLE_HEADING, width, ALIGN_RIGHT, text);
-        app_add_button(table->app, pen, x, ACTION_RANK_TOTAL, 0);
-    } else if (part.kind == PART_LABEL) {
-        pen_cell(pen, STYLE_HEADING, width, ALIGN_LEFT, sort_key_title((enum sort_key)part.which));
-        app_add_button(table->app, pen, x, ACTION_GROUP, 0);
-    } else {
-        pen_cell(pen, STYLE_HEADING, width, ALIGN_RIGHT,
-                 part.kind == PART_SAMPLES   ? "samples"
-                 : part.kind == PART_SECONDS ? "seconds"
-                 : part.kind == PART_CHANGE  ? "change"
-                 : part.kind == PART_IPC     ? "IPC"
-                                             : "trend");
-    }
-}
-
-static void draw_titles(const struct table *table, struct pen pen)
-{
-    int share = table->columns[0].width;
-    int bar = table->columns[1].width;
-    pen_cell(&pen, STYLE_HEADING, 0, ALIGN_LEFT, "");
-    if (share || bar)
-        draw_ranked_title(table, &pen, share + bar + (share && bar));
-    for (size_t i = 2; i < table->count; i++)
-        if (table->columns[i].width)
-            draw_title(table, i, &pen);
-    if (pen.x < pen.end)
-        pen_cell(&pen, STYLE_HEADING, pen.end - pen.x, ALIGN_LEFT, "");
-}
-
-static uint64_t ranked_period(const struct query *query, const struct row *row)
-{
-    return query->children == CHILDREN_RANKED ? row->total_period : row->self[query->ranked].period;
-}
-
-static void draw_label(const struct table *table, const struct row *row, enum sort_key key,
-                       int width, struct pen *pen)
-{
-    struct profile *profile = &table->app->session->profile;
-    bool quiet = !row->total_period;
-    bool beside_function = key == SORT_DSO && grouping_has(&table->query->grouping, SORT_SYMBOL);
-    enum style style = quiet || beside_function ? STYLE_FAINT : STYLE_PLAIN;
-    if (key == SORT_SYMBOL) {
-        draw_function_name(pen, profile, row->sample.function, width, style);
-        return;
-    }
-    AUTO_FREE char *text = label_text(sample_label(profile, row->sample, key));
-    bool abbreviates = text_equal(text, "[kernel.kallsyms]") && width < (int)strlen(text);
-    pen_cell(pen, style, width, ALIGN_LEFT, abbreviates ? "[kernel]" : text);
+    uint64_t period = ranked_period(context, row);
+    char text[16];
+    text_format(text, sizeof text, period < 100 * NS_PER_S ? "%.3f" : "%.0f",
+                seconds_from_ns(period));
+    pen_cell(pen, STYLE_PLAIN, column->width, ALIGN_RIGHT, period ? text : "");
 }
 
 /* In points of the ranked event's share. */
-static void draw_change(const struct table *table, const struct row *row, int width,
-                        struct pen *pen)
+CELL_DRAWER(draw_change)
 {
-    struct app *app = table->app;
-    const struct baseline_row *before = baseline_find(&app->baseline, &app->session->profile, row);
-    const struct baseline_row *now = baseline_find(&table->now, &app->session->profile, row);
-    size_t column = (size_t)baseline_column(&app->baseline, app->ranked_event);
-    double points = baseline_share(&table->now, now, table->query->ranked) -
-                    baseline_share(&app->baseline, before, column);
+    const struct hotspot_rows *rows = context;
+    struct app *app = rows->app;
+    struct profile *profile = &app->session->profile;
+    const struct baseline_row *before = baseline_find(&app->baseline, profile, row_at(rows, row));
+    const struct baseline_row *now = baseline_find(&rows->now, profile, row_at(rows, row));
+    double points = baseline_share(&rows->now, now, rows->query->ranked) -
+                    baseline_share(&app->baseline, before,
+                                   (size_t)baseline_column(&app->baseline, app->ranked_event));
     char text[16] = "";
     if (fabs(points) >= 0.05)
         text_format(text, sizeof text, "%+.1f", points);
@@ -185,81 +71,158 @@ static void draw_change(const struct table *table, const struct row *row, int wi
              points >= 1    ? STYLE_HOT
              : points <= -1 ? STYLE_COOL
                             : STYLE_FAINT,
-             width, ALIGN_RIGHT, text);
+             column->width, ALIGN_RIGHT, text);
 }
 
-static void draw_part(const struct table *table, const struct row *row, size_t index,
-                      struct pen *pen)
+CELL_DRAWER(draw_total)
 {
-    const struct result *result = table->result;
-    struct part part = table->parts[index];
-    size_t ranked = table->query->ranked;
-    int width = table->columns[index].width;
-    uint64_t weight = ranked_period(table->query, row);
+    const struct hotspot_rows *rows = context;
+    draw_percent(pen, column->width, row_at(rows, row)->total_period,
+                 rows->result->whole[rows->query->ranked].period, true);
+}
+
+CELL_DRAWER(draw_samples)
+{
+    const struct hotspot_rows *rows = context;
+    uint64_t samples = row_at(rows, row)->self[rows->query->ranked].samples;
+    pen_cell(pen, STYLE_PLAIN, column->width, ALIGN_RIGHT,
+             samples < 1000000 ? text_grouped(samples).text : text_compact((double)samples).text);
+}
+
+CELL_DRAWER(draw_ipc)
+{
+    const struct hotspot_rows *rows = context;
     char text[16] = "";
     double ipc;
-    switch (part.kind) {
-    case PART_SHARE:
-        draw_percent(pen, width, row->self[part.which].period, result->whole[part.which].period,
-                     part.which == ranked);
-        break;
-    case PART_BAR:
-        pen_bar(pen, style_for_percent(percent_of(weight, result->whole[ranked].period)), width,
-                percent_of(weight, table->heaviest) / 100);
-        break;
-    case PART_SECONDS:
-        text_format(text, sizeof text, weight < 100 * NS_PER_S ? "%.3f" : "%.0f",
-                    seconds_from_ns(weight));
-        pen_cell(pen, STYLE_PLAIN, width, ALIGN_RIGHT, weight ? text : "");
-        break;
-    case PART_CHANGE:
-        draw_change(table, row, width, pen);
-        break;
-    case PART_TOTAL:
-        draw_percent(pen, width, row->total_period, result->whole[ranked].period, true);
-        break;
-    case PART_SAMPLES:
-        pen_cell(pen, STYLE_PLAIN, width, ALIGN_RIGHT,
-                 row->self[ranked].samples < 1000000
-                     ? text_grouped(row->self[ranked].samples).text
-                     : text_compact((double)row->self[ranked].samples).text);
-        break;
-    case PART_IPC:
-        if (result_ipc(result, row, &ipc))
-            text_format(text, sizeof text, ipc < 10 ? "%.2f" : "%.0f", ipc);
-        pen_cell(pen, STYLE_PLAIN, width, ALIGN_RIGHT, text);
-        break;
-    case PART_TREND:
-        /* Each is scaled to itself, so the noise of a cold row must not catch the eye. */
-        pen_trend(pen,
-                  percent_of(weight, result->whole[ranked].period) < 1 ? STYLE_GHOST : STYLE_ACCENT,
-                  width, result_trend(result, row), result->trend_length);
-        break;
-    case PART_LABEL:
-        draw_label(table, row, (enum sort_key)part.which, width, pen);
-        break;
+    if (result_ipc(rows->result, row_at(rows, row), &ipc))
+        text_format(text, sizeof text, ipc < 10 ? "%.2f" : "%.0f", ipc);
+    pen_cell(pen, STYLE_PLAIN, column->width, ALIGN_RIGHT, text);
+}
+
+/* Each is scaled to itself, so the noise of a cold row must not catch the eye. */
+CELL_DRAWER(draw_trend)
+{
+    const struct hotspot_rows *rows = context;
+    pen_trend(pen, ranked_percent(rows, row) < 1 ? STYLE_GHOST : STYLE_ACCENT, column->width,
+              result_trend(rows->result, row_at(rows, row)), rows->result->trend_length);
+}
+
+CELL_DRAWER(draw_label)
+{
+    const struct hotspot_rows *rows = context;
+    struct profile *profile = &rows->app->session->profile;
+    struct row_sample sample = row_at(rows, row)->sample;
+    enum sort_key key = (enum sort_key)column->which;
+    bool beside_function =
+        sort_keys[key].scope == OF_OBJECT && grouping_has(&rows->query->grouping, SORT_SYMBOL);
+    enum style style =
+        !row_at(rows, row)->total_period || beside_function ? STYLE_FAINT : STYLE_PLAIN;
+    if (key == SORT_SYMBOL) {
+        draw_function_name(pen, profile, sample.function, column->width, style);
+        return;
     }
+    AUTO_FREE char *text = label_text(sample_label(profile, sample, key));
+    bool abbreviates = text_equal(text, "[kernel.kallsyms]") && column->width < (int)strlen(text);
+    pen_cell(pen, style, column->width, ALIGN_LEFT, abbreviates ? "[kernel]" : text);
+}
+
+static int by_order(const void *left, const void *right)
+{
+    return COMPARE(sort_keys[*(const enum sort_key *)left].column.order,
+                   sort_keys[*(const enum sort_key *)right].column.order);
+}
+
+static void add_labels(struct table *table, struct grouping grouping)
+{
+    enum sort_key main =
+        grouping_has(&grouping, SORT_SYMBOL) ? SORT_SYMBOL : grouping.keys[grouping.count - 1];
+    array_sort(grouping.keys, grouping.count, sizeof *grouping.keys, by_order);
+    for (size_t i = 0; i < grouping.count; i++) {
+        const struct sort_key_type *key = &sort_keys[grouping.keys[i]];
+        struct column_size size = {key->column.least_width, key->column.most_width,
+                                   key->column.priority, key->column.growth};
+        if (grouping.keys[i] == main)
+            size = (struct column_size){18, MAX(size.most, 60), 0, 5};
+        struct column *column = table_add_column(table, draw_label, key->title, size);
+        column->which = grouping.keys[i];
+        column->alignment = ALIGN_LEFT;
+        column->click.code = 's';
+    }
+}
+
+static const char *event_name(const struct hotspot_rows *rows, size_t column)
+{
+    return rows->app->session->profile.events.items[rows->query->events[column]].name;
+}
+
+static void add_other_events(struct table *table, const struct hotspot_rows *rows)
+{
+    for (size_t i = 0, others = 0; i < rows->query->event_count; i++) {
+        if (i == rows->query->ranked)
+            continue;
+        int most = MIN((int)strlen(event_name(rows, i)), 24) + 1;
+        struct column *column = table_add_column(
+            table, draw_share, "", (struct column_size){7, most, others++ < 3 ? 3 : 8, 1});
+        column->which = i;
+        column->click.code = '1' + (int)i;
+    }
+}
+
+static void add_columns(struct table *table, const struct hotspot_rows *rows)
+{
+    const struct app *app = rows->app;
+    const struct query *query = rows->query;
+    char total[16];
+    text_format(total, sizeof total, "total%s",
+                query->children == CHILDREN_RANKED ? app->theme.glyphs->down : "");
+    table_add_column(table, draw_share, "", (struct column_size){6, 6, 1, 0})->which =
+        query->ranked;
+    table_add_column(table, draw_bar, "", (struct column_size){5, 24, 5, 2})->shares_title = true;
+    if (app->session->profile.events.items[app->ranked_event].role == ROLE_WAITING)
+        table_add_column(table, draw_seconds, "seconds", (struct column_size){7, 8, 1, 1});
+    if (rows->now.event_count)
+        table_add_column(table, draw_change, "change", (struct column_size){6, 7, 1, 1});
+    if (query->children != CHILDREN_OFF)
+        table_add_column(table, draw_total, total, (struct column_size){6, 7, 2, 1})->click.code =
+            'T';
+    if (app->options->show_samples)
+        table_add_column(table, draw_samples, "samples", (struct column_size){7, 9, 2, 1});
+    add_other_events(table, rows);
+    if (rows->result->cycles >= 0)
+        table_add_column(table, draw_ipc, "IPC", (struct column_size){4, 5, 4, 1});
+    if (query->trend_length)
+        table_add_column(table, draw_trend, "trend", (struct column_size){6, TREND_SLICES, 7, 1});
+    add_labels(table, query->grouping);
+}
+
+/* As much of each event's name as its column has room for. The first reaches over the bar. */
+static void name_events(struct table *table, const struct hotspot_rows *rows)
+{
+    struct column *first = table->columns;
+    for (struct column *column = first; column < first + table->count; column++) {
+        int width = column == first
+                        ? first[0].width + first[1].width + (first[0].width && first[1].width) - 2
+                        : column->width;
+        if (column->draw == draw_share)
+            short_event_name(event_name(rows, column->which), width, column->title,
+                             sizeof column->title - 8);
+    }
+    first->alignment = ALIGN_LEFT;
+    if (rows->query->children != CHILDREN_RANKED)
+        text_append(first->title, sizeof first->title, " %s", rows->app->theme.glyphs->down);
 }
 
 void hotspot_table_draw(struct app *app, const struct query *query, const struct result *result,
                         struct scroller *scroller, struct area area)
 {
-    struct table table = {.app = app, .query = query, .result = result};
+    struct hotspot_rows rows = {.app = app, .query = query, .result = result};
+    struct table table = {0};
     if (app_baseline_applies(app, query))
-        baseline_take(&table.now, &app->session->profile, query, result, MATCH_WITHIN_RUN);
-    plan_columns(&table, area.width);
-    if (area.height > 1) {
-        draw_titles(&table, pen_at(&app->theme, area.top++, area.width));
-        area.height--;
-    }
-    if (result->rows.count)
-        table.heaviest = ranked_period(query, result->rows.items[0]);
-    size_t end = scroller_fit(scroller, area, result->rows.count);
-    for (size_t row = scroller->first; row < end; row++) {
-        struct pen pen = scroller_pen(scroller, &app->theme, row);
-        for (size_t i = 0; i < table.count; i++)
-            if (table.columns[i].width)
-                draw_part(&table, result->rows.items[row], i, &pen);
-    }
-    baseline_free(&table.now);
+        baseline_take(&rows.now, &app->session->profile, query, result, MATCH_WITHIN_RUN);
+    add_columns(&table, &rows);
+    table_fit(&table, area.width);
+    name_events(&table, &rows);
+    table_draw(&table, (struct table_rows){&rows, result->rows.count, scroller}, &app->theme,
+               &app->buttons, area);
+    baseline_free(&rows.now);
 }

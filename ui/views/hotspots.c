@@ -10,7 +10,7 @@ struct step {
     struct zoom zoom;
     struct grouping grouping;
     struct row_key cursor;
-    enum action cause;
+    int cause;      /* the key that zoomed, which also zooms out again */
     char label[96]; /* of what was zoomed into */
 };
 
@@ -32,14 +32,27 @@ static const struct row *current_row(const struct hotspots *view)
     return cursor < view->result.rows.count ? view->result.rows.items[cursor] : NULL;
 }
 
+/* Inlined rows have no self, and are not worth every program's DWARF until total ranks. */
+static struct query query_of_table(const struct app *app)
+{
+    struct query query = app->query;
+    query.selection.without_inlined |= app->session->sampler && query.children != CHILDREN_RANKED;
+    return query;
+}
+
+static void describe_hotspots(void *state, struct app *app, struct view_contents *contents)
+{
+    (void)state;
+    if (!contents->format->profile.needs_stacks)
+        contents->query = query_of_table(app);
+}
+
 static void refresh_hotspots(void *state, struct app *app)
 {
     struct hotspots *view = state;
     app->query.search = view->filter.text;
     app->query.trend_length = app->session->profile.slice_ns ? TREND_SLICES : 0;
-    /* Inlined rows have no self, and are not worth every program's DWARF until total ranks. */
-    struct query query = app->query;
-    query.selection.without_inlined |= app->session->sampler && query.children != CHILDREN_RANKED;
+    struct query query = query_of_table(app);
     result_free(&view->result);
     query_run(&app->session->profile, &query, &view->result);
     if (!view->follows_row)
@@ -149,40 +162,18 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     pen->end = right.x = MAX(pen->end - (int)strlen(caveats) - 1, 0);
     pen_text(&right, STYLE_FAINT, caveats);
     if (row && grouping_has(&app->query.grouping, SORT_SYMBOL))
-        draw_function_status(pen, app, row->sample.function);
-}
-
-static void narrow_by(struct zoom *zoom, struct profile *profile, struct row_sample sample,
-                      enum sort_key key)
-{
-    const struct task *task = &profile->store.tasks.items[sample.task].key;
-    if (key == SORT_PID && task->process_serial)
-        zoom->process_serial = task->process_serial;
-    else if (key == SORT_TID && task->thread_serial)
-        zoom->thread_serial = task->thread_serial;
-    else if (key == SORT_COMM || key == SORT_PID || key == SORT_TID)
-        zoom->comm = pool_intern_string(&profile->names.strings, task->comm) + 1;
-    else if (key == SORT_CPU)
-        zoom->cpu = sample.cpu + 1U;
-    else if (key == SORT_DSO)
-        zoom->object = profile->names.functions.items[sample.function].key.object + 1;
-    else if (key == SORT_SRCFILE)
-        zoom->file = profile->names.lines.items[sample.line].key.file + 1;
-    else if (key == SORT_SRCLINE)
-        zoom->line = sample.line + 1;
-    else
-        zoom->function = sample.function + 1;
+        draw_function_status(pen, &app->session->names, row->sample.function);
 }
 
 static struct zoom zoom_of_row(struct app *app, const struct row *row)
 {
     struct zoom zoom = app->query.selection.zoom;
     for (size_t i = 0; i < app->query.grouping.count; i++)
-        narrow_by(&zoom, &app->session->profile, row->sample, app->query.grouping.keys[i]);
+        zoom_narrow(&zoom, &app->session->profile, row->sample, app->query.grouping.keys[i]);
     return zoom;
 }
 
-static void take_step(struct hotspots *view, struct app *app, enum action cause, struct zoom zoom,
+static void take_step(struct hotspots *view, struct app *app, int cause, struct zoom zoom,
                       const char *label)
 {
     const struct row *row = current_row(view);
@@ -220,30 +211,32 @@ static struct row_sample heaviest_in_row(struct app *app, const struct row *row,
     return result.rows.count ? result.rows.items[0]->sample : row->sample;
 }
 
-static void zoom_in(struct hotspots *view, struct app *app, enum action action)
+static KEY_ACTION(zoom_in)
 {
+    struct hotspots *view = state;
     struct profile *profile = &app->session->profile;
     const struct row *row = current_row(view);
     struct zoom zoom = app->query.selection.zoom;
-    if (view->steps.count && ARRAY_LAST(view->steps).cause == action) {
+    if (view->steps.count && ARRAY_LAST(view->steps).cause == key->code) {
         step_back(view, app);
-    } else if (action == ACTION_ZOOM_KERNEL) {
+    } else if (key->code == 'k') {
         zoom.kernel_only = true;
-        take_step(view, app, action, zoom, "the kernel");
+        take_step(view, app, key->code, zoom, "the kernel");
     } else if (row) {
-        enum sort_key key = action == ACTION_ZOOM_OBJECT ? SORT_DSO : SORT_TID;
-        struct row_sample sample = heaviest_in_row(app, row, key);
-        AUTO_FREE char *label = label_text(sample_label(profile, sample, key));
-        narrow_by(&zoom, profile, sample, key);
-        take_step(view, app, action, zoom, label);
-        if (grouping_has(&app->query.grouping, key))
+        enum sort_key by = key->code == 'd' ? SORT_DSO : SORT_TID;
+        struct row_sample sample = heaviest_in_row(app, row, by);
+        AUTO_FREE char *label = label_text(sample_label(profile, sample, by));
+        zoom_narrow(&zoom, profile, sample, by);
+        take_step(view, app, key->code, zoom, label);
+        if (grouping_has(&app->query.grouping, by))
             app->query.grouping = by_function;
     }
 }
 
 /* Into a function: its callers and callees. Into anything else: its functions. */
-static void drill_down(struct hotspots *view, struct app *app)
+static KEY_ACTION(drill_down)
 {
+    struct hotspots *view = state;
     const struct grouping *grouping = &app->query.grouping;
     const struct row *row = current_row(view);
     if (!row)
@@ -255,27 +248,37 @@ static void drill_down(struct hotspots *view, struct app *app)
     }
     AUTO_FREE char *label = label_text(
         sample_label(&app->session->profile, row->sample, grouping->keys[grouping->count - 1]));
-    zoom.function = 0;
-    take_step(view, app, ACTION_ENTER, zoom, label);
+    zoom_clear(&zoom, SORT_SYMBOL);
+    take_step(view, app, CODE_ENTER, zoom, label);
     app->query.grouping = by_function;
 }
 
-static bool act_on_row(const struct hotspots *view, struct app *app, const struct key *key)
+static uint32_t function_of(struct app *app, const struct row *row)
 {
-    const struct row *row = current_row(view);
-    if (!row || (key->action != ACTION_ANNOTATE && key->action != ACTION_WHOLE_NAME))
-        return false;
     bool is_function = grouping_has(&app->query.grouping, SORT_SYMBOL);
-    uint32_t function =
-        (is_function ? row->sample : heaviest_in_row(app, row, SORT_SYMBOL)).function;
-    return app_act_on_function(app, key, function, zoom_of_row(app, row));
+    return (is_function ? row->sample : heaviest_in_row(app, row, SORT_SYMBOL)).function;
 }
 
-static void mark_baseline(const struct hotspots *view, struct app *app, bool marks)
+static KEY_ACTION(annotate_row)
 {
+    const struct row *row = current_row(state);
+    if (row)
+        annotate_open(app, function_of(app, row), zoom_of_row(app, row));
+}
+
+static KEY_ACTION(name_row)
+{
+    const struct row *row = current_row(state);
+    if (row)
+        whole_name_open(app, function_of(app, row));
+}
+
+static KEY_ACTION(mark_baseline)
+{
+    const struct hotspots *view = state;
     baseline_free(&app->baseline);
     app->baseline = (struct baseline){0};
-    if (!marks)
+    if (key->code == 'B')
         return;
     baseline_take(&app->baseline, &app->session->profile, &app->query, &view->result,
                   MATCH_WITHIN_RUN);
@@ -283,8 +286,9 @@ static void mark_baseline(const struct hotspots *view, struct app *app, bool mar
     app_say(app, "change is now counted from these shares; B drops the baseline");
 }
 
-static void next_grouping(struct hotspots *view, struct app *app)
+static KEY_ACTION(next_grouping)
 {
+    struct hotspots *view = state;
     struct grouping choices[] = {
         by_function,
         {{SORT_DSO}, 1},
@@ -308,11 +312,30 @@ static void next_grouping(struct hotspots *view, struct app *app)
     char titles[96] = "";
     for (size_t i = 0; i < choices[next].count; i++)
         text_append(titles, sizeof titles, "%s%s", i ? ", " : "",
-                    sort_key_title(choices[next].keys[i]));
+                    sort_keys[choices[next].keys[i]].title);
     app_say(app, "grouped by %s", titles);
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static KEY_ACTION(type_filter)
+{
+    ((struct hotspots *)state)->typing = true;
+}
+
+static KEY_ACTION(toggle_idle)
+{
+    app->query.selection.zoom.hide_idle ^= true;
+}
+
+static KEY_ACTION(undo_step)
+{
+    struct hotspots *view = state;
+    if (view->filter.text[0])
+        view->filter.text[0] = '\0';
+    else if (view->steps.count)
+        step_back(view, app);
+}
+
+static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct hotspots *view = state;
     if (view->typing && filter_key(&view->filter, &view->typing, key)) {
@@ -320,51 +343,11 @@ static bool take_key(void *state, struct app *app, const struct key *key)
         app->stale = true;
         return true;
     }
-    if (scroller_key(&view->scroller, key, view->result.rows.count)) {
-        view->follows_row = current_row(view) && key->action != ACTION_FIRST;
-        if (view->follows_row)
-            view->cursor = current_row(view)->key;
-        return true;
-    }
-    switch (key->action) {
-    case ACTION_FILTER:
-        view->typing = true;
-        break;
-    case ACTION_GROUP:
-        next_grouping(view, app);
-        break;
-    case ACTION_ENTER:
-        drill_down(view, app);
-        break;
-    case ACTION_ZOOM_OBJECT:
-    case ACTION_ZOOM_THREAD:
-    case ACTION_ZOOM_KERNEL:
-        zoom_in(view, app, key->action);
-        break;
-    case ACTION_HOTSPOTS:
-        if (app->tab != ACTION_HOTSPOTS) {
-            app->tab = ACTION_HOTSPOTS;
-            app->query.grouping = app->options->query.grouping;
-            view->follows_row = false;
-        }
-        break;
-    case ACTION_BASELINE:
-    case ACTION_NO_BASELINE:
-        mark_baseline(view, app, key->action == ACTION_BASELINE);
-        break;
-    case ACTION_IDLE:
-        app->query.selection.zoom.hide_idle ^= true;
-        break;
-    case ACTION_BACK:
-        if (view->filter.text[0])
-            view->filter.text[0] = '\0';
-        else if (view->steps.count)
-            step_back(view, app);
-        break;
-    default:
-        return act_on_row(view, app, key);
-    }
-    app->stale = true;
+    if (!scroller_key(&view->scroller, key, view->result.rows.count))
+        return false;
+    view->follows_row = current_row(view) && key->code != CODE_HOME;
+    if (view->follows_row)
+        view->cursor = current_row(view)->key;
     return true;
 }
 
@@ -395,32 +378,80 @@ void hotspots_narrow(struct app *app, struct zoom zoom, const char *label)
 {
     struct hotspots *view = start_afresh(app);
     zoom.hide_idle = app->query.selection.zoom.hide_idle;
-    take_step(view, app, ACTION_PROCESSES, zoom, label);
+    take_step(view, app, 0, zoom, label);
     app->query.grouping = by_function;
 }
 
-void hotspots_group_by(struct app *app, enum sort_key key)
+void hotspots_group_by(struct app *app, enum sort_key key, const struct view_type *tab)
 {
     start_afresh(app);
     app->query.grouping = (struct grouping){{key}, 1};
-    app->tab = key == SORT_CPU ? ACTION_CPUS : ACTION_PROCESSES;
+    app->tab = tab;
 }
 
-void hotspots_open(struct app *app)
+static void return_to_hotspots(struct app *app)
 {
-    static const struct hint hints[] = {
-        {"1-9", "event", ACTION_NEXT_EVENT}, {"e", "add event", ACTION_EVENTS},
-        {"\n", "callers", ACTION_ENTER},     {"a", "annotate", ACTION_ANNOTATE},
-        {"/", "filter", ACTION_FILTER},      {"p", "processes", ACTION_PROCESSES},
-        {"F", "flame", ACTION_FLAME},        {"s", "group", ACTION_GROUP},
-        {"b", "baseline", ACTION_BASELINE},  {"g", "stacks", ACTION_STACKS},
-        {"w", "window", ACTION_WINDOW},      {"f", "freeze", ACTION_FREEZE},
-        {"z", "zero", ACTION_ZERO},          {"d", "object", ACTION_ZOOM_OBJECT},
-        {"t", "thread", ACTION_ZOOM_THREAD}, {"k", "kernel", ACTION_ZOOM_KERNEL},
-        {"P", "save", ACTION_SAVE},          {"?", "help", ACTION_HELP},
-        {"q", "quit", ACTION_QUIT},          {NULL, NULL, ACTION_NONE},
-    };
-    static const struct view_type type = {refresh_hotspots, draw_hotspots, draw_status, take_key,
-                                          destroy_hotspots, hints,         NULL};
-    app_push(app, &type, memory_zeroed(1, sizeof(struct hotspots)));
+    struct hotspots *view = app->views.items[0].state;
+    app_pop_to_hotspots(app);
+    app->stale = true;
+    if (app->tab == &hotspots_view)
+        return;
+    app->tab = &hotspots_view;
+    app->query.grouping = app->options->query.grouping;
+    view->follows_row = false;
 }
+
+void hotspots_create(struct app *app)
+{
+    app_push(app, &hotspots_view, memory_zeroed(1, sizeof(struct hotspots)));
+}
+
+static const struct binding bindings[] = {
+    {"\n", 0, drill_down, "Enter", "callers; open the row", NULL},
+    {"a", 0, annotate_row, "a", "source, then machine code", NULL},
+    {"x", 0, name_row, "x", "the whole name", NULL},
+    {"s", 0, next_grouping, "s", "group by object, process...", NULL},
+    {"/", 0, type_filter, "/", "filter by name", NULL},
+    {"d", 0, zoom_in, "d", "zoom to the row's object", NULL},
+    {"t", 0, zoom_in, "t", "zoom to the row's thread", NULL},
+    {"k", 0, zoom_in, "k", "zoom to the kernel", NULL},
+    {"i", 0, toggle_idle, "i", "show or hide idle CPUs", NULL},
+    {"bB", 0, mark_baseline, "b B", "mark a baseline; drop it", NULL},
+    {"\033", 0, undo_step, NULL, NULL, NULL},
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"1-9", "event", '\t'},
+    {"e", "add event", 'e'},
+    {"\n", "callers", CODE_ENTER},
+    {"a", "annotate", 'a'},
+    {"/", "filter", '/'},
+    {"p", "processes", 'p'},
+    {"F", "flame", 'F'},
+    {"s", "group", 's'},
+    {"b", "baseline", 'b'},
+    {"g", "stacks", 'g'},
+    {"w", "window", 'w'},
+    {"f", "freeze", 'f'},
+    {"z", "zero", 'z'},
+    {"d", "object", 'd'},
+    {"t", "thread", 't'},
+    {"k", "kernel", 'k'},
+    {"P", "save", 'P'},
+    {"?", "help", '?'},
+    {"q", "quit", 'q'},
+    {0},
+};
+
+const struct view_type hotspots_view = {.name = "Hotspots",
+                                        .key = 'o',
+                                        .open = return_to_hotspots,
+                                        .refresh = refresh_hotspots,
+                                        .draw = draw_hotspots,
+                                        .status = draw_status,
+                                        .describe = describe_hotspots,
+                                        .destroy = destroy_hotspots,
+                                        .input = take_input,
+                                        .bindings = bindings,
+                                        .hints = hints};

@@ -1,5 +1,7 @@
 /* The event picker: searches every event that the machine knows, adds one, or drops one. */
 #include "base/text.h"
+#include "event/trial.h"
+#include "ui/errands.h"
 #include "ui/views/views.h"
 
 struct choice {
@@ -159,8 +161,9 @@ static bool is_event_list(struct app *app, const char *text)
            (*text && catalog_parse(&app->session->catalog, text, &list, &error));
 }
 
-static void choose(struct picker *picker, struct app *app)
+static KEY_ACTION(choose)
 {
+    struct picker *picker = state;
     const struct match *match = current_match(picker);
     const char *typed = picker->search.text;
     if (match && !picker->moved && match->closeness < 4 && is_event_list(app, typed))
@@ -169,7 +172,6 @@ static void choose(struct picker *picker, struct app *app)
     struct error error;
     if (!match || match->choice) {
         AUTO_FREE char *events = config_expand(app->options->config, typed);
-        app->frozen = false;
         if (!session_add_events(app->session, match ? match->choice->name : events, &id, &error)) {
             app_complain(app, &error);
             app->stale = true;
@@ -180,12 +182,13 @@ static void choose(struct picker *picker, struct app *app)
     app_pop(app);
 }
 
-static void drop(struct picker *picker, struct app *app)
+static KEY_ACTION(drop)
 {
+    struct picker *picker = state;
     const struct match *match = current_match(picker);
     if (!match || match->choice) {
         app_say(app, "that event is not being sampled");
-    } else if (session_event_ids(app->session, NULL, 0) == 1) {
+    } else if (profile_event_ids(&app->session->profile, NULL, 0) == 1) {
         app_say(app, "add another event before dropping the last");
     } else {
         session_drop_event(app->session, match->event);
@@ -195,43 +198,59 @@ static void drop(struct picker *picker, struct app *app)
     }
 }
 
-/* Under the name that is typed, or else as the set that is used without -e. */
-static void keep_set(const struct picker *picker, struct app *app)
-{
-    const char *name = picker->search.text[0] ? picker->search.text : DEFAULT_SET;
-    const struct profile *profile = &app->session->profile;
-    size_t size = profile->events.count * (EVENT_NAME_SIZE + 1) + 1;
-    AUTO_FREE char *events = memory_zeroed(size, 1);
+struct set_keeping {
+    struct errand errand;
+    struct config config; /* only its file */
+    char name[sizeof(struct field)];
+    char events[MAX_EVENTS * (EVENT_NAME_SIZE + 1)];
+    bool kept;
     struct error error;
-    ARRAY_EACH(event, profile->events) {
-        if (!event->dropped)
-            text_append(events, size, "%s%s", *events ? "," : "", event->name);
-    }
-    if (config_save_set(app->options->config, name, events, &error))
-        app_say(app, "kept as the set '%s' in %s", name, app->options->config->path);
-    else
-        app_complain(app, &error);
+};
+
+static void write_set(struct job *job)
+{
+    struct set_keeping *own = (struct set_keeping *)job;
+    own->kept = config_save_set(&own->config, own->name, own->events, &own->error);
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static void tell_of_set(struct errand *errand, struct app *app)
+{
+    AUTO_FREE struct set_keeping *own = (struct set_keeping *)errand;
+    if (own->kept)
+        app_say(app, "kept as the set '%s' in %s", own->name, own->config.path);
+    else
+        app_complain(app, &own->error);
+}
+
+/* Under the name that is typed, or else as the set that is used without -e. */
+static KEY_ACTION(keep_set)
+{
+    const struct picker *picker = state;
+    struct set_keeping *own = memory_zeroed(1, sizeof *own);
+    text_copy(own->config.path, sizeof own->config.path, app->options->config->path);
+    own->config.is_event_list = app->options->config->is_event_list;
+    text_copy(own->name, sizeof own->name,
+              picker->search.text[0] ? picker->search.text : DEFAULT_SET);
+    ARRAY_EACH(event, app->session->profile.events) {
+        if (!event->dropped)
+            text_append(own->events, sizeof own->events, "%s%s", *own->events ? "," : "",
+                        event->name);
+    }
+    errand_start(app, &own->errand, write_set, tell_of_set);
+}
+
+static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct picker *picker = state;
     if (field_key(&picker->search, key)) {
         picker->scroller.cursor = 0;
         picker->moved = false;
         find_matches(picker, app);
-    } else if (scroller_key(&picker->scroller, key, picker->matches.count)) {
-        picker->moved = true;
-    } else if (key->action == ACTION_ENTER) {
-        choose(picker, app);
-    } else if (key->action == ACTION_SAVE_SET) {
-        keep_set(picker, app);
-    } else if (key->kind == KEY_IS_DELETE) {
-        drop(picker, app);
-    } else {
-        return false;
+        return true;
     }
-    return true;
+    bool moved = scroller_key(&picker->scroller, key, picker->matches.count);
+    picker->moved |= moved;
+    return moved;
 }
 
 static void destroy_picker(void *state)
@@ -243,21 +262,35 @@ static void destroy_picker(void *state)
     free(picker);
 }
 
-void picker_open(struct app *app)
+static const struct binding bindings[] = {
+    {"\n", 0, choose, "Enter", "add the event and rank by it", NULL},
+    {"", CODE_DELETE, drop, "Del", "stop sampling it", NULL},
+    {"\v", 0, keep_set, "^K", "keep the sampled ones as a set", NULL},
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"type", "to search", 0},
+    {"\n", "add and rank by it", CODE_ENTER},
+    {"Del", "drop", CODE_DELETE},
+    {"Esc", "back", CODE_ESCAPE},
+    {"^K", "keep as a set", CONTROL('K')},
+    {0},
+};
+
+static const struct view_type picker_view = {.name = "Choosing events",
+                                             .draw = draw_picker,
+                                             .status = draw_status,
+                                             .destroy = destroy_picker,
+                                             .input = take_input,
+                                             .bindings = bindings,
+                                             .hints = hints};
+
+KEY_ACTION(picker_open)
 {
-    static const struct hint hints[] = {
-        {"type", "to search", ACTION_NONE},
-        {"\n", "add and rank by it", ACTION_ENTER},
-        {"Del", "drop", ACTION_NONE},
-        {"Esc", "back", ACTION_BACK},
-        {"^K", "keep as a set", ACTION_SAVE_SET},
-        {NULL, NULL, ACTION_NONE},
-    };
-    static const struct view_type type = {NULL,           draw_picker, draw_status, take_key,
-                                          destroy_picker, hints,       NULL};
     struct picker *picker = memory_zeroed(1, sizeof *picker);
     if (app->session->state == SESSION_SAMPLING)
         catalog_each(&app->session->catalog, add_choice, picker);
     find_matches(picker, app);
-    app_push(app, &type, picker);
+    app_push(app, &picker_view, picker);
 }

@@ -1,9 +1,10 @@
 /* One process: its counters over the last minute, its threads and its top functions. */
+#include "ui/bindings.h"
+#include "ui/views/chart.h"
 #include "ui/views/dashboard.h"
 #include "ui/views/dashboard_table.h"
 #include "ui/views/hotspot_table.h"
 #include "ui/views/views.h"
-#include "ui/widgets/chart.h"
 
 enum { FEWEST_ROWS_FOR_CHARTS = 11, FEWEST_FUNCTION_ROWS = 4 };
 
@@ -33,6 +34,14 @@ static double rank_by_time(const void *context, const struct count_row *row)
     return row->tallies[SLOT_CLOCK].scaled;
 }
 
+/* No process has the serial 0. */
+static struct zoom zoom_of(const struct detail *view)
+{
+    struct zoom zoom = {0};
+    zoom_set(&zoom, SORT_PID, view->serial);
+    return zoom;
+}
+
 static void refresh_detail(void *state, struct app *app)
 {
     struct detail *view = state;
@@ -48,8 +57,7 @@ static void refresh_detail(void *state, struct app *app)
     if (!view->serial)
         view->serial = find_serial(&app->session->profile, view->process->id.pid);
     view->query = app->query;
-    view->query.selection.zoom =
-        (struct zoom){.process_serial = view->serial ? view->serial : UINT32_MAX};
+    view->query.selection.zoom = zoom_of(view);
     view->query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
     view->query.search = NULL;
     for (size_t i = 0; i < app->query.event_count; i++) {
@@ -135,30 +143,33 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
                pool_string(&live->cgroups, live_counts_cgroup(live, view->process)));
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static KEY_ACTION(show_hotspots)
 {
-    struct detail *view = state;
+    const struct detail *view = state;
     char label[64];
-    if (scroller_key(&view->scroller, key, view->threads.rows.count))
-        return true;
-    if (key->action == ACTION_PROCESSES) {
-        app_pop(app);
-        return true;
-    }
-    if (key->action == ACTION_SAVE) {
-        save_open(app, &view->threads);
-        return true;
-    }
-    if (key->action == ACTION_ZERO)
-        return dashboard_key(view->dashboard, app, key);
-    if (key->action != ACTION_ENTER && key->action != ACTION_HOTSPOTS)
-        return false;
     text_format(label, sizeof label, "%s (pid %d)", view->process->id.comm, view->process->id.pid);
     if (view->serial)
-        hotspots_narrow(app, (struct zoom){.process_serial = view->serial}, label);
+        hotspots_narrow(app, zoom_of(view), label);
     else
         app_say(app, "%s has no samples yet", label);
-    return true;
+}
+
+static KEY_ACTION(zero_detail)
+{
+    dashboard_zero(((const struct detail *)state)->dashboard, app, key);
+}
+
+static bool take_input(void *state, struct app *app, const struct key *key)
+{
+    struct detail *view = state;
+    (void)app;
+    return scroller_key(&view->scroller, key, view->threads.rows.count);
+}
+
+static void describe_detail(void *state, struct app *app, struct view_contents *contents)
+{
+    (void)app;
+    contents->counts = &((const struct detail *)state)->threads;
 }
 
 static void destroy_detail(void *state)
@@ -171,19 +182,40 @@ static void destroy_detail(void *state)
     free(view);
 }
 
+static const struct binding bindings[] = {
+    {"\no", 0, show_hotspots, "Enter", "its hotspots", NULL},
+    {"p", 0, go_back, NULL, NULL, NULL},
+    {"z", 0, zero_detail, NULL, NULL, NULL},
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"\n", "its hotspots", CODE_ENTER},
+    {"1-9", "event", '\t'},
+    {"w", "window", 'w'},
+    {"f", "freeze", 'f'},
+    {"Esc", "back", CODE_ESCAPE},
+    {"?", "help", '?'},
+    {"q", "quit", 'q'},
+    {0},
+};
+
+static const struct view_type detail_view = {.name = "One process",
+                                             .shows_counts = true,
+                                             .refresh = refresh_detail,
+                                             .draw = draw_detail,
+                                             .status = draw_status,
+                                             .describe = describe_detail,
+                                             .destroy = destroy_detail,
+                                             .input = take_input,
+                                             .bindings = bindings,
+                                             .hints = hints};
+
 void process_detail_open(struct app *app, struct dashboard *dashboard, struct account *process)
 {
-    static const struct hint hints[] = {
-        {"\n", "its hotspots", ACTION_ENTER}, {"1-9", "event", ACTION_NEXT_EVENT},
-        {"w", "window", ACTION_WINDOW},       {"f", "freeze", ACTION_FREEZE},
-        {"Esc", "back", ACTION_BACK},         {"?", "help", ACTION_HELP},
-        {"q", "quit", ACTION_QUIT},           {NULL, NULL, ACTION_NONE},
-    };
-    static const struct view_type type = {refresh_detail, draw_detail, draw_status, take_key,
-                                          destroy_detail, hints,       NULL};
     struct detail *view = memory_zeroed(1, sizeof *view);
     view->dashboard = dashboard;
     view->process = process;
     dashboard->live.pinned = process;
-    app_push(app, &type, view);
+    app_push(app, &detail_view, view);
 }

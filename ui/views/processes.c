@@ -28,12 +28,10 @@ static void draw_processes(void *state, struct app *app, struct area area)
     }
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static KEY_ACTION(open_row)
 {
     struct dashboard *view = state;
     const struct count_row *row = dashboard_row(view);
-    if (view->typing || key->action != ACTION_ENTER)
-        return dashboard_key(state, app, key);
     if (row && row->account) {
         view->follows_row = true;
         view->cursor = row->key;
@@ -43,28 +41,62 @@ static bool take_key(void *state, struct app *app, const struct key *key)
         view->choices->layout = LAYOUT_PROCESSES;
         view->filter.text[0] = '\0';
         view->follows_row = view->table_is_fresh = false;
-        app->stale = true;
     }
-    return true;
 }
 
-void processes_open(struct app *app)
+static KEY_ACTION(type_filter)
 {
-    static const struct hint hints[] = {
-        {"\n", "open", ACTION_ENTER},      {"< >", "sort", ACTION_SORT_NEXT},
-        {"t", "tree", ACTION_ZOOM_THREAD}, {"v", "layout", ACTION_LAYOUT},
-        {"/", "filter", ACTION_FILTER},    {"o", "hotspots", ACTION_HOTSPOTS},
-        {"c", "CPUs", ACTION_CPUS},        {"T", "top-down", ACTION_RANK_TOTAL},
-        {"r", "reverse", ACTION_REVERSE},  {"w", "window", ACTION_WINDOW},
-        {"f", "freeze", ACTION_FREEZE},    {"z", "zero", ACTION_ZERO},
-        {"P", "save", ACTION_SAVE},        {"?", "help", ACTION_HELP},
-        {"q", "quit", ACTION_QUIT},        {NULL, NULL, ACTION_NONE},
-    };
-    static const struct view_type type = {dashboard_refresh, draw_processes,    dashboard_status,
-                                          take_key,          dashboard_destroy, hints,
-                                          dashboard_tick};
-    if (app->session->state == SESSION_SAMPLING)
-        dashboard_open(app, &type, false);
-    else
-        hotspots_group_by(app, SORT_PID);
+    ((struct dashboard *)state)->typing = true;
 }
+
+static KEY_ACTION(save_processes)
+{
+    if (((const struct dashboard *)state)->choices->layout == LAYOUT_CGROUPS)
+        app_say(app, "open a cgroup to save its processes");
+    else
+        save_open(state, app, key);
+}
+
+/* Once sampling is over, it groups the hotspots instead. */
+static void open_processes(struct app *app)
+{
+    if (app->session->state == SESSION_SAMPLING)
+        dashboard_open(app, &processes_view, false);
+    else
+        hotspots_group_by(app, SORT_PID, &processes_view);
+}
+
+static const struct binding bindings[] = {
+    {"\n", 0, open_row, "Enter", "open the process or cgroup", NULL},
+    {"v", CODE_LAYOUT_TAB, dashboard_change_layout, "v", "list, tree, threads, cgroups", NULL},
+    {"t", 0, dashboard_change_layout, "t", "tree or list", NULL},
+    {"/", 0, type_filter, "/", "filter by name or id", NULL},
+    {"P", 0, save_processes, NULL, NULL, NULL},
+    DASHBOARD_BINDINGS,
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"\n", "open", CODE_ENTER}, {"< >", "sort", '>'},
+    {"t", "tree", 't'},         {"v", "layout", 'v'},
+    {"/", "filter", '/'},       {"o", "hotspots", 'o'},
+    {"c", "CPUs", 'c'},         {"T", "top-down", 'T'},
+    {"r", "reverse", 'r'},      {"w", "window", 'w'},
+    {"f", "freeze", 'f'},       {"z", "zero", 'z'},
+    {"P", "save", 'P'},         {"?", "help", '?'},
+    {"q", "quit", 'q'},         {0},
+};
+
+const struct view_type processes_view = {.name = "Processes",
+                                         .key = 'p',
+                                         .open = open_processes,
+                                         .shows_counts = true,
+                                         .refresh = dashboard_refresh,
+                                         .tick = dashboard_tick,
+                                         .draw = draw_processes,
+                                         .status = dashboard_status,
+                                         .describe = dashboard_describe,
+                                         .destroy = dashboard_destroy,
+                                         .input = dashboard_input,
+                                         .bindings = bindings,
+                                         .hints = hints};

@@ -1,19 +1,14 @@
 /* Saving the view: asks for a file, whose name chooses the format, over the view that it saves. */
 #include <time.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
-#include "report/counts/counts.h"
-#include "report/report.h"
-#include "stat/count_table_export.h"
+#include "ui/saving.h"
 #include "ui/views/views.h"
 
 struct save {
     struct field path;
     struct view below;
-    const struct count_table *count_table; /* or NULL */
-    bool overwrites;                       /* the user has been told that the file exists */
+    bool overwrites; /* the user has been told that the file exists */
 };
 
 static void refresh_below(void *state, struct app *app)
@@ -39,88 +34,66 @@ static void draw_prompt(void *state, struct app *app, struct pen *pen)
 static void next_format(struct save *save)
 {
     char *path = save->path.text;
-    const struct report_format *format = report_format_for_path(path);
+    const struct format *format = format_for_path(path);
     if (format)
-        path[strlen(path) - strlen(format->extension)] = '\0';
-    struct error error;
+        path[strlen(path) - strlen(text_ends_with(path, format->extension)
+                                       ? format->extension
+                                       : format->other_extension)] = '\0';
     do
-        format = report_format_after(format);
-    while (save->count_table && !counts_format_choose(NULL, format->name, NULL, &error));
+        format = format_after(format);
+    while (
+        !format_holds(format, save->below.type->shows_counts ? SUBJECT_COUNTS : SUBJECT_PROFILE));
     text_append(path, sizeof save->path.text, "%s", format->extension);
 }
 
-static void write_count_table(const struct count_table *count_table, const char *path, FILE *out)
+static void start_saving(struct save *save, struct app *app)
 {
-    CLEANUP(counts_free) struct counts counts;
-    struct error error;
-    count_table_to_counts(count_table, &counts);
-    counts_write(counts_format_choose(NULL, NULL, path, &error), &counts, &(struct counts_style){0},
-                 out);
+    enum saving_start start = saving_start(app, save->below, save->path.text, save->overwrites);
+    save->overwrites = start == SAVING_WOULD_REPLACE;
+    if (save->overwrites) /* the prompt says so */
+        app->message_until_ns = 0;
+    if (start == SAVING_UNDER_WAY)
+        app_pop(app);
 }
 
-static void write_file(struct save *save, struct app *app)
-{
-    const char *path = save->path.text;
-    const struct report_format *format = report_format_for_path(path);
-    struct report report = {app->session, app->query, app->ranked_event, app->options->show_samples,
-                            false};
-    struct output output;
-    struct error error;
-    if (!save->overwrites && access(path, F_OK) == 0) {
-        save->overwrites = true;
-        return;
-    }
-    char progress[256];
-    /* Lines are worth a short wait, but a download is not. */
-    if (!save->count_table && format && format->needs_stacks &&
-        !symbolizer_describe_downloads(app->session->profile.names.symbolizer, progress,
-                                       sizeof progress))
-        report_load_lines(&report);
-    app->stale = true;
-    if (output_open(&output, path, &error)) {
-        if (save->count_table)
-            write_count_table(save->count_table, path, output.stream);
-        else
-            (format ? format : report_format_after(NULL))->write(&report, output.stream);
-        if (output_commit(&output, &error)) {
-            app_say(app, "saved %s", path);
-            app_pop(app);
-            return;
-        }
-    }
-    app_complain(app, &error);
-}
-
-static bool take_key(void *state, struct app *app, const struct key *key)
+static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct save *save = state;
-    if (key->action == ACTION_ENTER) {
+    if (key->code == CODE_ENTER) {
         if (save->path.text[0] && !text_equal(save->path.text, "-"))
-            write_file(save, app);
+            start_saving(save, app);
         return true;
     }
     save->overwrites = false;
-    if (key->action == ACTION_NEXT_EVENT)
+    if (key->code == '\t')
         next_format(save);
-    return field_key(&save->path, key) || key->action != ACTION_BACK;
+    return field_key(&save->path, key) || key->code != CODE_ESCAPE;
 }
 
-void save_open(struct app *app, const struct count_table *count_table)
+static const struct hint hints[] = {
+    {"\n", "save", CODE_ENTER},
+    {"Tab", "format", '\t'},
+    {"^U", "clear", CONTROL('U')},
+    {"Esc", "cancel", CODE_ESCAPE},
+    {0},
+};
+
+static const struct view_type save_view = {.refresh = refresh_below,
+                                           .draw = draw_below,
+                                           .status = draw_prompt,
+                                           .destroy = free,
+                                           .input = take_input,
+                                           .hints = hints};
+
+KEY_ACTION(save_open)
 {
-    static const struct hint hints[] = {
-        {"\n", "save", ACTION_ENTER}, {"Tab", "format", ACTION_NEXT_EVENT},
-        {"^U", "clear", ACTION_NONE}, {"Esc", "cancel", ACTION_BACK},
-        {NULL, NULL, ACTION_NONE},
-    };
-    static const struct view_type type = {refresh_below, draw_below, draw_prompt, take_key,
-                                          free,          hints,      NULL};
     struct save *save = memory_zeroed(1, sizeof *save);
     time_t now = time(NULL);
     struct tm local;
-    strftime(save->path.text, sizeof save->path.text,
-             app->tab == ACTION_FLAME ? "pmutop-%Y%m%d-%H%M%S.svg" : "pmutop-%Y%m%d-%H%M%S.txt",
-             localtime_r(&now, &local));
-    save->count_table = count_table;
     save->below = ARRAY_LAST(app->views);
-    app_push(app, &type, save);
+    strftime(save->path.text, sizeof save->path.text,
+             save->below.type == &flame_view ? "pmutop-%Y%m%d-%H%M%S.svg"
+                                             : "pmutop-%Y%m%d-%H%M%S.txt",
+             localtime_r(&now, &local));
+    app_push(app, &save_view, save);
 }

@@ -2,14 +2,6 @@
 
 #include "base/text.h"
 
-void stacks_require(struct app *app)
-{
-    if (app->session->stacks == STACKS_OFF && app->session->state == SESSION_SAMPLING) {
-        app_act(app, &(struct key){.action = ACTION_STACKS});
-        app->frozen = false;
-    }
-}
-
 void stacks_collect(struct app *app, const struct zoom *zoom, struct traces *traces)
 {
     struct selection selection = app->query.selection;

@@ -4,8 +4,6 @@
 #include "query/traces.h"
 #include "ui/app.h"
 
-/* Turns stacks on, if they can be. */
-void stacks_require(struct app *app);
 /* Those of the ranked event. Samples from before stacks were on are left out, so that they do not
  * pass for functions that nobody calls. Frees what `traces` held. */
 void stacks_collect(struct app *app, const struct zoom *zoom, struct traces *traces);

@@ -19,34 +19,41 @@ static void draw_field(const struct app *app, struct area *area, const char *tit
 static void draw_name(void *state, struct app *app, struct area area)
 {
     uint32_t id = *(const uint32_t *)state;
-    const struct names *names = &app->session->profile.names;
+    const struct names *names = app->session->profile.names;
     const struct function *function = &names->functions.items[id];
     const char *symbol = pool_string(&names->strings, function->key.symbol);
     AUTO_FREE char *whole = names_whole_symbol(names, id);
     draw_field(app, &area, function->inlined ? "inlined" : "function", whole);
     draw_field(app, &area, "missing", names_problem(names, id));
     if (function->module) {
-        const struct symtab *table = symbolizer_find(names->symbolizer, function->module).table;
         draw_field(app, &area, "object", function->module->path);
-        draw_field(app, &area, "build id", table ? build_id_text(&table->build_id).text : NULL);
+        draw_field(app, &area, "build id",
+                   build_id_text(&symbolizer_find(function->module)->build_id).text);
     }
     draw_field(app, &area, "symbol", text_equal(symbol, whole) ? NULL : symbol);
 }
 
-static bool take_key(void *state, struct app *app, const struct key *key)
+static bool take_input(void *state, struct app *app, const struct key *key)
 {
     (void)state;
-    if (key->action == ACTION_REDRAW)
+    if (key->code == CONTROL('L'))
         return false;
     app_pop(app);
     return true;
 }
 
+static const struct hint hints[] = {
+    {"Esc", "back", CODE_ESCAPE},
+    {0},
+};
+
+static const struct view_type whole_name_view = {
+    .draw = draw_name, .destroy = free, .input = take_input, .hints = hints};
+
 void whole_name_open(struct app *app, uint32_t function)
 {
-    static const struct hint hints[] = {{"Esc", "back", ACTION_BACK}, {NULL, NULL, ACTION_NONE}};
-    static const struct view_type type = {NULL, draw_name, NULL, take_key, free, hints, NULL};
     uint32_t *state = memory_zeroed(1, sizeof *state);
     *state = function;
-    app_push(app, &type, state);
+    names_pin(&app->session->names, PIN_FUNCTION, function);
+    app_push(app, &whole_name_view, state);
 }

@@ -8,8 +8,8 @@ void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, i
 {
     static const char mark[] = " (inlined)";
     static const char short_mark[] = " (i)";
-    const char *whole = names_symbol(&profile->names, id);
-    const struct function *function = &profile->names.functions.items[id];
+    const char *whole = names_symbol(profile->names, id);
+    const struct function *function = &profile->names->functions.items[id];
     bool kernel = function->module && module_is_kernel(function->module);
     int room = function->inlined ? MAX(width - (int)strlen(short_mark), 1) : width;
     AUTO_FREE char *name = shorten_name(whole, (size_t)room);
@@ -27,9 +27,8 @@ void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, i
     pen->x = MIN(pen->x + width + 1, pen->end);
 }
 
-void draw_function_status(struct pen *pen, const struct app *app, uint32_t function)
+void draw_function_status(struct pen *pen, const struct names *names, uint32_t function)
 {
-    const struct names *names = &app->session->profile.names;
     const char *problem = names_problem(names, function);
     const struct module *module = names->functions.items[function].module;
     AUTO_FREE char *whole = names_whole_symbol(names, function);

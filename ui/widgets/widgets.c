@@ -20,21 +20,21 @@ bool scroller_key(struct scroller *scroller, const struct key *key, size_t count
     size_t page = (size_t)MAX(scroller->area.height - 1, 1);
     size_t last = count ? count - 1 : 0;
     size_t cursor = MIN(scroller->cursor, last);
-    if (key->kind == KEY_IS_CLICK)
+    if (key->code == CODE_CLICK)
         return click_row(scroller, key->y, count);
-    switch (key->action) {
-    case ACTION_UP:
-    case ACTION_PAGE_UP:
-        cursor -= MIN(cursor, key->action == ACTION_UP ? 1 : page);
+    switch (key_move(key)) {
+    case CODE_UP:
+    case CODE_PAGE_UP:
+        cursor -= MIN(cursor, key->code == CODE_UP ? 1 : page);
         break;
-    case ACTION_DOWN:
-    case ACTION_PAGE_DOWN:
-        cursor += MIN(last - cursor, key->action == ACTION_DOWN ? 1 : page);
+    case CODE_DOWN:
+    case CODE_PAGE_DOWN:
+        cursor += MIN(last - cursor, key->code == CODE_DOWN ? 1 : page);
         break;
-    case ACTION_FIRST:
+    case CODE_HOME:
         cursor = 0;
         break;
-    case ACTION_LAST:
+    case CODE_END:
         cursor = last;
         break;
     default:
@@ -68,15 +68,15 @@ struct pen scroller_pen(const struct scroller *scroller, const struct theme *the
 bool field_key(struct field *field, const struct key *key)
 {
     size_t length = strlen(field->text);
-    if (key->kind == KEY_IS_ERASE) {
+    if (key->code == CODE_ERASE) {
         while (length && (field->text[--length] & 0xc0) == 0x80)
             continue;
-    } else if (key->kind != KEY_IS_CHARACTER) {
+    } else if (key->code < ' ' && key->code != CONTROL('U')) {
         return false;
-    } else if (key->character < ' ') { /* Ctrl-U */
+    } else if (key->code == CONTROL('U')) {
         length = 0;
     } else if (length + MB_LEN_MAX < sizeof field->text) {
-        size_t added = wcrtomb(field->text + length, key->character, &(mbstate_t){0});
+        size_t added = wcrtomb(field->text + length, (wchar_t)key->code, &(mbstate_t){0});
         length += added == (size_t)-1 ? 0 : added;
     }
     field->text[length] = '\0';
@@ -87,9 +87,9 @@ bool filter_key(struct field *field, bool *typing, const struct key *key)
 {
     if (field_key(field, key))
         return true;
-    if (key->action == ACTION_BACK)
+    if (key->code == CODE_ESCAPE)
         field->text[0] = '\0';
-    *typing = key->action != ACTION_ENTER && key->action != ACTION_BACK;
+    *typing = key->code != CODE_ENTER && key->code != CODE_ESCAPE;
     return !*typing;
 }
 
@@ -98,41 +98,4 @@ void field_draw(const struct field *field, struct pen *pen, const char *prompt)
     pen_format(pen, STYLE_KEY, " %s ", prompt);
     pen_text(pen, STYLE_STRONG, field->text);
     pen_text(pen, STYLE_ACCENT, pen->theme->glyphs->caret);
-}
-
-/* Returns the width that is left. */
-static int admit_columns(struct column *columns, size_t count, int spare)
-{
-    int lowest = 0;
-    for (size_t i = 0; i < count; i++)
-        lowest = MAX(lowest, columns[i].priority);
-    for (int priority = 0; priority <= lowest; priority++) {
-        for (size_t i = 0; i < count; i++) {
-            struct column *column = &columns[i];
-            if (column->priority != priority)
-                continue;
-            int width = priority ? column->least : MIN(column->least, spare - 1);
-            column->width = width > 0 && width < spare ? width : 0;
-            spare -= column->width ? column->width + 1 : 0;
-        }
-    }
-    return spare;
-}
-
-void columns_fit(struct column *columns, size_t count, int width)
-{
-    int spare = admit_columns(columns, count, width + 1); /* the last needs no space after it */
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (size_t i = 0; i < count; i++) {
-            struct column *column = &columns[i];
-            int room = MIN(column->most - column->width, spare);
-            int extra = column->width ? MIN(column->growth, room) : 0;
-            if (extra > 0) {
-                column->width += extra;
-                spare -= extra;
-                grew = true;
-            }
-        }
-    }
 }

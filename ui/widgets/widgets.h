@@ -1,8 +1,7 @@
-/* The parts that views share: a scrolling cursor, a line of typed text, and fitting columns to the
- * screen. Plain values. */
+/* The parts that views share: a scrolling cursor, and a line of typed text. Plain values. */
 #pragma once
 
-#include "ui/keys.h"
+#include "ui/widgets/keys.h"
 #include "ui/widgets/pen.h"
 
 struct scroller {
@@ -28,12 +27,3 @@ bool field_key(struct field *field, const struct key *key);
 /* The same for a filter that is being typed: Enter keeps it, and Esc drops it. */
 bool filter_key(struct field *field, bool *typing, const struct key *key);
 void field_draw(const struct field *field, struct pen *pen, const char *prompt);
-
-struct column {
-    int least, most; /* its width, without the space after it */
-    int priority;    /* 0 is the last to go */
-    int growth;      /* its share of the spare width */
-    int width;       /* the result; 0 if it does not fit */
-};
-
-void columns_fit(struct column *columns, size_t count, int width);

@@ -40,9 +40,8 @@ static struct session *read_side(const struct input_file *file, const struct inp
 {
     struct session *session = inputs_read_recordings(file, 1, own, false, error);
     if (session) {
-        struct report report = {.session = session, .query = *query, .only_event = -1};
-        wait_for_names(session);
-        report_prepare(&report, report_format_after(NULL));
+        struct report report = report_of(session, query);
+        prepare_report(session, &report, format_after(NULL));
     }
     return session;
 }
@@ -73,26 +72,23 @@ static bool diff(const struct input_options *own, struct error *error)
     CLEANUP(inputs_close) struct inputs inputs = {0};
     CLEANUP(comparison_free) struct comparison comparison = {0};
     CLEANUP(output_discard) struct output output = {0};
-    const struct report_format *implied =
-        options->output ? report_format_for_path(options->output) : NULL;
-    comparison_writer *write = comparison_writer_named(options->format ? options->format
-                                                       : implied       ? implied->name
-                                                                       : "text");
+    const struct format *implied = options->output ? format_for_path(options->output) : NULL;
+    const char *name = options->format || !implied ? options->format : implied->name;
     size_t count = 0;
     for (char **word = options->arguments; word && *word; word++)
         count++;
     if (count != 2)
         return fail_usage(error, "diff takes two files: the one before, and the one after");
-    if (!write)
-        return fail_usage(error, "diff writes text, json or csv");
-    if (!inputs_open(&inputs, own, error) || !output_open(&output, options->output, error))
+    const struct format *format = format_choose(SUBJECT_COMPARISON, name, NULL, error);
+    if (!format || !inputs_open(&inputs, own, error) ||
+        !output_open(&output, options->output, error))
         return false;
     const struct input_file *files = inputs.files.items;
     if (input_holds_counts(&files[BEFORE]) || input_holds_counts(&files[AFTER])
             ? !diff_counts(files, &comparison, error)
             : !diff_recordings(files, own, &comparison, error))
         return false;
-    write(&comparison, output.stream);
+    format->write_comparison(&comparison, output.stream);
     return output_commit(&output, error) || error->code == EPIPE;
 }
 

@@ -61,12 +61,33 @@ static void note_multiplexing(struct session *session)
     }
 }
 
+static bool begin_file(struct perf_writer *writer, struct session *session, struct error *error)
+{
+    for (uint16_t id = 0; id < session->profile.events.count; id++)
+        perf_writer_add_event(writer, session->profile.events.items[id].name,
+                              sampler_attr(session->sampler, id));
+    return perf_writer_begin(writer, &session->catalog, error);
+}
+
+static bool finish_file(struct perf_writer *writer, struct session *session, struct error *error)
+{
+    names_wait(&session->names);
+    symbolizer_each_build_id(session->names.symbolizer, perf_writer_add_build_id, writer);
+    for (uint16_t id = 0; id < session->profile.events.count; id++) {
+        const struct profile_event *event = &session->profile.events.items[id];
+        perf_writer_add_totals(writer, id, event->lost,
+                               (struct reading){event->unscaled_period, event->turns.enabled_ns,
+                                                event->turns.running_ns});
+    }
+    return perf_writer_finish(writer, error);
+}
+
 static int record_session(const struct record_options *options, struct session *session,
                           struct perf_writer *writer, int signals)
 {
     struct command *command = &session->target.command;
     struct error error;
-    if (!perf_writer_begin(writer, session, &error))
+    if (!begin_file(writer, session, &error))
         return print_error(&error);
     if (!session_start(session, &error)) {
         print_error(&error);
@@ -77,7 +98,7 @@ static int record_session(const struct record_options *options, struct session *
     int signal =
         record_to_the_end(session, writer, signals, !options->quiet && isatty(STDERR_FILENO));
     bool ran_out = !signal && session->state != SESSION_TARGET_EXITED;
-    bool written = perf_writer_finish(writer, &error);
+    bool written = finish_file(writer, session, &error);
     command_end(command, signal ? signal : SIGTERM);
     note_multiplexing(session);
     if (!options->quiet)

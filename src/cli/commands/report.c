@@ -7,7 +7,7 @@
 #include "cli/show.h"
 
 static bool show_recordings(const struct input_options *own, const struct inputs *inputs,
-                            struct error *error)
+                            struct session **opened, struct error *error)
 {
     const struct options *options = &own->common;
     if (options->metrics)
@@ -18,11 +18,10 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     struct session *session = gather_recordings(own, inputs, !presentation.format, error);
     if (!session)
         return false;
+    *opened = session;
     AUTO_CLOSE int signals = presentation.format ? -1 : catch_signals(true);
-    bool shown = presentation.format ? show_report(&presentation, options, session, error)
-                                     : show_screen(options, session, signals, NULL, error);
-    session_close(session);
-    return shown;
+    return presentation.format ? show_report(&presentation, options, session, error)
+                               : show_screen(options, session, signals, NULL, error);
 }
 
 static bool show_counts(const struct input_options *own, const struct inputs *inputs,
@@ -41,20 +40,17 @@ static bool show_counts(const struct input_options *own, const struct inputs *in
     return counts_output_commit(&output, error);
 }
 
-static bool show_inputs(const struct input_options *own, const struct inputs *inputs,
-                        struct error *error)
-{
-    return gather_finds_counts(own, inputs) ? show_counts(own, inputs, error)
-                                            : show_recordings(own, inputs, error);
-}
-
 static int run_report(struct options *options)
 {
     struct input_options *own = (struct input_options *)options;
     CLEANUP(inputs_close) struct inputs inputs = {0};
     struct error error;
-    bool done = gather_open(&inputs, own, &error) && show_inputs(own, &inputs, &error);
-    return done ? STATUS_DONE : print_error(&error);
+    struct session *session = NULL;
+    bool done =
+        gather_open(&inputs, own, &error) &&
+        (gather_finds_counts(own, &inputs) ? show_counts(own, &inputs, &error)
+                                           : show_recordings(own, &inputs, &session, &error));
+    return end_showing(session, done, &error);
 }
 
 const struct cli_command report_command = {

@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/option_groups.h"
 #include "metric/planning.h"
+#include "report/formats.h"
 #include "stat/count_run.h"
 
 enum { IDLE_MS = 300, EXIT_CHECK_MS = 10 };
@@ -19,30 +20,6 @@ struct roofline_options {
     struct options common;
     double flops, bytes;
 };
-
-static const struct roofline_format {
-    const char *name, *extension;
-    void (*write)(const struct roofline *roofline, FILE *out);
-} formats[] = {
-    {"text", ".txt", write_roofline_text},
-    {"json", ".json", write_roofline_json},
-    {"svg", ".svg", write_roofline_svg},
-    {"html", ".html", write_roofline_html},
-};
-
-static bool choose_format(const struct options *options, const struct roofline_format **format,
-                          struct error *error)
-{
-    for (*format = formats; *format < formats + COUNT_OF(formats); ++*format)
-        if (options->format
-                ? text_equal(options->format, (*format)->name)
-                : options->output && text_ends_with(options->output, (*format)->extension))
-            return true;
-    *format = formats;
-    return !options->format ||
-           fail_usage(error, "unknown format '%s': a roofline is text, json, svg or html",
-                      options->format);
-}
 
 static double measure_idle_gb_s(struct count_run *count_run)
 {
@@ -125,7 +102,7 @@ static int run_roofline(struct options *options)
 {
     const struct roofline_options *own = (const struct roofline_options *)options;
     struct roofline roofline = {.given_flops = own->flops, .given_bytes = own->bytes};
-    const struct roofline_format *format;
+    const struct format *format;
     struct error error;
     CLEANUP(machine_free) struct machine machine;
     CLEANUP(output_discard) struct output output = {0};
@@ -136,7 +113,7 @@ static int run_roofline(struct options *options)
         error_set(&error, true, 0, "--flops and --bytes need a command to time");
         return print_error(&error);
     }
-    if (!choose_format(options, &format, &error) ||
+    if (!(format = format_choose(SUBJECT_ROOFLINE, options->format, options->output, &error)) ||
         !output_open(&output, options->output, &error) ||
         (options->arguments &&
          !count_command(options, &machine, &counts, &roofline.idle_gb_s, &error)))
@@ -147,7 +124,7 @@ static int run_roofline(struct options *options)
     }
     if (!measure_roofs(&roofline, &machine, &error))
         return print_error(&error);
-    format->write(&roofline, output.stream);
+    format->write_roofline(&roofline, output.stream);
     return output_commit(&output, &error) ? STATUS_DONE : print_error(&error);
 }
 

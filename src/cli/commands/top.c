@@ -11,6 +11,7 @@
 #define RECENT_NS (2 * NS_PER_S)
 #define SHORTEST_REFRESH_NS (50 * NS_PER_MS)
 #define LONGEST_BATCH_NS NS_PER_S
+#define SCREEN_PATIENCE_NS (500 * NS_PER_MS)
 #define REPORT_BATCH_NS (250 * NS_PER_MS)
 
 enum { LARGE_BLOCK_BYTES = 256 * 1024 };
@@ -31,6 +32,7 @@ static struct session_request request_from(const struct options *options,
         request.sampling.stacks = STACKS_BY_TARGET;
     if (live_view) {
         request.sampling.copies_for_ranked_only = true;
+        request.sampling.patience_ns = SCREEN_PATIENCE_NS;
         request.refresh_ns = own->refresh_ns ? MAX(own->refresh_ns, SHORTEST_REFRESH_NS) : NS_PER_S;
         request.recent_ns = own->zero ? request.refresh_ns : RECENT_NS;
         request.sampling.batch_interval_ns =
@@ -40,19 +42,17 @@ static struct session_request request_from(const struct options *options,
 }
 
 static bool run_report(struct presentation *presentation, const struct options *options,
-                       struct command_setup *command, struct error *error)
+                       struct command_setup *command, struct session **opened, struct error *error)
 {
     struct session_request request = request_from(options, command, false);
-    if (presentation->format->needs_stacks && request.sampling.stacks == STACKS_OFF)
+    if (presentation->format->profile.needs_stacks && request.sampling.stacks == STACKS_OFF)
         request.sampling.stacks = STACKS_BY_TARGET;
     if (command && presentation->output.stream == stdout)
         command->streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
     AUTO_CLOSE int signals = catch_signals(false);
-    struct session *session = session_open(&request, error);
-    if (!session || !session_start(session, error)) {
-        session_close(session);
+    struct session *session = *opened = session_open(&request, error);
+    if (!session || !session_start(session, error))
         return false;
-    }
     if (!options->duration_ns && !command && isatty(STDERR_FILENO))
         fputs("pmutop: sampling; Ctrl-C ends it and prints the report\n", stderr);
     while (session->state == SESSION_SAMPLING)
@@ -60,24 +60,23 @@ static bool run_report(struct presentation *presentation, const struct options *
     /* The files of a process are easier to find while it lives. */
     wait_for_names(session);
     command_end(&session->target.command, SIGTERM);
-    bool shown = show_report(presentation, options, session, error);
-    session_close(session);
-    return shown;
+    return show_report(presentation, options, session, error);
 }
 
 static bool run_screen(const struct options *options, struct command_setup *command,
-                       struct error *error)
+                       struct session **opened, struct error *error)
 {
     struct session_request request = request_from(options, command, true);
     CLEANUP(output_log_close) struct output_log log;
     if (!output_log_open(&log, command, error))
         return false;
     AUTO_CLOSE int signals = catch_signals(true);
-    struct session *session = session_open(&request, error);
+    struct session *session = *opened = session_open(&request, error);
     output_log_forked(&log);
     bool shown = session && session_start(session, error) &&
                  show_screen(options, session, signals, &log, error);
-    session_close(session);
+    if (session) /* its last words belong in the log */
+        command_end(&session->target.command, SIGTERM);
     return shown;
 }
 
@@ -88,11 +87,13 @@ static int run_top(struct options *options)
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
     struct command_setup setup = command_default_setup(options->arguments);
     struct command_setup *command = options->arguments ? &setup : NULL;
-    CLEANUP(presentation_close) struct presentation presentation;
+    struct presentation presentation;
+    struct session *session = NULL;
     bool done = presentation_open(&presentation, options, &error) &&
-                (presentation.format ? run_report(&presentation, options, command, &error)
-                                     : run_screen(options, command, &error));
-    return done ? STATUS_DONE : print_error(&error);
+                (presentation.format ? run_report(&presentation, options, command, &session, &error)
+                                     : run_screen(options, command, &session, &error));
+    presentation_close(&presentation);
+    return end_showing(session, done, &error);
 }
 
 /* clang-format off */

@@ -8,51 +8,31 @@
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-static void write_counts_html(const struct derived *derived, const struct counts_style *style,
-                              FILE *out)
+void write_counts_html(const struct derived *derived, const struct counts_style *style, FILE *out)
 {
     CLEANUP(timeline_free) struct timeline run = {0};
     timeline_add(&run, derived->counts);
     write_counts_page(&run, 1, style->metrics, out);
 }
 
-static const struct counts_format formats[] = {
-    {"text", ".txt", true, false, write_counts_text},
-    {"json", ".json", true, false, write_counts_json},
-    {"csv", ".csv", false, false, write_counts_csv},
-    {"html", ".html", true, true, write_counts_html},
-};
-
-const struct counts_format *counts_format_choose(const char *separator, const char *name,
-                                                 const char *path, struct error *error)
+const struct format *counts_format_choose(const char *separator, const char *name, const char *path,
+                                          struct error *error)
 {
-    static const struct counts_format columns = {"-x", "", true, false, write_counts_columns};
-    char valid[128] = "";
+    static const struct format columns = {"-x",
+                                          .counts = {write_counts_columns, .carries_notes = true}};
     if (separator && name && !text_equal(name, "csv")) {
         error_set(error, true, 0, "give -x or --format %s, not both", name);
         return NULL;
     }
-    if (separator)
-        return &columns;
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (name ? text_equal(name, formats[i].name)
-                 : path && text_ends_with(path, formats[i].extension))
-            return &formats[i];
-        text_append(valid, sizeof valid, "%s%s", i ? ", " : "", formats[i].name);
-    }
-    if (!name)
-        return formats;
-    error_set(error, true, 0, "unknown format '%s' for counts", name);
-    error_set_fix(error, "the formats are %s", valid);
-    return NULL;
+    return separator ? &columns : format_choose(SUBJECT_COUNTS, name, path, error);
 }
 
-void counts_write(const struct counts_format *format, const struct counts *counts,
+void counts_write(const struct format *format, const struct counts *counts,
                   const struct counts_style *style, FILE *out)
 {
     CLEANUP(derived_close) struct derived derived;
     derived_open(&derived, counts, style->metrics);
-    format->write(&derived, style, out);
+    format->counts.write(&derived, style, out);
 }
 
 bool counts_may_start_with(int byte)

@@ -5,6 +5,7 @@
 
 #include "metric/derived.h"
 #include "report/counts/cells.h"
+#include "report/formats.h"
 
 struct counts_style {
     const char *separator; /* of perf's columns */
@@ -14,17 +15,10 @@ struct counts_style {
     bool topdown;      /* text has the bars in place of the counts, where there are any */
 };
 
-struct counts_format {
-    const char *name, *extension;
-    bool carries_notes;
-    bool is_page; /* which holds all intervals and runs: see write_counts_page() */
-    void (*write)(const struct derived *derived, const struct counts_style *style, FILE *out);
-};
-
 /* By the options -x, --format and -o, each of which may be NULL. NULL on failure. */
-const struct counts_format *counts_format_choose(const char *separator, const char *name,
-                                                 const char *path, struct error *error);
-void counts_write(const struct counts_format *format, const struct counts *counts,
+const struct format *counts_format_choose(const char *separator, const char *name, const char *path,
+                                          struct error *error);
+void counts_write(const struct format *format, const struct counts *counts,
                   const struct counts_style *style, FILE *out);
 
 /* One for a run, or one for each of its intervals. */
@@ -42,6 +36,7 @@ void counts_list_free(struct counts_list *list);
 void write_counts_text(const struct derived *derived, const struct counts_style *style, FILE *out);
 void write_counts_json(const struct derived *derived, const struct counts_style *style, FILE *out);
 void write_counts_csv(const struct derived *derived, const struct counts_style *style, FILE *out);
+void write_counts_html(const struct derived *derived, const struct counts_style *style, FILE *out);
 void write_counts_columns(const struct derived *derived, const struct counts_style *style,
                           FILE *out);
 

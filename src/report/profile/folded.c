@@ -20,7 +20,7 @@ static int heaviest_first(const void *left, const void *right)
 
 void write_folded_report(const struct report *report, FILE *out)
 {
-    struct profile *profile = &report->session->profile;
+    struct profile *profile = report->profile;
     uint16_t ids[MAX_EVENTS];
     if (!report_event_ids(report, ids))
         return;
@@ -28,10 +28,13 @@ void write_folded_report(const struct report *report, FILE *out)
     paths_collect(profile, &report->query.selection, ids[0], &paths);
     ARRAY_SORT(paths.list, heaviest_first);
     ARRAY_EACH(path, paths.list) {
-        write_name(path->comm, out);
-        for (size_t i = path->length; i-- > 0;) {
-            fputc(';', out);
-            write_name(names_symbol(&profile->names, path->functions[i]), out);
+        /* The command is the frame after the last. */
+        for (size_t i = 0; i <= path->length; i++) {
+            size_t at = report->graph.inverted ? i : path->length - i;
+            fputs(i ? ";" : "", out);
+            write_name(at < path->length ? names_symbol(profile->names, path->functions[at])
+                                         : path->comm,
+                       out);
         }
         fprintf(out, " %ju\n", (uintmax_t)path->amount.period);
     }

@@ -8,9 +8,8 @@ static json_t *describe_row(const struct report *report, const struct result *re
     const struct grouping *grouping = &report->query.grouping;
     json_t *object = json_object();
     for (size_t i = 0; i < grouping->count; i++) {
-        struct label label =
-            sample_label(&report->session->profile, row->sample, grouping->keys[i]);
-        json_object_set_new(object, sort_key_name(grouping->keys[i]),
+        struct label label = sample_label(report->profile, row->sample, grouping->keys[i]);
+        json_object_set_new(object, sort_keys[grouping->keys[i]].name,
                             !label.numeric      ? json_text(label.text)
                             : label.number >= 0 ? json_integer(label.number)
                                                 : json_null());
@@ -21,8 +20,8 @@ static json_t *describe_row(const struct report *report, const struct result *re
     json_object_set_new(object, "period", json_count(row->self[0].period));
     json_object_set_new(object, "self_pct", json_real(percent_of(row->self[0].period, whole)));
     json_object_set_new(object, "total_pct", json_real(percent_of(row->total_period, whole)));
-    const struct names *names = &report->session->profile.names;
-    if (grouping_needs_lines(grouping) && row->sample.line > LINE_LOADING)
+    const struct names *names = report->profile->names;
+    if (grouping_needs(grouping, NEEDS_LINES) && row->sample.line > LINE_LOADING)
         json_object_set_new(
             object, "path",
             json_text(pool_string(&names->strings, names->lines.items[row->sample.line].key.file)));
@@ -36,7 +35,7 @@ static json_t *describe_row(const struct report *report, const struct result *re
 
 static void write_event(const struct report *report, uint16_t id, FILE *out)
 {
-    const struct profile_event *event = &report->session->profile.events.items[id];
+    const struct profile_event *event = &report->profile->events.items[id];
     CLEANUP(result_free) struct result result;
     report_run(report, id, &result);
     json_t *summary =
@@ -70,7 +69,7 @@ void write_json_report(const struct report *report, FILE *out)
         json_pack("{si so so so}", "schema", 1, "duration_s",
                   session->sampler || report_seconds(report) > 0 ? json_real(report_seconds(report))
                                                                  : json_null(),
-                  "target", json_text(session->target.label), "notes", json_notes(&session->notes));
+                  "target", json_text(session->target.label), "notes", json_notes(report->notes));
     if (session->sampler)
         json_object_set_new(head, "method", json_string(sampler_method(session->sampler)));
     fputc('{', out);

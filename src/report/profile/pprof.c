@@ -61,12 +61,11 @@ static uint64_t string_id(struct pprof *pprof, const char *text)
 static uint64_t mapping_id(struct pprof *pprof, const struct module *module)
 {
     size_t known = pprof->mappings.entries.count;
-    uint64_t id = pool_intern(&pprof->mappings, 0, &module->index, sizeof module->index) + 1;
+    uint64_t id = pool_intern(&pprof->mappings, 0, &module->serial, sizeof module->serial) + 1;
     if (id <= known)
         return id;
-    const struct symtab *table = symbolizer_find(pprof->profile->names.symbolizer, module).table;
-    const struct build_id *build =
-        table && table->build_id.size ? &table->build_id : &module->identity.build_id;
+    const struct build_id *build = &symbolizer_find(module)->build_id;
+    build = build->size ? build : &module->identity.build_id;
     /* Addresses are offsets in the file. The last four say that it needs no more symbols. */
     uint64_t fields[] = {id,
                          0,
@@ -84,7 +83,7 @@ static uint64_t mapping_id(struct pprof *pprof, const struct module *module)
 
 static uint64_t function_id(struct pprof *pprof, struct call call)
 {
-    struct names *names = &pprof->profile->names;
+    struct names *names = pprof->profile->names;
     uint32_t file = names->lines.items[call.line].key.file;
     size_t known = pprof->functions.entries.count;
     uint64_t id = pool_intern(&pprof->functions, call.function, &file, sizeof file) + 1;
@@ -103,7 +102,7 @@ static uint64_t location_id(struct pprof *pprof, uint32_t index)
     if (pprof->described[index])
         return index + 1;
     pprof->described[index] = true;
-    struct names *names = &pprof->profile->names;
+    struct names *names = pprof->profile->names;
     struct location *location = &pprof->profile->store.locations.items[index];
     struct calls calls = calls_at(names, location);
     struct bytes part = {0};
@@ -197,12 +196,11 @@ static void describe_program_first(struct pprof *pprof)
 
 void write_pprof_report(const struct report *report, FILE *out)
 {
-    struct profile *profile = &report->session->profile;
+    struct profile *profile = report->profile;
     uint16_t ids[MAX_EVENTS];
-    report_load_lines(report);
     AUTO_FREE bool *described = memory_zeroed(profile->store.locations.count, sizeof *described);
     struct pprof pprof = {.report = report, .profile = profile, .described = described};
-    pprof.column_count = session_event_ids(report->session, ids, MAX_EVENTS);
+    pprof.column_count = profile_event_ids(report->profile, ids, MAX_EVENTS);
     pprof.column_count = MIN(pprof.column_count, MAX_EVENTS);
     string_id(&pprof, "");
     describe_program_first(&pprof);

@@ -15,7 +15,7 @@ struct table {
 
 static char *cell_text(const struct table *table, const struct row *row, size_t column)
 {
-    AUTO_FREE char *raw = label_text(sample_label(&table->report->session->profile, row->sample,
+    AUTO_FREE char *raw = label_text(sample_label(table->report->profile, row->sample,
                                                   table->report->query.grouping.keys[column]));
     return text_escape(raw, TEXT_PRINTABLE);
 }
@@ -24,7 +24,7 @@ static void measure_columns(struct table *table)
 {
     const struct grouping *grouping = &table->report->query.grouping;
     for (size_t column = 0; column + 1 < grouping->count; column++) {
-        size_t width = strlen(sort_key_title(grouping->keys[column]));
+        size_t width = strlen(sort_keys[grouping->keys[column]].title);
         ARRAY_EACH(row, table->result->rows) {
             AUTO_FREE char *text = cell_text(table, *row, column);
             width = MAX(width, strlen(text));
@@ -43,7 +43,7 @@ static void write_titles(const struct table *table, FILE *out)
             table->waits ? "    seconds" : "", table->report->show_samples ? "    samples" : "",
             table->result->cycles >= 0 ? "    IPC" : "");
     for (size_t column = 0; column < grouping->count; column++)
-        fprintf(out, "  %-*s", table->widths[column], sort_key_title(grouping->keys[column]));
+        fprintf(out, "  %-*s", table->widths[column], sort_keys[grouping->keys[column]].title);
     fputc('\n', out);
 }
 
@@ -73,7 +73,7 @@ static void write_row(const struct table *table, const struct row *row, uint64_t
 
 static void write_event(const struct report *report, uint16_t id, bool headed, FILE *out)
 {
-    const struct profile_event *event = &report->session->profile.events.items[id];
+    const struct profile_event *event = &report->profile->events.items[id];
     CLEANUP(result_free) struct result result;
     report_run(report, id, &result);
     AUTO_FREE char *name = text_escape(event->name, TEXT_PRINTABLE);
@@ -116,7 +116,7 @@ void write_text_report(const struct report *report, FILE *out)
     uint16_t ids[MAX_EVENTS];
     AUTO_FREE char *label = text_escape(report->session->target.label, TEXT_PRINTABLE);
     fprintf(out, "# pmutop: %s, %.2f s\n", label, report_seconds(report));
-    ARRAY_EACH(note, report->session->notes.list) {
+    ARRAY_EACH(note, report->notes->list) {
         AUTO_FREE char *text = text_escape(note->text, TEXT_PRINTABLE);
         fprintf(out, "# note: %s\n", text);
     }

@@ -32,8 +32,8 @@ static const char script[] =
     "};\n"
     "}</script>\n";
 
-static void write_frame(struct profile *profile, const struct tree_node *node, uint64_t whole,
-                        FILE *out)
+static void write_frame(struct profile *profile, const struct tree_node *node,
+                        const struct tree_node *focus, uint64_t whole, FILE *out)
 {
     bool is_root = node->frame == NO_ID;
     const char *name = is_root ? "all" : trace_frame_name(profile, node->frame);
@@ -42,11 +42,15 @@ static void write_frame(struct profile *profile, const struct tree_node *node, u
     unsigned hue =
         (module && module_is_kernel(module) ? 190 : 15) + hash_bytes(name, strlen(name), 0) % 35;
     double percent = percent_of(node->total.period, whole);
+    /* The frames on the way to a zoomed one are as wide as it is. */
+    const struct tree_node *extent = node->depth < focus->depth ? focus : node;
+    uint64_t left_period = extent->left_period - focus->left_period;
     fprintf(out,
             "<svg class='frame' x='%.4f%%' y='%u' width='%.4f%%' height='%d' data-x='%ju' "
             "data-w='%ju'><title>",
-            percent_of(node->left_period, whole), TOP_PIXELS + node->depth * ROW_PIXELS, percent,
-            ROW_PIXELS, (uintmax_t)node->left_period, (uintmax_t)node->total.period);
+            percent_of(left_period, focus->total.period), TOP_PIXELS + node->depth * ROW_PIXELS,
+            percent_of(extent->total.period, focus->total.period), ROW_PIXELS,
+            (uintmax_t)left_period, (uintmax_t)extent->total.period);
     markup_text(name, out);
     fprintf(out,
             ": %.2f%%, self %.2f%%, period %s</title><rect width='100%%' height='100%%' "
@@ -60,11 +64,14 @@ static void write_frame(struct profile *profile, const struct tree_node *node, u
 /* Leaves the svg element open. */
 static void write_graph(const struct report *report, uint16_t event, FILE *out)
 {
-    struct profile *profile = &report->session->profile;
+    struct profile *profile = report->profile;
     CLEANUP(traces_free) struct traces traces;
     CLEANUP(tree_free) struct tree tree;
     traces_collect(profile, &report->query.selection, event, &traces);
-    tree_build(profile, &traces, &(struct tree_request){.least_share = LEAST_SHARE}, &tree);
+    tree_build(profile, &traces,
+               &(struct tree_request){report->graph.inverted, LEAST_SHARE, report->graph.path,
+                                      report->graph.path_length},
+               &tree);
     uint64_t whole = tree.nodes.items[0].total.period;
     fprintf(out,
             "<svg xmlns='http://www.w3.org/2000/svg' class='flame' width='100%%' height='%u' "
@@ -78,7 +85,8 @@ static void write_graph(const struct report *report, uint16_t event, FILE *out)
             ": %s</text><text class='search' x='99%%' y='18' text-anchor='end'>Search</text>\n",
             whole ? "click a frame to zoom to it" : "no samples");
     for (size_t i = 0; whole && i < tree.nodes.count; i++)
-        write_frame(profile, &tree.nodes.items[i], whole, out);
+        write_frame(profile, &tree.nodes.items[i], &tree.nodes.items[tree.focus],
+                    traces.whole.period, out);
 }
 
 void write_svg_report(const struct report *report, FILE *out)
@@ -110,7 +118,7 @@ static void write_row(const struct report *report, const struct result *result,
         fputs("<td class='n'>-", out);
     for (size_t i = 0; i < grouping->count; i++) {
         AUTO_FREE char *label =
-            label_text(sample_label(&report->session->profile, row->sample, grouping->keys[i]));
+            label_text(sample_label(report->profile, row->sample, grouping->keys[i]));
         bool inlined = grouping->keys[i] == SORT_SYMBOL && row_is_inlined(report, row);
         markup_element(out, "td class='name'", "%s%s", label, inlined ? " (inlined)" : "");
     }
@@ -128,7 +136,7 @@ static void write_table(const struct report *report, const struct result *result
     if (result->cycles >= 0)
         page_table_title("IPC", true, out);
     for (size_t i = 0; i < grouping->count; i++)
-        page_table_title(sort_key_title(grouping->keys[i]), false, out);
+        page_table_title(sort_keys[grouping->keys[i]].title, false, out);
     for (size_t i = 0; i < shown; i++)
         write_row(report, result, result->rows.items[i], out);
     page_table_end(out);
@@ -139,7 +147,7 @@ static void write_table(const struct report *report, const struct result *result
 
 static void write_event(const struct report *report, uint16_t id, FILE *out)
 {
-    const struct profile_event *event = &report->session->profile.events.items[id];
+    const struct profile_event *event = &report->profile->events.items[id];
     CLEANUP(result_free) struct result result;
     report_run(report, id, &result);
     markup_element(out, "h2", "%s", event->name);
@@ -161,7 +169,7 @@ void write_html_report(const struct report *report, FILE *out)
     page_begin(session->target.label, out);
     markup_element(out, "h1", "Profile of %s, %.2f s", session->target.label,
                    report_seconds(report));
-    page_notes(&session->notes, out);
+    page_notes(report->notes, out);
     for (size_t i = 0; i < count; i++)
         write_event(report, ids[i], out);
     fputs(script, out);

@@ -1,4 +1,4 @@
-#include "ui/widgets/chart.h"
+#include "ui/views/chart.h"
 
 enum { WIDEST_CHART = 300, NARROWEST_CHART = 26, LOWEST_CHART = 3, HIGHEST_CHART = 12 };
 

@@ -1,0 +1,17 @@
+/* How --max-memory is shared out. What is left is room to rebuild the profile, or for its copy
+ * while the screen is frozen. Plain values. */
+#pragma once
+
+#include <stddef.h>
+
+struct budget {
+    size_t profile_bytes; /* a quarter as much again goes to the names that it uses */
+    size_t histogram_bytes;
+    size_t symbol_bytes; /* beyond this, the tables that have been idle go */
+    size_t dwarf_bytes;
+};
+
+static inline struct budget budget_share_out(size_t memory_bytes)
+{
+    return (struct budget){memory_bytes / 4, memory_bytes / 6, memory_bytes / 8, memory_bytes / 6};
+}

@@ -1,0 +1,67 @@
+/* What producers yield: samples, and the metadata that tells whose they are and what was mapped.
+ * Nothing in them says whether they came from a ring, a file or a BPF program. Plain values. */
+#pragma once
+
+#include "perf/abi.h"
+#include "perf/module_id.h"
+
+/* Our own last words for a chain, in the range of the kernel's context marks. Without one, it was
+ * taken by frame pointers, and may have ended early. */
+#define CHAIN_WHOLE ((uint64_t)-4000)
+#define CHAIN_CUT ((uint64_t)-4001)
+#define CHAIN_UNPROVEN ((uint64_t)-4002)
+
+static inline bool chain_word_ends(uint64_t word)
+{
+    return word >= CHAIN_UNPROVEN && word <= CHAIN_WHOLE;
+}
+
+/* A mode and a context mark of our own, for frames that are no addresses, such as an interpreter's.
+ * Their words come from task_history_name_frame(). */
+enum { MODE_NAMED = PERF_RECORD_MISC_CPUMODE_MASK };
+#define CHAIN_NAMED ((uint64_t)-3999)
+
+struct sample {
+    uint64_t ip, time, period, id;
+    int32_t pid, tid;
+    uint32_t cpu;
+    uint32_t mode;  /* PERF_RECORD_MISC_KERNEL, _USER and so on */
+    uint16_t event; /* its id in the profile, which the producer sets */
+    uint16_t flags; /* the record's `misc` */
+    bool precise; /* the IP is where the event happened; all else is from the interrupt after it */
+    const uint64_t *chain; /* as the kernel writes it, with its context marks */
+    size_t chain_length;
+    const uint64_t *counters;  /* PERF_SAMPLE_READ, as `read_format` lays it out; or NULL */
+    const uint32_t *raw;       /* a tracepoint's data, after their size; or NULL */
+    const uint64_t *registers; /* in user space, for a 64-bit task with a copied stack; or NULL */
+    uint64_t register_mask;    /* this and the next two only with registers */
+    const char *stack;
+    size_t stack_size;
+};
+
+enum meta_kind {
+    META_MAP,
+    META_NAME,
+    META_EXEC,
+    META_FORK,
+    META_EXIT,
+    META_UNMAP_KERNEL_SYMBOL,
+    META_LOST,
+    META_THROTTLE,
+};
+
+/* Any record that is not a sample. */
+struct meta {
+    enum meta_kind kind;
+    uint64_t time; /* 0 if the record has none */
+    uint64_t id;   /* of the event that lost or was throttled */
+    int32_t pid, tid;
+    int32_t parent_pid, parent_tid;
+    bool without_mappings; /* a fork that only says who the parent is */
+    bool keeps_mappings;   /* an exec whose own mappings may have gone untold */
+    uint64_t start, size, offset;
+    struct module_identity identity;
+    uint64_t generation; /* of the inode; 0 if unknown */
+    uint64_t lost;
+    const char *text; /* a path or a name; never NULL */
+};

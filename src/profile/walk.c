@@ -1,0 +1,144 @@
+/* Visits the sites and the stacks of a profile. */
+#include "profile/profile.h"
+
+static bool in_one_function(struct names *names, struct location *one, struct location *other)
+{
+    enum { NEAR_BYTES = 256 };
+    if (!one->key.module || one->key.module != other->key.module)
+        return false;
+    uint32_t function = names_resolve(names, one);
+    uint64_t distance =
+        MAX(one->key.offset, other->key.offset) - MIN(one->key.offset, other->key.offset);
+    return function == names_resolve(names, other) ||
+           (!names->functions.items[function].named && distance < NEAR_BYTES);
+}
+
+/* The stack starts where the interrupt found the thread. If that is in the sampled function, or in
+ * one that it has called since, the callers come after it. If not, the function has returned, and
+ * the whole stack is its callers. */
+static struct stack from_sampled_function(struct profile *profile, const struct site *site,
+                                          struct stack late)
+{
+    enum { MOST_CALLS_SINCE = 4 };
+    struct location *locations = profile->store.locations.items;
+    for (size_t i = 0; i < MIN(late.count, MOST_CALLS_SINCE); i++)
+        if (in_one_function(profile->names, &locations[site->key.location],
+                            &locations[late.locations[i]]))
+            return (struct stack){late.locations + i + 1, late.count - i - 1};
+    return late;
+}
+
+struct stack profile_stack(struct profile *profile, const struct site *site, uint32_t id)
+{
+    enum { ROOT_DEPTH = 3 };
+    struct stack stack = store_stack(&profile->store, id);
+    struct location *locations = profile->store.locations.items;
+    const struct frame *first = stack.count ? &locations[stack.locations[0]].key : NULL;
+    if (first && !first->module && first->offset == MARK_LATE)
+        stack = from_sampled_function(profile, site,
+                                      (struct stack){stack.locations + 1, stack.count - 1});
+    struct frame last =
+        stack.count ? locations[stack.locations[stack.count - 1]].key : (struct frame){0};
+    if (last.module || last.offset != MARK_UNPROVEN)
+        return stack;
+    for (size_t depth = 1; depth <= MIN(stack.count, ROOT_DEPTH); depth++) {
+        uint32_t location =
+            depth < stack.count ? stack.locations[stack.count - 1 - depth] : site->key.location;
+        uint32_t index = names_resolve(profile->names, &locations[location]);
+        const struct function *function = &profile->names->functions.items[index];
+        /* One with no name counts only as the very last, and as a caller. */
+        if (function->can_be_root && (function->named || (depth == 1 && stack.count > 1)))
+            return (struct stack){stack.locations, stack.count - 1};
+    }
+    return stack;
+}
+
+void profile_each_site(const struct profile *profile, enum window window, site_visitor *visit,
+                       void *context)
+{
+    const struct store *store = &profile->store;
+    if (!profile_uses_slices(profile, window)) {
+        for (uint32_t id = 0; id < store->sites.count; id++)
+            if (store->sites.items[id].sum.total.samples)
+                visit(context, id, store->sites.items[id].sum.total);
+        return;
+    }
+    for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
+        ARRAY_EACH(delta, store->slices.items[i].sites.list)
+            visit(context, delta->id, (struct amount){delta->samples, delta->period});
+    }
+}
+
+/* Cells are visited in groups, so that the cache misses on their stacks overlap. */
+enum { CELLS_AT_ONCE = 32 };
+
+struct stack_walk {
+    const struct store *store;
+    uint16_t event;
+    struct amount *stackless; /* by site */
+    stack_visitor *visit;
+    void *context;
+    size_t count;
+    struct {
+        struct cell_key key;
+        struct amount amount;
+    } group[CELLS_AT_ONCE];
+};
+
+static void credit_site(void *context, uint32_t site, struct amount amount)
+{
+    const struct stack_walk *walk = context;
+    if (walk->store->sites.items[site].key.event == walk->event)
+        amount_add(&walk->stackless[site], amount);
+}
+
+static void visit_group(struct stack_walk *walk)
+{
+    enum { IDS_IN_A_LINE = 16 };
+    for (size_t i = 0; i < walk->count; i++) {
+        struct stack stack = store_stack(walk->store, walk->group[i].key.stack);
+        for (size_t at = 0; stack.count && at < stack.count + IDS_IN_A_LINE; at += IDS_IN_A_LINE)
+            __builtin_prefetch(stack.locations + MIN(at, stack.count - 1));
+    }
+    for (size_t i = 0; i < walk->count; i++)
+        walk->visit(walk->context, walk->group[i].key.site, walk->group[i].key.stack,
+                    walk->group[i].amount);
+    walk->count = 0;
+}
+
+static void visit_cell(struct stack_walk *walk, uint32_t cell, struct amount amount)
+{
+    struct cell_key key = walk->store->cells.items[cell].key;
+    if (!amount.samples || walk->store->sites.items[key.site].key.event != walk->event)
+        return;
+    walk->stackless[key.site].samples -= amount.samples;
+    walk->stackless[key.site].period -= amount.period;
+    if (key.stack != NO_ID)
+        __builtin_prefetch(&walk->store->stacks.entries.items[key.stack]);
+    walk->group[walk->count].key = key;
+    walk->group[walk->count++].amount = amount;
+    if (walk->count == CELLS_AT_ONCE)
+        visit_group(walk);
+}
+
+void profile_each_stack(const struct profile *profile, enum window window, uint16_t event,
+                        stack_visitor *visit, void *context)
+{
+    const struct store *store = &profile->store;
+    AUTO_FREE struct amount *stackless = memory_zeroed(store->sites.count, sizeof *stackless);
+    struct stack_walk walk = {store, event, stackless, visit, context, .count = 0};
+    profile_each_site(profile, window, credit_site, &walk);
+    if (profile_uses_slices(profile, window)) {
+        for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
+            ARRAY_EACH(delta, store->slices.items[i].cells.list)
+                visit_cell(&walk, delta->id, (struct amount){delta->samples, delta->period});
+        }
+    } else {
+        for (uint32_t id = 0; id < store->cells.count; id++)
+            visit_cell(&walk, id, store->cells.items[id].sum.total);
+    }
+    visit_group(&walk);
+    for (uint32_t site = 0; site < store->sites.count; site++)
+        if (stackless[site].samples)
+            visit(context, site, NO_ID, stackless[site]);
+}

@@ -1,0 +1,146 @@
+#include "query/sort_keys.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#include "base/text.h"
+#include "profile/calls.h"
+
+#define KEY_VALUE(name) static uint32_t name(struct profile *profile, struct row_sample sample)
+#define KEY_LABEL(name) static struct label name(struct profile *profile, struct row_sample sample)
+
+static const struct task *task_of(const struct profile *profile, struct row_sample sample)
+{
+    return &profile->store.tasks.items[sample.task].key;
+}
+
+/* Tasks that have lost their ids are still told apart by name. */
+static uint32_t serial_or_name(struct profile *profile, uint32_t serial, const char *name)
+{
+    return serial ? serial : UINT32_C(1) << 31 | pool_intern_string(&profile->names->strings, name);
+}
+
+KEY_VALUE(comm_value)
+{
+    return pool_intern_string(&profile->names->strings, task_of(profile, sample)->comm);
+}
+
+KEY_LABEL(comm_label)
+{
+    return (struct label){.text = task_of(profile, sample)->comm};
+}
+
+KEY_VALUE(pid_value)
+{
+    const struct task *task = task_of(profile, sample);
+    return serial_or_name(profile, task->process_serial, task->process_comm);
+}
+
+KEY_LABEL(pid_label)
+{
+    return (struct label){true, task_of(profile, sample)->pid,
+                          task_of(profile, sample)->process_comm};
+}
+
+KEY_VALUE(tid_value)
+{
+    const struct task *task = task_of(profile, sample);
+    return serial_or_name(profile, task->thread_serial, task->comm);
+}
+
+KEY_LABEL(tid_label)
+{
+    return (struct label){true, task_of(profile, sample)->tid, task_of(profile, sample)->comm};
+}
+
+KEY_VALUE(cpu_value)
+{
+    return store_attributes(&profile->store, sample.attributes).cpu_plus_one - 1;
+}
+
+KEY_LABEL(cpu_label)
+{
+    return (struct label){true, (int32_t)cpu_value(profile, sample), NULL};
+}
+
+KEY_VALUE(dso_value)
+{
+    return profile->names->functions.items[sample.function].key.object;
+}
+
+KEY_LABEL(dso_label)
+{
+    return (struct label){.text = names_object(profile->names, sample.function)};
+}
+
+KEY_VALUE(symbol_value)
+{
+    (void)profile;
+    return sample.function;
+}
+
+KEY_LABEL(symbol_label)
+{
+    return (struct label){.text = names_symbol(profile->names, sample.function)};
+}
+
+KEY_VALUE(srcfile_value)
+{
+    return profile->names->lines.items[sample.line].key.file;
+}
+
+KEY_LABEL(srcfile_label)
+{
+    return (struct label){.text = calls_file_name(profile->names, sample.line)};
+}
+
+KEY_VALUE(srcline_value)
+{
+    (void)profile;
+    return sample.line;
+}
+
+KEY_LABEL(srcline_label)
+{
+    struct names *names = profile->names;
+    char text[2 * NAME_MAX + 16];
+    if (sample.line <= LINE_LOADING)
+        return srcfile_label(profile, sample);
+    text_format(text, sizeof text, "%s:%u", calls_file_name(names, sample.line),
+                names->lines.items[sample.line].key.number);
+    return (struct label){
+        .text = pool_string(&names->strings, pool_intern_string(&names->strings, text))};
+}
+
+/* clang-format off */
+const struct sort_key_type sort_keys[SORT_KEY_COUNT] = {
+    [SORT_COMM] = {"comm", NULL, "command", OF_SAMPLE, 0,
+        comm_value, comm_label, {20, 10, 16, 2, 2}},
+    [SORT_PID] = {"pid", NULL, "process", OF_SAMPLE, 0,
+        pid_value, pid_label, {30, 14, 24, 2, 2}},
+    [SORT_TID] = {"tid", NULL, "thread", OF_SAMPLE, 0,
+        tid_value, tid_label, {40, 14, 24, 2, 2}},
+    [SORT_CPU] = {"cpu", NULL, "cpu", OF_SAMPLE, NEEDS_CPU,
+        cpu_value, cpu_label, {10, 3, 3, 2, 0}},
+    [SORT_DSO] = {"dso", NULL, "object", OF_OBJECT, 0,
+        dso_value, dso_label, {80, 10, 32, 6, 3}},
+    [SORT_SYMBOL] = {"symbol", "sym", "function", OF_CODE, 0,
+        symbol_value, symbol_label, {50, 18, 90, 0, 5}},
+    [SORT_SRCFILE] = {"srcfile", NULL, "file", OF_CODE, NEEDS_LINES,
+        srcfile_value, srcfile_label, {70, 12, 32, 2, 3}},
+    [SORT_SRCLINE] = {"srcline", NULL, "line", OF_CODE, NEEDS_LINES,
+        srcline_value, srcline_label, {60, 16, 40, 1, 3}},
+};
+/* clang-format on */
+
+char *label_text(struct label label)
+{
+    char text[64] = "-";
+    if (!label.numeric)
+        return memory_copy_string(label.text);
+    if (label.number >= 0)
+        text_format(text, sizeof text, "%" PRId64, label.number);
+    if (label.text)
+        text_append(text, sizeof text, ":%s", label.text);
+    return memory_copy_string(text);
+}

@@ -1,0 +1,61 @@
+/* The sort keys: what can tell rows apart. To add one, name it here and give it a row in the table
+ * of sort_keys.c. Options, zooms, the screen and every format take the rest from there. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum sort_key {
+    SORT_COMM,
+    SORT_PID,
+    SORT_TID,
+    SORT_CPU,
+    SORT_DSO,
+    SORT_SYMBOL,
+    SORT_SRCFILE,
+    SORT_SRCLINE,
+    SORT_KEY_COUNT
+};
+
+/* A sample, or one of its callers, as the keys see it. */
+struct row_sample {
+    uint32_t task, attributes; /* in the store */
+    uint32_t function;
+    uint32_t line; /* known only if a key needs it */
+};
+
+/* A number, a text, or both: a process is its id in JSON, and has its name beside it in a table. */
+struct label {
+    bool numeric;
+    int64_t number;   /* negative if unknown */
+    const char *text; /* lasts until the profile changes */
+};
+
+/* What a key's value depends on. */
+enum key_scope { OF_SAMPLE /* and so the same for all its frames */, OF_OBJECT, OF_CODE };
+/* What is worked out or kept only for the keys that ask. */
+enum key_need { NEEDS_LINES = 1, NEEDS_CPU = 2 };
+
+struct sort_key_type {
+    const char *name, *alias; /* in --sort; the first in JSON too */
+    const char *title;        /* of its column */
+    enum key_scope scope;
+    unsigned needs;
+    /* Equal for the samples of one row. */
+    uint32_t (*value)(struct profile *profile, struct row_sample sample);
+    struct label (*label)(struct profile *profile, struct row_sample sample);
+    /* Its column on the screen. Who ran it comes first, then what it is, then where it is from. */
+    struct {
+        int order, least_width, most_width, priority, growth;
+    } column;
+};
+
+extern const struct sort_key_type sort_keys[SORT_KEY_COUNT];
+
+static inline struct label sample_label(struct profile *profile, struct row_sample sample,
+                                        enum sort_key key)
+{
+    return sort_keys[key].label(profile, sample);
+}
+
+/* As a table shows it. The caller frees it. */
+char *label_text(struct label label);

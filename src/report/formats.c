@@ -1,0 +1,85 @@
+#include "report/formats.h"
+
+#include "base/text.h"
+#include "report/comparison.h"
+#include "report/plain_table.h"
+#include "report/report.h"
+#include "report/roofline/roofline.h"
+
+/* clang-format off */
+static const struct format formats[] = {
+    {"text", ".txt",
+        .profile = {write_text_report, .carries_notes = true},
+        .counts = {write_counts_text, .carries_notes = true},
+        .write_comparison = write_comparison_text, .write_roofline = write_roofline_text,
+        .write_table = write_table_text},
+    {"json", ".json",
+        .profile = {write_json_report},
+        .counts = {write_counts_json, .carries_notes = true},
+        .write_comparison = write_comparison_json, .write_roofline = write_roofline_json,
+        .write_table = write_table_json},
+    {"csv", ".csv",
+        .profile = {write_csv_report},
+        .counts = {write_counts_csv},
+        .write_comparison = write_comparison_csv, .write_table = write_table_csv},
+    {"folded", ".folded",
+        .profile = {write_folded_report, .needs_stacks = true}},
+    {"svg", ".svg",
+        .profile = {write_svg_report, .needs_stacks = true},
+        .write_roofline = write_roofline_svg},
+    {"html", ".html",
+        .profile = {write_html_report, .needs_stacks = true},
+        .counts = {write_counts_html, .carries_notes = true, .is_page = true},
+        .write_roofline = write_roofline_html},
+    {"pprof", ".pb.gz", ".pprof", .binary = true,
+        .profile = {write_pprof_report, .needs_stacks = true, .needs_lines = true}},
+};
+/* clang-format on */
+
+bool format_holds(const struct format *format, enum format_subject subject)
+{
+    const bool holds[] = {[SUBJECT_PROFILE] = format->profile.write,
+                          [SUBJECT_COUNTS] = format->counts.write,
+                          [SUBJECT_COMPARISON] = format->write_comparison,
+                          [SUBJECT_ROOFLINE] = format->write_roofline,
+                          [SUBJECT_TABLE] = format->write_table};
+    return holds[subject];
+}
+
+const struct format *format_for_path(const char *path)
+{
+    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++)
+        if (text_ends_with(path, format->extension) ||
+            (format->other_extension && text_ends_with(path, format->other_extension)))
+            return format;
+    return NULL;
+}
+
+const struct format *format_choose(enum format_subject subject, const char *name, const char *path,
+                                   struct error *error)
+{
+    static const char *const purposes[] = {[SUBJECT_PROFILE] = "",
+                                           [SUBJECT_COUNTS] = " for counts",
+                                           [SUBJECT_COMPARISON] = " for a comparison",
+                                           [SUBJECT_ROOFLINE] = " for a roofline",
+                                           [SUBJECT_TABLE] = " for this table"};
+    char valid[256] = "";
+    const struct format *implied = path ? format_for_path(path) : NULL;
+    if (!name)
+        return implied && format_holds(implied, subject) ? implied : formats;
+    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
+        if (!format_holds(format, subject))
+            continue;
+        if (text_equal(name, format->name))
+            return format;
+        text_append(valid, sizeof valid, "%s%s", valid[0] ? ", " : "", format->name);
+    }
+    error_set(error, true, 0, "unknown format '%s'%s", name, purposes[subject]);
+    error_set_fix(error, "the formats are %s", valid);
+    return NULL;
+}
+
+const struct format *format_after(const struct format *format)
+{
+    return format && format + 1 < formats + COUNT_OF(formats) ? format + 1 : formats;
+}

@@ -1,0 +1,38 @@
+/* The profile as CSV: a line for each row of each event. */
+#include "report/csv.h"
+
+#include "report/report.h"
+
+static void write_row(const struct report *report, uint64_t whole, const struct row *row, FILE *out)
+{
+    const struct grouping *grouping = &report->query.grouping;
+    for (size_t i = 0; i < grouping->count; i++) {
+        struct label label = sample_label(report->profile, row->sample, grouping->keys[i]);
+        fputc(',', out);
+        if (!label.numeric)
+            csv_write_text(label.text, out);
+        else if (label.number >= 0)
+            fprintf(out, "%jd", (intmax_t)label.number);
+    }
+    fprintf(out, ",%ju,%ju,%.4f,%.4f\n", (uintmax_t)row->self[0].samples,
+            (uintmax_t)row->self[0].period, percent_of(row->self[0].period, whole),
+            percent_of(row->total_period, whole));
+}
+
+void write_csv_report(const struct report *report, FILE *out)
+{
+    uint16_t ids[MAX_EVENTS];
+    fputs("event", out);
+    for (size_t i = 0; i < report->query.grouping.count; i++)
+        fprintf(out, ",%s", sort_keys[report->query.grouping.keys[i]].name);
+    fputs(",samples,period,self_pct,total_pct\n", out);
+    size_t count = report_event_ids(report, ids);
+    for (size_t i = 0; i < count; i++) {
+        CLEANUP(result_free) struct result result;
+        report_run(report, ids[i], &result);
+        ARRAY_EACH(row, result.rows) {
+            csv_write_text(report->profile->events.items[ids[i]].name, out);
+            write_row(report, result.whole[0].period, *row, out);
+        }
+    }
+}

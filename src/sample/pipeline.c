@@ -1,0 +1,152 @@
+#include "sample/pipeline.h"
+
+#include "base/clock.h"
+#include "base/cpus.h"
+
+static void tell_sink(void *context, const struct meta *meta)
+{
+    struct sample_sink *sink = context;
+    sink->meta(sink, meta);
+}
+
+void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup)
+{
+    struct task_history *history = task_history_create(setup->modules);
+    *pipeline = (struct pipeline){
+        .setup = *setup,
+        .tracker = {.history = history,
+                    .listener = setup->sink ? tell_sink : NULL,
+                    .listener_context = setup->sink,
+                    .reads_proc = setup->live},
+        .unwinder = {.history = history,
+                     .architecture = architecture_native(),
+                     .sources = setup->sources},
+        /* A file waits for us, and a ring does not. */
+        .haste = setup->live ? UNWIND_IF_READY : UNWIND_PATIENT,
+        .histogram = histogram_create(history, setup->sources.budget.histogram_bytes)};
+    if (setup->live)
+        tracker_add_kernel(&pipeline->tracker);
+}
+
+void pipeline_close(struct pipeline *pipeline)
+{
+    backlog_free(&pipeline->backlog);
+    unwinder_free(&pipeline->unwinder);
+    histogram_destroy(pipeline->histogram);
+    tracker_free(&pipeline->tracker);
+    task_history_destroy(pipeline->tracker.history);
+    ARRAY_FREE(pipeline->producers);
+}
+
+void pipeline_add_producer(struct pipeline *pipeline, struct producer *producer)
+{
+    ARRAY_PUSH(pipeline->producers, producer);
+}
+
+void pipeline_remove_producer(struct pipeline *pipeline, const struct producer *producer)
+{
+    for (size_t i = pipeline->producers.count; i-- > 0;)
+        if (pipeline->producers.items[i] == producer)
+            ARRAY_REMOVE(pipeline->producers, i, 1);
+}
+
+/* The one place that chooses what else is kept of a sample. */
+static void count_sample(struct pipeline *pipeline, const struct sample *sample)
+{
+    struct attributes attributes = {0};
+    if (pipeline->setup.by_cpu && sample->cpu < MAX_CPUS)
+        attributes.cpu_plus_one = sample->cpu + 1;
+    if (pipeline->setup.sink)
+        pipeline->setup.sink->sample(pipeline->setup.sink, sample);
+    histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),
+                  attributes_are_plain(&attributes) ? NULL : &attributes);
+}
+
+bool pipeline_unwind(struct pipeline *pipeline, struct sample *sample, bool can_wait)
+{
+    pipeline_settle(pipeline); /* the new chain will lie where the last one does */
+    return unwind_sample(&pipeline->unwinder, tracker_origin(&pipeline->tracker, sample),
+                         can_wait ? pipeline->haste : UNWIND_AT_ONCE, sample);
+}
+
+void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample)
+{
+    if (sample->registers && !pipeline_unwind(pipeline, sample, true)) {
+        if (backlog_add(&pipeline->backlog, sample))
+            return;
+        pipeline_unwind(pipeline, sample, false);
+    }
+    count_sample(pipeline, sample);
+}
+
+static bool take_waiting(void *context, struct sample *sample)
+{
+    struct pipeline *pipeline = context;
+    if (!pipeline_unwind(pipeline, sample, true))
+        return false;
+    count_sample(pipeline, sample);
+    pipeline_settle(pipeline);
+    return true;
+}
+
+static void release_unmapped_modules(struct pipeline *pipeline)
+{
+    struct modules *modules = pipeline->setup.modules;
+    struct rule_cache *rules = pipeline->unwinder.rules;
+    struct module_list *released = histogram_released_modules(pipeline->histogram);
+    task_history_mark_modules(pipeline->tracker.history);
+    if (rules)
+        rule_cache_mark_modules(rules, modules);
+    modules_sweep(modules, released);
+    if (rules)
+        rule_cache_forget(rules, released);
+}
+
+bool pipeline_round(struct pipeline *pipeline, bool batch_is_due)
+{
+    struct rule_cache *rules = pipeline->unwinder.rules;
+    uint64_t complete_until = UINT64_MAX;
+    bool settled = true;
+    ARRAY_EACH(producer, pipeline->producers) {
+        if ((*producer)->begin_round)
+            (*producer)->begin_round(*producer, batch_is_due);
+    }
+    ARRAY_EACH(producer, pipeline->producers) {
+        uint64_t time = (*producer)->read_metadata ? (*producer)->read_metadata(*producer, pipeline)
+                                                   : UINT64_MAX;
+        complete_until = MIN(complete_until, time);
+    }
+    tracker_apply_until(&pipeline->tracker, complete_until);
+    if (rules && (rule_cache_collect(rules) || pipeline->haste == UNWIND_AT_ONCE))
+        backlog_retry(&pipeline->backlog, take_waiting, pipeline);
+    ARRAY_EACH(producer, pipeline->producers)
+        settled &= (*producer)->read_samples(*producer, pipeline);
+    pipeline_settle(pipeline);
+    settled &= !pipeline->backlog.samples.count;
+    if (settled && pipeline->setup.live && tracker_forget_old(&pipeline->tracker) &&
+        modules_need_sweep(pipeline->setup.modules))
+        release_unmapped_modules(pipeline);
+    if (pipeline->setup.sink)
+        pipeline->setup.sink->round_ended(pipeline->setup.sink, settled);
+    return settled;
+}
+
+void pipeline_finish_stacks(struct pipeline *pipeline, uint64_t deadline_ns)
+{
+    enum unwind_haste usual = pipeline->haste;
+    while (!pipeline_round(pipeline, true)) {
+        rule_cache_wait(pipeline->unwinder.rules, deadline_ns);
+        if (deadline_ns && clock_now_ns() >= deadline_ns)
+            pipeline->haste = UNWIND_AT_ONCE;
+    }
+    pipeline->haste = usual;
+}
+
+bool pipeline_publish(struct pipeline *pipeline, uint64_t now_ns)
+{
+    ARRAY_EACH(producer, pipeline->producers) {
+        if ((*producer)->account)
+            (*producer)->account(*producer, pipeline);
+    }
+    return histogram_publish(pipeline->histogram, now_ns);
+}

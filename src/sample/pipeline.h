@@ -1,0 +1,78 @@
+/* The one way from a sample to the histogram, live and in recordings: finds whose it is and what
+ * was mapped at its time, unwinds its stack, and counts it.
+ *
+ * One thread at a time: the collector's while that runs, and otherwise the main thread. */
+#pragma once
+
+#include "maps/tracker.h"
+#include "sample/histogram.h"
+#include "sample/producer.h"
+#include "sample/sink.h"
+#include "unwind/backlog.h"
+#include "unwind/unwind.h"
+
+struct pipeline_setup {
+    struct modules *modules; /* outlives the pipeline */
+    struct symbol_sources sources;
+    bool live;                /* the samples are of this machine and this moment */
+    bool by_cpu;              /* samples of different CPUs are kept apart */
+    struct sample_sink *sink; /* or NULL */
+};
+
+/* Stays where it is once open. */
+struct pipeline {
+    struct pipeline_setup setup;
+    ARRAY(struct producer *) producers; /* not owned */
+    struct tracker tracker;
+    struct unwinder unwinder;
+    enum unwind_haste haste;
+    struct backlog backlog;
+    struct histogram *histogram;
+};
+
+void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup);
+void pipeline_close(struct pipeline *pipeline);
+void pipeline_add_producer(struct pipeline *pipeline, struct producer *producer);
+void pipeline_remove_producer(struct pipeline *pipeline, const struct producer *producer);
+
+/* Returns whether no sample is held back. */
+bool pipeline_round(struct pipeline *pipeline, bool batch_is_due);
+/* Rounds until no stack waits for unwind rules. Past the deadline, unless that is 0, it cuts them.
+ */
+void pipeline_finish_stacks(struct pipeline *pipeline, uint64_t deadline_ns);
+/* False if the reader has no batch to spare. */
+bool pipeline_publish(struct pipeline *pipeline, uint64_t now_ns);
+
+/* The rest is for producers. */
+
+static inline void pipeline_add_meta(struct pipeline *pipeline, const struct meta *meta)
+{
+    tracker_queue(&pipeline->tracker, meta);
+}
+
+void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample);
+
+/* The sample's chain must stay where it is until pipeline_settle(), or the end of the round. If its
+ * stack is unwound at once, the sample is left with the result. */
+static inline void pipeline_add_sample(struct pipeline *pipeline, struct sample *sample)
+{
+    if (sample->registers || pipeline->setup.by_cpu || pipeline->setup.sink)
+        pipeline_add_any_sample(pipeline, sample);
+    else
+        histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),
+                      NULL);
+}
+
+static inline void pipeline_settle(struct pipeline *pipeline)
+{
+    histogram_settle(pipeline->histogram);
+}
+
+/* For a stack that stands for many samples. False if it waits for unwind rules; unless it
+ * `can_wait`, it is cut instead. */
+bool pipeline_unwind(struct pipeline *pipeline, struct sample *sample, bool can_wait);
+
+static inline struct tally *pipeline_tally(struct pipeline *pipeline, uint16_t event)
+{
+    return histogram_tally(pipeline->histogram, event);
+}

@@ -1,0 +1,150 @@
+#include "symbolize/dwarf/sections.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbolize/dwarf/unpack.h"
+#include "symbolize/elf/object.h"
+
+enum { MIB = 1024 * 1024 };
+
+/* Without the ".debug_" or ".zdebug_" before them. The first tells whether a file is of use. */
+static const char *const wanted_sections[] = {
+    [DWARF_FOR_LINES] = "info,abbrev,line,line_str,str,str_offsets,addr,ranges,rnglists",
+    [DWARF_FOR_UNWINDING] = "frame",
+};
+
+static bool has_sections(Elf *elf, enum dwarf_purpose purpose)
+{
+    const char *list = wanted_sections[purpose];
+    char name[32];
+    GElf_Shdr header;
+    text_format(name, sizeof name, ".debug_%.*s", (int)strcspn(list, ","), list);
+    if (elf_find_section(elf, name, &header))
+        return true;
+    text_format(name, sizeof name, ".zdebug_%.*s", (int)strcspn(list, ","), list);
+    return elf_find_section(elf, name, &header) != NULL;
+}
+
+int dwarf_file_locate(const struct symbol_sources *sources, const struct module *module, pid_t pid,
+                      int file, Elf *elf, enum dwarf_purpose purpose)
+{
+    if (has_sections(elf, purpose))
+        return fcntl(file, F_DUPFD_CLOEXEC, 0);
+    struct debug_request request = {module, pid, elf_build_id(elf), NULL, 0};
+    request.link = dwelf_elf_gnu_debuglink(elf, &request.link_crc);
+    AUTO_CLOSE int debug_file = locate_debug_file(sources, &request);
+    Elf *debug_elf = debug_file < 0 ? NULL : elf_begin(debug_file, ELF_C_READ, NULL);
+    bool usable = debug_elf && has_sections(debug_elf, purpose);
+    elf_end(debug_elf);
+    return usable ? take_descriptor(&debug_file) : -1;
+}
+
+int dwarf_file_locate_shared(const struct symbol_sources *sources, const struct module *module,
+                             pid_t pid, const char *owner_path, Dwarf *dwarf)
+{
+    const char *name;
+    const void *id;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
+    if (size <= 0)
+        return -1;
+    struct debug_request request = {module, pid, build_id_from(id, (size_t)size), NULL, 0};
+    int folder = *name == '/' ? 0 : (int)(text_base_name(owner_path) - owner_path);
+    AUTO_CLOSE int named = file_open_regular("%.*s%s", folder, owner_path, name);
+    struct build_id found = named < 0 ? (struct build_id){0} : file_build_id(named);
+    return build_id_equal(&found, &request.build_id) ? take_descriptor(&named)
+                                                     : locate_debug_file(sources, &request);
+}
+
+/* Nameless, on a disk that keeps as much again free. */
+static int create_on_disk(const char *folder, uint64_t bytes)
+{
+    struct statfs system;
+    AUTO_CLOSE int file = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (file < 0 || fstatfs(file, &system) != 0 || system.f_type == TMPFS_MAGIC ||
+        system.f_type == RAMFS_MAGIC || system.f_bavail * (uint64_t)system.f_bsize / 2 < bytes)
+        return -1;
+    return take_descriptor(&file);
+}
+
+static int create_copy(struct dwarf_file *opened, uint64_t bytes, size_t budget_bytes,
+                       struct error *error)
+{
+    const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+    int file = bytes > budget_bytes / 4 ? create_on_disk(folder, bytes) : -1;
+    if (file < 0 && bytes <= budget_bytes) {
+        opened->memory_bytes = bytes;
+        file = memfd_create("dwarf", MFD_CLOEXEC);
+    }
+    if (file < 0) {
+        error_set(error, false, ENOSPC,
+                  "its debug data unpack to %ju MiB, which fit neither in the memory budget nor on "
+                  "a disk in %s",
+                  (uintmax_t)(bytes + MIB - 1) / MIB, folder);
+        error_set_fix(error, "set TMPDIR to a disk with room, or raise --max-memory");
+    }
+    return file;
+}
+
+bool dwarf_file_open(struct dwarf_file *opened, int file, enum dwarf_purpose purpose,
+                     size_t budget_bytes, struct error *error)
+{
+    AUTO_CLOSE int original = file;
+    CLEANUP(packed_sections_free) struct packed_sections sections;
+    *opened = (struct dwarf_file){0};
+    if (!packed_sections_find(&sections, original, wanted_sections[purpose]))
+        return fail(error, EINVAL, "its debug file is damaged");
+    AUTO_CLOSE int copy = sections.any_compressed
+                              ? create_copy(opened, sections.unpacked_bytes, budget_bytes, error)
+                              : -1;
+    if (sections.any_compressed && copy < 0)
+        return false;
+    if (copy >= 0 && !packed_sections_unpack(&sections, copy))
+        return fail_system(error, "its debug data cannot be unpacked");
+    /* If the owner cuts the file short, the program's handler of SIGBUS supplies zeros. */
+    opened->elf = elf_begin(copy >= 0 ? copy : original, ELF_C_READ_MMAP, NULL);
+    opened->file = opened->elf ? take_descriptor(copy >= 0 ? &copy : &original) : -1;
+    if (!opened->elf || !dwarf_file_restart(opened)) {
+        dwarf_file_close(opened);
+        return fail(error, EINVAL, "its debug file cannot be read");
+    }
+    if (purpose == DWARF_FOR_UNWINDING) { /* many of these stay open */
+        elf_cntl(opened->elf, ELF_C_FDDONE);
+        cleanup_descriptor(&opened->file);
+    }
+    return true;
+}
+
+bool dwarf_file_restart(struct dwarf_file *opened)
+{
+    dwarf_end(opened->dwarf);
+    dwarf_file_drop_pages(opened);
+    opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
+    return opened->dwarf != NULL;
+}
+
+void dwarf_file_drop_pages(const struct dwarf_file *opened)
+{
+    size_t size = 0;
+    char *start = opened->elf ? elf_rawfile(opened->elf, &size) : NULL;
+    /* A large block from malloc, which libelf falls back on, does not start on a page. */
+    if (start && (uintptr_t)start % (size_t)getpagesize() == 0 && size > MIB)
+        madvise(start, size, MADV_DONTNEED);
+}
+
+void dwarf_file_close(struct dwarf_file *opened)
+{
+    if (!opened->elf)
+        return;
+    dwarf_end(opened->dwarf);
+    elf_end(opened->elf);
+    cleanup_descriptor(&opened->file);
+    *opened = (struct dwarf_file){0};
+}

@@ -1,0 +1,13 @@
+/* The keys that work in every view, and finding what a key does. The main thread. */
+#pragma once
+
+#include "ui/app.h"
+
+extern const struct binding app_bindings[];
+
+/* The view on the screen comes first, then the app, then the tabs. */
+void bindings_dispatch(struct app *app, const struct key *key);
+
+/* For a view that does something first, or only sometimes. */
+KEY_ACTION(go_back);
+KEY_ACTION(zero_counts);

@@ -1,0 +1,208 @@
+#include "ui/saving.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "report/counts/counts.h"
+#include "stat/count_table_export.h"
+#include "ui/errands.h"
+
+/* A file system that answers within this needs no word about waiting. */
+#define MOMENT_NS (100 * NS_PER_MS)
+#define LAST_WAIT_NS (3 * NS_PER_S)
+
+struct saving {
+    struct errand errand;
+    char path[sizeof(struct field)];
+    bool replaces;
+    size_t serial;
+
+    /* A profile, until it has been rendered. */
+    const struct format *format;
+    struct profile profile;
+    struct notes notes;
+    struct report report;
+    char search[sizeof(struct field)];
+    ARRAY(uint32_t) zoom_path;
+    bool waits_for_lines;
+
+    struct memory_stream text;
+    struct output output;
+    enum saving_start result;
+    struct error error;
+};
+
+static void drop_profile(struct saving *saving)
+{
+    profile_close(&saving->profile);
+    saving->profile = (struct profile){0};
+    notes_free(&saving->notes);
+    ARRAY_FREE(saving->zoom_path);
+}
+
+static void saving_free(struct saving *saving)
+{
+    drop_profile(saving);
+    memory_stream_free(&saving->text);
+    free(saving);
+}
+
+static void keep_only_stacks(struct saving *saving, const struct app *app,
+                             const struct view_contents *contents)
+{
+    struct profile *profile = &saving->profile;
+    const struct selection *selection = &contents->query.selection;
+    /* A flame graph zooms by itself, and keeps the shares of the whole as the screen does. */
+    bool is_graph = text_equal(contents->format->name, "svg");
+    struct stack_filter filter = contents->stacks;
+    saving->report.graph.inverted = filter.inverted;
+    if (is_graph) {
+        ARRAY_APPEND(saving->zoom_path, filter.path, filter.path_length);
+        saving->report.graph.path = saving->zoom_path.items;
+        saving->report.graph.path_length = filter.path_length;
+        filter.path_length = 0;
+    }
+    bool narrows = filter.through || filter.path_length;
+    for (uint16_t id = 0; id < profile->events.count; id++)
+        if (narrows || id == app->ranked_event)
+            traces_restrict(profile, selection, id, &filter);
+    if (narrows)
+        notes_set(&saving->notes, "zoom", "only the stacks through %s, which are 100%% here",
+                  trace_frame_name(profile, filter.through ? filter.through - 1
+                                                           : filter.path[filter.path_length - 1]));
+}
+
+static void copy_profile(struct saving *saving, struct app *app,
+                         const struct view_contents *contents)
+{
+    struct report *report = &saving->report;
+    profile_copy(&saving->profile, &app->session->profile);
+    profile_keep_window(&saving->profile, contents->query.selection.window);
+    notes_add_new(&saving->notes, &app->session->notes);
+    *report = report_of(app->session, &contents->query);
+    report->profile = &saving->profile;
+    report->notes = &saving->notes;
+    report->only_event = app->ranked_event;
+    report->show_samples = app->options->show_samples;
+    text_copy(saving->search, sizeof saving->search,
+              report->query.search ? report->query.search : "");
+    report->query.search = saving->search;
+    if (contents->of_stacks && app->has_stacks)
+        keep_only_stacks(saving, app, contents);
+    /* Inlined frames that came later would lead the zoom astray. */
+    if (saving->zoom_path.count)
+        saving->format->profile.write(report, memory_stream_open(&saving->text));
+    else
+        report_ask_for_lines(report, saving->format);
+}
+
+static void take_contents(struct saving *saving, struct app *app, struct view view)
+{
+    struct error error;
+    saving->format = format_choose(view.type->shows_counts ? SUBJECT_COUNTS : SUBJECT_PROFILE, NULL,
+                                   saving->path, &error);
+    struct view_contents contents = {.format = saving->format, .query = app->query};
+    if (view.type->describe)
+        view.type->describe(view.state, app, &contents);
+    if (contents.counts) {
+        CLEANUP(counts_free) struct counts counts;
+        struct counts_style style = {.metrics.own = &app->options->config->metrics};
+        count_table_to_counts(contents.counts, &counts);
+        counts_write(saving->format, &counts, &style, memory_stream_open(&saving->text));
+    } else if (contents.table.columns.count && saving->format->write_table) {
+        saving->format->write_table(&contents.table, memory_stream_open(&saving->text));
+    } else {
+        copy_profile(saving, app, &contents);
+    }
+    plain_table_free(&contents.table);
+}
+
+static void open_file(struct job *job)
+{
+    struct saving *saving = (struct saving *)job;
+    if (!saving->replaces && access(saving->path, F_OK) == 0) {
+        error_set(&saving->error, false, 0, "%s was not saved, as that file exists", saving->path);
+        saving->result = SAVING_WOULD_REPLACE;
+    } else if (!output_open(&saving->output, saving->path, &saving->error)) {
+        saving->result = SAVING_FAILED;
+    }
+}
+
+static void write_file(struct job *job)
+{
+    struct saving *saving = (struct saving *)job;
+    const char *text = memory_stream_text(&saving->text);
+    fwrite(text, 1, saving->text.size, saving->output.stream);
+    if (!output_commit(&saving->output, &saving->error))
+        saving->result = SAVING_FAILED;
+}
+
+static void tell_the_end(struct errand *errand, struct app *app)
+{
+    struct saving *saving = (struct saving *)errand;
+    app->unsaved--;
+    if (saving->result == SAVING_UNDER_WAY)
+        app_say(app, "saved %s", saving->path);
+    else
+        app_complain(app, &saving->error);
+    if (saving->result != SAVING_UNDER_WAY)
+        app->failed_save = (struct failed_save){
+            saving->serial, saving->result == SAVING_WOULD_REPLACE, saving->error};
+    saving_free(saving);
+}
+
+static void file_has_opened(struct errand *errand, struct app *app)
+{
+    struct saving *saving = (struct saving *)errand;
+    if (saving->result != SAVING_UNDER_WAY) {
+        tell_the_end(errand, app);
+        return;
+    }
+    ARRAY_PUSH(app->savings, saving);
+    savings_advance(app, app->quitting);
+}
+
+void savings_advance(struct app *app, bool at_once)
+{
+    bool lines_have_come = at_once || !names_are_being_read(&app->session->names);
+    for (size_t i = app->savings.count; i-- > 0;) {
+        struct saving *saving = app->savings.items[i];
+        if (!saving->text.stream && saving->waits_for_lines && !lines_have_come)
+            continue;
+        if (!saving->text.stream)
+            saving->format->profile.write(&saving->report, memory_stream_open(&saving->text));
+        drop_profile(saving);
+        ARRAY_REMOVE(app->savings, i, 1);
+        errand_start(app, &saving->errand, write_file, tell_the_end);
+    }
+}
+
+enum saving_start saving_start(struct app *app, struct view view, const char *path, bool replaces)
+{
+    struct saving *saving = memory_zeroed(1, sizeof *saving);
+    size_t serial = saving->serial = ++app->saves;
+    text_copy(saving->path, sizeof saving->path, path);
+    saving->replaces = replaces;
+    take_contents(saving, app, view);
+    saving->waits_for_lines = line_service_is_busy(app->session->names.line_service);
+    app->unsaved++;
+    app_say(app, "saving %s...", path);
+    errand_start(app, &saving->errand, open_file, file_has_opened);
+    errands_wait(app, clock_now_ns() + MOMENT_NS);
+    if (app->failed_save.serial != serial)
+        return SAVING_UNDER_WAY;
+    return app->failed_save.file_exists ? SAVING_WOULD_REPLACE : SAVING_FAILED;
+}
+
+bool savings_finish(struct app *app, struct error *error)
+{
+    size_t failed_before = app->failed_save.serial;
+    savings_advance(app, true);
+    errands_wait(app, clock_now_ns() + (app->unsaved ? LAST_WAIT_NS : MOMENT_NS));
+    *error = app->failed_save.error;
+    if (app->unsaved)
+        return fail(error, 0, "a file was not saved: its file system or its reader did not answer");
+    return app->failed_save.serial == failed_before;
+}

@@ -1,0 +1,76 @@
+/* What makes a view: a constant descriptor with its own keys, help and drawing. To add one, write
+ * its file in views/; one that has a tab is also listed in views/views.c. The main thread. */
+#pragma once
+
+#include "report/plain_table.h"
+#include "report/report.h"
+#include "ui/widgets/widgets.h"
+
+struct app;
+struct count_table;
+
+typedef void key_action(void *state, struct app *app, const struct key *key);
+
+#define UNUSED __attribute__((unused))
+/* `state` is that of the view on the screen. */
+#define KEY_ACTION(name)                                                                           \
+    void name(void *state UNUSED, struct app *app UNUSED, const struct key *key UNUSED)
+
+/* A table of these ends with one that has no characters. The help is made from the same tables. */
+struct binding {
+    const char *characters;  /* any of them */
+    int code;                /* or this one; 0 for none */
+    key_action *act;         /* NULL for a line that is only help */
+    const char *keys, *help; /* NULL if the line before covers it */
+    const char *section;     /* of the help, where a new one starts */
+};
+
+/* On the key bar. Those that come first stay longest as the screen narrows. */
+struct hint {
+    const char *keys, *label; /* "\n" stands for the Enter key's glyph */
+    int code;                 /* that a click stands for */
+};
+
+/* What a view shows, for a file. It starts as the app's query, and a view narrows or replaces it.
+ */
+struct view_contents {
+    const struct format *format; /* that has been chosen */
+    struct query query;
+    bool of_stacks; /* samples without one are left out, and so are those that `stacks` excludes */
+    struct stack_filter stacks;
+    struct plain_table table; /* in its place, if this has columns and the format holds it */
+    const struct count_table *counts; /* in its place; or NULL */
+};
+
+/* All but `draw`, `destroy` and `hints` may be NULL. */
+struct view_type {
+    const char *name;
+    /* For a view with a tab: the key that opens it from anywhere. */
+    char key;
+    void (*open)(struct app *app);
+    bool needs_stacks;
+    bool shows_counts;
+
+    /* Reads the session again. Results that point into it are stale until then. */
+    void (*refresh)(void *state, struct app *app);
+    /* At each refresh, for every open view, whether or not it is on the screen. */
+    void (*tick)(void *state, struct app *app);
+    void (*draw)(void *state, struct app *app, struct area area);
+    /* The line above the key bar. */
+    void (*status)(void *state, struct app *app, struct pen *pen);
+    void (*describe)(void *state, struct app *app, struct view_contents *contents);
+    void (*destroy)(void *state);
+
+    /* Typing and moving. False leaves the key to the bindings, and then to the app's. */
+    bool (*input)(void *state, struct app *app, const struct key *key);
+    const struct binding *bindings;
+    const struct hint *hints; /* to one with NULL keys */
+};
+
+struct view {
+    const struct view_type *type;
+    void *state;
+};
+
+/* Those with tabs, in their order; to a NULL. */
+extern const struct view_type *const main_views[];
