@@ -6,6 +6,8 @@
 #define EACH_SUM ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13\n"
 #define EACH_STEP ".irp n, 0,1,2,3\n"
 
+__attribute__((unused)) static const double factor = TRIAD_FACTOR;
+
 #if defined(__x86_64__)
 
 enum { SUMS = 14 };
@@ -15,7 +17,7 @@ enum { SUMS = 14 };
         "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"
 
 /* clang-format off */
-#define DEFINE_KERNELS(name, width, start, operation, step, end)                                   \
+#define DEFINE_KERNELS(name, width, start, operation, load_factor, step, end)                      \
     static void multiply_add_##name(uint64_t rounds)                                               \
     {                                                                                              \
         __asm__ volatile(start ".p2align 6\n1:\n" EACH_SUM operation ".endr\n"                     \
@@ -24,15 +26,16 @@ enum { SUMS = 14 };
     static void triad_##name(double *sum, const double *left, const double *right, size_t bytes)   \
     {                                                                                              \
         size_t at = 0;                                                                             \
-        __asm__ volatile(start ".p2align 6\n1:\n" EACH_STEP step ".endr\n"                         \
+        __asm__ volatile(start load_factor ".p2align 6\n1:\n" EACH_STEP step ".endr\n"             \
                          "add $4*" #width ", %0\n cmp %4, %0\n jb 1b\n" end                        \
-                         : "+r"(at) : "r"(sum), "r"(left), "r"(right), "r"(bytes)                  \
+                         : "+r"(at) : "r"(sum), "r"(left), "r"(right), "r"(bytes), "m"(factor)     \
                          : VECTORS, "cc", "memory");                                               \
     }
 
 #define DEFINE_FUSED(name, vector, width)                                                          \
     DEFINE_KERNELS(name, width, "vzeroall\n",                                                      \
                    "vfmadd213pd %%" vector "15, %%" vector "14, %%" vector "\\n\n",                \
+                   "vbroadcastsd %5, %%" vector "15\n",                                            \
                    "vmovapd \\n*" #width "(%2,%0), %%" vector "\\n\n"                              \
                    "vfmadd213pd \\n*" #width "(%3,%0), %%" vector "15, %%" vector "\\n\n"          \
                    "vmovapd %%" vector "\\n, \\n*" #width "(%1,%0)\n",                             \
@@ -45,11 +48,13 @@ DEFINE_FUSED(fma, "ymm", 32)
 DEFINE_KERNELS(avx, 32, "vzeroall\n",
                ".if \\n & 1\n vmulpd %%ymm15, %%ymm\\n, %%ymm\\n\n"
                ".else\n vaddpd %%ymm15, %%ymm\\n, %%ymm\\n\n .endif\n",
+               "vbroadcastsd %5, %%ymm15\n",
                "vmulpd \\n*32(%2,%0), %%ymm15, %%ymm\\n\n"
                "vaddpd \\n*32(%3,%0), %%ymm\\n, %%ymm\\n\n vmovapd %%ymm\\n, \\n*32(%1,%0)\n",
                "vzeroupper\n")
 DEFINE_KERNELS(sse2, 16, "xorpd %%xmm15, %%xmm15\n" EACH_SUM "xorpd %%xmm\\n, %%xmm\\n\n .endr\n",
                ".if \\n & 1\n mulpd %%xmm15, %%xmm\\n\n .else\n addpd %%xmm15, %%xmm\\n\n .endif\n",
+               "movsd %5, %%xmm15\n unpcklpd %%xmm15, %%xmm15\n",
                "movapd \\n*16(%2,%0), %%xmm\\n\n mulpd %%xmm15, %%xmm\\n\n"
                "addpd \\n*16(%3,%0), %%xmm\\n\n movapd %%xmm\\n, \\n*16(%1,%0)\n", "")
 /* clang-format on */
@@ -86,13 +91,14 @@ static void multiply_add_neon(uint64_t rounds)
 
 static void triad_neon(double *sum, const double *left, const double *right, size_t bytes)
 {
-    __asm__ volatile("movi v31.2d, #0\n 1:\n" EACH_STEP
+    __asm__ volatile("ld1r {v31.2d}, [%4]\n 1:\n" EACH_STEP
                      "ldp q0, q1, [%1, #\\n*32]\n ldp q2, q3, [%2, #\\n*32]\n"
                      "fmla v2.2d, v0.2d, v31.2d\n fmla v3.2d, v1.2d, v31.2d\n"
                      "stp q2, q3, [%0, #\\n*32]\n .endr\n"
                      "add %0, %0, #128\n add %1, %1, #128\n add %2, %2, #128\n"
                      "subs %3, %3, #128\n b.ne 1b\n"
-                     : "+r"(sum), "+r"(left), "+r"(right), "+r"(bytes) : : VECTORS, "cc", "memory");
+                     : "+r"(sum), "+r"(left), "+r"(right), "+r"(bytes) : "r"(&factor)
+                     : VECTORS, "cc", "memory");
 }
 
 static void multiply_add_sve(uint64_t rounds)
@@ -104,12 +110,13 @@ static void multiply_add_sve(uint64_t rounds)
 
 static void triad_sve(double *sum, const double *left, const double *right, size_t bytes)
 {
-    __asm__ volatile(WITH_SVE "movi v31.2d, #0\n ptrue p0.d\n 1:\n" EACH_STEP
+    __asm__ volatile(WITH_SVE "ptrue p0.d\n ld1rd z31.d, p0/z, [%4]\n 1:\n" EACH_STEP
                      "ld1d z0.d, p0/z, [%1, #\\n, mul vl]\n ld1d z1.d, p0/z, [%2, #\\n, mul vl]\n"
                      "fmla z1.d, p0/m, z0.d, z31.d\n st1d z1.d, p0, [%0, #\\n, mul vl]\n .endr\n"
                      "addvl %0, %0, #4\n addvl %1, %1, #4\n addvl %2, %2, #4\n addvl %3, %3, #-4\n"
                      "cbnz %3, 1b\n"
-                     : "+r"(sum), "+r"(left), "+r"(right), "+r"(bytes) : : VECTORS, "cc", "memory");
+                     : "+r"(sum), "+r"(left), "+r"(right), "+r"(bytes) : "r"(&factor)
+                     : VECTORS, "cc", "memory");
 }
 /* clang-format on */
 
