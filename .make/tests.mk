@@ -49,7 +49,7 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(SUPPORT_OBJECTS) $(CO
 $(TEST_TOOLS): %: %.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@$(LINK) -o $@ $^ $(LIBRARIES)
 
-$(WORKLOADS): tests/workloads/work.h | $(WORKLOAD_DIR)
+$(WORKLOADS): $(wildcard tests/workloads/*.h) | $(WORKLOAD_DIR)
 
 $(WORKLOAD_DIR):
 	@mkdir -p $@

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PMUTOP, WORKLOAD, Processes, Terminal, run
+from harness import BUILD, PMUTOP, WORKLOAD, Processes, Terminal, run
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
@@ -19,6 +19,10 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
+    if BUILD.name in ("asan", "tsan"):
+        for item in items:
+            if item.get_closest_marker("plain_build"):
+                item.add_marker(pytest.mark.skip(reason="sanitizers need more memory"))
     if os.geteuid() and PARANOID > 2:
         skip = pytest.mark.skip(reason="perf_event_paranoid allows this user nothing: use sudo")
         for item in items:

@@ -100,6 +100,16 @@ def cpu_seconds(pid):
     return time.clock_gettime((~pid << 3) | 2)
 
 
+def let_run(pid, seconds):
+    """Waits until a busy process has had that much more CPU time, however crowded the machine."""
+    enough = cpu_seconds(pid) + seconds
+    wait_until(lambda: cpu_seconds(pid) >= enough)
+
+
+def children_of(pid):
+    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def process_state(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
@@ -184,6 +194,13 @@ class Terminal:
 
     def type(self, text):
         self.tmux("send-keys -l --", [text])
+
+    def save(self, name):
+        """Saves the view, and returns the file's path."""
+        self.press("P", "C-u")
+        self.type(name + "\n")
+        wait_until((self.folder / name).exists, self.screen)
+        return self.folder / name
 
     def click(self, x, y):
         self.type(f"\033[M {chr(33 + x)}{chr(33 + y)}\033[M#{chr(33 + x)}{chr(33 + y)}")

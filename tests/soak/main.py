@@ -38,11 +38,8 @@ def judge(looks):
 
 
 def save_since_start(view):
-    view.press("w", "i", "P", "C-u")
-    view.type("all.json")
-    view.press("Enter")
-    wait_until((view.folder / "all.json").exists, view.screen)
-    result = json.loads((view.folder / "all.json").read_text())
+    view.press("w", "i")
+    result = json.loads(view.save("all.json").read_text())
     (event,) = result["events"]
     assert sum(row["samples"] for row in event["rows"]) == event["samples"], "rows do not add up"
     return result["duration_s"], event

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -270,7 +269,7 @@ def test_every_dashboard_survives_any_size_and_a_plain_terminal(root, terminal, 
         view.expect(sign)
         for size in (1, 1), (12, 5), (30, 9), (45, 17), (400, 100), (100, 30):
             view.resize(*size)
-            time.sleep(0.05)
+            view.press("C-l")
         view.expect(sign)
         assert view.screen().isascii() or "NO_COLOR" in env
         assert not re.search(r"\033\[(\d+;)*38;", view.screen(colours=True)) or "LC_ALL" in env

@@ -11,18 +11,13 @@ import struct
 import subprocess
 import sys
 import termios
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PMUTOP, ROOT, WORKLOAD, finish, process_state, profile
+from harness import PMUTOP, ROOT, WORKLOAD, children_of, finish, let_run, process_state, profile
 from harness import run, samples, share, wait_until, words
 from stacks import FRAMES
-
-plain_build = pytest.mark.skipif(
-    BUILD.name in ("asan", "tsan"), reason="sanitizers need more address space and descriptors"
-)
 
 
 @pytest.fixture
@@ -53,11 +48,11 @@ def bare_terminal(processes):
 def test_the_view_shows_what_was_lost_while_it_was_stopped(terminal, processes):
     """timeout stands between, or the shell would see the stop and take the terminal back."""
     target = processes.workload("burn 60").pid
-    view = terminal("timeout --foreground 60", PMUTOP, "-d 0.2 -e cpu-clock -m 4 -p", target)
+    view = terminal("timeout --foreground 60", PMUTOP, "-d 0.2 -e cpu-clock -m 1 -p", target)
     view.expect_top("burn_cpu")
-    pid = int(Path(f"/proc/{view.pid}/task/{view.pid}/children").read_text())
+    (pid,) = children_of(view.pid)
     os.kill(pid, signal.SIGSTOP)
-    time.sleep(5)
+    let_run(target, 1)
     os.kill(target, signal.SIGSTOP)  # so that no later sample brings word of the loss
     os.kill(pid, signal.SIGCONT)
     assert int(view.expect(r"lost ([1-9][\d,]*)")[1].replace(",", "")) > 500
@@ -67,16 +62,24 @@ def test_the_view_shows_what_was_lost_while_it_was_stopped(terminal, processes):
 
 def test_a_stalled_terminal_loses_no_sample(bare_terminal, processes, tmp_path):
     start, terminal, device = bare_terminal
-    view = start("-d 0.1 -e cpu-clock -p", processes.workload("burn 60").pid)
+    target = processes.workload("burn 60").pid
+    view = start("-d 0.1 -e cpu-clock -m 8 -p", target)
+    wait_until(lambda: not termios.tcgetattr(device)[3] & termios.ICANON)
     termios.tcflow(device, termios.TCOOFF)
-    time.sleep(4)  # over twice what a ring holds
+    let_run(target, 2)  # over twice what a ring holds
     termios.tcflow(device, termios.TCOON)
     os.set_blocking(terminal.fileno(), False)
-    time.sleep(0.3)
-    terminal.write(f"wP\x15{tmp_path}/a.json\r".encode())
-    wait_until(lambda: not terminal.read(1 << 20) and (tmp_path / "a.json").exists())
-    (event,) = json.loads((tmp_path / "a.json").read_text())["events"]
-    assert event["lost"] == 0 and event["samples"] > 1000
+    terminal.write(b"w")
+
+    def saved():
+        path = tmp_path / "a.json"
+        path.unlink(missing_ok=True)
+        terminal.write(f"P\x15{path}\r".encode())
+        wait_until(lambda: not terminal.read(1 << 20) and path.exists())
+        (event,) = json.loads(path.read_text())["events"]
+        return event["samples"] > 1500 and event
+
+    assert wait_until(saved)["lost"] == 0
     assert view.poll() is None
 
 
@@ -84,7 +87,7 @@ def test_a_stalled_terminal_does_not_keep_it_from_ending(bare_terminal, processe
     start, _, device = bare_terminal
     view = start("-d 0.1 -p", processes.workload("burn 60").pid)
     termios.tcflow(device, termios.TCOOFF)
-    time.sleep(0.5)
+    wait_until(lambda: Path(f"/proc/{view.pid}/wchan").read_text() == "wait_woken")  # in write
     view.terminate()
     wait_until(lambda: view.poll() is not None)
 
@@ -92,7 +95,7 @@ def test_a_stalled_terminal_does_not_keep_it_from_ending(bare_terminal, processe
 def test_a_terminal_that_closes_ends_it_and_its_command(bare_terminal):
     start, terminal, _ = bare_terminal
     view = start("--", WORKLOAD, "burn 60")
-    child = int(Path(f"/proc/{view.pid}/task/{view.pid}/children").read_text())
+    (child,) = children_of(view.pid)
     terminal.close()
     wait_until(lambda: view.poll() is not None and not process_state(child))
     assert view.returncode == 0
@@ -123,7 +126,7 @@ def check_clean_end(done):
     return done.returncode == 0
 
 
-@plain_build
+@pytest.mark.plain_build
 @pytest.mark.parametrize("command", ["-g --format svg", "stat --per-process", "record -N -g -o a"])
 def test_with_any_number_of_descriptors_it_works_or_says_why(command, tmp_path):
     line = words(PMUTOP, command, "--", WORKLOAD, "burn 0.02")
@@ -132,7 +135,7 @@ def test_with_any_number_of_descriptors_it_works_or_says_why(command, tmp_path):
     assert set(map(check_clean_end, ends)) == {False, True}
 
 
-@plain_build
+@pytest.mark.plain_build
 @pytest.mark.parametrize("command", ["-g -s srcline", "stat --per-process", "record -N -g -o a"])
 def test_with_any_amount_of_memory_it_works_or_says_why(command, tmp_path):
     line = words(PMUTOP, command, "--", WORKLOAD, "burn 0.02")
@@ -163,7 +166,7 @@ def test_a_recording_that_is_cut_while_it_is_read_gives_what_is_left(processes, 
     wait_until(cut_in_time)
 
 
-@plain_build
+@pytest.mark.plain_build
 def test_running_out_of_memory_gives_the_terminal_back(terminal, processes):
     target = processes.workload("stacks 60 10000000")
     view = terminal(PMUTOP, "-d 0.1 --call-graph fp -F 10000 -p", target.pid)
@@ -264,8 +267,14 @@ class TestCapabilities:
         assert share(result["events"][0], "workload", key="comm") > 10
         assert "CAP_SYSLOG" in " ".join(result["notes"])
 
-    def test_without_ptrace_another_users_mappings_are_explained(self, user, target):
+    def test_without_ptrace_another_users_mappings_are_explained(self, user, processes):
+        target = processes.workload("burn 60", program=user.workload_path)
         program = self.able(user, "perfmon", "bpf", "syslog")
         result = profile("-e cpu-clock:u --duration 0.4 -p", target.pid, program=program)
-        named = share(result["events"][0], "[unknown]", key="dso") < 50
-        assert named or "CAP_SYS_PTRACE" in " ".join(result["notes"])
+        event = result["events"][0]
+        assert event["samples"] > 50
+        if run(program[:-1], "cat", f"/proc/{target.pid}/maps", status=None).returncode:
+            assert share(event, "[unknown]", key="dso") > 90
+            assert "CAP_SYS_PTRACE" in " ".join(result["notes"])
+        else:  # some kernels open the mappings to CAP_PERFMON
+            assert event["rows"][0]["symbol"] == "burn_cpu"

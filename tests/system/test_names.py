@@ -23,11 +23,6 @@ def attach(pid, options=""):
     return profile("-e cpu-clock --duration 0.3", options, "-p", pid)
 
 
-def remove_map(pid):
-    with suppress(FileNotFoundError):
-        os.remove(f"/tmp/perf-{pid}.map")
-
-
 def jit_names(result):
     return [row["symbol"] for row in result["events"][0]["rows"] if row["dso"].startswith("[JIT]")]
 
@@ -119,84 +114,6 @@ def test_a_stripped_library_has_a_row_for_each_function(tmp_path):
     assert any("liblzma" in note and ".debug" in note for note in result["notes"])
 
 
-class TestJit:
-    def test_code_compiled_after_the_attach_is_named_as_the_map_grows(self, processes, terminal):
-        target = processes.workload("jit 60 map", program=FRAMES)
-        try:
-            view = terminal(PMUTOP, "-d 0.2 -p", target.pid)
-            first = int(view.expect(r"compiled (\d+)")[1])
-            view.expect(f"compiled {first + 3}")
-        finally:
-            remove_map(target.pid)
-
-    def test_a_map_outlives_its_process_and_serves_a_recording(self, tmp_path):
-        run(PMUTOP, "record -N -e cpu-clock -o", tmp_path / "a", "--", FRAMES, "jit 0.6 map")
-        text = run(PMUTOP, "report -i", tmp_path / "a").stdout
-        remove_map(re.search(r"tid (\d+)", text)[1])
-        assert "compiled 0" in text and "compiled 1" in text
-
-    def test_the_map_of_an_earlier_process_is_not_used(self, processes):
-        target = processes.workload("jit 60 no-map", program=FRAMES)
-        stale = Path(f"/tmp/perf-{target.pid}.map")
-        ranges = re.findall(r"^(\w+)-\w+ rwxp", Path(f"/proc/{target.pid}/maps").read_text(), re.M)
-        stale.write_text("".join(f"{int(start, 16) - 0x100000:x} 200000 old\n" for start in ranges))
-        os.utime(stale, (0, 0))
-        result = attach(target.pid)
-        stale.unlink()
-        assert jit_names(result) == ["[unknown]"]
-
-    def node(self, processes, flags):
-        script = """
-            function spin(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x }
-            process.on('SIGUSR2', () => {
-                for (let x = 0, end = Date.now() + 700; Date.now() < end;) x = spin(x)
-                console.log('done') })
-            console.log('ready'); setTimeout(() => {}, 6e4)"""
-        target = processes.workload(flags, "-e", [script], program="node")
-        profiler = processes.profiler("-e cpu-clock -p", target.pid)
-        target.send_signal(signal.SIGUSR2)
-        target.stdout.readline()
-        result = finish(profiler, signal.SIGINT)
-        remove_map(target.pid)
-        return result
-
-    def test_node_is_named(self, processes, tmp_path, monkeypatch):
-        monkeypatch.chdir(tmp_path)
-        assert "spin" in jit_names(self.node(processes, "--perf-basic-prof"))[0]
-
-    def test_node_without_a_map_is_told_how(self, processes):
-        assert "start Node.js with --perf-basic-prof" in " ".join(self.node(processes, "")["notes"])
-
-    def test_java_is_named_once_jcmd_has_written_its_map(self, processes, tmp_path):
-        if not shutil.which("jcmd"):
-            pytest.skip("no JDK is installed")
-        (tmp_path / "Spin.java").write_text(
-            """class Spin {
-            static long spin(long x) { for (int i = 0; i < 99999; i++) x = x * x + i; return x; }
-            public static void main(String[] words) { long x = 0;
-            for (int i = 0; x != 42; i++) { x = spin(x); if (i == 3000) System.out.println("ready");
-            } } }"""
-        )
-        target = processes.workload(tmp_path / "Spin.java", program="java")
-        profiler = processes.profiler("-e cpu-clock -p", target.pid)
-        run("jcmd", target.pid, "Compiler.perfmap")
-        result = finish(profiler, signal.SIGINT)
-        remove_map(target.pid)
-        assert "Spin." in jit_names(result)[0]
-
-    def test_python_functions_are_in_the_stacks(self):
-        pythons = [shutil.which(f"python3.{minor}") for minor in range(12, 20)]
-        usable = [each for each in pythons if each and not run(each, "-V", status=None).returncode]
-        if not usable:
-            pytest.skip("no Python 3.12 or later is installed")
-        script = "import os\ndef spin():\n sum(range(20000000))\nprint(os.getpid())\nspin()"
-        done = run(PMUTOP, "--format folded -e cpu-clock --", usable[0], "-X perf -c", [script])
-        remove_map(done.stderr.split()[0])
-        plain = run(PMUTOP, "-e cpu-clock --", usable[0], "-c", ["for i in range(9999999): pass"])
-        assert "-X perf" in plain.stdout
-        assert re.search(r"py::<module>.*py::spin", done.stdout.splitlines()[0])
-
-
 class TestDebuginfod:
     @pytest.fixture
     def server(self, tmp_path):
@@ -237,6 +154,15 @@ class TestDebuginfod:
         go_on.set()
         view.expect_top("burn_cpu")
         view.expect_gone("downloading")
+
+    @pytest.mark.parametrize("name", ["a.pb.gz", "a.svg", "a.html"])
+    def test_saving_and_quitting_do_not_wait_for_them(self, tmp_path, server, terminal, name):
+        view = terminal(PMUTOP, "-d 0.2 -g --", tmp_path / "app", "burn 60", env=server[0])
+        view.expect("downloading the names of app")
+        view.expect("^▸.*fn@0x")
+        assert view.save(name).stat().st_size > 100
+        view.press("q")
+        assert view.exit_status() == 0
 
     def test_a_report_waits_for_them(self, tmp_path, server):
         server[1].set()

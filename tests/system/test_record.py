@@ -6,12 +6,11 @@ import resource
 import select
 import shutil
 import signal
-import time
 
 import pytest
 
 import perf_tool
-from harness import PMUTOP, WORKLOAD, report, run, share, totals, wait_until
+from harness import PMUTOP, WORKLOAD, let_run, report, run, share, totals, wait_until, words
 
 RECORD = [PMUTOP, "record", "-N"]
 BURN = ["--", WORKLOAD, "burn", "0.2"]
@@ -138,6 +137,20 @@ def test_a_second_signal_gives_up_on_a_stalled_pipe(processes):
     target = processes.workload("burn 60")
     recorder = processes.start(RECORD, "-q -F 20000 -o - -p", target.pid)
     wait_until(lambda: select.select([recorder.stdout], [], [], 0)[0])
-    time.sleep(0.5)
+    let_run(target.pid, 0.5)  # many times what a pipe holds
     wait_until(lambda: recorder.send_signal(signal.SIGTERM) or recorder.poll() is not None)
     assert recorder.returncode == 1
+
+
+@pytest.mark.parametrize("options", ["-s comm,dso,sym,srcline", "--children", "--format folded"])
+def test_a_live_run_and_the_report_of_a_recording_agree(tmp_path, options):
+    """Every page fault is sampled, so that two runs have the same samples."""
+    sampling = "-e faults:u -c 1 -g"
+    command = words("-- sh -c", [f"{WORKLOAD} count-faults 9 70; {WORKLOAD} count-faults 9 30"])
+    options = words("--symbols touch_pages --format csv", options)
+    run(RECORD, sampling, "-o", tmp_path / "a", command)
+    outputs = [run(PMUTOP, sampling, options, command).stdout]
+    outputs.append(run(PMUTOP, "report -i", tmp_path / "a", options).stdout)
+    live, recorded = [re.sub(r",[\d.]+,[\d.]+$", "", each, flags=re.M) for each in outputs]
+    assert live == recorded
+    assert re.search(r"touch_pages.*[ ,]100$", live, re.M)

@@ -6,13 +6,13 @@ import random
 import shutil
 import struct
 import subprocess
-import time
 from collections import Counter
 
 import pytest
 
 import perf_tool
-from harness import PMUTOP, ROOT, WORKLOAD, WORKLOADS, report, run, share, totals, wait_until
+from harness import PMUTOP, ROOT, WORKLOAD, WORKLOADS, children_of, let_run, report, run, share
+from harness import totals, wait_until
 
 RECORDINGS = ROOT.parent / "shared/recordings"
 REAL = sorted(RECORDINGS.glob("*.data")) or [
@@ -137,7 +137,8 @@ def test_ctrl_c_on_a_pipeline_still_gives_the_report(terminal):
     line = f"{PMUTOP} record -qN -o - {WORKLOAD} burn 60 | {PMUTOP} report -i - --stdio -E 1"
     view = terminal("sh -c", [f"trap : INT; {line}"])
     view.expect("ready")
-    time.sleep(0.3)
+    (workload,) = [pid for each in children_of(view.pid) for pid in children_of(each)]
+    let_run(workload, 0.2)
     view.press("C-c")
     view.expect("burn_cpu")
     view.exit_status()

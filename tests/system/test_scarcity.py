@@ -3,10 +3,11 @@
 import json
 import os
 import shutil
+import signal
 
 import pytest
 
-from harness import PMUTOP, STANDIN, WORKLOAD, profile, run, share, wait_until
+from harness import PMUTOP, STANDIN, WORKLOAD, let_run, profile, run, share, wait_until
 
 
 def test_under_every_limit_on_descriptors_there_are_names_or_the_limit_is_named(processes, method):
@@ -55,7 +56,9 @@ def test_losses_in_a_shared_ring_go_to_the_event_that_lost(root, processes):
     events = "-e cpu-clock/freq=20000/,sched:sched_process_fork -m 1 --no-bpf -p"
     target = processes.workload("burn 60")
     profiler = processes.profiler(events, target.pid)
-    run("sh -c", [f"kill -STOP {profiler.pid}; sleep 0.2; kill -CONT {profiler.pid}"])
+    profiler.send_signal(signal.SIGSTOP)
+    let_run(target.pid, 0.2)
+    profiler.send_signal(signal.SIGCONT)
     profiler.terminate()
     clock, forks = json.load(profiler.stdout)["events"]
     assert clock["lost"] > 0 and forks["lost"] == 0

@@ -4,12 +4,13 @@ import os
 import re
 import resource
 import signal
-import time
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import PMUTOP, WORKLOAD, finish, profile, run, samples, share, wait_until
+from harness import PMUTOP, WORKLOAD, children_of, finish, let_run, profile, run, samples, share
+from harness import wait_until
 
 
 @pytest.mark.threaded
@@ -28,7 +29,9 @@ def test_threads_and_children_that_start_after_the_attach_are_seen(method, proce
     target = processes.workload("late 30")
     profiler = processes.profiler(method[1], "-e cpu-clock -s pid,sym -p", target.pid)
     target.send_signal(signal.SIGUSR1)
-    time.sleep(1)
+    (child,) = wait_until(lambda: children_of(target.pid))
+    let_run(child, 0.3)
+    let_run(target.pid, 0.3)
     event = finish(profiler, signal.SIGINT)["events"][0]
     assert share(event, "late_thread") > 15 and share(event, "late_child") > 15
     assert len({row["pid"] for row in event["rows"]}) == 2
@@ -148,7 +151,7 @@ def test_bpf_follows_the_ids_of_a_pid_namespace(root):
 def test_a_report_ends_when_the_target_exits(processes):
     target = processes.workload("burn 30")
     profiler = processes.profiler("-p", target.pid)
-    time.sleep(0.3)
+    let_run(target.pid, 0.2)
     target.kill()
     assert finish(profiler)["events"][0]["rows"][0]["symbol"] == "burn_cpu"
 
@@ -165,7 +168,7 @@ def test_samples_that_a_stopped_profiler_loses_are_counted(processes):
     target = processes.workload("burn 30")
     profiler = processes.profiler("-e cpu-clock -F 5000 -m 1 -p", target.pid)
     profiler.send_signal(signal.SIGSTOP)
-    time.sleep(0.5)
+    let_run(target.pid, 0.5)
     profiler.send_signal(signal.SIGCONT)
     report = finish(profiler, signal.SIGTERM)
     assert report["events"][0]["lost"] > 500
@@ -183,7 +186,7 @@ def test_mappings_are_read_again_after_lost_metadata(processes, tmp_path):
     gate.write_text("go\n")
     assert target.stdout.readline() == "ready\n"
     profiler.send_signal(signal.SIGCONT)
-    time.sleep(1.5)
+    let_run(target.pid, 1.2)
     report = finish(profiler, signal.SIGINT)
     assert any("process events were lost" in note for note in report["notes"])
     assert samples(report["events"][0], "burn_cpu") > 300
@@ -191,11 +194,13 @@ def test_mappings_are_read_again_after_lost_metadata(processes, tmp_path):
 
 def test_an_ordinary_user_sees_their_own_processes_old_and_new(user, processes):
     processes.workload("phases 30")
-    processes.workload("burn 30", program=user.workload)
+    first = processes.workload("burn 30", program=user.workload)
     profiler = processes.profiler(program=user.pmutop)
-    late_login = ["sh", "-c", 'sleep 1.2; exec "$@"', "sh", *user.workload]
-    newcomer = processes.workload("split 3.5", program=late_login)
-    wait_until(lambda: newcomer.poll() is not None)
+    late_login = ["sh", "-c", 'read go; exec "$@"', "sh", *user.workload]
+    newcomer = processes.start(late_login, "split 30", stdin=subprocess.PIPE)
+    let_run(first.pid, 1.2)  # so that a scan meets the newcomer while it is still root's
+    newcomer.stdin.close()
+    let_run(newcomer.pid, 2.5)
     report = finish(profiler, signal.SIGINT)
     event = report["events"][0]
     assert event["name"].endswith(":u") and report["target"] == "your processes"

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shutil
 import signal
-import time
 
 import pytest
 
-from harness import PMUTOP, STANDIN, WORKLOAD, cpu_seconds, process_state, wait_until
+from harness import PMUTOP, STANDIN, WORKLOAD, cpu_seconds, let_run, process_state, samples, share
+from harness import wait_until
+from stacks import FRAMES
 
 QUICK = [PMUTOP, "-d", "0.2"]
 
@@ -89,9 +91,9 @@ def test_when_the_target_exits_the_table_stays_and_pmutop_goes_idle(terminal, pr
     view.expect_top("burn_cpu")
     target.kill()
     view.expect("exited")
-    time.sleep(0.5)
+    view.expect_gone("loading")
     before = cpu_seconds(view.pid)
-    time.sleep(0.5)
+    let_run(processes.workload("burn 60").pid, 0.5)  # as much as a spinning pmutop would get
     assert cpu_seconds(view.pid) - before < 0.05
     view.expect_top("burn_cpu")
 
@@ -159,7 +161,7 @@ def test_a_frozen_screen_stays_and_nothing_is_lost_meanwhile(terminal, processes
     view.expect("frozen")
     view.expect_gone("loading")
     before = view.screen()
-    time.sleep(1.5)
+    let_run(target.pid, 1.5)
     assert view.screen() == before
     spent_s = cpu_seconds(target.pid) - began_s
     target.kill()
@@ -234,15 +236,62 @@ def test_a_commands_output_stays_off_the_screen_and_is_printed_at_the_end(termin
     view.expect("499\n500\noops")
 
 
+def test_a_users_new_process_is_sampled_while_the_screen_is_frozen(user, terminal, processes):
+    processes.workload("naps 60", program=user.workload)
+    view = terminal(user.pmutop, "-d 0.2")
+    view.expect("^▸")
+    view.press("f")
+    view.expect("frozen")
+    newcomer = processes.workload("split 60", program=user.workload)
+    let_run(newcomer.pid, 2.5)
+    newcomer.kill()
+    view.press("w", "f")
+    view.expect_top("three_quarters")
+
+
+def test_stacks_that_come_while_the_screen_is_frozen_stay_whole(terminal, processes):
+    """More distinct stacks than the histogram can hold without being emptied."""
+    target = processes.workload("stacks 60 10000000")
+    view = terminal(QUICK, "-e cpu-clock:u -F 15000 --call-graph fp -p", target.pid)
+    view.expect("burn_cpu")
+    view.press("f")
+    view.expect("frozen")
+    let_run(target.pid, 3)
+    target.kill()
+    view.press("f")
+    view.expect("exited")
+    (event,) = json.loads(view.save("a.json").read_text())["events"]
+    assert event["samples"] > 20000 and share(event, "main", "total_pct") > 97
+
+
+@pytest.mark.parametrize("who", ["the user", "root"])
+def test_a_zoom_to_a_process_without_bpf_goes_on_sampling_it(user, terminal, processes, who):
+    program = user.become + [shutil.copy(FRAMES, user.folder)]
+    processes.workload("recurse 60 3", program=program)
+    line = user.pmutop if who == "the user" else [PMUTOP, "--no-bpf", "-u", user.id]
+    view = terminal(line, "-d 0.2 -e cpu-clock:u -s pid")
+    view.expect("^▸.*frames")
+    view.press("Enter", "g", "z")
+    view.expect(r"(99|100)\.\d% .* main ")
+
+
 def test_idle_cpus_are_hidden_until_asked_for(root, terminal, processes):
     target = processes.workload("burn 60")
-    view = terminal(QUICK, "-e cpu-clock")
+    view = terminal(QUICK, "-e cpu-clock -s pid,sym", size=(100, 60))
     view.expect("whole machine")
     view.expect("burn_cpu")
     target.kill()
+    view.press("w")
     view.expect(r"idle hidden \(i\)")
+    view.press("f")
+    view.expect("frozen")
+    hidden = json.loads(view.save("hidden.json").read_text())["events"][0]
     view.press("i")
     view.expect_gone("idle hidden")
+    shown = json.loads(view.save("shown.json").read_text())["events"][0]
+    assert samples(shown, 0, key="pid") > samples(hidden, 0, key="pid")
+    assert samples(shown, "burn_cpu") == samples(hidden, "burn_cpu") > 0
+    assert share(shown, "burn_cpu") < share(hidden, "burn_cpu")
 
 
 def test_an_ordinary_user_is_told_how_to_see_more(user, terminal, processes):

@@ -4,8 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "query/query.h"
-#include "support.h"
+#include "profiles.h"
 
 enum { PID = 7, BASE = 0x10000, LEAVES = 256, STACKS = 64, MIB = 1024 * 1024 };
 
@@ -139,52 +138,6 @@ TEST(in_a_tiny_budget_received_still_equals_attributed_plus_overflow)
         assert_memory_equal(&race->read.received, &race->written.received, sizeof sum);
         assert_true(leaf_only && race->read.overflow.samples && race->read.restarts);
     }
-}
-
-static void open_profile(struct profile *profile, size_t budget_bytes, uint64_t slice_ns)
-{
-    struct error error;
-    *profile = (struct profile){
-        .budget_bytes = budget_bytes, .slice_ns = slice_ns, .recent_ns = 2 * slice_ns};
-    struct names *names = memory_zeroed(1, sizeof *names);
-    assert_true(names_open(names, &(struct symbol_sources){0}, &error));
-    profile_open(profile, names);
-    profile_add_event(profile, "event", &(struct perf_event_attr){0});
-    profile_zero(profile, 0);
-}
-
-static void close_profile(struct profile *profile)
-{
-    AUTO_FREE struct names *names = profile->names;
-    profile_close(profile);
-    names_close(names);
-}
-
-static void flush(struct rig *rig, struct profile *profile, uint64_t now_ns)
-{
-    pipeline_round(&rig->pipeline, false);
-    assert_true(histogram_publish(rig->pipeline.histogram, now_ns));
-    profile_absorb(profile, rig->pipeline.histogram);
-}
-
-static void run_query(struct profile *profile, enum window window, struct result *result)
-{
-    struct query query = {.selection.window = window,
-                          .grouping = {{SORT_SYMBOL}, 1},
-                          .event_count = 1,
-                          .children = CHILDREN_SHOWN};
-    names_wait(profile->names);
-    query_run(profile, &query, result);
-}
-
-/* The program has no file, so its functions are named by offset. */
-static struct row row_named(struct profile *profile, const struct result *result, const char *name)
-{
-    ARRAY_EACH(row, result->rows) {
-        if (strcmp(names_symbol(profile->names, (*row)->sample.function), name) == 0)
-            return **row;
-    }
-    return (struct row){0};
 }
 
 TEST(folding_keeps_the_budget_every_sample_and_the_hot_stack)

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "made_code.h"
 #include "work.h"
 
 static double deadline;
@@ -134,15 +134,6 @@ static KEEP void ends_in_call(void)
     never_returns();
 }
 
-/* Made at run time: keeps a frame pointer, counts its first argument down, and calls its second. */
-#ifdef __x86_64__
-static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf,
-                                     0x75, 0xfb, 0xff, 0xd6, 0x5d, 0xc3};
-#else
-static const uint32_t code[] = {0xa9bf7bfd, 0x910003fd, 0xf1000400, 0x54ffffe1,
-                                0xd63f0020, 0xa8c17bfd, 0xd65f03c0};
-#endif
-
 /* A new function every half second, which the map names if the argument is "map". */
 static KEEP void compile(void)
 {
@@ -150,16 +141,13 @@ static KEEP void compile(void)
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = strcmp(argument, "map") == 0 ? fopen(path, "w") : NULL;
     for (int round = 0; running(); round++) {
-        char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        memcpy(page, code, sizeof code);
-        __builtin___clear_cache(page, page + sizeof code);
+        char *page = make_code(NULL);
         if (map) {
             fprintf(map, "%lx %zx compiled %d\n", (unsigned long)page, sizeof code, round);
             fflush(map);
         }
         for (double end = seconds_on(CLOCK_MONOTONIC) + 0.5; seconds_on(CLOCK_MONOTONIC) < end;)
-            ((void (*)(long, void (*)(void)))page)(1000000, burn);
+            ((made_function *)page)(1000000, burn);
     }
 }
 

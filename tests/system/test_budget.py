@@ -1,0 +1,46 @@
+"""Debug data stay within --max-memory."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from harness import PMUTOP, ROOT, profile, run, words
+
+PADDING_MIB = 100
+LINES = "--format json -e cpu-clock:u -g -s srcfile --max-memory 32M --"
+
+
+@pytest.fixture(scope="module")
+def bloated(tmp_path_factory):
+    """A program with much DWARF that says nothing, as most of a large program's does to us."""
+    folder = tmp_path_factory.mktemp("bloated")
+    padding = f'.section .debug_addr\n.zero {PADDING_MIB << 20}\n.section .note.GNU-stack,""\n'
+    (folder / "padding.s").write_text(padding)
+    run("cc -O2 -g", ROOT / "tests/workloads/matrix.c", "padding.s -o whole", cwd=folder)
+    return folder / "whole"
+
+
+def packed(program, folder, how):
+    if run(f"objcopy --compress-debug-sections={how}", program, folder / "app", status=None).stderr:
+        pytest.skip("this objcopy lacks " + how)
+    return folder / "app"
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("how", ["none", "zlib", "zlib-gnu", "zstd"])
+def test_a_large_debug_file_gives_its_lines_without_being_held(bloated, tmp_path, how):
+    line = words(PMUTOP, LINES, packed(bloated, tmp_path, how), "columns 0.3")
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as profiler:
+        result = json.load(profiler.stdout)
+        peak_mib = os.wait4(profiler.pid, 0)[2].ru_maxrss / 1024
+    assert result["events"][0]["rows"][0]["srcfile"] == "matrix.c"
+    assert peak_mib < PADDING_MIB
+
+
+def test_a_debug_file_that_fits_nowhere_is_named(bloated, tmp_path):
+    program = packed(bloated, tmp_path, "zlib")
+    result = profile(LINES, program, "columns 0.3", env={"TMPDIR": "/no/such/folder"})
+    (note,) = [note for note in result["notes"] if note.startswith("app has no source lines")]
+    assert f"{PADDING_MIB + 1} MiB" in note and "TMPDIR" in note and "--max-memory" in note
