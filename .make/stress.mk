@@ -20,5 +20,5 @@ $(FUZZERS): %: %.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 
 soak:
 	@.make/packages install build test
-	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload
+	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload $(WORKLOAD_DIR)/jit
 	@$(PYTHON) -B tests/soak/main.py $(SOAK_SECONDS) $(SOAK)

@@ -42,6 +42,13 @@ void index_copy(struct index *to, const struct index *from)
                            index_bytes(from));
 }
 
+void index_clear(struct index *index)
+{
+    if (index->capacity)
+        memset(index->slots, 0, index_bytes(index));
+    index->count = 0;
+}
+
 void index_free(struct index *index)
 {
     free(index->slots);

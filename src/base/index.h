@@ -21,6 +21,7 @@ struct index {
 
 void index_insert(struct index *index, uint32_t hash, uint32_t id);
 void index_copy(struct index *to, const struct index *from);
+void index_clear(struct index *index);
 void index_free(struct index *index);
 
 /* The next id with this hash, or NO_ID. `*cursor` starts as the hash. */

@@ -25,6 +25,8 @@ _Noreturn void memory_exhausted(void);
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_copy_string(const char *text) __attribute__((returns_nonnull));
+/* For a program that runs long: has malloc give large blocks back to the system at once. */
+void memory_return_large_blocks(void);
 
 /* Collects what is written to it. */
 struct memory_stream {

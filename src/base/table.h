@@ -78,6 +78,8 @@
 #define TABLE_COPY(to, from)                                                                       \
     (ARRAY_APPEND(to, (from).items, (from).count), index_copy(&(to).index, &(from).index))
 
+/* Keeps its memory. */
+#define TABLE_CLEAR(table) (index_clear(&(table).index), (void)((table).count = 0))
 #define TABLE_BYTES(table) (ARRAY_BYTES(table) + index_bytes(&(table).index))
 #define TABLE_FREE(table) (index_free(&(table).index), ARRAY_FREE(table))
 

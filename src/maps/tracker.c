@@ -9,8 +9,7 @@
 
 void tracker_free(struct tracker *tracker)
 {
-    ARRAY_EACH(pending, tracker->pending)
-        free((char *)pending->meta.text);
+    pool_free(&tracker->texts);
     ARRAY_FREE(tracker->pending);
     ARRAY_FREE(tracker->unmapped);
 }
@@ -84,11 +83,15 @@ void tracker_relocate(struct tracker *tracker, const struct sample *sample)
     task_history_locate(tracker->history, sample->pid, sample->tid, sample->time, &tracker->origin);
 }
 
+static const char *keep_text(struct tracker *tracker, const char *text)
+{
+    return *text ? pool_string(&tracker->texts, pool_intern_string(&tracker->texts, text)) : "";
+}
+
 void tracker_queue(struct tracker *tracker, const struct meta *meta)
 {
-    struct pending_meta pending = {*meta, tracker->arrivals++};
-    pending.meta.text = memory_copy_string(meta->text);
-    ARRAY_PUSH(tracker->pending, pending);
+    ARRAY_PUSH(tracker->pending, *meta);
+    ARRAY_LAST(tracker->pending).text = keep_text(tracker, meta->text);
     tracker->newest_time = MAX(tracker->newest_time, meta->time);
 }
 
@@ -138,27 +141,51 @@ static void admit(struct tracker *tracker, const struct meta *meta)
     apply(tracker, meta);
 }
 
-static int compare_pending(const void *left, const void *right)
+struct turn {
+    uint64_t time;
+    uint32_t position, arrival;
+};
+
+static int compare_turns(const void *left, const void *right)
 {
-    const struct pending_meta *one = left;
-    const struct pending_meta *other = right;
-    return one->meta.time != other->meta.time ? COMPARE(one->meta.time, other->meta.time)
+    const struct turn *one = left;
+    const struct turn *other = right;
+    return one->time != other->time           ? COMPARE(one->time, other->time)
+           : one->position != other->position ? COMPARE(one->position, other->position)
                                               : COMPARE(one->arrival, other->arrival);
 }
 
+/* The records are too large to be sorted themselves. */
 void tracker_apply_until(struct tracker *tracker, uint64_t time)
 {
-    size_t applied = 0;
-    ARRAY_SORT(tracker->pending, compare_pending);
-    for (; applied < tracker->pending.count; applied++) {
-        const struct meta *meta = &tracker->pending.items[applied].meta;
-        if (meta->time > time)
-            break;
-        admit(tracker, meta);
-        free((char *)meta->text);
+    enum { AHEAD = 8 };
+    struct meta *pending = tracker->pending.items;
+    ARRAY(struct turn) turns = {0};
+    for (size_t i = 0; i < tracker->pending.count; i++)
+        if (pending[i].time <= time)
+            ARRAY_PUSH(turns,
+                       (struct turn){pending[i].time,
+                                     (uint32_t)MIN(pending[i].position, UINT32_MAX), (uint32_t)i});
+    ARRAY_SORT(turns, compare_turns);
+    for (size_t i = 0; i < turns.count; i++) {
+        const char *later = (char *)&pending[turns.items[MIN(i + AHEAD, turns.count - 1)].arrival];
+        for (size_t at = 0; at < sizeof *pending + 64; at += 64)
+            __builtin_prefetch(later + at);
+        admit(tracker, &pending[turns.items[i].arrival]);
     }
-    if (applied)
-        ARRAY_REMOVE(tracker->pending, 0, applied);
+    if (turns.count)
+        tracker->applied_time = MAX(tracker->applied_time, ARRAY_LAST(turns).time);
+    ARRAY_FREE(turns);
+    CLEANUP(pool_free) struct pool old_texts = tracker->texts;
+    size_t kept = 0;
+    tracker->texts = (struct pool){0};
+    ARRAY_EACH(meta, tracker->pending) {
+        if (meta->time > time) {
+            meta->text = keep_text(tracker, meta->text);
+            pending[kept++] = *meta;
+        }
+    }
+    tracker->pending.count = kept;
 }
 
 struct thread_list {
@@ -189,9 +216,9 @@ void tracker_doubt(struct tracker *tracker)
 
 bool tracker_forget_old(struct tracker *tracker)
 {
-    if (tracker->newest_time < tracker->forgotten_time + 2 * MEMORY_NS)
+    if (tracker->applied_time < tracker->forgotten_time + 2 * MEMORY_NS)
         return false;
-    tracker->forgotten_time = tracker->newest_time - MEMORY_NS;
+    tracker->forgotten_time = tracker->applied_time - MEMORY_NS;
     task_history_forget_before(tracker->history, tracker->forgotten_time);
     tracker->origin.until = 0;
     return true;

@@ -2,14 +2,10 @@
  * /proc for what no record has told. The collector's thread. */
 #pragma once
 
+#include "base/pool.h"
 #include "maps/discover.h"
 #include "maps/task_history.h"
 #include "tasks/procfs.h"
-
-struct pending_meta {
-    struct meta meta; /* owns its text */
-    size_t arrival;
-};
 
 struct fresh_exec {
     int32_t pid;
@@ -24,10 +20,10 @@ struct tracker {
     bool members_only; /* the rings tell of every process, and only known ones matter */
     bool inherited;    /* the events belong to tasks, and can be taken from them */
     ARRAY(struct fresh_exec) unmapped;
-    char unwatched[COMM_SIZE]; /* the last program that they were taken from; or empty */
-    ARRAY(struct pending_meta) pending;
-    size_t arrivals;
-    uint64_t newest_time, forgotten_time, doubted_time;
+    char unwatched[COMM_SIZE];  /* the last program that they were taken from; or empty */
+    ARRAY(struct meta) pending; /* in order of arrival */
+    struct pool texts;          /* theirs */
+    uint64_t newest_time, applied_time, forgotten_time, doubted_time;
     struct sample_origin origin; /* of the last sample */
     bool origin_has_mappings;
 };

@@ -63,5 +63,6 @@ struct meta {
     struct module_identity identity;
     uint64_t generation; /* of the inode; 0 if unknown */
     uint64_t lost;
-    const char *text; /* a path or a name; never NULL */
+    uint64_t position; /* of its record in a file */
+    const char *text;  /* a path or a name; never NULL */
 };

@@ -13,11 +13,11 @@ static bool has_a_file_of_ours(const struct tracker *tracker, uint64_t written_n
 {
     size_t tried = 0;
     ARRAY_EACH(pending, tracker->pending) {
-        struct module_identity identity = pending->meta.identity;
+        struct module_identity identity = pending->identity;
         if (identity.kind != MODULE_FILE || !identity.inode || tried++ >= MOST_FILES_TRIED)
             continue;
         identity.recorded_ns = written_ns;
-        if (locate_path_is(pending->meta.text, &identity))
+        if (locate_path_is(pending->text, &identity))
             return true;
     }
     return false;
@@ -26,8 +26,7 @@ static bool has_a_file_of_ours(const struct tracker *tracker, uint64_t written_n
 /* Machines that were made from one image can share a name and their inodes, but not a boot. */
 static bool is_this_boot(const struct tracker *tracker)
 {
-    ARRAY_EACH(pending, tracker->pending) {
-        const struct meta *meta = &pending->meta;
+    ARRAY_EACH(meta, tracker->pending) {
         if (meta->identity.kind == MODULE_KERNEL && meta->offset && kernel_anchor(meta->text))
             return kernel_symbol_address(kernel_anchor(meta->text)) == meta->offset;
     }
@@ -113,12 +112,12 @@ void provenance_settle(const struct perf_header *header, uint64_t written_ns,
     struct origin origin = find_origin(header, written_ns, tracker);
     struct path_uses all = {0};
     ARRAY_EACH(pending, tracker->pending) {
-        if (pending->meta.kind == META_MAP)
-            note_use(&all, &pending->meta);
+        if (pending->kind == META_MAP)
+            note_use(&all, pending);
     }
     ARRAY_EACH(pending, tracker->pending) {
-        if (pending->meta.kind == META_MAP)
-            settle(header, &origin, note_use(&all, &pending->meta), &pending->meta);
+        if (pending->kind == META_MAP)
+            settle(header, &origin, note_use(&all, pending), pending);
     }
     pool_free(&all.paths);
     TABLE_FREE(all.uses);

@@ -41,7 +41,7 @@ struct perf_reader {
     uint64_t position; /* stands for time where records have none */
     bool timed, too_many_events;
     uint64_t first_ns, last_ns;
-    uint64_t unusable;
+    uint64_t metadata_count, unusable;
     uint32_t unknown_type; /* of a record of the kernel's that is newer than we are; or 0 */
 };
 
@@ -116,7 +116,7 @@ static void take_metadata(struct perf_reader *reader, const struct perf_event_he
         reader->too_many_events |= !perf_header_absorb(&reader->header, record);
         return;
     }
-    if (!reader->header.events.count || reader->pipeline->tracker.arrivals > MOST_METADATA)
+    if (!reader->header.events.count || reader->metadata_count > MOST_METADATA)
         return;
     uint32_t event = perf_header_event_of(&reader->header, record);
     const struct layout *layout = &reader->header.events.items[event == NO_ID ? 0 : event].layout;
@@ -140,9 +140,9 @@ static void take_metadata(struct perf_reader *reader, const struct perf_event_he
     }
     /* As perf does: a file may lack the mappings that an exec made before it was enabled. */
     meta.keeps_mappings = true;
+    meta.position = meta.identity.kind == MODULE_KERNEL ? 0 : reader->position;
     pipeline_add_meta(reader->pipeline, &meta);
-    ARRAY_LAST(reader->pipeline->tracker.pending).arrival =
-        meta.identity.kind == MODULE_KERNEL ? 0 : reader->position;
+    reader->metadata_count++;
 }
 
 static void settle_metadata(struct perf_reader *reader)
@@ -154,7 +154,7 @@ static void settle_metadata(struct perf_reader *reader)
     ARRAY_EACH(pending, reader->pipeline->tracker.pending) {
         /* What the writer found in /proc holds from the start. */
         if (!reader->timed && !reader->input->siblings.count)
-            pending->meta.time = pending->arrival;
+            pending->time = pending->position;
     }
     provenance_settle(&reader->header, reader->input->written_ns, &reader->pipeline->tracker);
     tracker_apply_until(&reader->pipeline->tracker, UINT64_MAX);
@@ -192,7 +192,7 @@ static bool check_contents(const struct perf_reader *reader, struct error *error
     }
     if (reader->too_many_events)
         return fail(error, E2BIG, "%s has more than %d events", name, MAX_EVENTS);
-    return reader->pipeline->tracker.arrivals <= MOST_METADATA ||
+    return reader->metadata_count <= MOST_METADATA ||
            fail(error, E2BIG, "%s has over %s records of mappings and tasks", name,
                 text_grouped(MOST_METADATA).text);
 }

@@ -106,9 +106,10 @@ static void define_keys(struct profile *profile, const struct batch *batch)
 {
     struct store *store = &profile->store;
     ARRAY_EACH(key, batch->keys) {
-        symbolizer_request(profile->names->symbolizer, key->leaf.module, key->task.pid);
+        const struct task *task = &batch->tasks.items[key->task];
+        symbolizer_request(profile->names->symbolizer, key->leaf.module, task->pid);
         struct site_key site = {.event = key->event, .kernel = key->kernel};
-        struct cell_key cell = {store_site(store, &key->task, key->leaf, &key->attributes, site),
+        struct cell_key cell = {store_site(store, task, key->leaf, &key->attributes, site),
                                 key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack]};
         uint32_t id = cell.stack == NO_ID ? NO_ID : TABLE_INTERN(store->cells, &cell);
         ARRAY_PUSH(profile->key_ids, (struct key_ids){cell.site, id});
@@ -121,6 +122,7 @@ static void add_scaled(struct profile *profile, const struct batch *batch, struc
     uint16_t id = profile->store.sites.items[ids.site].key.event;
     struct profile_event *event = &profile->events.items[id];
     double share = batch->tallies.items[id].running_share;
+    share = share > 0 ? share : event->last_share;
     event->unscaled_period += amount.period;
     if (share > 1e-6 && share < 1)
         amount.period = (uint64_t)(scale_by_share((double)amount.period, share) + 0.5);
@@ -158,8 +160,10 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
             event->delivery = tally->delivery;
         event->silent = event->delivery == DELIVERY_SILENT ||
                         (event->silent && event->delivery != DELIVERY_WORKS);
-        if (tally->running_share > 0)
+        if (tally->running_share > 0) {
+            event->last_share = tally->running_share;
             event->never_ran = tally->running_share < 1e-6 && !event->total.samples;
+        }
         if (tally->overflow.samples)
             add_scaled(profile, batch,
                        (struct key_ids){store_overflow_site(&profile->store, (uint16_t)id), NO_ID},

@@ -22,6 +22,7 @@ struct profile_event {
     uint64_t lost, throttled, overflow;
     uint64_t counted;   /* by the counter itself, where that is read */
     struct turns turns; /* zero where the kernel's times are not known */
+    double last_share;  /* of the time, as it was last read */
     bool never_ran;     /* it was enabled, but had no counter */
     enum delivery delivery;
     bool silent; /* it has been found so, at this precision or a higher one, and no sample has come

@@ -32,8 +32,8 @@ static inline bool attributes_are_plain(const struct attributes *attributes)
 }
 
 struct batch_key {
-    struct task task;
     struct frame leaf;
+    uint32_t task;  /* in this batch */
     uint32_t stack; /* or NO_ID */
     struct attributes attributes;
     uint16_t event;
@@ -56,7 +56,7 @@ enum delivery { DELIVERY_UNKNOWN, DELIVERY_AWAITED, DELIVERY_WORKS, DELIVERY_SIL
 struct tally {
     struct amount received, overflow;
     uint64_t lost, throttled;
-    double running_share; /* to scale this batch by; 0 if that has not been read */
+    double running_share; /* to scale this batch by; 0 if the last one holds */
     struct turns turns;
     enum delivery delivery;
     uint64_t counted; /* what the counter itself read, where samples can fall short of it */
@@ -64,11 +64,13 @@ struct tally {
 
 struct batch {
     bool restarts; /* numbering starts anew with this batch */
+    bool in_storm; /* the next ones will be as large */
     uint64_t end_ns;
     uint64_t lost_metadata;
     char unwatched[COMM_SIZE]; /* a program that the kernel took our events from; or empty */
     ARRAY(struct frame) frames;
     ARRAY(struct batch_stack) stacks;
+    ARRAY(struct task) tasks; /* one may be there more than once */
     ARRAY(struct batch_key) keys;
     ARRAY(struct batch_count) counts;
     ARRAY(struct tally) tallies; /* by event */

@@ -11,10 +11,17 @@
 /* While stacks wait for unwind rules. */
 #define RULES_SLEEP_NS (5 * NS_PER_MS)
 
+static void ring_batch_bell(void *collector)
+{
+    bell_ring(((const struct collector *)collector)->batch_bell);
+}
+
 bool collector_open(struct collector *collector, struct pipeline *pipeline, uint64_t interval_ns,
                     struct error *error)
 {
     collector->pipeline = pipeline;
+    pipeline->announce = ring_batch_bell;
+    pipeline->listener = collector;
     collector->interval_ns = interval_ns;
     collector->stop_bell = bell_open(error);
     collector->batch_bell = bell_open(error);
@@ -37,20 +44,12 @@ void collector_close(struct collector *collector)
     cleanup_descriptor(&collector->batch_bell);
 }
 
-static bool publish(struct collector *collector, uint64_t now_ns)
-{
-    if (!pipeline_publish(collector->pipeline, now_ns))
-        return false;
-    bell_ring(collector->batch_bell);
-    return true;
-}
-
 bool collector_flush(struct collector *collector)
 {
     uint64_t now_ns = clock_now_ns();
     collector->began_ns = 0; /* something is about to change, and should show at once */
     pipeline_round(collector->pipeline, true);
-    return publish(collector, now_ns);
+    return pipeline_publish(collector->pipeline, now_ns);
 }
 
 static void schedule_batch(struct collector *collector, uint64_t now_ns)
@@ -82,7 +81,7 @@ static void *run_collector(void *argument)
         bool due = now_ns >= collector->next_batch_ns;
         pipeline_round(collector->pipeline, due);
         if (due || histogram_is_urgent(collector->pipeline->histogram))
-            publish(collector, now_ns);
+            pipeline_publish(collector->pipeline, now_ns);
         if (due)
             schedule_batch(collector, now_ns);
     }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 enum { BATCH_COUNT = 3, GROUP_SIZE = 24, CACHED_ENTRIES = 512, IDLE_BATCH_BYTES = 256 * 1024 };
+enum { STORM_KEYS = 16384, STORM_TASKS = 256 };
 
 /* In whole words: a word that is stored in pieces and read back at once stalls the CPU. */
 struct key {
@@ -49,6 +50,7 @@ struct histogram {
     struct batch *filling;
     struct arrival arrivals[GROUP_SIZE];
     size_t arrival_count;
+    uint64_t last_task_serials;
     bool has_new_module;
 
     struct queue published, spare;
@@ -71,6 +73,7 @@ static void batch_free(struct batch *batch)
 {
     ARRAY_FREE(batch->frames);
     ARRAY_FREE(batch->stacks);
+    ARRAY_FREE(batch->tasks);
     ARRAY_FREE(batch->keys);
     ARRAY_FREE(batch->counts);
     ARRAY_FREE(batch->tallies);
@@ -81,7 +84,8 @@ static void batch_free(struct batch *batch)
 
 static size_t batch_definition_bytes(const struct batch *batch)
 {
-    return ARRAY_BYTES(batch->frames) + ARRAY_BYTES(batch->stacks) + ARRAY_BYTES(batch->keys);
+    return ARRAY_BYTES(batch->frames) + ARRAY_BYTES(batch->stacks) + ARRAY_BYTES(batch->tasks) +
+           ARRAY_BYTES(batch->keys);
 }
 
 static void clear_tables(struct histogram *histogram)
@@ -112,14 +116,33 @@ static void measure(struct histogram *histogram)
 {
     const struct batch *batch = histogram->filling;
     histogram->used_bytes = table_bytes(histogram) + batch->frames.count * sizeof(struct frame) +
+                            batch->tasks.count * sizeof(struct task) +
                             batch->keys.count * sizeof(struct batch_key);
+}
+
+/* In a storm of short processes nearly every sample is a new key, and a large table would only
+ * miss the cache. It starts over early then, and in the same memory, as fresh pages cost much. */
+static bool is_in_storm(const struct histogram *histogram)
+{
+    const struct batch *batch = histogram->filling;
+    uint64_t samples = 0;
+    if (batch->keys.count < STORM_KEYS || batch->tasks.count < STORM_TASKS || batch->stacks.count)
+        return false;
+    ARRAY_EACH(tally, batch->tallies)
+        samples += tally->received.samples;
+    return batch->keys.count > samples / 4 * 3;
+}
+
+bool histogram_is_crowded(const struct histogram *histogram)
+{
+    return histogram->used_bytes > histogram->budget_bytes / 2 || is_in_storm(histogram);
 }
 
 bool histogram_is_urgent(const struct histogram *histogram)
 {
     return histogram->has_new_module ||
            histogram->filling->frames.count * sizeof(struct frame) > IDLE_BATCH_BYTES / 2 ||
-           histogram->used_bytes > histogram->budget_bytes / 2;
+           histogram_is_crowded(histogram);
 }
 
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event)
@@ -224,6 +247,19 @@ static uint32_t intern_stack(struct histogram *histogram, const struct arrival *
     return id;
 }
 
+/* A ring's samples come in runs of one thread. */
+static uint32_t describe_task(struct histogram *histogram, const struct sample_origin *origin)
+{
+    struct batch *batch = histogram->filling;
+    uint64_t serials = (uint64_t)origin->name_serial << 32 | origin->user_version;
+    if (!batch->tasks.count || serials != histogram->last_task_serials) {
+        ARRAY_PUSH(batch->tasks, (struct task){0});
+        task_history_describe(histogram->history, origin, &ARRAY_LAST(batch->tasks));
+        histogram->last_task_serials = serials;
+    }
+    return (uint32_t)batch->tasks.count - 1;
+}
+
 static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
                                                     const struct arrival *arrival)
 {
@@ -241,7 +277,7 @@ static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
                                   .kernel = arrival->mode == PERF_RECORD_MISC_KERNEL};
     if (key.details >> 32)
         described.attributes = histogram->attributes.items[(key.details >> 32) - 1].key;
-    task_history_describe(histogram->history, &arrival->origin, &described.task);
+    described.task = describe_task(histogram, &arrival->origin);
     translate(histogram, &arrival->origin, arrival->mode, key.ip, &described.leaf);
     ARRAY_PUSH(histogram->filling->keys, described);
     uint32_t id = TABLE_ADD(histogram->entries, &key);
@@ -415,14 +451,18 @@ bool histogram_publish(struct histogram *histogram, uint64_t now_ns)
     }
     histogram->changed.count = 0;
     batch->end_ns = now_ns;
+    bool in_storm = batch->in_storm = is_in_storm(histogram);
     queue_push(&histogram->published, batch);
 
     histogram->filling = next;
     histogram->has_new_module = false;
+    bool is_full = table_bytes(histogram) > histogram->budget_bytes / 8 * 3;
     next->restarts =
         atomic_exchange_explicit(&histogram->restart_requested, false, memory_order_relaxed) ||
-        table_bytes(histogram) > histogram->budget_bytes / 8 * 3;
-    if (next->restarts)
+        is_full || in_storm;
+    if (in_storm && !is_full && !histogram->stacks.entries.count)
+        TABLE_CLEAR(histogram->entries);
+    else if (next->restarts)
         clear_tables(histogram);
     measure(histogram);
     return true;
@@ -436,9 +476,9 @@ struct batch *histogram_take(struct histogram *histogram)
 void histogram_release(struct histogram *histogram, struct batch *batch)
 {
     /* Definitions come in bursts, and the memory of a burst need not stay. */
-    if (batch_definition_bytes(batch) > IDLE_BATCH_BYTES)
+    if (!batch->in_storm && batch_definition_bytes(batch) > IDLE_BATCH_BYTES)
         batch_free(batch);
-    batch->frames.count = batch->stacks.count = batch->keys.count = 0;
+    batch->frames.count = batch->stacks.count = batch->tasks.count = batch->keys.count = 0;
     batch->counts.count = batch->tallies.count = 0;
     batch->lost_metadata = 0;
     batch->unwatched[0] = '\0';

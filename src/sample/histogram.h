@@ -24,6 +24,7 @@ void histogram_lost_metadata(struct histogram *histogram, uint64_t count);
 void histogram_unwatched(struct histogram *histogram, const char *program);
 /* Where released modules go, to follow the last samples in them. */
 struct module_list *histogram_released_modules(struct histogram *histogram);
+bool histogram_is_crowded(const struct histogram *histogram);
 /* Whether to publish ahead of time: the table is crowded, new stacks have piled up, or a module's
  * file should be opened while its process lives. */
 bool histogram_is_urgent(const struct histogram *histogram);

@@ -142,11 +142,26 @@ void pipeline_finish_stacks(struct pipeline *pipeline, uint64_t deadline_ns)
     pipeline->haste = usual;
 }
 
+static bool hand_over_batch(struct pipeline *pipeline, uint64_t now_ns)
+{
+    if (!histogram_publish(pipeline->histogram, now_ns))
+        return false;
+    if (pipeline->announce)
+        pipeline->announce(pipeline->listener);
+    return true;
+}
+
 bool pipeline_publish(struct pipeline *pipeline, uint64_t now_ns)
 {
     ARRAY_EACH(producer, pipeline->producers) {
         if ((*producer)->account)
             (*producer)->account(*producer, pipeline);
     }
-    return histogram_publish(pipeline->histogram, now_ns);
+    return hand_over_batch(pipeline, now_ns);
+}
+
+void pipeline_make_room(struct pipeline *pipeline)
+{
+    if (pipeline->announce && histogram_is_crowded(pipeline->histogram))
+        hand_over_batch(pipeline, clock_now_ns());
 }

@@ -28,6 +28,9 @@ struct pipeline {
     enum unwind_haste haste;
     struct backlog backlog;
     struct histogram *histogram;
+    /* Called for each batch that is published; or NULL. */
+    void (*announce)(void *listener);
+    void *listener;
 };
 
 void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup);
@@ -71,6 +74,9 @@ static inline void pipeline_settle(struct pipeline *pipeline)
 /* For a stack that stands for many samples. False if it waits for unwind rules; unless it
  * `can_wait`, it is cut instead. */
 bool pipeline_unwind(struct pipeline *pipeline, struct sample *sample, bool can_wait);
+
+/* After pipeline_settle(), within a round that may bring more new keys than the histogram holds. */
+void pipeline_make_room(struct pipeline *pipeline);
 
 static inline struct tally *pipeline_tally(struct pipeline *pipeline, uint16_t event)
 {

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 
-enum { MOST_FIRST_HEARD = 65536 };
+enum { MOST_FIRST_HEARD = 65536, BYTES_BETWEEN_LOOKS = 1024 * 1024 };
 
 /* A thread that starts while we attach can both inherit an event and be given one. The two then
  * sample the same work under different ids, and the first to be heard is the one that counts. */
@@ -134,14 +134,37 @@ static void drain(struct ring_reader *reader, const struct ring_set *set, struct
     ring->damaged = 0;
 }
 
-static void drain_rings(struct ring_reader *reader, bool metadata)
+static void queue_metadata(struct ring_reader *reader)
 {
+    mark_rings(reader, true);
     ARRAY_EACH(set, reader->sets) {
-        if (ring_set_is_metadata(*set) != metadata)
+        if (!ring_set_is_metadata(*set))
             continue;
         ARRAY_EACH(owned, (*set)->rings) {
             if (owned->ring.head != owned->ring.tail)
                 drain(reader, *set, owned);
+        }
+    }
+}
+
+/* On a large machine this takes longer than the rings of metadata last, so they are emptied in
+ * between. What they bring waits for the next round. */
+static void drain_samples(struct ring_reader *reader)
+{
+    uint64_t bytes = 0;
+    ARRAY_EACH(set, reader->sets) {
+        if (ring_set_is_metadata(*set))
+            continue;
+        ARRAY_EACH(owned, (*set)->rings) {
+            if (owned->ring.head == owned->ring.tail)
+                continue;
+            if (bytes > BYTES_BETWEEN_LOOKS) {
+                queue_metadata(reader);
+                bytes = 0;
+            }
+            bytes += owned->ring.head - owned->ring.tail;
+            drain(reader, *set, owned);
+            pipeline_make_room(reader->pipeline);
         }
     }
 }
@@ -174,13 +197,11 @@ static void begin_round(struct producer *producer, bool batch_is_due)
 static uint64_t read_metadata(struct producer *producer, struct pipeline *pipeline)
 {
     struct ring_reader *reader = (struct ring_reader *)producer;
-    mark_rings(reader, true);
-    drain_rings(reader, true);
+    queue_metadata(reader);
     /* The rings were not marked at one instant, so a record may have come without the one on
      * another CPU that it follows from. A second look finds all that precede the first's newest. */
     uint64_t complete_until = pipeline->tracker.newest_time;
-    mark_rings(reader, true);
-    drain_rings(reader, true);
+    queue_metadata(reader);
     return complete_until;
 }
 
@@ -188,7 +209,7 @@ static bool read_samples(struct producer *producer, struct pipeline *pipeline)
 {
     (void)pipeline;
     report_on_metadata((struct ring_reader *)producer);
-    drain_rings((struct ring_reader *)producer, false);
+    drain_samples((struct ring_reader *)producer);
     return true;
 }
 

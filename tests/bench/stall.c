@@ -1,13 +1,16 @@
 /* Feeds the default rings of 256 CPUs with the default events and a fork storm, while the collector
- * is held up for 200 ms at every other wake-up. Time is simulated, but a round takes what it really
- * takes. Prints the records that were lost, and the collector's percent of one CPU. */
+ * is held up for 200 ms at every other wake-up. One thread writes as the kernel would, in real
+ * time. Prints the records that were lost, and the collector's percent of one CPU. */
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "../unit/support.h"
 #include "base/clock.h"
 #include "sample/ring_sizes.h"
 
-enum { CPUS = 256, EVENTS = 4, SECONDS = 5, STALL_MS = 200, LONGEST_SLEEP_MS = 250 };
+enum { CPUS = 256, EVENTS = 4, SECONDS = 10, STALL_MS = 200, LONGEST_SLEEP_MS = 250 };
 /* A CPU that does nothing else starts a small program every millisecond; the others every tenth. */
 enum { FORKING_CPUS = 16, OTHERS_FORK_MS = 10, BASE = 0x400000, MAPPINGS = 4 };
 
@@ -16,8 +19,8 @@ struct machine {
     struct sampled_event events[EVENTS];
     uint32_t wakeup_bytes[2];
     int32_t running[CPUS], next_pid;
-    uint64_t random, written, lost;
-    bool woken;
+    uint64_t random, written, lost, counted;
+    atomic_bool woken, ended;
 };
 
 static void size_rings(struct machine *machine)
@@ -57,7 +60,9 @@ static void emit(struct machine *machine, size_t cpu, const struct record *recor
     bool fits = ring_write(ring, record);
     machine->lost += !fits;
     machine->written += sample && fits;
-    machine->woken |= ring->control->data_head - ring->tail > machine->wakeup_bytes[sample];
+    uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED);
+    if (ring->control->data_head - tail > machine->wakeup_bytes[sample] && !machine->woken)
+        machine->woken = true;
 }
 
 static void start_program(struct machine *machine, size_t cpu, uint64_t now_ns)
@@ -94,42 +99,58 @@ static void run_a_millisecond(struct machine *machine, uint64_t ms)
     }
 }
 
-/* Returns the samples that it has counted under a key. */
-static uint64_t collect(struct rig *rig)
+static void *run_machine(void *context)
 {
-    uint64_t counted = 0;
-    pipeline_round(&rig->pipeline, false);
-    histogram_publish(rig->pipeline.histogram, 0);
-    struct batch *batch = histogram_take(rig->pipeline.histogram);
+    struct machine *machine = context;
+    uint64_t began_ns = clock_now_ns();
+    for (uint64_t ms = 0; ms < (uint64_t)SECONDS * 1000; ms++) {
+        while (clock_now_ns() < began_ns + ms * NS_PER_MS)
+            usleep(500);
+        run_a_millisecond(machine, ms);
+    }
+    machine->ended = true;
+    return NULL;
+}
+
+/* Stands for the main thread, which has a CPU of its own. */
+static void read_batch(void *context)
+{
+    struct machine *machine = context;
+    struct histogram *histogram = machine->rig->pipeline.histogram;
+    struct batch *batch = histogram_take(histogram);
     ARRAY_EACH(count, batch->counts)
-        counted += count->amount.samples;
-    histogram_release(rig->pipeline.histogram, batch);
-    return counted;
+        machine->counted += count->amount.samples;
+    histogram_release(histogram, batch);
+}
+
+static void collect(struct rig *rig)
+{
+    pipeline_round(&rig->pipeline, false);
+    pipeline_publish(&rig->pipeline, 0);
 }
 
 int main(void)
 {
     static struct machine machine = {.next_pid = 2, .random = 1};
-    uint64_t counted = 0;
-    uint64_t spent_ns = 0;
-    uint64_t ms = 0;
+    pthread_t kernel;
+    memory_return_large_blocks();
     size_rings(&machine);
-    for (int round = 0; ms < (uint64_t)SECONDS * 1000; round++) {
-        for (uint64_t end = ms + LONGEST_SLEEP_MS; ms < end && !machine.woken; ms++)
-            run_a_millisecond(&machine, ms);
-        for (uint64_t end = ms + (round % 2 ? STALL_MS : 0); ms < end; ms++)
-            run_a_millisecond(&machine, ms);
-        uint64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        counted += collect(machine.rig);
-        uint64_t took_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-        spent_ns += took_ns;
+    machine.rig->reader.producer.account = NULL; /* there are no counters to read */
+    machine.rig->pipeline.setup.live = true;
+    machine.rig->pipeline.announce = read_batch;
+    machine.rig->pipeline.listener = &machine;
+    pthread_create(&kernel, NULL, run_machine, &machine);
+    for (int round = 0; !machine.ended; round++) {
+        for (int ms = 0; ms < LONGEST_SLEEP_MS && !machine.woken; ms++)
+            usleep(1000);
+        usleep(round % 2 ? STALL_MS * 1000 : 0);
         machine.woken = false;
-        for (uint64_t end = ms + took_ns / NS_PER_MS; ms < end; ms++)
-            run_a_millisecond(&machine, ms);
+        collect(machine.rig);
     }
-    counted += collect(machine.rig);
-    printf("%ju %.1f\n", (uintmax_t)(machine.lost + machine.written - counted),
-           100 * seconds_from_ns(spent_ns) / ((double)ms / 1000));
+    pthread_join(kernel, NULL);
+    collect(machine.rig);
+    printf("%ju %.1f\n", (uintmax_t)(machine.lost + machine.written - machine.counted),
+           100 * seconds_from_ns(clock_read_ns(CLOCK_THREAD_CPUTIME_ID)) / SECONDS);
     rig_destroy(machine.rig);
     return 0;
 }

@@ -49,7 +49,7 @@ def test_the_default_view_works_under(boot, release, package):
     for user in [False, True]:
         for stacks in ["", "-g"]:
             cycles = guest.profile(f"{stacks} -- workload split 0.5", user=user)["events"][0]
-            # Before Linux 5.16 a user may lock too little for the copies of a counter's first burst.
+            # Before Linux 5.16 a user may lock too little for the stacks of the first burst.
             assert cycles["lost"] <= (10 if stacks and user else 0)
             assert share(cycles, "three_quarters") == approx(75, abs=5)
         guest.run("pmutop info --check", user=user)

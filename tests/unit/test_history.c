@@ -29,6 +29,7 @@ struct world {
     struct model_task tasks[IDS + 1];
     struct tally_of_lines tally;
     ARRAY(struct batch_key) keys;
+    ARRAY(struct task) key_tasks;
     size_t samples;
 };
 
@@ -49,12 +50,15 @@ static void run_round(struct world *world)
     assert_true(histogram_publish(histogram, 0));
     struct batch *batch = histogram_take(histogram);
     if (batch->restarts)
-        world->keys.count = 0;
+        world->keys.count = world->key_tasks.count = 0;
     ARRAY_APPEND(world->keys, batch->keys.items, batch->keys.count);
+    ARRAY_EACH(key, batch->keys)
+        ARRAY_PUSH(world->key_tasks, batch->tasks.items[key->task]);
     ARRAY_EACH(count, batch->counts) {
         const struct batch_key *key = &world->keys.items[count->key];
-        book(world, key->task.pid, key->task.tid, key->task.comm, key->leaf.module->name,
-             key->leaf.offset, -(int64_t)count->amount.period);
+        const struct task *task = &world->key_tasks.items[count->key];
+        book(world, task->pid, task->tid, task->comm, key->leaf.module->name, key->leaf.offset,
+             -(int64_t)count->amount.period);
     }
     histogram_release(histogram, batch);
 }
@@ -180,6 +184,7 @@ TEST(unsorted_rounds_agree_with_a_full_sort_through_fork_exec_remap_and_reuse)
         pool_free(&world.tally.lines);
         ARRAY_FREE(world.tally.balances);
         ARRAY_FREE(world.keys);
+        ARRAY_FREE(world.key_tasks);
         rig_destroy(world.rig);
     }
 }

@@ -104,5 +104,38 @@ TEST(the_modules_and_names_of_programs_that_have_ended_are_freed)
     rig_destroy(rig);
 }
 
-RUN(CASE(a_new_producer_mixes_named_frames_with_the_addresses_that_the_rings_have_mapped),
+struct reader {
+    struct profile profile;
+    struct histogram *histogram;
+};
+
+static void absorb(void *context)
+{
+    struct reader *reader = context;
+    profile_absorb(&reader->profile, reader->histogram);
+}
+
+TEST(a_round_with_more_new_keys_than_the_histogram_holds_keeps_them_all_apart_and_scaled)
+{
+    enum { CPUS = 64, EACH = 500 };
+    struct rig *rig = rig_create(CPUS, 65536, false, MIB);
+    struct reader reader = {.histogram = rig->pipeline.histogram};
+    struct record record;
+    open_profile(&reader.profile, 64UL * MIB, 0);
+    rig->pipeline.announce = absorb;
+    rig->pipeline.listener = &reader;
+    pipeline_tally(&rig->pipeline, 0)->running_share = 0.5;
+    for (int32_t i = 0; i < CPUS * EACH; i++) {
+        make_sample(&record, PID + i / 10, PID + i / 10, 10, BASE + (uint64_t)i, 1, NULL, 0);
+        assert_true(ring_write(&rig->sample_rings.rings.items[i / EACH].ring, &record));
+    }
+    flush(rig, &reader.profile, 1);
+    assert_int_equal(reader.profile.store.sites.count, CPUS * EACH);
+    assert_int_equal(reader.profile.events.items[0].total.period, 2 * CPUS * EACH);
+    close_profile(&reader.profile);
+    rig_destroy(rig);
+}
+
+RUN(CASE(a_round_with_more_new_keys_than_the_histogram_holds_keeps_them_all_apart_and_scaled),
+    CASE(a_new_producer_mixes_named_frames_with_the_addresses_that_the_rings_have_mapped),
     CASE(the_modules_and_names_of_programs_that_have_ended_are_freed))

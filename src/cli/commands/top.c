@@ -1,5 +1,4 @@
 /* pmutop top: the live view, or one report of a run. */
-#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -13,8 +12,6 @@
 #define LONGEST_BATCH_NS NS_PER_S
 #define SCREEN_PATIENCE_NS (500 * NS_PER_MS)
 #define REPORT_BATCH_NS (250 * NS_PER_MS)
-
-enum { LARGE_BLOCK_BYTES = 256 * 1024 };
 
 struct top_options {
     struct options common;
@@ -83,8 +80,7 @@ static bool run_screen(const struct options *options, struct command_setup *comm
 static int run_top(struct options *options)
 {
     struct error error;
-    /* Left to itself, malloc raises this, and then keeps what the rebuilt tables have freed. */
-    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+    memory_return_large_blocks();
     struct command_setup setup = command_default_setup(options->arguments);
     struct command_setup *command = options->arguments ? &setup : NULL;
     struct presentation presentation;
