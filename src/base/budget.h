@@ -9,9 +9,11 @@ struct budget {
     size_t histogram_bytes;
     size_t symbol_bytes; /* beyond this, the tables that have been idle go */
     size_t dwarf_bytes;
+    size_t backlog_bytes; /* for the copies of stacks that wait for unwind rules */
 };
 
 static inline struct budget budget_share_out(size_t memory_bytes)
 {
-    return (struct budget){memory_bytes / 4, memory_bytes / 6, memory_bytes / 8, memory_bytes / 6};
+    return (struct budget){memory_bytes / 4, memory_bytes / 6, memory_bytes / 8, memory_bytes / 6,
+                           memory_bytes / 8};
 }

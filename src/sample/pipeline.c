@@ -21,6 +21,7 @@ void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup
         .unwinder = {.history = history,
                      .architecture = architecture_native(),
                      .sources = setup->sources},
+        .backlog.budget_bytes = setup->sources.budget.backlog_bytes,
         /* A file waits for us, and a ring does not. */
         .haste = setup->live ? UNWIND_IF_READY : UNWIND_PATIENT,
         .histogram = histogram_create(history, setup->sources.budget.histogram_bytes)};

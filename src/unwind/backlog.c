@@ -1,6 +1,7 @@
 #include "unwind/backlog.h"
 
-enum { MOST_BYTES = 16 * 1024 * 1024 };
+/* Enough for the first samples of a small program, whatever the budget. */
+enum { LEAST_BYTES = 4 * 1024 * 1024 };
 
 struct waiting_sample {
     struct sample sample; /* points into `words` */
@@ -18,7 +19,7 @@ static const void *keep(uint64_t **next, const void *data, size_t size)
 
 bool backlog_add(struct backlog *backlog, const struct sample *sample)
 {
-    if (backlog->bytes > MOST_BYTES)
+    if (backlog->bytes > MAX(backlog->budget_bytes, LEAST_BYTES))
         return false;
     size_t chain_size = sample->chain_length * sizeof *sample->chain;
     size_t registers_size = (size_t)__builtin_popcountll(sample->register_mask) * sizeof(uint64_t);

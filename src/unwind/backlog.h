@@ -7,7 +7,7 @@
 /* A zeroed one is empty. */
 struct backlog {
     ARRAY(struct waiting_sample *) samples;
-    size_t bytes;
+    size_t bytes, budget_bytes;
 };
 
 /* False if there is no room. */

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <unistd.h>
 
+#include "symbolize/dwarf/eh_frame.h"
 #include "symbolize/dwarf/sections.h"
 #include "symbolize/elf/golang.h"
 #include "symbolize/elf/object.h"
@@ -16,7 +17,8 @@ struct frame_table {
     bool is_vdso;
     Elf *elf;
     struct dwarf_file debug_file;
-    Dwarf_CFI *eh_frame, *debug_frame;
+    struct eh_frame eh_frame;
+    Dwarf_CFI *debug_frame;
     struct golang_table go;
     struct symtab layout; /* only its segments */
     uint64_t entry, signal_return;
@@ -59,7 +61,7 @@ struct frame_table *frame_table_open(const struct symbol_sources *sources,
     GElf_Ehdr header;
     AUTO_CLOSE int file = locate_module(sources, module, pid, &error);
     elf_version(EV_CURRENT);
-    Elf *elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ, NULL);
+    Elf *elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ_MMAP, NULL);
     if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != architecture->machine) {
         elf_end(elf);
         return NULL;
@@ -73,10 +75,10 @@ struct frame_table *frame_table_open(const struct symbol_sources *sources,
     find_stubs(table);
     if (table->is_vdso && architecture->has_link_register)
         find_signal_return(table);
-    table->eh_frame = dwarf_getcfi_elf(elf);
+    eh_frame_open(&table->eh_frame, file, elf);
     if (!golang_open(&table->go, elf))
         open_debug_frame(table, sources, module, pid, file);
-    elf_cntl(elf, ELF_C_FDDONE); /* all that rules need has been read */
+    elf_cntl(elf, ELF_C_FDDONE); /* all that rules need is mapped, or has been read */
     return table;
 }
 
@@ -84,8 +86,7 @@ void frame_table_close(struct frame_table *table)
 {
     if (!table)
         return;
-    if (table->eh_frame)
-        dwarf_cfi_end(table->eh_frame);
+    eh_frame_close(&table->eh_frame);
     dwarf_file_close(&table->debug_file);
     elf_end(table->elf);
     symtab_free(&table->layout);
@@ -190,7 +191,8 @@ void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *r
     /* A return address is looked up one byte early. */
     if (table->signal_return && address + 1 - table->signal_return <= 8)
         *rule = (struct rule){.kind = RULE_ARM_SIGNAL, .signal = true};
-    else if ((table->eh_frame && dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0) ||
+    else if ((table->eh_frame.rules &&
+              dwarf_cfi_addrframe(table->eh_frame.rules, address, &frame) == 0) ||
              (table->debug_frame && dwarf_cfi_addrframe(table->debug_frame, address, &frame) == 0))
         reduce(frame, table->architecture, rule);
     else

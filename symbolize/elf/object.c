@@ -84,7 +84,6 @@ struct object *object_open(int file, const struct symbol_sources *sources,
 {
     struct object *object = memory_zeroed(1, sizeof *object);
     elf_version(EV_CURRENT);
-    /* Read, not mapped: whoever owns the file could cut it short and end us with SIGBUS. */
     object->elf = elf_begin(file, ELF_C_READ, NULL);
     object->sources = *sources;
     object->debug = (struct debug_request){module, pid, elf_build_id(object->elf), NULL, 0};
