@@ -1,5 +1,5 @@
-/* A plan's events, open in one place: on a thread, a CPU, or a cgroup on a CPU. The one way that
- * counters are opened, read and scaled. A zeroed set is closed. One thread at a time. */
+/* A plan's events, open in one place: on a thread, a CPU, or a cgroup on a CPU.
+ * A zeroed set is closed. One thread at a time. */
 #pragma once
 
 #include "count/plan.h"
