@@ -108,9 +108,10 @@ static int open_map(const struct symbol_sources *sources, const struct module *m
 
 void jit_explain_replacement(const struct module *module, struct symtab *table)
 {
-    text_format(table->problem, sizeof table->problem,
-                "JIT code has no names: /tmp/perf-%d.map belongs to a later program with that id",
-                module->identity.pid);
+    text_format(
+        table->problem, sizeof table->problem,
+        "some JIT code has no names: /tmp/perf-%d.map belongs to a later program with that id",
+        module->identity.pid);
 }
 
 static void explain_absence(const struct symbol_sources *sources, pid_t pid, struct symtab *table)

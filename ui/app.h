@@ -41,6 +41,8 @@ struct app {
     struct zoom baseline_zoom;
     bool ranks_total;
     bool has_stacks; /* some samples do, even if no more are taken */
+    char last_saved[sizeof(struct field)];
+    bool wants_frozen; /* the user does, and has not been told that it is over */
     bool quitting;
     bool stale; /* the view must be refreshed before it is used */
 

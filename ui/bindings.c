@@ -41,6 +41,7 @@ static KEY_ACTION(toggle_freeze)
 {
     if (!says_sampling_is_over(app))
         session_freeze(app->session, !app_is_frozen(app));
+    app->wants_frozen = app_is_frozen(app);
 }
 
 KEY_ACTION(zero_counts)

@@ -116,6 +116,16 @@ static bool wait_and_handle(struct app *app, int keyboard)
            watched[WATCH_SIGNALS].revents;
 }
 
+static void tell_of_thaw(struct app *app)
+{
+    if (!app->wants_frozen || app_is_frozen(app))
+        return;
+    app->wants_frozen = false;
+    app_say(app, "no longer frozen: %s",
+            app->session->state == SESSION_SAMPLING ? "this needs new samples or counts"
+                                                    : "sampling has ended, and this is all of it");
+}
+
 bool ui_run(struct session *session, const struct ui_options *options, struct error *error)
 {
     CLEANUP(terminal_close) struct terminal terminal = {0};
@@ -132,6 +142,7 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
     hotspots_create(&app);
     for (bool draw = true; !app.quitting; draw = wait_and_handle(&app, fileno(terminal.input))) {
         if (draw) {
+            tell_of_thaw(&app);
             refresh_if_stale(&app);
             frame_draw(&app);
         }

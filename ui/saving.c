@@ -1,6 +1,7 @@
 #include "ui/saving.h"
 
-#include <unistd.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -15,7 +16,7 @@
 
 struct saving {
     struct errand errand;
-    char path[sizeof(struct field)];
+    char path[PATH_MAX];
     bool replaces;
     size_t serial;
 
@@ -74,6 +75,17 @@ static void keep_only_stacks(struct saving *saving, const struct app *app,
                                                            : filter.path[filter.path_length - 1]));
 }
 
+/* A table hides the rows that lack the text, but a format of stacks has no rows. */
+static void keep_only_matches(struct saving *saving)
+{
+    struct profile *profile = &saving->profile;
+    for (uint16_t id = 0; id < profile->events.count; id++)
+        traces_restrict(profile, &saving->report.query.selection, id,
+                        &(struct stack_filter){.search = saving->search});
+    notes_set(&saving->notes, "zoom", "only the stacks with '%s', which are 100%% here",
+              saving->search);
+}
+
 static void copy_profile(struct saving *saving, struct app *app,
                          const struct view_contents *contents)
 {
@@ -91,6 +103,8 @@ static void copy_profile(struct saving *saving, struct app *app,
     report->query.search = saving->search;
     if (contents->of_stacks && app->has_stacks)
         keep_only_stacks(saving, app, contents);
+    else if (saving->search[0] && contents->format->profile.needs_stacks)
+        keep_only_matches(saving);
     /* Inlined frames that came later would lead the zoom astray. */
     if (saving->zoom_path.count)
         saving->format->profile.write(report, memory_stream_open(&saving->text));
@@ -98,11 +112,15 @@ static void copy_profile(struct saving *saving, struct app *app,
         report_ask_for_lines(report, saving->format);
 }
 
+static enum format_subject subject_of(struct view view)
+{
+    return view.type->shows_counts ? SUBJECT_COUNTS : SUBJECT_PROFILE;
+}
+
 static void take_contents(struct saving *saving, struct app *app, struct view view)
 {
     struct error error;
-    saving->format = format_choose(view.type->shows_counts ? SUBJECT_COUNTS : SUBJECT_PROFILE, NULL,
-                                   saving->path, &error);
+    saving->format = format_choose(subject_of(view), NULL, saving->path, &error);
     struct view_contents contents = {.format = saving->format, .query = app->query};
     if (view.type->describe)
         view.type->describe(view.state, app, &contents);
@@ -122,7 +140,8 @@ static void take_contents(struct saving *saving, struct app *app, struct view vi
 static void open_file(struct job *job)
 {
     struct saving *saving = (struct saving *)job;
-    if (!saving->replaces && access(saving->path, F_OK) == 0) {
+    struct stat status;
+    if (!saving->replaces && stat(saving->path, &status) == 0 && !S_ISDIR(status.st_mode)) {
         error_set(&saving->error, false, 0, "%s was not saved, as that file exists", saving->path);
         saving->result = SAVING_WOULD_REPLACE;
     } else if (!output_open(&saving->output, saving->path, &saving->error)) {
@@ -181,13 +200,22 @@ void savings_advance(struct app *app, bool at_once)
 
 enum saving_start saving_start(struct app *app, struct view view, const char *path, bool replaces)
 {
+    struct error error;
+    const struct format *asked = format_for_path(path);
+    if (asked && !format_choose(subject_of(view), asked->name, NULL, &error)) {
+        app_complain(app, &error);
+        return SAVING_FAILED;
+    }
     struct saving *saving = memory_zeroed(1, sizeof *saving);
     size_t serial = saving->serial = ++app->saves;
-    text_copy(saving->path, sizeof saving->path, path);
+    bool at_home = text_starts_with(path, "~/") && getenv("HOME");
+    text_format(saving->path, sizeof saving->path, "%s%s", at_home ? getenv("HOME") : "",
+                path + at_home);
     saving->replaces = replaces;
     take_contents(saving, app, view);
     saving->waits_for_lines = line_service_is_busy(app->session->names.line_service);
     app->unsaved++;
+    text_copy(app->last_saved, sizeof app->last_saved, path);
     app_say(app, "saving %s...", path);
     errand_start(app, &saving->errand, open_file, file_has_opened);
     errands_wait(app, clock_now_ns() + MOMENT_NS);
@@ -203,6 +231,7 @@ bool savings_finish(struct app *app, struct error *error)
     errands_wait(app, clock_now_ns() + (app->unsaved ? LAST_WAIT_NS : MOMENT_NS));
     *error = app->failed_save.error;
     if (app->unsaved)
-        return fail(error, 0, "a file was not saved: its file system or its reader did not answer");
+        return fail(error, 0, "%s was not saved: its file system or its reader did not answer",
+                    app->saves == 1 ? app->last_saved : "a file");
     return app->failed_save.serial == failed_before;
 }

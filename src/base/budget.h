@@ -1,5 +1,5 @@
-/* How --max-memory is shared out. What is left is room to rebuild the profile, or for its copy
- * while the screen is frozen. Plain values. */
+/* How --max-memory is shared out. Each share is a ceiling, and they are seldom all reached at
+ * once. Plain values. */
 #pragma once
 
 #include <stddef.h>

@@ -137,7 +137,7 @@ const struct option_group sampling_options = {NULL, (const struct option_row[]){
     {0}}};
 
 const struct option_group memory_options = {NULL, (const struct option_row[]){
-    {0, "max-memory", "SIZE", set_memory, 0, "the budget for rings and tables (live: 128M and up)"},
+    {0, "max-memory", "SIZE", set_memory, 0, "the memory budget, in MiB or with K, M or G (128M)"},
     {0}}};
 
 const struct option_group row_options = {"Rows", (const struct option_row[]){

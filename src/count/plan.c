@@ -109,7 +109,7 @@ static bool finds_room(const struct plan *plan, size_t group)
     for (size_t part = 0; found && part < first->part_count; part++) {
         CLEANUP(descriptors_close) struct descriptors descriptors = {0};
         uint64_t value;
-        if (open_pinned(plan, group, part, &descriptors) &&
+        if (open_pinned(plan, group, part, &descriptors) && descriptors.list.count &&
             ioctl(descriptors.list.items[0], PERF_EVENT_IOC_ENABLE, 0) == 0)
             found = read(descriptors.list.items[0], &value, sizeof value) != 0;
     }

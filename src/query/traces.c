@@ -129,6 +129,41 @@ static bool passes(const struct stack_filter *filter, const uint32_t *frames, si
     return passed;
 }
 
+struct restriction {
+    struct collection collection;
+    const struct stack_filter *filter;
+    ARRAY(int8_t) matches; /* by function: 1, -1, or 0 until it has been looked at */
+};
+
+static bool frame_matches(struct restriction *restriction, uint32_t frame)
+{
+    struct profile *profile = restriction->collection.profile;
+    const char *search = restriction->filter->search;
+    if (frame & FRAME_IS_COMMAND)
+        return strcasestr(trace_frame_name(profile, frame), search);
+    ARRAY_EXTEND(restriction->matches, (size_t)frame + 1);
+    int8_t *known = &restriction->matches.items[frame];
+    if (!*known)
+        *known = strcasestr(trace_frame_name(profile, frame), search) ||
+                         strcasestr(names_object(profile->names, frame), search)
+                     ? 1
+                     : -1;
+    return *known > 0;
+}
+
+static bool stays(struct restriction *restriction, uint32_t site, uint32_t stack)
+{
+    struct traces *one = restriction->collection.traces;
+    one->list.count = one->frames.count = 0;
+    add_trace(&restriction->collection, site, stack, (struct amount){0});
+    if (!one->list.count) /* what the selection hides is still part of the whole */
+        return true;
+    bool found = !restriction->filter->search;
+    for (size_t i = 0; !found && i < one->frames.count; i++)
+        found = frame_matches(restriction, one->frames.items[i]);
+    return found && passes(restriction->filter, one->frames.items, one->frames.count);
+}
+
 void traces_restrict(struct profile *profile, const struct selection *selection, uint16_t event,
                      const struct stack_filter *filter)
 {
@@ -137,23 +172,30 @@ void traces_restrict(struct profile *profile, const struct selection *selection,
     AUTO_FREE struct location_memo *locations =
         memory_zeroed(store->locations.count, sizeof *locations);
     AUTO_FREE struct site_memo *sites = memory_zeroed(store->sites.count, sizeof *sites);
-    struct collection collection = {profile, selection, &one, locations, sites, {0}};
-    ARRAY_EACH(site, store->sites) {
-        if (site->key.event == event)
-            site->sum.total = (struct amount){0};
-    }
+    AUTO_FREE struct amount *kept = memory_zeroed(store->sites.count, sizeof *kept);
+    struct restriction restriction = {
+        {profile, selection, &one, locations, sites, {0}}, filter, {0}};
     ARRAY_EACH(cell, store->cells) {
         struct site *site = &store->sites.items[cell->key.site];
         if (site->key.event != event || !cell->sum.total.samples)
             continue;
-        one.list.count = one.frames.count = 0;
-        add_trace(&collection, cell->key.site, cell->key.stack, cell->sum.total);
-        /* What the selection hides is still part of the whole. */
-        if (one.list.count && !passes(filter, one.frames.items, one.frames.count))
+        site->sum.total.samples -= cell->sum.total.samples;
+        site->sum.total.period -= cell->sum.total.period;
+        if (!stays(&restriction, cell->key.site, cell->key.stack))
             cell->sum.total = (struct amount){0};
-        amount_add(&site->sum.total, cell->sum.total);
+        amount_add(&kept[cell->key.site], cell->sum.total);
     }
-    ARRAY_FREE(collection.expansions);
+    /* What is left in a site has no stack. */
+    for (uint32_t id = 0; id < store->sites.count; id++) {
+        struct site *site = &store->sites.items[id];
+        if (site->key.event != event)
+            continue;
+        if (!filter->search || !site->sum.total.samples || !stays(&restriction, id, NO_ID))
+            site->sum.total = (struct amount){0};
+        amount_add(&site->sum.total, kept[id]);
+    }
+    ARRAY_FREE(restriction.collection.expansions);
+    ARRAY_FREE(restriction.matches);
 }
 
 void traces_free(struct traces *traces)

@@ -32,6 +32,8 @@ struct stack_filter {
     const uint32_t *path; /* frames that they start with, as in a call tree */
     size_t path_length;
     bool inverted; /* the path starts at the leaf */
+    /* Part of a frame's name or object; or NULL. With this, a sample needs no stack. */
+    const char *search;
 };
 
 /* Takes the other samples of an event out of a profile that has no slices, so that every format

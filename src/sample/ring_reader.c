@@ -119,7 +119,9 @@ static void drain(struct ring_reader *reader, const struct ring_set *set, struct
         mark_full(set);
     while ((record = ring_next(ring, &reader->scratch))) {
         struct sampled_event *sampled = event_of(set, record);
-        if (!sampled)
+        if (!sampled && record->type == PERF_RECORD_LOST)
+            mark_full(set);
+        else if (!sampled)
             ring->damaged += record->type == PERF_RECORD_SAMPLE;
         else if (record->type == PERF_RECORD_SAMPLE)
             take_sample(reader, set, sampled, owned->owner, record);

@@ -60,7 +60,7 @@ static void list_process(void *context, int32_t pid, int32_t tid)
 {
     struct id_list *list = context;
     (void)tid;
-    if (pid > 0 && !(list->ids.count && ARRAY_LAST(list->ids) == pid) && !id_list_has(list, pid))
+    if (pid > 0 && !(list->ids.count && ARRAY_LAST(list->ids) == pid))
         ARRAY_PUSH(list->ids, pid);
 }
 
@@ -72,6 +72,7 @@ static void list_members(struct sampler *sampler, bool of_focus, struct id_list 
         pipeline_round(&sampler->pipeline, false);
         task_history_each_thread(sampler->pipeline.tracker.history, list_process, members);
         resume(sampler);
+        id_list_sort(members);
     }
     target_processes(of_focus ? &sampler->focus : sampler->follower.target, members);
 }

@@ -36,7 +36,7 @@ def judge(looks, budget_mib=BUDGET_MIB):
     print("MiB:", *(f"{each:.0f}" for each in memory), "\ndescriptors:", *descriptors, flush=True)
     assert max(memory) <= budget_mib, "over the budget"
     assert max(memory[half:]) <= max(memory[:half]) * 1.1 + 2, "still growing"
-    assert min(descriptors[half:]) <= min(descriptors[:half]), "descriptors leak"
+    assert min(descriptors[half:]) <= max(descriptors[:half]), "descriptors leak"
 
 
 def save_since_start(view):

@@ -82,3 +82,30 @@ def test_a_file_that_does_not_answer_holds_up_neither_the_keys_nor_its_own_savin
     (event,) = json.loads((view.folder / "slow.json").read_text())["events"]
     assert event["rows"][0]["symbol"] == "burn_cpu"
     view.expect("saved slow.json")
+
+
+@pytest.mark.parametrize("stacks", ["", "-g"])
+def test_a_filter_holds_in_formats_of_stacks_too(terminal, stacks):
+    view = terminal(QUICK, stacks, "--", WORKLOAD, "split 60")
+    view.expect("one_quarter")
+    view.type("/one_q\n")
+    view.expect_gone("three_quarters")
+    assert Stacks(view.save("a.folded").read_text()).share("one_quarter") == 100
+
+
+def test_a_format_that_cannot_hold_the_view_is_refused(terminal):
+    view = terminal(QUICK, "--", WORKLOAD, "burn 60")
+    view.expect_top("burn_cpu")
+    view.press("p", "P", "C-u")
+    view.type("a.svg\n")
+    view.expect("the formats are text, json, csv, html")
+    assert not (view.folder / "a.svg").exists()
+
+
+def test_a_tilde_stands_for_the_home_folder(terminal, tmp_path):
+    view = terminal(QUICK, "--", WORKLOAD, "burn 60", env={"HOME": tmp_path})
+    view.expect_top("burn_cpu")
+    view.press("P", "C-u")
+    view.type("~/a.txt\n")
+    view.expect("saved ")
+    assert "burn_cpu" in (tmp_path / "a.txt").read_text()

@@ -236,6 +236,16 @@ def test_a_commands_output_stays_off_the_screen_and_is_printed_at_the_end(termin
     view.expect("499\n500\noops")
 
 
+@pytest.mark.parametrize("key", ["F", "p", "z"])
+def test_a_freeze_never_ends_without_a_word(terminal, key):
+    view = terminal(QUICK, "--", WORKLOAD, "burn 60")
+    view.expect_top("burn_cpu")
+    view.press("f")
+    view.expect("frozen")
+    view.press(key)
+    view.expect("no longer frozen")
+
+
 def test_a_users_new_process_is_sampled_while_the_screen_is_frozen(user, terminal, processes):
     processes.workload("naps 60", program=user.workload)
     view = terminal(user.pmutop, "-d 0.2")

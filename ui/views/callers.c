@@ -148,7 +148,10 @@ static void describe_callers(void *state, struct app *app, struct view_contents 
                 table, percent_of(period_at(view, row, figure), view->traces.whole.period));
         plain_table_add_text(table, relation_at(view, row));
         plain_table_add_text(table, names_object(names, function));
-        plain_table_add_text(table, names_symbol(names, function));
+        char symbol[4096];
+        text_format(symbol, sizeof symbol, "%s%s", names_symbol(names, function),
+                    names->functions.items[function].inlined ? " (inlined)" : "");
+        plain_table_add_text(table, symbol);
     }
 }
 

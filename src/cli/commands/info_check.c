@@ -1,6 +1,7 @@
 #include "cli/commands/info_check.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -12,6 +13,19 @@
 
 static const char *const status_names[] = {"ok", "wrong", "skipped"};
 
+static int64_t setting(const char *name)
+{
+    return file_read_number(0, "/proc/sys/kernel/%s", name);
+}
+
+/* The hard one, which pmutop raises its own to. -1 if there is none. */
+static int64_t limit_of(int resource, unsigned unit)
+{
+    struct rlimit limit = {0};
+    getrlimit(resource, &limit);
+    return limit.rlim_max == RLIM_INFINITY ? -1 : (int64_t)(limit.rlim_max / unit);
+}
+
 /* All that a bug report needs, and nothing that names the machine or its users. */
 static void print_machine(const struct machine *machine)
 {
@@ -21,9 +35,23 @@ static void print_machine(const struct machine *machine)
            machine->id.model, machine->cpus.count, machine->cpus.count == 1 ? "" : "s",
            machine->is_virtual ? ", virtual" : "");
     printf("As %s, with perf_event_paranoid=%" PRId64 " and the NMI watchdog %s\n",
-           geteuid() ? "an ordinary user" : "root",
-           file_read_number(0, "/proc/sys/kernel/perf_event_paranoid"),
-           file_read_number(0, "/proc/sys/kernel/nmi_watchdog") ? "on" : "off");
+           geteuid() ? "an ordinary user" : "root", setting("perf_event_paranoid"),
+           setting("nmi_watchdog") ? "on" : "off");
+    int64_t locked_kib = limit_of(RLIMIT_MEMLOCK, 1024);
+    printf("Limits: %" PRId64 " open files, %s%s locked memory\n", limit_of(RLIMIT_NOFILE, 1),
+           locked_kib < 0 ? "any" : text_grouped((uint64_t)locked_kib).text,
+           locked_kib < 0 ? "" : " KiB of");
+}
+
+static json_t *describe_machine(const struct machine *machine)
+{
+    return json_pack("{ss si si sI sb sb sI sb sI sI}", "architecture", machine->architecture,
+                     "family", (int)machine->id.family, "model", (int)machine->id.model, "cpus",
+                     (json_int_t)machine->cpus.count, "virtual", machine->is_virtual, "root",
+                     !geteuid(), "perf_event_paranoid", (json_int_t)setting("perf_event_paranoid"),
+                     "nmi_watchdog", setting("nmi_watchdog") != 0, "open_files",
+                     (json_int_t)limit_of(RLIMIT_NOFILE, 1), "locked_kib",
+                     (json_int_t)limit_of(RLIMIT_MEMLOCK, 1024));
 }
 
 static void print_text(const struct checks *checks, const struct machine *machine)
@@ -59,10 +87,10 @@ static void print_json(const struct checks *checks, const struct machine *machin
         json_array_append_new(list, json_pack("{ss ss ss so}", "name", check->name, "event",
                                               check->event, "status", status_names[check->status],
                                               "detail", json_text(check->detail)));
-    json_write_document(json_pack("{si ss so so so so}", "schema", 1, "version", PMUTOP_VERSION,
+    json_write_document(json_pack("{si ss so so so so so}", "schema", 1, "version", PMUTOP_VERSION,
                                   "kernel", json_text(machine->kernel), "cpu",
-                                  json_text(machine->model), "checks", list, "notes",
-                                  json_notes(&checks->notes)),
+                                  json_text(machine->model), "machine", describe_machine(machine),
+                                  "checks", list, "notes", json_notes(&checks->notes)),
                         stdout);
 }
 
@@ -72,8 +100,12 @@ int run_check(const struct options *options)
     CLEANUP(machine_free) struct machine machine;
     struct error error;
     machine_load(&machine, "/sys");
-    if (!checks_run(&checks, &options->sampling, &error))
+    if (!checks_run(&checks, &options->sampling, &error)) {
+        if (!listing_is_json(options))
+            print_machine(&machine);
+        fflush(stdout);
         return print_error(&error);
+    }
     (listing_is_json(options) ? print_json : print_text)(&checks, &machine);
     int status = listing_finish();
     ARRAY_EACH(check, checks.list)
