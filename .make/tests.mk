@@ -66,7 +66,9 @@ $(WORKLOAD_DIR)/plugin_%.so: tests/workloads/plugin.c
 $(WORKLOAD_DIR)/solver: tests/workloads/solver.cc
 	@$(CXX) $(WORKLOAD_FLAGS) -o $@ $<
 
-TIDY = xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics
+# The analyzer would otherwise try 225,000 steps in every function that has a loop over an array.
+TIDY = xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics \
+	-Xclang -analyzer-config -Xclang max-nodes=30000
 
 lint:
 	@.make/packages install build test lint

@@ -66,7 +66,7 @@ static void keep_only_stacks(struct saving *saving, const struct app *app,
         filter.path_length = 0;
     }
     bool narrows = filter.through || filter.path_length;
-    for (uint16_t id = 0; id < profile->events.count; id++)
+    for (uint16_t id = 0; id < (uint16_t)profile->events.count; id++)
         if (narrows || id == app->ranked_event)
             traces_restrict(profile, selection, id, &filter);
     if (narrows)
@@ -79,7 +79,7 @@ static void keep_only_stacks(struct saving *saving, const struct app *app,
 static void keep_only_matches(struct saving *saving)
 {
     struct profile *profile = &saving->profile;
-    for (uint16_t id = 0; id < profile->events.count; id++)
+    for (uint16_t id = 0; id < (uint16_t)profile->events.count; id++)
         traces_restrict(profile, &saving->report.query.selection, id,
                         &(struct stack_filter){.search = saving->search});
     notes_set(&saving->notes, "zoom", "only the stacks with '%s', which are 100%% here",

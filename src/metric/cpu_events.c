@@ -137,6 +137,8 @@ static bool parse_terms(struct catalog *catalog, const char *pmu, const char *te
         if (!catalog_parse(catalog, text, &parsed, &(struct error){0}))
             return false;
     }
+    if (!parsed.events.count)
+        return false;
     *event = parsed.events.items[0];
     for (size_t i = 1; i < parsed.events.count; i++)
         event_add_parts(event, &catalog->parts, parsed.events.items[i].parts,

@@ -43,8 +43,10 @@ static uint32_t *add_location(struct collection *collection, uint32_t id, uint32
     const struct location_memo *memo = &collection->locations[id];
     if (!memo->count)
         study_location(collection, id);
-    for (uint32_t i = 0; i < memo->count; i++)
-        out[i] = memo->count == 1 ? memo->first : collection->expansions.items[memo->first + i];
+    if (memo->count == 1)
+        *out = memo->first;
+    else if (collection->expansions.items)
+        memcpy(out, collection->expansions.items + memo->first, memo->count * sizeof *out);
     return out + memo->count;
 }
 

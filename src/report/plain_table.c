@@ -80,7 +80,7 @@ void write_table_json(const struct plain_table *table, FILE *out)
 void write_table_csv(const struct plain_table *table, FILE *out)
 {
     size_t count = table->columns.count;
-    for (size_t i = 0; i < count + table->cells.count; i++) {
+    for (size_t i = 0; count && i < count + table->cells.count; i++) {
         const struct plain_cell *cell = i < count ? NULL : &table->cells.items[i - count];
         if (cell && !cell->text)
             fprintf(out, "%.4f", cell->number);

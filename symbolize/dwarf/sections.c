@@ -77,7 +77,8 @@ static int create_on_disk(const char *folder, uint64_t bytes)
 static int create_copy(struct dwarf_file *opened, uint64_t bytes, size_t budget_bytes,
                        struct error *error)
 {
-    const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+    const char *chosen = getenv("TMPDIR");
+    const char *folder = chosen && *chosen ? chosen : "/var/tmp";
     int file = bytes > budget_bytes / 4 ? create_on_disk(folder, bytes) : -1;
     if (file < 0 && bytes <= budget_bytes) {
         opened->memory_bytes = bytes;

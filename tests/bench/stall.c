@@ -23,7 +23,7 @@ struct machine {
     atomic_bool woken, ended;
 };
 
-static void size_rings(struct machine *machine)
+static struct rig *size_rings(struct machine *machine)
 {
     const size_t page_bytes = 4096;
     const size_t machine_bytes = (size_t)CPUS << 31;
@@ -35,21 +35,23 @@ static void size_rings(struct machine *machine)
     for (int i = 0; i <= EVENTS; i++)
         ring_demand_add(&demands[i > 0], &attrs[i > 0], 0);
     ring_demands_fit(demands, 2, ring_limits_for(&sampling, page_bytes, machine_bytes));
-    machine->rig = rig_create(CPUS, demands[1].bytes, false, sampling.memory_bytes / 6);
-    ARRAY_EACH(owned, machine->rig->metadata_rings.rings) {
+    struct rig *rig = machine->rig =
+        rig_create(CPUS, demands[1].bytes, false, sampling.memory_bytes / 6);
+    ARRAY_EACH(owned, rig->metadata_rings.rings) {
         fake_ring_free(&owned->ring);
         fake_ring(&owned->ring, demands[0].bytes, 0);
     }
     for (int i = 0; i < 2; i++)
         machine->wakeup_bytes[i] = ring_wakeup_bytes(&attrs[i], demands[i].bytes);
-    machine->rig->sample_rings.events.count = 0;
+    rig->sample_rings.events.count = 0;
     for (size_t i = 0; i < EVENTS; i++) {
-        machine->events[i] = machine->rig->samples;
+        machine->events[i] = rig->samples;
         machine->events[i].id = (uint16_t)i;
-        ARRAY_PUSH(machine->rig->sample_rings.events, &machine->events[i]);
+        ARRAY_PUSH(rig->sample_rings.events, &machine->events[i]);
         for (size_t cpu = 0; cpu < CPUS; cpu++)
-            rig_route(machine->rig, 1 + i * CPUS + cpu, &machine->events[i]);
+            rig_route(rig, 1 + i * CPUS + cpu, &machine->events[i]);
     }
+    return rig;
 }
 
 static void emit(struct machine *machine, size_t cpu, const struct record *record)
@@ -134,23 +136,23 @@ int main(void)
     static struct machine machine = {.next_pid = 2, .random = 1};
     pthread_t kernel;
     memory_return_large_blocks();
-    size_rings(&machine);
-    machine.rig->reader.producer.account = NULL; /* there are no counters to read */
-    machine.rig->pipeline.setup.live = true;
-    machine.rig->pipeline.announce = read_batch;
-    machine.rig->pipeline.listener = &machine;
+    struct rig *rig = size_rings(&machine);
+    rig->reader.producer.account = NULL; /* there are no counters to read */
+    rig->pipeline.setup.live = true;
+    rig->pipeline.announce = read_batch;
+    rig->pipeline.listener = &machine;
     pthread_create(&kernel, NULL, run_machine, &machine);
     for (int round = 0; !machine.ended; round++) {
         for (int ms = 0; ms < LONGEST_SLEEP_MS && !machine.woken; ms++)
             usleep(1000);
         usleep(round % 2 ? STALL_MS * 1000 : 0);
         machine.woken = false;
-        collect(machine.rig);
+        collect(rig);
     }
     pthread_join(kernel, NULL);
-    collect(machine.rig);
+    collect(rig);
     printf("%ju %.1f\n", (uintmax_t)(machine.lost + machine.written - machine.counted),
            100 * seconds_from_ns(clock_read_ns(CLOCK_THREAD_CPUTIME_ID)) / SECONDS);
-    rig_destroy(machine.rig);
+    rig_destroy(rig);
     return 0;
 }

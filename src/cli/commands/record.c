@@ -63,7 +63,7 @@ static void note_multiplexing(struct session *session)
 
 static bool begin_file(struct perf_writer *writer, struct session *session, struct error *error)
 {
-    for (uint16_t id = 0; id < session->profile.events.count; id++)
+    for (uint16_t id = 0; id < (uint16_t)session->profile.events.count; id++)
         perf_writer_add_event(writer, session->profile.events.items[id].name,
                               sampler_attr(session->sampler, id));
     return perf_writer_begin(writer, &session->catalog, error);
@@ -73,7 +73,7 @@ static bool finish_file(struct perf_writer *writer, struct session *session, str
 {
     names_wait(&session->names);
     symbolizer_each_build_id(session->names.symbolizer, perf_writer_add_build_id, writer);
-    for (uint16_t id = 0; id < session->profile.events.count; id++) {
+    for (uint16_t id = 0; id < (uint16_t)session->profile.events.count; id++) {
         const struct profile_event *event = &session->profile.events.items[id];
         perf_writer_add_totals(writer, id, event->lost,
                                (struct reading){event->unscaled_period, event->turns.enabled_ns,
