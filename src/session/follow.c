@@ -1,6 +1,7 @@
 #include "session/follow.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/table.h"
 #include "tasks/members.h"
@@ -199,6 +200,10 @@ static bool attach_to_tasks(const struct follower *follower, struct attempt *att
                             const struct id_list *processes, struct error *error)
 {
     ARRAY_EACH(pid, processes->ids) {
+        /* Our collector is a new thread after each scan, and a new event starts with a burst of
+         * samples. It would be kept busy with its own. */
+        if (follower->per_thread && *pid == getpid())
+            continue;
         if (!open_process(attempt, follower->target, *pid))
             return explain(attempt, error);
     }

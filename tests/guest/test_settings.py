@@ -88,8 +88,9 @@ def test_two_core_types_give_one_sum(boot):
         )
         both, little, clock = report["events"]
         assert both["running_pct"] > 97
-        for cpu in [0, 1]:
+        # On CPU 1, one of the two gets a general counter, whose overflows the emulator delays.
+        for cpu, least in [(0, 0.8), (1, 0.5)]:
             assert samples(clock, cpu, "cpu") > 150
-            assert samples(both, cpu, "cpu") == approx(samples(clock, cpu, "cpu"), rel=0.2)
+            assert least < samples(both, cpu, "cpu") / samples(clock, cpu, "cpu") < 1.2
         assert {row["cpu"] for row in little["rows"]} == {1}
         assert little["running_pct"] > 97, "time on the other core type is no multiplexing"
