@@ -46,7 +46,7 @@ uint32_t pool_intern_string(struct pool *pool, const char *text)
 
 void pool_sweep(struct pool *pool, const bool *kept)
 {
-    CLEANUP(arena_free) struct arena old = pool->arena;
+    struct arena old = pool->arena;
     pool->arena = (struct arena){0};
     pool->free_ids.count = 0;
     index_free(&pool->index);
@@ -62,6 +62,7 @@ void pool_sweep(struct pool *pool, const bool *kept)
         entry->data = copy;
         index_insert(&pool->index, hash_bytes(copy, entry->size, entry->tag), id);
     }
+    arena_free(&old);
 }
 
 size_t pool_bytes(const struct pool *pool)

@@ -176,7 +176,7 @@ void tracker_apply_until(struct tracker *tracker, uint64_t time)
     if (turns.count)
         tracker->applied_time = MAX(tracker->applied_time, ARRAY_LAST(turns).time);
     ARRAY_FREE(turns);
-    CLEANUP(pool_free) struct pool old_texts = tracker->texts;
+    struct pool old_texts = tracker->texts;
     size_t kept = 0;
     tracker->texts = (struct pool){0};
     ARRAY_EACH(meta, tracker->pending) {
@@ -186,6 +186,7 @@ void tracker_apply_until(struct tracker *tracker, uint64_t time)
         }
     }
     tracker->pending.count = kept;
+    pool_free(&old_texts);
 }
 
 struct thread_list {

@@ -14,7 +14,8 @@ FUZZ
     AUTO_FREE struct perf_event_header *record =
         memcpy(memory_resize(NULL, size, 1), data + sizeof words, size);
     record->size = (uint16_t)size;
-    const struct layout layout = {words[0], words[1], words[2], words[3], 1, words[4] & 1};
+    const struct layout layout = {words[0], words[1],     words[2],    words[3],
+                                  1,        words[4] & 1, words[4] & 2};
     struct sample sample;
     struct meta meta;
     decode_event_id(&layout, record);
