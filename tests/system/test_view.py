@@ -92,9 +92,15 @@ def test_when_the_target_exits_the_table_stays_and_pmutop_goes_idle(terminal, pr
     target.kill()
     view.expect("exited")
     view.expect_gone("loading")
-    before = cpu_seconds(view.pid)
-    let_run(processes.workload("burn 60").pid, 0.5)  # as much as a spinning pmutop would get
-    assert cpu_seconds(view.pid) - before < 0.05
+    witness = processes.workload("burn 60")
+
+    def rests():
+        """Symbols may still be loading at first."""
+        before = cpu_seconds(view.pid)
+        let_run(witness.pid, 0.3)  # as much as a spinning pmutop would get
+        return cpu_seconds(view.pid) - before < 0.01
+
+    wait_until(rests)
     view.expect_top("burn_cpu")
 
 
