@@ -1,5 +1,6 @@
 """What is installed, and that it works without the checkout."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -9,6 +10,14 @@ import pytest
 from harness import BUILD, PMUTOP, ROOT, run
 
 pytestmark = pytest.mark.skipif(BUILD != ROOT / "build", reason="only the plain build is installed")
+
+
+@pytest.fixture
+def own_build():
+    """Two suites in one checkout must not run make at the same time."""
+    with open(ROOT / "Makefile") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def make(*parts):
@@ -23,7 +32,7 @@ def commands():
     return re.findall(r"^  (\w+)  +[A-Z]", run(PMUTOP, "--help").stdout.split("Other c")[1], re.M)
 
 
-def test_uninstall_removes_what_install_put_there_and_nothing_else(tmp_path):
+def test_uninstall_removes_what_install_put_there_and_nothing_else(tmp_path, own_build):
     (tmp_path / "opt/bin").mkdir(parents=True)
     (tmp_path / "opt/bin/other").touch()
     make("install PREFIX=/opt", [f"DESTDIR={tmp_path}"])
@@ -53,7 +62,7 @@ def test_the_program_is_hardened():
     assert re.search(r"GNU_STACK.* RW ", header)
 
 
-def test_the_package_runs_alone_and_names_what_it_needs(tmp_path):
+def test_the_package_runs_alone_and_names_what_it_needs(tmp_path, own_build):
     if not shutil.which("dpkg-shlibdeps"):
         pytest.skip("dpkg-dev is not installed")
     make("deb")
