@@ -20,7 +20,7 @@ install-manuals: $(BUILD)/pmutop
 	@.make/manuals $< $(BUILD)/man $(DATADIR)/doc/pmutop
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 $(BUILD)/man/*.1
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/doc/pmutop README.md
-	install -D -m 644 -t $(DESTDIR)$(DATADIR)/doc/pmutop/doc doc/*.md
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/doc/pmutop/doc doc/*.md doc/*.png
 	install -D -m 644 doc/completion/pmutop.bash $(DESTDIR)$(DATADIR)/bash-completion/completions/pmutop
 	install -D -m 644 doc/completion/_pmutop $(DESTDIR)$(DATADIR)/zsh/site-functions/_pmutop
 

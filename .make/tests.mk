@@ -6,7 +6,7 @@ WORKLOADS := $(addprefix $(WORKLOAD_DIR)/,workload-fixed solver plugin_a.so plug
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -fno-omit-frame-pointer -fno-builtin -pthread -Wall -Wextra
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols bench/rings bench/stall)
+TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols bench/rings bench/stall bench/day)
 CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))
 SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
 PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
@@ -15,7 +15,7 @@ PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_
 C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash
 
-.PHONY: test test-programs test-built test-sanitized bench lint format
+.PHONY: test test-programs test-built sanitized-programs test-sanitized picture bench lint format
 
 test:
 	@.make/packages install build test
@@ -28,12 +28,19 @@ test-programs: all $(BUILD)/tests/pmutop-standin $(TEST_TOOLS) $(UNIT_TESTS) $(W
 test-built:
 	@$(PYTEST) tests $(TESTS)
 
-test-sanitized:
+sanitized-programs:
 	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test-programs
+	@$(SUBMAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g' test-programs
+
+test-sanitized: sanitized-programs
 	@LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 \
 		$(MAKE) --no-print-directory BUILD=build/asan test-built
-	@$(SUBMAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g' test-programs
 	@$(MAKE) --no-print-directory BUILD=build/tsan test-built TESTS='-m threaded'
+
+picture:
+	@.make/packages install build test picture
+	@$(SUBMAKE) all $(WORKLOAD_DIR)/service
+	@PMUTOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/picture.py doc/screen.png
 
 bench:
 	@.make/packages install build test

@@ -7,6 +7,7 @@
 #include <demangle.h>
 #endif
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -92,26 +93,75 @@ static void unqualify(char *name)
     }
 }
 
-/* NULL at the last part that names something: a closure or a lambda does not. */
-static const char *after_first_scope(const char *name)
+/* Empties the lists of parameters. Parentheses that follow no name stay, as in Go's "(*T)". */
+static void drop_parameters(char *name)
 {
+    for (char *at = name; (at = strchr(at, '(')); at++) {
+        const char *end = at;
+        int depth = 0;
+        for (; *end && (depth += (*end == '(') - (*end == ')')); end++)
+            continue;
+        if (*end && at > name && !strchr(".: <", at[-1]))
+            erase(at + 1, end);
+    }
+}
+
+/* The JVM writes "void java.util.Vector.add()". */
+static void drop_result_type(char *name)
+{
+    const char *space = strchr(name, ' ');
+    if (space && !strchr(name, ':') && !strchr(space + 1, ' ') && text_ends_with(name, "()"))
+        erase(name, space + 1);
+}
+
+/* What a compiler puts after a dot, for a closure or a clone. */
+static bool is_suffix(const char *part)
+{
+    static const char *const marks[] = {"func",  "gowrap",     "deferwrap", "abi",   "isra.",
+                                        "part.", "constprop.", "lto_priv.", "llvm.", "cold."};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (text_starts_with(part, marks[i]) && isdigit((unsigned char)part[strlen(marks[i])]))
+            return true;
+    return !*part || text_equal(part, "cold");
+}
+
+/* NULL at the last part that names something: a closure or a lambda does not. Where no colon and no
+ * space suggests a file's name, dots and slashes part packages, as in Java and Go. */
+static const char *after_first_scope(const char *name, bool has_packages)
+{
+    if (has_packages) {
+        const char *end = name + strcspn(name, "./[");
+        return *end && *end != '[' && !is_suffix(end + 1) ? end + 1 : NULL;
+    }
     const char *scope = strstr(name, "::");
     return scope && scope[2] && scope[2] != '{' ? scope + 2 : NULL;
+}
+
+static bool fits(const char *name, size_t width)
+{
+    return (size_t)text_width(name) <= width;
 }
 
 char *shorten_name(const char *name, size_t width)
 {
     char *text = memory_copy_string(name);
-    for (int limit = 4; limit && strlen(text) > width; limit--) {
+    for (int limit = 4; limit && !fits(text, width); limit--) {
         if (limit == 1)
             unqualify(text);
-        collapse(text, limit);
+        if (limit > 1 || !(strstr(text, ".<init>") || strstr(text, ".<clinit>")))
+            collapse(text, limit);
     }
-    for (char *empty; strlen(name) > width && (empty = strstr(text, "::<>"));)
+    for (char *empty; !fits(name, width) && (empty = strstr(text, "::<>"));)
         erase(empty, empty + strlen("::<>"));
+    if (!fits(text, width))
+        drop_parameters(text);
+    if (!fits(text, width))
+        drop_result_type(text);
+    bool has_packages = !strpbrk(text, ": ");
+    size_t separator = has_packages ? 1 : 2;
     const char *rest = text;
-    while (strlen(rest) > width && after_first_scope(rest))
-        rest = after_first_scope(rest);
-    erase(text, rest - (rest > text && strlen(rest) + 2 <= width ? 2 : 0));
+    while (!fits(rest, width) && after_first_scope(rest, has_packages))
+        rest = after_first_scope(rest, has_packages);
+    erase(text, rest > text && fits(rest - separator, width) ? rest - separator : rest);
     return text;
 }

@@ -8,6 +8,7 @@
  * of a name that is not mangled. */
 char *demangle(const char *name, bool whole);
 
-/* Shortens a readable name toward `width` bytes and keeps its own last part: template arguments go
- * from the innermost out, then the scopes from the left. The caller frees the result. */
+/* Shortens a readable name toward `width` cells and keeps its own last part: template arguments go
+ * from the innermost out, then parameters and the result's type, then the scopes or packages from
+ * the left. The caller frees the result. */
 char *shorten_name(const char *name, size_t width);

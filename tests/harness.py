@@ -15,6 +15,7 @@ WORKLOADS = Path(os.environ.get("PMUTOP_WORKLOADS", ROOT / "build/workloads"))
 PMUTOP = BUILD / "pmutop"
 STANDIN = BUILD / "tests/pmutop-standin"
 WORKLOAD = WORKLOADS / "workload"
+SERVICE = WORKLOADS / "service"
 PATIENCE_S = float(os.environ.get("PMUTOP_PATIENCE", 20))
 
 
@@ -204,6 +205,10 @@ class Terminal:
 
     def click(self, x, y):
         self.type(f"\033[M {chr(33 + x)}{chr(33 + y)}\033[M#{chr(33 + x)}{chr(33 + y)}")
+
+    def drag(self, x, to_x, y):
+        self.type(f"\033[M {chr(33 + x)}{chr(33 + y)}")
+        self.type(f"\033[M#{chr(33 + to_x)}{chr(33 + y)}")
 
     def resize(self, width, height):
         self.tmux(f"resize-window -x {width} -y {height}")

@@ -16,8 +16,8 @@ def record(kind, body, misc=IN_USER):
     return struct.pack("IHH", kind, misc, 8 + len(body)) + body
 
 
-def event(sample_type=IP | TID, kind=1, read_format=0, flags=0, registers=0, ids=()):
-    attr = struct.pack("IIQQQQQ", kind, 96, 0, 1000, sample_type, read_format, flags)
+def event(sample_type=IP | TID, kind=1, read_format=0, flags=0, registers=0, ids=(), period=1000):
+    attr = struct.pack("IIQQQQQ", kind, 96, 0, period, sample_type, read_format, flags)
     return record(64, attr.ljust(80, b"\0") + words(registers, 0, *ids))
 
 

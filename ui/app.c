@@ -10,10 +10,9 @@
 void app_push(struct app *app, const struct view_type *type, void *state)
 {
     struct session *session = app->session;
-    if (type->needs_stacks && session->stacks == STACKS_OFF && session->state == SESSION_SAMPLING) {
+    if (type->needs_stacks && session->stacks == STACKS_OFF && session->state == SESSION_SAMPLING)
         app_set_stacks(app, true);
-        session_freeze(session, false);
-    }
+    app->typing = false;
     ARRAY_PUSH(app->views, (struct view){type, state});
     app->stale = true;
 }
@@ -22,6 +21,7 @@ void app_pop(struct app *app)
 {
     struct view view = ARRAY_LAST(app->views);
     app->views.count--;
+    app->typing = false;
     view.type->destroy(view.state);
     app->stale = true;
 }
@@ -59,8 +59,20 @@ size_t app_list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *
     return 0;
 }
 
+static void sync_time(struct app *app)
+{
+    const struct profile *profile = &app->session->profile;
+    enum window window = app->time.window;
+    struct time_range range = window == WINDOW_RANGE
+                                  ? timeline_snap(&profile->timeline, app->time.range)
+                                  : (struct time_range){0};
+    app->query.selection.range = window == WINDOW_RECENT ? profile_recent(profile) : range;
+    session_latest(app->session)->timeline.kept = range;
+}
+
 void app_sync_query(struct app *app)
 {
+    sync_time(app);
     uint16_t ids[MAX_EVENTS] = {0};
     size_t count;
     size_t ranked = app_list_events(app, ids, &count);
@@ -83,6 +95,7 @@ void app_sync_query(struct app *app)
 
 void app_rank_by(struct app *app, uint16_t event)
 {
+    app->time.peaks.times.count = 0;
     app->ranked_event = event;
     app_sync_query(app);
     app->stale = true;
@@ -101,6 +114,17 @@ void app_set_stacks(struct app *app, bool on)
                 on ? "stacks are on: total includes what a function calls" : "stacks are off");
     else
         app_complain(app, &error);
+}
+
+double app_seconds(const struct app *app)
+{
+    return seconds_from_ns(
+        time_range_length_ns(profile_clip(&app->session->profile, app->query.selection.range)));
+}
+
+struct rate_unit app_rate_unit(const struct app *app, uint16_t event)
+{
+    return rate_unit_of(&app->session->profile.events.items[event], app->frequency.mean_mhz);
 }
 
 bool app_baseline_applies(const struct app *app, const struct query *query)

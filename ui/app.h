@@ -4,6 +4,8 @@
 #include "count/energy.h"
 #include "count/frequency.h"
 #include "query/baseline.h"
+#include "query/peaks.h"
+#include "query/rates.h"
 #include "ui/ui.h"
 #include "ui/view.h"
 
@@ -13,7 +15,26 @@ struct dashboard_choices {
     int layout;
     int sorted; /* a figure, or -1 for the ids */
     bool reversed;
-    bool topdown;
+    bool topdown, offers_topdown;
+};
+
+enum window { WINDOW_SINCE_START, WINDOW_RECENT, WINDOW_RANGE };
+
+/* The time that every view shows. */
+struct chosen_time {
+    enum window window;
+    struct time_range range;    /* as it was chosen; the query has it in whole steps */
+    struct peak_list peaks;     /* that have been visited in a row */
+    struct time_range baseline; /* where that was taken */
+};
+
+struct strip {
+    struct series series;
+    struct time_axis axis; /* with no columns, it is chosen anew */
+    struct area area;      /* where it was drawn, with its axis */
+    int left;
+    bool is_dragged;
+    size_t anchor; /* the column where the drag began */
 };
 
 struct failed_save {
@@ -35,6 +56,9 @@ struct app {
     struct buttons buttons;
 
     struct query query; /* the events on the screen, and the selection that all views share */
+    struct chosen_time time;
+    struct strip strip;
+    struct series load; /* for the meter */
     uint16_t ranked_event;
     size_t first_tab; /* of the sampled events, when they are more than fit */
     struct baseline baseline;
@@ -43,6 +67,12 @@ struct app {
     bool has_stacks; /* some samples do, even if no more are taken */
     char last_saved[sizeof(struct field)];
     bool wants_frozen; /* the user does, and has not been told that it is over */
+    bool typing;       /* into the filter of the view on the screen */
+    bool speaks_vi;
+    int widest_name;          /* of those that the table has shown */
+    bool shows_programs;      /* the table has, and so goes on to */
+    struct notes first_notes; /* on the machine and the rights, which leave the screen */
+    bool first_notes_have_left;
     bool quitting;
     bool stale; /* the view must be refreshed before it is used */
 
@@ -64,7 +94,8 @@ struct app {
 
     double own_cpu_percent; /* negative until it is known */
     uint64_t own_cpu_ns, own_cpu_read_ns;
-    int target_threads;
+    int target_threads, target_cpus, machine_cpus;
+    double load_average;
     struct energy_gauge energy;
     struct frequency_gauge frequency;
 };
@@ -89,6 +120,17 @@ static inline bool app_is_frozen(const struct app *app)
 {
     return app->session->ahead != NULL;
 }
+
+/* The dashboards count what happens while they are open, so they cannot show such a time. */
+static inline bool app_shows_the_past(const struct app *app)
+{
+    return app->session->state != SESSION_SAMPLING || app->time.window == WINDOW_RANGE ||
+           app_is_frozen(app);
+}
+
+/* Of the time that the query is about. */
+double app_seconds(const struct app *app);
+struct rate_unit app_rate_unit(const struct app *app, uint16_t event);
 
 /* Whether a baseline was marked with this query's rows, zoom and ranked event. */
 bool app_baseline_applies(const struct app *app, const struct query *query);

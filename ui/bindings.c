@@ -1,6 +1,8 @@
 #include "ui/bindings.h"
 
 #include "ui/terminal.h"
+#include "ui/time_keys.h"
+#include "ui/views/dashboard.h"
 #include "ui/views/views.h"
 
 static KEY_ACTION(choose_event)
@@ -30,13 +32,6 @@ static bool says_sampling_is_over(struct app *app)
     return app->session->state != SESSION_SAMPLING;
 }
 
-static KEY_ACTION(toggle_window)
-{
-    enum window *window = &app->query.selection.window;
-    if (app->session->sampler || !says_sampling_is_over(app))
-        *window = *window == WINDOW_RECENT ? WINDOW_SINCE_START : WINDOW_RECENT;
-}
-
 static KEY_ACTION(toggle_freeze)
 {
     if (!says_sampling_is_over(app))
@@ -49,6 +44,7 @@ KEY_ACTION(zero_counts)
     if (says_sampling_is_over(app))
         return;
     session_zero(app->session);
+    time_return_to_now(app);
     app_say(app, "the counts start from zero");
 }
 
@@ -81,11 +77,14 @@ const struct binding app_bindings[] = {
     {"g", 0, toggle_stacks, "g", "stacks on or off", NULL},
     {"T", 0, toggle_total, "T", "rank by total or by self", NULL},
 
-    {"w", 0, toggle_window, "w", "recent, or since the start", "Time"},
+    {"^", 0, time_next_peak, "^", "the highest peak; the next", "Time"},
+    {"[]", 0, time_move, "[ ]", "back and on; or drag the strip", NULL},
+    {"{}", 0, time_resize, "{ }", "a shorter time; a longer", NULL},
+    {"w", 0, time_switch_window, "w", "now; recent or since the start", NULL},
     {"z", 0, zero_counts, "z", "zero the counts", NULL},
     {"f", 0, toggle_freeze, "f", "freeze the screen", NULL},
 
-    {"", 0, NULL, "Up Down", "move; PgUp PgDn Home End", "Everywhere"},
+    {"", 0, NULL, "Up Down", "move; PgUp PgDn Home End; j k", "Everywhere"},
     {"\033", 0, go_back, "Esc", "back", NULL},
     {"P", 0, save_open, "P", "save the view to a file", NULL},
     {"?h", CODE_F1, help_open, "? h", "this help", NULL},
@@ -102,13 +101,46 @@ static const struct binding *find_binding(const struct binding *table, int code)
     return NULL;
 }
 
-void bindings_dispatch(struct app *app, const struct key *key)
+bool bindings_offer(const struct app *app, const struct binding *binding)
+{
+    const struct session *session = app->session;
+    key_action *act = binding->act;
+    bool samples = session->state == SESSION_SAMPLING;
+    if (act == toggle_total)
+        return (samples || app->has_stacks) && !ARRAY_LAST(app->views).type->shows_counts;
+    if (act == dashboard_toggle_topdown)
+        return samples && app->dashboards[app->tab == &cpus_view].offers_topdown;
+    if (act == time_move || act == time_resize || act == time_next_peak)
+        return timeline_is_kept(&session->profile.timeline);
+    if (act == time_switch_window)
+        return session->sampler || app->time.window == WINDOW_RANGE;
+    return samples || (act != toggle_stacks && act != toggle_freeze && act != zero_counts);
+}
+
+static const struct binding *binding_for(const struct view_type *view, int code)
+{
+    const struct binding *binding = find_binding(view->bindings, code);
+    return binding ? binding : find_binding(app_bindings, code);
+}
+
+bool bindings_offer_key(const struct app *app, int code)
+{
+    const struct binding *binding = code ? binding_for(ARRAY_LAST(app->views).type, code) : NULL;
+    return !binding || bindings_offer(app, binding);
+}
+
+void bindings_dispatch(struct app *app, const struct key *pressed)
 {
     struct view view = ARRAY_LAST(app->views);
+    struct key translated = *pressed;
+    const struct key *key = &translated;
+    if (!app->typing && !view.type->takes_text) {
+        bool moves_anyway = pressed->code == 'k' && !find_binding(view.type->bindings, 'k');
+        key_translate_vi(&translated, moves_anyway ? &moves_anyway : &app->speaks_vi);
+    }
     if (view.type->input && view.type->input(view.state, app, key))
         return;
-    const struct binding *binding = find_binding(view.type->bindings, key->code);
-    binding = binding ? binding : find_binding(app_bindings, key->code);
+    const struct binding *binding = binding_for(view.type, key->code);
     if (binding) {
         app->stale = true;
         binding->act(view.state, app, key);

@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "ui/bindings.h"
 #include "ui/header.h"
+#include "ui/strip.h"
 #include "ui/terminal.h"
 
 enum { FEWEST_ROWS_FOR_BARS = 8, FEWEST_ROWS_FOR_HEADER = 4, LONGEST_MESSAGE_ROWS = 3 };
@@ -21,6 +23,8 @@ static const char *hint_label(const struct app *app, const struct hint *hint)
         return hint->code == 'e' ? "events" : "rank by it";
     if (text_equal(hint->label, "callers") && !grouping_has(&app->query.grouping, SORT_SYMBOL))
         return "functions";
+    if (text_equal(hint->label, "now") && app->session->state != SESSION_SAMPLING)
+        return "all";
     return hint->label;
 }
 
@@ -34,12 +38,38 @@ static bool is_essential(const struct hint *hint)
     return hint->code == '?' || hint->code == 'q' || hint->code == CODE_ESCAPE;
 }
 
-static void draw_hints(struct app *app, const struct hint *hints, struct pen pen)
+/* They come first while a range is chosen. */
+static const struct hint range_hints[] = {
+    {"w", "now", 'w'}, {"[ ]", "move", '['}, {"{ }", "width", '}'}, {"^", "next peak", '^'}, {0}};
+
+struct hint_list {
+    struct hint items[32];
+    size_t count;
+};
+
+static void add_hints(const struct app *app, const struct hint *hints, struct hint_list *list)
 {
+    for (const struct hint *hint = hints; hint->keys && list->count < COUNT_OF(list->items);
+         hint++) {
+        bool is_wanted = bindings_offer_key(app, hint->code);
+        for (size_t i = 0; i < list->count; i++)
+            is_wanted &= list->items[i].code != hint->code;
+        if (is_wanted)
+            list->items[list->count++] = *hint;
+    }
+}
+
+static void draw_hints(struct app *app, const struct view_type *view, struct pen pen)
+{
+    struct hint_list list = {.count = 0};
+    if (app->time.window == WINDOW_RANGE && !view->hides_strip && !view->takes_text)
+        add_hints(app, range_hints, &list);
+    add_hints(app, view->hints, &list);
+    const struct hint *end = list.items + list.count;
     int spare = pen.end + 1;
-    for (const struct hint *hint = hints; hint->keys; hint++)
+    for (const struct hint *hint = list.items; hint < end; hint++)
         spare -= is_essential(hint) ? hint_width(app, hint) : 0;
-    for (const struct hint *hint = hints; hint->keys; hint++) {
+    for (const struct hint *hint = list.items; hint < end; hint++) {
         spare -= is_essential(hint) ? 0 : hint_width(app, hint);
         if (spare < 0 && !is_essential(hint))
             continue;
@@ -86,9 +116,11 @@ void frame_draw(struct app *app)
     app->buttons.list.count = 0;
     if (area.height >= FEWEST_ROWS_FOR_HEADER)
         area.top = header_draw(app, area);
+    area.top += strip_draw(app, app->views.items[app->views.count - 1 - view.type->is_overlay],
+                           area.top, area);
     int bottom = area.height;
     if (has_bars) {
-        draw_hints(app, view.type->hints, pen_at(&app->theme, --bottom, area.width));
+        draw_hints(app, view.type, pen_at(&app->theme, --bottom, area.width));
         bottom -= draw_command_output(app, pen_at(&app->theme, bottom - 1, area.width));
         bottom--;
     }

@@ -4,6 +4,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "ui/meters.h"
+
+/* For how long the notes stay that were there from the start. */
+#define FIRST_NOTES_NS (10 * NS_PER_S)
 
 void header_measure(struct app *app)
 {
@@ -18,6 +22,7 @@ void header_measure(struct app *app)
         energy_gauge_read(&app->energy, &app->session->catalog);
         frequency_gauge_read(&app->frequency);
     }
+    meters_measure(app);
     struct task_status status;
     bool one_process = target_is_tree(target) && target->roots.count == 1;
     app->target_threads =
@@ -31,11 +36,32 @@ struct figure {
     enum style style;
 };
 
+static void describe_range(const struct app *app, struct figure *figure)
+{
+    const struct profile *profile = &app->session->profile;
+    struct time_range range = profile_clip(profile, app->query.selection.range);
+    uint64_t age_s =
+        (profile->end_ns - MIN(range.end_ns, profile->end_ns) + NS_PER_S / 2) / NS_PER_S;
+    figure->style = STYLE_BADGE;
+    text_format(figure->text, sizeof figure->text, " %s",
+                text_duration(time_range_length_ns(range)).text);
+    if (app->session->state != SESSION_SAMPLING)
+        text_append(figure->text, sizeof figure->text, " from %.2f s ",
+                    seconds_from_ns(range.begin_ns - profile->begin_ns));
+    else if (age_s)
+        text_append(figure->text, sizeof figure->text, ", %s ago ",
+                    text_duration(age_s * NS_PER_S).text);
+    else
+        text_append(figure->text, sizeof figure->text, ", just now ");
+}
+
 static void describe_window(const struct app *app, double seconds, struct figure *figure)
 {
     int whole = (int)(seconds + 0.5);
     *figure = (struct figure){"recent", STYLE_PLAIN};
-    if (app->query.selection.window == WINDOW_RECENT)
+    if (app->time.window == WINDOW_RANGE)
+        describe_range(app, figure);
+    if (app->time.window != WINDOW_SINCE_START)
         return;
     const char *since = app->session->sampler ? "since start " : "";
     if (seconds < 10)
@@ -54,17 +80,22 @@ static void count_sample(void *total, uint32_t site, struct amount amount)
 static size_t list_figures(const struct app *app, struct figure figures[MOST_FIGURES])
 {
     const struct profile *profile = &app->session->profile;
-    enum window window = app->query.selection.window;
-    double seconds = seconds_from_ns(profile->end_ns - profile_window_begin_ns(profile, window));
-    bool sampling = app->session->state == SESSION_SAMPLING;
+    struct time_range range = app->query.selection.range;
+    double seconds = app_seconds(app);
+    bool is_range = app->time.window == WINDOW_RANGE;
+    bool sampling = app->session->state == SESSION_SAMPLING && !is_range;
     uint64_t lost = 0;
     uint64_t samples = 0;
     ARRAY_EACH(event, profile->events) {
-        lost += event->lost;
-        samples += window == WINDOW_RECENT ? 0 : event->total.samples;
+        lost += is_range ? 0 : event->lost;
+        samples += time_range_is_all(range) ? event->total.samples : 0;
     }
-    if (window == WINDOW_RECENT)
-        profile_each_site(profile, window, count_sample, &samples);
+    if (!time_range_is_all(range))
+        profile_each_site(profile, range, count_sample, &samples);
+    struct step_span span =
+        is_range ? timeline_steps_in(&profile->timeline, range) : (struct step_span){0};
+    STEPS_EACH(step, span)
+        lost += step->lost;
     describe_window(app, seconds, &figures[0]);
     for (size_t i = 1; i < MOST_FIGURES; i++)
         figures[i].style = STYLE_FAINT;
@@ -146,7 +177,10 @@ static void draw_title(const struct app *app, struct pen pen)
     }
     int end = pen.end;
     pen_text(&pen, STYLE_KEY, " pmutop  ");
-    pen.end -= (int)strlen(state) + 1;
+    struct figure range = {"", STYLE_PLAIN};
+    if (app->time.window == WINDOW_RANGE) /* a long label must not push that off the screen */
+        describe_range(app, &range);
+    pen.end -= (int)strlen(state) + 1 + (range.text[0] ? (int)strlen(range.text) + 3 : 0);
     pen_text(&pen, STYLE_STRONG, label);
     pen.end = end;
     pen.x += state[0] != '\0';
@@ -199,57 +233,96 @@ static int draw_tabs(struct app *app, struct pen pen)
     }
     pen.end += (int)strlen(more);
     pen_text(&pen, STYLE_FAINT, more);
+    if (app->session->profile.by_wall_time)
+        pen_text(&pen, STYLE_WARM, " by wall time");
     return pen.x;
 }
 
-/* At the right end, if there is room for them after the pen. */
-static bool draw_view_tabs(struct app *app, struct pen pen)
+static int view_tabs_width(void)
 {
-    int start = pen.end - 1;
+    int width = 0;
     for (const struct view_type *const *tab = main_views; *tab; tab++)
-        start -= (int)strlen((*tab)->name) + 2;
-    if (start <= pen.x)
-        return false;
-    pen.x = start;
+        width += (int)strlen((*tab)->name) + 2;
+    return width;
+}
+
+static void draw_view_tabs(struct app *app, struct pen *pen)
+{
     for (const struct view_type *const *tab = main_views; *tab; tab++) {
-        int x = pen.x;
+        int x = pen->x;
         bool open = *tab == app->tab;
-        pen_format(&pen, open ? STYLE_BADGE : STYLE_PLAIN, open ? "[%s]" : " %s ", (*tab)->name);
-        app_add_button(app, &pen, x, (struct key){.code = (*tab)->key});
+        pen_format(pen, open ? STYLE_BADGE : STYLE_PLAIN, open ? "[%s]" : " %s ", (*tab)->name);
+        app_add_button(app, pen, x, (struct key){.code = (*tab)->key});
     }
-    return true;
+}
+
+static bool has_faded(const struct app *app, const struct note *note)
+{
+    ARRAY_EACH(first, app->first_notes.list) {
+        if (text_equal(first->text, note->text))
+            return app->first_notes_have_left;
+    }
+    return false;
 }
 
 /* The newest notes that fit; the help has them all. Returns the rows taken. */
 static int draw_notes(const struct app *app, const struct notes *notes, int top, int room,
                       struct area screen)
 {
-    size_t first = notes->list.count - MIN(notes->list.count, (size_t)room);
+    int left = 0;
     int y = top;
-    for (size_t i = first; i < notes->list.count; i++) {
+    ARRAY_EACH(note, notes->list)
+        left += !has_faded(app, note);
+    ARRAY_EACH(note, notes->list) {
+        if (has_faded(app, note) || left-- > room)
+            continue;
         struct pen pen = pen_at(&app->theme, y, screen.width);
-        int spare = top + room - y - (int)(notes->list.count - i);
         pen.x = 1;
-        y += pen_wrap(pen, STYLE_WARM, 1 + MIN(spare, 1), notes->list.items[i].text);
+        y += pen_wrap(pen, STYLE_WARM, 1 + MIN(top + room - y - left - 1, 1), note->text);
     }
     return y - top;
 }
 
+static void draw_faded_count(struct app *app, struct pen pen)
+{
+    size_t count = 0;
+    char text[32];
+    ARRAY_EACH(note, app->session->notes.list)
+        count += has_faded(app, note);
+    text_format(text, sizeof text, "%zu note%s (?)", count, count == 1 ? "" : "s");
+    int x = pen.end - 1 - (int)strlen(text);
+    if (!count || x <= pen.x)
+        return;
+    pen.x = x;
+    pen_text(&pen, STYLE_FAINT, text);
+    app_add_button(app, &pen, x, (struct key){.code = '?'});
+}
+
 int header_draw(struct app *app, struct area screen)
 {
-    enum { FEWEST_ROWS_FOR_A_GAP = 16 };
-    draw_title(app, pen_at(&app->theme, 0, screen.width));
-    struct pen tabs = pen_at(&app->theme, 1, screen.width);
-    tabs.x = draw_tabs(app, tabs);
-    bool has_gap = screen.height >= FEWEST_ROWS_FOR_A_GAP;
-    int top = 2;
-    if (!draw_view_tabs(app, tabs) && has_gap) {
-        draw_view_tabs(app, pen_at(&app->theme, top++, screen.width));
-        has_gap = false;
+    enum { FEWEST_ROWS_FOR_VIEWS = 16 };
+    int top = 0;
+    app->first_notes_have_left |=
+        !app_is_frozen(app) &&
+        clock_now_ns() > app->session->names.sources.began_ns + FIRST_NOTES_NS;
+    draw_title(app, pen_at(&app->theme, top++, screen.width));
+    bool has_line_of_views = screen.height >= FEWEST_ROWS_FOR_VIEWS;
+    if (has_line_of_views) {
+        struct pen views = pen_at(&app->theme, top++, screen.width);
+        views.x = 1;
+        draw_view_tabs(app, &views);
+        meters_draw(app, views);
+    }
+    struct pen events = pen_at(&app->theme, top++, screen.width);
+    events.x = draw_tabs(app, events);
+    if (has_line_of_views) {
+        draw_faded_count(app, events);
+    } else if (events.x < events.end - 1 - view_tabs_width()) {
+        events.x = events.end - 1 - view_tabs_width();
+        draw_view_tabs(app, &events);
     }
     int end = top + screen.height / 6;
     if (app->view_notes)
         top += draw_notes(app, app->view_notes, top, end - top, screen);
-    top += draw_notes(app, &app->session->notes, top, end - top, screen);
-    return top + has_gap;
+    return top + draw_notes(app, &app->session->notes, top, end - top, screen);
 }

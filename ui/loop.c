@@ -9,8 +9,10 @@
 #include "ui/errands.h"
 #include "ui/frame.h"
 #include "ui/header.h"
+#include "ui/meters.h"
 #include "ui/saving.h"
 #include "ui/terminal.h"
+#include "ui/time_keys.h"
 #include "ui/views/views.h"
 
 enum { WATCH_KEYS = SESSION_DESCRIPTORS, WATCH_SIGNALS, WATCH_OUTPUT, WATCH_ERRANDS, WATCH_COUNT };
@@ -31,9 +33,11 @@ static void dispatch(struct app *app, struct key key)
     buttons_press(&app->buttons, &key);
     if (!key.code)
         return;
-    app->message_until_ns = 0;
+    if (key.code != CODE_RELEASE)
+        app->message_until_ns = 0;
     refresh_if_stale(app);
-    bindings_dispatch(app, &key);
+    if (!time_take_mouse(app, &key))
+        bindings_dispatch(app, &key);
 }
 
 static void take_signal(struct app *app)
@@ -57,7 +61,7 @@ static bool tick_if_due(struct app *app, unsigned news)
     if (early || (news & NEWS_END))
         app->tick_due_ns = 0;
     /* Counters run on, so the first tick after a freeze has all of its time. */
-    if (app_is_frozen(app) || (!early && !(news & (NEWS_SLICE | NEWS_END))))
+    if (app_is_frozen(app) || (!early && !(news & (NEWS_REFRESH | NEWS_END))))
         return false;
     ARRAY_EACH(view, app->views) {
         if (view->type->tick)
@@ -73,12 +77,16 @@ static bool take_news(struct app *app)
     size_t sweeps = profile->names->sweeps;
     unsigned news = session_update(app->session);
     savings_advance(app, false);
-    if (news & NEWS_END)
-        app->query.selection.window = WINDOW_SINCE_START;
+    if (news & NEWS_END && app->time.window == WINDOW_RECENT)
+        app->time.window = WINDOW_SINCE_START;
+    if (news & NEWS_NAMES || profile->names->sweeps != sweeps) {
+        series_free(&app->strip.series);
+        series_free(&app->load);
+    }
     /* Until the first refresh is due, every batch is worth showing. */
-    bool warming_up = !app_is_frozen(app) && (news & NEWS_SAMPLES) && !(news & NEWS_SLICE) &&
-                      profile->end_ns - ARRAY_LAST(profile->events).since_ns < profile->slice_ns;
-    if (news & NEWS_SLICE && !app_is_frozen(app))
+    bool warming_up = !app_is_frozen(app) && (news & NEWS_SAMPLES) && !(news & NEWS_REFRESH) &&
+                      profile->end_ns - ARRAY_LAST(profile->events).since_ns < profile->refresh_ns;
+    if (news & NEWS_REFRESH && !app_is_frozen(app))
         header_measure(app);
     bool due = tick_if_due(app, news) || (news & NEWS_NAMES) || warming_up;
     app->stale |= due || profile->names->sweeps != sweeps;
@@ -126,6 +134,26 @@ static void tell_of_thaw(struct app *app)
                                                     : "sampling has ended, and this is all of it");
 }
 
+static void app_free(struct app *app)
+{
+    while (app->views.count)
+        app_pop(app);
+    ARRAY_FREE(app->views);
+    ARRAY_FREE(app->buttons.list);
+    ARRAY_FREE(app->savings);
+    ARRAY_FREE(app->user_names);
+    if (!app->errands.count) /* or one that hangs may still ring */
+        cleanup_descriptor(&app->errand_bell);
+    ARRAY_FREE(app->errands);
+    energy_gauge_close(&app->energy);
+    frequency_gauge_close(&app->frequency);
+    baseline_free(&app->baseline);
+    notes_free(&app->first_notes);
+    series_free(&app->strip.series);
+    series_free(&app->load);
+    ARRAY_FREE(app->time.peaks.times);
+}
+
 bool ui_run(struct session *session, const struct ui_options *options, struct error *error)
 {
     CLEANUP(terminal_close) struct terminal terminal = {0};
@@ -133,12 +161,16 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
                       .options = options,
                       .query = options->query,
                       .ranks_total = options->children == CHILDREN_RANKED,
+                      .time.window = session->sampler ? WINDOW_RECENT : WINDOW_SINCE_START,
                       .tab = &hotspots_view,
                       .own_cpu_percent = -1};
     app.errand_bell = bell_open(error);
     if (app.errand_bell < 0 || !terminal_open(&terminal, error))
         return false;
     theme_load(&app.theme);
+    if (session->sampler)
+        notes_add_new(&app.first_notes, &session->notes);
+    meters_measure(&app);
     hotspots_create(&app);
     for (bool draw = true; !app.quitting; draw = wait_and_handle(&app, fileno(terminal.input))) {
         if (draw) {
@@ -148,17 +180,6 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
         }
     }
     bool saved = savings_finish(&app, error);
-    while (app.views.count)
-        app_pop(&app);
-    ARRAY_FREE(app.views);
-    ARRAY_FREE(app.buttons.list);
-    ARRAY_FREE(app.savings);
-    ARRAY_FREE(app.user_names);
-    if (!app.errands.count) /* or one that hangs may still ring */
-        cleanup_descriptor(&app.errand_bell);
-    ARRAY_FREE(app.errands);
-    energy_gauge_close(&app.energy);
-    frequency_gauge_close(&app.frequency);
-    baseline_free(&app.baseline);
+    app_free(&app);
     return saved;
 }

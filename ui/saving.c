@@ -50,11 +50,17 @@ static void saving_free(struct saving *saving)
     free(saving);
 }
 
-static void keep_only_stacks(struct saving *saving, const struct app *app,
-                             const struct view_contents *contents)
+static void restrict_all_events(struct saving *saving, const struct stack_filter *filter)
 {
     struct profile *profile = &saving->profile;
-    const struct selection *selection = &contents->query.selection;
+    for (uint16_t id = 0; id < (uint16_t)profile->events.count; id++)
+        traces_restrict(profile, &saving->report.query.selection, id, filter);
+    timeline_free(&profile->timeline); /* it no longer adds up to the totals */
+}
+
+static void keep_only_stacks(struct saving *saving, const struct view_contents *contents)
+{
+    struct profile *profile = &saving->profile;
     /* A flame graph zooms by itself, and keeps the shares of the whole as the screen does. */
     bool is_graph = text_equal(contents->format->name, "svg");
     struct stack_filter filter = contents->stacks;
@@ -65,23 +71,18 @@ static void keep_only_stacks(struct saving *saving, const struct app *app,
         saving->report.graph.path_length = filter.path_length;
         filter.path_length = 0;
     }
-    bool narrows = filter.through || filter.path_length;
-    for (uint16_t id = 0; id < (uint16_t)profile->events.count; id++)
-        if (narrows || id == app->ranked_event)
-            traces_restrict(profile, selection, id, &filter);
-    if (narrows)
-        notes_set(&saving->notes, "zoom", "only the stacks through %s, which are 100%% here",
-                  trace_frame_name(profile, filter.through ? filter.through - 1
-                                                           : filter.path[filter.path_length - 1]));
+    if (!filter.through && !filter.path_length)
+        return;
+    restrict_all_events(saving, &filter);
+    notes_set(&saving->notes, "zoom", "only the stacks through %s, which are 100%% here",
+              trace_frame_name(profile, filter.through ? filter.through - 1
+                                                       : filter.path[filter.path_length - 1]));
 }
 
 /* A table hides the rows that lack the text, but a format of stacks has no rows. */
 static void keep_only_matches(struct saving *saving)
 {
-    struct profile *profile = &saving->profile;
-    for (uint16_t id = 0; id < (uint16_t)profile->events.count; id++)
-        traces_restrict(profile, &saving->report.query.selection, id,
-                        &(struct stack_filter){.search = saving->search});
+    restrict_all_events(saving, &(struct stack_filter){.search = saving->search});
     notes_set(&saving->notes, "zoom", "only the stacks with '%s', which are 100%% here",
               saving->search);
 }
@@ -91,9 +92,14 @@ static void copy_profile(struct saving *saving, struct app *app,
 {
     struct report *report = &saving->report;
     profile_copy(&saving->profile, &app->session->profile);
-    profile_keep_window(&saving->profile, contents->query.selection.window);
+    profile_keep_range(&saving->profile, contents->query.selection.range);
     notes_add_new(&saving->notes, &app->session->notes);
+    if (app->time.window == WINDOW_RANGE)
+        notes_set(&saving->notes, "time", "only the time from %s to %s on the samples' clock",
+                  text_timestamp(saving->profile.begin_ns).text,
+                  text_timestamp(saving->profile.end_ns).text);
     *report = report_of(app->session, &contents->query);
+    report->query.selection.range = (struct time_range){0};
     report->profile = &saving->profile;
     report->notes = &saving->notes;
     report->only_event = app->ranked_event;
@@ -101,8 +107,8 @@ static void copy_profile(struct saving *saving, struct app *app,
     text_copy(saving->search, sizeof saving->search,
               report->query.search ? report->query.search : "");
     report->query.search = saving->search;
-    if (contents->of_stacks && app->has_stacks)
-        keep_only_stacks(saving, app, contents);
+    if (contents->of_stacks)
+        keep_only_stacks(saving, contents);
     else if (saving->search[0] && contents->format->profile.needs_stacks)
         keep_only_matches(saving);
     /* Inlined frames that came later would lead the zoom astray. */

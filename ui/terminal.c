@@ -137,7 +137,7 @@ bool terminal_open(struct terminal *terminal, struct error *error)
     leaveok(stdscr, true);
     typeahead(-1);
     mouseinterval(0);
-    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     arm_rescue();
     return true;
 }

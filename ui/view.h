@@ -2,6 +2,7 @@
  * its file in views/; one that has a tab is also listed in views/views.c. The main thread. */
 #pragma once
 
+#include "query/series.h"
 #include "report/plain_table.h"
 #include "report/report.h"
 #include "ui/widgets/widgets.h"
@@ -36,7 +37,7 @@ struct hint {
 struct view_contents {
     const struct format *format; /* that has been chosen */
     struct query query;
-    bool of_stacks; /* samples without one are left out, and so are those that `stacks` excludes */
+    bool of_stacks; /* those that `stacks` excludes are left out */
     struct stack_filter stacks;
     struct plain_table table; /* in its place, if this has columns and the format holds it */
     const struct count_table *counts; /* in its place; or NULL */
@@ -50,6 +51,10 @@ struct view_type {
     void (*open)(struct app *app);
     bool needs_stacks;
     bool shows_counts;
+    bool takes_text;  /* letters are typed into it */
+    bool hides_strip; /* it needs the room, or has nothing to do with time */
+    bool is_overlay;  /* the view below it stays in sight */
+    int strip_margin; /* where its own columns of time begin, for the strip to match; or 0 */
 
     /* Reads the session again. Results that point into it are stale until then. */
     void (*refresh)(void *state, struct app *app);
@@ -58,6 +63,8 @@ struct view_type {
     void (*draw)(void *state, struct app *app, struct area area);
     /* The line above the key bar. */
     void (*status)(void *state, struct app *app, struct pen *pen);
+    /* Sets the part of the strip that the cursor's row has. */
+    void (*highlight)(void *state, struct app *app, struct series_request *request);
     void (*describe)(void *state, struct app *app, struct view_contents *contents);
     void (*destroy)(void *state);
 

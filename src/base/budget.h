@@ -6,6 +6,7 @@
 
 struct budget {
     size_t profile_bytes; /* a quarter as much again goes to the names that it uses */
+    size_t timeline_bytes;
     size_t histogram_bytes;
     size_t symbol_bytes; /* beyond this, the tables that have been idle go */
     size_t dwarf_bytes;
@@ -14,6 +15,10 @@ struct budget {
 
 static inline struct budget budget_share_out(size_t memory_bytes)
 {
-    return (struct budget){memory_bytes / 4, memory_bytes / 6, memory_bytes / 8, memory_bytes / 6,
-                           memory_bytes / 8};
+    return (struct budget){.profile_bytes = memory_bytes / 4,
+                           .timeline_bytes = memory_bytes / 8,
+                           .histogram_bytes = memory_bytes / 6,
+                           .symbol_bytes = memory_bytes / 8,
+                           .dwarf_bytes = memory_bytes / 6,
+                           .backlog_bytes = memory_bytes / 8};
 }

@@ -3,10 +3,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 void text_copy(char *to, size_t size, const char *from)
@@ -199,4 +202,61 @@ struct number_text text_compact(double number)
     int decimals = !prefix || number >= 99.95 ? 0 : number >= 9.995 ? 1 : 2;
     text_format(result.text, sizeof result.text, "%.*f%s", decimals, number, prefixes[prefix]);
     return result;
+}
+
+int text_width(const char *text)
+{
+    int width = 0;
+    for (; *text && (unsigned char)*text < 0x80; text++)
+        width++;
+    if (!*text)
+        return width;
+    locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t before = uselocale(unicode);
+    while (*text) {
+        uint32_t character;
+        size_t length = text_decode(text, &character);
+        width += length ? abs(wcwidth((wchar_t)character)) : 1;
+        text += length ? length : 1;
+    }
+    uselocale(before);
+    if (unicode)
+        freelocale(unicode);
+    return width;
+}
+
+int text_field_width(const char *text, int cells)
+{
+    return cells ? cells + (int)strlen(text) - text_width(text) : 0;
+}
+
+struct number_text text_duration(uint64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    struct number_text out;
+    uint64_t seconds = ns / NS_PER_S + (ns % NS_PER_S >= NS_PER_S / 2);
+    double number = (double)ns;
+    size_t unit = 0;
+    for (; number >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        number /= 1000;
+    if (seconds < 100)
+        text_format(out.text, sizeof out.text, "%.3g %s", number, units[unit]);
+    else if (seconds < 3600)
+        text_format(out.text, sizeof out.text, "%" PRIu64 " min", seconds / 60);
+    else
+        text_format(out.text, sizeof out.text, "%" PRIu64 " h", seconds / 3600);
+    uint64_t rest = seconds < 3600 ? seconds % 60 : seconds / 60 % 60;
+    if (seconds >= 100 && rest)
+        text_append(out.text, sizeof out.text, " %" PRIu64 " %s", rest,
+                    seconds < 3600 ? "s" : "min");
+    return out;
+}
+
+struct number_text text_timestamp(uint64_t ns)
+{
+    struct number_text out;
+    bool is_fine = ns % 1000;
+    text_format(out.text, sizeof out.text, "%" PRIu64 ".%0*" PRIu64, ns / NS_PER_S, is_fine ? 9 : 6,
+                ns % NS_PER_S / (is_fine ? 1 : 1000));
+    return out;
 }

@@ -30,6 +30,11 @@ size_t text_distance(const char *left, const char *right);
 /* Decodes one UTF-8 character and returns its length in bytes, or 0 if it is malformed. */
 size_t text_decode(const char *text, uint32_t *character);
 
+/* How many cells of a terminal it takes, whatever the locale. A malformed byte takes one. */
+int text_width(const char *text);
+/* The width to give printf, which counts bytes, for a field of so many cells. */
+int text_field_width(const char *text, int cells);
+
 enum text_safety {
     TEXT_VALID,     /* only malformed UTF-8 is escaped: for formats with escapes of their own */
     TEXT_PRINTABLE, /* control and direction characters too */
@@ -45,3 +50,7 @@ struct number_text {
 };
 struct number_text text_grouped(uint64_t number);
 struct number_text text_compact(double number);
+/* With three digits or so, as "850 us", "2.95 s", "4 min 10 s" or "3 h 5 min". */
+struct number_text text_duration(uint64_t ns);
+/* A time on a clock, in seconds with six decimals, or nine if it needs them. */
+struct number_text text_timestamp(uint64_t ns);

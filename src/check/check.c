@@ -110,7 +110,7 @@ static void add_sites_in(void *context, const struct procfs_mapping *mapping)
         if (site->key.event == blame->event && frame.module &&
             text_equal(frame.module->path, mapping->path) && address >= blame->code.start &&
             address < blame->code.end)
-            amount_add(&blame->amount, site->sum.total);
+            amount_add(&blame->amount, site->total);
     }
 }
 

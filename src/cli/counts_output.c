@@ -49,9 +49,10 @@ static bool write_counts(struct counts_output *output, const struct counts *coun
 {
     warn_if_empty(output, counts);
     if (output->format->counts.is_page) {
-        if (!output->runs.count || !timeline_continues_with(&ARRAY_LAST(output->runs), counts))
+        if (!output->runs.count ||
+            !count_timeline_continues_with(&ARRAY_LAST(output->runs), counts))
             ARRAY_EXTEND(output->runs, output->runs.count + 1);
-        timeline_add(&ARRAY_LAST(output->runs), counts);
+        count_timeline_add(&ARRAY_LAST(output->runs), counts);
         output->style.continues = true;
         return true;
     }
@@ -89,7 +90,7 @@ bool counts_output_commit(struct counts_output *output, struct error *error)
 void counts_output_close(struct counts_output *output)
 {
     ARRAY_EACH(run, output->runs)
-        timeline_free(run);
+        count_timeline_free(run);
     ARRAY_FREE(output->runs);
     output_discard(&output->output);
 }

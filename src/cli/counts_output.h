@@ -9,7 +9,7 @@ struct counts_output {
     const struct format *format;
     struct counts_style style;
     struct output output;
-    ARRAY(struct timeline) runs; /* for a page, which is written at the end */
+    ARRAY(struct count_timeline) runs; /* for a page, which is written at the end */
 };
 
 enum output_manner {

@@ -128,11 +128,11 @@ static bool read_recording(void *session, const struct input_file *input, struct
 }
 
 struct session *gather_recordings(const struct input_options *options, const struct inputs *inputs,
-                                  bool for_screen, struct error *error)
+                                  enum reading_purpose purpose, struct error *error)
 {
-    struct session *session = inputs_create_session(options, for_screen, error);
+    struct session *session = inputs_create_session(options, purpose, error);
     if (session && read_each(options, inputs, read_recording, session, &session->notes, error)) {
-        inputs_finish_session(session, for_screen);
+        inputs_finish_session(session, purpose);
         return session;
     }
     session_close(session);

@@ -12,4 +12,4 @@ bool gather_counts(const struct input_options *options, const struct inputs *inp
                    struct counts_list *list, struct error *error);
 /* NULL on failure. */
 struct session *gather_recordings(const struct input_options *options, const struct inputs *inputs,
-                                  bool for_screen, struct error *error);
+                                  enum reading_purpose purpose, struct error *error);

@@ -31,6 +31,13 @@ static OPTION_SETTER(set_cpus)
            option_bad_value(row, value, "a list such as 0-3,8", error);
 }
 
+static OPTION_SETTER(set_times)
+{
+    return time_spec_parse(&((struct input_options *)options)->times, value) ||
+           option_bad_value(row, value, "START,END in seconds, or a share such as 10%-20% or 10%/2",
+                            error);
+}
+
 static OPTION_SETTER(ignore)
 {
     (void)options;
@@ -55,6 +62,7 @@ const struct option_group sample_options = {NULL, (const struct option_row[]){
     {0, "pid", "PID,...", option_set_text, FILTER(processes), "only these processes"},
     {0, "tid", "TID,...", option_set_text, FILTER(threads), "only these threads"},
     {'C', "cpu", "LIST", set_cpus, 0, "only these CPUs"},
+    {0, "time", "START,END", set_times, 0, "only this time, in seconds or as in 10%-20%"},
     /* perf report's spellings. */
     {'c', "comm", "NAME,...", option_set_text, FILTER(comms), NULL},
     {'d', "dso", "NAME,...", option_set_text, FILTER(objects), NULL},
@@ -157,8 +165,8 @@ bool input_read_counts(const struct input_file *input, struct counts_list *list,
     return counts_read(in, input->name, list, error);
 }
 
-struct session *inputs_create_session(const struct input_options *options, bool for_screen,
-                                      struct error *error)
+struct session *inputs_create_session(const struct input_options *options,
+                                      enum reading_purpose purpose, struct error *error)
 {
     const struct options *common = &options->common;
     struct symbol_sources sources = common->sources;
@@ -172,25 +180,30 @@ struct session *inputs_create_session(const struct input_options *options, bool 
     struct session *session = session_create(&sources, error);
     if (!session)
         return NULL;
-    session->by_cpu = common->sampling.by_cpu || common->query.selection.filters.cpus || for_screen;
+    session->details = common->sampling.details;
+    session->details.cpu |= common->query.selection.filters.cpus || purpose == FOR_SCREEN;
+    session->times = options->times;
+    session->profile.by_wall_time = common->latency;
+    if (purpose != FOR_TOTALS)
+        session->profile.timeline.budget_bytes = sources.budget.profile_bytes / 4;
     return session;
 }
 
-void inputs_finish_session(struct session *session, bool for_screen)
+void inputs_finish_session(struct session *session, enum reading_purpose purpose)
 {
     /* perf's event for mappings and names needs no tab. */
     ARRAY_EACH(event, session->profile.events) {
-        if (for_screen && !event->total.samples && text_starts_with(event->name, "dummy") &&
+        if (purpose == FOR_SCREEN && !event->total.samples &&
+            text_starts_with(event->name, "dummy") &&
             profile_event_ids(&session->profile, NULL, 0) > 1)
             event->dropped = true;
     }
 }
 
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,
-                                       const struct input_options *options, bool for_screen,
-                                       struct error *error)
+                                       const struct input_options *options, struct error *error)
 {
-    struct session *session = inputs_create_session(options, for_screen, error);
+    struct session *session = inputs_create_session(options, FOR_TOTALS, error);
     if (!session)
         return NULL;
     for (size_t i = 0; i < count; i++) {
@@ -199,6 +212,5 @@ struct session *inputs_read_recordings(const struct input_file *files, size_t co
             return NULL;
         }
     }
-    inputs_finish_session(session, for_screen);
     return session;
 }

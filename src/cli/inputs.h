@@ -13,6 +13,7 @@ struct input_options {
     const char *paths[MOST_INPUT_FLAGS]; /* of -i; more files can follow as plain words */
     size_t path_count;
     struct cpus cpus;
+    struct time_spec times;
 };
 
 extern const struct option_group input_options, sample_options, symbol_options;
@@ -35,11 +36,12 @@ bool input_holds_counts(const struct input_file *input);
 bool input_read_counts(const struct input_file *input, struct counts_list *list,
                        struct error *error);
 
+enum reading_purpose { FOR_TOTALS, FOR_TIMELINE, FOR_SCREEN };
+
 /* An empty session for recordings, and its last step once they are read. NULL on failure. */
-struct session *inputs_create_session(const struct input_options *options, bool for_screen,
-                                      struct error *error);
-void inputs_finish_session(struct session *session, bool for_screen);
-/* One session of all the files. NULL on failure. */
+struct session *inputs_create_session(const struct input_options *options,
+                                      enum reading_purpose purpose, struct error *error);
+void inputs_finish_session(struct session *session, enum reading_purpose purpose);
+/* One session of all the files, for their totals. NULL on failure. */
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,
-                                       const struct input_options *options, bool for_screen,
-                                       struct error *error);
+                                       const struct input_options *options, struct error *error);

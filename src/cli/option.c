@@ -58,6 +58,22 @@ OPTION_SETTER(option_set_seconds)
     return true;
 }
 
+OPTION_SETTER(option_set_quantum)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double number;
+    const char *unit;
+    bool valid = read_real(value, &number, &unit);
+    unit += strspn(unit, " ");
+    size_t at = 0; /* as in perf, a bare number is in nanoseconds */
+    for (; *unit && at < COUNT_OF(units) && !text_equal(unit, units[at]); at++)
+        number *= 1000;
+    if (!valid || at == COUNT_OF(units) || number < 1 || number > 1e18)
+        return option_bad_value(row, value, "a time in s, ms, us or ns, such as 100ms", error);
+    OPTION_FIELD(uint64_t) = (uint64_t)llround(number);
+    return true;
+}
+
 OPTION_SETTER(option_set_percent)
 {
     const char *unit;

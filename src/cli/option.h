@@ -35,6 +35,7 @@ option_setter option_set_flag;    /* bool */
 option_setter option_set_text;    /* const char * */
 option_setter option_set_count;   /* uint64_t, above 0 */
 option_setter option_set_seconds; /* uint64_t, in nanoseconds */
+option_setter option_set_quantum; /* the same, with a unit, down to one nanosecond */
 option_setter option_set_percent; /* double */
 
 /* "64K", "128M" or "1GiB"; a bare number is in `default_unit` bytes. */

@@ -142,7 +142,11 @@ const struct option_group memory_options = {NULL, (const struct option_row[]){
 
 const struct option_group row_options = {"Rows", (const struct option_row[]){
     {'s', "sort", "KEY,...", set_grouping, 0,
-        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline"},
+        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism"},
+    {0, "time-quantum", "TIME", option_set_quantum, AT(quantum_ns),
+        "the steps of --sort time (100ms)"},
+    {0, "latency", NULL, option_set_flag, AT(latency),
+        "shares of wall time, so that serial code ranks first"},
     {0, "inline", NULL, set_inline, 0, "show inlined functions in stacks (the default)"},
     {0, "no-inline", NULL, set_inline, 0, "leave them out, and read no DWARF for them"},
     {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),

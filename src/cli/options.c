@@ -50,6 +50,34 @@ static const struct option_row *row_for(const struct grammar *grammar, int code)
     return NULL;
 }
 
+/* A slip of a finger or two, and not just another short word. */
+static const char *nearest_option(const struct grammar *grammar, const char *name)
+{
+    const char *nearest = NULL;
+    size_t least = strlen(name) < 4 ? 0 : strlen(name) < 9 ? 2 : 3;
+    ARRAY_EACH(row, grammar->rows) {
+        size_t distance = text_distance(name, (*row)->name);
+        if (distance < least && (*row)->help) {
+            least = distance;
+            nearest = (*row)->name;
+        }
+    }
+    return nearest;
+}
+
+/* Those that getopt_long() could not choose among. */
+static size_t list_completions(const struct grammar *grammar, const char *name, char *text,
+                               size_t size)
+{
+    size_t count = 0;
+    text[0] = '\0';
+    ARRAY_EACH(row, grammar->rows) {
+        if (*name && text_starts_with((*row)->name, name) && (*row)->help)
+            text_append(text, size, "%s--%s", count++ ? " or " : "", (*row)->name);
+    }
+    return count;
+}
+
 static bool unknown_option(const struct grammar *grammar, const char *word, struct error *error)
 {
     if (optopt >= FIRST_LONG_CODE)
@@ -57,17 +85,12 @@ static bool unknown_option(const struct grammar *grammar, const char *word, stru
     if (optopt)
         return fail_usage(error, "unknown option '-%c'", optopt);
     char name[64];
-    const char *nearest = NULL;
-    size_t least = 3;
+    char completions[256];
     text_copy_span(name, sizeof name, word + 2, strcspn(word + 2, "="));
-    ARRAY_EACH(option, grammar->long_options) {
-        size_t distance = option->name ? text_distance(name, option->name) : least;
-        if (distance < least) {
-            least = distance;
-            nearest = option->name;
-        }
-    }
+    const char *nearest = nearest_option(grammar, name);
     error_set(error, true, 0, "unknown option '%s'", word);
+    if (list_completions(grammar, name, completions, sizeof completions))
+        return fail_fix(error, "it could be %s", completions);
     return nearest ? fail_fix(error, "the nearest is --%s", nearest) : false;
 }
 
@@ -92,7 +115,9 @@ static bool read_words(const struct cli_command *command, int argc, char **argv,
         return fail_usage(error, "no command follows '--'");
     if (options->sampling.frequency && options->sampling.period)
         return fail_usage(error, "give -F or -c, not both");
-    options->sampling.by_cpu = grouping_needs(&options->query.grouping, NEEDS_CPU);
+    /* A recording needs nothing more for that. */
+    options->sampling.details.running = options->latency && !text_equal(command->name, "record");
+    grouping_add_details(&options->query.grouping, options->quantum_ns, &options->sampling.details);
     return true;
 }
 
@@ -116,6 +141,7 @@ struct options *options_parse(const struct cli_command *command, int argc, char 
         (size_t)get_nprocs(), (size_t)get_phys_pages() * (size_t)getpagesize());
     options->query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
     options->children = CHILDREN_SHOWN;
+    options->quantum_ns = LIVE_STEP_NS;
     if (read_words(command, argc, argv, options, error) &&
         (options->help || apply_config(command, options, error)))
         return options;
@@ -138,6 +164,7 @@ struct session_request options_session_request(const struct options *options,
                                       .events = options->events,
                                       .sampling = options->sampling,
                                       .sources = options->sources,
+                                      .by_wall_time = options->latency,
                                       .duration_ns = options->duration_ns};
     request.target.command = options->arguments ? command : NULL;
     return request;

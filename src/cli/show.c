@@ -103,6 +103,7 @@ bool show_report(struct presentation *presentation, const struct options *option
     struct report report = report_of(session, &options->query);
     report.show_samples = options->show_samples;
     report.summary = options->summary;
+    report.query.in_time_order = true;
     report.query.children = session->stacks == STACKS_OFF ? CHILDREN_OFF : options->children;
     prepare_report(session, &report, format);
     if (!format->profile.carries_notes || presentation->output.stream != stdout)
@@ -118,10 +119,8 @@ bool show_screen(const struct options *options, struct session *session, int sig
     struct ui_options screen = {
         options->query,     options->children, options->show_samples, signals, log,
         &options->sampling, &options->config};
-    if (session->sampler) {
-        screen.query.selection.window = WINDOW_RECENT;
-        screen.query.selection.zoom.hide_idle = true;
-    }
+    screen.query.selection.zoom.hide_idle = session->sampler != NULL;
+    screen.query.in_time_order = true;
     return ui_run(session, &screen, error);
 }
 

@@ -40,7 +40,11 @@ struct perf_reader {
     struct deferred_chains deferred;
     uint64_t position; /* stands for time where records have none */
     bool timed, too_many_events;
-    uint64_t first_ns, last_ns;
+    struct time_spec times;
+    bool surveys;               /* the first pass looks at the samples' times */
+    uint64_t first_ns, last_ns; /* of all samples */
+    struct recorded_losses losses;
+    uint64_t taken;
     uint64_t metadata_count, unusable;
     uint32_t unknown_type; /* of a record of the kernel's that is newer than we are; or 0 */
 };
@@ -54,6 +58,7 @@ void perf_reader_close(struct perf_reader *reader)
         record_stream_close(reader->records);
     perf_header_free(&reader->header);
     ARRAY_FREE(reader->states);
+    ARRAY_FREE(reader->losses.list);
     TABLE_FREE(reader->values);
     recorded_turns_free(&reader->turns);
     deferred_chains_free(&reader->deferred);
@@ -106,12 +111,36 @@ static void note_loss(struct perf_reader *reader, const struct perf_event_header
         state->lost_in_ring += meta->lost;
     else
         state->lost_by_count += meta->lost;
+    if (reader->surveys && record->type == PERF_RECORD_LOST && meta->time)
+        ARRAY_PUSH(reader->losses.list, (struct recorded_loss){meta->time, meta->lost});
+}
+
+/* Gives the index of its event, or NO_ID if it is of no use. */
+static inline uint32_t read_sample(struct perf_reader *reader,
+                                   const struct perf_event_header *record, struct sample *sample)
+{
+    uint32_t index = perf_header_event_of(&reader->header, record);
+    if (index == NO_ID ||
+        !decode_sample(&reader->header.events.items[index].layout, record, sample))
+        return NO_ID;
+    if (sample->time && sample->time != UINT64_MAX) {
+        reader->first_ns = MIN(reader->first_ns, sample->time);
+        reader->last_ns = MAX(reader->last_ns, sample->time);
+    }
+    return index;
+}
+
+static void survey_sample(struct perf_reader *reader, const struct perf_event_header *record)
+{
+    struct sample sample;
+    uint32_t index = reader->header.events.count ? read_sample(reader, record, &sample) : NO_ID;
+    if (index != NO_ID && reader->pipeline->setup.details.running)
+        concurrency_note(&reader->pipeline->concurrency, index,
+                         &reader->header.events.items[index].attr, &sample);
 }
 
 static void take_metadata(struct perf_reader *reader, const struct perf_event_header *record)
 {
-    if (record->type == PERF_RECORD_SAMPLE)
-        return;
     if (record->type >= RECORD_ATTR) {
         reader->too_many_events |= !perf_header_absorb(&reader->header, record);
         return;
@@ -168,7 +197,10 @@ static void skim_files(struct perf_reader *reader)
         struct perf_section section = section_of(reader, file);
         for (const struct perf_event_header *record; (record = record_stream_next(records));) {
             reader->position++;
-            take_metadata(reader, record);
+            if (record->type != PERF_RECORD_SAMPLE)
+                take_metadata(reader, record);
+            else if (reader->surveys)
+                survey_sample(reader, record);
         }
         warn_of_end(reader, records,
                     section.offset ? section.offset + MIN(section.size, INT64_MAX) : 0);
@@ -197,6 +229,14 @@ static bool check_contents(const struct perf_reader *reader, struct error *error
                 text_grouped(MOST_METADATA).text);
 }
 
+static inline void add_if_in_time(struct perf_reader *reader, struct sample *sample)
+{
+    if (reader->times.count && !time_spec_has(&reader->times, sample->time))
+        return;
+    reader->taken++;
+    pipeline_add_sample(reader->pipeline, sample);
+}
+
 /* Each counter that the sample read stands for a sample of its own, weighing its increase. */
 static void add_counters(struct perf_reader *reader, const struct recorded_event *leader,
                          struct sample *sample)
@@ -217,7 +257,7 @@ static void add_counters(struct perf_reader *reader, const struct recorded_event
             *last = entry[0];
             sample->event = reader->states.items[event].id;
             if (sample->period)
-                pipeline_add_sample(reader->pipeline, sample);
+                add_if_in_time(reader, sample);
         }
         entry += read_format_entry_words(format);
     }
@@ -240,18 +280,13 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
         take_read(reader, record);
     if (record->type != PERF_RECORD_SAMPLE)
         return;
-    uint32_t index = perf_header_event_of(&reader->header, record);
-    const struct recorded_event *event =
-        index == NO_ID ? NULL : &reader->header.events.items[index];
     struct sample sample;
-    if (!event || !decode_sample(&event->layout, record, &sample)) {
+    uint32_t index = read_sample(reader, record, &sample);
+    if (index == NO_ID) {
         reader->unusable++;
         return;
     }
-    if (sample.time && sample.time != UINT64_MAX) {
-        reader->first_ns = MIN(reader->first_ns, sample.time);
-        reader->last_ns = MAX(reader->last_ns, sample.time);
-    }
+    const struct recorded_event *event = &reader->header.events.items[index];
     sample.time = reader->timed ? MIN(sample.time, UINT64_MAX - 1) : reader->position;
     sample.event = reader->states.items[index].id;
     bool joined = deferred_chains_join(&reader->deferred, &sample);
@@ -260,7 +295,7 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
     if (sample.counters && (event->layout.read_format & PERF_FORMAT_ID))
         add_counters(reader, event, &sample);
     else
-        pipeline_add_sample(reader->pipeline, &sample);
+        add_if_in_time(reader, &sample);
     if (joined)
         pipeline_settle(reader->pipeline);
 }
@@ -312,8 +347,28 @@ static void account(struct producer *producer, struct pipeline *pipeline)
     }
 }
 
-uint64_t perf_reader_finish(const struct perf_reader *reader)
+struct time_range perf_reader_span(const struct perf_reader *reader)
 {
+    struct time_range all = {MIN(reader->first_ns, reader->last_ns), reader->last_ns};
+    return time_range_overlap(all, time_spec_hull(&reader->times));
+}
+
+const struct recorded_losses *perf_reader_losses(const struct perf_reader *reader)
+{
+    return &reader->losses;
+}
+
+bool perf_reader_is_timed(const struct perf_reader *reader)
+{
+    return reader->timed;
+}
+
+void perf_reader_finish(const struct perf_reader *reader)
+{
+    if (reader->times.count && !reader->taken && reader->last_ns)
+        notes_set(reader->notes, "time",
+                  "no sample of %s is in that --time: they are from %s to %s", reader->input->name,
+                  text_timestamp(reader->first_ns).text, text_timestamp(reader->last_ns).text);
     if (reader->deferred.missing)
         notes_set(reader->notes, "deferred",
                   "%s lacks the deferred user stacks of %s samples, which count as truncated",
@@ -328,7 +383,6 @@ uint64_t perf_reader_finish(const struct perf_reader *reader)
             reader->notes, "unusable",
             "warning: %s has %s samples that are malformed or of no known event, and left out",
             reader->input->name, text_grouped(reader->unusable).text);
-    return reader->last_ns - MIN(reader->first_ns, reader->last_ns);
 }
 
 static bool read_metadata(struct perf_reader *reader, struct error *error)
@@ -344,19 +398,24 @@ static bool read_metadata(struct perf_reader *reader, struct error *error)
     if (!check_contents(reader, error))
         return false;
     settle_metadata(reader);
+    time_spec_resolve(&reader->times, MIN(reader->first_ns, reader->last_ns), reader->last_ns);
     return !task_history_is_full(reader->pipeline->tracker.history) ||
            fail(error, E2BIG, "the forks in %s inherit over %s mappings", input->name,
                 text_grouped(MOST_INHERITED_MAPPINGS).text);
 }
 
-struct perf_reader *perf_reader_open(const struct input_file *input, struct pipeline *pipeline,
-                                     struct notes *notes, struct error *error)
+struct perf_reader *perf_reader_open(const struct input_file *input, struct perf_reading reading,
+                                     struct pipeline *pipeline, struct notes *notes,
+                                     struct error *error)
 {
     struct perf_reader *reader = memory_zeroed(1, sizeof *reader);
     *reader = (struct perf_reader){.producer = {NULL, NULL, read_samples, account},
                                    .pipeline = pipeline,
                                    .notes = notes,
                                    .input = input,
+                                   .times = *reading.times,
+                                   .surveys = reading.needs_span || reading.times->in_percent ||
+                                              pipeline->setup.details.running,
                                    .first_ns = UINT64_MAX};
     if (!read_metadata(reader, error)) {
         perf_reader_close(reader);

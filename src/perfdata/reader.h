@@ -8,17 +8,40 @@
 #include "base/notes.h"
 #include "perfdata/header.h"
 #include "perfdata/input_file.h"
+#include "perfdata/time_spec.h"
 #include "sample/pipeline.h"
 
 struct perf_reader;
 
+struct perf_reading {
+    const struct time_spec *times; /* of the samples to take */
+    bool needs_span;               /* before the first round, which makes the first pass slower */
+};
+
 /* Adds it to a pipeline that is not live. NULL on failure. */
-struct perf_reader *perf_reader_open(const struct input_file *input, struct pipeline *pipeline,
-                                     struct notes *notes, struct error *error);
+struct perf_reader *perf_reader_open(const struct input_file *input, struct perf_reading reading,
+                                     struct pipeline *pipeline, struct notes *notes,
+                                     struct error *error);
 void perf_reader_close(struct perf_reader *reader);
 
 const struct perf_header *perf_reader_header(const struct perf_reader *reader);
 /* Before the first round, for each of the header's events: the id that its samples are to have. */
 void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t id);
-/* Once a round has settled. Notes what was left out, and gives the time that the samples span. */
-uint64_t perf_reader_finish(const struct perf_reader *reader);
+/* From the first sample to the last, as far as they are taken. It is known once a round has
+ * settled, or from the start if that was asked for. It is of no length if they have no times. */
+struct time_range perf_reader_span(const struct perf_reader *reader);
+
+struct recorded_loss {
+    uint64_t time_ns, samples;
+};
+
+struct recorded_losses {
+    ARRAY(struct recorded_loss) list;
+};
+
+/* Those that say when they happened, if the span was asked for. */
+const struct recorded_losses *perf_reader_losses(const struct perf_reader *reader);
+/* Whether the samples can be placed in time. */
+bool perf_reader_is_timed(const struct perf_reader *reader);
+/* Once a round has settled. Notes what was left out. */
+void perf_reader_finish(const struct perf_reader *reader);

@@ -1,7 +1,5 @@
 #include "profile/fold.h"
 
-enum { RECENT_SLICES = 3 };
-
 struct heat {
     uint64_t samples;
     uint32_t id;
@@ -13,16 +11,9 @@ struct folding {
     struct store next;
     struct renumbering *numbers;
     size_t target_bytes;
+    struct step_span recent;
 };
 
-static struct heat heat_of(const struct store *store, const struct sum *sum, size_t id)
-{
-    bool recent =
-        store->slices.count && sum->slice_serial + RECENT_SLICES > ARRAY_LAST(store->slices).serial;
-    return (struct heat){sum->total.samples, (uint32_t)id, recent};
-}
-
-/* By samples, with what has just run counting for more: it is on the screen. */
 static int hottest_first(const void *left, const void *right)
 {
     const struct heat *one = left;
@@ -30,6 +21,16 @@ static int hottest_first(const void *left, const void *right)
     uint64_t weight = one->samples << (one->recent ? 3 : 0);
     uint64_t other_weight = other->samples << (other->recent ? 3 : 0);
     return weight != other_weight ? COMPARE(other_weight, weight) : COMPARE(other->id, one->id);
+}
+
+static void sort_by_heat(const struct folding *folding, enum layer layer, struct heat *by_id,
+                         size_t count)
+{
+    STEPS_EACH(step, folding->recent) {
+        DELTAS_EACH(delta, step->layers[layer])
+            by_id[delta.id].recent = true;
+    }
+    array_sort(by_id, count, sizeof *by_id, hottest_first);
 }
 
 /* With the names that it has been given. */
@@ -53,7 +54,7 @@ static uint32_t move_site(struct folding *folding, const struct site *site)
     if (used > folding->target_bytes / 2) {
         task.pid = task.tid = -1;
         task.process_serial = task.thread_serial = 0;
-        attributes = (struct attributes){0};
+        attributes.cpu_plus_one = 0;
     }
     move_location(folding, key.location);
     return store_site(&folding->next, &task, leaf, &attributes, key);
@@ -64,12 +65,12 @@ static void move_sites(struct folding *folding)
     const struct store *old = folding->old;
     AUTO_FREE struct heat *order = memory_zeroed(old->sites.count, sizeof *order);
     for (size_t id = 0; id < old->sites.count; id++)
-        order[id] = heat_of(old, &old->sites.items[id].sum, id);
-    array_sort(order, old->sites.count, sizeof *order, hottest_first);
+        order[id] = (struct heat){old->sites.items[id].total.samples, (uint32_t)id, false};
+    sort_by_heat(folding, LAYER_SITES, order, old->sites.count);
     for (size_t i = 0; i < old->sites.count; i++) {
         const struct site *site = &old->sites.items[order[i].id];
         uint32_t id = move_site(folding, site);
-        amount_add(&folding->next.sites.items[id].sum.total, site->sum.total);
+        amount_add(&folding->next.sites.items[id].total, site->total);
         folding->numbers->sites[order[i].id] = id;
     }
 }
@@ -93,8 +94,8 @@ static void move_cells(struct folding *folding)
     struct store *next = &folding->next;
     AUTO_FREE struct heat *order = memory_zeroed(old->cells.count, sizeof *order);
     for (size_t id = 0; id < old->cells.count; id++)
-        order[id] = heat_of(old, &old->cells.items[id].sum, id);
-    array_sort(order, old->cells.count, sizeof *order, hottest_first);
+        order[id] = (struct heat){old->cells.items[id].total.samples, (uint32_t)id, false};
+    sort_by_heat(folding, LAYER_CELLS, order, old->cells.count);
     for (size_t i = 0; i < old->cells.count && store_bytes(next) < folding->target_bytes; i++) {
         const struct cell *cell = &old->cells.items[order[i].id];
         uint32_t site = folding->numbers->sites[cell->key.site];
@@ -102,29 +103,9 @@ static void move_cells(struct folding *folding)
             continue;
         struct cell_key key = {site, move_stack(folding, cell->key.stack)};
         uint32_t id = TABLE_INTERN(next->cells, &key);
-        amount_add(&next->cells.items[id].sum.total, cell->sum.total);
+        amount_add(&next->cells.items[id].total, cell->total);
         folding->numbers->cells[order[i].id] = id;
     }
-}
-
-static void move_slice(struct folding *folding, const struct slice *old)
-{
-    struct store *next = &folding->next;
-    struct slice slice = {.begin_ns = old->begin_ns, .end_ns = old->end_ns, .serial = old->serial};
-    ARRAY_EACH(delta, old->sites.list) {
-        uint32_t id = folding->numbers->sites[delta->id];
-        sum_add_to_slice(&next->sites.items[id].sum, id,
-                         (struct amount){delta->samples, delta->period}, slice.serial,
-                         &slice.sites);
-    }
-    ARRAY_EACH(delta, old->cells.list) {
-        uint32_t id = folding->numbers->cells[delta->id];
-        if (id != NO_ID)
-            sum_add_to_slice(&next->cells.items[id].sum, id,
-                             (struct amount){delta->samples, delta->period}, slice.serial,
-                             &slice.cells);
-    }
-    ARRAY_PUSH(next->slices, slice);
 }
 
 static uint32_t *no_ids(size_t count)
@@ -132,15 +113,15 @@ static uint32_t *no_ids(size_t count)
     return memset(memory_resize(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 }
 
-void store_fold(struct store *store, size_t target_bytes, struct renumbering *renumbering)
+void store_fold(struct store *store, size_t target_bytes, struct step_span recent,
+                struct renumbering *renumbering)
 {
     *renumbering = (struct renumbering){no_ids(store->sites.count), no_ids(store->cells.count),
                                         no_ids(store->stacks.entries.count)};
-    struct folding folding = {.old = store, .numbers = renumbering, .target_bytes = target_bytes};
+    struct folding folding = {
+        .old = store, .numbers = renumbering, .target_bytes = target_bytes, .recent = recent};
     move_sites(&folding);
     move_cells(&folding);
-    ARRAY_EACH(slice, store->slices)
-        move_slice(&folding, slice);
     store_free(store);
     *store = folding.next;
 }

@@ -199,7 +199,9 @@ uint32_t names_resolve(struct names *names, struct location *location)
     if (location->edition == edition + 1)
         return location->function;
     const struct symtab *table = module ? symbolizer_table(names->symbolizer, module) : NULL;
-    const char *mark = location->key.offset == MARK_OVERFLOW ? "[overflow]" : "[truncated]";
+    const char *mark = location->key.offset == MARK_OVERFLOW   ? "[overflow]"
+                       : location->key.offset == MARK_NO_STACK ? "[no stack]"
+                                                               : "[truncated]";
     /* A table that was dropped comes back under the same edition. */
     location->edition = table || !edition ? edition + 1 : 0;
     location->calls = 0;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/fold.h"
+#include "sample/concurrency.h"
 
 enum { AHEAD = 8 }; /* how far to prefetch */
 
@@ -23,6 +24,7 @@ void profile_copy(struct profile *to, const struct profile *from)
     ARRAY_APPEND(to->stack_ids, from->stack_ids.items, from->stack_ids.count);
     ARRAY_APPEND(to->key_ids, from->key_ids.items, from->key_ids.count);
     store_copy(&to->store, &from->store);
+    timeline_copy(&to->timeline, &from->timeline);
     profile_open(to, from->names);
 }
 
@@ -32,6 +34,7 @@ void profile_close(struct profile *profile)
         if (profile->names->stores.items[i] == &profile->store)
             ARRAY_REMOVE(profile->names->stores, i, 1);
     store_free(&profile->store);
+    timeline_free(&profile->timeline);
     ARRAY_FREE(profile->events);
     ARRAY_FREE(profile->stack_ids);
     ARRAY_FREE(profile->key_ids);
@@ -44,6 +47,7 @@ void profile_describe_event(struct profile_event *event, const struct perf_event
     event->excludes_kernel = attr->exclude_kernel;
     event->hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
     event->precision = attr->precise_ip;
+    event->ticks_evenly = concurrency_interval_ns(attr) > 0;
     event->skids = event->role == ROLE_CLOCK || (event->hardware && attr->precise_ip < 2);
 }
 
@@ -57,17 +61,18 @@ uint16_t profile_add_event(struct profile *profile, const char *name,
     return (uint16_t)(profile->events.count - 1);
 }
 
+static void zero_totals(struct store *store)
+{
+    ARRAY_EACH(site, store->sites)
+        site->total = (struct amount){0};
+    ARRAY_EACH(cell, store->cells)
+        cell->total = (struct amount){0};
+}
+
 void profile_zero(struct profile *profile, uint64_t now_ns)
 {
-    struct store *store = &profile->store;
-    ARRAY_EACH(site, store->sites)
-        site->sum = (struct sum){0};
-    ARRAY_EACH(cell, store->cells)
-        cell->sum = (struct sum){0};
-    while (store->slices.count)
-        store_drop_oldest_slice(store);
-    if (profile->slice_ns)
-        store_open_slice(store, now_ns);
+    zero_totals(&profile->store);
+    timeline_clear(&profile->timeline);
     ARRAY_EACH(event, profile->events) {
         event->total = (struct amount){0};
         event->unscaled_period = event->counted = 0;
@@ -76,7 +81,7 @@ void profile_zero(struct profile *profile, uint64_t now_ns)
         event->since_ns = now_ns;
     }
     profile->lost_metadata = 0;
-    profile->begin_ns = profile->end_ns = now_ns;
+    profile->begin_ns = profile->end_ns = profile->refreshed_ns = now_ns;
 }
 
 static void define_stacks(struct profile *profile, const struct batch *batch)
@@ -109,48 +114,93 @@ static void define_keys(struct profile *profile, const struct batch *batch)
         const struct task *task = &batch->tasks.items[key->task];
         symbolizer_request(profile->names->symbolizer, key->leaf.module, task->pid);
         struct site_key site = {.event = key->event, .kernel = key->kernel};
-        struct cell_key cell = {store_site(store, task, key->leaf, &key->attributes, site),
+        struct attributes attributes =
+            key->attributes ? batch->attributes.items[key->attributes - 1] : (struct attributes){0};
+        profile->events.items[key->event].has_stacks |= key->stack != NO_ID;
+        struct cell_key cell = {store_site(store, task, key->leaf, &attributes, site),
                                 key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack]};
         uint32_t id = cell.stack == NO_ID ? NO_ID : TABLE_INTERN(store->cells, &cell);
         ARRAY_PUSH(profile->key_ids, (struct key_ids){cell.site, id});
     }
 }
 
-static void add_scaled(struct profile *profile, const struct batch *batch, struct key_ids ids,
-                       struct amount amount)
+static void add_to_timeline(struct profile *profile, struct key_ids ids, struct amount amount,
+                            uint32_t cpu)
 {
-    uint16_t id = profile->store.sites.items[ids.site].key.event;
-    struct profile_event *event = &profile->events.items[id];
-    double share = batch->tallies.items[id].running_share;
+    struct timeline *timeline = &profile->timeline;
+    struct site_key key = profile->store.sites.items[ids.site].key;
+    enum event_role role = profile->events.items[key.event].role;
+    timeline_add(timeline, LAYER_SITES, ids.site, amount);
+    if (ids.cell != NO_ID)
+        timeline_add(timeline, LAYER_CELLS, ids.cell, amount);
+    if (cpu < MAX_CPUS && (role == ROLE_CLOCK || role == ROLE_CYCLES) &&
+        profile->store.tasks.items[key.task].key.tid)
+        timeline_add(timeline, LAYER_CPUS, key.event * (uint32_t)MAX_CPUS + cpu, amount);
+}
+
+static void add_scaled(struct profile *profile, const struct batch *batch, struct key_ids ids,
+                       struct amount amount, uint32_t cpu)
+{
+    struct site *site = &profile->store.sites.items[ids.site];
+    struct profile_event *event = &profile->events.items[site->key.event];
+    double share = batch->tallies.items[site->key.event].running_share;
     share = share > 0 ? share : event->last_share;
     event->unscaled_period += amount.period;
     if (share > 1e-6 && share < 1)
         amount.period = (uint64_t)(scale_by_share((double)amount.period, share) + 0.5);
     amount_add(&event->total, amount);
-    store_add(&profile->store, ids.site, ids.cell, amount);
+    amount_add(&site->total, amount);
+    if (ids.cell != NO_ID)
+        amount_add(&profile->store.cells.items[ids.cell].total, amount);
+    if (timeline_is_kept(&profile->timeline))
+        add_to_timeline(profile, ids, amount, cpu);
 }
 
-static void add_counts(struct profile *profile, const struct batch *batch)
+static void add_run(struct profile *profile, const struct batch *batch, const struct batch_run *run)
 {
     /* Counts come in no order, so each would wait for memory twice. */
     const struct batch_count *counts = batch->counts.items;
     const struct key_ids *ids = profile->key_ids.items;
-    for (size_t i = 0; i < batch->counts.count; i++) {
+    for (size_t i = run->first_count; i < run->end_count; i++) {
         if (i + AHEAD + AHEAD < batch->counts.count) {
             uint32_t cell = ids[counts[i + AHEAD].key].cell;
             __builtin_prefetch(&ids[counts[i + AHEAD + AHEAD].key]);
             if (cell != NO_ID)
-                __builtin_prefetch(&profile->store.cells.items[cell].sum);
+                __builtin_prefetch(&profile->store.cells.items[cell].total);
         }
-        add_scaled(profile, batch, ids[counts[i].key], counts[i].amount);
+        add_scaled(profile, batch, ids[counts[i].key], counts[i].amount, run->cpu);
+    }
+}
+
+/* A sample can be a little older than the moment at which the counts were zeroed. */
+static void commit_step(struct profile *profile, uint64_t time_ns, uint64_t lost)
+{
+    timeline_commit(&profile->timeline, MAX(time_ns + profile->shift_ns, profile->begin_ns), lost);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    return COMPARE(((const struct batch_run *)left)->time_ns,
+                   ((const struct batch_run *)right)->time_ns);
+}
+
+static void add_runs(struct profile *profile, struct batch *batch)
+{
+    ARRAY_SORT(batch->runs, earliest_first);
+    ARRAY_EACH(run, batch->runs) {
+        add_run(profile, batch, run);
+        if (run == &ARRAY_LAST(batch->runs) || run[1].time_ns != run->time_ns)
+            commit_step(profile, run->time_ns, 0);
     }
 }
 
 static void add_tallies(struct profile *profile, const struct batch *batch)
 {
+    uint64_t lost = 0;
     for (size_t id = 0; id < MIN(batch->tallies.count, profile->events.count); id++) {
         const struct tally *tally = &batch->tallies.items[id];
         struct profile_event *event = &profile->events.items[id];
+        lost += tally->lost;
         event->lost += tally->lost;
         event->throttled += tally->throttled;
         event->overflow += tally->overflow.samples;
@@ -167,8 +217,13 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
         if (tally->overflow.samples)
             add_scaled(profile, batch,
                        (struct key_ids){store_overflow_site(&profile->store, (uint16_t)id), NO_ID},
-                       tally->overflow);
+                       tally->overflow, UINT32_MAX);
     }
+    /* The kernel tells of a loss once it is over. A recording's losses have times of their own. */
+    if (profile->is_recorded)
+        commit_step(profile, batch->runs.count ? ARRAY_LAST(batch->runs).time_ns : 0, 0);
+    else
+        commit_step(profile, batch->end_ns - 1, lost);
     profile->lost_metadata += batch->lost_metadata;
     if (batch->unwatched[0])
         text_copy(profile->unwatched, sizeof profile->unwatched, batch->unwatched);
@@ -197,7 +252,13 @@ static void fold(struct profile *profile, struct histogram *histogram)
     double stored = (double)store_bytes(&profile->store);
     double share =
         (double)budget_with_names(profile) / (stored + (double)names_bytes(profile->names));
-    store_fold(&profile->store, MIN(profile->budget_bytes, (size_t)(stored * share)) / 2, &numbers);
+    struct step_span recent = profile->is_recorded
+                                  ? (struct step_span){0}
+                                  : timeline_steps_in(&profile->timeline, profile_recent(profile));
+    store_fold(&profile->store, MIN(profile->budget_bytes, (size_t)(stored * share)) / 2, recent,
+               &numbers);
+    timeline_renumber(&profile->timeline, LAYER_SITES, numbers.sites);
+    timeline_renumber(&profile->timeline, LAYER_CELLS, numbers.cells);
     ARRAY_EACH(id, profile->stack_ids)
         *id = *id == NO_ID ? NO_ID : numbers.stacks[*id];
     ARRAY_EACH(ids, profile->key_ids) {
@@ -213,23 +274,12 @@ static void fold(struct profile *profile, struct histogram *histogram)
 
 static bool advance_time(struct profile *profile, uint64_t now_ns)
 {
-    struct store *store = &profile->store;
     profile->end_ns = MAX(profile->end_ns, now_ns);
-    if (!store->slices.count)
+    /* Batches come a little early or late, and a refresh should not wait for one more. */
+    if (!profile->refresh_ns ||
+        profile->end_ns - profile->refreshed_ns < profile->refresh_ns - profile->refresh_ns / 10)
         return false;
-    struct slice *open = &ARRAY_LAST(store->slices);
-    open->end_ns = profile->end_ns;
-    /* Batches come a little early or late, and a slice should not wait for one more. */
-    if (open->end_ns - open->begin_ns < profile->slice_ns - profile->slice_ns / 10)
-        return false;
-    store_open_slice(store, profile->end_ns);
-    size_t stale = profile_first_recent_slice(profile);
-    for (size_t i = 0; i < stale; i++)
-        ARRAY_FREE(store->slices.items[i].cells.list);
-    for (; stale && (store->slices.count > TREND_SLICES + 1 ||
-                     store_slice_bytes(store) > profile->budget_bytes / 4);
-         stale--)
-        store_drop_oldest_slice(store);
+    profile->refreshed_ns = profile->end_ns;
     return true;
 }
 
@@ -241,9 +291,13 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram)
             profile->stack_ids.count = profile->key_ids.count = 0;
         define_stacks(profile, batch);
         define_keys(profile, batch);
-        add_counts(profile, batch);
+        add_runs(profile, batch);
         add_tallies(profile, batch);
         completed |= advance_time(profile, batch->end_ns);
+        if (profile->is_recorded)
+            timeline_fit(&profile->timeline);
+        else if (timeline_is_kept(&profile->timeline))
+            timeline_age(&profile->timeline, profile->end_ns, profile_recent(profile).begin_ns);
         ARRAY_EACH(module, batch->released.list)
             symbolizer_adopt(profile->names->symbolizer, *module);
         batch->released.list.count = 0;
@@ -254,51 +308,59 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram)
     return completed;
 }
 
-size_t profile_first_recent_slice(const struct profile *profile)
+struct time_range profile_recent(const struct profile *profile)
 {
-    const struct store *store = &profile->store;
-    if (store->slices.count < 2)
-        return 0;
-    size_t first = store->slices.count - 2;
-    uint64_t end_ns = store->slices.items[first].end_ns;
-    while (first && end_ns - store->slices.items[first].begin_ns + profile->slice_ns / 2 <
-                        profile->recent_ns)
-        first--;
-    return first;
+    const struct timeline *timeline = &profile->timeline;
+    uint64_t step_ns = timeline_step_ns(timeline);
+    uint64_t back_ns = MAX(profile->recent_ns, step_ns) - step_ns / 2;
+    uint64_t begin_ns = profile->end_ns - MIN(profile->end_ns, back_ns);
+    /* Samples with stacks and samples without make a poor mix. */
+    uint64_t with_stacks_ns = time_range_around(profile->stacks_since_ns, step_ns).end_ns;
+    if (profile->stacks_since_ns && with_stacks_ns + step_ns / 4 <= profile->end_ns)
+        begin_ns = MAX(begin_ns, with_stacks_ns);
+    return (struct time_range){
+        timeline_snap(timeline, (struct time_range){begin_ns, begin_ns + 1}).begin_ns, UINT64_MAX};
 }
 
-bool profile_uses_slices(const struct profile *profile, enum window window)
+struct time_range profile_clip(const struct profile *profile, struct time_range range)
 {
-    return window == WINDOW_RECENT && profile->store.slices.count;
+    struct time_range sampled = {profile->begin_ns, profile->end_ns};
+    return time_range_is_all(range) ? sampled : time_range_overlap(range, sampled);
 }
 
-uint64_t profile_window_begin_ns(const struct profile *profile, enum window window)
-{
-    return profile_uses_slices(profile, window)
-               ? profile->store.slices.items[profile_first_recent_slice(profile)].begin_ns
-               : profile->begin_ns;
-}
-
-void profile_keep_window(struct profile *profile, enum window window)
+void profile_keep_range(struct profile *profile, struct time_range range)
 {
     struct store *store = &profile->store;
-    if (!profile_uses_slices(profile, window))
+    uint64_t lost = 0;
+    if (time_range_is_all(range))
         return;
-    profile->begin_ns = profile_window_begin_ns(profile, window);
-    ARRAY_EACH(site, store->sites)
-        site->sum.total = (struct amount){0};
-    ARRAY_EACH(cell, store->cells)
-        cell->sum.total = (struct amount){0};
-    for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
-        ARRAY_EACH(delta, store->slices.items[i].sites.list)
-            amount_add(&store->sites.items[delta->id].sum.total,
-                       (struct amount){delta->samples, delta->period});
-        ARRAY_EACH(delta, store->slices.items[i].cells.list)
-            amount_add(&store->cells.items[delta->id].sum.total,
-                       (struct amount){delta->samples, delta->period});
+    zero_totals(store);
+    timeline_crop(&profile->timeline, range);
+    ARRAY_EACH(step, profile->timeline.steps) {
+        DELTAS_EACH(delta, step->layers[LAYER_SITES])
+            amount_add(&store->sites.items[delta.id].total, delta.amount);
+        DELTAS_EACH(delta, step->layers[LAYER_CELLS])
+            amount_add(&store->cells.items[delta.id].total, delta.amount);
+        lost += step->lost;
     }
-    while (store->slices.count)
-        store_drop_oldest_slice(store);
+    ARRAY_EACH(event, profile->events)
+        event->lost = MIN(event->lost, lost);
+    struct time_range kept = profile_clip(profile, range);
+    profile->begin_ns = kept.begin_ns;
+    profile->end_ns = kept.end_ns;
+}
+
+uint32_t profile_busy_event(const struct profile *profile)
+{
+    uint32_t found = NO_ID;
+    for (uint32_t id = 0; id < profile->events.count; id++) {
+        const struct profile_event *event = &profile->events.items[id];
+        if (event->role == ROLE_CLOCK && !event->dropped)
+            return id;
+        if (event->role == ROLE_CYCLES && !event->dropped && found == NO_ID)
+            found = id;
+    }
+    return found;
 }
 
 double profile_running_share(const struct profile_event *event)

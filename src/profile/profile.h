@@ -1,12 +1,11 @@
-/* A profile: the totals of every event since the start, and their last seconds in slices.
+/* A profile: the totals of every event since the start, and a timeline of when they came.
  * It takes the histogram's batches, and stays within a budget. The reader's thread. */
 #pragma once
 
 #include "event/event.h"
 #include "profile/names.h"
+#include "profile/timeline.h"
 #include "sample/histogram.h"
-
-enum { TREND_SLICES = 32 };
 
 struct profile_event {
     char name[EVENT_NAME_SIZE];
@@ -14,6 +13,8 @@ struct profile_event {
     bool excludes_user, excludes_kernel;
     bool skids; /* its samples come by an interrupt, after the instruction that is to blame */
     uint8_t precision; /* as it was opened */
+    bool ticks_evenly; /* its samples tell how many threads are running */
+    bool has_stacks;   /* some of its samples do */
     bool dropped;
     bool lent; /* its counter serves a dashboard for now */
     uint64_t since_ns;
@@ -37,13 +38,18 @@ struct key_ids {
 
 struct profile {
     struct store store;
+    struct timeline timeline;
     struct names *names;                /* outlives it */
     ARRAY(struct profile_event) events; /* by id */
     uint64_t begin_ns, end_ns;
     uint64_t lost_metadata;
-    char unwatched[COMM_SIZE]; /* the last program that the kernel took our events from */
-    uint64_t slice_ns;         /* 0 keeps no history */
-    uint64_t recent_ns;        /* how far back "recent" goes */
+    char unwatched[COMM_SIZE];         /* the last program that the kernel took our events from */
+    uint64_t refresh_ns, refreshed_ns; /* 0 where nobody watches */
+    uint64_t recent_ns;                /* how far back "recent" goes */
+    uint64_t stacks_since_ns; /* when they were last turned on; 0 if that was before the start */
+    uint64_t shift_ns;        /* added to the times of a recording that is not the first */
+    bool is_recorded;
+    bool by_wall_time; /* a sample weighs its period over the number of threads then running */
     size_t budget_bytes;
     size_t folds;
 
@@ -52,9 +58,7 @@ struct profile {
     ARRAY(struct key_ids) key_ids;
 };
 
-enum window { WINDOW_SINCE_START, WINDOW_RECENT };
-
-/* Expects a zeroed profile, with its budget and slices set. It stays where it is once open. */
+/* Expects a zeroed profile, with its budgets set. It stays where it is once open. */
 void profile_open(struct profile *profile, struct names *names);
 void profile_close(struct profile *profile);
 
@@ -68,16 +72,17 @@ size_t profile_event_ids(const struct profile *profile, uint16_t *ids, size_t ro
 void profile_zero(struct profile *profile, uint64_t now_ns);
 /* A copy stays as it is while the original takes more batches, or the other way round. */
 void profile_copy(struct profile *to, const struct profile *from);
-/* Forgets what lies before a window, which then is all that there is. */
-void profile_keep_window(struct profile *profile, enum window window);
-/* Takes every waiting batch. True if that completed a slice. */
+/* Forgets what lies outside a range, which then is all that there is. */
+void profile_keep_range(struct profile *profile, struct time_range range);
+/* Takes every waiting batch. True if a refresh has become due. */
 bool profile_absorb(struct profile *profile, struct histogram *histogram);
 
-/* Otherwise the window is all that there is. */
-bool profile_uses_slices(const struct profile *profile, enum window window);
-/* The first of the slices that are "recent". */
-size_t profile_first_recent_slice(const struct profile *profile);
-uint64_t profile_window_begin_ns(const struct profile *profile, enum window window);
+/* The last seconds, and whatever comes next. */
+struct time_range profile_recent(const struct profile *profile);
+/* The part of a range in which there was sampling. */
+struct time_range profile_clip(const struct profile *profile, struct time_range range);
+/* The first clock, or else the first event of cycles, which tell how busy CPUs are; or NO_ID. */
+uint32_t profile_busy_event(const struct profile *profile);
 /* The share of the time that an event had a counter: 1 unless it is multiplexed. */
 double profile_running_share(const struct profile_event *event);
 /* False if that share is only assumed, as for most recordings. */
@@ -86,11 +91,11 @@ bool profile_running_is_known(const struct profile_event *event);
 /* A cell's callers. The last is a mark, with no module, if the stack ends before its root. */
 struct stack profile_stack(struct profile *profile, const struct site *site, uint32_t id);
 
-/* These may visit a site or a cell more than once, each time with a part of its amount. */
+/* These may visit a site more than once, each time with a part of its amount. */
 typedef void site_visitor(void *context, uint32_t site, struct amount amount);
-void profile_each_site(const struct profile *profile, enum window window, site_visitor *visit,
+void profile_each_site(const struct profile *profile, struct time_range range, site_visitor *visit,
                        void *context);
 /* Every sample of an event: those that have no stack come with NO_ID. */
 typedef void stack_visitor(void *context, uint32_t site, uint32_t stack, struct amount amount);
-void profile_each_stack(const struct profile *profile, enum window window, uint16_t event,
+void profile_each_stack(const struct profile *profile, struct time_range range, uint16_t event,
                         stack_visitor *visit, void *context);

@@ -20,42 +20,20 @@ struct stored_attributes {
     struct attributes key;
 };
 
-/* A total, and where its part of the open slice is. */
-struct sum {
-    struct amount total;
-    uint32_t slice_serial, slice_index;
-};
-
 struct site {
     struct site_key {
         uint32_t task, location;
         uint32_t attributes; /* plus one; 0 for a plain sample */
         uint16_t event, kernel;
     } key;
-    struct sum sum;
+    struct amount total;
 };
 
 struct cell {
     struct cell_key {
         uint32_t site, stack;
     } key;
-    struct sum sum;
-};
-
-struct delta {
-    uint32_t id, samples;
-    uint64_t period;
-};
-
-struct deltas {
-    ARRAY(struct delta) list;
-};
-
-/* What one refresh added. */
-struct slice {
-    uint64_t begin_ns, end_ns;
-    uint32_t serial;
-    struct deltas sites, cells;
+    struct amount total;
 };
 
 struct store {
@@ -65,7 +43,6 @@ struct store {
     struct pool stacks; /* arrays of location ids, innermost first */
     TABLE(struct site) sites;
     TABLE(struct cell) cells;
-    ARRAY(struct slice) slices; /* oldest first, and the last is open; none without history */
 };
 
 struct stack {
@@ -92,15 +69,6 @@ uint32_t store_site(struct store *store, const struct task *task, struct frame l
                     const struct attributes *attributes, struct site_key key);
 uint32_t store_overflow_site(struct store *store, uint16_t event);
 
-/* Adds to one slice's deltas, but not to the total. */
-void sum_add_to_slice(struct sum *sum, uint32_t id, struct amount amount, uint32_t slice_serial,
-                      struct deltas *deltas);
-/* `cell` may be NO_ID. */
-void store_add(struct store *store, uint32_t site, uint32_t cell, struct amount amount);
-
-void store_open_slice(struct store *store, uint64_t now_ns);
-void store_drop_oldest_slice(struct store *store);
-size_t store_slice_bytes(const struct store *store);
 size_t store_bytes(const struct store *store);
 void store_copy(struct store *to, const struct store *from);
 void store_free(struct store *store);

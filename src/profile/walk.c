@@ -53,19 +53,29 @@ struct stack profile_stack(struct profile *profile, const struct site *site, uin
     return stack;
 }
 
-void profile_each_site(const struct profile *profile, enum window window, site_visitor *visit,
+static struct amount weigh(const struct profile *profile, uint32_t site, struct amount amount)
+{
+    if (profile->by_wall_time) {
+        uint32_t attributes = profile->store.sites.items[site].key.attributes;
+        amount.period /= MAX(store_attributes(&profile->store, attributes).running, 1);
+    }
+    return amount;
+}
+
+void profile_each_site(const struct profile *profile, struct time_range range, site_visitor *visit,
                        void *context)
 {
     const struct store *store = &profile->store;
-    if (!profile_uses_slices(profile, window)) {
+    if (time_range_is_all(range)) {
         for (uint32_t id = 0; id < store->sites.count; id++)
-            if (store->sites.items[id].sum.total.samples)
-                visit(context, id, store->sites.items[id].sum.total);
+            if (store->sites.items[id].total.samples)
+                visit(context, id, weigh(profile, id, store->sites.items[id].total));
         return;
     }
-    for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
-        ARRAY_EACH(delta, store->slices.items[i].sites.list)
-            visit(context, delta->id, (struct amount){delta->samples, delta->period});
+    struct step_span span = timeline_steps_in(&profile->timeline, range);
+    STEPS_EACH(step, span) {
+        DELTAS_EACH(delta, step->layers[LAYER_SITES])
+            visit(context, delta.id, weigh(profile, delta.id, delta.amount));
     }
 }
 
@@ -73,6 +83,7 @@ void profile_each_site(const struct profile *profile, enum window window, site_v
 enum { CELLS_AT_ONCE = 32 };
 
 struct stack_walk {
+    const struct profile *profile;
     const struct store *store;
     uint16_t event;
     struct amount *stackless; /* by site */
@@ -111,8 +122,10 @@ static void visit_cell(struct stack_walk *walk, uint32_t cell, struct amount amo
     struct cell_key key = walk->store->cells.items[cell].key;
     if (!amount.samples || walk->store->sites.items[key.site].key.event != walk->event)
         return;
-    walk->stackless[key.site].samples -= amount.samples;
-    walk->stackless[key.site].period -= amount.period;
+    struct amount *rest = &walk->stackless[key.site];
+    amount = weigh(walk->profile, key.site, amount);
+    rest->samples -= amount.samples;
+    rest->period -= MIN(amount.period, rest->period); /* weighing rounds */
     if (key.stack != NO_ID)
         __builtin_prefetch(&walk->store->stacks.entries.items[key.stack]);
     walk->group[walk->count].key = key;
@@ -121,21 +134,30 @@ static void visit_cell(struct stack_walk *walk, uint32_t cell, struct amount amo
         visit_group(walk);
 }
 
-void profile_each_stack(const struct profile *profile, enum window window, uint16_t event,
+/* A stack is costly to visit, so its steps are added up first. */
+static void visit_cells_in(struct stack_walk *walk, struct step_span span)
+{
+    CLEANUP(id_sums_free) struct id_sums sums = {0};
+    STEPS_EACH(step, span) {
+        DELTAS_EACH(delta, step->layers[LAYER_CELLS])
+            id_sums_add(&sums, delta.id, delta.amount);
+    }
+    ARRAY_EACH(sum, sums.list)
+        visit_cell(walk, sum->id, sum->amount);
+}
+
+void profile_each_stack(const struct profile *profile, struct time_range range, uint16_t event,
                         stack_visitor *visit, void *context)
 {
     const struct store *store = &profile->store;
     AUTO_FREE struct amount *stackless = memory_zeroed(store->sites.count, sizeof *stackless);
-    struct stack_walk walk = {store, event, stackless, visit, context, .count = 0};
-    profile_each_site(profile, window, credit_site, &walk);
-    if (profile_uses_slices(profile, window)) {
-        for (size_t i = profile_first_recent_slice(profile); i < store->slices.count; i++) {
-            ARRAY_EACH(delta, store->slices.items[i].cells.list)
-                visit_cell(&walk, delta->id, (struct amount){delta->samples, delta->period});
-        }
-    } else {
+    struct stack_walk walk = {profile, store, event, stackless, visit, context, .count = 0};
+    profile_each_site(profile, range, credit_site, &walk);
+    if (time_range_is_all(range)) {
         for (uint32_t id = 0; id < store->cells.count; id++)
-            visit_cell(&walk, id, store->cells.items[id].sum.total);
+            visit_cell(&walk, id, store->cells.items[id].total);
+    } else {
+        visit_cells_in(&walk, timeline_steps_in(&profile->timeline, range));
     }
     visit_group(&walk);
     for (uint32_t site = 0; site < store->sites.count; site++)

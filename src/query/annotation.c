@@ -233,7 +233,7 @@ void annotation_update(struct annotation *annotation, struct profile *profile,
     annotation->is_loading = false;
     annotation->whole = (struct annotated){0};
     annotation->lineless_period = annotation->lines.count = annotation->instructions.count = 0;
-    profile_each_site(profile, query->selection.window, visit_site, &search);
+    profile_each_site(profile, query->selection.range, visit_site, &search);
     if (find_any_frame(&search, &frame) && frame.module) {
         read_code(&search, frame);
         read_source(&search, frame);

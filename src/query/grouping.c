@@ -20,6 +20,15 @@ bool grouping_needs(const struct grouping *grouping, enum key_need need)
     return false;
 }
 
+void grouping_add_details(const struct grouping *grouping, uint64_t quantum_ns,
+                          struct sample_details *details)
+{
+    details->cpu |= grouping_needs(grouping, NEEDS_CPU);
+    details->running |= grouping_needs(grouping, NEEDS_RUNNING);
+    if (grouping_needs(grouping, NEEDS_TIME))
+        details->quantum_ns = quantum_ns;
+}
+
 bool grouping_has_scope(const struct grouping *grouping, enum key_scope scope)
 {
     for (size_t i = 0; i < grouping->count; i++)

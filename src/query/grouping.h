@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/sort_keys.h"
+#include "sample/settings.h"
 
 struct grouping {
     enum sort_key keys[SORT_KEY_COUNT];
@@ -18,6 +19,10 @@ bool grouping_has(const struct grouping *grouping, enum sort_key key);
 bool grouping_equal(const struct grouping *one, const struct grouping *other);
 bool grouping_needs(const struct grouping *grouping, enum key_need need);
 bool grouping_has_scope(const struct grouping *grouping, enum key_scope scope);
+
+/* Asks for what its keys need to be kept of each sample. */
+void grouping_add_details(const struct grouping *grouping, uint64_t quantum_ns,
+                          struct sample_details *details);
 
 struct row_key grouping_key(const struct grouping *grouping, struct profile *profile,
                             struct row_sample sample);

@@ -1,17 +1,19 @@
 #include "query/query.h"
 
 #include "base/clock.h"
+#include "base/pattern.h"
 #include "profile/calls.h"
 #include "query/frequent_ids.h"
 
 /* With this many of each event, a ratio's standard error is a fifth of it. */
 enum { FEWEST_SAMPLES_FOR_RATIO = 50 };
 /* A row stays while the narrowest trend still shows something of it. */
-enum { QUIET_SLICES_KEPT = 6 };
+enum { QUIET_POINTS_KEPT = 6 };
 
 /* What is known of a site in this run. */
 struct site_memo {
     uint32_t row;
+    uint32_t program; /* in the run's, plus one; 0 until it is asked for */
     uint8_t known, verdict;
     int8_t column; /* -1 if its event has none */
 };
@@ -23,6 +25,16 @@ struct caller_memo {
     uint32_t task_plus_one, attributes;
 };
 
+/* What one program adds to one row. */
+struct row_program {
+    struct {
+        uint32_t row;
+        char comm[COMM_SIZE];
+    } key;
+    uint32_t task;
+    uint64_t period;
+};
+
 struct run {
     struct profile *profile;
     const struct query *query;
@@ -30,6 +42,7 @@ struct run {
     struct site_memo *sites;
     struct caller_memo *callers;
     ARRAY(uint32_t) caller_rows;
+    TABLE(struct row_program) programs;
     struct frequent_ids frequent; /* among the rows */
     bool by_task, by_line, with_inlined;
     uint32_t stack_serial;
@@ -65,7 +78,7 @@ static const struct site_memo *study_site(struct run *run, uint32_t id)
     if (memo->known)
         return memo;
     const struct site *site = &run->profile->store.sites.items[id];
-    *memo = (struct site_memo){NO_ID, true, SITE_OUTSIDE, -1};
+    *memo = (struct site_memo){NO_ID, 0, true, SITE_OUTSIDE, -1};
     for (size_t column = 0; column < run->query->event_count; column++)
         if (run->query->events[column] == site->key.event)
             memo->column = (int8_t)column;
@@ -81,12 +94,39 @@ static bool is_ranked(const struct run *run, const struct site_memo *memo)
     return memo->column == (int)run->query->ranked;
 }
 
+static void add_to_program(struct run *run, uint32_t site, uint64_t period)
+{
+    struct site_memo *memo = &run->sites[site];
+    if (!memo->program) {
+        uint32_t task = run->profile->store.sites.items[site].key.task;
+        struct row_program wanted = {.key.row = memo->row};
+        text_copy(wanted.key.comm, COMM_SIZE,
+                  run->profile->store.tasks.items[task].key.process_comm);
+        memo->program = TABLE_INTERN(run->programs, &wanted.key) + 1;
+        run->programs.items[memo->program - 1].task = task;
+    }
+    run->programs.items[memo->program - 1].period += period;
+}
+
+static void choose_programs(struct run *run)
+{
+    AUTO_FREE uint64_t *heaviest = memory_zeroed(run->result->all.count, sizeof *heaviest);
+    ARRAY_EACH(program, run->programs) {
+        struct row *row = &run->result->all.items[program->key.row];
+        row->program_count++;
+        if (program->period >= heaviest[program->key.row]) {
+            heaviest[program->key.row] = program->period;
+            row->program_task = program->task;
+        }
+    }
+    TABLE_FREE(run->programs);
+}
+
 static void add_self(void *context, uint32_t site, struct amount amount)
 {
     struct run *run = context;
     struct result *result = run->result;
     const struct site_memo *memo = study_site(run, site);
-    result->all_samples += amount.samples;
     if (memo->verdict == SITE_IDLE && is_ranked(run, memo))
         result->idle_period += amount.period;
     if (memo->verdict >= SITE_OUTSIDE)
@@ -98,6 +138,8 @@ static void add_self(void *context, uint32_t site, struct amount amount)
     amount_add(&row->self[memo->column], amount);
     if (is_ranked(run, memo))
         row->total_period += amount.period;
+    if (is_ranked(run, memo) && run->query->finds_programs)
+        add_to_program(run, site, amount.period);
 }
 
 static void add_caller_row(struct run *run, struct row_sample sample)
@@ -186,48 +228,62 @@ static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, stru
                    run->stack_serial, amount.period);
 }
 
-static void add_trend(struct run *run, const struct slice *slice, size_t point)
+struct trend_point {
+    struct run *run;
+    size_t index;
+    double seconds;
+};
+
+static void add_to_trend(void *context, uint32_t site, struct amount amount)
 {
+    const struct trend_point *point = context;
+    struct run *run = point->run;
     struct result *result = run->result;
-    double seconds = seconds_from_ns(MAX(slice->end_ns - slice->begin_ns, 1));
-    uint16_t event = run->query->events[run->query->ranked];
-    ARRAY_EACH(delta, slice->sites.list) {
-        if (run->profile->store.sites.items[delta->id].key.event != event)
-            continue;
-        uint32_t row = study_site(run, delta->id)->row;
-        if (row == NO_ID)
-            continue;
+    if (run->profile->store.sites.items[site].key.event != run->query->events[run->query->ranked])
+        return;
+    uint32_t row = study_site(run, site)->row;
+    if (row == NO_ID)
+        return;
+    if (result->trends.count < result->all.count * result->trend_length)
         ARRAY_EXTEND(result->trends, result->all.count * result->trend_length);
-        result->trends.items[row * result->trend_length + point] +=
-            (float)((double)delta->period / seconds);
-        if (point + QUIET_SLICES_KEPT >= result->trend_length)
-            result->all.items[row].trend_period += delta->period;
-    }
+    result->trends.items[row * result->trend_length + point->index] +=
+        (float)((double)amount.period / point->seconds);
+    if (point->index + QUIET_POINTS_KEPT >= result->trend_length)
+        result->all.items[row].trend_period += amount.period;
 }
 
+/* A point is a refresh, in whole steps. The step that is under way is too short to judge by. */
 static void add_trends(struct run *run)
 {
-    const struct store *store = &run->profile->store;
-    size_t length = run->result->trend_length;
-    /* The open slice is too short to judge by, unless it is all there is. */
-    size_t end = store->slices.count > 1 ? store->slices.count - 1 : store->slices.count;
-    for (size_t age = 0; age < MIN(length, end); age++)
-        add_trend(run, &store->slices.items[end - 1 - age], length - 1 - age);
-    ARRAY_EXTEND(run->result->trends, run->result->all.count * length);
+    const struct profile *profile = run->profile;
+    uint64_t step_ns = timeline_step_ns(&profile->timeline);
+    uint64_t point_ns = MAX(profile->refresh_ns / step_ns, 1) * step_ns;
+    uint64_t end_ns = time_range_around(profile->end_ns, step_ns).begin_ns;
+    for (size_t index = run->result->trend_length; index-- > 0 && end_ns > profile->begin_ns;) {
+        struct time_range time = {end_ns - MIN(end_ns, point_ns), end_ns};
+        struct trend_point point = {
+            run, index, seconds_from_ns(time_range_length_ns(profile_clip(profile, time)))};
+        profile_each_site(profile, time, add_to_trend, &point);
+        end_ns = time.begin_ns;
+    }
+    ARRAY_EXTEND(run->result->trends, run->result->all.count * run->result->trend_length);
 }
 
-static bool matches_search(const struct run *run, const struct row *row)
+static bool matches_search(const struct run *run, const struct row *row,
+                           const struct pattern *search)
 {
     const struct query *query = run->query;
-    if (!query->search || !*query->search)
+    if (!*search->text)
         return true;
     for (size_t i = 0; i < query->grouping.count; i++) {
         AUTO_FREE char *text =
             label_text(sample_label(run->profile, row->sample, query->grouping.keys[i]));
-        if (strcasestr(text, query->search))
+        if (pattern_matches(search, text))
             return true;
     }
-    return false;
+    return row->program_count &&
+           pattern_matches(search,
+                           run->profile->store.tasks.items[row->program_task].key.process_comm);
 }
 
 static uint64_t weight_of(const struct query *query, const struct row *row)
@@ -249,15 +305,28 @@ static int heaviest_first(const void *left, const void *right, void *context)
     return memcmp(&one->key, &other->key, sizeof one->key);
 }
 
+static int earliest_first(const void *left, const void *right, void *context)
+{
+    const struct run *run = context;
+    const struct store *store = &run->profile->store;
+    const struct row *one = *(const struct row *const *)left;
+    const struct row *other = *(const struct row *const *)right;
+    int order = COMPARE(store_attributes(store, one->sample.attributes).time_ns,
+                        store_attributes(store, other->sample.attributes).time_ns);
+    return order ? order : heaviest_first(left, right, (void *)run->query);
+}
+
 static void rank_rows(struct run *run)
 {
     const struct query *query = run->query;
     struct result *result = run->result;
     uint64_t whole = result->whole[query->ranked].period;
+    CLEANUP(pattern_close) struct pattern search;
+    pattern_open(&search, query->search);
     ARRAY_EACH(row, result->all) {
         if ((row->self[query->ranked].samples || row->total_period || row->trend_period) &&
             percent_of(weight_of(query, row), whole) >= query->percent_limit &&
-            matches_search(run, row))
+            matches_search(run, row, &search))
             ARRAY_PUSH(result->rows, row);
     }
     if (result->rows.count)
@@ -265,19 +334,22 @@ static void rank_rows(struct run *run)
                 (void *)query);
     if (query->row_limit)
         result->rows.count = MIN(result->rows.count, query->row_limit);
+    if (result->rows.count && query->in_time_order && grouping_has(&query->grouping, SORT_TIME))
+        qsort_r(result->rows.items, result->rows.count, sizeof(const struct row *), earliest_first,
+                run);
 }
 
 /* A ratio of two events is only true if they watched the same code for the same time. */
 static bool comparable(const struct run *run, const struct profile_event *one,
                        const struct profile_event *other)
 {
-    uint64_t begin_ns = profile_window_begin_ns(run->profile, run->query->selection.window);
-    uint64_t earlier_ns = MAX(MIN(one->since_ns, other->since_ns), begin_ns);
-    uint64_t later_ns = MAX(MAX(one->since_ns, other->since_ns), begin_ns);
-    return !one->lent && !other->lent && later_ns <= run->profile->end_ns &&
+    struct time_range time = profile_clip(run->profile, run->query->selection.range);
+    uint64_t earlier_ns = MAX(MIN(one->since_ns, other->since_ns), time.begin_ns);
+    uint64_t later_ns = MAX(MAX(one->since_ns, other->since_ns), time.begin_ns);
+    return !one->lent && !other->lent && later_ns <= time.end_ns &&
            one->excludes_user == other->excludes_user &&
            one->excludes_kernel == other->excludes_kernel &&
-           (later_ns - earlier_ns) * 50 <= run->profile->end_ns - earlier_ns;
+           (later_ns - earlier_ns) * 50 <= time.end_ns - earlier_ns;
 }
 
 static void find_ipc_columns(struct run *run)
@@ -307,10 +379,11 @@ void query_run(struct profile *profile, const struct query *query, struct result
     run.by_task = grouping_has_scope(grouping, OF_SAMPLE);
     run.by_line = grouping_needs(grouping, NEEDS_LINES);
     run.with_inlined = !query->selection.without_inlined && grouping_has_scope(grouping, OF_CODE);
-    profile_each_site(profile, query->selection.window, add_self, &run);
+    profile_each_site(profile, query->selection.range, add_self, &run);
+    choose_programs(&run);
     if (query->children != CHILDREN_OFF) {
         run.callers = memory_zeroed(profile->store.locations.count, sizeof *run.callers);
-        profile_each_stack(profile, query->selection.window, query->events[query->ranked],
+        profile_each_stack(profile, query->selection.range, query->events[query->ranked],
                            add_callers, &run);
         free(run.callers);
         ARRAY_FREE(run.caller_rows);

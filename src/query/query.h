@@ -20,10 +20,12 @@ struct query {
     size_t event_count;
     size_t ranked; /* a column */
     enum children children;
-    const char *search; /* keeps the rows that have this text in a label; or NULL */
+    const char *search; /* a pattern, which keeps the rows that have it in a label; or NULL */
     double percent_limit;
     size_t row_limit;    /* 0 for none */
-    size_t trend_length; /* in slices; with any, rows that have just gone quiet are kept */
+    size_t trend_length; /* in refreshes; with any, rows that have just gone quiet are kept */
+    bool in_time_order;  /* where time is a sort key, it comes before the weight */
+    bool finds_programs; /* of each row */
 };
 
 struct row {
@@ -32,6 +34,8 @@ struct row {
     struct amount self[QUERY_MAX_EVENTS];
     uint64_t total_period; /* of the ranked event, with callees */
     uint64_t trend_period;
+    /* How many programs its own samples of the ranked event ran in, and a task of the heaviest. */
+    uint32_t program_count, program_task;
     uint32_t last_stack; /* so that recursion counts once */
 };
 
@@ -41,7 +45,6 @@ struct result {
     ARRAY(float) trends;            /* for each of `all`: period a second, oldest first */
     size_t trend_length;
     struct amount whole[QUERY_MAX_EVENTS]; /* what 100% is */
-    uint64_t all_samples;                  /* of every event in the window, whatever the zoom */
     /* Of the ranked event. The last two are known only with children. */
     uint64_t idle_period, stackless_period, truncated_period;
     int cycles, instructions; /* the columns that give an IPC, or -1 */

@@ -71,6 +71,8 @@ void zoom_narrow(struct zoom *zoom, struct profile *profile, struct row_sample s
     names_pin(names, PIN_STRING, pool_intern_string(&names->strings, task->comm));
     names_pin(names, PIN_STRING, pool_intern_string(&names->strings, task->process_comm));
     zoom_set(zoom, key, sort_keys[key].value(profile, sample));
+    if (sort_keys[key].needs & NEEDS_TIME)
+        names_pin(names, PIN_STRING, zoom->values[key]);
 }
 
 bool zoom_equal(const struct zoom *one, const struct zoom *other)
@@ -87,6 +89,13 @@ struct zoom zoom_of_tasks(const struct zoom *zoom)
         if (sort_keys[key].scope != OF_SAMPLE)
             zoom_clear(&wider, key);
     return wider;
+}
+
+struct zoom zoom_to_row(struct zoom zoom, const struct grouping *grouping, struct row_key key)
+{
+    for (size_t i = 0; i < grouping->count; i++)
+        zoom_set(&zoom, grouping->keys[i], key.fields[grouping->keys[i]]);
+    return zoom;
 }
 
 enum verdict selection_judge(const struct selection *selection, struct profile *profile,

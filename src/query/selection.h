@@ -1,7 +1,7 @@
 /* Which samples a view or a report is about. Plain values; the lists are not owned. */
 #pragma once
 
-#include "query/sort_keys.h"
+#include "query/grouping.h"
 
 /* A zoom sets what 100% is: the samples that have these values under some sort keys. A zeroed one
  * takes all. */
@@ -21,7 +21,7 @@ struct filters {
 };
 
 struct selection {
-    enum window window;
+    struct time_range range;
     struct zoom zoom;
     struct filters filters;
     bool without_inlined; /* leaves inlined functions out of stacks */
@@ -48,6 +48,9 @@ void zoom_narrow(struct zoom *zoom, struct profile *profile, struct row_sample s
 bool zoom_equal(const struct zoom *one, const struct zoom *other);
 /* Without the parts that pick code: a view of one function shows it whole. */
 struct zoom zoom_of_tasks(const struct zoom *zoom);
+
+/* To a row of a table. Its values must be pinned if the zoom is kept. */
+struct zoom zoom_to_row(struct zoom zoom, const struct grouping *grouping, struct row_key key);
 
 enum verdict selection_judge(const struct selection *selection, struct profile *profile,
                              const struct site *site);

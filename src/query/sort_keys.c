@@ -39,7 +39,7 @@ KEY_VALUE(pid_value)
 KEY_LABEL(pid_label)
 {
     return (struct label){true, task_of(profile, sample)->pid,
-                          task_of(profile, sample)->process_comm};
+                          task_of(profile, sample)->process_comm, false};
 }
 
 KEY_VALUE(tid_value)
@@ -50,7 +50,8 @@ KEY_VALUE(tid_value)
 
 KEY_LABEL(tid_label)
 {
-    return (struct label){true, task_of(profile, sample)->tid, task_of(profile, sample)->comm};
+    return (struct label){true, task_of(profile, sample)->tid, task_of(profile, sample)->comm,
+                          false};
 }
 
 KEY_VALUE(cpu_value)
@@ -60,7 +61,7 @@ KEY_VALUE(cpu_value)
 
 KEY_LABEL(cpu_label)
 {
-    return (struct label){true, (int32_t)cpu_value(profile, sample), NULL};
+    return (struct label){.numeric = true, .number = (int32_t)cpu_value(profile, sample)};
 }
 
 KEY_VALUE(dso_value)
@@ -112,6 +113,31 @@ KEY_LABEL(srcline_label)
         .text = pool_string(&names->strings, pool_intern_string(&names->strings, text))};
 }
 
+KEY_LABEL(time_label)
+{
+    uint64_t time_ns = store_attributes(&profile->store, sample.attributes).time_ns;
+    bool overflowed = !profile->names->functions.items[sample.function].module;
+    return (struct label){
+        .numeric = true, .number = !time_ns && overflowed ? -1 : (int64_t)time_ns, .is_time = true};
+}
+
+KEY_VALUE(time_value)
+{
+    uint64_t time_ns = store_attributes(&profile->store, sample.attributes).time_ns;
+    return pool_intern_string(&profile->names->strings, text_timestamp(time_ns).text);
+}
+
+KEY_VALUE(parallelism_value)
+{
+    return store_attributes(&profile->store, sample.attributes).running;
+}
+
+KEY_LABEL(parallelism_label)
+{
+    int64_t running = parallelism_value(profile, sample);
+    return (struct label){.numeric = true, .number = running ? running : -1};
+}
+
 /* clang-format off */
 const struct sort_key_type sort_keys[SORT_KEY_COUNT] = {
     [SORT_COMM] = {"comm", NULL, "command", OF_SAMPLE, 0,
@@ -130,8 +156,22 @@ const struct sort_key_type sort_keys[SORT_KEY_COUNT] = {
         srcfile_value, srcfile_label, {70, 12, 32, 2, 3}},
     [SORT_SRCLINE] = {"srcline", NULL, "line", OF_CODE, NEEDS_LINES,
         srcline_value, srcline_label, {60, 16, 40, 1, 3}},
+    [SORT_TIME] = {"time", NULL, "time", OF_SAMPLE, NEEDS_TIME,
+        time_value, time_label, {0, 14, 20, 1, 1}},
+    [SORT_PARALLELISM] = {"parallelism", NULL, "running", OF_SAMPLE, NEEDS_RUNNING,
+        parallelism_value, parallelism_label, {5, 7, 7, 2, 0}},
 };
 /* clang-format on */
+
+struct number_text label_number(struct label label)
+{
+    struct number_text number = {""};
+    if (label.number >= 0 && label.is_time)
+        return text_timestamp((uint64_t)label.number);
+    if (label.number >= 0)
+        text_format(number.text, sizeof number.text, "%" PRId64, label.number);
+    return number;
+}
 
 char *label_text(struct label label)
 {
@@ -139,7 +179,7 @@ char *label_text(struct label label)
     if (!label.numeric)
         return memory_copy_string(label.text);
     if (label.number >= 0)
-        text_format(text, sizeof text, "%" PRId64, label.number);
+        text_copy(text, sizeof text, label_number(label).text);
     if (label.text)
         text_append(text, sizeof text, ":%s", label.text);
     return memory_copy_string(text);

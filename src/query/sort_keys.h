@@ -2,6 +2,7 @@
  * of sort_keys.c. Options, zooms, the screen and every format take the rest from there. */
 #pragma once
 
+#include "base/text.h"
 #include "profile/profile.h"
 
 enum sort_key {
@@ -13,6 +14,8 @@ enum sort_key {
     SORT_SYMBOL,
     SORT_SRCFILE,
     SORT_SRCLINE,
+    SORT_TIME,
+    SORT_PARALLELISM,
     SORT_KEY_COUNT
 };
 
@@ -28,12 +31,13 @@ struct label {
     bool numeric;
     int64_t number;   /* negative if unknown */
     const char *text; /* lasts until the profile changes */
+    bool is_time;     /* the number is in nanoseconds, and is shown in seconds */
 };
 
 /* What a key's value depends on. */
 enum key_scope { OF_SAMPLE /* and so the same for all its frames */, OF_OBJECT, OF_CODE };
 /* What is worked out or kept only for the keys that ask. */
-enum key_need { NEEDS_LINES = 1, NEEDS_CPU = 2 };
+enum key_need { NEEDS_LINES = 1, NEEDS_CPU = 2, NEEDS_TIME = 4, NEEDS_RUNNING = 8 };
 
 struct sort_key_type {
     const char *name, *alias; /* in --sort; the first in JSON too */
@@ -57,5 +61,7 @@ static inline struct label sample_label(struct profile *profile, struct row_samp
     return sort_keys[key].label(profile, sample);
 }
 
+/* Of a numeric one, without its name; empty if it is unknown. */
+struct number_text label_number(struct label label);
 /* As a table shows it. The caller frees it. */
 char *label_text(struct label label);

@@ -1,5 +1,6 @@
 #include "query/traces.h"
 
+#include "base/pattern.h"
 #include "profile/calls.h"
 
 /* Where the functions of a location, or the verdict on a site, were put when first needed. */
@@ -20,7 +21,28 @@ struct collection {
     struct location_memo *locations;
     struct site_memo *sites;
     ARRAY(uint32_t) expansions;
+    uint32_t no_stack; /* the location that stands for the callers of a sample without; or NO_ID */
 };
+
+static void collection_open(struct collection *collection, struct profile *profile,
+                            const struct selection *selection, uint16_t event,
+                            struct traces *traces)
+{
+    struct store *store = &profile->store;
+    const struct frame mark = {NULL, MARK_NO_STACK};
+    *collection = (struct collection){profile, selection, traces, .no_stack = NO_ID};
+    if (profile->events.items[event].has_stacks)
+        collection->no_stack = TABLE_INTERN(store->locations, &mark);
+    collection->locations = memory_zeroed(store->locations.count, sizeof *collection->locations);
+    collection->sites = memory_zeroed(store->sites.count, sizeof *collection->sites);
+}
+
+static void collection_close(struct collection *collection)
+{
+    free(collection->locations);
+    free(collection->sites);
+    ARRAY_FREE(collection->expansions);
+}
 
 static void study_location(struct collection *collection, uint32_t id)
 {
@@ -76,6 +98,10 @@ static void add_trace(void *context, uint32_t site_id, uint32_t stack_id, struct
         return;
     struct stack stack = profile_stack(collection->profile, site, stack_id);
     stack.count = MIN(stack.count, MOST_FRAMES);
+    if (stack_id == NO_ID) {
+        stack = (struct stack){&collection->no_stack, collection->no_stack != NO_ID};
+        traces->stackless_period += amount.period;
+    }
     ARRAY_RESERVE(traces->frames, (stack.count + 2) * DEEPEST_INLINING);
     uint32_t *start = traces->frames.items + traces->frames.count;
     uint32_t *out = add_location(collection, site->key.location, start);
@@ -90,34 +116,17 @@ static void add_trace(void *context, uint32_t site_id, uint32_t stack_id, struct
     }
     *out++ = memo->command;
     ARRAY_PUSH(traces->list, (struct trace){(uint32_t)traces->frames.count, (uint16_t)(out - start),
-                                            stack_id == NO_ID, leaf, amount});
+                                            leaf, amount});
     traces->frames.count += (size_t)(out - start);
 }
 
 void traces_collect(struct profile *profile, const struct selection *selection, uint16_t event,
                     struct traces *traces)
 {
-    AUTO_FREE struct location_memo *locations =
-        memory_zeroed(profile->store.locations.count, sizeof *locations);
-    AUTO_FREE struct site_memo *sites = memory_zeroed(profile->store.sites.count, sizeof *sites);
-    struct collection collection = {profile, selection, traces, locations, sites, {0}};
+    CLEANUP(collection_close) struct collection collection;
+    collection_open(&collection, profile, selection, event, traces);
     *traces = (struct traces){0};
-    profile_each_stack(profile, selection->window, event, add_trace, &collection);
-    ARRAY_FREE(collection.expansions);
-}
-
-void traces_drop_stackless(struct traces *traces)
-{
-    size_t kept = 0;
-    ARRAY_EACH(trace, traces->list) {
-        if (trace->stackless) {
-            traces->whole.samples -= trace->amount.samples;
-            traces->whole.period -= trace->amount.period;
-        } else {
-            traces->list.items[kept++] = *trace;
-        }
-    }
-    traces->list.count = kept;
+    profile_each_stack(profile, selection->range, event, add_trace, &collection);
 }
 
 static bool passes(const struct stack_filter *filter, const uint32_t *frames, size_t length)
@@ -134,20 +143,21 @@ static bool passes(const struct stack_filter *filter, const uint32_t *frames, si
 struct restriction {
     struct collection collection;
     const struct stack_filter *filter;
+    struct pattern search;
     ARRAY(int8_t) matches; /* by function: 1, -1, or 0 until it has been looked at */
 };
 
 static bool frame_matches(struct restriction *restriction, uint32_t frame)
 {
     struct profile *profile = restriction->collection.profile;
-    const char *search = restriction->filter->search;
+    const struct pattern *search = &restriction->search;
     if (frame & FRAME_IS_COMMAND)
-        return strcasestr(trace_frame_name(profile, frame), search);
+        return pattern_matches(search, trace_frame_name(profile, frame));
     ARRAY_EXTEND(restriction->matches, (size_t)frame + 1);
     int8_t *known = &restriction->matches.items[frame];
     if (!*known)
-        *known = strcasestr(trace_frame_name(profile, frame), search) ||
-                         strcasestr(names_object(profile->names, frame), search)
+        *known = pattern_matches(search, trace_frame_name(profile, frame)) ||
+                         pattern_matches(search, names_object(profile->names, frame))
                      ? 1
                      : -1;
     return *known > 0;
@@ -171,32 +181,31 @@ void traces_restrict(struct profile *profile, const struct selection *selection,
 {
     struct store *store = &profile->store;
     CLEANUP(traces_free) struct traces one = {0};
-    AUTO_FREE struct location_memo *locations =
-        memory_zeroed(store->locations.count, sizeof *locations);
-    AUTO_FREE struct site_memo *sites = memory_zeroed(store->sites.count, sizeof *sites);
     AUTO_FREE struct amount *kept = memory_zeroed(store->sites.count, sizeof *kept);
-    struct restriction restriction = {
-        {profile, selection, &one, locations, sites, {0}}, filter, {0}};
+    struct restriction restriction = {.filter = filter};
+    collection_open(&restriction.collection, profile, selection, event, &one);
+    pattern_open(&restriction.search, filter->search);
     ARRAY_EACH(cell, store->cells) {
         struct site *site = &store->sites.items[cell->key.site];
-        if (site->key.event != event || !cell->sum.total.samples)
+        if (site->key.event != event || !cell->total.samples)
             continue;
-        site->sum.total.samples -= cell->sum.total.samples;
-        site->sum.total.period -= cell->sum.total.period;
+        site->total.samples -= cell->total.samples;
+        site->total.period -= cell->total.period;
         if (!stays(&restriction, cell->key.site, cell->key.stack))
-            cell->sum.total = (struct amount){0};
-        amount_add(&kept[cell->key.site], cell->sum.total);
+            cell->total = (struct amount){0};
+        amount_add(&kept[cell->key.site], cell->total);
     }
     /* What is left in a site has no stack. */
     for (uint32_t id = 0; id < store->sites.count; id++) {
         struct site *site = &store->sites.items[id];
         if (site->key.event != event)
             continue;
-        if (!filter->search || !site->sum.total.samples || !stays(&restriction, id, NO_ID))
-            site->sum.total = (struct amount){0};
-        amount_add(&site->sum.total, kept[id]);
+        if (!site->total.samples || !stays(&restriction, id, NO_ID))
+            site->total = (struct amount){0};
+        amount_add(&site->total, kept[id]);
     }
-    ARRAY_FREE(restriction.collection.expansions);
+    collection_close(&restriction.collection);
+    pattern_close(&restriction.search);
     ARRAY_FREE(restriction.matches);
 }
 

@@ -10,7 +10,6 @@
 struct trace {
     uint32_t first; /* in `frames`; the innermost comes first */
     uint16_t length;
-    bool stackless;
     uint8_t leaf; /* the first that is not inlined, which has the samples as its own */
     struct amount amount;
 };
@@ -19,24 +18,24 @@ struct traces {
     ARRAY(struct trace) list;
     ARRAY(uint32_t) frames;
     struct amount whole; /* what 100% is, with what the filters hide */
+    uint64_t stackless_period;
 };
 
+/* Where only some samples of the event have stacks, the others are called by "[no stack]". */
 void traces_collect(struct profile *profile, const struct selection *selection, uint16_t event,
                     struct traces *traces);
-/* From the whole too. */
-void traces_drop_stackless(struct traces *traces);
 
-/* Some of the stacks. A zeroed one takes all that there are, and no sample without one. */
+/* Some of the stacks. A zeroed one takes all that there are. */
 struct stack_filter {
     uint32_t through;     /* a function that they have, plus one */
     const uint32_t *path; /* frames that they start with, as in a call tree */
     size_t path_length;
     bool inverted; /* the path starts at the leaf */
-    /* Part of a frame's name or object; or NULL. With this, a sample needs no stack. */
+    /* A pattern for a frame's name or object; or NULL. */
     const char *search;
 };
 
-/* Takes the other samples of an event out of a profile that has no slices, so that every format
+/* Takes the other samples of an event out of a profile's totals, so that every format
  * shows the same. */
 void traces_restrict(struct profile *profile, const struct selection *selection, uint16_t event,
                      const struct stack_filter *filter);

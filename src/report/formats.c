@@ -28,7 +28,7 @@ static const struct format formats[] = {
         .profile = {write_svg_report, .needs_stacks = true},
         .write_roofline = write_roofline_svg},
     {"html", ".html",
-        .profile = {write_html_report, .needs_stacks = true},
+        .profile = {write_html_report, .needs_stacks = true, .shows_time = true},
         .counts = {write_counts_html, .carries_notes = true, .is_page = true},
         .write_roofline = write_roofline_html},
     {"pprof", ".pb.gz", ".pprof", .binary = true,

@@ -28,7 +28,7 @@ struct format {
     bool binary;
     struct {
         void (*write)(const struct report *report, FILE *out);
-        bool carries_notes, needs_stacks, needs_lines;
+        bool carries_notes, needs_stacks, needs_lines, shows_time;
     } profile;
     struct {
         void (*write)(const struct derived *derived, const struct counts_style *style, FILE *out);

@@ -31,6 +31,9 @@ static const char style[] =
     "figure{margin:0}figcaption{font-weight:600}figure svg{display:block;width:100%}\n"
     ".plots text{fill:var(--faint);font-size:11px}.grid{stroke:var(--line)}"
     ".hover{fill:transparent}.hover:hover{fill:#8883}\n"
+    ".strip{display:block;width:100%;height:5em;cursor:crosshair;fill:var(--accent);"
+    "border-bottom:1px solid var(--faint)}.strip .lost{fill:#d44}.strip .range{fill:#f906}"
+    ".axis{display:flex;justify-content:space-between;margin:.2em 0 1em;font-size:.85em}\n"
     ".flame>text{fill:var(--ink)}pre{overflow:auto}\n";
 
 void markup_text(const char *text, FILE *out)

@@ -47,13 +47,13 @@ void write_table_text(const struct plain_table *table, FILE *out)
     fprintf(out, "# pmutop: %s\n\n", title);
     for (size_t i = 0; i < count + table->cells.count; i++) {
         AUTO_FREE char *text = cell_text(table, i);
-        widths[i % count] = MIN(MAX(widths[i % count], strlen(text)), WIDEST_COLUMN);
+        widths[i % count] = MIN(MAX(widths[i % count], (size_t)text_width(text)), WIDEST_COLUMN);
     }
     for (size_t i = 0; i < count + table->cells.count; i++) {
         AUTO_FREE char *text = cell_text(table, i);
         bool is_last = i % count == count - 1;
         bool is_number = table->cells.count && !table->cells.items[i % count].text;
-        int width = (int)widths[i % count];
+        int width = text_field_width(text, (int)widths[i % count]);
         fprintf(out, "%*s%s",
                 is_number ? width
                 : is_last ? 0

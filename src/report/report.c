@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/calls.h"
+#include "query/rates.h"
 
 struct report report_of(struct session *session, const struct query *query)
 {
@@ -27,6 +28,7 @@ void report_run(const struct report *report, uint16_t event, struct result *resu
     query.event_count = 1;
     query.ranked = 0;
     query.trend_length = 0;
+    query.finds_programs = false;
     bool wants_ipc = profile->events.items[event].role == ROLE_CYCLES;
     for (size_t id = 0; wants_ipc && id < profile->events.count; id++) {
         const struct profile_event *other = &profile->events.items[id];
@@ -45,9 +47,8 @@ bool row_is_inlined(const struct report *report, const struct row *row)
 
 double report_seconds(const struct report *report)
 {
-    const struct profile *profile = report->profile;
-    uint64_t begin_ns = profile_window_begin_ns(profile, report->query.selection.window);
-    return seconds_from_ns(profile->end_ns - MIN(begin_ns, profile->end_ns));
+    return seconds_from_ns(
+        time_range_length_ns(profile_clip(report->profile, report->query.selection.range)));
 }
 
 struct event_summary report_event_summary(const struct profile_event *event,
@@ -55,9 +56,9 @@ struct event_summary report_event_summary(const struct profile_event *event,
 {
     struct event_summary summary;
     struct amount whole = result->whole[0];
-    text_format(summary.text, sizeof summary.text, "%s sample%s, period %s, lost %s",
+    text_format(summary.text, sizeof summary.text, "%s sample%s, %s, lost %s",
                 text_grouped(whole.samples).text, whole.samples == 1 ? "" : "s",
-                text_grouped(whole.period).text, text_grouped(event->lost).text);
+                period_text(event, whole.period).text, text_grouped(event->lost).text);
     if (profile_running_share(event) < 1)
         text_append(summary.text, sizeof summary.text,
                     ", multiplexed (ran %.0f%% of the time; the period is %sscaled)",
@@ -136,6 +137,9 @@ void report_add_notes(const struct report *report, const struct format *format)
         note_missing_names(report, ids[0]);
     if (format->profile.needs_stacks && !has_stacks)
         notes_set(report->notes, "stacks", "these samples have no stacks: take them with -g");
+    if (report->profile->by_wall_time)
+        notes_set(report->notes, "latency",
+                  "shares are of wall time: a sample weighs one over the threads then running");
     if (has_stacks)
         note_truncation(report, ids[0]);
 }

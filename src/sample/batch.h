@@ -12,6 +12,7 @@ enum frame_mark {
     MARK_OVERFLOW,
     MARK_UNPROVEN, /* ends one that is whole only if its last functions are known roots */
     MARK_LATE,     /* starts one that was taken a moment after its sample's precise address */
+    MARK_NO_STACK, /* stands for the callers of a sample that has none, among samples that do */
 };
 
 /* Callers, innermost first, each at its call. */
@@ -23,7 +24,9 @@ struct batch_stack {
 /* What tells samples apart besides their event, task and code. Each field is 0 where it does not
  * apply or was not asked for, and all are for a plain sample. Has no padding. */
 struct attributes {
+    uint64_t time_ns; /* where its quantum begins */
     uint32_t cpu_plus_one;
+    uint32_t running; /* how many threads were on a CPU at that moment */
 };
 
 static inline bool attributes_are_plain(const struct attributes *attributes)
@@ -33,9 +36,9 @@ static inline bool attributes_are_plain(const struct attributes *attributes)
 
 struct batch_key {
     struct frame leaf;
-    uint32_t task;  /* in this batch */
-    uint32_t stack; /* or NO_ID */
-    struct attributes attributes;
+    uint32_t task;       /* in this batch */
+    uint32_t stack;      /* or NO_ID */
+    uint32_t attributes; /* in this batch, plus one; 0 for a plain sample */
     uint16_t event;
     bool kernel;
 };
@@ -47,6 +50,13 @@ struct amount {
 struct batch_count {
     uint32_t key;
     struct amount amount;
+};
+
+/* Counts that are of one CPU and one step of time. */
+struct batch_run {
+    uint64_t time_ns;
+    uint32_t cpu; /* UINT32_MAX if it is not known */
+    uint32_t first_count, end_count;
 };
 
 /* Whether a hardware event's counter gives samples. They are awaited once it has counted. */
@@ -70,11 +80,13 @@ struct batch {
     char unwatched[COMM_SIZE]; /* a program that the kernel took our events from; or empty */
     ARRAY(struct frame) frames;
     ARRAY(struct batch_stack) stacks;
-    ARRAY(struct task) tasks; /* one may be there more than once */
+    ARRAY(struct task) tasks;            /* one may be there more than once */
+    ARRAY(struct attributes) attributes; /* and so may these */
     ARRAY(struct batch_key) keys;
     ARRAY(struct batch_count) counts;
-    ARRAY(struct tally) tallies; /* by event */
-    struct module_list released; /* the reader takes these over */
+    ARRAY(struct batch_run) runs; /* they have each count once */
+    ARRAY(struct tally) tallies;  /* by event */
+    struct module_list released;  /* the reader takes these over */
 };
 
 static inline void amount_add(struct amount *sum, struct amount amount)

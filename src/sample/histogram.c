@@ -4,9 +4,10 @@
 #include "base/queue.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "base/time_range.h"
 
 enum { BATCH_COUNT = 3, GROUP_SIZE = 24, CACHED_ENTRIES = 512, IDLE_BATCH_BYTES = 256 * 1024 };
-enum { STORM_KEYS = 16384, STORM_TASKS = 256 };
+enum { STORM_KEYS = 16384, STORM_TASKS = 256, URGENT_COUNTS = 65536 };
 
 /* In whole words: a word that is stored in pieces and read back at once stalls the CPU. */
 struct key {
@@ -52,6 +53,9 @@ struct histogram {
     size_t arrival_count;
     uint64_t last_task_serials;
     bool has_new_module;
+    uint64_t step_ns;      /* 0 if time is not kept */
+    uint64_t run_begin_ns; /* the pending amounts are of this step and this CPU */
+    uint32_t run_cpu;
 
     struct queue published, spare;
     atomic_bool restart_requested; /* carries no data, so it pairs with nothing */
@@ -69,11 +73,18 @@ struct histogram *histogram_create(const struct task_history *history, size_t bu
     return histogram;
 }
 
+void histogram_keep_time(struct histogram *histogram, uint64_t step_ns)
+{
+    histogram->step_ns = step_ns;
+}
+
 static void batch_free(struct batch *batch)
 {
     ARRAY_FREE(batch->frames);
     ARRAY_FREE(batch->stacks);
     ARRAY_FREE(batch->tasks);
+    ARRAY_FREE(batch->attributes);
+    ARRAY_FREE(batch->runs);
     ARRAY_FREE(batch->keys);
     ARRAY_FREE(batch->counts);
     ARRAY_FREE(batch->tallies);
@@ -85,7 +96,7 @@ static void batch_free(struct batch *batch)
 static size_t batch_definition_bytes(const struct batch *batch)
 {
     return ARRAY_BYTES(batch->frames) + ARRAY_BYTES(batch->stacks) + ARRAY_BYTES(batch->tasks) +
-           ARRAY_BYTES(batch->keys);
+           ARRAY_BYTES(batch->attributes) + ARRAY_BYTES(batch->keys);
 }
 
 static void clear_tables(struct histogram *histogram)
@@ -140,7 +151,7 @@ bool histogram_is_crowded(const struct histogram *histogram)
 
 bool histogram_is_urgent(const struct histogram *histogram)
 {
-    return histogram->has_new_module ||
+    return histogram->has_new_module || histogram->filling->counts.count > URGENT_COUNTS ||
            histogram->filling->frames.count * sizeof(struct frame) > IDLE_BATCH_BYTES / 2 ||
            histogram_is_crowded(histogram);
 }
@@ -260,6 +271,19 @@ static uint32_t describe_task(struct histogram *histogram, const struct sample_o
     return (uint32_t)batch->tasks.count - 1;
 }
 
+/* Both ids are plus one. */
+static uint32_t describe_attributes(struct histogram *histogram, uint32_t id)
+{
+    struct batch *batch = histogram->filling;
+    if (!id)
+        return 0;
+    const struct attributes *attributes = &histogram->attributes.items[id - 1].key;
+    if (!batch->attributes.count ||
+        memcmp(&ARRAY_LAST(batch->attributes), attributes, sizeof *attributes) != 0)
+        ARRAY_PUSH(batch->attributes, *attributes);
+    return (uint32_t)batch->attributes.count;
+}
+
 static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
                                                     const struct arrival *arrival)
 {
@@ -275,8 +299,7 @@ static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
     struct batch_key described = {.stack = stack_of(key),
                                   .event = arrival->event,
                                   .kernel = arrival->mode == PERF_RECORD_MISC_KERNEL};
-    if (key.details >> 32)
-        described.attributes = histogram->attributes.items[(key.details >> 32) - 1].key;
+    described.attributes = describe_attributes(histogram, (uint32_t)(key.details >> 32));
     described.task = describe_task(histogram, &arrival->origin);
     translate(histogram, &arrival->origin, arrival->mode, key.ip, &described.leaf);
     ARRAY_PUSH(histogram->filling->keys, described);
@@ -406,9 +429,43 @@ static __attribute__((noinline)) uint32_t intern_attributes(struct histogram *hi
     return TABLE_INTERN(histogram->attributes, attributes) + 1;
 }
 
+static void end_run(struct histogram *histogram)
+{
+    struct batch *batch = histogram->filling;
+    size_t first = batch->counts.count;
+    if (!histogram->changed.count)
+        return;
+    ARRAY_RESERVE(batch->counts, histogram->changed.count);
+    ARRAY_EACH(id, histogram->changed) {
+        struct entry *entry = &histogram->entries.items[*id];
+        batch->counts.items[batch->counts.count++] = (struct batch_count){*id, entry->pending};
+        entry->pending = (struct amount){0};
+    }
+    histogram->changed.count = 0;
+    ARRAY_PUSH(batch->runs, (struct batch_run){histogram->run_begin_ns, histogram->run_cpu,
+                                               (uint32_t)first, (uint32_t)batch->counts.count});
+}
+
+/* A ring's samples are in order of time, so this is rare. While the reader takes no batch, the runs
+ * cannot pile up for ever: the last then goes on, and its samples lose their time. */
+static __attribute__((noinline)) void begin_run(struct histogram *histogram,
+                                                const struct sample *sample)
+{
+    size_t bytes = histogram->filling->counts.count * sizeof(struct batch_count);
+    if (bytes > MAX(histogram->budget_bytes / 2, sizeof(struct batch_count) * 2 * URGENT_COUNTS))
+        return;
+    histogram_settle(histogram);
+    end_run(histogram);
+    histogram->run_begin_ns = time_range_around(sample->time, histogram->step_ns).begin_ns;
+    histogram->run_cpu = sample->cpu;
+}
+
 void histogram_add(struct histogram *histogram, const struct sample *sample,
                    const struct sample_origin *origin, const struct attributes *attributes)
 {
+    if (histogram->step_ns && (sample->time - histogram->run_begin_ns >= histogram->step_ns ||
+                               sample->cpu != histogram->run_cpu))
+        begin_run(histogram, sample);
     uint16_t event = sample->event;
     struct key key = {
         .ip = sample->ip,
@@ -444,12 +501,7 @@ bool histogram_publish(struct histogram *histogram, uint64_t now_ns)
     if (!next)
         return false;
     struct batch *batch = histogram->filling;
-    ARRAY_EACH(id, histogram->changed) {
-        struct entry *entry = &histogram->entries.items[*id];
-        ARRAY_PUSH(batch->counts, (struct batch_count){*id, entry->pending});
-        entry->pending = (struct amount){0};
-    }
-    histogram->changed.count = 0;
+    end_run(histogram);
     batch->end_ns = now_ns;
     bool in_storm = batch->in_storm = is_in_storm(histogram);
     queue_push(&histogram->published, batch);
@@ -479,7 +531,7 @@ void histogram_release(struct histogram *histogram, struct batch *batch)
     if (!batch->in_storm && batch_definition_bytes(batch) > IDLE_BATCH_BYTES)
         batch_free(batch);
     batch->frames.count = batch->stacks.count = batch->tasks.count = batch->keys.count = 0;
-    batch->counts.count = batch->tallies.count = 0;
+    batch->attributes.count = batch->counts.count = batch->runs.count = batch->tallies.count = 0;
     batch->lost_metadata = 0;
     batch->unwatched[0] = '\0';
     queue_push(&histogram->spare, batch);

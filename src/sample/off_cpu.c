@@ -298,7 +298,7 @@ struct off_cpu *off_cpu_open(const struct event *event, uint16_t id, const struc
         return NULL;
     }
     struct waits_setup setup = {target, &event->modifiers, sampling->memory_bytes,
-                                sampling->stack_bytes, sampling->by_cpu};
+                                sampling->stack_bytes, sampling->details.cpu};
     struct waits *waits = waits_open(&setup, error);
     if (!waits)
         return NULL;

@@ -24,7 +24,9 @@ void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup
         .backlog.budget_bytes = setup->sources.budget.backlog_bytes,
         /* A file waits for us, and a ring does not. */
         .haste = setup->live ? UNWIND_IF_READY : UNWIND_PATIENT,
-        .histogram = histogram_create(history, setup->sources.budget.histogram_bytes)};
+        .histogram = histogram_create(history, setup->sources.budget.histogram_bytes),
+        .is_plain = !setup->sink && !setup->details.cpu && !setup->details.running &&
+                    !setup->details.quantum_ns};
     if (setup->live)
         tracker_add_kernel(&pipeline->tracker);
 }
@@ -32,6 +34,7 @@ void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup
 void pipeline_close(struct pipeline *pipeline)
 {
     backlog_free(&pipeline->backlog);
+    concurrency_free(&pipeline->concurrency);
     unwinder_free(&pipeline->unwinder);
     histogram_destroy(pipeline->histogram);
     tracker_free(&pipeline->tracker);
@@ -54,9 +57,14 @@ void pipeline_remove_producer(struct pipeline *pipeline, const struct producer *
 /* The one place that chooses what else is kept of a sample. */
 static void count_sample(struct pipeline *pipeline, const struct sample *sample)
 {
+    const struct sample_details *details = &pipeline->setup.details;
     struct attributes attributes = {0};
-    if (pipeline->setup.by_cpu && sample->cpu < MAX_CPUS)
+    if (details->cpu && sample->cpu < MAX_CPUS)
         attributes.cpu_plus_one = sample->cpu + 1;
+    if (details->running)
+        attributes.running = concurrency_at(&pipeline->concurrency, sample->time);
+    if (details->quantum_ns)
+        attributes.time_ns = sample->time - sample->time % details->quantum_ns;
     if (pipeline->setup.sink)
         pipeline->setup.sink->sample(pipeline->setup.sink, sample);
     histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),
@@ -127,6 +135,8 @@ bool pipeline_round(struct pipeline *pipeline, bool batch_is_due)
     if (settled && pipeline->setup.live && tracker_forget_old(&pipeline->tracker) &&
         modules_need_sweep(pipeline->setup.modules))
         release_unmapped_modules(pipeline);
+    if (pipeline->setup.live)
+        concurrency_forget_old(&pipeline->concurrency);
     if (pipeline->setup.sink)
         pipeline->setup.sink->round_ended(pipeline->setup.sink, settled);
     return settled;

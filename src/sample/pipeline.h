@@ -5,17 +5,18 @@
 #pragma once
 
 #include "maps/tracker.h"
+#include "sample/concurrency.h"
 #include "sample/histogram.h"
 #include "sample/producer.h"
-#include "sample/sink.h"
+#include "sample/settings.h"
 #include "unwind/backlog.h"
 #include "unwind/unwind.h"
 
 struct pipeline_setup {
     struct modules *modules; /* outlives the pipeline */
     struct symbol_sources sources;
-    bool live;                /* the samples are of this machine and this moment */
-    bool by_cpu;              /* samples of different CPUs are kept apart */
+    bool live; /* the samples are of this machine and this moment */
+    struct sample_details details;
     struct sample_sink *sink; /* or NULL */
 };
 
@@ -28,6 +29,8 @@ struct pipeline {
     enum unwind_haste haste;
     struct backlog backlog;
     struct histogram *histogram;
+    struct concurrency concurrency; /* producers fill it, if the details ask for that */
+    bool is_plain;                  /* there are no details and no sink */
     /* Called for each batch that is published; or NULL. */
     void (*announce)(void *listener);
     void *listener;
@@ -59,7 +62,7 @@ void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample);
  * stack is unwound at once, the sample is left with the result. */
 static inline void pipeline_add_sample(struct pipeline *pipeline, struct sample *sample)
 {
-    if (sample->registers || pipeline->setup.by_cpu || pipeline->setup.sink)
+    if (sample->registers || !pipeline->is_plain)
         pipeline_add_any_sample(pipeline, sample);
     else
         histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),

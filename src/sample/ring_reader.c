@@ -171,6 +171,26 @@ static void drain_samples(struct ring_reader *reader)
     }
 }
 
+/* Looks through the marked samples, and leaves them where they are. */
+static void survey_ring(struct ring_reader *reader, const struct ring_set *set, struct ring ring)
+{
+    for (const struct perf_event_header *record; (record = ring_next(&ring, &reader->scratch));) {
+        const struct sampled_event *sampled =
+            record->type == PERF_RECORD_SAMPLE ? event_of(set, record) : NULL;
+        struct sample sample;
+        if (sampled && !sampled->focused && decode_sample(&sampled->layout, record, &sample))
+            concurrency_note(&reader->pipeline->concurrency, sampled->id, sampled->attrs, &sample);
+    }
+}
+
+static void survey_samples(struct ring_reader *reader)
+{
+    ARRAY_EACH(set, reader->sets) {
+        for (size_t i = 0; !ring_set_is_metadata(*set) && i < (*set)->rings.count; i++)
+            survey_ring(reader, *set, (*set)->rings.items[i].ring);
+    }
+}
+
 static void report_on_metadata(struct ring_reader *reader)
 {
     struct tracker *tracker = &reader->pipeline->tracker;
@@ -209,8 +229,9 @@ static uint64_t read_metadata(struct producer *producer, struct pipeline *pipeli
 
 static bool read_samples(struct producer *producer, struct pipeline *pipeline)
 {
-    (void)pipeline;
     report_on_metadata((struct ring_reader *)producer);
+    if (pipeline->setup.details.running)
+        survey_samples((struct ring_reader *)producer);
     drain_samples((struct ring_reader *)producer);
     return true;
 }

@@ -13,6 +13,13 @@ enum stack_method {
     STACKS_BY_TARGET, /* only as a request: unwound for some processes, but not for a machine */
 };
 
+/* What is kept of a sample besides its event, task and code. Each makes more entries. */
+struct sample_details {
+    bool cpu;
+    bool running;        /* how many threads were, at its moment */
+    uint64_t quantum_ns; /* to which its time is cut; 0 to leave that out */
+};
+
 struct sampling {
     uint64_t frequency, period; /* as asked for; 0 for each event's default */
     enum stack_method stacks;
@@ -22,7 +29,7 @@ struct sampling {
     uint64_t batch_interval_ns;
     uint64_t patience_ns; /* for unwind rules, when sampling ends; 0 for no limit */
     bool copies_for_ranked_only;
-    bool by_cpu;
+    struct sample_details details;
     bool without_bpf;
     struct sample_sink *sink; /* or NULL */
 };

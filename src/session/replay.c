@@ -50,16 +50,61 @@ static void take_samples(struct session *session, struct pipeline *pipeline)
     }
 }
 
+static bool check_times(const struct session *session, const struct perf_reader *reader,
+                        const char *name, struct error *error)
+{
+    if (perf_reader_is_timed(reader) ||
+        (!session->times.count && !session->details.quantum_ns && !session->details.running))
+        return true;
+    error_set(error, false, EINVAL, "the samples of %s have no times", name);
+    return fail_fix(error, "record without --no-timestamp");
+}
+
+/* Recordings have clocks of their own, so each begins where the first does. */
+static void begin_timeline(struct session *session, const struct perf_reader *reader,
+                           struct histogram *histogram)
+{
+    struct profile *profile = &session->profile;
+    struct time_range span = perf_reader_span(reader);
+    if (!perf_reader_is_timed(reader))
+        timeline_free(&profile->timeline);
+    if (!timeline_is_kept(&profile->timeline))
+        return;
+    if (!session->recording_count) {
+        profile->begin_ns = profile->end_ns = span.begin_ns;
+        timeline_choose_step(&profile->timeline, MAX(time_range_length_ns(span), 1));
+    }
+    profile->shift_ns = profile->begin_ns - span.begin_ns;
+    histogram_keep_time(histogram, timeline_step_ns(&profile->timeline));
+    ARRAY_EACH(loss, perf_reader_losses(reader)->list) {
+        if (time_range_length_ns(span) && time_range_has(span, loss->time_ns))
+            timeline_commit(&profile->timeline, loss->time_ns + profile->shift_ns, loss->samples);
+    }
+}
+
+static void note_origin(struct session *session, const struct perf_header *header,
+                        const struct input_file *input)
+{
+    struct origin *origin = &session->origin;
+    bool is_first = !session->recording_count;
+    if (is_first || !text_equal(origin->host, header->host))
+        text_copy(origin->host, sizeof origin->host, is_first ? header->host : "several");
+    if (is_first || !text_equal(origin->kernel, header->release))
+        text_copy(origin->kernel, sizeof origin->kernel, is_first ? header->release : "several");
+    origin->date = MAX(origin->date, (time_t)(input->written_ns / NS_PER_S));
+}
+
 static void count_recording(struct session *session, const char *name, uint64_t duration_ns)
 {
+    struct profile *profile = &session->profile;
     char *label = session->target.label;
     if (session->recording_count++)
         text_format(label, sizeof session->target.label, "%zu recordings",
                     session->recording_count);
     else
         text_copy(label, sizeof session->target.label, name);
-    session->profile.end_ns = MAX(session->profile.end_ns, duration_ns);
-    advice_update(&session->profile, &session->notes);
+    profile->end_ns = MAX(profile->end_ns, profile->begin_ns + duration_ns);
+    advice_update(profile, &session->notes);
 }
 
 bool session_replay(struct session *session, const struct input_file *input, struct error *error)
@@ -67,12 +112,19 @@ bool session_replay(struct session *session, const struct input_file *input, str
     CLEANUP(pipeline_close) struct pipeline pipeline;
     pipeline_open(&pipeline, &(struct pipeline_setup){.modules = &session->modules,
                                                       .sources = session->names.sources,
-                                                      .by_cpu = session->by_cpu});
-    struct perf_reader *reader = perf_reader_open(input, &pipeline, &session->notes, error);
-    bool readable = reader && add_events(session, reader, input->name, error);
+                                                      .details = session->details});
+    struct perf_reading reading = {&session->times, timeline_is_kept(&session->profile.timeline)};
+    struct perf_reader *reader =
+        perf_reader_open(input, reading, &pipeline, &session->notes, error);
+    bool readable = reader && check_times(session, reader, input->name, error) &&
+                    add_events(session, reader, input->name, error) &&
+                    session_check_running(session, error);
     if (readable) {
+        begin_timeline(session, reader, pipeline.histogram);
         take_samples(session, &pipeline);
-        count_recording(session, input->name, perf_reader_finish(reader));
+        perf_reader_finish(reader);
+        note_origin(session, perf_reader_header(reader), input);
+        count_recording(session, input->name, time_range_length_ns(perf_reader_span(reader)));
     }
     perf_reader_close(reader);
     return readable;

@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -63,14 +64,33 @@ static bool open_events(struct session *session, const struct session_request *r
         !chosen_tasks && (sampling.stacks == STACKS_OFF || sampling.stacks == STACKS_BY_TARGET);
     session->stacks = session->wanted.stacks = sampling.stacks =
         sampling.stacks == STACKS_OFF ? STACKS_OFF : session->stacks_when_on;
-    struct pipeline_setup setup = {&session->modules, session->names.sources, true, sampling.by_cpu,
-                                   sampling.sink};
+    struct pipeline_setup setup = {&session->modules, session->names.sources, true,
+                                   sampling.details, sampling.sink};
     session->sampler = sampler_open(&session->target, &sampling, &setup, &session->notes, error);
-    return session->sampler && session_open_events(session, request->events ? &list : NULL, error);
+    if (session->sampler && request->keeps_timeline) {
+        struct timeline *timeline = &session->profile.timeline;
+        timeline->budget_bytes = session->names.sources.budget.timeline_bytes;
+        timeline_choose_step(timeline, 0);
+        histogram_keep_time(sampler_histogram(session->sampler), timeline_step_ns(timeline));
+    }
+    return session->sampler &&
+           session_open_events(session, request->events ? &list : NULL, error) &&
+           session_check_running(session, error);
+}
+
+static struct origin origin_here(void)
+{
+    struct origin origin = {.date = time(NULL)};
+    struct utsname names = {0};
+    uname(&names);
+    text_copy(origin.host, sizeof origin.host, names.nodename);
+    text_copy(origin.kernel, sizeof origin.kernel, names.release);
+    return origin;
 }
 
 bool session_start(struct session *session, struct error *error)
 {
+    session->origin = origin_here();
     watch_for_exit(session);
     profile_zero(&session->profile, clock_now_ns());
     if (session->duration_ns)
@@ -89,7 +109,7 @@ struct session *session_create(const struct symbol_sources *sources, struct erro
     }
     session->exit_watch = -1;
     session->state = SESSION_FINISHED;
-    session->modules.recorded = sources->recorded;
+    session->modules.recorded = session->profile.is_recorded = sources->recorded;
     session->profile.budget_bytes = sources->budget.profile_bytes;
     profile_open(&session->profile, &session->names);
     return session;
@@ -104,9 +124,10 @@ struct session *session_open(const struct session_request *request, struct error
         return NULL;
     session->state = SESSION_SAMPLING;
 
-    session->by_cpu = request->sampling.by_cpu;
+    session->details = request->sampling.details;
+    session->profile.by_wall_time = request->by_wall_time;
     session->duration_ns = request->duration_ns;
-    session->profile.slice_ns = request->refresh_ns;
+    session->profile.refresh_ns = request->refresh_ns;
     session->profile.recent_ns = request->recent_ns;
     catalog_open(&session->catalog, "/sys");
     if (open_events(session, request, error))
@@ -194,7 +215,7 @@ unsigned session_update(struct session *session)
     session_lower_silent_precision(session);
     if (completed) {
         advice_update(profile, &session->notes);
-        news |= NEWS_SLICE;
+        news |= NEWS_REFRESH;
     }
     sampler_maintain(session->sampler);
     return news | (profile->end_ns != before_ns ? NEWS_SAMPLES : 0);
@@ -205,6 +226,18 @@ void session_zero(struct session *session)
     session_freeze(session, false);
     session_catch_up(session);
     profile_zero(&session->profile, clock_now_ns());
+}
+
+bool session_check_running(struct session *session, struct error *error)
+{
+    bool can_tell = !session->details.running;
+    ARRAY_EACH(event, session->profile.events)
+        can_tell |= event->ticks_evenly;
+    if (can_tell)
+        return true;
+    error_set(error, true, 0, "no event tells how many threads were running");
+    return fail_fix(error, "%s with cpu-clock, or with cycles at a frequency",
+                    session->sampler ? "sample" : "record");
 }
 
 bool session_target_was_idle(const struct session *session, uint16_t id)

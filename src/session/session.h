@@ -6,6 +6,7 @@
 
 #include "base/notes.h"
 #include "event/catalog.h"
+#include "perfdata/time_spec.h"
 #include "profile/profile.h"
 #include "query/selection.h"
 #include "session/sampler.h"
@@ -15,12 +16,19 @@ struct session_request {
     const char *events; /* NULL for the defaults */
     struct sampling sampling;
     struct symbol_sources sources;
-    uint64_t refresh_ns; /* 0 keeps no history */
+    bool keeps_timeline, by_wall_time;
+    uint64_t refresh_ns; /* 0 where nobody watches */
     uint64_t recent_ns;
     uint64_t duration_ns; /* 0 for no limit */
 };
 
 enum session_state { SESSION_SAMPLING, SESSION_TARGET_EXITED, SESSION_FINISHED };
+
+/* Where and when the samples were taken. What is not known is empty. */
+struct origin {
+    char host[128], kernel[128];
+    time_t date; /* of the start; for a recording, of its last change */
+};
 
 struct session {
     struct profile profile; /* what is shown */
@@ -32,7 +40,9 @@ struct session {
     enum stack_method stacks;
     enum stack_method stacks_when_on;
     bool unwinds_on_zoom; /* frame pointers were our choice, and not the user's */
-    bool by_cpu;
+    struct sample_details details;
+    struct time_spec times; /* of the samples to take from recordings */
+    struct origin origin;
 
     struct catalog catalog;
     struct target target;
@@ -50,7 +60,7 @@ static inline struct profile *session_latest(struct session *session)
     return session->ahead ? session->ahead : &session->profile;
 }
 
-enum session_news { NEWS_SAMPLES = 1, NEWS_SLICE = 2, NEWS_NAMES = 4, NEWS_END = 8 };
+enum session_news { NEWS_SAMPLES = 1, NEWS_REFRESH = 2, NEWS_NAMES = 4, NEWS_END = 8 };
 enum { SESSION_DESCRIPTORS = 3 };
 
 /* Opens the events, and holds the command until session_start(). NULL on failure. */
@@ -92,6 +102,9 @@ bool session_aim_stacks(struct session *session, uint16_t ranked, const struct z
 void session_lend_counters(struct session *session, uint32_t kept);
 /* An event can open at a precision that it cannot give. It then counts, and gives no samples. */
 void session_lower_silent_precision(struct session *session);
+
+/* Fails if the details ask how many threads were running, and no event can tell. */
+bool session_check_running(struct session *session, struct error *error);
 
 /* Whether an event's lack of samples means that. */
 bool session_target_was_idle(const struct session *session, uint16_t id);

@@ -191,6 +191,7 @@ bool session_set_stacks(struct session *session, bool on, struct error *error)
         return false;
     session->wanted = wanted;
     session->stacks = wanted.stacks;
+    session_latest(session)->stacks_since_ns = on ? clock_now_ns() : 0;
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "stat/count_table.h"
 
 #include "base/clock.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "tasks/forest.h"
 
@@ -118,27 +119,30 @@ const char *count_table_name(const struct count_table *count_table, const struct
                : "";
 }
 
-static bool is_found(const struct count_table *count_table, const struct count_row *row)
+static bool is_found(const struct count_table *count_table, const struct count_row *row,
+                     const struct pattern *search)
 {
-    const char *search = count_table->query.search;
     char id[16] = "";
     bool zombie = row->exited && !count_table->query.process && !row->account->history &&
                   !(row->tallies[SLOT_CLOCK].scaled > 0);
     if (row->first_source == NO_NODE || zombie)
         return false;
-    if (!search || !*search)
+    if (!*search->text)
         return true;
     if (row->account)
         text_format(id, sizeof id, "%d", row->account->id.tid);
-    return strcasestr(count_table_name(count_table, row), search) || text_starts_with(id, search) ||
-           (row->account && strcasestr(row->account->process->id.comm, search));
+    return pattern_matches(search, count_table_name(count_table, row)) ||
+           text_starts_with(id, search->text) ||
+           (row->account && pattern_matches(search, row->account->process->id.comm));
 }
 
 /* Children come after their parents, so one pass backwards sums each tree. */
 static void sum_and_search(struct count_table *count_table)
 {
+    CLEANUP(pattern_close) struct pattern search;
+    pattern_open(&search, count_table->query.search);
     ARRAY_EACH(row, count_table->all) {
-        row->hidden = !is_found(count_table, row);
+        row->hidden = !is_found(count_table, row, &search);
         add_tallies(&count_table->total, row->tallies, LIVE_SLOTS);
     }
     for (size_t i = count_table->all.count; i--;) {

@@ -37,7 +37,7 @@ struct count_table_source {
 struct count_table_query {
     enum count_table_layout layout;
     bool since_start;
-    const char *search;            /* in the name or id; may be empty */
+    const char *search;            /* a pattern for the name, or the start of the id */
     const struct account *process; /* only this one; or NULL */
     uint32_t cgroup;               /* only this one, plus one; or 0 */
     /* The highest come first, and NAN last. Without it, rows are in the order of their ids. */

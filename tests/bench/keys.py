@@ -31,6 +31,18 @@ KEYS = [
     ("hotspots", "o"),
     ("baseline", "b"),
     ("baseline", "B"),
+    # A range of most of the recording, moved to and fro in each view of stacks.
+    ("narrow the time", "{"),
+    *[("move the time", key) for key in "]["],
+    ("callers", "\r"),
+    *[("move the time: callers", key) for key in "]["],
+    ("flame graph", "F"),
+    *[("move the time: flame graph", key) for key in "]["],
+    ("lanes", "L"),
+    *[("move the time: lanes", key) for key in "]["],
+    ("hotspots", "o"),
+    ("peak", "^"),
+    ("all of the time", "w"),
 ]
 
 
@@ -54,7 +66,7 @@ def keys(scores):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "perf.data"
         line = "record -N --call-graph fp -e cpu-clock,task-clock -F 20000 -o"
-        run(PMUTOP, line, path, "--", WORKLOAD, "stacks 7 1000000")
+        run(PMUTOP, line, path, "--", WORKLOAD, "stacks 8 1000000")
         distinct = len(run(PMUTOP, "report --format folded -i", path).stdout.splitlines())
         scores.figure("keys: distinct stacks", distinct, "", at_least=100_000)
         terminal, other_end = pty.openpty()

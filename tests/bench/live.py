@@ -88,6 +88,15 @@ def stall(scores):
     scores.figure("256 CPUs, fork storm: the collector takes", cpu_pct, "% of a CPU")
 
 
+def day(scores):
+    output = subprocess.check_output(BUILD / "tests/bench/day")
+    budget, peak, timeline, steps, fine_s, oldest_s = map(float, output.split())
+    scores.figure("a day at 64 busy CPUs: peak memory", peak, "MiB", at_most=budget)
+    scores.figure("a day at 64 busy CPUs: the timeline", timeline, f"MiB, in {steps:.0f} steps")
+    scores.figure("a day at 64 busy CPUs: 100 ms steps go back", fine_s, "s")
+    scores.figure("a day at 64 busy CPUs: the oldest step is", oldest_s, "s long")
+
+
 def crowd(scores):
     """The collector must get its turn among threads that all want the CPU."""
     line = f"-e cpu-clock -g --format json -- {WORKLOAD} busy-threads 4 {100 * os.cpu_count()}"
@@ -117,4 +126,11 @@ def slowdown(scores):
         scores.figure(f"a program is slower under {name} by", statistics.median(percents), spread)
 
 
-BENCHMARKS = {"top": top, "rings": rings, "stall": stall, "crowd": crowd, "slowdown": slowdown}
+BENCHMARKS = {
+    "top": top,
+    "rings": rings,
+    "stall": stall,
+    "day": day,
+    "crowd": crowd,
+    "slowdown": slowdown,
+}

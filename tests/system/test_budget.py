@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import PMUTOP, ROOT, profile, run, words
+from harness import PMUTOP, ROOT, profile, run, share, words
 
 PADDING_MIB = 100
 LINES = "--format json -e cpu-clock:u -g -s srcfile --max-memory 32M --"
@@ -31,16 +31,16 @@ def packed(program, folder, how):
 @pytest.mark.plain_build
 @pytest.mark.parametrize("how", ["none", "zlib", "zlib-gnu", "zstd"])
 def test_a_large_debug_file_gives_its_lines_without_being_held(bloated, tmp_path, how):
-    line = words(PMUTOP, LINES, packed(bloated, tmp_path, how), "columns 0.3")
+    line = words(PMUTOP, LINES, packed(bloated, tmp_path, how), "columns 60 3")
     with subprocess.Popen(line, stdout=subprocess.PIPE) as profiler:
         result = json.load(profiler.stdout)
         peak_mib = os.wait4(profiler.pid, 0)[2].ru_maxrss / 1024
-    assert result["events"][0]["rows"][0]["srcfile"] == "matrix.c"
+    assert share(result["events"][0], "matrix.c", key="srcfile") > 30
     assert peak_mib < PADDING_MIB
 
 
 def test_a_debug_file_that_fits_nowhere_is_named(bloated, tmp_path):
     program = packed(bloated, tmp_path, "zlib")
-    result = profile(LINES, program, "columns 0.3", env={"TMPDIR": "/no/such/folder"})
+    result = profile(LINES, program, "columns 60 3", env={"TMPDIR": "/no/such/folder"})
     (note,) = [note for note in result["notes"] if note.startswith("app has no source lines")]
     assert f"{PADDING_MIB + 1} MiB" in note and "TMPDIR" in note and "--max-memory" in note

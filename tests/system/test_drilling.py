@@ -76,7 +76,7 @@ def test_each_event_is_a_column_and_has_its_own_hot_line(watch):
 
 
 def test_n_goes_to_the_next_hot_line_and_calls_are_named(terminal):
-    view = terminal(QUICK, "-e cpu-clock:u -F 5000 --", FRAMES, "sort 1", size=(120, 70))
+    view = terminal(QUICK, "-e cpu-clock:u -F 5000 --", FRAMES, "sort 1", size=(120, 80))
     view.expect("exited")
     view.type("/sort_numbers")
     view.press("Enter", "a", "a")

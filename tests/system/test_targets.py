@@ -97,7 +97,9 @@ def test_one_thread_is_sampled_alone(processes):
 
 def test_the_whole_machine_includes_what_ran_before(root, processes):
     target = processes.workload("burn 30")
-    event = profile("-a --duration 0.5 -s pid,sym")["events"][0]
+    profiler = processes.profiler("-a -s pid,sym")
+    let_run(target.pid, 0.3)
+    event = finish(profiler, signal.SIGINT)["events"][0]
     row = next(row for row in event["rows"] if row["pid"] == target.pid)
     assert row["symbol"] == "burn_cpu" and row["samples"] > 100
 

@@ -31,8 +31,8 @@ def test_a_key_switches_the_event_and_keeps_the_history(terminal):
 def test_every_default_hardware_event_and_ipc_fit_in_80_columns(root, terminal):
     view = terminal(STANDIN, "--", WORKLOAD, "faults 60", size=(80, 24))
     view.expect(r"\[1 cycles\] 2 cache-misses  3 branch-misses  4 instructions")
-    view.expect(r"cycles ▼ +cache-m +br-miss +instr +IPC +trend function +object")
-    view.expect(r"% +[01]\.\d\d .* burn_cpu +workload")
+    view.expect(r"cycles ▼ +cache-m +br-miss +instr +IPC +(trend )?function")
+    view.expect(r"% +[01]\.\d\d .*burn_cpu")
 
 
 @pytest.mark.threaded
@@ -242,13 +242,12 @@ def test_a_commands_output_stays_off_the_screen_and_is_printed_at_the_end(termin
     view.expect("499\n500\noops")
 
 
-@pytest.mark.parametrize("key", ["F", "p", "z"])
-def test_a_freeze_never_ends_without_a_word(terminal, key):
+def test_a_freeze_never_ends_without_a_word(terminal):
     view = terminal(QUICK, "--", WORKLOAD, "burn 60")
     view.expect_top("burn_cpu")
     view.press("f")
     view.expect("frozen")
-    view.press(key)
+    view.press("z")
     view.expect("no longer frozen")
 
 
@@ -288,7 +287,7 @@ def test_a_zoom_to_a_process_without_bpf_goes_on_sampling_it(user, terminal, pro
     view = terminal(line, "-d 0.2 -e cpu-clock:u -s pid")
     view.expect("^▸.*frames")
     view.press("Enter", "g", "z")
-    view.expect(r"(99|100)\.\d% .* main ")
+    view.expect(r"(99|100)\.\d% .*\bmain ")
 
 
 def test_idle_cpus_are_hidden_until_asked_for(root, terminal, processes):

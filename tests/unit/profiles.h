@@ -4,11 +4,15 @@
 #include "query/query.h"
 #include "support.h"
 
-static inline void open_profile(struct profile *profile, size_t budget_bytes, uint64_t slice_ns)
+/* With a refresh, it keeps a timeline. */
+static inline void open_profile(struct profile *profile, size_t budget_bytes, uint64_t refresh_ns)
 {
     struct error error;
-    *profile = (struct profile){
-        .budget_bytes = budget_bytes, .slice_ns = slice_ns, .recent_ns = 2 * slice_ns};
+    *profile = (struct profile){.budget_bytes = budget_bytes,
+                                .refresh_ns = refresh_ns,
+                                .recent_ns = 2 * refresh_ns,
+                                .timeline.budget_bytes = refresh_ns ? budget_bytes / 2 : 0};
+    timeline_choose_step(&profile->timeline, 0);
     struct names *names = memory_zeroed(1, sizeof *names);
     assert_true(names_open(names, &(struct symbol_sources){0}, &error));
     profile_open(profile, names);
@@ -30,9 +34,12 @@ static inline void flush(struct rig *rig, struct profile *profile, uint64_t now_
     profile_absorb(profile, rig->pipeline.histogram);
 }
 
-static inline void run_query(struct profile *profile, enum window window, struct result *result)
+#define ALL_TIME ((struct time_range){0})
+
+static inline void run_query(struct profile *profile, struct time_range range,
+                             struct result *result)
 {
-    struct query query = {.selection.window = window,
+    struct query query = {.selection.range = range,
                           .grouping = {{SORT_SYMBOL}, 1},
                           .event_count = 1,
                           .children = CHILDREN_SHOWN};

@@ -18,11 +18,13 @@ static struct rig *mapped_rig(size_t budget_bytes)
     return rig;
 }
 
+static uint64_t sample_time_ns = 10;
+
 static void add(struct rig *rig, int32_t tid, uint64_t leaf, const uint64_t *callers, size_t depth,
                 uint64_t period)
 {
     struct record record;
-    make_sample(&record, PID, tid, 10, BASE + leaf, period, callers, depth);
+    make_sample(&record, PID, tid, sample_time_ns, BASE + leaf, period, callers, depth);
     while (!ring_write(&rig->sample_rings.rings.items[0].ring, &record))
         pipeline_round(&rig->pipeline, false);
 }
@@ -145,8 +147,10 @@ TEST(folding_keeps_the_budget_every_sample_and_the_hot_stack)
     struct rig *rig = mapped_rig(8UL * MIB);
     struct profile profile;
     uint64_t random = seed_for(0);
-    open_profile(&profile, MIB, 1000);
+    open_profile(&profile, MIB, NS_PER_S);
+    histogram_keep_time(rig->pipeline.histogram, LIVE_STEP_NS);
     for (uint64_t second = 1; second <= 100; second++) {
+        sample_time_ns = second * NS_PER_S - NS_PER_S / 2;
         for (int i = 0; i < 1000; i++) {
             uint64_t callers[8];
             for (size_t j = 0; j < COUNT_OF(callers); j++)
@@ -155,18 +159,18 @@ TEST(folding_keeps_the_budget_every_sample_and_the_hot_stack)
                 callers, COUNT_OF(callers), 3);
             add(rig, PID, 0x10, (uint64_t[]){BASE + 0x21}, 1, 1);
         }
-        flush(rig, &profile, second * 1000);
+        flush(rig, &profile, second * NS_PER_S);
         assert_true(store_bytes(&profile.store) <= MIB);
     }
     CLEANUP(result_free) struct result result;
-    run_query(&profile, WINDOW_SINCE_START, &result);
+    run_query(&profile, ALL_TIME, &result);
     assert_true(profile.folds > 3);
     assert_int_equal(result.whole[0].samples, 200000);
     assert_int_equal(result.whole[0].period, 400000);
     assert_int_equal(row_named(&profile, &result, "0x10").self[0].samples, 100000);
     assert_int_equal(row_named(&profile, &result, "0x20").total_period, 100000);
     CLEANUP(result_free) struct result recent;
-    run_query(&profile, WINDOW_RECENT, &recent);
+    run_query(&profile, profile_recent(&profile), &recent);
     assert_int_equal(recent.whole[0].samples, 4000);
     close_profile(&profile);
     rig_destroy(rig);
@@ -181,7 +185,7 @@ TEST(recursion_counts_once_and_a_stack_ends_where_it_leaves_the_code)
     add(rig, PID, 0x20, (uint64_t[]){0x5, BASE + 0x31}, 2, 10);
     flush(rig, &profile, 1);
     CLEANUP(result_free) struct result result;
-    run_query(&profile, WINDOW_SINCE_START, &result);
+    run_query(&profile, ALL_TIME, &result);
     assert_int_equal(result.rows.count, 2);
     assert_int_equal(row_named(&profile, &result, "0x10").total_period, 30);
     assert_int_equal(row_named(&profile, &result, "0x20").total_period, 40);
@@ -190,16 +194,18 @@ TEST(recursion_counts_once_and_a_stack_ends_where_it_leaves_the_code)
     rig_destroy(rig);
 }
 
-TEST(a_function_leaves_the_recent_window_two_slices_after_it_stops)
+TEST(a_function_leaves_the_recent_window_two_seconds_after_it_stops)
 {
     struct rig *rig = mapped_rig(MIB);
     struct profile profile;
-    open_profile(&profile, MIB, 1000);
+    open_profile(&profile, MIB, NS_PER_S);
+    histogram_keep_time(rig->pipeline.histogram, LIVE_STEP_NS);
     for (uint64_t second = 1; second <= 12; second++) {
+        sample_time_ns = second * NS_PER_S - NS_PER_S / 2;
         add(rig, PID, second <= 10 ? 0x10 : 0x20, (uint64_t[]){0}, 0, 5);
-        flush(rig, &profile, second * 1000);
+        flush(rig, &profile, second * NS_PER_S);
         CLEANUP(result_free) struct result result;
-        run_query(&profile, WINDOW_RECENT, &result);
+        run_query(&profile, profile_recent(&profile), &result);
         uint64_t expected = second == 1 || second == 11 ? 1 : second == 12 ? 0 : 2;
         assert_int_equal(row_named(&profile, &result, "0x10").self[0].samples, expected);
     }
@@ -228,5 +234,5 @@ RUN(CASE(a_concurrent_reader_gets_every_sample_once_under_its_own_key),
     CASE(in_a_tiny_budget_received_still_equals_attributed_plus_overflow),
     CASE(folding_keeps_the_budget_every_sample_and_the_hot_stack),
     CASE(recursion_counts_once_and_a_stack_ends_where_it_leaves_the_code),
-    CASE(a_function_leaves_the_recent_window_two_slices_after_it_stops),
+    CASE(a_function_leaves_the_recent_window_two_seconds_after_it_stops),
     CASE(a_multiplexed_period_is_scaled_by_its_own_intervals_share))

@@ -185,6 +185,16 @@ TEST(a_long_name_loses_its_arguments_and_then_its_scopes)
         {"<alloc::vec::Vec<T> as core::ops::Drop>::drop", 44,
          "<alloc::vec::Vec<> as core::ops::Drop>::drop"},
         {"plain_c_function_name", 8, "plain_c_function_name"},
+        {"plain_c_function.isra.0", 8, "plain_c_function.isra.0"},
+        {"int java.util.concurrent.ConcurrentHashMap.size(java.lang.Object, int)", 26,
+         ".ConcurrentHashMap.size()"},
+        {"void java.util.ArrayList.<init>(int)", 20, ".ArrayList.<init>()"},
+        {"Ljava/util/HashMap;::resize", 10, "::resize"},
+        {"db::Table::scan(std::string const&, db::Key)::{lambda(db::Row&)#1}::operator()", 34,
+         "::scan()::{lambda()#1}::operator()"},
+        {"github.com/acme/store/btree.(*Tree).Insert.func1", 21, ".(*Tree).Insert.func1"},
+        {"py::solve:/srv/app/model.py", 20, "solve:/srv/app/model.py"},
+        {"数値::行列::計算", 12, "::行列::計算"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO_FREE char *text = shorten_name(cases[i].name, cases[i].width);

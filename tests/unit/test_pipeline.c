@@ -52,7 +52,7 @@ TEST(a_new_producer_mixes_named_frames_with_the_addresses_that_the_rings_have_ma
     pipeline_add_producer(&rig->pipeline, &source.producer);
     flush(rig, &profile, 1);
     CLEANUP(result_free) struct result result;
-    run_query(&profile, WINDOW_SINCE_START, &result);
+    run_query(&profile, ALL_TIME, &result);
     assert_int_equal(row_named(&profile, &result, "0x10").self[0].period, 5);
     static const char *const callers[] = {"0x71", "0x72", "0x20"};
     for (size_t i = 0; i < COUNT_OF(callers); i++)
@@ -95,7 +95,7 @@ TEST(the_modules_and_names_of_programs_that_have_ended_are_freed)
             continue;
         flush(rig, &profile, (uint64_t)i * 20 * NS_PER_MS);
         result_free(&result);
-        run_query(&profile, WINDOW_SINCE_START, &result);
+        run_query(&profile, ALL_TIME, &result);
         assert_in_range(rig->modules.list.count, 1, PROGRAMS / 10);
         assert_in_range(names_bytes(profile.names), 1, MIB);
     }

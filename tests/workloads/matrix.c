@@ -47,9 +47,9 @@ int main(int argc, char **argv)
     long (*work)(void) = strcmp(argv[1], "columns") == 0 ? sum_by_columns
                          : strcmp(argv[1], "rows") == 0  ? sum_by_rows
                                                          : fill;
-    double deadline = seconds_on(CLOCK_MONOTONIC) + strtod(argv[2], NULL);
     long passes = argc > 3 ? strtol(argv[3], NULL, 10) : -1;
     memset(matrix, 1, sizeof matrix);
+    double deadline = seconds_on(CLOCK_MONOTONIC) + strtod(argv[2], NULL);
     while (passes-- && seconds_on(CLOCK_MONOTONIC) < deadline)
         work();
     return 0;

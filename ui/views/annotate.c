@@ -395,6 +395,15 @@ static void describe_annotate(void *state, struct app *app, struct view_contents
     }
 }
 
+static void highlight_annotate(void *state, struct app *app, struct series_request *request)
+{
+    uint32_t function = ((const struct annotate *)state)->annotation.function;
+    if (app->session->names.functions.items[function].inlined)
+        request->part_function = function + 1;
+    else
+        zoom_set(&request->part, SORT_SYMBOL, function);
+}
+
 static void destroy_annotate(void *state)
 {
     struct annotate *view = state;
@@ -424,6 +433,7 @@ static const struct view_type annotate_view = {.name = "Annotate",
                                                .refresh = refresh_annotate,
                                                .draw = draw_annotate,
                                                .status = draw_status,
+                                               .highlight = highlight_annotate,
                                                .describe = describe_annotate,
                                                .destroy = destroy_annotate,
                                                .input = take_input,

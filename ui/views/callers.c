@@ -108,15 +108,16 @@ static void draw_callers(void *state, struct app *app, struct area area)
     struct table table = {0};
     table_add_column(&table, draw_figure, "share", (struct column_size){6, 6, 1, 0})->which =
         FIGURE_SHARE;
-    table_add_column(&table, draw_bar, "of the call", (struct column_size){11, 24, 4, 1})
+    table_add_column(&table, draw_bar, "of the call", (struct column_size){11, 12, 4, 1})
         ->alignment = ALIGN_LEFT;
     table_add_column(&table, draw_figure, "self", (struct column_size){6, 7, 3, 1})->which =
         FIGURE_SELF;
     table_add_column(&table, draw_figure, "total", (struct column_size){6, 7, 3, 1})->which =
         FIGURE_TOTAL;
     table_add_column(&table, draw_relation, "", (struct column_size){6, 6, 2, 0});
-    table_add_column(&table, draw_name, "function", (struct column_size){18, 90, 0, 5})->alignment =
-        ALIGN_LEFT;
+    table_add_column(&table, draw_name, "function",
+                     (struct column_size){18, MAX(app->widest_name, 48), 0, 5})
+        ->alignment = ALIGN_LEFT;
     table_add_column(&table, draw_object, "object", (struct column_size){10, 32, 5, 2})->alignment =
         ALIGN_LEFT;
     table_fit(&table, area.width);
@@ -163,6 +164,13 @@ static uint32_t function_at_cursor(const struct callers *view)
 static void draw_status(void *state, struct app *app, struct pen *pen)
 {
     draw_function_status(pen, app->session->profile.names, function_at_cursor(state));
+}
+
+static void highlight_callers(void *state, struct app *app, struct series_request *request)
+{
+    (void)app;
+    request->selection.zoom = ((const struct callers *)state)->zoom;
+    request->part_function = function_at_cursor(state) + 1;
 }
 
 static KEY_ACTION(walk_there)
@@ -221,6 +229,7 @@ static const struct binding bindings[] = {
 static const struct hint hints[] = {
     {"\n", "walk there", CODE_ENTER},
     {"a", "annotate", 'a'},
+    {"^", "peak", '^'},
     {"1-9", "event", '\t'},
     {"t", "threads", 't'},
     {"F", "flame", 'F'},
@@ -236,6 +245,7 @@ static const struct view_type callers_view = {.name = "Callers",
                                               .refresh = refresh_callers,
                                               .draw = draw_callers,
                                               .status = draw_status,
+                                              .highlight = highlight_callers,
                                               .describe = describe_callers,
                                               .destroy = destroy_callers,
                                               .input = take_input,

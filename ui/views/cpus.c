@@ -104,22 +104,22 @@ static KEY_ACTION(show_hotspots)
         return;
     text_format(label, sizeof label, "cpu %d", row->place.cpu);
     zoom_set(&zoom, SORT_CPU, (uint32_t)row->place.cpu);
-    if (app->session->by_cpu)
+    if (app->session->details.cpu)
         hotspots_narrow(app, zoom, label);
     else
         app_say(app, "samples are not kept by CPU; for those of this one, start with -C %d",
                 row->place.cpu);
 }
 
-/* Once sampling is over, it groups the hotspots instead. */
+/* A time that has passed is shown from the samples instead. */
 static void open_cpus(struct app *app)
 {
-    if (app->session->state == SESSION_SAMPLING)
+    if (!app_shows_the_past(app))
         dashboard_open(app, &cpus_view, true);
-    else if (app->session->by_cpu)
+    else if (app->session->details.cpu)
         hotspots_group_by(app, SORT_CPU, &cpus_view);
     else
-        app_say(app, "sampling is over, and the samples were not kept by CPU; -s cpu keeps them");
+        lanes_open_cpus(app, &cpus_view);
 }
 
 static const struct binding bindings[] = {
@@ -134,7 +134,7 @@ static const struct hint hints[] = {
     {"v", "cores, sockets", 'v'},
     {"o", "hotspots", 'o'},
     {"p", "processes", 'p'},
-    {"T", "top-down", 'T'},
+    {"M", "top-down", 'M'},
     {"r", "reverse", 'r'},
     {"w", "window", 'w'},
     {"f", "freeze", 'f'},

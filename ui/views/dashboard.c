@@ -23,14 +23,14 @@ static int layout_count(const struct dashboard *view)
 /* The early tick fills the screen at once; the others come with the profile's refreshes. */
 static void await_first_tick(struct app *app)
 {
-    app->tick_due_ns = clock_now_ns() + MIN(FIRST_TICK_NS, app->session->profile.slice_ns);
+    app->tick_due_ns = clock_now_ns() + MIN(FIRST_TICK_NS, app->session->profile.refresh_ns);
 }
 
-static bool plan_topdown(struct dashboard *view, bool by_cpu, struct plan *plan,
+static bool plan_topdown(struct catalog *catalog, bool by_cpu, struct plan *plan, bool *whole_cores,
                          struct error *error)
 {
     CLEANUP(machine_free) struct machine machine;
-    struct event_source source = {&view->app->session->catalog, &machine};
+    struct event_source source = {catalog, &machine};
     machine_load(&machine, "/sys");
     if (!plan_add_metrics(plan, source, NULL, "cpus_utilized,topdown", true, error))
         return false;
@@ -41,12 +41,18 @@ static bool plan_topdown(struct dashboard *view, bool by_cpu, struct plan *plan,
         return false;
     if (plan->events.count > LIVE_EVENTS) /* as on a hybrid CPU, which has two sets for level 1 */
         plan->events.count = level_1_count;
-    view->whole_cores = plan_needs_whole_cores(plan, source);
-    if (view->whole_cores)
-        notes_set(&view->notes, "smt", "with SMT on, this CPU counts slots for whole cores only");
-    return by_cpu || !view->whole_cores ||
+    *whole_cores = plan_needs_whole_cores(plan, source);
+    return by_cpu || !*whole_cores ||
            fail(error, 0,
-                "with SMT on, this CPU counts slots for whole cores only: press c, then T");
+                "with SMT on, this CPU counts slots for whole cores only: press c, then M");
+}
+
+static bool can_show_topdown(struct catalog *catalog, bool by_cpu)
+{
+    CLEANUP(plan_free) struct plan plan = {0};
+    struct error error;
+    bool whole_cores;
+    return plan_topdown(catalog, by_cpu, &plan, &whole_cores, &error);
 }
 
 static bool start_counting(struct dashboard *view, bool by_cpu, struct error *error)
@@ -65,9 +71,12 @@ static bool start_counting(struct dashboard *view, bool by_cpu, struct error *er
         .by_cpu = by_cpu};
     CLEANUP(plan_free) struct plan topdown = {0};
     request.instead = view->choices->topdown ? &topdown : NULL;
-    if ((request.instead && !plan_topdown(view, by_cpu, &topdown, error)) ||
+    if ((request.instead &&
+         !plan_topdown(&session->catalog, by_cpu, &topdown, &view->whole_cores, error)) ||
         !live_counts_prepare(&view->live, &request, error))
         return false;
+    if (view->whole_cores)
+        notes_set(&view->notes, "smt", "with SMT on, this CPU counts slots for whole cores only");
     plan_join_metrics(&view->live.plan, NULL);
     plan_fit_groups(&view->live.plan);
     figures_bind(&view->figures, &view->live, &app->options->config->metrics);
@@ -90,8 +99,11 @@ bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu)
     if (!view->choices->made) {
         enum { MOST_CPUS_IN_ORDER = 16 };
         bool in_order = by_cpu && view->live.cpus.count <= MOST_CPUS_IN_ORDER;
-        *view->choices =
-            (struct dashboard_choices){true, first_layout(view), in_order ? -1 : 0, false, false};
+        *view->choices = (struct dashboard_choices){
+            .made = true,
+            .layout = first_layout(view),
+            .sorted = in_order ? -1 : 0,
+            .offers_topdown = can_show_topdown(&app->session->catalog, by_cpu)};
     }
     view->choices->sorted = MIN(view->choices->sorted, (int)view->figures.count - 1);
     if (view->whole_cores && view->choices->layout == LAYOUT_CPUS)
@@ -124,7 +136,7 @@ void dashboard_tick(void *state, struct app *app)
     bool last = app->session->state != SESSION_SAMPLING;
     /* Rates over a moment would be noise. */
     if (!last && clock_now_ns() - view->live.ticked_ns <
-                     MIN(FIRST_TICK_NS, app->session->profile.slice_ns / 2))
+                     MIN(FIRST_TICK_NS, app->session->profile.refresh_ns / 2))
         return;
     session_lend_counters(app->session, app->ranked_event);
     live_counts_tick(&view->live);
@@ -145,7 +157,7 @@ static struct count_table_query query_of(const struct dashboard *view)
 {
     return (struct count_table_query){
         .layout = (enum count_table_layout)view->choices->layout,
-        .since_start = view->app->query.selection.window == WINDOW_SINCE_START,
+        .since_start = view->app->time.window == WINDOW_SINCE_START,
         .search = view->filter.text,
         .cgroup = view->cgroup,
         .rank = view->choices->sorted < 0 ? NULL : rank_row,
@@ -219,7 +231,7 @@ void dashboard_status(void *state, struct app *app, struct pen *pen)
 {
     const struct dashboard *view = state;
     const char *dot = app->theme.glyphs->dot;
-    if (view->typing) {
+    if (app->typing) {
         field_draw(&view->filter, pen, "filter:");
         return;
     }
@@ -338,8 +350,8 @@ void dashboard_describe(void *state, struct app *app, struct view_contents *cont
 bool dashboard_input(void *state, struct app *app, const struct key *key)
 {
     struct dashboard *view = state;
-    if (view->typing && filter_key(&view->filter, &view->typing, key)) {
-        view->follows_row &= !view->typing;
+    if (app->typing && filter_key(&view->filter, &app->typing, key)) {
+        view->follows_row &= !app->typing;
         view->table_is_fresh = false;
         app->stale = true;
         return true;

@@ -17,7 +17,6 @@ struct dashboard {
     bool follows_row; /* until the user moves it, the cursor stays at the top */
     uint64_t cursor;
     struct field filter;
-    bool typing;
     bool whole_cores; /* what it counts means nothing for one SMT thread */
     uint32_t cgroup;  /* the one that was opened, plus one */
 };
@@ -53,7 +52,7 @@ void dashboard_draw_share(const struct count_table *count_table, struct pen *pen
     {"", CODE_LEFT, dashboard_sort, NULL, NULL, NULL}, \
     {"", CODE_RIGHT, dashboard_sort, NULL, NULL, NULL}, \
     {"r", 0, dashboard_sort, "r", "reverse the order", NULL}, \
-    {"T", 0, dashboard_toggle_topdown, "T", "top-down, or the usual counts", NULL}, \
+    {"MT", 0, dashboard_toggle_topdown, "M", "top-down, or the usual counts", NULL}, \
     {"z", 0, dashboard_zero, NULL, NULL, NULL}, \
     {"\033", 0, dashboard_back, NULL, NULL, NULL}
 /* clang-format on */

@@ -1,5 +1,6 @@
 /* The flame graph, with its root at the top. The zoom and the cursor are paths of frames, so they
  * stay where they are from one refresh to the next. */
+#include "base/pattern.h"
 #include "base/text.h"
 #include "query/tree.h"
 #include "symbolize/demangle.h"
@@ -24,7 +25,8 @@ struct flame {
     int width;                /* that the tree was built for; 0 to build it anew */
     struct scroller scroller; /* over the levels */
     struct field search;
-    bool typing;
+    struct pattern pattern; /* of `search` */
+    uint32_t folded;        /* the levels of the trunk that share the first row */
     uint64_t matched_period;
 };
 
@@ -35,13 +37,15 @@ struct extent {
 static bool matches(const struct flame *view, struct profile *profile, uint32_t frame)
 {
     return view->search.text[0] && frame != NO_ID &&
-           strcasestr(trace_frame_name(profile, frame), view->search.text);
+           pattern_matches(&view->pattern, trace_frame_name(profile, frame));
 }
 
 static void measure_matches(struct flame *view, struct profile *profile)
 {
     enum { UNTRIED, MATCHES, DIFFERS };
     AUTO_FREE uint8_t *verdicts = memory_zeroed(profile->names->functions.count, 1);
+    pattern_close(&view->pattern);
+    pattern_open(&view->pattern, view->search.text);
     view->matched_period = 0;
     for (size_t i = 0; view->search.text[0] && i < view->traces.list.count; i++) {
         const struct trace *trace = &view->traces.list.items[i];
@@ -65,6 +69,23 @@ static void refresh_flame(void *state, struct app *app)
     view->width = 0;
 }
 
+/* The trunk is the frames that have all of the width. Its last keeps a row of its own, and so does
+ * a frame that has been zoomed to. */
+static uint32_t count_folded_levels(const struct tree *tree)
+{
+    const struct tree_node *focus = &tree->nodes.items[tree->focus];
+    const struct tree_node *node = focus;
+    while (!focus->depth && node->child_count == 1 &&
+           percent_of(tree->nodes.items[node->first_child].total.period, focus->total.period) >= 98)
+        node = &tree->nodes.items[node->first_child];
+    return node->depth > 1 ? node->depth : 0;
+}
+
+static size_t row_of(const struct flame *view, const struct tree_node *node)
+{
+    return node->depth < view->folded ? 0 : node->depth - (view->folded ? view->folded - 1 : 0);
+}
+
 static void build_if_needed(struct flame *view, struct app *app, int width)
 {
     if (view->width == width)
@@ -73,6 +94,7 @@ static void build_if_needed(struct flame *view, struct app *app, int width)
                                    view->focus.frames.count};
     tree_free(&view->tree);
     tree_build(&app->session->profile, &view->traces, &request, &view->tree);
+    view->folded = count_folded_levels(&view->tree);
     view->width = width;
 }
 
@@ -127,19 +149,55 @@ static enum style style_of(const struct flame *view, struct profile *profile,
                                               : STYLE_FLAME_USER + hash % 4;
 }
 
+static const char *name_of(const struct flame *view, const struct tree_node *node)
+{
+    return node->depth      ? trace_frame_name(&view->app->session->profile, node->frame)
+           : view->inverted ? "all, from the leaves"
+                            : "all";
+}
+
+/* The trunk has one node in each level, so those are the first nodes. If the row is too short for
+ * them, it keeps the root and as many as fit before the cursor or the end. */
+static void draw_trunk(const struct flame *view, const struct tree_node *cursor, struct pen pen)
+{
+    enum { WIDEST_NAME = 40, GAP = 3 };
+    const struct tree_node *nodes = view->tree.nodes.items;
+    uint32_t last =
+        cursor->depth && cursor->depth < view->folded ? cursor->depth : view->folded - 1;
+    uint32_t first = last + 1;
+    int room = pen.end - 1 - text_width(name_of(view, nodes)) - (GAP + 1);
+    for (; first > 1 &&
+           (room -= MIN(text_width(name_of(view, &nodes[first - 1])), WIDEST_NAME) + GAP) >= 0;)
+        first--;
+    first = MIN(first, last);
+    pen_fill(&pen, STYLE_FLAME_QUIET, pen.end);
+    for (uint32_t depth = 0; depth < view->folded; depth = MAX(depth + 1, first)) {
+        const struct tree_node *node = &nodes[depth];
+        AUTO_FREE char *name = shorten_name(name_of(view, node), WIDEST_NAME);
+        if (depth > 1 && depth == first)
+            pen_format(&pen, STYLE_FLAME_QUIET, " %s %s", pen.theme->glyphs->inside,
+                       pen.theme->glyphs->ellipsis);
+        if (depth)
+            pen_format(&pen, STYLE_FLAME_QUIET, " %s", pen.theme->glyphs->inside);
+        pen_format(&pen,
+                   node == cursor                                             ? STYLE_BADGE
+                   : matches(view, &view->app->session->profile, node->frame) ? STYLE_FLAME_MATCH
+                                                                              : STYLE_FLAME_QUIET,
+                   "%s%s", node == cursor ? pen.theme->glyphs->pointer : " ", name);
+    }
+}
+
 static void draw_node(const struct flame *view, struct app *app, const struct tree_node *node,
                       bool on_cursor)
 {
     struct profile *profile = &app->session->profile;
     struct extent extent = extent_of(view, node);
     int width = extent.end - extent.x;
-    const char *name = node->depth      ? trace_frame_name(profile, node->frame)
-                       : view->inverted ? "all, from the leaves"
-                                        : "all";
+    const char *name = name_of(view, node);
     enum style style = on_cursor ? STYLE_BADGE : style_of(view, profile, node, name);
-    struct pen pen =
-        pen_at(&app->theme, view->scroller.area.top + (int)(node->depth - view->scroller.first),
-               extent.end);
+    struct pen pen = pen_at(
+        &app->theme, view->scroller.area.top + (int)(row_of(view, node) - view->scroller.first),
+        extent.end);
     if (width <= 0)
         return;
     pen.x = extent.x;
@@ -160,10 +218,14 @@ static void draw_flame(void *state, struct app *app, struct area area)
     build_if_needed(view, app, MAX(area.width, 1));
     area = stacks_explain_absence(app, &view->traces, area);
     const struct tree_node *cursor = cursor_node(view);
-    view->scroller.cursor = cursor->depth;
-    size_t end = scroller_fit(&view->scroller, area, ARRAY_LAST(view->tree.nodes).depth + 1);
+    view->scroller.cursor = row_of(view, cursor);
+    size_t end =
+        scroller_fit(&view->scroller, area, row_of(view, &ARRAY_LAST(view->tree.nodes)) + 1);
+    if (view->folded && !view->scroller.first && end)
+        draw_trunk(view, cursor, pen_at(&app->theme, area.top, area.width));
     ARRAY_EACH(node, view->tree.nodes) {
-        if (view->traces.list.count && node->depth >= view->scroller.first && node->depth < end)
+        if (view->traces.list.count && node->depth >= view->folded &&
+            row_of(view, node) >= view->scroller.first && row_of(view, node) < end)
             draw_node(view, app, node, node == cursor);
     }
 }
@@ -174,15 +236,15 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     struct profile *profile = &app->session->profile;
     const struct tree_node *node = cursor_node(view);
     uint64_t whole = view->traces.whole.period;
-    size_t levels = ARRAY_LAST(view->tree.nodes).depth + 1;
+    size_t levels = row_of(view, &ARRAY_LAST(view->tree.nodes)) + 1;
     size_t shown = view->scroller.first + (size_t)MAX(view->scroller.area.height, 0);
-    if (view->typing)
+    if (app->typing)
         field_draw(&view->search, pen, "search:");
     else if (view->search.text[0])
         pen_format(pen, STYLE_KEY, " %s", view->search.text);
     if (view->search.text[0])
         pen_format(pen, STYLE_WARM, " matches %.1f%% ", percent_of(view->matched_period, whole));
-    if (view->typing || !whole)
+    if (app->typing || !whole)
         return;
     if (view->zooms.count)
         pen_format(pen, STYLE_KEY, " zoomed %s", app->theme.glyphs->dot);
@@ -214,7 +276,7 @@ static const struct tree_node *node_under(const struct flame *view, const struct
     ARRAY_EACH(node, view->tree.nodes) {
         struct extent extent = extent_of(view, node);
         if (line >= 0 && line < view->scroller.area.height &&
-            node->depth == view->scroller.first + (size_t)line && click->x >= extent.x &&
+            row_of(view, node) == view->scroller.first + (size_t)line && click->x >= extent.x &&
             click->x < extent.end)
             return node;
     }
@@ -254,12 +316,17 @@ static const struct tree_node *moved_to(const struct flame *view, const struct k
     case CODE_DOWN:
     case CODE_PAGE_DOWN:
     case CODE_END:
+        node = node->depth < view->folded ? &nodes[view->folded - 1] : node;
         for (; steps > 0 && node->child_count; steps--)
             node = heaviest_child(view, node);
         return node;
     case CODE_LEFT:
+        if (node->depth && node->depth < view->folded)
+            return node - 1;
         return node->depth && node[-1].depth == node->depth ? node - 1 : node;
     case CODE_RIGHT:
+        if (node->depth + 1 < view->folded)
+            return node + 1;
         return node < &ARRAY_LAST(view->tree.nodes) && node[1].depth == node->depth ? node + 1
                                                                                     : node;
     default:
@@ -275,7 +342,7 @@ static void zoom_to(struct flame *view, const struct tree_node *node)
         ARRAY_PUSH(view->zooms, view->focus.frames.count);
     set_path(view, node, &view->focus);
     set_path(view, node, &view->cursor);
-    view->scroller.first = node->depth - MIN(node->depth, 2);
+    view->scroller.first = 0;
     view->width = 0;
 }
 
@@ -304,7 +371,7 @@ static KEY_ACTION(invert)
 
 static KEY_ACTION(type_search)
 {
-    ((struct flame *)state)->typing = true;
+    app->typing = true;
 }
 
 static KEY_ACTION(go_to_match)
@@ -327,7 +394,7 @@ static KEY_ACTION(open_function)
 static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct flame *view = state;
-    if (view->typing && filter_key(&view->search, &view->typing, key)) {
+    if (app->typing && filter_key(&view->search, &app->typing, key)) {
         measure_matches(view, &app->session->profile);
         return true;
     }
@@ -355,12 +422,21 @@ static void describe_flame(void *state, struct app *app, struct view_contents *c
                               .inverted = view->inverted};
 }
 
+static void highlight_frame(void *state, struct app *app, struct series_request *request)
+{
+    const struct flame *view = state;
+    (void)app;
+    if (view->cursor.frames.count && !(ARRAY_LAST(view->cursor.frames) & FRAME_IS_COMMAND))
+        request->part_function = ARRAY_LAST(view->cursor.frames) + 1;
+}
+
 static void destroy_flame(void *state)
 {
     struct flame *view = state;
     view->app->tab = &hotspots_view;
     traces_free(&view->traces);
     tree_free(&view->tree);
+    pattern_close(&view->pattern);
     ARRAY_FREE(view->focus.frames);
     ARRAY_FREE(view->cursor.frames);
     ARRAY_FREE(view->zooms);
@@ -379,7 +455,7 @@ static void open_flame(struct app *app)
 static const struct binding bindings[] = {
     {"\n", 0, zoom_in, "Enter", "zoom to the frame", NULL},
     {"", 0, NULL, "< >", "the frames beside it", NULL},
-    {"rv", 0, invert, "r", "invert: from the leaves", NULL},
+    {"rv", 0, invert, "r", "reverse: from the leaves", NULL},
     {"/", 0, type_search, "/", "search", NULL},
     {"n", 0, go_to_match, "n", "the next match", NULL},
     {"a", 0, open_function, "a", "source, then machine code", NULL},
@@ -389,19 +465,13 @@ static const struct binding bindings[] = {
 };
 
 static const struct hint hints[] = {
-    {"\n", "zoom", CODE_ENTER},
-    {"/", "search", '/'},
-    {"r", "invert", 'r'},
-    {"a", "annotate", 'a'},
-    {"1-9", "event", '\t'},
-    {"P", "save", 'P'},
-    {"w", "window", 'w'},
-    {"f", "freeze", 'f'},
-    {"n", "next match", 'n'},
-    {"Esc", "back", CODE_ESCAPE},
-    {"?", "help", '?'},
-    {"q", "quit", 'q'},
-    {0},
+    {"\n", "zoom", CODE_ENTER},   {"/", "search", '/'},
+    {"r", "reverse", 'r'},        {"^", "peak", '^'},
+    {"a", "annotate", 'a'},       {"1-9", "event", '\t'},
+    {"P", "save", 'P'},           {"w", "window", 'w'},
+    {"f", "freeze", 'f'},         {"n", "next match", 'n'},
+    {"Esc", "back", CODE_ESCAPE}, {"?", "help", '?'},
+    {"q", "quit", 'q'},           {0},
 };
 
 const struct view_type flame_view = {.name = "Flame",
@@ -411,6 +481,7 @@ const struct view_type flame_view = {.name = "Flame",
                                      .refresh = refresh_flame,
                                      .draw = draw_flame,
                                      .status = draw_status,
+                                     .highlight = highlight_frame,
                                      .describe = describe_flame,
                                      .destroy = destroy_flame,
                                      .input = take_input,

@@ -117,8 +117,11 @@ static const struct hint hints[] = {
     {0},
 };
 
-static const struct view_type help_view = {
-    .draw = draw_help, .destroy = destroy_help, .input = take_input, .hints = hints};
+static const struct view_type help_view = {.hides_strip = true,
+                                           .draw = draw_help,
+                                           .destroy = destroy_help,
+                                           .input = take_input,
+                                           .hints = hints};
 
 static bool is_listed(const struct help *help, const struct binding *binding)
 {
@@ -130,11 +133,12 @@ static bool is_listed(const struct help *help, const struct binding *binding)
 }
 
 /* But for the keys that the view has given another meaning. */
-static void add_lines(struct help *help, const struct binding *table, const char *section)
+static void add_lines(struct help *help, const struct app *app, const struct binding *table,
+                      const char *section)
 {
     for (const struct binding *binding = table; binding && binding->characters; binding++) {
         section = binding->section ? binding->section : section;
-        if (!binding->keys || is_listed(help, binding))
+        if (!binding->keys || is_listed(help, binding) || !bindings_offer(app, binding))
             continue;
         ARRAY_PUSH(help->lines, *binding);
         ARRAY_LAST(help->lines).section = section;
@@ -146,13 +150,13 @@ KEY_ACTION(help_open)
 {
     struct help *help = memory_zeroed(1, sizeof *help);
     const struct view_type *below = ARRAY_LAST(app->views).type;
-    add_lines(help, below->bindings, below->name);
+    add_lines(help, app, below->bindings, below->name);
     for (size_t i = 0; main_views[i] && i < COUNT_OF(help->tab_keys); i++) {
         help->tab_keys[i][0] = main_views[i]->key;
         ARRAY_PUSH(help->lines, (struct binding){.keys = help->tab_keys[i],
                                                  .help = main_views[i]->name,
                                                  .section = i ? NULL : "Views"});
     }
-    add_lines(help, app_bindings, NULL);
+    add_lines(help, app, app_bindings, NULL);
     app_push(app, &help_view, help);
 }

@@ -4,14 +4,19 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "symbolize/demangle.h"
 #include "ui/widgets/function_cells.h"
 #include "ui/widgets/table.h"
+
+enum { NAME_WIDTH = 30, WIDEST_NAME = 96, ROWS_MEASURED = 100 };
 
 struct hotspot_rows {
     struct app *app;
     const struct query *query;
     const struct result *result;
     struct baseline now; /* only where there is a baseline to compare with */
+    const struct scroller *scroller;
+    bool shows_objects;
 };
 
 static const struct row *row_at(const struct hotspot_rows *rows, size_t row)
@@ -51,6 +56,33 @@ CELL_DRAWER(draw_seconds)
     text_format(text, sizeof text, period < 100 * NS_PER_S ? "%.3f" : "%.0f",
                 seconds_from_ns(period));
     pen_cell(pen, STYLE_PLAIN, column->width, ALIGN_RIGHT, period ? text : "");
+}
+
+CELL_DRAWER(draw_rate)
+{
+    const struct hotspot_rows *rows = context;
+    uint64_t period = ranked_period(rows, row);
+    struct number_text text = rate_number(app_rate_unit(rows->app, rows->app->ranked_event),
+                                          (double)period / app_seconds(rows->app));
+    pen_cell(pen, ranked_percent(rows, row) < 1 ? STYLE_FAINT : STYLE_PLAIN, column->width,
+             ALIGN_RIGHT, period ? text.text : "");
+}
+
+CELL_DRAWER(draw_program)
+{
+    const struct hotspot_rows *rows = context;
+    const struct row *own = row_at(rows, row);
+    const struct store *store = &rows->app->session->profile.store;
+    struct pen cell = *pen;
+    char others[16] = "";
+    if (own->program_count > 1)
+        text_format(others, sizeof others, " +%u", own->program_count - 1);
+    cell.end = MIN(cell.x + column->width - (int)strlen(others), pen->end);
+    if (own->program_count)
+        pen_text(&cell, STYLE_PLAIN, store->tasks.items[own->program_task].key.process_comm);
+    cell.end = MIN(pen->x + column->width, pen->end);
+    pen_text(&cell, STYLE_FAINT, others);
+    pen->x = MIN(pen->x + column->width + 1, pen->end);
 }
 
 /* In points of the ranked event's share. */
@@ -107,6 +139,52 @@ CELL_DRAWER(draw_trend)
               result_trend(rows->result, row_at(rows, row)), rows->result->trend_length);
 }
 
+/* Another function in view that reads the same; or NO_ID. One of the same object, if there is any.
+ */
+static uint32_t find_namesake(const struct hotspot_rows *rows, uint32_t id, int width)
+{
+    struct names *names = &rows->app->session->names;
+    size_t first = rows->scroller->first;
+    size_t end = MIN(first + (size_t)MAX(rows->scroller->area.height, 0), rows->result->rows.count);
+    AUTO_FREE char *shown = shorten_name(names_symbol(names, id), (size_t)width);
+    uint32_t found = NO_ID;
+    for (size_t i = first; i < end; i++) {
+        uint32_t other = row_at(rows, i)->sample.function;
+        const char *name = names_symbol(names, other);
+        const struct function *functions = names->functions.items;
+        AUTO_FREE char *short_name =
+            strlen(name) > (size_t)width ? shorten_name(name, (size_t)width) : NULL;
+        if (other != id && functions[other].inlined == functions[id].inlined &&
+            text_equal(short_name ? short_name : name, shown) &&
+            (found == NO_ID || functions[other].key.object == functions[id].key.object))
+            found = other;
+    }
+    return found;
+}
+
+/* What tells a function from its namesakes: its object, its parameters, or else its address. */
+static void draw_function(const struct hotspot_rows *rows, uint32_t id, int width, enum style style,
+                          struct pen *pen)
+{
+    struct profile *profile = &rows->app->session->profile;
+    struct names *names = profile->names;
+    uint32_t other = find_namesake(rows, id, width);
+    char remark[128] = "";
+    if (other != NO_ID && !text_equal(names_object(names, id), names_object(names, other))) {
+        text_copy(remark, sizeof remark, rows->shows_objects ? "" : names_object(names, id));
+    } else if (other != NO_ID) {
+        AUTO_FREE char *whole = names_whole_symbol(names, id);
+        AUTO_FREE char *others = names_whole_symbol(names, other);
+        const char *parameters = strrchr(whole, '(');
+        if (parameters && !text_ends_with(others, parameters))
+            text_copy(remark, sizeof remark, parameters);
+        else if (!names->functions.items[id].inlined)
+            text_format(remark, sizeof remark, "@%jx",
+                        (uintmax_t)names->functions.items[id].key.start);
+    }
+    draw_function_remarked(pen, profile, id, width, style, remark[0] ? remark : NULL);
+}
+
 CELL_DRAWER(draw_label)
 {
     const struct hotspot_rows *rows = context;
@@ -118,7 +196,7 @@ CELL_DRAWER(draw_label)
     enum style style =
         !row_at(rows, row)->total_period || beside_function ? STYLE_FAINT : STYLE_PLAIN;
     if (key == SORT_SYMBOL) {
-        draw_function_name(pen, profile, sample.function, column->width, style);
+        draw_function(rows, sample.function, column->width, style, pen);
         return;
     }
     AUTO_FREE char *text = label_text(sample_label(profile, sample, key));
@@ -132,8 +210,45 @@ static int by_order(const void *left, const void *right)
                    sort_keys[*(const enum sort_key *)right].column.order);
 }
 
-static void add_labels(struct table *table, struct grouping grouping)
+/* As wide as the names have needed, in steps, so that the columns beside it seldom move. */
+static struct column_size size_of_names(const struct hotspot_rows *rows, int screen_width)
 {
+    struct app *app = rows->app;
+    size_t first = rows->scroller->first;
+    for (size_t i = first; i < MIN(first + ROWS_MEASURED, rows->result->rows.count); i++) {
+        uint32_t id = row_at(rows, i)->sample.function;
+        int width = text_width(names_symbol(&app->session->names, id));
+        width += app->session->names.functions.items[id].inlined ? (int)strlen(" (inlined)") : 0;
+        app->widest_name = MAX(app->widest_name, MIN(width / 8 * 8 + 8, WIDEST_NAME));
+    }
+    int least = MIN(MIN(app->widest_name, NAME_WIDTH), screen_width * 3 / 8);
+    return (struct column_size){MAX(least, 18), MAX(app->widest_name, 24), 0, 8};
+}
+
+/* On a whole machine always, and elsewhere once a second program has had a part that matters. */
+static bool shows_programs(const struct hotspot_rows *rows)
+{
+    struct app *app = rows->app;
+    const struct zoom *zoom = &rows->query->selection.zoom;
+    const struct stored_task *tasks = app->session->profile.store.tasks.items;
+    if (!rows->query->finds_programs || zoom_has(zoom, SORT_PID) || zoom_has(zoom, SORT_TID) ||
+        zoom_has(zoom, SORT_COMM))
+        return false;
+    const struct target *target = &app->session->target;
+    const char *first = NULL;
+    app->shows_programs |= app->session->sampler && !target->roots.count;
+    for (size_t i = 0; i < rows->result->rows.count && ranked_percent(rows, i) >= 1; i++) {
+        const struct row *row = row_at(rows, i);
+        const char *name = row->program_count ? tasks[row->program_task].key.process_comm : first;
+        app->shows_programs |= first && (!text_equal(name, first) || row->program_count > 1);
+        first = first ? first : name;
+    }
+    return app->shows_programs;
+}
+
+static void add_labels(struct table *table, const struct hotspot_rows *rows, int screen_width)
+{
+    struct grouping grouping = rows->query->grouping;
     enum sort_key main =
         grouping_has(&grouping, SORT_SYMBOL) ? SORT_SYMBOL : grouping.keys[grouping.count - 1];
     array_sort(grouping.keys, grouping.count, sizeof *grouping.keys, by_order);
@@ -141,12 +256,17 @@ static void add_labels(struct table *table, struct grouping grouping)
         const struct sort_key_type *key = &sort_keys[grouping.keys[i]];
         struct column_size size = {key->column.least_width, key->column.most_width,
                                    key->column.priority, key->column.growth};
-        if (grouping.keys[i] == main)
-            size = (struct column_size){18, MAX(size.most, 60), 0, 5};
+        if (grouping.keys[i] == SORT_SYMBOL)
+            size = size_of_names(rows, screen_width);
+        else if (grouping.keys[i] == main)
+            size = (struct column_size){18, MAX(size.most, 40), 0, 5};
         struct column *column = table_add_column(table, draw_label, key->title, size);
         column->which = grouping.keys[i];
         column->alignment = ALIGN_LEFT;
         column->click.code = 's';
+        if (grouping.keys[i] == main && sort_keys[main].scope != OF_SAMPLE && shows_programs(rows))
+            table_add_column(table, draw_program, "process", (struct column_size){10, 19, 2, 2})
+                ->alignment = ALIGN_LEFT;
     }
 }
 
@@ -160,7 +280,7 @@ static void add_other_events(struct table *table, const struct hotspot_rows *row
     for (size_t i = 0, others = 0; i < rows->query->event_count; i++) {
         if (i == rows->query->ranked)
             continue;
-        int most = MIN((int)strlen(event_name(rows, i)), 24) + 1;
+        int most = MIN((int)strlen(event_name(rows, i)), 16) + 1;
         struct column *column = table_add_column(
             table, draw_share, "", (struct column_size){7, most, others++ < 3 ? 3 : 8, 1});
         column->which = i;
@@ -168,7 +288,23 @@ static void add_other_events(struct table *table, const struct hotspot_rows *row
     }
 }
 
-static void add_columns(struct table *table, const struct hotspot_rows *rows)
+/* The ranked event in its own unit. */
+static void add_amount(struct table *table, const struct app *app)
+{
+    const struct profile *profile = &app->session->profile;
+    enum event_role role = profile->events.items[app->ranked_event].role;
+    struct rate_unit unit = app_rate_unit(app, app->ranked_event);
+    if (role == ROLE_WAITING || (role == ROLE_CLOCK && profile->by_wall_time))
+        table_add_column(table, draw_seconds, "seconds", (struct column_size){7, 8, 1, 1});
+    else if (app_seconds(app) > 0 && !profile->by_wall_time)
+        table_add_column(table, draw_rate,
+                         unit.kind == RATE_OF_EVENTS ? "/sec"
+                         : unit.is_estimate          ? "~CPUs"
+                                                     : "CPUs",
+                         (struct column_size){5, 6, unit.kind == RATE_OF_CPUS ? 2 : 7, 1});
+}
+
+static void add_columns(struct table *table, const struct hotspot_rows *rows, int screen_width)
 {
     const struct app *app = rows->app;
     const struct query *query = rows->query;
@@ -177,9 +313,8 @@ static void add_columns(struct table *table, const struct hotspot_rows *rows)
                 query->children == CHILDREN_RANKED ? app->theme.glyphs->down : "");
     table_add_column(table, draw_share, "", (struct column_size){6, 6, 1, 0})->which =
         query->ranked;
-    table_add_column(table, draw_bar, "", (struct column_size){5, 24, 5, 2})->shares_title = true;
-    if (app->session->profile.events.items[app->ranked_event].role == ROLE_WAITING)
-        table_add_column(table, draw_seconds, "seconds", (struct column_size){7, 8, 1, 1});
+    table_add_column(table, draw_bar, "", (struct column_size){5, 10, 5, 1})->shares_title = true;
+    add_amount(table, app);
     if (rows->now.event_count)
         table_add_column(table, draw_change, "change", (struct column_size){6, 7, 1, 1});
     if (query->children != CHILDREN_OFF)
@@ -191,8 +326,9 @@ static void add_columns(struct table *table, const struct hotspot_rows *rows)
     if (rows->result->cycles >= 0)
         table_add_column(table, draw_ipc, "IPC", (struct column_size){4, 5, 4, 1});
     if (query->trend_length)
-        table_add_column(table, draw_trend, "trend", (struct column_size){6, TREND_SLICES, 7, 1});
-    add_labels(table, query->grouping);
+        table_add_column(table, draw_trend, "trend",
+                         (struct column_size){6, (int)query->trend_length, 7, 1});
+    add_labels(table, rows, screen_width);
 }
 
 /* As much of each event's name as its column has room for. The first reaches over the bar. */
@@ -215,13 +351,17 @@ static void name_events(struct table *table, const struct hotspot_rows *rows)
 void hotspot_table_draw(struct app *app, const struct query *query, const struct result *result,
                         struct scroller *scroller, struct area area)
 {
-    struct hotspot_rows rows = {.app = app, .query = query, .result = result};
+    struct hotspot_rows rows = {.app = app, .query = query, .result = result, .scroller = scroller};
     struct table table = {0};
     if (app_baseline_applies(app, query))
         baseline_take(&rows.now, &app->session->profile, query, result, MATCH_WITHIN_RUN);
-    add_columns(&table, &rows);
+    add_columns(&table, &rows, area.width);
     table_fit(&table, area.width);
     name_events(&table, &rows);
+    for (const struct column *column = table.columns; column < table.columns + table.count;
+         column++)
+        rows.shows_objects |=
+            column->draw == draw_label && column->which == SORT_DSO && column->width;
     table_draw(&table, (struct table_rows){&rows, result->rows.count, scroller}, &app->theme,
                &app->buttons, area);
     baseline_free(&rows.now);

@@ -1,7 +1,10 @@
 /* The hotspot view: its cursor, grouping, filter and zoom. */
+#include <ctype.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "ui/views/hotspot_table.h"
+#include "ui/views/stacks.h"
 #include "ui/views/views.h"
 #include "ui/widgets/function_cells.h"
 
@@ -20,9 +23,12 @@ struct hotspots {
     bool follows_row; /* until the user moves it, the cursor stays at the top */
     struct row_key cursor;
     struct field filter;
-    bool typing;
     ARRAY(struct step) steps;
+    bool stands_in;               /* for a dashboard, under its tab */
+    struct grouping own_grouping; /* for afterwards */
 };
+
+enum { TREND_POINTS = 10 };
 
 static const struct grouping by_function = {{SORT_DSO, SORT_SYMBOL}, 2};
 
@@ -47,11 +53,27 @@ static void describe_hotspots(void *state, struct app *app, struct view_contents
         contents->query = query_of_table(app);
 }
 
+static void stop_standing_in(struct hotspots *view, struct app *app)
+{
+    if (!view->stands_in)
+        return;
+    *(view->steps.count ? &view->steps.items[0].grouping : &app->query.grouping) =
+        view->own_grouping;
+    view->stands_in = view->follows_row = false;
+}
+
 static void refresh_hotspots(void *state, struct app *app)
 {
     struct hotspots *view = state;
+    const struct grouping *grouping = &app->query.grouping;
+    if (app->tab == &hotspots_view)
+        stop_standing_in(view, app);
     app->query.search = view->filter.text;
-    app->query.trend_length = app->session->profile.slice_ns ? TREND_SLICES : 0;
+    app->query.trend_length =
+        app->session->sampler && app->time.window != WINDOW_RANGE ? TREND_POINTS : 0;
+    app->query.finds_programs = !grouping_has(grouping, SORT_COMM) &&
+                                !grouping_has(grouping, SORT_PID) &&
+                                !grouping_has(grouping, SORT_TID);
     struct query query = query_of_table(app);
     result_free(&view->result);
     query_run(&app->session->profile, &query, &view->result);
@@ -70,10 +92,11 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
     const struct session *session = app->session;
     const struct profile_event *event = &session->profile.events.items[app->ranked_event];
     bool sampling = session->state == SESSION_SAMPLING;
-
-    bool recent = app->query.selection.window == WINDOW_RECENT;
+    bool recent = app->time.window == WINDOW_RECENT;
     if (view->result.whole[app->query.ranked].samples)
         text_copy(text, size, "No row matches the filter.");
+    else if (app->time.window == WINDOW_RANGE)
+        text_format(text, size, "No %s samples in this time; } widens it.", event->name);
     else if (view->steps.count)
         text_format(text, size, "No %s samples in this zoom; Esc goes back.", event->name);
     else if (event->silent)
@@ -142,7 +165,9 @@ static void describe_caveats(const struct hotspots *view, const struct app *app,
     text[0] = '\0';
     if (result->idle_period)
         text_append(text, size, "  idle hidden (i)");
-    if (stackless >= 1)
+    if (stackless >= 1 && stacks_came_later(app))
+        text_append(text, size, "  %.0f%% from before stacks were on", stackless);
+    else if (stackless >= 1)
         text_append(text, size, "  %.0f%% without stacks", stackless);
     if (truncated >= 1)
         text_append(text, size, "  %.0f%% of stacks truncated", truncated);
@@ -153,7 +178,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     const struct hotspots *view = state;
     const struct row *row = current_row(view);
     char caveats[128];
-    if (view->typing) {
+    if (app->typing) {
         field_draw(&view->filter, pen, "filter:");
         return;
     }
@@ -163,6 +188,19 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     pen_text(&right, STYLE_FAINT, caveats);
     if (row && grouping_has(&app->query.grouping, SORT_SYMBOL))
         draw_function_status(pen, &app->session->names, row->sample.function);
+}
+
+static void highlight_row(void *state, struct app *app, struct series_request *request)
+{
+    const struct row *row = current_row(state);
+    const struct grouping *grouping = &app->query.grouping;
+    if (!row)
+        return;
+    if (grouping_has(grouping, SORT_SYMBOL) && !grouping_has_scope(grouping, OF_SAMPLE) &&
+        (app->query.children == CHILDREN_RANKED || !row->self[app->query.ranked].samples))
+        request->part_function = row->sample.function + 1;
+    else
+        request->part = zoom_to_row((struct zoom){0}, grouping, row->key);
 }
 
 static struct zoom zoom_of_row(struct app *app, const struct row *row)
@@ -217,11 +255,12 @@ static KEY_ACTION(zoom_in)
     struct profile *profile = &app->session->profile;
     const struct row *row = current_row(view);
     struct zoom zoom = app->query.selection.zoom;
-    if (view->steps.count && ARRAY_LAST(view->steps).cause == key->code) {
+    int cause = tolower(key->code);
+    if (view->steps.count && ARRAY_LAST(view->steps).cause == cause) {
         step_back(view, app);
-    } else if (key->code == 'k') {
+    } else if (cause == 'k') {
         zoom.kernel_only = true;
-        take_step(view, app, key->code, zoom, "the kernel");
+        take_step(view, app, cause, zoom, "the kernel");
     } else if (row) {
         enum sort_key by = key->code == 'd' ? SORT_DSO : SORT_TID;
         struct row_sample sample = heaviest_in_row(app, row, by);
@@ -278,10 +317,12 @@ static KEY_ACTION(mark_baseline)
     const struct hotspots *view = state;
     baseline_free(&app->baseline);
     app->baseline = (struct baseline){0};
+    app->time.baseline = (struct time_range){0};
     if (key->code == 'B')
         return;
     baseline_take(&app->baseline, &app->session->profile, &app->query, &view->result,
                   MATCH_WITHIN_RUN);
+    app->time.baseline = profile_clip(&app->session->profile, app->query.selection.range);
     app->baseline_zoom = app->query.selection.zoom;
     app_say(app, "change is now counted from these shares; B drops the baseline");
 }
@@ -318,7 +359,7 @@ static KEY_ACTION(next_grouping)
 
 static KEY_ACTION(type_filter)
 {
-    ((struct hotspots *)state)->typing = true;
+    app->typing = true;
 }
 
 static KEY_ACTION(toggle_idle)
@@ -338,8 +379,8 @@ static KEY_ACTION(undo_step)
 static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct hotspots *view = state;
-    if (view->typing && filter_key(&view->filter, &view->typing, key)) {
-        view->follows_row &= !view->typing;
+    if (app->typing && filter_key(&view->filter, &app->typing, key)) {
+        view->follows_row &= !app->typing;
         app->stale = true;
         return true;
     }
@@ -368,6 +409,7 @@ static struct hotspots *start_afresh(struct app *app)
     view->result = (struct result){0};
     while (view->steps.count)
         step_back(view, app);
+    stop_standing_in(view, app);
     view->follows_row = false;
     view->filter.text[0] = '\0';
     app->stale = true;
@@ -384,21 +426,18 @@ void hotspots_narrow(struct app *app, struct zoom zoom, const char *label)
 
 void hotspots_group_by(struct app *app, enum sort_key key, const struct view_type *tab)
 {
-    start_afresh(app);
+    struct hotspots *view = start_afresh(app);
+    view->stands_in = true;
+    view->own_grouping = app->query.grouping;
     app->query.grouping = (struct grouping){{key}, 1};
     app->tab = tab;
 }
 
 static void return_to_hotspots(struct app *app)
 {
-    struct hotspots *view = app->views.items[0].state;
     app_pop_to_hotspots(app);
-    app->stale = true;
-    if (app->tab == &hotspots_view)
-        return;
     app->tab = &hotspots_view;
-    app->query.grouping = app->options->query.grouping;
-    view->follows_row = false;
+    app->stale = true;
 }
 
 void hotspots_create(struct app *app)
@@ -411,10 +450,10 @@ static const struct binding bindings[] = {
     {"a", 0, annotate_row, "a", "source, then machine code", NULL},
     {"x", 0, name_row, "x", "the whole name", NULL},
     {"s", 0, next_grouping, "s", "group by object, process...", NULL},
-    {"/", 0, type_filter, "/", "filter by name", NULL},
+    {"/", 0, type_filter, "/", "filter by name or expression", NULL},
     {"d", 0, zoom_in, "d", "zoom to the row's object", NULL},
     {"t", 0, zoom_in, "t", "zoom to the row's thread", NULL},
-    {"k", 0, zoom_in, "k", "zoom to the kernel", NULL},
+    {"Kk", 0, zoom_in, "K", "zoom to the kernel", NULL},
     {"i", 0, toggle_idle, "i", "show or hide idle CPUs", NULL},
     {"bB", 0, mark_baseline, "b B", "mark a baseline; drop it", NULL},
     {"\033", 0, undo_step, NULL, NULL, NULL},
@@ -422,13 +461,16 @@ static const struct binding bindings[] = {
 };
 
 static const struct hint hints[] = {
-    {"1-9", "event", '\t'},
-    {"e", "add event", 'e'},
     {"\n", "callers", CODE_ENTER},
     {"a", "annotate", 'a'},
+    {"^", "peak", '^'},
+    {"[ ]", "time", '['},
     {"/", "filter", '/'},
+    {"1-9", "event", '\t'},
+    {"e", "add event", 'e'},
     {"p", "processes", 'p'},
     {"F", "flame", 'F'},
+    {"L", "lanes", 'L'},
     {"s", "group", 's'},
     {"b", "baseline", 'b'},
     {"g", "stacks", 'g'},
@@ -437,7 +479,7 @@ static const struct hint hints[] = {
     {"z", "zero", 'z'},
     {"d", "object", 'd'},
     {"t", "thread", 't'},
-    {"k", "kernel", 'k'},
+    {"K", "kernel", 'K'},
     {"P", "save", 'P'},
     {"?", "help", '?'},
     {"q", "quit", 'q'},
@@ -450,6 +492,7 @@ const struct view_type hotspots_view = {.name = "Hotspots",
                                         .refresh = refresh_hotspots,
                                         .draw = draw_hotspots,
                                         .status = draw_status,
+                                        .highlight = highlight_row,
                                         .describe = describe_hotspots,
                                         .destroy = destroy_hotspots,
                                         .input = take_input,

@@ -279,6 +279,8 @@ static const struct hint hints[] = {
 };
 
 static const struct view_type picker_view = {.name = "Choosing events",
+                                             .takes_text = true,
+                                             .hides_strip = true,
                                              .draw = draw_picker,
                                              .status = draw_status,
                                              .destroy = destroy_picker,

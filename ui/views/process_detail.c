@@ -46,8 +46,7 @@ static void refresh_detail(void *state, struct app *app)
 {
     struct detail *view = state;
     struct count_table_query query = {.layout = LAYOUT_PROCESSES,
-                                      .since_start =
-                                          app->query.selection.window == WINDOW_SINCE_START,
+                                      .since_start = app->time.window == WINDOW_SINCE_START,
                                       .process = view->process,
                                       .rank = rank_by_time};
     count_table_build(&view->whole, &view->dashboard->live, &query);
@@ -136,7 +135,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     const struct detail *view = state;
     struct live_counts *live = &view->dashboard->live;
     const char *dot = app->theme.glyphs->dot;
-    double span_s = HISTORY_TICKS * (double)app->session->profile.slice_ns / 1e9;
+    double span_s = HISTORY_TICKS * (double)app->session->profile.refresh_ns / 1e9;
     pen_format(pen, STYLE_FAINT, " charts of the last %.0f s", span_s);
     dashboard_draw_share(&view->whole, pen);
     pen_format(pen, STYLE_FAINT, " %s in %s", dot,
@@ -202,6 +201,7 @@ static const struct hint hints[] = {
 
 static const struct view_type detail_view = {.name = "One process",
                                              .shows_counts = true,
+                                             .hides_strip = true,
                                              .refresh = refresh_detail,
                                              .draw = draw_detail,
                                              .status = draw_status,

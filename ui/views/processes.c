@@ -46,7 +46,7 @@ static KEY_ACTION(open_row)
 
 static KEY_ACTION(type_filter)
 {
-    ((struct dashboard *)state)->typing = true;
+    app->typing = true;
 }
 
 static KEY_ACTION(save_processes)
@@ -57,10 +57,10 @@ static KEY_ACTION(save_processes)
         save_open(state, app, key);
 }
 
-/* Once sampling is over, it groups the hotspots instead. */
+/* For a time that has passed, it groups the hotspots instead. */
 static void open_processes(struct app *app)
 {
-    if (app->session->state == SESSION_SAMPLING)
+    if (!app_shows_the_past(app))
         dashboard_open(app, &processes_view, false);
     else
         hotspots_group_by(app, SORT_PID, &processes_view);
@@ -69,7 +69,7 @@ static void open_processes(struct app *app)
 static const struct binding bindings[] = {
     {"\n", 0, open_row, "Enter", "open the process or cgroup", NULL},
     {"v", CODE_LAYOUT_TAB, dashboard_change_layout, "v", "list, tree, threads, cgroups", NULL},
-    {"t", 0, dashboard_change_layout, "t", "tree or list", NULL},
+    {"t", 0, dashboard_change_layout, NULL, NULL, NULL},
     {"/", 0, type_filter, "/", "filter by name or id", NULL},
     {"P", 0, save_processes, NULL, NULL, NULL},
     DASHBOARD_BINDINGS,
@@ -78,9 +78,9 @@ static const struct binding bindings[] = {
 
 static const struct hint hints[] = {
     {"\n", "open", CODE_ENTER}, {"< >", "sort", '>'},
-    {"t", "tree", 't'},         {"v", "layout", 'v'},
+    {"^", "peak", '^'},         {"v", "tree, threads", 'v'},
     {"/", "filter", '/'},       {"o", "hotspots", 'o'},
-    {"c", "CPUs", 'c'},         {"T", "top-down", 'T'},
+    {"c", "CPUs", 'c'},         {"M", "top-down", 'M'},
     {"r", "reverse", 'r'},      {"w", "window", 'w'},
     {"f", "freeze", 'f'},       {"z", "zero", 'z'},
     {"P", "save", 'P'},         {"?", "help", '?'},

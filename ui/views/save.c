@@ -78,7 +78,9 @@ static const struct hint hints[] = {
     {0},
 };
 
-static const struct view_type save_view = {.refresh = refresh_below,
+static const struct view_type save_view = {.takes_text = true,
+                                           .is_overlay = true,
+                                           .refresh = refresh_below,
                                            .draw = draw_below,
                                            .status = draw_prompt,
                                            .destroy = free,

@@ -8,26 +8,51 @@ void stacks_collect(struct app *app, const struct zoom *zoom, struct traces *tra
     selection.zoom = *zoom;
     traces_free(traces);
     traces_collect(&app->session->profile, &selection, app->ranked_event, traces);
-    if (app->has_stacks)
-        traces_drop_stackless(traces);
+}
+
+bool stacks_came_later(const struct app *app)
+{
+    struct time_range time = profile_clip(&app->session->profile, app->query.selection.range);
+    return time.begin_ns < session_latest(app->session)->stacks_since_ns;
+}
+
+/* Empty if there is nothing to explain. */
+static void explain(const struct app *app, const struct traces *traces, char *text, size_t size)
+{
+    const struct session *session = app->session;
+    const char *event = session->profile.events.items[app->ranked_event].name;
+    bool sampling = session->state == SESSION_SAMPLING;
+    bool goes_on = !app_shows_the_past(app);
+    double stackless = percent_of(traces->stackless_period, traces->whole.period);
+    bool has_some = traces->list.count && traces->stackless_period < traces->whole.period;
+    text[0] = '\0';
+    if (!app->has_stacks && !has_some)
+        text_copy(text, size,
+                  sampling ? "Stacks are off; g turns them on."
+                           : "These samples have no stacks: take them with -g.");
+    else if (stacks_came_later(app) && traces->list.count && !has_some && !goes_on)
+        text_format(text, size, "This time is from before stacks were on%s.",
+                    app_is_frozen(app) ? "; f thaws the screen"
+                    : sampling         ? "; w returns to now"
+                                       : "");
+    else if (stacks_came_later(app) && has_some && stackless >= 1 &&
+             app->time.window != WINDOW_RECENT)
+        text_format(text, size, "%.0f%% of these samples are from before stacks were on.",
+                    stackless);
+    else if (!has_some)
+        text_format(text, size,
+                    goes_on ? "Waiting for stacks of %s..."
+                            : "There are no stacks of %s in this time.",
+                    event);
 }
 
 struct area stacks_explain_absence(const struct app *app, const struct traces *traces,
                                    struct area area)
 {
-    const struct session *session = app->session;
-    const char *event = session->profile.events.items[app->ranked_event].name;
-    bool sampling = session->state == SESSION_SAMPLING;
     char text[256];
-    if (area.height < 3 || (app->has_stacks && traces->list.count))
+    explain(app, traces, text, sizeof text);
+    if (area.height < 3 || !text[0])
         return area;
-    if (app->has_stacks)
-        text_format(text, sizeof text,
-                    sampling ? "Waiting for stacks of %s..." : "There are no stacks of %s.", event);
-    else
-        text_copy(text, sizeof text,
-                  sampling ? "Stacks are off; g turns them on."
-                           : "These samples have no stacks: take them with -g.");
     struct pen pen = pen_at(&app->theme, area.top, area.width);
     pen_format(&pen, STYLE_STRONG, " %s", text);
     return (struct area){area.top + 1, area.height - 1, area.width};

@@ -10,3 +10,5 @@ void stacks_collect(struct app *app, const struct zoom *zoom, struct traces *tra
 /* Draws a line on why there are none, if that is so. Returns what is left of the area. */
 struct area stacks_explain_absence(const struct app *app, const struct traces *traces,
                                    struct area area);
+/* Whether the chosen time begins before stacks were turned on. */
+bool stacks_came_later(const struct app *app);

@@ -48,7 +48,7 @@ static const struct hint hints[] = {
 };
 
 static const struct view_type whole_name_view = {
-    .draw = draw_name, .destroy = free, .input = take_input, .hints = hints};
+    .hides_strip = true, .draw = draw_name, .destroy = free, .input = take_input, .hints = hints};
 
 void whole_name_open(struct app *app, uint32_t function)
 {

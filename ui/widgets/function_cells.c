@@ -3,15 +3,17 @@
 #include "base/text.h"
 #include "symbolize/demangle.h"
 
-void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, int width,
-                        enum style plain)
+void draw_function_remarked(struct pen *pen, struct profile *profile, uint32_t id, int width,
+                            enum style plain, const char *remark)
 {
     static const char mark[] = " (inlined)";
     static const char short_mark[] = " (i)";
     const char *whole = names_symbol(profile->names, id);
     const struct function *function = &profile->names->functions.items[id];
     bool kernel = function->module && module_is_kernel(function->module);
-    int room = function->inlined ? MAX(width - (int)strlen(short_mark), 1) : width;
+    int after = (function->inlined ? (int)strlen(short_mark) : 0) +
+                (remark ? MIN(text_width(remark) + 1, width / 2) : 0);
+    int room = MAX(width - after, 1);
     AUTO_FREE char *name = shorten_name(whole, (size_t)room);
     struct pen cell = *pen;
     cell.end = MIN(cell.x + room, pen->end);
@@ -23,8 +25,17 @@ void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, i
              name);
     cell.end = MIN(pen->x + width, pen->end);
     if (function->inlined)
-        pen_text(&cell, STYLE_FAINT, cell.x + (int)strlen(mark) <= cell.end ? mark : short_mark);
+        pen_text(&cell, STYLE_FAINT,
+                 !remark && cell.x + (int)strlen(mark) <= cell.end ? mark : short_mark);
+    if (remark)
+        pen_format(&cell, STYLE_FAINT, " %s", remark);
     pen->x = MIN(pen->x + width + 1, pen->end);
+}
+
+void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, int width,
+                        enum style plain)
+{
+    draw_function_remarked(pen, profile, id, width, plain, NULL);
 }
 
 void draw_function_status(struct pen *pen, const struct names *names, uint32_t function)

@@ -5,6 +5,9 @@
 #include "ui/widgets/pen.h"
 
 /* A function's name in exactly `width` cells, shortened with care. */
+/* The same, with a faint remark after it, or NULL. */
+void draw_function_remarked(struct pen *pen, struct profile *profile, uint32_t id, int width,
+                            enum style plain, const char *remark);
 void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, int width,
                         enum style plain);
 /* For the status line: its whole name and file, or why it has no name. */

@@ -8,24 +8,32 @@ enum { RUBOUT = 127 };
 static const struct {
     int read, code;
 } translations[] = {
-    {-KEY_UP, CODE_UP},          {CONTROL('P'), CODE_UP},      {-KEY_DOWN, CODE_DOWN},
-    {CONTROL('N'), CODE_DOWN},   {-KEY_LEFT, CODE_LEFT},       {-KEY_RIGHT, CODE_RIGHT},
-    {-KEY_PPAGE, CODE_PAGE_UP},  {-KEY_NPAGE, CODE_PAGE_DOWN}, {-KEY_HOME, CODE_HOME},
-    {-KEY_END, CODE_END},        {-KEY_ENTER, CODE_ENTER},     {'\r', CODE_ENTER},
-    {-KEY_BTAB, CODE_BACK_TAB},  {-KEY_F(1), CODE_F1},         {-KEY_BACKSPACE, CODE_ERASE},
-    {RUBOUT, CODE_ERASE},        {CONTROL('H'), CODE_ERASE},   {-KEY_DC, CODE_DELETE},
-    {CONTROL('D'), CODE_DELETE},
+    {-KEY_UP, CODE_UP},          {CONTROL('P'), CODE_UP},        {-KEY_DOWN, CODE_DOWN},
+    {CONTROL('N'), CODE_DOWN},   {-KEY_LEFT, CODE_LEFT},         {-KEY_RIGHT, CODE_RIGHT},
+    {-KEY_PPAGE, CODE_PAGE_UP},  {-KEY_NPAGE, CODE_PAGE_DOWN},   {-KEY_HOME, CODE_HOME},
+    {-KEY_END, CODE_END},        {-KEY_ENTER, CODE_ENTER},       {'\r', CODE_ENTER},
+    {-KEY_BTAB, CODE_BACK_TAB},  {-KEY_F(1), CODE_F1},           {-KEY_BACKSPACE, CODE_ERASE},
+    {RUBOUT, CODE_ERASE},        {CONTROL('H'), CODE_ERASE},     {-KEY_DC, CODE_DELETE},
+    {CONTROL('D'), CODE_DELETE}, {CONTROL('F'), CODE_PAGE_DOWN}, {CONTROL('B'), CODE_PAGE_UP},
 };
 
+/* Reports that came together are one key, and ncurses gives the newest first. */
 static void read_mouse(struct key *key)
 {
-    MEVENT mouse;
-    if (getmouse(&mouse) != OK)
-        return;
-    if (mouse.bstate & BUTTON1_PRESSED)
-        *key = (struct key){.code = CODE_CLICK, .y = mouse.y, .x = mouse.x};
-    else if (mouse.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-        key->code = mouse.bstate & BUTTON4_PRESSED ? CODE_UP : CODE_DOWN;
+    for (MEVENT mouse; getmouse(&mouse) == OK;) {
+        if (mouse.bstate & BUTTON1_RELEASED)
+            *key = (struct key){.code = CODE_RELEASE, .is_released = true, .released_x = mouse.x};
+        if (mouse.bstate & BUTTON1_PRESSED) {
+            key->code = CODE_CLICK;
+            key->y = mouse.y;
+            key->x = mouse.x;
+            return;
+        }
+        if (mouse.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
+            key->code = mouse.bstate & BUTTON4_PRESSED ? CODE_UP : CODE_DOWN;
+            return;
+        }
+    }
 }
 
 bool key_read(struct key *key)
@@ -42,6 +50,17 @@ bool key_read(struct key *key)
     if (read == -KEY_MOUSE)
         read_mouse(key);
     return true;
+}
+
+void key_translate_vi(struct key *key, bool *speaks_vi)
+{
+    *speaks_vi |= key->code == 'j' || key->code == 'l';
+    key->code = key->code == 'j'                 ? CODE_DOWN
+                : key->code == 'l'               ? CODE_RIGHT
+                : key->code == 'G'               ? CODE_END
+                : key->code == 'k' && *speaks_vi ? CODE_UP
+                : key->code == 'h' && *speaks_vi ? CODE_LEFT
+                                                 : key->code;
 }
 
 int key_move(const struct key *key)

@@ -24,6 +24,7 @@ enum key_code {
     CODE_ERASE,
     CODE_DELETE,
     CODE_CLICK,
+    CODE_RELEASE, /* of the button */
     /* What a click on a button can stand for, with the `choice` of its key. */
     CODE_COLUMN_TITLE,
     CODE_LAYOUT_TAB,
@@ -32,7 +33,9 @@ enum key_code {
 struct key {
     int code; /* 0 for none */
     int choice;
-    int y, x; /* of a click */
+    int y, x;         /* of a click */
+    bool is_released; /* that click's button is, at `released_x` */
+    int released_x;
 };
 
 /* A part of the screen where a click stands for a key. */
@@ -47,6 +50,9 @@ struct buttons {
 
 /* False when no key is waiting. */
 bool key_read(struct key *key);
+/* Turns vi's letters into the moves. `k` and `h` have other meanings too, so they move only once
+ * `j` or `l` has: `speaks_vi` remembers that. */
+void key_translate_vi(struct key *key, bool *speaks_vi);
 /* The code of the move that a key stands for, where it is not typed as text. */
 int key_move(const struct key *key);
 /* Turns a click on a button into that button's key. */

@@ -63,7 +63,7 @@ static void put(struct pen *pen, enum style style, const char *safe, int end)
 {
     wchar_t characters[256];
     int count = 0;
-    attrset((int)pen->theme->attributes[pen->on_cursor ? STYLE_CURSOR : style]);
+    attrset((int)(pen->on_cursor ? pen->theme->on_cursor : pen->theme->attributes)[style]);
     if (move(pen->y, pen->x) == ERR)
         return;
     while (*safe) {
@@ -145,7 +145,8 @@ void pen_trend_up_to(struct pen *pen, enum style style, int width, const float *
     for (size_t i = first; i < count; i++)
         highest = points[i] > highest ? points[i] : highest;
     for (size_t i = first; i < count; i++) {
-        int level = points[i] > 0 ? 1 + (int)(points[i] / highest * 6 + 0.5F) : 0;
+        /* Not to the top of the cell, so that the rows stay apart. */
+        int level = points[i] > 0 ? 1 + (int)(points[i] / highest * 4 + 0.5F) : 0;
         text_append(text, sizeof text, "%s", pen->theme->glyphs->levels[level]);
     }
     pen_cell(pen, style, width, ALIGN_RIGHT, text);

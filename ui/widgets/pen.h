@@ -15,7 +15,7 @@ struct area {
 struct pen {
     const struct theme *theme;
     int y, x, end;
-    bool on_cursor; /* everything takes the cursor's style */
+    bool on_cursor; /* everything takes the cursor's background */
 };
 
 enum alignment { ALIGN_LEFT, ALIGN_RIGHT };

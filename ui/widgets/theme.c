@@ -20,6 +20,10 @@ static const struct glyphs unicode_glyphs = {
     .pointer = "▸",
     .zero = "·",
     .floor = "▁",
+    .tick = "╵",
+    .chosen = "▀",
+    .line = "─",
+    .track = "·",
     .branch = "├─",
     .last_branch = "└─",
     .trunk = "│ ",
@@ -39,6 +43,10 @@ static const struct glyphs ascii_glyphs = {
     .pointer = ">",
     .zero = ".",
     .floor = ".",
+    .tick = "'",
+    .chosen = "^",
+    .line = "-",
+    .track = ".",
     .branch = "|-",
     .last_branch = "`-",
     .trunk = "| ",
@@ -64,6 +72,9 @@ static const struct look {
     [STYLE_WARM] = {{172, OWN}, {COLOR_YELLOW, OWN}, A_NORMAL, A_NORMAL},
     [STYLE_COOL] = {{35, OWN}, {COLOR_GREEN, OWN}, A_NORMAL, A_NORMAL},
     [STYLE_KERNEL] = {{134, OWN}, {COLOR_MAGENTA, OWN}, A_NORMAL, A_NORMAL},
+    [STYLE_PLOT] = {{67, OWN}, {COLOR_BLUE, OWN}, A_NORMAL, A_DIM},
+    [STYLE_PLOT_PART] = {{208, OWN}, {COLOR_YELLOW, OWN}, A_NORMAL, A_BOLD},
+    [STYLE_PLOT_BOTH] = {{208, 67}, {COLOR_YELLOW, COLOR_BLUE}, A_NORMAL, A_BOLD},
     [STYLE_FLAME_QUIET] = {{16, 250}, {COLOR_BLACK, COLOR_WHITE}, A_NORMAL, A_UNDERLINE},
     [STYLE_FLAME_MATCH] = {{16, 120}, {COLOR_BLACK, COLOR_GREEN}, A_NORMAL, A_REVERSE},
     [STYLE_FLAME_KERNEL] = {{16, 183}, {COLOR_BLACK, COLOR_MAGENTA}, A_NORMAL, A_UNDERLINE},
@@ -73,6 +84,25 @@ static const struct look {
     [STYLE_FLAME_USER + 2] = {{16, 221}, {COLOR_BLACK, COLOR_RED}, A_NORMAL, A_UNDERLINE},
     [STYLE_FLAME_USER + 3] = {{16, 216}, {COLOR_BLACK, COLOR_RED}, A_NORMAL, A_UNDERLINE},
 };
+
+/* Lighter ones, for what keeps its colour on the cursor's background. */
+static const short cursor_colours[STYLE_COUNT] = {
+    [STYLE_FAINT] = 250,     [STYLE_GHOST] = 110,    [STYLE_ACCENT] = 117, [STYLE_HOT] = 210,
+    [STYLE_WARM] = 215,      [STYLE_COOL] = 114,     [STYLE_KERNEL] = 183, [STYLE_PLOT] = 153,
+    [STYLE_PLOT_PART] = 214, [STYLE_PLOT_BOTH] = 214};
+
+static void load_cursor_styles(struct theme *theme, bool coloured)
+{
+    for (int style = 0; style < STYLE_COUNT; style++) {
+        short pair = (short)(STYLE_COUNT + style + 1);
+        short behind =
+            style == STYLE_PLOT_BOTH ? cursor_colours[STYLE_PLOT] : looks[STYLE_CURSOR].rich[1];
+        bool has_own = coloured && COLORS >= 256 && cursor_colours[style] &&
+                       init_pair(pair, cursor_colours[style], behind) == OK;
+        theme->on_cursor[style] =
+            has_own ? (attr_t)COLOR_PAIR(pair) : theme->attributes[STYLE_CURSOR];
+    }
+}
 
 void theme_load(struct theme *theme)
 {
@@ -88,6 +118,7 @@ void theme_load(struct theme *theme)
         if (coloured && init_pair((short)(style + 1), colours[0], colours[1]) == OK)
             theme->attributes[style] = look->coloured | (attr_t)COLOR_PAIR(style + 1);
     }
+    load_cursor_styles(theme, coloured);
 }
 
 enum style style_for_percent(double percent)

@@ -20,6 +20,9 @@ enum style {
     STYLE_WARM,
     STYLE_COOL,
     STYLE_KERNEL,
+    STYLE_PLOT,
+    STYLE_PLOT_PART,
+    STYLE_PLOT_BOTH, /* the part, in front of the whole */
     STYLE_FLAME_QUIET,
     STYLE_FLAME_MATCH,
     STYLE_FLAME_KERNEL,                        /* two shades */
@@ -32,13 +35,14 @@ struct glyphs {
     const char *levels[9];  /* from the bottom */
     const char *dot, *ellipsis, *down, *up, *edge, *enter, *inside, *caret, *pointer;
     const char *zero, *floor;                 /* in a table, and in a chart */
+    const char *tick, *chosen, *line, *track; /* on an axis, and of a meter */
     const char *branch, *last_branch, *trunk; /* of a tree */
 };
 
 struct theme {
     bool unicode;
     const struct glyphs *glyphs;
-    uint32_t attributes[STYLE_COUNT];
+    uint32_t attributes[STYLE_COUNT], on_cursor[STYLE_COUNT];
 };
 
 /* Once the terminal is open. */

@@ -38,7 +38,7 @@ static bool diff_counts(const struct input_file *files, struct comparison *compa
 static struct session *read_side(const struct input_file *file, const struct input_options *own,
                                  const struct query *query, struct error *error)
 {
-    struct session *session = inputs_read_recordings(file, 1, own, false, error);
+    struct session *session = inputs_read_recordings(file, 1, own, error);
     if (session) {
         struct report report = report_of(session, query);
         prepare_report(session, &report, format_after(NULL));

@@ -149,6 +149,7 @@ static const struct option_group file_options = {"Output", (const struct option_
         "keep no copies of the sampled files in ~/.debug"},
     {'q', "quiet", NULL, option_set_flag, offsetof(struct record_options, quiet),
         "print nothing but errors"},
+    {0, "latency", NULL, option_set_flag, offsetof(struct options, latency), NULL}, /* as perf */
     {0}}};
 /* clang-format on */
 

@@ -15,7 +15,10 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     CLEANUP(presentation_close) struct presentation presentation;
     if (!presentation_open(&presentation, options, error))
         return false;
-    struct session *session = gather_recordings(own, inputs, !presentation.format, error);
+    enum reading_purpose purpose = !presentation.format                      ? FOR_SCREEN
+                                   : presentation.format->profile.shows_time ? FOR_TIMELINE
+                                                                             : FOR_TOTALS;
+    struct session *session = gather_recordings(own, inputs, purpose, error);
     if (!session)
         return false;
     *opened = session;

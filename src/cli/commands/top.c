@@ -31,7 +31,8 @@ static struct session_request request_from(const struct options *options,
         request.sampling.copies_for_ranked_only = true;
         request.sampling.patience_ns = SCREEN_PATIENCE_NS;
         request.refresh_ns = own->refresh_ns ? MAX(own->refresh_ns, SHORTEST_REFRESH_NS) : NS_PER_S;
-        request.recent_ns = own->zero ? request.refresh_ns : RECENT_NS;
+        request.recent_ns = MAX(request.refresh_ns, own->zero ? 0 : RECENT_NS);
+        request.keeps_timeline = true;
         request.sampling.batch_interval_ns =
             request.refresh_ns / ((request.refresh_ns + LONGEST_BATCH_NS - 1) / LONGEST_BATCH_NS);
     }
@@ -44,6 +45,7 @@ static bool run_report(struct presentation *presentation, const struct options *
     struct session_request request = request_from(options, command, false);
     if (presentation->format->profile.needs_stacks && request.sampling.stacks == STACKS_OFF)
         request.sampling.stacks = STACKS_BY_TARGET;
+    request.keeps_timeline = presentation->format->profile.shows_time;
     if (command && presentation->output.stream == stdout)
         command->streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
     AUTO_CLOSE int signals = catch_signals(false);

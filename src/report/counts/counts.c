@@ -10,8 +10,8 @@ static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 void write_counts_html(const struct derived *derived, const struct counts_style *style, FILE *out)
 {
-    CLEANUP(timeline_free) struct timeline run = {0};
-    timeline_add(&run, derived->counts);
+    CLEANUP(count_timeline_free) struct count_timeline run = {0};
+    count_timeline_add(&run, derived->counts);
     write_counts_page(&run, 1, style->metrics, out);
 }
 

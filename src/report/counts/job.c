@@ -57,12 +57,12 @@ void write_counts_job(const struct counts *counts, FILE *out)
         fprintf(out, "; the slowest is rank %.0f", job->slowest_rank);
     int width = 20;
     ARRAY_EACH(spread, job->spreads)
-        width = MAX(width, (int)strlen(spread->name));
+        width = MAX(width, text_width(spread->name));
     fprintf(out, "\n %-*s %15s %15s %15s %9s\n", width, "", "minimum", "mean", "maximum",
             "at rank");
     ARRAY_EACH(spread, job->spreads) {
         AUTO_FREE char *name = text_escape(spread->name, TEXT_PRINTABLE);
-        fprintf(out, " %-*s", width, name);
+        fprintf(out, " %-*s", text_field_width(name, width), name);
         write_spread_value(name, spread->minimum, out);
         write_spread_value(name, spread->mean, out);
         write_spread_value(name, spread->maximum, out);

@@ -50,7 +50,7 @@ static void write_part_metrics(const struct derived *derived, const struct count
 {
     AUTO_FREE char *label = text_escape(
         part ? counts_part_label(derived->counts->split, part).text : "", TEXT_PRINTABLE);
-    fprintf(out, " %-24s", label);
+    fprintf(out, " %-*s", text_field_width(label, 24), label);
     ARRAY_EACH(bound, derived->metrics) {
         if (!bound->chosen || !derived_is_foremost(derived, bound))
             continue;
@@ -95,7 +95,7 @@ static void write_topdown_row(const struct derived *derived, const char *label,
             continue;
         if (!isnan(derived->counts->time_s))
             fprintf(out, "%10.3f", derived->counts->time_s);
-        fprintf(out, " %-*s%s", LABEL_WIDTH, safe, ecores ? "E" : " ");
+        fprintf(out, " %-*s%s", text_field_width(safe, LABEL_WIDTH), safe, ecores ? "E" : " ");
         for (size_t i = 0; i < SMT_SIBLING; i++)
             fprintf(out, " %7.1f%%", topdown.pct[i]);
         fputs("  ", out);

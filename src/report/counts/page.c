@@ -195,11 +195,11 @@ static void write_job(const struct counts *counts, FILE *out)
     fputs("</pre>\n", out);
 }
 
-void write_counts_page(const struct timeline *runs, size_t count, struct metric_choice metrics,
-                       FILE *out)
+void write_counts_page(const struct count_timeline *runs, size_t count,
+                       struct metric_choice metrics, FILE *out)
 {
     page_begin(count == 1 && runs->sum.target[0] ? runs->sum.target : "counts", out);
-    for (const struct timeline *run = runs; run < runs + count; run++) {
+    for (const struct count_timeline *run = runs; run < runs + count; run++) {
         const struct counts *counts = &run->sum;
         CLEANUP(derived_close) struct derived whole;
         derived_open(&whole, counts, metrics);

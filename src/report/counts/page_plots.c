@@ -16,7 +16,7 @@ struct subject {
 };
 
 struct plotter {
-    const struct timeline *run;
+    const struct count_timeline *run;
     const struct derived *whole;
     double edges_s[TIMELINE_MOST_POINTS + 1];
     ARRAY(struct subject) subjects; /* the whole comes first */
@@ -29,13 +29,13 @@ static void plotter_free(struct plotter *plotter)
 
 static void add_subject(struct plotter *plotter, const struct counts_part *part)
 {
-    const struct timeline *run = plotter->run;
+    const struct count_timeline *run = plotter->run;
     ARRAY_EXTEND(plotter->subjects, plotter->subjects.count + 1);
     struct subject *subject = &ARRAY_LAST(plotter->subjects);
     subject->label = part ? counts_part_label(run->sum.split, part) : (struct part_label){"all"};
     for (size_t i = 0; i < run->points.count; i++)
         subject->rows[i] =
-            part ? timeline_row(&run->points.items[i], part) : run->points.items[i].totals;
+            part ? count_timeline_row(&run->points.items[i], part) : run->points.items[i].totals;
 }
 
 /* By the first event that it has. */
@@ -168,7 +168,7 @@ static bool is_plotted(const struct derived *whole, const struct bound_metric *b
 
 static void write_heading(const struct plotter *plotter, FILE *out)
 {
-    const struct timeline *run = plotter->run;
+    const struct count_timeline *run = plotter->run;
     size_t parts = plotter->subjects.count - 1;
     markup_element(out, "h2", "Over time%s%s", parts ? ", by " : "",
                    parts ? counts_split_name(run->sum.split) : "");
@@ -180,7 +180,7 @@ static void write_heading(const struct plotter *plotter, FILE *out)
                        (size_t)1 << run->halvings);
 }
 
-void write_page_plots(const struct timeline *run, const struct derived *whole, FILE *out)
+void write_page_plots(const struct count_timeline *run, const struct derived *whole, FILE *out)
 {
     CLEANUP(plotter_free) struct plotter plotter = {.run = run, .whole = whole};
     plotter.edges_s[0] = fmax(run->points.items->time_s - run->points.items->elapsed_s, 0);

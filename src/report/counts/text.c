@@ -7,7 +7,7 @@ enum { DEEPEST_INDENT = 16, REGION_TITLE_WIDTH = 37 };
 static void write_safe(const char *format, int width, const char *text, FILE *out)
 {
     AUTO_FREE char *safe = text_escape(text, TEXT_PRINTABLE);
-    fprintf(out, format, width, safe);
+    fprintf(out, format, text_field_width(safe, width), safe);
 }
 
 static void write_total(const struct derived *derived, size_t index, int name_width, FILE *out)
@@ -66,12 +66,12 @@ static int *measure_columns(const struct counts *counts)
     ARRAY_EACH(part, counts->parts) {
         for (int subtree = 0; subtree <= counts_part_has_children(counts, part); subtree++) {
             const struct count *row = subtree ? part->subtree : part->own;
-            int label = (int)strlen(row_label(counts, part, subtree).text);
+            int label = text_width(row_label(counts, part, subtree).text);
             widths[events] = MAX(widths[events], label);
             ARRAY_EACH(event, counts->events) {
                 size_t i = (size_t)(event - counts->events.items);
-                size_t width =
-                    MAX(strlen(counts_cell_text(event, &row[i]).text), strlen(event->name));
+                size_t width = MAX(strlen(counts_cell_text(event, &row[i]).text),
+                                   (size_t)text_width(event->name));
                 widths[i] = isnan(row[i].value) ? widths[i] : MAX(widths[i], (int)width);
             }
         }

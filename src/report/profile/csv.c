@@ -11,8 +11,8 @@ static void write_row(const struct report *report, uint64_t whole, const struct 
         fputc(',', out);
         if (!label.numeric)
             csv_write_text(label.text, out);
-        else if (label.number >= 0)
-            fprintf(out, "%jd", (intmax_t)label.number);
+        else
+            fputs(label_number(label).text, out);
     }
     fprintf(out, ",%ju,%ju,%.4f,%.4f\n", (uintmax_t)row->self[0].samples,
             (uintmax_t)row->self[0].period, percent_of(row->self[0].period, whole),

@@ -10,9 +10,10 @@ static json_t *describe_row(const struct report *report, const struct result *re
     for (size_t i = 0; i < grouping->count; i++) {
         struct label label = sample_label(report->profile, row->sample, grouping->keys[i]);
         json_object_set_new(object, sort_keys[grouping->keys[i]].name,
-                            !label.numeric      ? json_text(label.text)
-                            : label.number >= 0 ? json_integer(label.number)
-                                                : json_null());
+                            !label.numeric     ? json_text(label.text)
+                            : label.number < 0 ? json_null()
+                            : label.is_time    ? json_real(seconds_from_ns((uint64_t)label.number))
+                                               : json_integer(label.number));
     }
     uint64_t whole = result->whole[0].period;
     double ipc;
@@ -37,7 +38,9 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
 {
     const struct profile_event *event = &report->profile->events.items[id];
     CLEANUP(result_free) struct result result;
-    report_run(report, id, &result);
+    struct report by_weight = *report;
+    by_weight.query.in_time_order = false;
+    report_run(&by_weight, id, &result);
     json_t *summary =
         json_pack("{so so so so so sf}", "name", json_text(event->name), "samples",
                   json_count(result.whole[0].samples), "period", json_count(result.whole[0].period),
@@ -72,6 +75,8 @@ void write_json_report(const struct report *report, FILE *out)
                   "target", json_text(session->target.label), "notes", json_notes(report->notes));
     if (session->sampler)
         json_object_set_new(head, "method", json_string(sampler_method(session->sampler)));
+    if (report->profile->by_wall_time)
+        json_object_set_new(head, "latency", json_true());
     fputc('{', out);
     json_write_members(head, out);
     fputs(", \"events\": [", out);

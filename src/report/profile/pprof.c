@@ -154,8 +154,7 @@ static void add_event(struct pprof *pprof, uint16_t id)
     add_message(&pprof->out, SAMPLE_TYPE, types + 2, 2);
     if (!pprof->column)
         add_number(&pprof->out, DEFAULT_TYPE, types[2]);
-    profile_each_stack(pprof->profile, pprof->report->query.selection.window, id, add_sample,
-                       pprof);
+    profile_each_stack(pprof->profile, pprof->report->query.selection.range, id, add_sample, pprof);
 }
 
 static void write_gzipped(const struct bytes *bytes, FILE *out)
@@ -185,9 +184,9 @@ static void describe_program_first(struct pprof *pprof)
     ARRAY_EACH(site, store->sites) {
         const struct module *module = store->locations.items[site->key.location].key.module;
         if (module && module->identity.kind == MODULE_FILE && !strstr(module->name, ".so") &&
-            site->sum.total.samples > most) {
+            site->total.samples > most) {
             program = module;
-            most = site->sum.total.samples;
+            most = site->total.samples;
         }
     }
     if (program)

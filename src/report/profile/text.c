@@ -27,7 +27,7 @@ static void measure_columns(struct table *table)
         size_t width = strlen(sort_keys[grouping->keys[column]].title);
         ARRAY_EACH(row, table->result->rows) {
             AUTO_FREE char *text = cell_text(table, *row, column);
-            width = MAX(width, strlen(text));
+            width = MAX(width, (size_t)text_width(text));
         }
         table->widths[column] = (int)MIN(width, WIDEST_COLUMN);
     }
@@ -66,7 +66,7 @@ static void write_row(const struct table *table, const struct row *row, uint64_t
         fprintf(out, " %6s", "-");
     for (size_t column = 0; column < table->report->query.grouping.count; column++) {
         AUTO_FREE char *text = cell_text(table, row, column);
-        fprintf(out, "  %-*s", table->widths[column], text);
+        fprintf(out, "  %-*s", text_field_width(text, table->widths[column]), text);
     }
     fputs(row_is_inlined(table->report, row) ? " (inlined)\n" : "\n", out);
 }

@@ -8,7 +8,7 @@
 enum { TIMELINE_MOST_POINTS = 240 };
 
 /* A zeroed one is empty. */
-struct timeline {
+struct count_timeline {
     struct counts sum;           /* of the whole run */
     ARRAY(struct counts) points; /* none if the run had no intervals */
     size_t halvings;             /* a point holds up to 2^halvings intervals */
@@ -16,9 +16,10 @@ struct timeline {
 };
 
 /* Whether the counts are the next interval of this run. */
-bool timeline_continues_with(const struct timeline *timeline, const struct counts *counts);
+bool count_timeline_continues_with(const struct count_timeline *timeline,
+                                   const struct counts *counts);
 /* Copies the counts, which are the first or continue the run. */
-void timeline_add(struct timeline *timeline, const struct counts *counts);
+void count_timeline_add(struct count_timeline *timeline, const struct counts *counts);
 /* In a point, the counts of one of the sum's parts; NULL if it was not there. */
-const struct count *timeline_row(const struct counts *point, const struct counts_part *part);
-void timeline_free(struct timeline *timeline);
+const struct count *count_timeline_row(const struct counts *point, const struct counts_part *part);
+void count_timeline_free(struct count_timeline *timeline);

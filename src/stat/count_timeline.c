@@ -1,4 +1,4 @@
-#include "stat/timeline.h"
+#include "stat/count_timeline.h"
 
 #include "base/text.h"
 
@@ -144,7 +144,8 @@ static void add_later(struct counts *sum, const struct counts *later)
     notes_add_new(&sum->notes, &later->notes);
 }
 
-bool timeline_continues_with(const struct timeline *timeline, const struct counts *counts)
+bool count_timeline_continues_with(const struct count_timeline *timeline,
+                                   const struct counts *counts)
 {
     const struct counts *sum = &timeline->sum;
     if (!timeline->points.count || !(counts->time_s > ARRAY_LAST(timeline->points).time_s) ||
@@ -161,7 +162,7 @@ bool timeline_continues_with(const struct timeline *timeline, const struct count
     return true;
 }
 
-static void halve(struct timeline *timeline)
+static void halve(struct count_timeline *timeline)
 {
     struct counts *points = timeline->points.items;
     for (size_t i = 0; i < TIMELINE_MOST_POINTS / 2; i++) {
@@ -173,7 +174,7 @@ static void halve(struct timeline *timeline)
     timeline->halvings++;
 }
 
-void timeline_add(struct timeline *timeline, const struct counts *counts)
+void count_timeline_add(struct count_timeline *timeline, const struct counts *counts)
 {
     if (timeline->points.count)
         add_later(&timeline->sum, counts);
@@ -193,13 +194,13 @@ void timeline_add(struct timeline *timeline, const struct counts *counts)
     timeline->in_last_point = 1;
 }
 
-const struct count *timeline_row(const struct counts *point, const struct counts_part *part)
+const struct count *count_timeline_row(const struct counts *point, const struct counts_part *part)
 {
     const struct counts_part *found = find_part(point, part, 0);
     return found ? found->own : NULL;
 }
 
-void timeline_free(struct timeline *timeline)
+void count_timeline_free(struct count_timeline *timeline)
 {
     counts_free(&timeline->sum);
     ARRAY_EACH(point, timeline->points)

@@ -1,0 +1,114 @@
+#include "query/peaks.h"
+
+/* Heights are compared over this much time, so that one lucky step does not pass for a burst. */
+#define JUDGED_NS (300 * NS_PER_MS)
+#define LEAST_RISE 1.15
+
+static double rate_of(const struct series_point *point)
+{
+    return point->period.whole / seconds_from_ns(MAX(time_range_length_ns(point->time), 1));
+}
+
+static int lowest_first(const void *left, const void *right)
+{
+    return COMPARE(rate_of(left), rate_of(right));
+}
+
+static struct time_range span_of(const struct series *series)
+{
+    return (struct time_range){series->points.items[0].time.begin_ns,
+                               ARRAY_LAST(series->points).time.end_ns};
+}
+
+/* By time, in which the gaps between the steps count as idle. */
+static double median_rate(const struct series *series)
+{
+    CLEANUP(series_free) struct series sorted = {0};
+    uint64_t above_ns = 0;
+    ARRAY_APPEND(sorted.points, series->points.items, series->points.count);
+    ARRAY_SORT(sorted.points, lowest_first);
+    for (size_t i = sorted.points.count; i-- > 0;) {
+        above_ns += time_range_length_ns(sorted.points.items[i].time);
+        if (above_ns > time_range_length_ns(span_of(series)) / 2)
+            return rate_of(&sorted.points.items[i]);
+    }
+    return 0;
+}
+
+static bool is_seen(const struct peak_list *seen, const struct series_point *point)
+{
+    ARRAY_EACH(time, seen->times) {
+        if (point->time.begin_ns <= time->end_ns && point->time.end_ns >= time->begin_ns)
+            return true;
+    }
+    return false;
+}
+
+struct window {
+    size_t first, end;
+    double rate;
+};
+
+/* The unseen points that begin within the judged time from one of them. */
+static struct window window_from(const struct series *series, const struct peak_list *seen,
+                                 size_t first, uint64_t judged_ns)
+{
+    const struct series_point *points = series->points.items;
+    struct time_range time = {points[first].time.begin_ns, points[first].time.begin_ns + judged_ns};
+    struct window window = {first, first, 0};
+    for (; window.end < series->points.count && points[window.end].time.begin_ns < time.end_ns &&
+           !is_seen(seen, &points[window.end]);
+         window.end++)
+        window.rate += points[window.end].period.whole;
+    if (window.end > first)
+        time.end_ns = MAX(time.end_ns, points[window.end - 1].time.end_ns);
+    window.rate /= seconds_from_ns(MAX(time_range_length_ns(time), 1));
+    return window;
+}
+
+/* Whether a point, and the gap between it and a peak, keep up a level. */
+static bool joins(const struct series_point *point, struct time_range peak, double level)
+{
+    struct time_range added = point->time.begin_ns < peak.begin_ns
+                                  ? (struct time_range){point->time.begin_ns, peak.begin_ns}
+                                  : (struct time_range){peak.end_ns, point->time.end_ns};
+    return point->period.whole > level * seconds_from_ns(time_range_length_ns(added));
+}
+
+static void widen(const struct series *series, size_t top, double level, struct peak *peak)
+{
+    const struct series_point *points = series->points.items;
+    double period = points[top].period.whole;
+    peak->time = points[top].time;
+    for (size_t i = top; i-- > 0 && joins(&points[i], peak->time, level);) {
+        peak->time.begin_ns = points[i].time.begin_ns;
+        period += points[i].period.whole;
+    }
+    for (size_t i = top + 1; i < series->points.count && joins(&points[i], peak->time, level);
+         i++) {
+        peak->time.end_ns = points[i].time.end_ns;
+        period += points[i].period.whole;
+    }
+    peak->rate = period / seconds_from_ns(MAX(time_range_length_ns(peak->time), 1));
+}
+
+bool peak_find(const struct series *series, const struct peak_list *seen, struct peak *peak)
+{
+    if (!series->points.count)
+        return false;
+    const struct series_point *points = series->points.items;
+    uint64_t judged_ns = MIN(JUDGED_NS, time_range_length_ns(span_of(series)) / 10 + 1);
+    struct window best = {0};
+    for (size_t i = 0; i < series->points.count; i++) {
+        struct window window = window_from(series, seen, i, judged_ns);
+        best = window.rate > best.rate ? window : best;
+    }
+    peak->usual_rate = median_rate(series);
+    if (best.rate <= peak->usual_rate * LEAST_RISE)
+        return false;
+    size_t top = best.first;
+    for (size_t i = best.first; i < best.end; i++)
+        top = points[i].period.whole > points[top].period.whole ? i : top;
+    widen(series, top, (peak->usual_rate + best.rate) / 2, peak);
+    return true;
+}

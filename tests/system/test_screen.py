@@ -1,0 +1,175 @@
+"""What the screen tells at a glance, and keys that mean one thing."""
+
+import re
+import shutil
+
+import pytest
+
+from harness import PMUTOP, WORKLOAD, cpu_seconds, let_run, run
+
+QUICK = [PMUTOP, "-d", "0.1"]
+
+NAMESAKES = """
+#include <stdio.h>
+#include <sys/prctl.h>
+static volatile long sink;
+#define LOOP { for (int i = 0; i < 1000000; i++) sink = sink + 1; }
+#ifdef SECOND
+static void step() LOOP
+void other_step() { step(); }
+#else
+static void step() LOOP
+void solve(int) LOOP
+void solve(double) LOOP
+void 行列計算() LOOP
+void other_step();
+int main() {
+    puts("ready"), fflush(stdout);
+    for (;;) {
+        prctl(PR_SET_NAME, "plain"), step(), other_step(), solve(1), solve(1.0);
+        prctl(PR_SET_NAME, "行列"), 行列計算();
+    }
+}
+#endif
+"""
+
+
+@pytest.fixture(scope="module")
+def namesakes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("namesakes")
+    (folder / "a.cc").write_text(NAMESAKES)
+    run("c++ -c -DSECOND -o second.o a.cc", cwd=folder)
+    run("c++ -o program a.cc second.o", cwd=folder)
+    return folder / "program"
+
+
+def test_the_meter_and_the_rows_tell_how_busy_the_target_was(terminal, processes):
+    target = processes.workload("burn 60")
+    view = terminal(QUICK, "-e cpu-clock -p", target.pid, size=(80, 24))
+    view.expect_top("burn_cpu")
+    view.press("z")
+    view.expect("from zero")
+    before_s = cpu_seconds(target.pid)
+    let_run(target.pid, 2)
+    spent_s = cpu_seconds(target.pid) - before_s
+    target.kill()
+    seconds = float(view.expect(r"exited.*since start ([\d.]+) s")[1])
+    busy = float(view.expect(r"busy \|+·* ([\d.]+) of \d+ CPU")[1])
+    assert busy * seconds == pytest.approx(spent_s, rel=0.2)
+    assert float(view.expect(r"% \S+ +([\d.]+) .*burn_cpu")[1]) == pytest.approx(busy, abs=0.05)
+    lines = view.screen().splitlines()
+    assert re.match(r" \[Hotspots\] Processes  CPUs  Flame  Lanes ", lines[1])
+    assert lines[2].startswith(" [1 cpu-clock]")
+
+
+def test_a_whole_machine_tells_whose_each_row_is(root, terminal, processes, tmp_path):
+    processes.workload("phases 60", program=shutil.copy(WORKLOAD, tmp_path / "mine"))
+    view = terminal(QUICK, "-a -e cpu-clock --dsos mine", size=(80, 24))
+    view.expect(r"function .*process")
+    view.expect(r"first_phase +mine +mine\b")
+
+
+def test_functions_of_one_name_are_told_apart(terminal, processes, namesakes):
+    view = terminal(QUICK, "-p", processes.workload(program=namesakes).pid, size=(80, 24))
+    view.expect(r" solve \(int\)")
+    view.expect(r" solve \(double\)")
+    view.expect(r" step @([0-9a-f]+) (?s:.*) step @(?!\1)[0-9a-f]+ ")
+
+
+def test_wide_characters_keep_the_columns_of_a_text(processes, namesakes):
+    target = processes.workload(program=namesakes)
+    line = "-e cpu-clock --stdio -s comm,symbol,dso --dsos program --duration 1 -p"
+    text = run(PMUTOP, line, target.pid, env={"LC_ALL": "C"}).stdout
+    starts = [
+        row.rindex("program") + len(re.findall("[行列計算]", row))
+        for row in text.splitlines()
+        if row.endswith(" program")
+    ]
+    assert "行列計算" in text and len(starts) > 3 and len(set(starts)) == 1
+
+
+def test_the_note_on_the_machine_leaves_the_screen_for_the_help(terminal, processes, has_counters):
+    if has_counters:
+        pytest.skip("this machine has hardware counters, and so no such note")
+    view = terminal(QUICK, "-p", processes.workload("idle 60").pid)
+    view.expect("sampling software events")
+    view.expect(r"1 note \(\?\)")
+    assert "sampling software events" not in view.screen()
+    view.press("?")
+    view.expect("sampling software events")
+
+
+def test_the_trunk_of_a_flame_graph_takes_one_row(terminal, processes):
+    view = terminal(QUICK, "-e cpu-clock -g -p", processes.workload("split 60").pid)
+    view.expect_top("three_quarters")
+    view.press("F")
+    view.expect(r"^.all › workload › _start ›.* › main *\n.split .*\n.left_caller")
+    view.press("Right", "Right")
+    view.expect("›▸_start")
+    view.press("Down")
+    view.expect("^▸split")
+
+
+def test_a_filter_is_a_text_or_an_expression(terminal, processes):
+    view = terminal(QUICK, "-e cpu-clock -p", processes.workload("split 60").pid)
+    view.expect("one_quarter")
+    view.press("/")
+    view.type("^(ONE|two)_.*r$\n")
+    view.expect_top("one_quarter")
+    assert "three_quarters" not in view.screen()
+    view.press("Escape", "/")
+    view.type("quarter(\n")
+    view.expect("No row matches")
+
+
+def test_vi_keys_move_and_k_still_zooms_for_those_who_never_press_j(terminal, processes):
+    view = terminal(QUICK, "-e cpu-clock -p", processes.workload("split 60").pid)
+    view.expect("one_quarter")
+    view.press("k")
+    view.expect("the kernel")
+    view.press("k")
+    view.expect_top("three_quarters")
+    view.press("j")
+    view.expect_cursor("one_quarter")
+    view.press("k")
+    view.expect_cursor("three_quarters")
+    view.press("K")
+    view.expect("the kernel")
+    view.press("/")
+    view.type("jkl")
+    view.expect("filter: jkl")
+
+
+def test_keys_are_offered_only_where_they_work(terminal, processes, has_counters, tmp_path):
+    view = terminal(QUICK, "-p", processes.workload("burn 60").pid, size=(200, 50))
+    view.expect_top("burn_cpu")
+    view.press("p")
+    view.expect("r reverse")
+    assert has_counters or "top-down" not in view.screen()
+    view.press("?")
+    view.expect("this help")
+    assert "rank by total" not in view.screen()
+    run(PMUTOP, "record -N -e cpu-clock -o", tmp_path / "a", "--", WORKLOAD, "burn 0.1")
+    view = terminal(PMUTOP, "report -i", tmp_path / "a", size=(200, 50))
+    view.expect_top("burn_cpu")
+    assert not re.search("freeze|zero|g stacks", view.screen())
+    view.press("?")
+    view.expect("this help")
+    assert "rank by total" not in view.screen()
+
+
+@pytest.mark.parametrize(
+    "word, advice",
+    [
+        ("--durtion", "--duration"),
+        ("--no-", "--no-bpf or --no-inline"),
+        ("--top", ""),
+        ("--all-user", ""),
+        ("--gui", ""),
+        ("--mem", ""),
+        ("--start", ""),
+    ],
+)
+def test_only_a_near_option_is_suggested(word, advice):
+    said = run(PMUTOP, word, status=2).stderr
+    assert advice in said if advice else not re.search("nearest|could be", said)

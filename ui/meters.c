@@ -1,0 +1,103 @@
+#include "ui/meters.h"
+
+#include <math.h>
+
+enum { NARROWEST_BAR = 6, WIDEST_BAR = 30 };
+
+struct meter {
+    const char *title;
+    double own, kernel; /* the bar has both, one after the other */
+    int cpus;           /* that fill it; 0 if there is no bar */
+    char figure[48];
+};
+
+void meters_measure(struct app *app)
+{
+    const struct target *target = &app->session->target;
+    struct cpus online;
+    if (!app->session->sampler)
+        return;
+    cpus_online(&online);
+    app->machine_cpus = (int)cpus_count(&online);
+    app->target_cpus = target->has_cpus ? (int)cpus_count(&target->cpus) : app->machine_cpus;
+    getloadavg(&app->load_average, 1);
+}
+
+static bool read_target(struct app *app, struct meter *meter)
+{
+    struct profile *profile = &app->session->profile;
+    uint32_t event = profile_busy_event(profile);
+    if (event == NO_ID || !timeline_is_kept(&profile->timeline) || app_seconds(app) <= 0)
+        return false;
+    struct series_request request = {
+        .event = (uint16_t)event, .selection = {app->query.selection.range, {.hide_idle = true}}};
+    struct series_value rate = {0};
+    series_update(&app->load, profile, &request);
+    ARRAY_EACH(point, app->load.points) {
+        rate.whole += point->period.whole / app_seconds(app);
+        rate.kernel += point->period.kernel / app_seconds(app);
+    }
+    struct rate_unit unit = app_rate_unit(app, (uint16_t)event);
+    *meter =
+        (struct meter){"busy", (rate.whole - rate.kernel) * unit.scale, rate.kernel * unit.scale,
+                       unit.kind == RATE_OF_CPUS ? app->target_cpus : 0, ""};
+    if (meter->cpus)
+        text_format(meter->figure, sizeof meter->figure, "%s%s of %d CPU%s",
+                    unit.is_estimate ? "~" : "", rate_number(unit, rate.whole).text, meter->cpus,
+                    meter->cpus == 1 ? "" : "s");
+    else
+        text_format(meter->figure, sizeof meter->figure, "%s%s", rate_number(unit, rate.whole).text,
+                    unit.kind == RATE_OF_CPUS ? " CPUs" : " cycles/s");
+    return true;
+}
+
+static bool read_machine(const struct app *app, struct meter *meter)
+{
+    *meter = (struct meter){"machine load", app->load_average, 0, app->machine_cpus, ""};
+    text_format(meter->figure, sizeof meter->figure, "%.2f", app->load_average);
+    return app->session->state == SESSION_SAMPLING && app->time.window != WINDOW_RANGE;
+}
+
+static int width_without_bar(const struct meter *meter)
+{
+    return (int)(strlen(meter->title) + strlen(meter->figure)) + 3 + (meter->cpus > 0);
+}
+
+static void draw_bar(const struct meter *meter, int width, struct pen *pen)
+{
+    int cells = (int)fmin(ceil((meter->own + meter->kernel) / meter->cpus * width - 0.1), width);
+    int own = cells ? (int)lround(cells * meter->own / (meter->own + meter->kernel)) : 0;
+    for (int i = 0; i < width; i++)
+        pen_text(pen,
+                 i < own     ? STYLE_COOL
+                 : i < cells ? STYLE_KERNEL
+                             : STYLE_GHOST,
+                 i < cells ? "|" : pen->theme->glyphs->track);
+    pen->x++;
+}
+
+void meters_draw(struct app *app, struct pen pen)
+{
+    struct meter meters[2];
+    size_t count = read_target(app, &meters[0]);
+    count += read_machine(app, &meters[count]);
+    int spare = 0;
+    int bars = 0;
+    size_t shown = 0;
+    for (int room = pen.end - pen.x; shown < count; shown++) {
+        room -= width_without_bar(&meters[shown]);
+        if (room < (shown ? 2 * (bars + 1) * NARROWEST_BAR : 0))
+            break;
+        bars += meters[shown].cpus > 0;
+        spare = room;
+    }
+    int width = bars && spare >= NARROWEST_BAR ? MIN((spare - 1) / bars, WIDEST_BAR) : 0;
+    pen.x += spare - width * bars + !width * bars + 1;
+    for (size_t i = 0; i < shown; i++) {
+        pen_format(&pen, STYLE_FAINT, "%s ", meters[i].title);
+        if (meters[i].cpus && width)
+            draw_bar(&meters[i], width, &pen);
+        pen_text(&pen, STYLE_STRONG, meters[i].figure);
+        pen.x += 2;
+    }
+}

@@ -1,0 +1,10 @@
+/* The strip under the tabs: the ranked event over time, with the chosen time and the cursor's row
+ * marked. The main thread. */
+#pragma once
+
+#include "ui/app.h"
+
+/* Sets the app's axis even where there is no room to draw. Returns the rows taken from `top` on. */
+int strip_draw(struct app *app, struct view view, int top, struct area screen);
+/* How high a value stands in one row of cells, as a glyph. `eighths` may be beyond that row. */
+const char *strip_glyph(const struct theme *theme, int eighths);

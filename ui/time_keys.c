@@ -1,0 +1,181 @@
+#include "ui/time_keys.h"
+
+#include "ui/views/views.h"
+
+/* A dashboard gives way to the samples of a range, and comes back with the present. */
+static void set_window(struct app *app, enum window window)
+{
+    bool was_past = app_shows_the_past(app);
+    app->time.window = window;
+    app->stale = true;
+    const struct view_type *top = ARRAY_LAST(app->views).type;
+    bool has_gone_deeper = top == &hotspots_view ? app->query.selection.zoom.keys != 0
+                                                 : !top->shows_counts && top != &lanes_view;
+    if (app->tab->shows_counts && !has_gone_deeper && app_shows_the_past(app) != was_past)
+        app->tab->open(app);
+}
+
+static uint64_t grain_ns(const struct app *app)
+{
+    return series_grain_ns(&app->session->profile, app->ranked_event);
+}
+
+/* The time that there is to choose from, in whole grains. */
+static struct time_range whole_run(const struct app *app)
+{
+    const struct profile *profile = &app->session->profile;
+    /* A recording's last sample lies at its very end. */
+    uint64_t last_ns =
+        profile->end_ns - (!profile->is_recorded && profile->end_ns > profile->begin_ns);
+    return (struct time_range){time_range_around(profile->begin_ns, grain_ns(app)).begin_ns,
+                               time_range_around(last_ns, grain_ns(app)).end_ns};
+}
+
+/* Pushed back into the run where it would leave it. */
+static void choose(struct app *app, uint64_t begin_ns, uint64_t length_ns)
+{
+    struct time_range run = whole_run(app);
+    length_ns = time_range_around(MAX(length_ns, 1) - 1, grain_ns(app)).end_ns;
+    length_ns = MIN(length_ns, time_range_length_ns(run));
+    begin_ns = time_range_around(begin_ns, grain_ns(app)).begin_ns;
+    begin_ns = MIN(MAX(begin_ns, run.begin_ns), run.end_ns - length_ns);
+    app->time.range = (struct time_range){begin_ns, begin_ns + length_ns};
+    set_window(app, WINDOW_RANGE);
+}
+
+static bool has_timeline(struct app *app)
+{
+    bool is_kept = timeline_is_kept(&app->session->profile.timeline);
+    if (!is_kept)
+        app_say(app, "these samples have no times");
+    return is_kept;
+}
+
+void time_return_to_now(struct app *app)
+{
+    app->time.peaks.times.count = 0;
+    if (app->time.window == WINDOW_RANGE)
+        set_window(app,
+                   app->session->state == SESSION_SAMPLING ? WINDOW_RECENT : WINDOW_SINCE_START);
+}
+
+KEY_ACTION(time_switch_window)
+{
+    if (app->time.window == WINDOW_RANGE)
+        time_return_to_now(app);
+    else if (app->session->sampler)
+        set_window(app, app->time.window == WINDOW_RECENT ? WINDOW_SINCE_START : WINDOW_RECENT);
+    else
+        app_say(app, "this is the whole recording; [ and ] choose a part of it");
+}
+
+/* The first move takes one column of the strip: the last whole one, or the first. */
+static void choose_first_column(struct app *app, bool from_the_end)
+{
+    const struct profile *profile = &app->session->profile;
+    struct time_axis axis = app->strip.axis;
+    uint64_t column_ns = MAX(axis.column_ns, grain_ns(app));
+    uint64_t time_ns =
+        from_the_end ? profile->end_ns - MIN(profile->end_ns, column_ns) : profile->begin_ns;
+    time_ns = MAX(time_ns, axis.begin_ns);
+    choose(app, time_ns - (time_ns - axis.begin_ns) % column_ns, column_ns);
+}
+
+KEY_ACTION(time_move)
+{
+    struct time_range shown = app->query.selection.range;
+    uint64_t length_ns = time_range_length_ns(app->time.range);
+    bool back = key->code == '[';
+    bool is_live = app->session->state == SESSION_SAMPLING;
+    if (!has_timeline(app))
+        return;
+    if (app->time.window != WINDOW_RANGE && (back || !is_live))
+        choose_first_column(app, back);
+    else if (app->time.window != WINDOW_RANGE)
+        app_say(app, "this is now; [ goes back");
+    else if (back && shown.begin_ns <= whole_run(app).begin_ns)
+        app_say(app, "this is the start");
+    else if (back)
+        choose(app, shown.begin_ns - MIN(shown.begin_ns, length_ns), length_ns);
+    else if (shown.end_ns < whole_run(app).end_ns)
+        choose(app, shown.end_ns, length_ns);
+    else if (is_live)
+        time_return_to_now(app);
+    else
+        app_say(app, "this is the end; w shows all");
+}
+
+KEY_ACTION(time_resize)
+{
+    if (!has_timeline(app))
+        return;
+    const struct profile *profile = &app->session->profile;
+    struct time_range shown = app->time.window == WINDOW_RANGE
+                                  ? app->query.selection.range
+                                  : profile_clip(profile, app->query.selection.range);
+    uint64_t before_ns = time_range_length_ns(shown);
+    uint64_t length_ns = key->code == '{' ? round_length_below(before_ns - before_ns / 8)
+                                          : round_length_above(before_ns + before_ns / 8 + 1);
+    uint64_t middle_ns = shown.begin_ns + before_ns / 2 + grain_ns(app) / 2;
+    choose(app, middle_ns - MIN(middle_ns, MAX(length_ns, grain_ns(app)) / 2), length_ns);
+    app->strip.axis.count = 0;
+    if (key->code == '{' &&
+        time_range_length_ns(timeline_snap(&profile->timeline, app->time.range)) >= before_ns)
+        app_say(app, "this time is kept in steps of %s", text_duration(before_ns).text);
+}
+
+KEY_ACTION(time_next_peak)
+{
+    struct profile *profile = &app->session->profile;
+    struct peak_list *seen = &app->time.peaks;
+    struct series_request request = {.event = app->ranked_event, .selection = app->query.selection};
+    CLEANUP(series_free) struct series series = {0};
+    struct peak peak;
+    if (!has_timeline(app))
+        return;
+    request.selection.range = (struct time_range){0};
+    series_update(&series, profile, &request);
+    series_coarsen(&series, grain_ns(app));
+    if (!peak_find(&series, seen, &peak)) {
+        seen->times.count = 0;
+        if (!peak_find(&series, seen, &peak)) {
+            app_say(app, "no peak of %s stands out; [ and ] choose a time",
+                    profile->events.items[app->ranked_event].name);
+            return;
+        }
+    }
+    ARRAY_PUSH(seen->times, peak.time);
+    uint64_t begin_ns = time_range_around(peak.time.begin_ns, grain_ns(app)).begin_ns;
+    choose(app, begin_ns, peak.time.end_ns - begin_ns);
+    app->strip.axis.count = 0;
+    struct rate_unit unit = app_rate_unit(app, app->ranked_event);
+    app_say(app, "peak %zu: %s, where %s is usual; ^ goes to the next", seen->times.count,
+            rate_text(unit, peak.rate).text, rate_number(unit, peak.usual_rate).text);
+}
+
+static size_t column_at(const struct strip *strip, int x)
+{
+    return MIN((size_t)MAX(x - strip->left, 0), strip->axis.count - 1);
+}
+
+bool time_take_mouse(struct app *app, const struct key *key)
+{
+    struct strip *strip = &app->strip;
+    if (key->code == CODE_CLICK) {
+        strip->is_dragged = key->y >= strip->area.top &&
+                            key->y < strip->area.top + strip->area.height &&
+                            key->x >= strip->left && strip->axis.count;
+        strip->anchor = strip->is_dragged ? column_at(strip, key->x) : 0;
+    }
+    if ((key->code != CODE_CLICK && key->code != CODE_RELEASE) || !strip->is_dragged ||
+        !strip->axis.count)
+        return key->code == CODE_RELEASE;
+    size_t other = key->is_released ? column_at(strip, key->released_x) : strip->anchor;
+    struct time_range range = time_range_overlap(
+        axis_range(strip->axis, MIN(strip->anchor, other), MAX(strip->anchor, other) + 1),
+        whole_run(app));
+    strip->is_dragged = !key->is_released;
+    if (time_range_length_ns(range))
+        choose(app, range.begin_ns, time_range_length_ns(range));
+    return true;
+}
