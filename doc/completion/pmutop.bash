@@ -16,7 +16,7 @@ _pmutop_values() {
     *:-e | *:--event) _pmutop_names "$program" ;;
     *:-M | *:--metrics) "$program" list metric | awk '/^  [a-z]/ {print $1; print $2}' | sort -u - <(printf '%s\n' ipc cpi mips) ;;
     list:list) printf '%s\n' hardware software cache pmu preset native tracepoint metric --available ;;
-    *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline ;;
+    *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline time parallelism ;;
     *:--call-graph) printf '%s\n' fp dwarf ;;
     top:--format | report:--format) printf '%s\n' text json csv folded svg html pprof ;;
     stat:--format) printf '%s\n' text json csv html ;;

@@ -12,7 +12,6 @@ static void make_traces(struct traces *traces, uint64_t seed)
         uint16_t length = (uint16_t)(1 + random_below(&seed, 40));
         ARRAY_PUSH(traces->list, (struct trace){(uint32_t)traces->frames.count,
                                                 length + 1,
-                                                false,
                                                 0,
                                                 {1, 1 + random_below(&seed, 1000)}});
         while (length--)
