@@ -65,8 +65,8 @@ def test_the_meter_and_the_rows_tell_how_busy_the_target_was(terminal, processes
 def test_a_whole_machine_tells_whose_each_row_is(root, terminal, processes, tmp_path):
     processes.workload("phases 60", program=shutil.copy(WORKLOAD, tmp_path / "mine"))
     view = terminal(QUICK, "-a -e cpu-clock --dsos mine", size=(80, 24))
-    view.expect(r"function .*process")
-    view.expect(r"first_phase +mine +mine\b")
+    view.expect(r"process +function")
+    view.expect(r"mine +first_phase")
 
 
 def test_functions_of_one_name_are_told_apart(terminal, processes, namesakes):

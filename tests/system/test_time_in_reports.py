@@ -113,15 +113,16 @@ def test_latency_gives_the_serial_half_of_a_run_on_64_cpus_half(tmp_path):
 
 
 @pytest.mark.parametrize("turn_s", [0.5, 0.02])
-def test_latency_of_a_live_run_is_in_wall_time(root, turn_s):
-    """At a priority that keeps other work off its CPUs, as its threads' waits are not sampled."""
-    line = ["--latency --format json -e cpu-clock -- nice -n -20", SERVICE, f"phases 1 {turn_s}"]
-    done = run(PMUTOP, *line)
+def test_latency_of_a_live_run_is_in_wall_time(turn_s):
+    """The bounds meet where the two threads have their CPUs to themselves."""
+    done = run(PMUTOP, "--latency --format json -e cpu-clock --", SERVICE, f"phases 1 {turn_s}")
     (event,) = json.loads(done.stdout)["events"]
-    serial_s, parallel_s = map(float, re.search(r"^([\d.]+) ([\d.]+)$", done.stderr, re.M).groups())
-    serial, parallel = share(event, "serial_part"), share(event, "parallel_part")
-    expected = serial_s / (serial_s + parallel_s)
-    assert serial / (serial + parallel) == pytest.approx(expected, abs=0.05)
+    printed = re.search(r"^([\d.]+) ([\d.]+) ([\d.]+)$", done.stderr, re.M)
+    serial_cpu_s, parallel_cpu_s, parallel_wall_s = map(float, printed.groups())
+    serial_s = share(event, "serial_part", "period") / 1e9
+    parallel_s = share(event, "parallel_part", "period") / 1e9
+    assert serial_s == pytest.approx(serial_cpu_s, rel=0.15)
+    assert 0.85 * parallel_cpu_s / 2 < parallel_s < 1.1 * parallel_wall_s
 
 
 def test_latency_and_time_say_what_a_recording_lacks(tmp_path):

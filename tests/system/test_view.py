@@ -31,7 +31,7 @@ def test_a_key_switches_the_event_and_keeps_the_history(terminal):
 def test_every_default_hardware_event_and_ipc_fit_in_80_columns(root, terminal):
     view = terminal(STANDIN, "--", WORKLOAD, "faults 60", size=(80, 24))
     view.expect(r"\[1 cycles\] 2 cache-misses  3 branch-misses  4 instructions")
-    view.expect(r"cycles ▼ +cache-m +br-miss +instr +IPC +(trend )?function")
+    view.expect(r"cycles ▼ +(/sec +)?cache-m +br-miss +instr +IPC +(trend )?function")
     view.expect(r"% +[01]\.\d\d .*burn_cpu")
 
 

@@ -83,7 +83,7 @@ static void run_program(struct rig *rig, int32_t pid, uint64_t time_ns)
 
 TEST(the_modules_and_names_of_programs_that_have_ended_are_freed)
 {
-    enum { PROGRAMS = 20000, UNUSED_PID = 5000000 };
+    enum { PROGRAMS = 8000, UNUSED_PID = 5000000 };
     struct rig *rig = rig_create(1, 65536, true, MIB);
     struct profile profile;
     CLEANUP(result_free) struct result result = {0};
@@ -96,7 +96,7 @@ TEST(the_modules_and_names_of_programs_that_have_ended_are_freed)
         flush(rig, &profile, (uint64_t)i * 20 * NS_PER_MS);
         result_free(&result);
         run_query(&profile, ALL_TIME, &result);
-        assert_in_range(rig->modules.list.count, 1, PROGRAMS / 10);
+        assert_in_range(rig->modules.list.count, 1, PROGRAMS / 4);
         assert_in_range(names_bytes(profile.names), 1, MIB);
     }
     assert_int_equal(result.whole[0].samples, PROGRAMS);

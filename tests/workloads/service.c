@@ -3,7 +3,7 @@
  *   service stalls SECONDS [EVERY]  takes a request now and then, and stalls for 300 ms of CPU time
  *                                   on SIGUSR1, or every so many seconds. It prints when it is
  * done. service phases SECONDS TURN     one thread and then two, for TURN seconds each. It prints
- * the wall time of both kinds. */
+ * the CPU time of both kinds, and the wall time of the second. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -73,18 +73,22 @@ static void phases(double deadline, double turn_s)
 {
     double serial_s = 0;
     double parallel_s = 0;
+    double wall_s = 0;
     for (double began; (began = seconds_on(CLOCK_MONOTONIC)) < deadline;) {
         pthread_t helper;
+        double began_cpu = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
         serial_part(began + turn_s);
+        double forked_cpu = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
         double forked = seconds_on(CLOCK_MONOTONIC);
         turn_end = forked + turn_s;
         pthread_create(&helper, NULL, run_helper, NULL);
         parallel_part(turn_end);
         pthread_join(helper, NULL);
-        serial_s += forked - began;
-        parallel_s += seconds_on(CLOCK_MONOTONIC) - forked;
+        serial_s += forked_cpu - began_cpu;
+        parallel_s += seconds_on(CLOCK_PROCESS_CPUTIME_ID) - forked_cpu;
+        wall_s += seconds_on(CLOCK_MONOTONIC) - forked;
     }
-    printf("%f %f\n", serial_s, parallel_s);
+    printf("%f %f %f\n", serial_s, parallel_s, wall_s);
 }
 
 static void on_signal(int number)

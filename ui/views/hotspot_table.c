@@ -251,6 +251,9 @@ static void add_labels(struct table *table, const struct hotspot_rows *rows, int
     struct grouping grouping = rows->query->grouping;
     enum sort_key main =
         grouping_has(&grouping, SORT_SYMBOL) ? SORT_SYMBOL : grouping.keys[grouping.count - 1];
+    if (sort_keys[main].scope != OF_SAMPLE && shows_programs(rows))
+        table_add_column(table, draw_program, "process", (struct column_size){10, 15, 2, 2})
+            ->alignment = ALIGN_LEFT;
     array_sort(grouping.keys, grouping.count, sizeof *grouping.keys, by_order);
     for (size_t i = 0; i < grouping.count; i++) {
         const struct sort_key_type *key = &sort_keys[grouping.keys[i]];
@@ -264,9 +267,6 @@ static void add_labels(struct table *table, const struct hotspot_rows *rows, int
         column->which = grouping.keys[i];
         column->alignment = ALIGN_LEFT;
         column->click.code = 's';
-        if (grouping.keys[i] == main && sort_keys[main].scope != OF_SAMPLE && shows_programs(rows))
-            table_add_column(table, draw_program, "process", (struct column_size){10, 19, 2, 2})
-                ->alignment = ALIGN_LEFT;
     }
 }
 
