@@ -20,7 +20,7 @@ INK, PAPER = "#d8dee9", "#14171c"
 BLOCKS = {
     **{chr(0x2580 + height): (0, 8 - height, 8, 8) for height in range(1, 9)},
     **{chr(0x2590 - width): (0, 0, width, 8) for width in range(1, 8)},
-    "▀": (0, 0, 8, 4),
+    "━": (0, 3, 8, 5),
 }
 
 
@@ -61,13 +61,14 @@ def render(view, size, path):
 
 def main():
     with tempfile.TemporaryDirectory() as folder, closing(Processes()) as processes:
-        service = processes.workload("stalls 60 2.6", program=SERVICE)
+        service = processes.workload("stalls 60 2.4", program=SERVICE)
         with closing(Terminal(folder, PMUTOP, "-p", service.pid, size=SIZE)) as view:
-            for _ in range(6):
+            for _ in range(7):
                 service.stdout.readline()
             view.press("^")
             view.expect("peak 1")
             view.press("}", "}")
+            service.stdout.readline()
             view.expect_top("rehash_table")
             render(view, SIZE, sys.argv[1])
 

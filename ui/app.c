@@ -111,15 +111,18 @@ void app_set_stacks(struct app *app, bool on)
     struct error error;
     if (session_set_stacks(app->session, on, &error))
         app_say(app, "%s",
-                on ? "stacks are on: total includes what a function calls" : "stacks are off");
+                !on                       ? "stacks are off"
+                : app_shows_the_past(app) ? "stacks are on for the samples to come"
+                                          : "stacks are on: total includes what a function calls");
     else
         app_complain(app, &error);
 }
 
-double app_seconds(const struct app *app)
+double app_seconds(const struct app *app, uint32_t event)
 {
-    return seconds_from_ns(
-        time_range_length_ns(profile_clip(&app->session->profile, app->query.selection.range)));
+    const struct profile *profile = &app->session->profile;
+    return profile_seconds(profile, app->query.selection.range,
+                           profile->events.items[event].since_ns);
 }
 
 struct rate_unit app_rate_unit(const struct app *app, uint16_t event)

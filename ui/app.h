@@ -26,6 +26,7 @@ struct chosen_time {
     struct time_range range;    /* as it was chosen; the query has it in whole steps */
     struct peak_list peaks;     /* that have been visited in a row */
     struct time_range baseline; /* where that was taken */
+    bool baseline_was_chosen;   /* then its rows keep their places, though they have gone */
 };
 
 struct strip {
@@ -128,8 +129,8 @@ static inline bool app_shows_the_past(const struct app *app)
            app_is_frozen(app);
 }
 
-/* Of the time that the query is about. */
-double app_seconds(const struct app *app);
+/* For how long an event was sampled in the time that the query is about. */
+double app_seconds(const struct app *app, uint32_t event);
 struct rate_unit app_rate_unit(const struct app *app, uint16_t event);
 
 /* Whether a baseline was marked with this query's rows, zoom and ranked event. */

@@ -125,7 +125,10 @@ static const struct binding *binding_for(const struct view_type *view, int code)
 
 bool bindings_offer_key(const struct app *app, int code)
 {
-    const struct binding *binding = code ? binding_for(ARRAY_LAST(app->views).type, code) : NULL;
+    struct view view = ARRAY_LAST(app->views);
+    const struct binding *binding = code ? binding_for(view.type, code) : NULL;
+    if (view.type->refuses && view.type->refuses(view.state, code))
+        return false;
     return !binding || bindings_offer(app, binding);
 }
 

@@ -81,7 +81,7 @@ static size_t list_figures(const struct app *app, struct figure figures[MOST_FIG
 {
     const struct profile *profile = &app->session->profile;
     struct time_range range = app->query.selection.range;
-    double seconds = app_seconds(app);
+    double seconds = profile_seconds(profile, range, 0);
     bool is_range = app->time.window == WINDOW_RANGE;
     bool sampling = app->session->state == SESSION_SAMPLING && !is_range;
     uint64_t lost = 0;

@@ -27,15 +27,15 @@ static bool read_target(struct app *app, struct meter *meter)
 {
     struct profile *profile = &app->session->profile;
     uint32_t event = profile_busy_event(profile);
-    if (event == NO_ID || !timeline_is_kept(&profile->timeline) || app_seconds(app) <= 0)
+    if (event == NO_ID || !timeline_is_kept(&profile->timeline) || app_seconds(app, event) <= 0)
         return false;
     struct series_request request = {
         .event = (uint16_t)event, .selection = {app->query.selection.range, {.hide_idle = true}}};
     struct series_value rate = {0};
     series_update(&app->load, profile, &request);
     ARRAY_EACH(point, app->load.points) {
-        rate.whole += point->period.whole / app_seconds(app);
-        rate.kernel += point->period.kernel / app_seconds(app);
+        rate.whole += point->period.whole / app_seconds(app, event);
+        rate.kernel += point->period.kernel / app_seconds(app, event);
     }
     struct rate_unit unit = app_rate_unit(app, (uint16_t)event);
     *meter =

@@ -5,7 +5,7 @@
 /* What the strip goes back over, until another time is chosen. */
 #define USUAL_SPAN_NS (120 * NS_PER_S)
 
-enum { USUAL_MARGIN = 11, COLUMNS_BETWEEN_TICKS = 13 };
+enum { USUAL_MARGIN = 12, COLUMNS_BETWEEN_TICKS = 13 };
 
 static bool is_live(const struct app *app)
 {
@@ -15,8 +15,8 @@ static bool is_live(const struct app *app)
 /* The scale of a run that goes on changes only now and then. */
 static uint64_t column_to_fit(const struct app *app, uint64_t length_ns, size_t count)
 {
-    uint64_t grain_ns = series_grain_ns(&app->session->profile, app->ranked_event);
-    uint64_t column_ns = MAX((length_ns + grain_ns) / MAX(count - 1, 1), grain_ns);
+    uint64_t step_ns = timeline_step_ns(&app->session->profile.timeline);
+    uint64_t column_ns = MAX((length_ns + step_ns) / MAX(count - 1, 1), step_ns);
     return is_live(app) ? round_length_above(column_ns) : column_ns;
 }
 
@@ -25,7 +25,7 @@ static struct time_axis axis_around(const struct app *app, uint64_t middle_ns, u
                                     size_t count)
 {
     const struct profile *profile = &app->session->profile;
-    uint64_t unit_ns = is_live(app) ? column_ns : series_grain_ns(profile, app->ranked_event);
+    uint64_t unit_ns = is_live(app) ? column_ns : timeline_step_ns(&profile->timeline);
     uint64_t length_ns = column_ns * count;
     uint64_t first_ns = time_range_around(profile->begin_ns, unit_ns).begin_ns;
     uint64_t end_ns = time_range_around(profile->end_ns - MIN(profile->end_ns, 1), unit_ns).end_ns;
@@ -82,7 +82,7 @@ static void draw_cell(const struct plot *plot, size_t column, int row, struct pe
     int whole = MIN(eighths_of(plot, plot->columns[column].rate.whole) - 8 * row, 8);
     int part = MIN(eighths_of(plot, plot->columns[column].rate.part) - 8 * row, 8);
     pen->on_cursor = column >= plot->chosen.first && column < plot->chosen.end;
-    if (part > 0 && part < 8 && whole == 8)
+    if (part > 0 && part < 8 && whole == 8 && pen->theme->coloured)
         pen_text(pen, STYLE_PLOT_BOTH, strip_glyph(pen->theme, part));
     else
         pen_text(pen, part > 0 && 2 * part >= whole ? STYLE_PLOT_PART : STYLE_PLOT,
@@ -97,7 +97,8 @@ static void draw_label(struct pen pen, int left, size_t column, const char *text
 }
 
 /* A run that goes on is counted back from now, and any other from its start. */
-static void draw_ticks(const struct app *app, struct column_span chosen, struct pen pen)
+static void draw_ticks(const struct app *app, struct column_span chosen,
+                       struct column_span baseline, struct pen pen)
 {
     const struct profile *profile = &app->session->profile;
     struct time_axis axis = app->strip.axis;
@@ -117,8 +118,9 @@ static void draw_ticks(const struct app *app, struct column_span chosen, struct 
             text_copy(label, sizeof label, "now");
             column = MIN(column, axis.count - strlen(label));
         }
-        bool is_covered =
-            column < chosen.end && column + (size_t)pen_width_of(pen.theme, label) > chosen.first;
+        size_t end = column + (size_t)pen_width_of(pen.theme, label);
+        bool is_covered = (column < chosen.end && end > chosen.first) ||
+                          (column < baseline.end && end > baseline.first);
         if (time_range_length_ns(seen) && time_range_has(seen, time_ns) && !is_covered)
             draw_label(pen, app->strip.left, column, label);
     }
@@ -128,7 +130,7 @@ static void draw_axis(const struct app *app, const struct plot *plot, struct pen
 {
     struct time_axis axis = app->strip.axis;
     struct column_span baseline = axis_columns(axis, app->time.baseline);
-    draw_ticks(app, plot->chosen, pen);
+    draw_ticks(app, plot->chosen, baseline, pen);
     for (size_t i = 0; i < axis.count; i++) {
         pen.x = app->strip.left + (int)i;
         if (plot->columns[i].has_losses)
@@ -186,6 +188,7 @@ int strip_draw(struct app *app, struct view view, int top, struct area screen)
     request.selection.range = axis_range(strip->axis, 0, strip->axis.count);
     if (view.type->highlight)
         view.type->highlight(view.state, app, &request);
+    request.selection.zoom.hide_idle = true;
     series_update(&strip->series, profile, &request);
     AUTO_FREE struct series_column *columns = memory_zeroed(strip->axis.count, sizeof *columns);
     series_plot(&strip->series, profile, strip->axis, columns);

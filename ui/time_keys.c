@@ -15,29 +15,29 @@ static void set_window(struct app *app, enum window window)
         app->tab->open(app);
 }
 
-static uint64_t grain_ns(const struct app *app)
+static uint64_t step_ns(const struct app *app)
 {
-    return series_grain_ns(&app->session->profile, app->ranked_event);
+    return timeline_step_ns(&app->session->profile.timeline);
 }
 
-/* The time that there is to choose from, in whole grains. */
+/* The time that there is to choose from, in whole steps. */
 static struct time_range whole_run(const struct app *app)
 {
     const struct profile *profile = &app->session->profile;
     /* A recording's last sample lies at its very end. */
     uint64_t last_ns =
         profile->end_ns - (!profile->is_recorded && profile->end_ns > profile->begin_ns);
-    return (struct time_range){time_range_around(profile->begin_ns, grain_ns(app)).begin_ns,
-                               time_range_around(last_ns, grain_ns(app)).end_ns};
+    return (struct time_range){time_range_around(profile->begin_ns, step_ns(app)).begin_ns,
+                               time_range_around(last_ns, step_ns(app)).end_ns};
 }
 
 /* Pushed back into the run where it would leave it. */
 static void choose(struct app *app, uint64_t begin_ns, uint64_t length_ns)
 {
     struct time_range run = whole_run(app);
-    length_ns = time_range_around(MAX(length_ns, 1) - 1, grain_ns(app)).end_ns;
+    length_ns = time_range_around(MAX(length_ns, 1) - 1, step_ns(app)).end_ns;
     length_ns = MIN(length_ns, time_range_length_ns(run));
-    begin_ns = time_range_around(begin_ns, grain_ns(app)).begin_ns;
+    begin_ns = time_range_around(begin_ns, step_ns(app)).begin_ns;
     begin_ns = MIN(MAX(begin_ns, run.begin_ns), run.end_ns - length_ns);
     app->time.range = (struct time_range){begin_ns, begin_ns + length_ns};
     set_window(app, WINDOW_RANGE);
@@ -74,7 +74,7 @@ static void choose_first_column(struct app *app, bool from_the_end)
 {
     const struct profile *profile = &app->session->profile;
     struct time_axis axis = app->strip.axis;
-    uint64_t column_ns = MAX(axis.column_ns, grain_ns(app));
+    uint64_t column_ns = MAX(axis.column_ns, step_ns(app));
     uint64_t time_ns =
         from_the_end ? profile->end_ns - MIN(profile->end_ns, column_ns) : profile->begin_ns;
     time_ns = MAX(time_ns, axis.begin_ns);
@@ -116,8 +116,8 @@ KEY_ACTION(time_resize)
     uint64_t before_ns = time_range_length_ns(shown);
     uint64_t length_ns = key->code == '{' ? round_length_below(before_ns - before_ns / 8)
                                           : round_length_above(before_ns + before_ns / 8 + 1);
-    uint64_t middle_ns = shown.begin_ns + before_ns / 2 + grain_ns(app) / 2;
-    choose(app, middle_ns - MIN(middle_ns, MAX(length_ns, grain_ns(app)) / 2), length_ns);
+    uint64_t middle_ns = shown.begin_ns + before_ns / 2 + step_ns(app) / 2;
+    choose(app, middle_ns - MIN(middle_ns, MAX(length_ns, step_ns(app)) / 2), length_ns);
     app->strip.axis.count = 0;
     if (key->code == '{' &&
         time_range_length_ns(timeline_snap(&profile->timeline, app->time.range)) >= before_ns)
@@ -133,10 +133,12 @@ KEY_ACTION(time_next_peak)
     struct peak peak;
     if (!has_timeline(app))
         return;
-    request.selection.range = (struct time_range){0};
+    request.selection.range =
+        (struct time_range){profile->events.items[app->ranked_event].since_ns, UINT64_MAX};
+    request.selection.zoom.hide_idle = true;
     series_update(&series, profile, &request);
-    series_coarsen(&series, grain_ns(app));
-    if (!peak_find(&series, seen, &peak)) {
+    bool begins_anew = !peak_find(&series, seen, &peak);
+    if (begins_anew) {
         seen->times.count = 0;
         if (!peak_find(&series, seen, &peak)) {
             app_say(app, "no peak of %s stands out; [ and ] choose a time",
@@ -145,11 +147,12 @@ KEY_ACTION(time_next_peak)
         }
     }
     ARRAY_PUSH(seen->times, peak.time);
-    uint64_t begin_ns = time_range_around(peak.time.begin_ns, grain_ns(app)).begin_ns;
+    uint64_t begin_ns = time_range_around(peak.time.begin_ns, step_ns(app)).begin_ns;
     choose(app, begin_ns, peak.time.end_ns - begin_ns);
     app->strip.axis.count = 0;
     struct rate_unit unit = app_rate_unit(app, app->ranked_event);
-    app_say(app, "peak %zu: %s, where %s is usual; ^ goes to the next", seen->times.count,
+    app_say(app, "%speak %zu: %s, where %s is usual; ^ goes to the next",
+            begins_anew ? "no other stands out, so again " : "", seen->times.count,
             rate_text(unit, peak.rate).text, rate_number(unit, peak.usual_rate).text);
 }
 

@@ -70,6 +70,8 @@ struct view_type {
 
     /* Typing and moving. False leaves the key to the bindings, and then to the app's. */
     bool (*input)(void *state, struct app *app, const struct key *key);
+    /* Whether one of its keys could only say just now that it cannot work. */
+    bool (*refuses)(const void *state, int code);
     const struct binding *bindings;
     const struct hint *hints; /* to one with NULL keys */
 };

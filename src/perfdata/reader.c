@@ -358,6 +358,11 @@ const struct recorded_losses *perf_reader_losses(const struct perf_reader *reade
     return &reader->losses;
 }
 
+const struct time_spec *perf_reader_times(const struct perf_reader *reader)
+{
+    return &reader->times;
+}
+
 bool perf_reader_is_timed(const struct perf_reader *reader)
 {
     return reader->timed;

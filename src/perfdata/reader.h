@@ -31,6 +31,9 @@ void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t
  * settled, or from the start if that was asked for. It is of no length if they have no times. */
 struct time_range perf_reader_span(const struct perf_reader *reader);
 
+/* What was asked for, in the times of this recording. */
+const struct time_spec *perf_reader_times(const struct perf_reader *reader);
+
 struct recorded_loss {
     uint64_t time_ns, samples;
 };

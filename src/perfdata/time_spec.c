@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "base/clock.h"
 
 /* Digit by digit, as a double has too few. Leaves `*time_ns` as it is if there is no number. */
 static bool read_seconds(const char **text, uint64_t *time_ns)
@@ -113,4 +112,16 @@ struct time_range time_spec_hull(const struct time_spec *spec)
         hull = (struct time_range){MIN(hull.begin_ns, spec->ranges[i].begin_ns),
                                    MAX(hull.end_ns, spec->ranges[i].end_ns)};
     return hull;
+}
+
+struct time_range time_spec_next_gap(const struct time_spec *spec, uint64_t time_ns)
+{
+    struct time_range gap = {UINT64_MAX, UINT64_MAX};
+    for (const struct time_range *range = spec->ranges; range < spec->ranges + spec->count; range++)
+        if (range->end_ns > time_ns && !time_spec_has(spec, range->end_ns))
+            gap.begin_ns = MIN(gap.begin_ns, range->end_ns);
+    for (const struct time_range *range = spec->ranges; range < spec->ranges + spec->count; range++)
+        if (range->begin_ns > gap.begin_ns)
+            gap.end_ns = MIN(gap.end_ns, range->begin_ns);
+    return gap.end_ns == UINT64_MAX ? (struct time_range){0} : gap;
 }

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "base/time_range.h"
+#include "base/clock.h"
 
 enum { MOST_TIME_RANGES = 32 };
 
@@ -22,5 +22,7 @@ bool time_spec_parse(struct time_spec *spec, const char *text);
 /* Turns shares into ranges, for a recording with samples at both of these times. */
 void time_spec_resolve(struct time_spec *spec, uint64_t first_ns, uint64_t last_ns);
 bool time_spec_has(const struct time_spec *spec, uint64_t time_ns);
+/* The first time between two of its ranges that begins after a moment; zeroed if there is none. */
+struct time_range time_spec_next_gap(const struct time_spec *spec, uint64_t time_ns);
 /* From the beginning of its first range to the end of its last. */
 struct time_range time_spec_hull(const struct time_spec *spec);

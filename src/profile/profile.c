@@ -20,6 +20,8 @@ void profile_copy(struct profile *to, const struct profile *from)
     memset(&to->events, 0, sizeof to->events);
     memset(&to->stack_ids, 0, sizeof to->stack_ids);
     memset(&to->key_ids, 0, sizeof to->key_ids);
+    memset(&to->gaps, 0, sizeof to->gaps);
+    ARRAY_APPEND(to->gaps, from->gaps.items, from->gaps.count);
     ARRAY_APPEND(to->events, from->events.items, from->events.count);
     ARRAY_APPEND(to->stack_ids, from->stack_ids.items, from->stack_ids.count);
     ARRAY_APPEND(to->key_ids, from->key_ids.items, from->key_ids.count);
@@ -36,6 +38,7 @@ void profile_close(struct profile *profile)
     store_free(&profile->store);
     timeline_free(&profile->timeline);
     ARRAY_FREE(profile->events);
+    ARRAY_FREE(profile->gaps);
     ARRAY_FREE(profile->stack_ids);
     ARRAY_FREE(profile->key_ids);
 }
@@ -54,7 +57,7 @@ void profile_describe_event(struct profile_event *event, const struct perf_event
 uint16_t profile_add_event(struct profile *profile, const char *name,
                            const struct perf_event_attr *attr)
 {
-    struct profile_event event = {.since_ns = profile->end_ns};
+    struct profile_event event = {.since_ns = profile->is_recorded ? 0 : profile->end_ns};
     profile_describe_event(&event, attr);
     text_copy(event.name, sizeof event.name, name);
     ARRAY_PUSH(profile->events, event);
@@ -326,6 +329,16 @@ struct time_range profile_clip(const struct profile *profile, struct time_range 
 {
     struct time_range sampled = {profile->begin_ns, profile->end_ns};
     return time_range_is_all(range) ? sampled : time_range_overlap(range, sampled);
+}
+
+double profile_seconds(const struct profile *profile, struct time_range range, uint64_t since_ns)
+{
+    struct time_range time =
+        time_range_overlap(profile_clip(profile, range), (struct time_range){since_ns, UINT64_MAX});
+    uint64_t length_ns = time_range_length_ns(time);
+    ARRAY_EACH(gap, profile->gaps)
+        length_ns -= time_range_length_ns(time_range_overlap(time, *gap));
+    return seconds_from_ns(length_ns);
 }
 
 void profile_keep_range(struct profile *profile, struct time_range range)

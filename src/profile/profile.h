@@ -48,6 +48,7 @@ struct profile {
     uint64_t recent_ns;                /* how far back "recent" goes */
     uint64_t stacks_since_ns; /* when they were last turned on; 0 if that was before the start */
     uint64_t shift_ns;        /* added to the times of a recording that is not the first */
+    ARRAY(struct time_range) gaps; /* between the ranges that --time took */
     bool is_recorded;
     bool by_wall_time; /* a sample weighs its period over the number of threads then running */
     size_t budget_bytes;
@@ -81,6 +82,8 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram);
 struct time_range profile_recent(const struct profile *profile);
 /* The part of a range in which there was sampling. */
 struct time_range profile_clip(const struct profile *profile, struct time_range range);
+/* For how long there was sampling in a range, since a moment such as an event's start. */
+double profile_seconds(const struct profile *profile, struct time_range range, uint64_t since_ns);
 /* The first clock, or else the first event of cycles, which tell how busy CPUs are; or NO_ID. */
 uint32_t profile_busy_event(const struct profile *profile);
 /* The share of the time that an event had a counter: 1 unless it is multiplexed. */

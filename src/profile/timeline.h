@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/cpus.h"
-#include "base/time_range.h"
 #include "profile/deltas.h"
 
 #define LIVE_STEP_NS (100 * NS_PER_MS)

@@ -15,15 +15,17 @@ static uint32_t study_site(const struct search *search, uint32_t id)
     if (site->key.event != search->request->event ||
         selection_judge(&search->request->selection, search->profile, site) >= SITE_HIDDEN)
         return NO_LANE;
-    uint32_t key =
-        sort_keys[SORT_TID].value(search->profile, (struct row_sample){.task = site->key.task});
-    return TABLE_INTERN(search->lanes->all, &key) + 2;
+    enum sort_key by = search->request->kind == LANES_OF_CPUS ? SORT_CPU : SORT_TID;
+    uint32_t key = sort_keys[by].value(
+        search->profile,
+        (struct row_sample){.task = site->key.task, .attributes = site->key.attributes});
+    return by == SORT_CPU && key >= MAX_CPUS ? NO_LANE : TABLE_INTERN(search->lanes->all, &key) + 2;
 }
 
 /* Of a delta's id; or NO_ID. */
 static uint32_t lane_of(const struct search *search, uint32_t id)
 {
-    if (search->request->by_cpu) {
+    if (search->request->kind == LANES_OF_CPU_TOTALS) {
         uint32_t cpu = id % MAX_CPUS;
         return id / MAX_CPUS == search->request->event ? TABLE_INTERN(search->lanes->all, &cpu)
                                                        : NO_ID;
@@ -35,7 +37,7 @@ static uint32_t lane_of(const struct search *search, uint32_t id)
 
 static struct deltas deltas_of(const struct search *search, const struct time_step *step)
 {
-    return step->layers[search->request->by_cpu ? LAYER_CPUS : LAYER_SITES];
+    return step->layers[search->request->kind == LANES_OF_CPU_TOTALS ? LAYER_CPUS : LAYER_SITES];
 }
 
 static void add_periods(const struct search *search, struct step_span span, bool selected)
@@ -47,7 +49,7 @@ static void add_periods(const struct search *search, struct step_span span, bool
                 continue;
             struct lane *lane = &search->lanes->all.items[id];
             /* A thread goes by the name that it had last. */
-            if (!search->request->by_cpu && (!selected || !lane->period))
+            if (search->request->kind == LANES_OF_THREADS && (!selected || !lane->period))
                 lane->task = search->profile->store.sites.items[delta.id].key.task;
             *(selected ? &lane->selected_period : &lane->period) += delta.amount.period;
         }
@@ -104,7 +106,7 @@ void lanes_find(struct profile *profile, const struct lanes_request *request, st
     ARRAY_EACH(lane, lanes->all)
         ARRAY_PUSH(lanes->shown, lane);
     array_sort(lanes->shown.items, lanes->shown.count, sizeof(const struct lane *),
-               request->by_cpu ? by_key : busiest_first);
+               request->kind == LANES_OF_THREADS ? busiest_first : by_key);
     lanes->shown.count = MIN(lanes->shown.count, MOST_LANES);
 
     AUTO_FREE uint32_t *positions = memory_zeroed(lanes->all.count, sizeof *positions);

@@ -14,9 +14,13 @@ struct lane {
 
 struct lanes_request {
     uint16_t event;
-    struct selection selection; /* the lanes of CPUs heed only its range */
+    struct selection selection;
     struct time_axis axis;
-    bool by_cpu; /* then the event is a clock, or cycles */
+    enum lane_kind {
+        LANES_OF_THREADS,
+        LANES_OF_CPUS,       /* for samples that are kept by CPU */
+        LANES_OF_CPU_TOTALS, /* for a clock or cycles; they heed no zoom */
+    } kind;
 };
 
 struct lanes {

@@ -1,8 +1,12 @@
 #include "query/peaks.h"
 
+#include <math.h>
+
 /* Heights are compared over this much time, so that one lucky step does not pass for a burst. */
 #define JUDGED_NS (300 * NS_PER_MS)
 #define LEAST_RISE 1.15
+/* In standard deviations of the number of samples that the usual rate would give. */
+#define LEAST_SURPRISE 4
 
 static double rate_of(const struct series_point *point)
 {
@@ -46,7 +50,7 @@ static bool is_seen(const struct peak_list *seen, const struct series_point *poi
 
 struct window {
     size_t first, end;
-    double rate;
+    double rate, samples;
 };
 
 /* The unseen points that begin within the judged time from one of them. */
@@ -55,11 +59,13 @@ static struct window window_from(const struct series *series, const struct peak_
 {
     const struct series_point *points = series->points.items;
     struct time_range time = {points[first].time.begin_ns, points[first].time.begin_ns + judged_ns};
-    struct window window = {first, first, 0};
+    struct window window = {first, first, 0, 0};
     for (; window.end < series->points.count && points[window.end].time.begin_ns < time.end_ns &&
            !is_seen(seen, &points[window.end]);
-         window.end++)
+         window.end++) {
         window.rate += points[window.end].period.whole;
+        window.samples += points[window.end].period.samples;
+    }
     if (window.end > first)
         time.end_ns = MAX(time.end_ns, points[window.end - 1].time.end_ns);
     window.rate /= seconds_from_ns(MAX(time_range_length_ns(time), 1));
@@ -92,23 +98,53 @@ static void widen(const struct series *series, size_t top, double level, struct 
     peak->rate = period / seconds_from_ns(MAX(time_range_length_ns(peak->time), 1));
 }
 
-bool peak_find(const struct series *series, const struct peak_list *seen, struct peak *peak)
+/* Steps that are much shorter than the judged time would only end a peak at their first dip. */
+static struct series coarser(const struct series *series, uint64_t length_ns)
 {
-    if (!series->points.count)
-        return false;
-    const struct series_point *points = series->points.items;
-    uint64_t judged_ns = MIN(JUDGED_NS, time_range_length_ns(span_of(series)) / 10 + 1);
-    struct window best = {0};
-    for (size_t i = 0; i < series->points.count; i++) {
-        struct window window = window_from(series, seen, i, judged_ns);
-        best = window.rate > best.rate ? window : best;
+    struct series merged = {0};
+    ARRAY_EACH(point, series->points) {
+        struct series_point *last = merged.points.count ? &ARRAY_LAST(merged.points) : NULL;
+        if (!last || last->time.begin_ns / length_ns != point->time.begin_ns / length_ns) {
+            ARRAY_PUSH(merged.points, *point);
+            continue;
+        }
+        last->time.end_ns = point->time.end_ns;
+        last->period.whole += point->period.whole;
+        last->period.samples += point->period.samples;
     }
-    peak->usual_rate = median_rate(series);
-    if (best.rate <= peak->usual_rate * LEAST_RISE)
+    return merged;
+}
+
+static bool stands_out(struct window window, double usual_rate)
+{
+    double usual_samples = window.samples * usual_rate / fmax(window.rate, 1e-9);
+    return window.rate > usual_rate * LEAST_RISE &&
+           window.samples - usual_samples > LEAST_SURPRISE * sqrt(usual_samples);
+}
+
+bool peak_find(const struct series *fine, const struct peak_list *seen, struct peak *peak)
+{
+    if (!fine->points.count)
+        return false;
+    uint64_t judged_ns = MIN(JUDGED_NS, time_range_length_ns(span_of(fine)) / 10 + 1);
+    CLEANUP(series_free)
+    struct series series = coarser(fine, round_length_below(judged_ns / 3 + 1));
+    const struct series_point *points = series.points.items;
+    struct window best = {0};
+    peak->usual_rate = median_rate(&series);
+    for (size_t i = 0; i < series.points.count; i++) {
+        struct window window = window_from(&series, seen, i, judged_ns);
+        best = window.rate > best.rate && stands_out(window, peak->usual_rate) ? window : best;
+    }
+    if (best.first == best.end)
         return false;
     size_t top = best.first;
-    for (size_t i = best.first; i < best.end; i++)
-        top = points[i].period.whole > points[top].period.whole ? i : top;
-    widen(series, top, (peak->usual_rate + best.rate) / 2, peak);
+    for (size_t i = best.first; i < best.end; i++) {
+        double seconds = seconds_from_ns(MAX(time_range_length_ns(points[i].time), judged_ns / 3));
+        double top_seconds =
+            seconds_from_ns(MAX(time_range_length_ns(points[top].time), judged_ns / 3));
+        top = points[i].period.whole * top_seconds > points[top].period.whole * seconds ? i : top;
+    }
+    widen(&series, top, (peak->usual_rate + best.rate) / 2, peak);
     return true;
 }

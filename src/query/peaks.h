@@ -14,4 +14,4 @@ struct peak_list {
 
 /* The highest that is none of those `seen`, as wide as it stays above half of its height. False if
  * none is left that stands out. */
-bool peak_find(const struct series *series, const struct peak_list *seen, struct peak *peak);
+bool peak_find(const struct series *fine, const struct peak_list *seen, struct peak *peak);

@@ -46,6 +46,7 @@ struct run {
     struct frequent_ids frequent; /* among the rows */
     bool by_task, by_line, with_inlined;
     uint32_t stack_serial;
+    uint64_t compared_whole;
 };
 
 double percent_of(uint64_t part, uint64_t whole)
@@ -228,6 +229,26 @@ static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, stru
                    run->stack_serial, amount.period);
 }
 
+static void add_compared(void *context, uint32_t site, struct amount amount)
+{
+    struct run *run = context;
+    if (run->profile->store.sites.items[site].key.event != run->query->events[run->query->ranked])
+        return;
+    const struct site_memo *memo = study_site(run, site);
+    run->compared_whole += memo->verdict < SITE_OUTSIDE ? amount.period : 0;
+    if (memo->row != NO_ID)
+        run->result->all.items[memo->row].compared_period += amount.period;
+}
+
+static void compare_rows(struct run *run)
+{
+    profile_each_site(run->profile, run->query->compared, add_compared, run);
+    double whole = (double)run->result->whole[run->query->ranked].period;
+    ARRAY_EACH(row, run->result->all)
+        row->compared_period =
+            (uint64_t)(percent_of(row->compared_period, run->compared_whole) / 100 * whole);
+}
+
 struct trend_point {
     struct run *run;
     size_t index;
@@ -288,7 +309,9 @@ static bool matches_search(const struct run *run, const struct row *row,
 
 static uint64_t weight_of(const struct query *query, const struct row *row)
 {
-    return query->children == CHILDREN_RANKED ? row->total_period : row->self[query->ranked].period;
+    uint64_t own =
+        query->children == CHILDREN_RANKED ? row->total_period : row->self[query->ranked].period;
+    return MAX(own, row->compared_period);
 }
 
 static int heaviest_first(const void *left, const void *right, void *context)
@@ -324,7 +347,8 @@ static void rank_rows(struct run *run)
     CLEANUP(pattern_close) struct pattern search;
     pattern_open(&search, query->search);
     ARRAY_EACH(row, result->all) {
-        if ((row->self[query->ranked].samples || row->total_period || row->trend_period) &&
+        if ((row->self[query->ranked].samples || row->total_period || row->trend_period ||
+             row->compared_period) &&
             percent_of(weight_of(query, row), whole) >= query->percent_limit &&
             matches_search(run, row, &search))
             ARRAY_PUSH(result->rows, row);
@@ -389,6 +413,8 @@ void query_run(struct profile *profile, const struct query *query, struct result
         ARRAY_FREE(run.caller_rows);
         ARRAY_FREE(run.frequent.bits);
     }
+    if (!time_range_is_all(query->compared))
+        compare_rows(&run);
     if (query->trend_length)
         add_trends(&run);
     rank_rows(&run);

@@ -24,6 +24,8 @@ struct query {
     double percent_limit;
     size_t row_limit;    /* 0 for none */
     size_t trend_length; /* in refreshes; with any, rows that have just gone quiet are kept */
+    /* A row is ranked by its share of this time, if that is higher; a zeroed range for none. */
+    struct time_range compared;
     bool in_time_order;  /* where time is a sort key, it comes before the weight */
     bool finds_programs; /* of each row */
 };
@@ -34,6 +36,7 @@ struct row {
     struct amount self[QUERY_MAX_EVENTS];
     uint64_t total_period; /* of the ranked event, with callees */
     uint64_t trend_period;
+    uint64_t compared_period; /* its own, scaled to the same whole */
     /* How many programs its own samples of the ranked event ran in, and a task of the heaviest. */
     uint32_t program_count, program_task;
     uint32_t last_stack; /* so that recursion counts once */

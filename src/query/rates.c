@@ -26,7 +26,7 @@ struct number_text rate_number(struct rate_unit unit, double period_a_second)
 }
 
 static const char *const names[] = {
-    [RATE_OF_EVENTS] = "/s", [RATE_OF_CPUS] = " CPUs", [RATE_OF_THREADS] = " waiting"};
+    [RATE_OF_EVENTS] = "/s", [RATE_OF_CPUS] = " CPUs", [RATE_OF_THREADS] = " asleep"};
 
 struct number_text rate_ceiling_text(struct rate_unit unit, double ceiling)
 {

@@ -68,6 +68,7 @@ static struct series_value read_step(const struct step_reader *reader, const str
         if (!(*known & IN_WHOLE))
             continue;
         period.whole += (double)delta.amount.period;
+        period.samples += (double)delta.amount.samples;
         period.kernel += sites[delta.id].key.kernel ? (double)delta.amount.period : 0;
         period.part += *known & IN_PART ? (double)delta.amount.period : 0;
     }
@@ -112,27 +113,6 @@ void series_update(struct series *series, struct profile *profile,
                                                          is_known ? old.points.items[at].period
                                                                   : read_step(&reader, step)});
     }
-}
-
-uint64_t series_grain_ns(const struct profile *profile, uint16_t event)
-{
-    uint64_t step_ns = timeline_step_ns(&profile->timeline);
-    return profile->events.items[event].role == ROLE_WAITING ? MAX(step_ns, NS_PER_S) : step_ns;
-}
-
-void series_coarsen(struct series *series, uint64_t grain_ns)
-{
-    size_t kept = 0;
-    ARRAY_EACH(point, series->points) {
-        struct series_point *last = kept ? &series->points.items[kept - 1] : NULL;
-        if (!last || last->time.begin_ns / grain_ns != point->time.begin_ns / grain_ns) {
-            series->points.items[kept++] = *point;
-            continue;
-        }
-        last->time.end_ns = point->time.end_ns;
-        last->period.whole += point->period.whole;
-    }
-    series->points.count = kept;
 }
 
 void series_free(struct series *series)

@@ -17,6 +17,7 @@ struct series_request {
 /* Periods, which are not weighed by wall time. */
 struct series_value {
     double whole, kernel, part;
+    double samples; /* of the whole */
 };
 
 struct series_point {
@@ -33,10 +34,6 @@ struct series {
 /* Free the series first if names have changed since the last call. */
 void series_update(struct series *series, struct profile *profile,
                    const struct series_request *request);
-/* The length below which an event's times mean nothing: waits are read only now and then. */
-uint64_t series_grain_ns(const struct profile *profile, uint16_t event);
-/* Adds up the wholes of each grain. The series is then good only for finding peaks. */
-void series_coarsen(struct series *series, uint64_t grain_ns);
 void series_free(struct series *series);
 
 struct series_column {

@@ -47,8 +47,7 @@ bool row_is_inlined(const struct report *report, const struct row *row)
 
 double report_seconds(const struct report *report)
 {
-    return seconds_from_ns(
-        time_range_length_ns(profile_clip(report->profile, report->query.selection.range)));
+    return profile_seconds(report->profile, report->query.selection.range, 0);
 }
 
 struct event_summary report_event_summary(const struct profile_event *event,

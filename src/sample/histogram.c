@@ -1,10 +1,10 @@
 #include "sample/histogram.h"
 
+#include "base/clock.h"
 #include "base/pool.h"
 #include "base/queue.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "base/time_range.h"
 
 enum { BATCH_COUNT = 3, GROUP_SIZE = 24, CACHED_ENTRIES = 512, IDLE_BATCH_BYTES = 256 * 1024 };
 enum { STORM_KEYS = 16384, STORM_TASKS = 256, URGENT_COUNTS = 65536 };
@@ -76,6 +76,11 @@ struct histogram *histogram_create(const struct task_history *history, size_t bu
 void histogram_keep_time(struct histogram *histogram, uint64_t step_ns)
 {
     histogram->step_ns = step_ns;
+}
+
+uint64_t histogram_step_ns(const struct histogram *histogram)
+{
+    return histogram->step_ns;
 }
 
 static void batch_free(struct batch *batch)

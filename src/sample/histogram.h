@@ -14,6 +14,8 @@ struct histogram *histogram_create(const struct task_history *history, size_t bu
 void histogram_destroy(struct histogram *histogram);
 /* From then on, counts are apart for each CPU and each step of this length. */
 void histogram_keep_time(struct histogram *histogram, uint64_t step_ns);
+/* 0 if time is not kept. */
+uint64_t histogram_step_ns(const struct histogram *histogram);
 
 /* The writer's side. A sample's chain must stay where it is, and the address spaces must not be
  * told of an exec or made to forget, until histogram_settle(). `attributes` may be NULL. */

@@ -36,7 +36,7 @@ struct off_cpu {
     TABLE(struct account) accounts;
     size_t pending_bytes;
     uint32_t epoch;
-    uint64_t epoch_began_ns, read_ns;
+    uint64_t epoch_began_ns, read_ns, read_before_ns;
     uint64_t dropped;
     bool has_news;
 };
@@ -153,6 +153,8 @@ static void begin_round(struct producer *producer, bool batch_is_due)
     uint64_t now_ns = clock_now_ns();
     if (batch_is_due || now_ns - off_cpu->read_ns >= READING_NS ||
         waits_are_crowded(off_cpu->waits)) {
+        off_cpu->read_before_ns =
+            MAX(off_cpu->read_ns, off_cpu->epoch == 1 ? off_cpu->epoch_began_ns : 0);
         off_cpu->read_ns = now_ns;
         off_cpu->has_news = true;
         waits_each_sum(off_cpu->waits, take_sum, off_cpu);
@@ -231,7 +233,18 @@ static void count_account(struct off_cpu *off_cpu, struct account *account)
                             .mode = account->mode ? account->mode : PERF_RECORD_MISC_USER,
                             .chain = account->chain,
                             .chain_length = account->chain_length};
-    pipeline_add_sample(off_cpu->pipeline, &sample);
+    /* A wait that goes on has its exact time. Of those that have ended we know only the sum. */
+    uint64_t ended_ns = account->sum.changed_ns;
+    uint64_t ongoing = MIN(account->time_ns - ended_ns, sample.period);
+    uint64_t ended = sample.period - ongoing;
+    struct time_range times[] = {
+        {MIN(off_cpu->read_before_ns, ended_ns - MIN(ended, ended_ns)), ended_ns},
+        {account->time_ns - ongoing, account->time_ns}};
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        sample.period = i ? ongoing : ended;
+        if (sample.period)
+            pipeline_add_spread_sample(off_cpu->pipeline, &sample, times[i]);
+    }
     pipeline_settle(off_cpu->pipeline);
     account->counted_ns = account->total_ns;
 }

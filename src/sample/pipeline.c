@@ -55,7 +55,8 @@ void pipeline_remove_producer(struct pipeline *pipeline, const struct producer *
 }
 
 /* The one place that chooses what else is kept of a sample. */
-static void count_sample(struct pipeline *pipeline, const struct sample *sample)
+static void count_sample_of(struct pipeline *pipeline, const struct sample *sample,
+                            const struct sample_origin *origin)
 {
     const struct sample_details *details = &pipeline->setup.details;
     struct attributes attributes = {0};
@@ -65,10 +66,41 @@ static void count_sample(struct pipeline *pipeline, const struct sample *sample)
         attributes.running = concurrency_at(&pipeline->concurrency, sample->time);
     if (details->quantum_ns)
         attributes.time_ns = sample->time - sample->time % details->quantum_ns;
+    histogram_add(pipeline->histogram, sample, origin,
+                  attributes_are_plain(&attributes) ? NULL : &attributes);
+}
+
+static void count_sample(struct pipeline *pipeline, const struct sample *sample)
+{
     if (pipeline->setup.sink)
         pipeline->setup.sink->sample(pipeline->setup.sink, sample);
-    histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),
-                  attributes_are_plain(&attributes) ? NULL : &attributes);
+    count_sample_of(pipeline, sample, tracker_origin(&pipeline->tracker, sample));
+}
+
+void pipeline_add_spread_sample(struct pipeline *pipeline, const struct sample *sample,
+                                struct time_range time)
+{
+    enum { MOST_PARTS = 64 };
+    uint64_t quantum_ns = pipeline->setup.details.quantum_ns;
+    uint64_t step_ns = histogram_step_ns(pipeline->histogram);
+    if (quantum_ns && (!step_ns || quantum_ns < step_ns))
+        step_ns = quantum_ns;
+    if (!step_ns || !time_range_length_ns(time)) {
+        count_sample(pipeline, sample);
+        return;
+    }
+    const struct sample_origin origin = *tracker_origin(&pipeline->tracker, sample);
+    struct sample part = *sample;
+    step_ns *= time_range_length_ns(time) / step_ns / MOST_PARTS + 1;
+    for (uint64_t left = sample->period; left; left -= part.period) {
+        uint64_t end_ns = MIN(time_range_around(time.begin_ns, step_ns).end_ns, time.end_ns);
+        double share = (double)(end_ns - time.begin_ns) / (double)time_range_length_ns(time);
+        part.time = time.begin_ns;
+        part.period = end_ns == time.end_ns ? left : MIN((uint64_t)((double)left * share), left);
+        time.begin_ns = end_ns;
+        if (part.period)
+            count_sample_of(pipeline, &part, &origin);
+    }
 }
 
 bool pipeline_unwind(struct pipeline *pipeline, struct sample *sample, bool can_wait)

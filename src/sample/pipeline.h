@@ -4,6 +4,7 @@
  * One thread at a time: the collector's while that runs, and otherwise the main thread. */
 #pragma once
 
+#include "base/clock.h"
 #include "maps/tracker.h"
 #include "sample/concurrency.h"
 #include "sample/histogram.h"
@@ -68,6 +69,10 @@ static inline void pipeline_add_sample(struct pipeline *pipeline, struct sample 
         histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),
                       NULL);
 }
+
+/* For a sample whose period built up over a time. Where time is kept, each step gets its part. */
+void pipeline_add_spread_sample(struct pipeline *pipeline, const struct sample *sample,
+                                struct time_range time);
 
 static inline void pipeline_settle(struct pipeline *pipeline)
 {

@@ -82,6 +82,26 @@ static void begin_timeline(struct session *session, const struct perf_reader *re
     }
 }
 
+/* Those of the longest recording, which gives the duration. */
+static void note_gaps(struct session *session, const struct perf_reader *reader)
+{
+    struct profile *profile = &session->profile;
+    const struct time_spec *times = perf_reader_times(reader);
+    struct time_range span = perf_reader_span(reader);
+    uint64_t shift_ns = profile->begin_ns - span.begin_ns;
+    if (time_range_length_ns(span) < profile->end_ns - profile->begin_ns)
+        return;
+    profile->gaps.count = 0;
+    for (struct time_range gap = {0}; (gap = time_spec_next_gap(times, gap.begin_ns)).end_ns;) {
+        struct time_range within = time_range_overlap(gap, span);
+        ARRAY_PUSH(profile->gaps,
+                   (struct time_range){within.begin_ns + shift_ns, within.end_ns + shift_ns});
+    }
+    if (profile->gaps.count && timeline_is_kept(&profile->timeline))
+        notes_set(&session->notes, "gaps",
+                  "the time between the ranges of --time is left out, and only looks idle");
+}
+
 static void note_origin(struct session *session, const struct perf_header *header,
                         const struct input_file *input)
 {
@@ -123,6 +143,7 @@ bool session_replay(struct session *session, const struct input_file *input, str
         begin_timeline(session, reader, pipeline.histogram);
         take_samples(session, &pipeline);
         perf_reader_finish(reader);
+        note_gaps(session, reader);
         note_origin(session, perf_reader_header(reader), input);
         count_recording(session, input->name, time_range_length_ns(perf_reader_span(reader)));
     }

@@ -8,7 +8,7 @@ import pytest
 
 import perf_tool
 import synthetic
-from harness import PMUTOP, SERVICE, report, run, share
+from harness import PMUTOP, SERVICE, profile, report, run, share
 
 MS = 1_000_000
 
@@ -143,3 +143,27 @@ def test_a_page_names_the_machine_and_a_text_gives_time_in_seconds(tmp_path, by_
         assert re.search(r"date</dt><dd>20\d\d-", page) and "class='strip'" in page
     path = made_up(tmp_path, (1, 0x10, 1000, 3950))
     assert "2,950 samples, 2.95 s, lost 0" in run(PMUTOP, "report --stdio -i", path).stdout
+
+
+def test_the_time_between_two_ranges_is_no_part_of_the_duration(tmp_path):
+    path = made_up(tmp_path, (1, 0x10, 1000, 3001))
+    assert report(path, "--time 0%-10%,50%-60%")["duration_s"] == pytest.approx(0.4)
+    assert report(path, ["--time", "2.5,2.7 1.1,1.3 1.2,1.4"])["duration_s"] == pytest.approx(0.5)
+    assert "pmutop report" in run(PMUTOP, "--time 5 -- true", status=2).stderr
+
+
+def test_a_thread_waits_for_no_longer_than_each_step_lasts(root):
+    (event,) = profile("-e off-cpu -s time -- sleep 1.5")["events"]
+    periods = [row["period"] for row in event["rows"]]
+    assert max(periods) <= 101 * MS and sum(period > 99 * MS for period in periods) >= 12
+
+
+def test_a_peak_of_a_recording_goes_on_through_a_dip(tmp_path, terminal):
+    steady = [(1, 0x10, ms, ms + 2) for ms in range(1000, 9000, 10)]
+    path = made_up(tmp_path, *steady, (2, 0x20, 4000, 4140), (2, 0x20, 4160, 4300))
+    view = terminal(PMUTOP, "report -i", path)
+    view.expect("0x10")
+    view.press("^")
+    view.expect(r" 300 ms from 3\.00 s")
+    view.press("^")
+    view.expect("no other stands out")

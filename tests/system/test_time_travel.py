@@ -193,3 +193,25 @@ def test_a_steady_run_has_no_peak(terminal):
     view.expect("recent")
     view.press("^")
     view.expect("no peak of page-faults stands out")
+
+
+def test_the_stall_as_the_baseline_shows_what_has_gone(stalled):
+    view = stalled()
+    view.press("^", "b", "w")
+    view.expect(r"-(100|[6-9]\d)\.\d .*rehash_table")
+
+
+def test_an_event_that_is_added_later_has_its_rate_for_its_own_time(terminal, processes):
+    target = processes.workload("burn 60")
+    view = terminal(QUICK, "-e page-faults -p", target.pid)
+    view.expect("recent")
+    let_run(target.pid, 2)
+    view.press("w", "e")
+    view.type("task-clock\n")
+    view.expect_top("burn_cpu")
+    let_run(target.pid, 0.5)
+    view.press("f")
+    view.expect("frozen")
+    whole_s = float(view.expect(r"since start ([\d.]+) s")[1])
+    cpus = float(view.expect(r"% \S+ +([\d.]+) .*burn_cpu")[1])
+    assert cpus > 2 * 0.5 / whole_s

@@ -17,6 +17,8 @@ struct hotspot_rows {
     struct baseline now; /* only where there is a baseline to compare with */
     const struct scroller *scroller;
     bool shows_objects;
+    double seconds;    /* that a row is of */
+    uint64_t heaviest; /* of the ranked periods */
 };
 
 static const struct row *row_at(const struct hotspot_rows *rows, size_t row)
@@ -45,8 +47,10 @@ CELL_DRAWER(draw_share)
 
 CELL_DRAWER(draw_bar)
 {
-    pen_bar(pen, style_for_percent(ranked_percent(context, row)), column->width,
-            percent_of(ranked_period(context, row), ranked_period(context, 0)) / 100);
+    pen_bar(
+        pen, style_for_percent(ranked_percent(context, row)), column->width,
+        percent_of(ranked_period(context, row), ((const struct hotspot_rows *)context)->heaviest) /
+            100);
 }
 
 CELL_DRAWER(draw_seconds)
@@ -63,7 +67,7 @@ CELL_DRAWER(draw_rate)
     const struct hotspot_rows *rows = context;
     uint64_t period = ranked_period(rows, row);
     struct number_text text = rate_number(app_rate_unit(rows->app, rows->app->ranked_event),
-                                          (double)period / app_seconds(rows->app));
+                                          (double)period / rows->seconds);
     pen_cell(pen, ranked_percent(rows, row) < 1 ? STYLE_FAINT : STYLE_PLAIN, column->width,
              ALIGN_RIGHT, period ? text.text : "");
 }
@@ -289,14 +293,15 @@ static void add_other_events(struct table *table, const struct hotspot_rows *row
 }
 
 /* The ranked event in its own unit. */
-static void add_amount(struct table *table, const struct app *app)
+static void add_amount(struct table *table, const struct hotspot_rows *rows)
 {
+    const struct app *app = rows->app;
     const struct profile *profile = &app->session->profile;
     enum event_role role = profile->events.items[app->ranked_event].role;
     struct rate_unit unit = app_rate_unit(app, app->ranked_event);
     if (role == ROLE_WAITING || (role == ROLE_CLOCK && profile->by_wall_time))
         table_add_column(table, draw_seconds, "seconds", (struct column_size){7, 8, 1, 1});
-    else if (app_seconds(app) > 0 && !profile->by_wall_time)
+    else if (rows->seconds > 0 && !profile->by_wall_time)
         table_add_column(table, draw_rate,
                          unit.kind == RATE_OF_EVENTS ? "/sec"
                          : unit.is_estimate          ? "~CPUs"
@@ -314,7 +319,7 @@ static void add_columns(struct table *table, const struct hotspot_rows *rows, in
     table_add_column(table, draw_share, "", (struct column_size){6, 6, 1, 0})->which =
         query->ranked;
     table_add_column(table, draw_bar, "", (struct column_size){5, 10, 5, 1})->shares_title = true;
-    add_amount(table, app);
+    add_amount(table, rows);
     if (rows->now.event_count)
         table_add_column(table, draw_change, "change", (struct column_size){6, 7, 1, 1});
     if (query->children != CHILDREN_OFF)
@@ -344,6 +349,8 @@ static void name_events(struct table *table, const struct hotspot_rows *rows)
                              sizeof column->title - 8);
     }
     first->alignment = ALIGN_LEFT;
+    if (!first[1].width)
+        text_copy(first->title, sizeof first->title, "self");
     if (rows->query->children != CHILDREN_RANKED)
         text_append(first->title, sizeof first->title, " %s", rows->app->theme.glyphs->down);
 }
@@ -353,6 +360,11 @@ void hotspot_table_draw(struct app *app, const struct query *query, const struct
 {
     struct hotspot_rows rows = {.app = app, .query = query, .result = result, .scroller = scroller};
     struct table table = {0};
+    rows.seconds = app_seconds(app, app->ranked_event);
+    if (grouping_has(&query->grouping, SORT_TIME) || zoom_has(&query->selection.zoom, SORT_TIME))
+        rows.seconds = fmin(rows.seconds, seconds_from_ns(app->session->details.quantum_ns));
+    for (size_t row = 0; row < result->rows.count; row++)
+        rows.heaviest = MAX(rows.heaviest, ranked_period(&rows, row));
     if (app_baseline_applies(app, query))
         baseline_take(&rows.now, &app->session->profile, query, result, MATCH_WITHIN_RUN);
     add_columns(&table, &rows, area.width);

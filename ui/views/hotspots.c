@@ -75,6 +75,8 @@ static void refresh_hotspots(void *state, struct app *app)
                                 !grouping_has(grouping, SORT_PID) &&
                                 !grouping_has(grouping, SORT_TID);
     struct query query = query_of_table(app);
+    if (app->time.baseline_was_chosen && app_baseline_applies(app, &query))
+        query.compared = timeline_snap(&app->session->profile.timeline, app->time.baseline);
     result_free(&view->result);
     query_run(&app->session->profile, &query, &view->result);
     if (!view->follows_row)
@@ -323,6 +325,7 @@ static KEY_ACTION(mark_baseline)
     baseline_take(&app->baseline, &app->session->profile, &app->query, &view->result,
                   MATCH_WITHIN_RUN);
     app->time.baseline = profile_clip(&app->session->profile, app->query.selection.range);
+    app->time.baseline_was_chosen = app->time.window == WINDOW_RANGE;
     app->baseline_zoom = app->query.selection.zoom;
     app_say(app, "change is now counted from these shares; B drops the baseline");
 }

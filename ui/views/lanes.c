@@ -25,22 +25,30 @@ static const struct lane *current_lane(const struct lanes_view *view)
     return cursor < view->lanes.shown.count ? view->lanes.shown.items[cursor] : NULL;
 }
 
+static enum lane_kind kind_of(const struct lanes_view *view)
+{
+    return !view->by_cpu                     ? LANES_OF_THREADS
+           : view->app->session->details.cpu ? LANES_OF_CPUS
+                                             : LANES_OF_CPU_TOTALS;
+}
+
 static void find_lanes(struct lanes_view *view, struct time_axis axis)
 {
     struct app *app = view->app;
     struct profile *profile = &app->session->profile;
     enum event_role role = profile->events.items[app->ranked_event].role;
-    view->event = !view->by_cpu || role == ROLE_CLOCK || role == ROLE_CYCLES
+    struct lanes_request request = {
+        .selection = app->query.selection, .axis = axis, .kind = kind_of(view)};
+    view->event = request.kind != LANES_OF_CPU_TOTALS || role == ROLE_CLOCK || role == ROLE_CYCLES
                       ? app->ranked_event
                       : profile_busy_event(profile);
     view->axis = axis;
     lanes_free(&view->lanes);
     if (view->event == NO_ID || !axis.count)
         return;
-    lanes_find(
-        profile,
-        &(struct lanes_request){(uint16_t)view->event, app->query.selection, axis, view->by_cpu},
-        &view->lanes);
+    request.event = (uint16_t)view->event;
+    request.selection.zoom.hide_idle = true;
+    lanes_find(profile, &request, &view->lanes);
     for (size_t i = 0; view->follows_lane && i < view->lanes.shown.count; i++)
         if (view->lanes.shown.items[i]->key == view->cursor)
             view->scroller.cursor = i;
@@ -64,7 +72,9 @@ static char *lane_name(const struct lanes_view *view, const struct lane *lane)
 
 static double selected_rate(const struct lanes_view *view, const struct lane *lane)
 {
-    return app_seconds(view->app) > 0 ? (double)lane->selected_period / app_seconds(view->app) : 0;
+    return app_seconds(view->app, view->event) > 0
+               ? (double)lane->selected_period / app_seconds(view->app, view->event)
+               : 0;
 }
 
 static struct rate_unit unit_of(const struct lanes_view *view)
@@ -113,7 +123,8 @@ static void draw_lane(const struct lanes_view *view, size_t position, double ful
     }
 }
 
-/* A number where it changes, and a line for as long as it holds. */
+/* A number where it changes, and a line for as long as it holds. Dots stand for less than a half.
+ */
 static void draw_running(const struct lanes_view *view, struct pen pen)
 {
     const float *rates = lanes_row(&view->lanes, view->lanes.shown.count);
@@ -141,6 +152,8 @@ static void draw_running(const struct lanes_view *view, struct pen pen)
             shown = running;
         } else if (running && cell.x >= pen.x) {
             pen_text(&cell, STYLE_FAINT, pen.theme->glyphs->line);
+        } else if (rates[i] > 0 && cell.x >= pen.x) {
+            pen_text(&cell, STYLE_FAINT, pen.theme->glyphs->track);
         }
         shown = running ? shown : 0;
     }
@@ -189,6 +202,10 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
                app->session->profile.events.items[view->event].name, text_grouped(count).text,
                view->by_cpu ? "CPU" : "thread", count == 1 ? "" : "s",
                text_duration(view->axis.column_ns).text);
+    const struct zoom *zoom = &app->query.selection.zoom;
+    if (zoom->keys || zoom->kernel_only)
+        pen_text(pen, STYLE_WARM,
+                 kind_of(view) == LANES_OF_CPU_TOTALS ? "; whatever the zoom" : "; in the zoom");
     if (count > view->lanes.shown.count)
         pen_format(pen, STYLE_FAINT, "; the busiest %d have lanes", MOST_LANES);
 }
@@ -197,7 +214,8 @@ static void highlight_lane(void *state, struct app *app, struct series_request *
 {
     const struct lanes_view *view = state;
     const struct lane *lane = current_lane(view);
-    if (lane && (!view->by_cpu || app->session->details.cpu))
+    (void)app;
+    if (lane && kind_of(view) != LANES_OF_CPU_TOTALS)
         zoom_set(&request->part, view->by_cpu ? SORT_CPU : SORT_TID, lane->key);
 }
 
@@ -209,7 +227,8 @@ static void describe_lanes(void *state, struct app *app, struct view_contents *c
     if (!view->lanes.shown.count)
         return;
     text_format(table->title, sizeof table->title, "%s, %s: %.2f s", app->session->target.label,
-                app->session->profile.events.items[view->event].name, app_seconds(app));
+                app->session->profile.events.items[view->event].name,
+                app_seconds(app, view->event));
     plain_table_add_column(table, unit_of(view).kind == RATE_OF_EVENTS ? "per_second" : "busy");
     plain_table_add_column(table, view->by_cpu ? "cpu" : "thread");
     ARRAY_EACH(lane, view->lanes.shown) {
@@ -227,7 +246,7 @@ static KEY_ACTION(show_hotspots)
     if (!lane)
         return;
     AUTO_FREE char *name = lane_name(view, lane);
-    if (view->by_cpu && !app->session->details.cpu) {
+    if (kind_of(view) == LANES_OF_CPU_TOTALS) {
         app_say(app, "samples are not kept by CPU; for those of this one, start with -C %u",
                 lane->key);
         return;
@@ -238,6 +257,11 @@ static KEY_ACTION(show_hotspots)
         zoom_narrow(&zoom, &app->session->profile, (struct row_sample){.task = lane->task},
                     SORT_TID);
     hotspots_narrow(app, zoom, name);
+}
+
+static bool refuses(const void *state, int code)
+{
+    return code == CODE_ENTER && kind_of(state) == LANES_OF_CPU_TOTALS;
 }
 
 static KEY_ACTION(switch_kind)
@@ -317,5 +341,6 @@ const struct view_type lanes_view = {.name = "Lanes",
                                      .describe = describe_lanes,
                                      .destroy = destroy_lanes,
                                      .input = take_input,
+                                     .refuses = refuses,
                                      .bindings = bindings,
                                      .hints = hints};

@@ -39,6 +39,10 @@ static void explain(const struct app *app, const struct traces *traces, char *te
              app->time.window != WINDOW_RECENT)
         text_format(text, size, "%.0f%% of these samples are from before stacks were on.",
                     stackless);
+    else if (stackless >= 1 && !goes_on && session->sampler && session->stacks == STACKS_UNWOUND)
+        text_format(text, size,
+                    "%.0f%% have no stack: stacks are copied only for the event that is ranked.",
+                    stackless);
     else if (!has_some)
         text_format(text, size,
                     goes_on ? "Waiting for stacks of %s..."

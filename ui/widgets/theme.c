@@ -21,7 +21,7 @@ static const struct glyphs unicode_glyphs = {
     .zero = "·",
     .floor = "▁",
     .tick = "╵",
-    .chosen = "▀",
+    .chosen = "━",
     .line = "─",
     .track = "·",
     .branch = "├─",
@@ -91,13 +91,13 @@ static const short cursor_colours[STYLE_COUNT] = {
     [STYLE_WARM] = 215,      [STYLE_COOL] = 114,     [STYLE_KERNEL] = 183, [STYLE_PLOT] = 153,
     [STYLE_PLOT_PART] = 214, [STYLE_PLOT_BOTH] = 214};
 
-static void load_cursor_styles(struct theme *theme, bool coloured)
+static void load_cursor_styles(struct theme *theme)
 {
     for (int style = 0; style < STYLE_COUNT; style++) {
         short pair = (short)(STYLE_COUNT + style + 1);
         short behind =
             style == STYLE_PLOT_BOTH ? cursor_colours[STYLE_PLOT] : looks[STYLE_CURSOR].rich[1];
-        bool has_own = coloured && COLORS >= 256 && cursor_colours[style] &&
+        bool has_own = theme->coloured && COLORS >= 256 && cursor_colours[style] &&
                        init_pair(pair, cursor_colours[style], behind) == OK;
         theme->on_cursor[style] =
             has_own ? (attr_t)COLOR_PAIR(pair) : theme->attributes[STYLE_CURSOR];
@@ -109,6 +109,7 @@ void theme_load(struct theme *theme)
     const char *no_color = getenv("NO_COLOR");
     bool coloured = !(no_color && *no_color) && has_colors() && start_color() == OK &&
                     use_default_colors() == OK;
+    theme->coloured = coloured;
     theme->unicode = text_equal(nl_langinfo(CODESET), "UTF-8");
     theme->glyphs = theme->unicode ? &unicode_glyphs : &ascii_glyphs;
     for (int style = 0; style < STYLE_COUNT; style++) {
@@ -118,7 +119,7 @@ void theme_load(struct theme *theme)
         if (coloured && init_pair((short)(style + 1), colours[0], colours[1]) == OK)
             theme->attributes[style] = look->coloured | (attr_t)COLOR_PAIR(style + 1);
     }
-    load_cursor_styles(theme, coloured);
+    load_cursor_styles(theme);
 }
 
 enum style style_for_percent(double percent)

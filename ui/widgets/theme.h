@@ -40,7 +40,7 @@ struct glyphs {
 };
 
 struct theme {
-    bool unicode;
+    bool unicode, coloured;
     const struct glyphs *glyphs;
     uint32_t attributes[STYLE_COUNT], on_cursor[STYLE_COUNT];
 };

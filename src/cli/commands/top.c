@@ -94,12 +94,21 @@ static int run_top(struct options *options)
     return end_showing(session, done, &error);
 }
 
+/* Or it would be taken as short for --time-quantum. */
+static OPTION_SETTER(refuse_time)
+{
+    (void)options;
+    error_set(error, true, 0, "--time takes a part of a recording");
+    return fail_fix(error, "use it with `pmutop report`; --duration ends a live run");
+}
+
 /* clang-format off */
 static const struct option_group refresh_options = {NULL, (const struct option_row[]){
     {'d', "delay", "SECONDS", option_set_seconds, offsetof(struct top_options, refresh_ns),
         "between refreshes (1)"},
     {'z', "zero", NULL, option_set_flag, offsetof(struct top_options, zero),
         "each refresh shows only its own samples"},
+    {0, "time", "START,END", refuse_time, 0, NULL},
     {0}}};
 /* clang-format on */
 
