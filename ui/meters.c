@@ -1,6 +1,7 @@
 #include "ui/meters.h"
 
 #include <math.h>
+#include <sys/sysinfo.h>
 
 enum { NARROWEST_BAR = 6, WIDEST_BAR = 30 };
 
@@ -14,13 +15,16 @@ struct meter {
 void meters_measure(struct app *app)
 {
     const struct target *target = &app->session->target;
+    struct sysinfo machine;
     struct cpus online;
-    if (!app->session->sampler)
+    if (!app->session->sampler || sysinfo(&machine) != 0)
+        return;
+    app->load_average = (double)machine.loads[0] / (1 << SI_LOAD_SHIFT);
+    if (app->machine_cpus && !notes_has(&app->session->notes, "cpus")) /* which tells of a change */
         return;
     cpus_online(&online);
     app->machine_cpus = (int)cpus_count(&online);
     app->target_cpus = target->has_cpus ? (int)cpus_count(&target->cpus) : app->machine_cpus;
-    getloadavg(&app->load_average, 1);
 }
 
 static bool read_target(struct app *app, struct meter *meter)
@@ -67,12 +71,9 @@ static void draw_bar(const struct meter *meter, int width, struct pen *pen)
 {
     int cells = (int)fmin(ceil((meter->own + meter->kernel) / meter->cpus * width - 0.1), width);
     int own = cells ? (int)lround(cells * meter->own / (meter->own + meter->kernel)) : 0;
-    for (int i = 0; i < width; i++)
-        pen_text(pen,
-                 i < own     ? STYLE_COOL
-                 : i < cells ? STYLE_KERNEL
-                             : STYLE_GHOST,
-                 i < cells ? "|" : pen->theme->glyphs->track);
+    pen_glyph(pen, STYLE_COOL, "|", own);
+    pen_glyph(pen, STYLE_KERNEL, "|", cells - own);
+    pen_glyph(pen, STYLE_GHOST, pen->theme->glyphs->track, width - cells);
     pen->x++;
 }
 

@@ -73,20 +73,25 @@ struct plot {
 
 static int eighths_of(const struct plot *plot, double rate)
 {
-    return rate > 0 ? MAX((int)(fmin(rate / plot->top, 1) * plot->height * 8 + 0.5), 1) : 0;
+    /* Nor is a CPU that is all but full drawn with a ragged edge. */
+    return rate > 0 ? MAX((int)(fmin(rate * 1.02 / plot->top, 1) * plot->height * 8 + 0.5), 1) : 0;
 }
 
 /* A cell has two colours, so where both end within it, the one that fills more of it wins. */
 static void draw_cell(const struct plot *plot, size_t column, int row, struct pen *pen)
 {
-    int whole = MIN(eighths_of(plot, plot->columns[column].rate.whole) - 8 * row, 8);
-    int part = MIN(eighths_of(plot, plot->columns[column].rate.part) - 8 * row, 8);
+    struct series_value rate = plot->columns[column].rate;
+    /* A sliver of the other colour would only flicker, and each change of colour is costly to send.
+     */
+    rate.part = rate.part > 0.95 * rate.whole ? rate.whole : rate.part;
+    int whole = MIN(eighths_of(plot, rate.whole) - 8 * row, 8);
+    int part = MIN(eighths_of(plot, rate.part) - 8 * row, 8);
     pen->on_cursor = column >= plot->chosen.first && column < plot->chosen.end;
     if (part > 0 && part < 8 && whole == 8 && pen->theme->coloured)
-        pen_text(pen, STYLE_PLOT_BOTH, strip_glyph(pen->theme, part));
+        pen_glyph(pen, STYLE_PLOT_BOTH, strip_glyph(pen->theme, part), 1);
     else
-        pen_text(pen, part > 0 && 2 * part >= whole ? STYLE_PLOT_PART : STYLE_PLOT,
-                 strip_glyph(pen->theme, whole));
+        pen_glyph(pen, part > 0 && 2 * part >= whole ? STYLE_PLOT_PART : STYLE_PLOT,
+                  strip_glyph(pen->theme, whole), 1);
 }
 
 static void draw_label(struct pen pen, int left, size_t column, const char *text)

@@ -49,6 +49,7 @@ struct histogram {
     TABLE(struct entry) entries;
     ARRAY(uint32_t) changed;
     struct batch *filling;
+    uint16_t last_at[256]; /* by the low bits of an address: a guess at its entry */
     struct arrival arrivals[GROUP_SIZE];
     size_t arrival_count;
     uint64_t last_task_serials;
@@ -314,13 +315,17 @@ static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
 }
 
 /* Word by word, so that a key that was just computed stays in registers. */
+static inline bool keys_are_equal(const struct key *other, struct key key)
+{
+    return !((other->ip ^ key.ip) | (other->versions ^ key.versions) |
+             (other->context ^ key.context) | (other->details ^ key.details));
+}
+
 static inline uint32_t find_entry(const struct histogram *histogram, struct key key, uint32_t hash)
 {
     uint32_t cursor = hash;
     for (uint32_t id; (id = index_next(&histogram->entries.index, hash, &cursor)) != NO_ID;) {
-        const struct key *other = &histogram->entries.items[id].key;
-        if (!((other->ip ^ key.ip) | (other->versions ^ key.versions) |
-              (other->context ^ key.context) | (other->details ^ key.details)))
+        if (keys_are_equal(&histogram->entries.items[id].key, key))
             return id;
     }
     return NO_ID;
@@ -465,6 +470,18 @@ static __attribute__((noinline)) void begin_run(struct histogram *histogram,
     histogram->run_cpu = sample->cpu;
 }
 
+/* It is all in the cache, so there is no wait to overlap, and hashing is most of the cost. */
+static inline uint32_t find_in_small_table(struct histogram *histogram, struct key key)
+{
+    uint16_t *guess = &histogram->last_at[key.ip % COUNT_OF(histogram->last_at)];
+    if (*guess < histogram->entries.count &&
+        keys_are_equal(&histogram->entries.items[*guess].key, key))
+        return *guess;
+    uint32_t id = find_entry(histogram, key, hash_of(key));
+    *guess = (uint16_t)id;
+    return id;
+}
+
 void histogram_add(struct histogram *histogram, const struct sample *sample,
                    const struct sample_origin *origin, const struct attributes *attributes)
 {
@@ -479,9 +496,8 @@ void histogram_add(struct histogram *histogram, const struct sample *sample,
         .details =
             (attributes ? (uint64_t)intern_attributes(histogram, attributes) << 32 : 0) | NO_ID,
     };
-    /* In a table that is small enough to be cached, there is no wait to overlap. */
     uint32_t id = !sample->chain_length && histogram->entries.count <= CACHED_ENTRIES
-                      ? find_entry(histogram, key, hash_of(key))
+                      ? find_in_small_table(histogram, key)
                       : NO_ID;
     if (id != NO_ID) {
         count_entry(histogram, id, event, sample->period);

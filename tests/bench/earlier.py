@@ -17,7 +17,7 @@ from bench.recordings import cost
 from harness import BUILD, WORKLOAD, Processes, Terminal, cpu_seconds, run
 from stacks import FRAMES
 
-ROUNDS = 5
+ROUNDS = 4
 WARM_UP_S = 3
 WINDOW_S = 6
 

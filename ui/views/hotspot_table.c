@@ -150,7 +150,10 @@ static uint32_t find_namesake(const struct hotspot_rows *rows, uint32_t id, int 
     struct names *names = &rows->app->session->names;
     size_t first = rows->scroller->first;
     size_t end = MIN(first + (size_t)MAX(rows->scroller->area.height, 0), rows->result->rows.count);
-    AUTO_FREE char *shown = shorten_name(names_symbol(names, id), (size_t)width);
+    const char *own = names_symbol(names, id);
+    AUTO_FREE char *shortened =
+        strlen(own) > (size_t)width ? shorten_name(own, (size_t)width) : NULL;
+    const char *shown = shortened ? shortened : own;
     uint32_t found = NO_ID;
     for (size_t i = first; i < end; i++) {
         uint32_t other = row_at(rows, i)->sample.function;

@@ -115,11 +115,12 @@ static void draw_lane(const struct lanes_view *view, size_t position, double ful
     for (size_t i = 0; i < view->axis.count; i++) {
         double share = fmin((double)rates[i] / full, 1);
         pen.on_cursor = on_cursor || (i >= chosen.first && i < chosen.end);
-        pen_text(&pen,
-                 on_cursor       ? STYLE_PLOT_PART
-                 : share >= 0.75 ? STYLE_COOL
-                                 : STYLE_PLOT,
-                 strip_glyph(pen.theme, rates[i] > 0 ? MAX((int)lround(share * HIGHEST), 1) : 0));
+        pen_glyph(&pen,
+                  on_cursor       ? STYLE_PLOT_PART
+                  : share >= 0.75 ? STYLE_COOL
+                                  : STYLE_PLOT,
+                  strip_glyph(pen.theme, rates[i] > 0 ? MAX((int)lround(share * HIGHEST), 1) : 0),
+                  1);
     }
 }
 

@@ -104,6 +104,22 @@ void pen_format(struct pen *pen, enum style style, const char *format, ...)
     pen_text(pen, style, text);
 }
 
+void pen_glyph(struct pen *pen, enum style style, const char *glyph, int times)
+{
+    uint32_t code;
+    cchar_t cell;
+    times = MIN(times, pen->end - pen->x);
+    attr_t look = (pen->on_cursor ? pen->theme->on_cursor : pen->theme->attributes)[style];
+    text_decode(glyph, &code);
+    if (times > 0 && (code != ' ' || pen->on_cursor)) {
+        attrset(A_NORMAL);
+        setcchar(&cell, (wchar_t[]){(wchar_t)code, 0}, look & ~A_COLOR, (short)PAIR_NUMBER(look),
+                 NULL);
+        mvhline_set(pen->y, pen->x, &cell, times);
+    }
+    pen->x += MAX(times, 0);
+}
+
 static void pad_to(struct pen *pen, enum style style, int x)
 {
     x = MIN(x, pen->end);
@@ -125,11 +141,11 @@ void pen_cell(struct pen *pen, enum style style, int width, enum alignment align
 
 void pen_bar(struct pen *pen, enum style style, int width, double fraction)
 {
-    char text[1024] = "";
+    int end = pen->x + width;
     int eighths = (int)(MIN(fraction, 1) * width * 8 + 0.5);
-    for (; eighths > 0; eighths -= 8)
-        text_append(text, sizeof text, "%s", pen->theme->glyphs->eighths[MIN(eighths, 8)]);
-    pen_cell(pen, style, width, ALIGN_LEFT, text);
+    pen_glyph(pen, style, pen->theme->glyphs->eighths[8], eighths / 8);
+    pen_glyph(pen, style, pen->theme->glyphs->eighths[MAX(eighths, 0) % 8], eighths % 8 > 0);
+    pad_to(pen, style, end + 1);
 }
 
 void pen_trend(struct pen *pen, enum style style, int width, const float *points, size_t count)
@@ -140,16 +156,17 @@ void pen_trend(struct pen *pen, enum style style, int width, const float *points
 void pen_trend_up_to(struct pen *pen, enum style style, int width, const float *points,
                      size_t count, float highest)
 {
-    char text[1024] = "";
+    int end = pen->x + width;
     size_t first = count - MIN(count, (size_t)width);
     for (size_t i = first; i < count; i++)
         highest = points[i] > highest ? points[i] : highest;
+    pad_to(pen, style, end - (int)(count - first));
     for (size_t i = first; i < count; i++) {
         /* Not to the top of the cell, so that the rows stay apart. */
         int level = points[i] > 0 ? 1 + (int)(points[i] / highest * 4 + 0.5F) : 0;
-        text_append(text, sizeof text, "%s", pen->theme->glyphs->levels[level]);
+        pen_glyph(pen, style, pen->theme->glyphs->levels[level], 1);
     }
-    pen_cell(pen, style, width, ALIGN_RIGHT, text);
+    pad_to(pen, style, end + 1);
 }
 
 /* The bytes of the first line. A character is never narrower than its bytes are many. */

@@ -30,6 +30,8 @@ void pen_fill(const struct pen *pen, enum style style, int width);
 /* What does not fit ends in an ellipsis. */
 void pen_text(struct pen *pen, enum style style, const char *text);
 void pen_format(struct pen *pen, enum style style, const char *format, ...) PRINTF_LIKE(3);
+/* One of the theme's glyphs, so many times. Far cheaper than text, which must be made harmless. */
+void pen_glyph(struct pen *pen, enum style style, const char *glyph, int times);
 /* These take exactly `width` cells, and a space after them. */
 void pen_cell(struct pen *pen, enum style style, int width, enum alignment alignment,
               const char *text);
