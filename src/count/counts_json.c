@@ -1,6 +1,6 @@
 #include "count/counts_json.h"
 
-#include "base/json_text.h"
+#include "count/json_text.h"
 
 enum { SCHEMA = 1, MOST_SAVED_METRICS = 1024 };
 

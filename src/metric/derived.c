@@ -1,8 +1,8 @@
 #include "metric/derived.h"
 
-#include "base/json_text.h"
 #include "base/text.h"
 #include "count/counts_json.h"
+#include "count/json_text.h"
 #include "metric/cpu_events.h"
 #include "metric/topdown.h"
 

@@ -207,7 +207,9 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
         event->lost += tally->lost;
         event->throttled += tally->throttled;
         event->overflow += tally->overflow.samples;
-        event->counted += tally->counted;
+        /* What it counted while it gave no samples has a note of its own. */
+        event->counted = tally->delivery == DELIVERY_SILENT ? event->unscaled_period
+                                                            : event->counted + tally->counted;
         turns_add(&event->turns, tally->turns);
         if (tally->delivery != DELIVERY_UNKNOWN)
             event->delivery = tally->delivery;

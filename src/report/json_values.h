@@ -5,8 +5,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "base/json_text.h"
 #include "base/notes.h"
+#include "count/json_text.h"
 
 json_t *json_count(uint64_t count);
 json_t *json_notes(const struct notes *notes);
