@@ -55,11 +55,12 @@ static const char *nearest_option(const struct grammar *grammar, const char *nam
 {
     const char *nearest = NULL;
     size_t least = strlen(name) < 4 ? 0 : strlen(name) < 9 ? 2 : 3;
-    ARRAY_EACH(row, grammar->rows) {
-        size_t distance = text_distance(name, (*row)->name);
-        if (distance < least && (*row)->help) {
+    for (size_t i = 0; i < grammar->rows.count; i++) {
+        const struct option_row *row = grammar->rows.items[i];
+        size_t distance = text_distance(name, row->name);
+        if (distance < least && row->help) {
             least = distance;
-            nearest = (*row)->name;
+            nearest = row->name;
         }
     }
     return nearest;
@@ -71,9 +72,10 @@ static size_t list_completions(const struct grammar *grammar, const char *name, 
 {
     size_t count = 0;
     text[0] = '\0';
-    ARRAY_EACH(row, grammar->rows) {
-        if (*name && text_starts_with((*row)->name, name) && (*row)->help)
-            text_append(text, size, "%s--%s", count++ ? " or " : "", (*row)->name);
+    for (size_t i = 0; i < grammar->rows.count; i++) {
+        const struct option_row *row = grammar->rows.items[i];
+        if (*name && text_starts_with(row->name, name) && row->help)
+            text_append(text, size, "%s--%s", count++ ? " or " : "", row->name);
     }
     return count;
 }

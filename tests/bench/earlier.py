@@ -1,7 +1,7 @@
 """This build beside an earlier one, whose build folder is in EARLIER.
 
-Where it can be done, both watch the same process at the same time, so that a change in the machine's
-speed meets both alike. Otherwise they take turns.
+Where it can be done, both watch the same process at the same time, so that a change in the
+machine's speed meets both alike. Otherwise they take turns.
 """
 
 import os

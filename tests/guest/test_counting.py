@@ -104,7 +104,8 @@ def test_the_dashboard_counts_cycles_with_bpf(boot):
     screen = guest.view("-e cpu-clock -- family loop 9999999999", *steps)
     saved = guest.json("cat rows.json")
     (loop,) = saved["processes"]
-    cycles = next(each["value"] for each in loop["counters"] if each["event"] == "cycles")
-    assert saved["method"] == "bpf" and cycles == approx(1e9 * saved["elapsed_s"], rel=0.03)
+    values = {each["event"]: each["value"] for each in loop["counters"]}
+    assert saved["method"] == "bpf" and values["cycles"] == approx(values["task-clock"], rel=0.03)
+    assert 0.8 < values["cycles"] / 1e9 / saved["elapsed_s"] < 1.03  # pmutop shares its CPU
     assert loop["metrics"]["ins_per_cycle"] == approx(0.5, rel=0.001)
     assert re.search(r"cycles.*instr.*IPC", screen) and "0.50" in screen
