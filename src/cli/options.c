@@ -45,7 +45,7 @@ static void grammar_build(struct grammar *grammar, const struct cli_command *com
 static const struct option_row *row_for(const struct grammar *grammar, int code)
 {
     for (size_t i = 0; i < grammar->rows.count; i++)
-        if (code == FIRST_LONG_CODE + (int)i || code == grammar->rows.items[i]->letter)
+        if (code == grammar->rows.items[i]->letter || code == FIRST_LONG_CODE + (int)i)
             return grammar->rows.items[i];
     return NULL;
 }

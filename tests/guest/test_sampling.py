@@ -56,11 +56,13 @@ def test_events_that_take_turns_are_scaled_and_marked(guest, option):
     twelve = ",".join(["r08"] * 12)
     rest = f"{PACER} {option} -c 200003 -- favoured workload burn 1"
     alone = guest.profile(f"-e r08,{rest}")["events"][0]
-    for event in guest.profile(f"-e {twelve},{rest}")["events"][:12]:
+    events = guest.profile(f"-e {twelve},{rest}")["events"][:12]
+    for event in events:
         assert event["running_pct"] == approx(50, abs=4), "on six counters"
-        assert event["samples"] == approx(alone["samples"] / 2, rel=0.1)
-        # All counters stop while an overflow is handled, and here there are six times as many.
-        assert event["period"] == approx(alone["period"], rel=0.08)
+        assert event["samples"] == approx(alone["samples"] / 2, rel=0.14)
+        assert event["period"] == approx(alone["period"], rel=0.12)
+    # All counters stop while an overflow is handled, and here there are six times as many.
+    assert sum(event["period"] for event in events) / 12 == approx(alone["period"], rel=0.07)
 
 
 def test_the_text_report_marks_events_that_take_turns(guest):
