@@ -10,10 +10,10 @@ FUZZ
     struct error error;
     if (!counts_read(in, "input", &saved, &error))
         return 0;
-    CLEANUP(timeline_free) struct timeline run = {0};
+    CLEANUP(count_timeline_free) struct count_timeline run = {0};
     ARRAY_EACH(counts, saved.list) {
-        if (counts == saved.list.items || timeline_continues_with(&run, counts))
-            timeline_add(&run, counts);
+        if (counts == saved.list.items || count_timeline_continues_with(&run, counts))
+            count_timeline_add(&run, counts);
         for (size_t i = 0; i < COUNT_OF(formats); i++)
             counts_write(counts_format_choose(NULL, formats[i], NULL, &error), counts,
                          &(struct counts_style){0}, fuzz_sink());

@@ -17,8 +17,10 @@ QUICK = [PMUTOP, "-d", "0.2"]
 
 @pytest.mark.threaded
 def test_a_key_switches_the_event_and_keeps_the_history(terminal):
-    view = terminal(PMUTOP, "-e cpu-clock,page-faults --", WORKLOAD, "faults 60")
+    events = "-e cpu-clock,page-faults/period=10,name=page-faults/"
+    view = terminal(PMUTOP, events, "--", WORKLOAD, "faults 60")
     view.expect_top("burn_cpu")
+    view.expect(r"(9\d|100)\.\d%.* touch_pages")
     view.press("f")
     view.expect("frozen")
     view.press("2")
