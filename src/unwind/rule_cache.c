@@ -153,6 +153,12 @@ const struct rule *rule_cache_find(struct rule_cache *cache, struct frame frame,
     return &cache->rules.items[id].rule;
 }
 
+struct frame_table *rule_cache_table(const struct module *module)
+{
+    const struct module_rules *own = module->uses->rules;
+    return own && own->opened ? own->table : NULL;
+}
+
 uint32_t rule_cache_epoch(const struct rule_cache *cache)
 {
     return cache->epoch;

@@ -15,6 +15,8 @@ void rule_cache_destroy(struct rule_cache *cache);
  * `pid` has the module mapped. */
 const struct rule *rule_cache_find(struct rule_cache *cache, struct frame frame, pid_t pid,
                                    bool patient);
+/* NULL unless the module's table is open. */
+struct frame_table *rule_cache_table(const struct module *module);
 /* Changes when the rules that were handed out are freed. */
 uint32_t rule_cache_epoch(const struct rule_cache *cache);
 /* Takes over the tables that have been opened. True if there were any. */

@@ -55,6 +55,49 @@ static uint64_t go_on_from_kernel_walk(struct walk *walk)
     return CHAIN_UNPROVEN;
 }
 
+static bool translate(const struct walk *walk, uint64_t address, struct frame *frame)
+{
+    return task_history_translate(walk->unwinder->history, walk->origin, PERF_RECORD_MISC_USER,
+                                  address, frame);
+}
+
+/* Code that is in no file has to be believed. */
+static bool follows_call(const struct walk *walk, uint64_t pc)
+{
+    struct frame frame;
+    uint64_t callee;
+    struct frame_table *table = translate(walk, pc, &frame) ? rule_cache_table(frame.module) : NULL;
+    return !table || frame_table_follows_call(table, frame.offset, &callee);
+}
+
+/* Stripped code without rules. A call near the top of the stack may tell where the function begins,
+ * if its prologue then puts the return address just there. */
+static struct rule rule_by_caller(const struct walk *walk, uint64_t pc)
+{
+    enum { MOST_PUSHES = 8, NEAR_BYTES = 4096 };
+    const struct architecture *architecture = walk->unwinder->architecture;
+    uint64_t top = walk->state.registers[architecture->stack_pointer];
+    struct frame own;
+    struct frame_table *table = translate(walk, pc, &own) ? rule_cache_table(own.module) : NULL;
+    for (int32_t slot = 0; table && slot <= MOST_PUSHES; slot++) {
+        struct frame caller;
+        uint64_t back = walk->state.registers[architecture->return_address];
+        uint64_t start;
+        if (!architecture->has_link_register)
+            thread_state_read(&walk->state, top + 8 * (uint64_t)slot, &back);
+        if (!translate(walk, back & architecture->code_mask, &caller) ||
+            caller.module != own.module ||
+            !frame_table_follows_call(table, caller.offset, &start) || !start ||
+            own.offset - start > NEAR_BYTES)
+            continue;
+        struct rule rule = frame_table_rule_from(table, start, own.offset);
+        if (rule.kind == RULE_OFFSETS &&
+            (architecture->has_link_register || rule.cfa_offset == 8 * (slot + 1)))
+            return rule;
+    }
+    return (struct rule){.kind = RULE_GUESS};
+}
+
 /* With -X perf, Python 3.12 calls each function through a stub that pushes one word and keeps no
  * frame pointer. Its caller is the interpreter again. */
 static bool is_python_stub(const struct walk *walk, const struct module *module,
@@ -67,9 +110,7 @@ static bool is_python_stub(const struct walk *walk, const struct module *module,
     struct frame caller;
     return module->identity.kind == MODULE_JIT && !architecture->has_link_register && callee &&
            strstr(callee->name, "python") && state->registers[architecture->frame_pointer] != top &&
-           thread_state_read(state, top + 8, &pc) &&
-           task_history_translate(walk->unwinder->history, walk->origin, PERF_RECORD_MISC_USER, pc,
-                                  &caller) &&
+           thread_state_read(state, top + 8, &pc) && translate(walk, pc, &caller) &&
            caller.module == callee;
 }
 
@@ -92,8 +133,7 @@ static const struct rule *find_rule(const struct walk *walk, uint64_t address,
     *module = recent->module;
     if (recent->address == address && recent->version == version)
         return &recent->rule;
-    bool mapped = task_history_translate(unwinder->history, walk->origin, PERF_RECORD_MISC_USER,
-                                         address, &frame);
+    bool mapped = translate(walk, address, &frame);
     *module = mapped ? frame.module : NULL;
     const struct rule *rule = mapped ? rule_cache_find(unwinder->rules, frame, walk->origin->pid,
                                                        walk->haste == UNWIND_PATIENT)
@@ -116,13 +156,19 @@ static uint64_t walk_to_the_root(struct walk *walk)
                                      .saved_count = 1,
                                      .saved = {{architecture->return_address, -8}}};
     const struct module *callee = NULL;
+    struct rule by_caller;
+    bool doubted = false;
     for (bool interrupted = true; walk->count + ROOM_KEPT < UNWIND_MOST_WORDS;) {
         const struct module *module;
         uint64_t pc = state->pc & architecture->code_mask;
         uint64_t before = state->registers[architecture->stack_pointer];
         const struct rule *rule = find_rule(walk, pc - !interrupted, &module);
-        if (!module)
+        if (!module || (doubted && rule && !follows_call(walk, pc)))
             return CHAIN_CUT;
+        if (rule && rule->lacks_start && interrupted) {
+            by_caller = rule_by_caller(walk, pc);
+            rule = &by_caller;
+        }
         if (is_python_stub(walk, module, callee))
             rule = &python_stub;
         callee = module;
@@ -148,6 +194,7 @@ static uint64_t walk_to_the_root(struct walk *walk)
             state->registers[architecture->stack_pointer] <= before)
             return CHAIN_CUT;
         interrupted = rule->signal;
+        doubted = rule->is_doubted;
     }
     return CHAIN_CUT;
 }

@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 #include "symbolize/dwarf/eh_frame.h"
+#include "symbolize/dwarf/prologue.h"
 #include "symbolize/dwarf/sections.h"
 #include "symbolize/elf/golang.h"
 #include "symbolize/elf/object.h"
 #include "symbolize/elf/plt.h"
 
 /* How far the code at the entry point reaches, which often has no rule. */
-enum { ENTRY_BYTES = 64 };
+enum { ENTRY_BYTES = 64, LARGEST_FUNCTION = 64 * 1024 };
 
 struct frame_table {
     const struct architecture *architecture;
@@ -127,7 +128,9 @@ static void reduce(Dwarf_Frame *frame, const struct architecture *architecture, 
 {
     Dwarf_Op *cfa;
     size_t count = 0;
-    dwarf_frame_info(frame, NULL, NULL, &rule->signal);
+    bool signal = false;
+    dwarf_frame_info(frame, NULL, NULL, &signal);
+    rule->signal = signal;
     bool simple = dwarf_frame_cfa(frame, &cfa, &count) == 0 && count == 1 &&
                   cfa->atom == DW_OP_bregx && cfa->number < REGISTER_COUNT &&
                   (int64_t)cfa->number2 == (int32_t)cfa->number2;
@@ -147,38 +150,73 @@ static void reduce(Dwarf_Frame *frame, const struct architecture *architecture, 
         free(frame);
 }
 
-/* Of code that has not touched the stack since it was called. */
-static struct rule frameless_rule(const struct architecture *architecture)
+/* By the file's own symbols; 0 if none covers the address. Few addresses need this. */
+static uint64_t function_start(Elf *elf, uint64_t address)
 {
-    struct rule rule = {.kind = RULE_OFFSETS, .cfa_register = architecture->stack_pointer};
-    if (!architecture->has_link_register) {
-        rule.cfa_offset = 8;
-        rule.saved[rule.saved_count].number = architecture->return_address;
-        rule.saved[rule.saved_count++].offset = -8;
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Data *all = elf_section_named(elf, ".symtab", &header);
+    Elf_Data *symbols = all ? all : elf_section_named(elf, ".dynsym", &header);
+    GElf_Sym nearest = {0};
+    for (int i = 1; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        uint64_t distance = address - symbol.st_value;
+        int type = GELF_ST_TYPE(symbol.st_info);
+        if (type == STT_FUNC && distance < symbol.st_size)
+            return symbol.st_value;
+        /* Assembly often gives no size, and its local labels are no functions. */
+        if (all && distance < LARGEST_FUNCTION && symbol.st_value >= nearest.st_value &&
+            (type == STT_FUNC || GELF_ST_BIND(symbol.st_info) != STB_LOCAL))
+            nearest = symbol;
     }
-    return rule;
+    return nearest.st_size ? 0 : nearest.st_value;
 }
 
-static struct rule rule_without_cfi(const struct frame_table *table, uint64_t address)
+struct rule frame_table_rule_from(struct frame_table *table, uint64_t start, uint64_t offset)
 {
+    size_t size = 0;
+    const uint8_t *bytes = (const uint8_t *)elf_rawfile(table->elf, &size);
+    return offset < size && start <= offset && offset - start < LARGEST_FUNCTION
+               ? prologue_rule(table->architecture, bytes + start, offset - start)
+               : (struct rule){.kind = RULE_GUESS};
+}
+
+bool frame_table_follows_call(struct frame_table *table, uint64_t offset, uint64_t *callee)
+{
+    size_t size = 0;
+    const uint8_t *bytes = (const uint8_t *)elf_rawfile(table->elf, &size);
+    int64_t distance = 0;
+    bool follows = offset >= LONGEST_CALL && offset <= size &&
+                   prologue_follows_call(table->architecture, bytes + offset, &distance);
+    *callee = distance ? offset + (uint64_t)distance : 0;
+    return follows;
+}
+
+static struct rule rule_without_cfi(struct frame_table *table, uint64_t offset)
+{
+    uint64_t address = symtab_address(&table->layout, offset);
     uint64_t frame_size;
     ARRAY_EACH(stubs, table->stubs) {
         if (address - stubs->address < stubs->size)
-            return frameless_rule(table->architecture);
+            return prologue_frameless_rule(table->architecture);
     }
     switch (golang_frame_at(&table->go, address, &frame_size)) {
     case GOLANG_ROOT:
         return (struct rule){.kind = RULE_ROOT};
     case GOLANG_CALLED:
         return frame_size ? (struct rule){.kind = RULE_FRAME_POINTER}
-                          : frameless_rule(table->architecture);
+                          : prologue_frameless_rule(table->architecture);
+    case GOLANG_SWITCHES:
+        return (struct rule){.kind = RULE_FRAME_POINTER};
     case GOLANG_NONE:
         break;
     }
     if (table->is_vdso)
         return (struct rule){.kind = RULE_GUESS_LEAF};
-    bool starts = table->entry && address - table->entry < ENTRY_BYTES;
-    return (struct rule){.kind = starts ? RULE_ROOT : RULE_GUESS};
+    uint64_t start = function_start(table->elf, address);
+    if (table->entry && address - table->entry < ENTRY_BYTES && (!start || start == table->entry))
+        return (struct rule){.kind = RULE_ROOT};
+    return start ? frame_table_rule_from(table, offset - (address - start), offset)
+                 : (struct rule){.kind = RULE_GUESS, .lacks_start = true};
 }
 
 void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *rule)
@@ -196,7 +234,7 @@ void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *r
              (table->debug_frame && dwarf_cfi_addrframe(table->debug_frame, address, &frame) == 0))
         reduce(frame, table->architecture, rule);
     else
-        *rule = rule_without_cfi(table, address);
+        *rule = rule_without_cfi(table, offset);
 }
 
 void rule_free(struct rule *rule)

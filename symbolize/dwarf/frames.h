@@ -19,7 +19,9 @@ enum { RULE_MOST_SAVED = 12 };
 
 struct rule {
     uint8_t kind;
-    bool signal; /* the caller was interrupted, and made no call */
+    bool signal : 1;      /* the caller was interrupted, and made no call */
+    bool is_doubted : 1;  /* it is read from a prologue, and holds only if it leads to a call */
+    bool lacks_start : 1; /* a guess, as it is not known where the function begins */
     uint8_t cfa_register, saved_count;
     int32_t cfa_offset;
     union {
@@ -43,3 +45,9 @@ void frame_table_close(struct frame_table *table);
  * which comes before the table is closed. */
 void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *rule);
 void rule_free(struct rule *rule);
+
+/* Whether the code before an offset is a call. If it is a direct one, `*callee` is the offset that
+ * it calls, and otherwise 0. */
+bool frame_table_follows_call(struct frame_table *table, uint64_t offset, uint64_t *callee);
+/* From the prologue of a function that is taken to begin at the offset `start`. */
+struct rule frame_table_rule_from(struct frame_table *table, uint64_t start, uint64_t offset);

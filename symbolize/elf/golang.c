@@ -1,5 +1,6 @@
 #include "symbolize/elf/golang.h"
 
+#include "base/text.h"
 #include "symbolize/elf/object.h"
 
 #define MAGIC_1_2 0xfffffffb
@@ -138,6 +139,17 @@ static uint32_t value_at(const struct golang_table *table, uint64_t at, uint64_t
     return UINT32_MAX;
 }
 
+static bool is_one_of(const struct golang_table *table, uint64_t function, const char *names)
+{
+    char text[32];
+    uint64_t name = table->names + field_of(table, function, NAME_AT, 4);
+    if (name >= table->size)
+        return false;
+    const char *start = (const char *)table->data + name;
+    text_copy_span(text, sizeof text, start, strnlen(start, MIN(table->size - name, sizeof text)));
+    return text_list_has(names, text);
+}
+
 enum golang_frame golang_frame_at(const struct golang_table *table, uint64_t address,
                                   uint64_t *frame_size)
 {
@@ -150,6 +162,11 @@ enum golang_frame golang_frame_at(const struct golang_table *table, uint64_t add
     }
     if (table->flags_at && (field_of(table, low, table->flags_at, 1) & FLAG_TOP_FRAME))
         return GOLANG_ROOT;
+    /* The first two leave their goroutine for good, which may be running elsewhere by now. */
+    if (is_one_of(table, low, "runtime.mcall,runtime.morestack"))
+        return GOLANG_ROOT;
+    if (is_one_of(table, low, "runtime.systemstack,runtime.asmcgocall"))
+        return GOLANG_SWITCHES;
     uint64_t values = field_of(table, low, STACK_TABLE_AT, 4);
     *frame_size = values ? value_at(table, table->values + values, address - start_of(table, low))
                          : UINT32_MAX;

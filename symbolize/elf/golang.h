@@ -21,7 +21,12 @@ bool golang_open(struct golang_table *table, Elf *elf);
 bool golang_parse(struct golang_table *table, const uint8_t *data, size_t size, uint64_t text);
 void golang_read_symbols(const struct golang_table *table, struct symtab *symbols);
 
-enum golang_frame { GOLANG_NONE, GOLANG_CALLED, GOLANG_ROOT };
+enum golang_frame {
+    GOLANG_NONE,
+    GOLANG_CALLED,
+    GOLANG_SWITCHES, /* to another stack, so that only the frame pointer leads to its callers */
+    GOLANG_ROOT,
+};
 
 /* For GOLANG_CALLED, gives how far the function has moved the stack pointer by then. */
 enum golang_frame golang_frame_at(const struct golang_table *table, uint64_t address,

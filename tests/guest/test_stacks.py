@@ -30,3 +30,9 @@ def test_a_whole_machine_is_unwound_only_when_asked(guest):
     for event, least, most in [(asked, 0.95, 1), (unasked, 0, 0.6)]:
         own = sum(row["self_pct"] for row in event["rows"])
         assert least <= share(event, "main", "total_pct") / own <= most + 1e-9
+
+
+def test_assembly_without_rules_has_its_caller(guest):
+    (cycles,) = guest.profile("-e cycles:u -g --no-inline -F 4000 -- bare 0.1")["events"]
+    assert share(cycles, "direct_caller", "total_pct") > 97 - share(cycles, "odd")
+    assert cycles["truncated_pct"] == pytest.approx(share(cycles, "odd"), abs=2)

@@ -1,0 +1,43 @@
+/* Hand-written functions with no unwind rules, called from code that keeps frame pointers:
+ * bare SECONDS */
+#include <stdlib.h>
+
+#include "work.h"
+
+#define FUNCTION(name, body)                                                                       \
+    ".text\n.type " #name ", %function\n" #name ":\n" body ".size " #name ", . - " #name "\n"
+
+#ifdef __x86_64__
+#define LOOP "1: imul %rax, %rax\ndec %rdi\njnz 1b\n"
+__asm__(FUNCTION(frameless, LOOP "ret\n")
+            FUNCTION(pushing, "push %rbx\npush %rbp\nsub $24, %rsp\nxor %ebp, %ebp\n" LOOP
+                              "add $24, %rsp\npop %rbp\npop %rbx\nret\n")
+                FUNCTION(framed, "push %rbp\nmov %rsp, %rbp\n" LOOP "pop %rbp\nret\n")
+                    FUNCTION(odd, "lea -16(%rsp), %rsp\nmovq $0, (%rsp)\n" LOOP
+                                  "lea 16(%rsp), %rsp\nret\n"));
+#else
+#define LOOP "1: mul x1, x1, x1\nsubs x0, x0, #1\nb.ne 1b\n"
+__asm__(FUNCTION(frameless, LOOP "ret\n")
+            FUNCTION(pushing, "sub sp, sp, #32\n" LOOP "add sp, sp, #32\nret\n")
+                FUNCTION(framed, "stp x29, x30, [sp, #-16]!\nmov x29, sp\n" LOOP
+                                 "ldp x29, x30, [sp], #16\nret\n")
+                    FUNCTION(odd, "mov x2, x30\nmov x30, #0\n" LOOP "ret x2\n"));
+#endif
+
+void frameless(long rounds), pushing(long rounds), framed(long rounds), odd(long rounds);
+
+__attribute__((noinline)) void direct_caller(double seconds)
+{
+    while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) < seconds) {
+        frameless(100000);
+        pushing(100000);
+        framed(100000);
+        odd(100000);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    direct_caller(argc > 1 ? strtod(argv[1], NULL) : 1);
+    return 0;
+}
