@@ -8,6 +8,7 @@
 #endif
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -24,22 +25,102 @@ static size_t mangled_length(const char *name)
     return strcspn(name, ".@");
 }
 
-char *demangle(const char *name, bool whole)
+static char *demangle_itanium_or_rust(const char *name, bool whole)
 {
-    if (!text_starts_with(name, "_Z") && !text_starts_with(name, "_R"))
-        return memory_copy_string(name);
     size_t length = mangled_length(name);
     AUTO_FREE char *mangled = memory_copy_string(name);
     mangled[length] = '\0';
     AUTO_FREE char *plain =
         cplus_demangle(mangled, DMGL_AUTO | DMGL_ANSI | (whole ? DMGL_PARAMS | DMGL_RET_DROP : 0));
     if (!plain)
-        return memory_copy_string(name);
+        return NULL;
     const char *suffix = text_starts_with(name + length, ".llvm.") ? "" : name + length;
     size_t size = strlen(plain) + strlen(suffix) + 1;
     char *result = memory_resize(NULL, size, 1);
     text_format(result, size, "%s%s", plain, suffix);
     return result;
+}
+
+/* Cuts a name before the parentheses that end it. */
+static void cut_parameters(char *name)
+{
+    char *at = strrchr(name, ')');
+    for (int depth = 0; at && at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+static char *demangle_d(const char *name, bool whole)
+{
+    char *plain = dlang_demangle(name, DMGL_DLANG);
+    if (plain && !whole)
+        cut_parameters(plain);
+    return plain;
+}
+
+/* "camlStdlib__List__map_123", or from OCaml 5.1 on "camlStdlib__List.map_123", is Stdlib.List.map.
+ */
+static char *demangle_ocaml(const char *name)
+{
+    char *plain = memory_copy_string(name);
+    char *out = plain;
+    for (const char *at = name + strlen("caml"); *at; at++) {
+        if (*at == '$' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
+            *out++ = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            at += 2;
+        } else if (text_starts_with(at, "__")) {
+            *out++ = '.';
+            at++;
+        } else {
+            *out++ = *at;
+        }
+    }
+    *out = '\0';
+    char *serial = strrchr(plain, '_');
+    if (serial && serial[1] && !serial[1 + strspn(serial + 1, "0123456789")])
+        *serial = '\0';
+    return plain;
+}
+
+/* The JVM's own map has "int java.util.Vector.indexOf(java.lang.Object, int)". Agents write the
+ * class as "Ljava/util/Vector;", and then "::indexOf" or "indexOf(Ljava/lang/Object;I)I". */
+static char *demangle_java(const char *name, bool whole)
+{
+    size_t first = strcspn(name, " ;:(<");
+    const char *rest = name + first + (name[first] != '\0');
+    if (*name == 'L' && name[first] == ';') {
+        rest += text_starts_with(rest, "::") ? 2 : 0;
+        size_t size = strlen(name) + 1;
+        char *plain = memory_resize(NULL, size, 1);
+        text_format(plain, size, "%.*s.%.*s", (int)first - 1, name + 1, (int)strcspn(rest, "("),
+                    rest);
+        for (char *slash = plain; (slash = strchr(slash, '/'));)
+            *slash = '.';
+        return plain;
+    }
+    size_t method = strcspn(rest, " :(");
+    if (name[first] != ' ' || rest[method] != '(' || !memchr(rest, '.', method) ||
+        !text_ends_with(rest, ")"))
+        return NULL;
+    char *plain = memory_copy_string(rest);
+    if (!whole)
+        plain[method] = '\0';
+    return plain;
+}
+
+char *demangle(const char *name, bool whole)
+{
+    char *plain = text_starts_with(name, "_Z") || text_starts_with(name, "_R")
+                      ? demangle_itanium_or_rust(name, whole)
+                  : text_starts_with(name, "_D") ? demangle_d(name, whole)
+                  : text_starts_with(name, "caml") && isupper((unsigned char)name[4])
+                      ? demangle_ocaml(name)
+                      : demangle_java(name, whole);
+    return plain ? plain : memory_copy_string(name);
 }
 
 /* 1 or -1 where template arguments open or close: not in "operator<<" or "->". */
@@ -106,14 +187,6 @@ static void drop_parameters(char *name)
     }
 }
 
-/* The JVM writes "void java.util.Vector.add()". */
-static void drop_result_type(char *name)
-{
-    const char *space = strchr(name, ' ');
-    if (space && !strchr(name, ':') && !strchr(space + 1, ' ') && text_ends_with(name, "()"))
-        erase(name, space + 1);
-}
-
 /* What a compiler puts after a dot, for a closure or a clone. */
 static bool is_suffix(const char *part)
 {
@@ -155,8 +228,6 @@ char *shorten_name(const char *name, size_t width)
         erase(empty, empty + strlen("::<>"));
     if (!fits(text, width))
         drop_parameters(text);
-    if (!fits(text, width))
-        drop_result_type(text);
     bool has_packages = !strpbrk(text, ": ");
     size_t separator = has_packages ? 1 : 2;
     const char *rest = text;

@@ -1,4 +1,4 @@
-/* C++ and Rust names as their authors wrote them. Any thread. */
+/* C++, Rust, D, OCaml and Java names as their authors wrote them. Any thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +9,6 @@
 char *demangle(const char *name, bool whole);
 
 /* Shortens a readable name toward `width` cells and keeps its own last part: template arguments go
- * from the innermost out, then parameters and the result's type, then the scopes or packages from
+ * from the innermost out, then parameters, then the scopes or packages from
  * the left. The caller frees the result. */
 char *shorten_name(const char *name, size_t width);

@@ -6,7 +6,7 @@
 #include "support.h"
 #include "symbolize/demangle.h"
 #include "symbolize/elf/golang.h"
-#include "symbolize/jit.h"
+#include "symbolize/jit/jit.h"
 #include "symbolize/kernel.h"
 
 static void check_escape(const char *text, enum text_safety safety, const char *expected)
@@ -43,6 +43,24 @@ TEST(cpp_and_rust_names_are_demangled)
                    false, "<T as core::any::Any>::type_id");
     check_demangle("_RNvNtCs1234_7mycrate3foo3bar", false, "mycrate::foo::bar");
     check_demangle("_Z9short", false, "_Z9short");
+}
+
+TEST(d_ocaml_and_java_names_are_demangled)
+{
+    check_demangle("_D5mymod3hotFiZi", false, "mymod.hot");
+    check_demangle("_D5mymod3hotFPFiZvZi", true, "mymod.hot(void(int) function)");
+    check_demangle("_D5mymod3hotFPFiZvZi", false, "mymod.hot");
+    check_demangle("_Dmain", false, "D main");
+    check_demangle("_DYNAMIC", false, "_DYNAMIC");
+    check_demangle("camlStdlib__List__map_482", false, "Stdlib.List.map");
+    check_demangle("camlParser.$3e$3e$3d_77", false, "Parser.>>=");
+    check_demangle("caml_call_gc", false, "caml_call_gc");
+    check_demangle("int[] a.B$C.sort(int[], java.lang.String)", false, "a.B$C.sort");
+    check_demangle("void a.B.<init>(int)", true, "a.B.<init>(int)");
+    check_demangle("Ljava/util/HashMap;::resize", false, "java.util.HashMap.resize");
+    check_demangle("Ljava/lang/String;hashCode()I", false, "java.lang.String.hashCode");
+    check_demangle("StubRoutines (2)", false, "StubRoutines (2)");
+    check_demangle("JS:*spin /a.js:1:14", false, "JS:*spin /a.js:1:14");
 }
 
 static const char *name_at(const struct symtab *table, uint64_t address)
@@ -186,10 +204,8 @@ TEST(a_long_name_loses_its_arguments_and_then_its_scopes)
          "<alloc::vec::Vec<> as core::ops::Drop>::drop"},
         {"plain_c_function_name", 8, "plain_c_function_name"},
         {"plain_c_function.isra.0", 8, "plain_c_function.isra.0"},
-        {"int java.util.concurrent.ConcurrentHashMap.size(java.lang.Object, int)", 26,
-         ".ConcurrentHashMap.size()"},
-        {"void java.util.ArrayList.<init>(int)", 20, ".ArrayList.<init>()"},
-        {"Ljava/util/HashMap;::resize", 10, "::resize"},
+        {"java.util.concurrent.ConcurrentHashMap.size", 26, ".ConcurrentHashMap.size"},
+        {"java.util.ArrayList.<init>", 20, ".ArrayList.<init>"},
         {"db::Table::scan(std::string const&, db::Key)::{lambda(db::Row&)#1}::operator()", 34,
          "::scan()::{lambda()#1}::operator()"},
         {"github.com/acme/store/btree.(*Tree).Insert.func1", 21, ".(*Tree).Insert.func1"},
@@ -207,6 +223,7 @@ RUN(CASE(code_that_is_compiled_over_older_code_takes_its_place),
     CASE(a_go_table_of_random_bytes_is_never_read_past_its_end),
     CASE(a_long_name_loses_its_arguments_and_then_its_scopes),
     CASE(nothing_that_a_terminal_acts_on_survives_escaping), CASE(cpp_and_rust_names_are_demangled),
+    CASE(d_ocaml_and_java_names_are_demangled),
     CASE(an_address_gets_the_symbol_that_covers_it_and_never_a_neighbour),
     CASE(kallsyms_names_the_kernel_its_modules_and_bpf_programs),
     CASE(hidden_kernel_addresses_are_explained))
