@@ -126,6 +126,10 @@ static void answer(struct job *job)
         struct source_frame frames[DEEPEST_INLINING];
         struct line_table *table = table_for(batch, question);
         size_t count = table ? line_table_find(table, question->offset, frames) : 0;
+        const char *name = question->module->name;
+        if (table && line_table_split_problem(table))
+            notes_set(&batch->problems, name, "%s lacks inlined functions: %s", name,
+                      line_table_split_problem(table));
         ARRAY_PUSH(batch->counts, count);
         for (const struct source_frame *frame = frames; frame < frames + count; frame++) {
             char path[PATH_MAX];

@@ -8,6 +8,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "symbolize/dwarf/sections.h"
+#include "symbolize/dwarf/split.h"
 #include "symbolize/elf/object.h"
 
 enum { DEEPEST_NESTING = 128, UNITS_BETWEEN_DROPS = 32 };
@@ -41,6 +42,8 @@ struct line_table {
     size_t unit_count;
     TABLE(struct unit) units;
     size_t read_bytes;
+    struct split_places split;
+    struct error split_problem;
 };
 
 static bool add_ranges(struct ranges *ranges, Dwarf_Die *die, size_t owner)
@@ -155,6 +158,9 @@ struct line_table *line_table_open(const struct symbol_sources *sources,
         return NULL;
     }
     *problem = (struct error){0};
+    locate_root(sources, pid, table->split.root, sizeof table->split.root);
+    text_copy(table->split.program, sizeof table->split.program, module->path);
+    table->split.most_bytes = sources->budget.dwarf_bytes;
     index_units(table, sources->budget.dwarf_bytes / 2);
     return table;
 }
@@ -169,6 +175,11 @@ void line_table_close(struct line_table *table)
     dwarf_file_close(&table->file);
     dwarf_file_close(&table->shared);
     free(table);
+}
+
+const char *line_table_split_problem(const struct line_table *table)
+{
+    return table->split_problem.cause[0] ? table->split_problem.cause : NULL;
 }
 
 size_t line_table_file_bytes(const struct line_table *table)
@@ -209,9 +220,10 @@ static void read_unit(struct line_table *table, struct unit *unit)
     line_table_drop_pages(table); /* of the unit before */
     if (!dwarf_offdie(table->file.dwarf, unit->key, &unit->skeleton))
         return;
-    if (dwarf_cu_info(unit->skeleton.cu, NULL, &type, NULL, &unit->contents, NULL, NULL, NULL) !=
-            0 ||
-        type != DW_UT_skeleton || !unit->contents.addr)
+    if (dwarf_cu_info(unit->skeleton.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton ||
+        !split_unit_open(&table->split, &unit->skeleton, &unit->contents, &table->read_bytes,
+                         &table->split_problem))
         unit->contents = unit->skeleton;
     index_functions(unit, &unit->contents, 0);
     ARRAY_SORT(unit->ranges.list, by_start);
@@ -239,10 +251,29 @@ static size_t find_inlined(struct unit *unit, uint64_t address, Dwarf_Die calls[
     return count;
 }
 
+/* libdw 0.188 takes a reference into DWARF 5's shared file for one into the unit itself. */
+static Dwarf_Die *origin_of(Dwarf_Die *die, Dwarf_Die *origin)
+{
+    Dwarf_Attribute link;
+    uint64_t offset = 0;
+    if (!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
+        !dwarf_attr(die, DW_AT_specification, &link))
+        return NULL;
+    if (link.form != DW_FORM_ref_sup4 && link.form != DW_FORM_ref_sup8)
+        return dwarf_formref_die(&link, origin);
+    memcpy(&offset, link.valp, link.form == DW_FORM_ref_sup4 ? 4 : 8);
+    return dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(link.cu)), offset, origin);
+}
+
 static const char *text_of(Dwarf_Die *die, unsigned name)
 {
+    enum { MOST_LINKS = 16 };
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    Dwarf_Die origin;
+    for (int links = 0; die && links < MOST_LINKS; links++, die = origin_of(die, &origin))
+        if (dwarf_attr(die, name, &attribute))
+            return dwarf_formstring(&attribute);
+    return NULL;
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)

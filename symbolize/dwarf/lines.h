@@ -20,6 +20,9 @@ struct line_table *line_table_open(const struct symbol_sources *sources,
                                    const struct module *module, pid_t pid, struct error *problem);
 void line_table_close(struct line_table *table);
 
+/* Why some of its split units have lines but no inlined functions; or NULL. */
+const char *line_table_split_problem(const struct line_table *table);
+
 /* About how much memory it holds. Its share of the file's pages is not counted. */
 size_t line_table_bytes(const struct line_table *table);
 size_t line_table_file_bytes(const struct line_table *table);

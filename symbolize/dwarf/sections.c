@@ -17,7 +17,7 @@ enum { MIB = 1024 * 1024 };
 
 /* Without the ".debug_" or ".zdebug_" before them. The first tells whether a file is of use. */
 static const char *const wanted_sections[] = {
-    [DWARF_FOR_LINES] = "info,abbrev,line,line_str,str,str_offsets,addr,ranges,rnglists",
+    [DWARF_FOR_LINES] = "info,abbrev,line,line_str,str,str_offsets,addr,ranges,rnglists,sup",
     [DWARF_FOR_UNWINDING] = "frame",
 };
 
@@ -47,20 +47,51 @@ int dwarf_file_locate(const struct symbol_sources *sources, const struct module 
     return usable ? take_descriptor(&debug_file) : -1;
 }
 
+/* DWARF 5's link, which both files have: a version, a flag, a name and a checksum after its length.
+ */
+static struct build_id read_supplement_link(Elf *elf, const char **name)
+{
+    enum { NAME_AT = 3 };
+    GElf_Shdr header;
+    const Elf_Data *data = elf_section_named(elf, ".debug_sup", &header);
+    *name = data && data->d_size > NAME_AT ? (const char *)data->d_buf + NAME_AT : NULL;
+    size_t size = *name ? data->d_size - NAME_AT : 0;
+    size_t used = *name ? strnlen(*name, size) + 2 : 0;
+    return used < size ? build_id_from(*name + used, size - used) : (struct build_id){0};
+}
+
+static bool is_shared_file(int file, const struct build_id *wanted)
+{
+    const char *name;
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    struct build_id id = elf_build_id(elf);
+    id = id.size ? id : read_supplement_link(elf, &name);
+    elf_end(elf);
+    return build_id_equal(&id, wanted);
+}
+
 int dwarf_file_locate_shared(const struct symbol_sources *sources, const struct module *module,
                              pid_t pid, const char *owner_path, Dwarf *dwarf)
 {
     const char *name;
     const void *id;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
-    if (size <= 0)
+    struct debug_request request = {module, pid,
+                                    size > 0 ? build_id_from(id, (size_t)size)
+                                             : read_supplement_link(dwarf_getelf(dwarf), &name),
+                                    NULL, 0};
+    if (!request.build_id.size)
         return -1;
-    struct debug_request request = {module, pid, build_id_from(id, (size_t)size), NULL, 0};
     int folder = *name == '/' ? 0 : (int)(text_base_name(owner_path) - owner_path);
-    AUTO_CLOSE int named = file_open_regular("%.*s%s", folder, owner_path, name);
-    struct build_id found = named < 0 ? (struct build_id){0} : file_build_id(named);
-    return build_id_equal(&found, &request.build_id) ? take_descriptor(&named)
-                                                     : locate_debug_file(sources, &request);
+    char root[PATH_MAX];
+    locate_root(sources, pid, root, sizeof root);
+    const char *const roots[] = {"", root};
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        AUTO_CLOSE int named = file_open_regular("%s%.*s%s", roots[i], folder, owner_path, name);
+        if (named >= 0 && is_shared_file(named, &request.build_id))
+            return take_descriptor(&named);
+    }
+    return locate_debug_file(sources, &request);
 }
 
 /* Nameless, on a disk that keeps as much again free. */

@@ -220,6 +220,14 @@ int locate_module(const struct symbol_sources *sources, const struct module *mod
     return -1;
 }
 
+void locate_root(const struct symbol_sources *sources, pid_t pid, char *root, size_t size)
+{
+    if (sources->recorded)
+        text_copy(root, size, sources->symfs ? sources->symfs : "");
+    else
+        text_format(root, size, "/proc/%d/root", pid);
+}
+
 static bool has_crc(int file, uint32_t wanted)
 {
     unsigned char block[65536];
@@ -270,7 +278,7 @@ int locate_debug_file(const struct symbol_sources *sources, const struct debug_r
     if (file < 0)
         file = locate_debug_below("", request);
     if (file < 0 && !sources->recorded) {
-        text_format(path, sizeof path, "/proc/%d/root", request->pid);
+        locate_root(sources, request->pid, path, sizeof path);
         file = locate_debug_below(path, request);
     }
     if (file < 0)

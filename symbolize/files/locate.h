@@ -17,13 +17,18 @@ struct symbol_sources {
     const char *symfs;           /* a folder that stands for its root; or NULL */
     const char *kallsyms;        /* a copy of its kernel's symbols; or NULL */
     const char *source_folder;   /* "FOLDER" or "OLD=NEW"; or NULL */
-    uint64_t began_ns;           /* of a live run, on the samples' clock */
+    bool native; /* an interpreter's own functions are shown, and not what it runs */
+    bool without_jvm_attach;
+    uint64_t began_ns; /* of a live run, on the samples' clock */
     struct budget budget;
 };
 
 /* A descriptor, or -1. `pid` is a process that had the module mapped, or 0. */
 int locate_module(const struct symbol_sources *sources, const struct module *module, pid_t pid,
                   struct error *error);
+
+/* The folder that stands for a process's root, or for a recording's; empty if there is none. */
+void locate_root(const struct symbol_sources *sources, pid_t pid, char *root, size_t size);
 
 struct debug_request {
     const struct module *module;
