@@ -1,7 +1,8 @@
-/* Takes the place of the three loaders in a build without libbpf. Nothing opens, so nothing but the
+/* Takes the place of the loaders in a build without libbpf. Nothing opens, so nothing but the
  * closing of NULL is ever called after that. */
 #include "bpf/charge.h"
 #include "bpf/filter.h"
+#include "bpf/python.h"
 #include "bpf/waits.h"
 #include "event/off_cpu.h"
 
@@ -18,12 +19,24 @@ static void *refuse(struct error *error)
 struct filter *filter_open(const struct target *target, struct error *error) { return refuse(error); }
 void filter_close(struct filter *filter) {}
 bool filter_attach(const struct filter *filter, int event) { abort(); }
+bool filter_hand_on(const struct filter *filter, int program) { abort(); }
 bool filter_has_dropped(const struct filter *filter, uint64_t id) { abort(); }
 
 struct charger *charger_open(const struct charger_setup *setup, struct error *error) { return refuse(error); }
 void charger_close(struct charger *charger) {}
 bool charger_add_counter(const struct charger *charger, int cpu, size_t slot, int descriptor) { abort(); }
 uint64_t charger_collect(struct charger *charger, charge_visitor *visit, void *context) { abort(); }
+
+struct python_probe *python_probe_open(size_t ring_bytes, struct error *error) { error_set(error, false, 0, "this pmutop was built without BPF"); return NULL; }
+void python_probe_close(struct python_probe *probe) {}
+int python_probe_program(const struct python_probe *probe, bool for_tracepoint) { abort(); }
+void python_probe_set_tracepoint_stacks(const struct python_probe *probe, bool on) { abort(); }
+int python_probe_descriptor(const struct python_probe *probe) { abort(); }
+bool python_probe_add(const struct python_probe *probe, const struct python_program_key *key, const struct python_program *program) { abort(); }
+void python_probe_remove(const struct python_probe *probe, const struct python_program_key *key) { abort(); }
+void python_probe_take(struct python_probe *probe, python_record_visitor *visit, void *context) { abort(); }
+void python_probe_forget_code(const struct python_probe *probe) { abort(); }
+uint64_t python_probe_lost(const struct python_probe *probe) { abort(); }
 
 struct waits *waits_open(const struct waits_setup *setup, struct error *error) { return refuse(error); }
 void waits_close(struct waits *waits) {}

@@ -19,6 +19,14 @@ __u32 awaited;
  * of the target from one that has none at all. */
 __u8 dropped[65536];
 
+/* An event has room for one program, so this one hands on to the reader of Python's frames. */
+struct {
+    __uint(type, MAP_PROGRAMS);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u32);
+} next SEC(".maps");
+
 static __always_inline __u32 process_of(struct task_struct *task)
 {
     if (pid_namespace)
@@ -76,10 +84,12 @@ static __always_inline bool is_target(void)
 
 /* Returning 0 keeps the sample out of the ring. */
 SEC("perf_event")
-int on_sample(const struct bpf_perf_event_data_kern *context)
+int on_sample(struct bpf_perf_event_data_kern *context)
 {
-    if (is_target())
+    if (is_target()) {
+        bpf_tail_call(context, &next, 0);
         return 1;
+    }
     __u8 *mark = &dropped[BPF_CORE_READ(context, event, id) % sizeof dropped];
     if (!*mark) /* all CPUs share these lines */
         *mark = 1;

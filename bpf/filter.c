@@ -1,5 +1,6 @@
 #include "bpf/filter.h"
 
+#include <bpf/bpf.h>
 #include <sys/ioctl.h>
 
 #include "filter.skel.h"
@@ -51,6 +52,12 @@ bool filter_attach(const struct filter *filter, int event)
 {
     return ioctl(event, PERF_EVENT_IOC_SET_BPF,
                  bpf_program__fd(filter->program->progs.on_sample)) == 0;
+}
+
+bool filter_hand_on(const struct filter *filter, int program)
+{
+    return bpf_map_update_elem(bpf_map__fd(filter->program->maps.next), &(uint32_t){0}, &program,
+                               BPF_ANY) == 0;
 }
 
 bool filter_has_dropped(const struct filter *filter, uint64_t id)

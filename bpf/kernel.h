@@ -20,7 +20,8 @@ typedef __u32 __wsum;
 
 #include <bpf/bpf_core_read.h>
 
-enum { MAP_HASH = 1, MAP_PERF_EVENT_ARRAY = 4, MAP_PERCPU_ARRAY = 6 };
+enum { MAP_HASH = 1, MAP_PROGRAMS = 3, MAP_PERF_EVENT_ARRAY = 4, MAP_PERCPU_ARRAY = 6 };
+enum { MAP_RING = 27, RING_QUIETLY = 1, RING_WAKING = 2, RING_FILLED_BYTES = 0 };
 enum { UPDATE_IF_NEW = 1 };
 
 struct bpf_raw_tracepoint_args {

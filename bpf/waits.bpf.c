@@ -16,8 +16,7 @@ struct task_struct___waits {
 };
 #pragma clang attribute pop
 
-enum { WAITS_MAP_CGROUPS = 8, WAITS_MAP_RING = 27 };
-enum { STACK_OF_USER = 1 << 8, RING_QUIETLY = 1, RING_WAKING = 2, RING_FILLED_BYTES = 0 };
+enum { WAITS_MAP_CGROUPS = 8, STACK_OF_USER = 1 << 8 };
 enum { STATE_UNINTERRUPTIBLE = 2, STATE_DEAD = 0x80, OF_KERNEL_THREAD = 0x200000 };
 enum { BLOCK_BYTES = WAIT_BLOCK_WORDS * 8, CALLER_BLOCKS = 3 };
 
@@ -55,7 +54,7 @@ struct {
 } sums SEC(".maps");
 
 struct {
-    __uint(type, WAITS_MAP_RING);
+    __uint(type, MAP_RING);
 } stacks SEC(".maps");
 
 struct {

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "symbolize/elf/object.h"
 #include "symbolize/files/cache.h"
-#include "symbolize/jit.h"
+#include "symbolize/jit/jit.h"
 #include "symbolize/kernel.h"
 
 static void load_file(const struct symbol_sources *sources, const struct module *module, pid_t pid,
@@ -122,6 +122,8 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
         break;
     case MODULE_JIT:
         jit_read_symbols(sources, module, table);
+        break;
+    case MODULE_PYTHON:
         break;
     case MODULE_UNKNOWN:
         if (!sources->recorded && geteuid())

@@ -31,6 +31,8 @@ static void name_module(const struct module_identity *identity, const char *path
 {
     if (identity->kind == MODULE_JIT)
         text_format(name, size, "[JIT] tid %d", identity->pid);
+    else if (identity->kind == MODULE_PYTHON)
+        text_copy(name, size, "[python]");
     else if (identity->kind == MODULE_KERNEL)
         text_copy(name, size, "[kernel.kallsyms]");
     else if (identity->kind == MODULE_KERNEL_SYMBOL)
@@ -41,41 +43,63 @@ static void name_module(const struct module_identity *identity, const char *path
         text_copy(name, size, text_base_name(path));
 }
 
-static uint32_t hash_of(const struct module_identity *identity, const char *path)
+static uint32_t hash_of(const struct module *module)
 {
-    return hash_bytes(path, strlen(path), hash_bytes(identity, sizeof *identity, 0));
+    uint32_t hash = hash_bytes(&module->identity, sizeof module->identity, 0);
+    hash = hash_bytes(module->function, strlen(module->function), hash);
+    return hash_bytes(module->path, strlen(module->path), hash);
 }
 
-static const struct module *create_module(struct modules *modules,
-                                          const struct module_identity *identity, const char *path)
+static const struct module *create_module(struct modules *modules, const struct module *wanted)
 {
     char name[NAME_MAX + 1];
-    name_module(identity, path, name, sizeof name);
-    if (modules->recorded && identity->kind == MODULE_KERNEL_SYMBOL)
-        text_copy(name, sizeof name, path);
-    size_t path_size = strlen(path) + 1;
-    size_t name_size = text_ends_with(path, name) ? 0 : strlen(name) + 1;
+    name_module(&wanted->identity, wanted->path, name, sizeof name);
+    if (modules->recorded && wanted->identity.kind == MODULE_KERNEL_SYMBOL)
+        text_copy(name, sizeof name, wanted->path);
+    size_t path_size = strlen(wanted->path) + 1;
+    size_t name_size = text_ends_with(wanted->path, name) ? 0 : strlen(name) + 1;
+    size_t function_size = strlen(wanted->function) + 1;
     struct block {
         struct module module;
         struct module_uses uses;
         char texts[];
-    } *block = memory_zeroed(1, sizeof *block + path_size + name_size);
-    memcpy(block->texts, path, path_size);
+    } *block = memory_zeroed(1, sizeof *block + path_size + name_size + function_size);
+    char *function = block->texts + path_size + name_size;
+    memcpy(block->texts, wanted->path, path_size);
     memcpy(block->texts + path_size, name, name_size);
-    block->module = (struct module){*identity,
-                                    ++modules->last_serial,
-                                    clock_now_ns(),
-                                    block->texts,
-                                    block->texts + path_size + name_size - strlen(name) - 1,
-                                    &block->uses};
+    memcpy(function, wanted->function, function_size);
+    block->module = (struct module){.identity = wanted->identity,
+                                    .serial = ++modules->last_serial,
+                                    .interned_ns = clock_now_ns(),
+                                    .path = block->texts,
+                                    .name = function - strlen(name) - 1,
+                                    .function = function,
+                                    .uses = &block->uses};
     return &block->module;
 }
 
 static void enter(struct modules *modules, const struct module *module)
 {
-    index_insert(&modules->index, hash_of(&module->identity, module->path),
-                 (uint32_t)modules->list.count);
+    index_insert(&modules->index, hash_of(module), (uint32_t)modules->list.count);
     ARRAY_PUSH(modules->list, module);
+}
+
+static const struct module *intern(struct modules *modules, const struct module *wanted)
+{
+    uint32_t hash = hash_of(wanted);
+    for (uint32_t cursor = hash, id; (id = index_next(&modules->index, hash, &cursor)) != NO_ID;) {
+        const struct module *other = modules->list.items[id];
+        if (memcmp(&other->identity, &wanted->identity, sizeof other->identity) == 0 &&
+            text_equal(other->path, wanted->path) &&
+            text_equal(other->function, wanted->function)) {
+            modules_mark(modules, other);
+            return other;
+        }
+    }
+    const struct module *module = create_module(modules, wanted);
+    enter(modules, module);
+    modules->new_since_sweep++;
+    return module;
 }
 
 const struct module *modules_intern(struct modules *modules, const struct module_identity *identity,
@@ -84,33 +108,36 @@ const struct module *modules_intern(struct modules *modules, const struct module
     char own_path[PATH_MAX];
     text_copy_span(own_path, sizeof own_path, path,
                    modules->recorded ? strlen(path) : module_path_length(path));
-    const struct module *module = NULL;
-    uint32_t hash = hash_of(identity, own_path);
-    for (uint32_t cursor = hash, id;
-         !module && (id = index_next(&modules->index, hash, &cursor)) != NO_ID;) {
-        const struct module *other = modules->list.items[id];
-        if (memcmp(&other->identity, identity, sizeof *identity) == 0 &&
-            text_equal(other->path, own_path))
-            module = other;
-    }
-    if (!module) {
-        module = create_module(modules, identity, own_path);
-        enter(modules, module);
-        modules->new_since_sweep++;
-    } else {
-        modules_mark(modules, module);
-    }
-    return module;
+    return intern(modules,
+                  &(struct module){.identity = *identity, .path = own_path, .function = ""});
+}
+
+const struct module *modules_intern_function(struct modules *modules, const char *path,
+                                             const char *function, uint32_t first_line)
+{
+    struct module wanted = {.identity = {.kind = MODULE_PYTHON, .first_line = first_line},
+                            .path = path,
+                            .function = function};
+    return intern(modules, &wanted);
+}
+
+const struct module *module_create_alone(const struct module_identity *identity, const char *path)
+{
+    char own_path[PATH_MAX];
+    text_copy_span(own_path, sizeof own_path, path, module_path_length(path));
+    return create_module(&(struct modules){0},
+                         &(struct module){.identity = *identity, .path = own_path, .function = ""});
 }
 
 void module_free(const struct module *module)
 {
+    free((void *)module->uses->dump);
     free((void *)module);
 }
 
 size_t module_bytes(const struct module *module)
 {
-    return sizeof *module + sizeof *module->uses + strlen(module->path);
+    return sizeof *module + sizeof *module->uses + strlen(module->path) + strlen(module->function);
 }
 
 void modules_free(struct modules *modules)

@@ -22,6 +22,8 @@ struct module_uses {
     struct module_state *symbols; /* the symbolizer owns this */
     /* Of JIT code: when another address space took over its process id, or 0. It orders nothing. */
     _Atomic uint64_t replaced_ns;
+    /* Of JIT code: its process's jitdump file, which it owns; or NULL. It is set once. */
+    _Atomic(const struct module *) dump;
 };
 
 struct module {
@@ -29,7 +31,8 @@ struct module {
     uint32_t serial;      /* in order of arrival; unlike its address, never used again */
     uint64_t interned_ns; /* on the samples' clock */
     const char *path;
-    const char *name; /* as perf shows it */
+    const char *name;     /* as perf shows it */
+    const char *function; /* of MODULE_PYTHON; else empty */
     struct module_uses *uses;
 };
 
@@ -49,6 +52,8 @@ struct modules {
 
 const struct module *modules_intern(struct modules *modules, const struct module_identity *identity,
                                     const char *path);
+const struct module *modules_intern_function(struct modules *modules, const char *path,
+                                             const char *function, uint32_t first_line);
 void modules_free(struct modules *modules);
 
 /* A sweep costs a look at every mapping, so it is due only when many modules have come. */
@@ -57,7 +62,9 @@ void modules_mark(const struct modules *modules, const struct module *module);
 /* Releases those that were not marked, or interned again, before this sweep or the last one. So a
  * program that is started again and again keeps its module. */
 void modules_sweep(struct modules *modules, struct module_list *released);
-/* For a released one. */
+/* One that is in no registry, and only serves to find its file. */
+const struct module *module_create_alone(const struct module_identity *identity, const char *path);
+/* For one of those, or a released one. */
 void module_free(const struct module *module);
 size_t module_bytes(const struct module *module);
 

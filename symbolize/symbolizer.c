@@ -1,16 +1,15 @@
 #include "symbolize/symbolizer.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "base/worker.h"
 #include "symbolize/files/download.h"
-#include "symbolize/jit.h"
+#include "symbolize/jit/jit.h"
 #include "symbolize/load.h"
+#include "tasks/procfs.h"
 
 #define RELOAD_PAUSE_NS (500 * NS_PER_MS)
 /* A table that was used this lately stays, whatever the budget. */
@@ -46,13 +45,14 @@ struct module_state {
     uint64_t used_ns, next_check_ns;
     uint8_t loads, downloads; /* under way */
     uint8_t downloads_tried;  /* a bit for each kind */
-    bool grows, watched, touched, missed;
+    bool grows, watched, touched, missed, is_outdated;
     bool released, kept;
 };
 
 struct symbolizer {
     const struct symbol_sources *sources;
     struct worker loader, downloader;
+    struct jvm_requests jvms;
     ARRAY(const struct module *) all, with_table, growing, downloading;
     uint64_t now_ns; /* of the last collection */
     size_t table_bytes, released_bytes;
@@ -109,6 +109,7 @@ struct symbolizer *symbolizer_open(const struct symbol_sources *sources, int bel
     symbolizer->now_ns = clock_now_ns();
     worker_open(&symbolizer->loader, "pmutop-symbols", bell);
     worker_open(&symbolizer->downloader, "pmutop-download", bell);
+    jvm_requests_open(&symbolizer->jvms, bell);
     return symbolizer;
 }
 
@@ -129,6 +130,7 @@ void symbolizer_close(struct symbolizer *symbolizer)
     symbolizer_abandon_downloads(symbolizer);
     worker_close(&symbolizer->loader, discard);
     worker_close(&symbolizer->downloader, discard);
+    jvm_requests_close(&symbolizer->jvms);
     ARRAY_EACH(module, symbolizer->all)
         forget(*module);
     ARRAY_FREE(symbolizer->all);
@@ -160,7 +162,7 @@ static void start_load(struct symbolizer *symbolizer, const struct module *modul
     job->cause = cause;
     job->stamp = cause == LOAD_IF_GROWN ? state->table->source_stamp : 0;
     state->loads++;
-    state->touched = false;
+    state->touched = state->is_outdated = false;
     worker_submit(&symbolizer->loader, &job->job);
 }
 
@@ -203,7 +205,26 @@ void symbolizer_request(struct symbolizer *symbolizer, const struct module *modu
     }
     state->known.pid = pid;
     state->touched = true;
-    symbolizer_table(symbolizer, module);
+    if (module->identity.kind == MODULE_PYTHON)
+        state->known.edition = 1; /* it is its own name */
+    else
+        symbolizer_table(symbolizer, module);
+}
+
+void symbolizer_note_new_address(struct symbolizer *symbolizer, const struct module *module,
+                                 uint64_t offset)
+{
+    if (module->identity.kind != MODULE_JIT)
+        return;
+    const struct symtab *table = state_of(module)->table;
+    bool is_unknown =
+        symbolizer->sources->purpose == PURPOSE_NAMES && !(table && symtab_find(table, offset));
+    jvm_requests_note_code(&symbolizer->jvms, module, is_unknown ? UNKNOWN_CODE : NEW_ADDRESS);
+}
+
+struct jvm_requests *symbolizer_jvms(struct symbolizer *symbolizer)
+{
+    return &symbolizer->jvms;
 }
 
 void symbolizer_missed(const struct module *module)
@@ -268,6 +289,9 @@ static bool take_table(struct symbolizer *symbolizer, struct module_job *job)
     state->next_check_ns = symbolizer->now_ns + MAX(RELOAD_PAUSE_NS, job->took_ns * RELOAD_PACE);
     if (!job->table)
         return false;
+    /* A JVM's map has only the code that still exists. */
+    if (job->module->identity.kind == MODULE_JIT && state->table)
+        symtab_fill_gaps(job->table, state->table);
     /* What has been named stays so, even if the file is gone by now. */
     struct symtab *old = install(symbolizer, job->module, job->table, job->cause != LOAD_DROPPED);
     job->table = NULL;
@@ -302,7 +326,7 @@ static bool may_have_ended(const struct module *module)
 {
     return module->identity.kind == MODULE_JIT &&
            (module->uses->replaced_ns || state_of(module)->released ||
-            (kill(module->identity.pid, 0) != 0 && errno == ESRCH));
+            !procfs_exists(module->identity.pid));
 }
 
 /* Returns whether the module is still to be watched. */
@@ -314,10 +338,21 @@ static bool watch(struct symbolizer *symbolizer, const struct module *module, bo
         table_destroy(state->previous);
         state->previous = NULL;
     }
-    if (state->grows &&
-        (at_once || (due && (state->touched || state->missed || may_have_ended(module)))))
+    if (state->grows && (at_once || state->is_outdated ||
+                         (due && (state->touched || state->missed || may_have_ended(module)))))
         start_load(symbolizer, module, LOAD_IF_GROWN);
     return state->grows || !due;
+}
+
+static void follow_jvms(struct symbolizer *symbolizer, bool at_once)
+{
+    for (pid_t pid; (pid = jvm_requests_take(&symbolizer->jvms));) {
+        ARRAY_EACH(module, symbolizer->growing) {
+            if ((*module)->identity.kind == MODULE_JIT && (*module)->identity.pid == pid)
+                state_of(*module)->is_outdated = true;
+        }
+    }
+    jvm_requests_ask(&symbolizer->jvms, at_once);
 }
 
 bool symbolizer_collect(struct symbolizer *symbolizer, bool at_once)
@@ -334,6 +369,7 @@ bool symbolizer_collect(struct symbolizer *symbolizer, bool at_once)
         if (done->result == DOWNLOADED)
             start_load(symbolizer, done->module, LOAD_ANEW);
     }
+    follow_jvms(symbolizer, at_once);
     size_t kept = 0;
     ARRAY_EACH(module, symbolizer->growing) {
         struct module_state *state = state_of(*module);
@@ -349,7 +385,7 @@ bool symbolizer_collect(struct symbolizer *symbolizer, bool at_once)
 
 bool symbolizer_is_loading(const struct symbolizer *symbolizer)
 {
-    return symbolizer->loader.unfinished;
+    return symbolizer->loader.unfinished || symbolizer->jvms.asker.unfinished;
 }
 
 bool symbolizer_is_downloading(const struct symbolizer *symbolizer)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "symbolize/files/locate.h"
+#include "symbolize/jit/jvm_requests.h"
 #include "symbolize/symtab.h"
 
 struct symbolizer;
@@ -15,8 +16,12 @@ struct symbolizer *symbolizer_open(const struct symbol_sources *sources, int bel
 /* Frees the released modules too. */
 void symbolizer_close(struct symbolizer *symbolizer);
 
-/* There is a new address in a module, which `pid` has mapped. The first starts its loading. */
+/* There is a sample in a module, which `pid` has mapped. The first starts its loading. */
 void symbolizer_request(struct symbolizer *symbolizer, const struct module *module, pid_t pid);
+/* After that, for an address that has had none before. */
+void symbolizer_note_new_address(struct symbolizer *symbolizer, const struct module *module,
+                                 uint64_t offset);
+struct jvm_requests *symbolizer_jvms(struct symbolizer *symbolizer);
 /* An address had no symbol, so a module of a kind that grows is watched from now on. */
 void symbolizer_missed(const struct module *module);
 /* Takes over a module that nothing maps any more. */

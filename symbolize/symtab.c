@@ -2,17 +2,39 @@
 
 enum { NAMES_LIMIT = 1 << 28, DEEPEST_NESTING = 8 };
 
-void symtab_add(struct symtab *table, struct symbol symbol, const char *name, size_t name_length)
+/* 0 is the empty name. */
+static uint32_t add_name(struct symtab *table, const char *name, size_t length)
 {
     if (!table->names.count)
         ARRAY_PUSH(table->names, '\0');
-    symbol.name = 0;
-    if (name_length && table->names.count + name_length < NAMES_LIMIT) {
-        symbol.name = table->names.count & (NAMES_LIMIT - 1);
-        ARRAY_APPEND(table->names, name, name_length);
-        ARRAY_PUSH(table->names, '\0');
-    }
+    size_t start = table->names.count;
+    if (!length || start + length >= NAMES_LIMIT)
+        return 0;
+    ARRAY_APPEND(table->names, name, length);
+    ARRAY_PUSH(table->names, '\0');
+    return (uint32_t)start;
+}
+
+void symtab_add(struct symtab *table, struct symbol symbol, const char *name, size_t name_length)
+{
+    symbol.name = add_name(table, name, name_length) & (NAMES_LIMIT - 1);
     ARRAY_PUSH(table->symbols, symbol);
+}
+
+void symtab_add_line(struct symtab *table, uint64_t start, const char *file, uint32_t line)
+{
+    uint32_t name = table->lines.count ? ARRAY_LAST(table->lines).file : 0;
+    if (!name || strcmp(table->names.items + name, file) != 0)
+        name = add_name(table, file, strlen(file));
+    ARRAY_PUSH(table->lines, (struct line_row){start, name, line});
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line_row *one = left;
+    const struct line_row *other = right;
+    return one->start != other->start ? COMPARE(one->start, other->start)
+                                      : COMPARE(one->line, other->line);
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -73,6 +95,7 @@ void symtab_finish(struct symtab *table)
 {
     if (table->symbols.count)
         sort_symbols(table);
+    ARRAY_SORT(table->lines, compare_lines);
     size_t kept = 0;
     ARRAY_EACH(symbol, table->symbols) {
         struct symbol *last = kept ? &table->symbols.items[kept - 1] : NULL;
@@ -94,10 +117,26 @@ void symtab_finish(struct symtab *table)
     table->names.items = memory_resize(table->names.items, table->names.count, 1);
 }
 
+void symtab_fill_gaps(struct symtab *table, const struct symtab *other)
+{
+    size_t count = table->symbols.count;
+    size_t next = 0;
+    ARRAY_EACH(symbol, other->symbols) {
+        const struct symbol *own = table->symbols.items;
+        while (next < count && own[next].start + own[next].size <= symbol->start)
+            next++;
+        const char *name = symtab_name(other, symbol);
+        if (next == count || own[next].start >= symbol->start + symbol->size)
+            symtab_add(table, *symbol, name, strlen(name));
+    }
+    if (table->symbols.count != count)
+        symtab_finish(table);
+}
+
 size_t symtab_bytes(const struct symtab *table)
 {
     return sizeof *table + ARRAY_BYTES(table->symbols) + ARRAY_BYTES(table->names) +
-           ARRAY_BYTES(table->segments);
+           ARRAY_BYTES(table->segments) + ARRAY_BYTES(table->lines);
 }
 
 void symtab_free(struct symtab *table)
@@ -105,6 +144,7 @@ void symtab_free(struct symtab *table)
     ARRAY_FREE(table->symbols);
     ARRAY_FREE(table->names);
     ARRAY_FREE(table->segments);
+    ARRAY_FREE(table->lines);
 }
 
 uint64_t symtab_address(const struct symtab *table, uint64_t offset)
@@ -125,4 +165,12 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
             return symbol;
     }
     return NULL;
+}
+
+const struct line_row *symtab_find_line(const struct symtab *table, uint64_t address)
+{
+    const struct symbol *symbol = symtab_find(table, address);
+    size_t after = ARRAY_PARTITION(table->lines, each, each->start <= address);
+    const struct line_row *row = after ? &table->lines.items[after - 1] : NULL;
+    return symbol && row && row->start >= symbol->start && row->file && row->line ? row : NULL;
 }

@@ -22,10 +22,18 @@ struct segment {
     uint64_t offset, size, address;
 };
 
+/* Of JIT code. It holds up to the next one, or to the end of its symbol. */
+struct line_row {
+    uint64_t start;
+    uint32_t file; /* into `names` */
+    uint32_t line;
+};
+
 struct symtab {
     ARRAY(struct symbol) symbols;
     ARRAY(char) names;
     ARRAY(struct segment) segments; /* none where offsets are addresses */
+    ARRAY(struct line_row) lines;
     struct build_id build_id;
     uint64_t source_stamp; /* of a source that can grow, as it was when read */
     uint64_t written_ns;   /* when a JIT map had last been written */
@@ -34,7 +42,10 @@ struct symtab {
 
 /* A kernel symbol's name may be followed by a tab and its "[module]". */
 void symtab_add(struct symtab *table, struct symbol symbol, const char *name, size_t name_length);
+void symtab_add_line(struct symtab *table, uint64_t start, const char *file, uint32_t line);
 void symtab_finish(struct symtab *table);
+/* Adds those of another's symbols that overlap none of its own. Both are finished. */
+void symtab_fill_gaps(struct symtab *table, const struct symtab *other);
 size_t symtab_bytes(const struct symtab *table);
 void symtab_free(struct symtab *table);
 
@@ -42,6 +53,9 @@ void symtab_free(struct symtab *table);
 uint64_t symtab_address(const struct symtab *table, uint64_t offset);
 /* The symbol that covers an address, never merely the nearest; or NULL. */
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
+
+/* NULL if its line is not known. */
+const struct line_row *symtab_find_line(const struct symtab *table, uint64_t address);
 
 /* Empty for a function whose extent is known but not its name. */
 static inline const char *symtab_name(const struct symtab *table, const struct symbol *symbol)

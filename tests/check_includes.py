@@ -11,7 +11,7 @@ ROWS = [
     ["event", "tasks"],
     ["symbolize", "bpf", "count"],
     ["maps", "accounts", "metric", "roof", "mpi"],
-    ["unwind", "stat"],
+    ["unwind", "python", "stat"],
     ["sample"],
     ["profile", "perfdata"],
     ["query"],

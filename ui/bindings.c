@@ -53,6 +53,17 @@ static KEY_ACTION(toggle_stacks)
     app_set_stacks(app, app->session->stacks == STACKS_OFF);
 }
 
+static KEY_ACTION(toggle_copying)
+{
+    struct error error;
+    bool on = app->session->stacks != STACKS_UNWOUND;
+    if (!session_set_copying(app->session, on, &error))
+        app_complain(app, &error);
+    else
+        app_say(app, on ? "stacks are copied from now on, so they need no frame pointers"
+                        : "stacks follow frame pointers again");
+}
+
 static KEY_ACTION(toggle_total)
 {
     if (!app->has_stacks)
@@ -75,6 +86,7 @@ const struct binding app_bindings[] = {
     {"\t", CODE_BACK_TAB, choose_event, "Tab", "rank by the next event", NULL},
     {"e", 0, picker_open, "e", "search, add and drop events", NULL},
     {"g", 0, toggle_stacks, "g", "stacks on or off", NULL},
+    {"C", 0, toggle_copying, "C", "copy stacks, or stop", NULL},
     {"T", 0, toggle_total, "T", "rank by total or by self", NULL},
 
     {"^", 0, time_next_peak, "^", "the highest peak; the next", "Time"},
@@ -108,6 +120,9 @@ bool bindings_offer(const struct app *app, const struct binding *binding)
     bool samples = session->state == SESSION_SAMPLING;
     if (act == toggle_total)
         return (samples || app->has_stacks) && !ARRAY_LAST(app->views).type->shows_counts;
+    if (act == toggle_copying)
+        return samples && !session->target.roots.count &&
+               !ARRAY_LAST(app->views).type->shows_counts;
     if (act == dashboard_toggle_topdown)
         return samples && app->dashboards[app->tab == &cpus_view].offers_topdown;
     if (act == time_move || act == time_resize || act == time_next_peak)

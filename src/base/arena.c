@@ -29,10 +29,14 @@ void *arena_allocate(struct arena *arena, size_t size)
     return arena->newest->data + arena->used - size;
 }
 
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+    return memcpy(arena_allocate(arena, size), data, size);
+}
+
 char *arena_copy_string(struct arena *arena, const char *text)
 {
-    size_t size = strlen(text) + 1;
-    return memcpy(arena_allocate(arena, size), text, size);
+    return arena_copy(arena, text, strlen(text) + 1);
 }
 
 void arena_free(struct arena *arena)

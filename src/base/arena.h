@@ -11,5 +11,7 @@ struct arena {
 
 /* Aligned to 8 bytes, and not zeroed. */
 void *arena_allocate(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+    __attribute__((returns_nonnull));
 char *arena_copy_string(struct arena *arena, const char *text) __attribute__((returns_nonnull));
 void arena_free(struct arena *arena);

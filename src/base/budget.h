@@ -11,6 +11,7 @@ struct budget {
     size_t symbol_bytes; /* beyond this, the tables that have been idle go */
     size_t dwarf_bytes;
     size_t backlog_bytes; /* for the copies of stacks that wait for unwind rules */
+    size_t python_bytes;  /* for its stacks on their way, and for what is known of its code */
 };
 
 static inline struct budget budget_share_out(size_t memory_bytes)
@@ -20,5 +21,6 @@ static inline struct budget budget_share_out(size_t memory_bytes)
                            .histogram_bytes = memory_bytes / 6,
                            .symbol_bytes = memory_bytes / 8,
                            .dwarf_bytes = memory_bytes / 6,
-                           .backlog_bytes = memory_bytes / 8};
+                           .backlog_bytes = memory_bytes / 8,
+                           .python_bytes = memory_bytes / 8};
 }

@@ -133,6 +133,8 @@ const struct option_group sampling_options = {NULL, (const struct option_row[]){
     {'c', "count", "N", option_set_count, AT(sampling.period), "a sample every N events instead"},
     {'g', "stacks", NULL, set_stacks, 0, "take call stacks"},
     {0, "call-graph", "METHOD", set_stacks, 0, "the same, by fp or by dwarf[,BYTES] alone"},
+    {0, "no-jvm-attach", NULL, option_set_flag, AT(sources.without_jvm_attach),
+        "never ask a JVM for the names of its code"},
     {'m', "mmap-pages", "PAGES", set_ring_size, 0, "the size of each ring buffer"},
     {0}}};
 
@@ -149,6 +151,8 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
         "shares of wall time, so that serial code ranks first"},
     {0, "inline", NULL, set_inline, 0, "show inlined functions in stacks (the default)"},
     {0, "no-inline", NULL, set_inline, 0, "leave them out, and read no DWARF for them"},
+    {0, "native", NULL, option_set_flag, AT(sources.native),
+        "show Python's interpreter, not the functions that it runs"},
     {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),
         "only these commands"},
     {0, "dsos", "NAME,...", option_set_text, AT(query.selection.filters.objects),

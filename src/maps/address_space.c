@@ -88,6 +88,23 @@ void address_space_map(struct address_space *space, struct mapping mapping, stru
     splice(space, first, end, pieces, count);
 }
 
+void address_space_map_gaps(struct address_space *space, struct mapping mapping,
+                            struct version version)
+{
+    for (uint64_t start = mapping.start; start < mapping.end;) {
+        size_t own = first_ending_after(space, start);
+        while (own < space->current.count && space->current.items[own].start < mapping.end &&
+               space->current.items[own].module != mapping.module)
+            own++;
+        struct mapping next = own < space->current.count
+                                  ? space->current.items[own]
+                                  : (struct mapping){.start = UINT64_MAX, .end = UINT64_MAX};
+        if (next.start > start)
+            address_space_map(space, piece_of(mapping, start, next.start), version);
+        start = next.end;
+    }
+}
+
 static size_t first_retired_after(const struct address_space *space, uint64_t time)
 {
     return ARRAY_PARTITION(space->retired, mapping, mapping->until <= time);

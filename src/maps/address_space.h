@@ -31,6 +31,9 @@ void address_space_destroy(struct address_space *space);
 /* Replaces what it overlaps, from `version.from` on. Mapping again what is there changes nothing.
  */
 void address_space_map(struct address_space *space, struct mapping mapping, struct version version);
+/* The same, but leaves what is mapped from its own module, at whatever offsets. */
+void address_space_map_gaps(struct address_space *space, struct mapping mapping,
+                            struct version version);
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time);

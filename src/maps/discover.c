@@ -23,8 +23,9 @@ static void visit_mapping(void *context, const struct procfs_mapping *mapping)
     meta.start = mapping->start;
     meta.size = mapping->end - mapping->start;
     meta.offset = mapping->offset;
+    meta.shared = mapping->shared;
     meta.text = *mapping->path ? mapping->path : "//anon";
-    meta.identity = (struct module_identity){.kind = module_kind_of_path(meta.text),
+    meta.identity = (struct module_identity){.kind = module_kind_of_path(meta.text, meta.shared),
                                              .device = makedev(mapping->major, mapping->minor),
                                              .inode = mapping->inode};
     discovery->visit(discovery->context, &meta);

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "symbolize/jit/dump.h"
 
 /* A thread id under one owner and one name. */
 struct naming {
@@ -47,6 +48,7 @@ struct task_history {
     TABLE(struct thread) threads;
     TABLE(struct process) processes;
     TABLE(struct named_frame) named_frames;
+    uint64_t forgotten_names;
     size_t copies_left; /* of mappings, for children */
 };
 
@@ -205,6 +207,13 @@ static void apply_fork(struct task_history *history, const struct meta *meta)
                true);
 }
 
+static void note_dump(struct task_history *history, const struct meta *meta)
+{
+    const struct module *jit = intern_jit(history, meta);
+    if (!jit->uses->dump)
+        jit->uses->dump = jitdump_module(meta);
+}
+
 static void apply_mapping(struct task_history *history, const struct meta *meta)
 {
     struct module_identity identity = meta->identity;
@@ -218,8 +227,11 @@ static void apply_mapping(struct task_history *history, const struct meta *meta)
                      : identity.kind == MODULE_JIT
                          ? intern_jit(history, meta)
                          : modules_intern(history->modules, &identity, meta->text);
-    if (removes || identity.kind == MODULE_JIT || identity.kind == MODULE_KERNEL)
+    if (removes || (identity.kind == MODULE_JIT && meta->kind == META_MAP) ||
+        identity.kind == MODULE_KERNEL)
         mapping.offset = mapping.start;
+    if (jitdump_is_announced_by(meta))
+        note_dump(history, meta);
     if (identity.kind == MODULE_KERNEL && mapping.end == UINT64_MAX)
         history->kernel_module = mapping.module;
     struct address_space *space = history->kernel;
@@ -227,7 +239,11 @@ static void apply_mapping(struct task_history *history, const struct meta *meta)
         const struct process *process = need_process(history, meta->pid);
         space = ARRAY_LAST(process->lives).space;
     }
-    address_space_map(space, mapping, new_version(history, meta->time));
+    /* Making its pages executable again must not undo what a jitdump has said of them. */
+    if (meta->kind == META_MAP && mapping.module->uses->dump)
+        address_space_map_gaps(space, mapping, new_version(history, meta->time));
+    else
+        address_space_map(space, mapping, new_version(history, meta->time));
 }
 
 void task_history_apply(struct task_history *history, const struct meta *meta)
@@ -235,6 +251,7 @@ void task_history_apply(struct task_history *history, const struct meta *meta)
     switch (meta->kind) {
     case META_MAP:
     case META_UNMAP_KERNEL_SYMBOL:
+    case META_JIT_CODE:
         apply_mapping(history, meta);
         break;
     case META_EXEC:
@@ -329,8 +346,9 @@ void task_history_describe(const struct task_history *history, const struct samp
 bool task_history_translate(const struct task_history *history, const struct sample_origin *origin,
                             uint32_t mode, uint64_t address, struct frame *frame)
 {
-    if (mode == MODE_NAMED && address - 1 < history->named_frames.count) {
-        *frame = history->named_frames.items[address - 1].key;
+    uint64_t named = address - history->forgotten_names - 1;
+    if (mode == MODE_NAMED && named < history->named_frames.count) {
+        *frame = history->named_frames.items[named].key;
         return true;
     }
     const struct address_space *space = mode == PERF_RECORD_MISC_KERNEL ? origin->kernel
@@ -347,7 +365,18 @@ bool task_history_translate(const struct task_history *history, const struct sam
 
 uint64_t task_history_name_frame(struct task_history *history, struct frame frame)
 {
-    return TABLE_INTERN(history->named_frames, &frame) + UINT64_C(1);
+    return TABLE_INTERN(history->named_frames, &frame) + history->forgotten_names + 1;
+}
+
+uint64_t task_history_last_word(const struct task_history *history)
+{
+    return history->forgotten_names + history->named_frames.count;
+}
+
+void task_history_forget_names(struct task_history *history)
+{
+    history->forgotten_names += history->named_frames.count;
+    TABLE_FREE(history->named_frames);
 }
 
 bool task_history_is_full(const struct task_history *history)

@@ -49,6 +49,10 @@ bool task_history_translate(const struct task_history *history, const struct sam
 
 /* The word that stands for a frame in MODE_NAMED. */
 uint64_t task_history_name_frame(struct task_history *history, struct frame frame);
+/* Words count up from 1, and none is used twice. */
+uint64_t task_history_last_word(const struct task_history *history);
+/* The words that there are now stand for nothing any more. */
+void task_history_forget_names(struct task_history *history);
 
 enum { MOST_INHERITED_MAPPINGS = 32 * 1024 * 1024 };
 

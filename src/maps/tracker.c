@@ -21,9 +21,14 @@ static void apply(void *context, const struct meta *meta)
     if (tracker->reads_proc && meta->kind == META_MAP)
         discover_modification(&completed);
     if (tracker->listener)
-        tracker->listener(tracker->listener_context, meta);
+        tracker->listener(tracker->listener_context, &completed);
     task_history_apply(tracker->history, &completed);
     tracker->origin.until = 0;
+}
+
+void tracker_apply_now(struct tracker *tracker, const struct meta *meta)
+{
+    apply(tracker, meta);
 }
 
 void tracker_add_kernel(struct tracker *tracker)

@@ -37,6 +37,8 @@ void tracker_discover(struct tracker *tracker, int32_t pid);
 void tracker_queue(struct tracker *tracker, const struct meta *meta);
 /* Applies the queued records up to a time, in order. */
 void tracker_apply_until(struct tracker *tracker, uint64_t time);
+/* For what has no ring to come through. */
+void tracker_apply_now(struct tracker *tracker, const struct meta *meta);
 /* After lost metadata: drops the threads that are gone, and reads the rest again when sampled. */
 void tracker_doubt(struct tracker *tracker);
 /* Call between rounds. It does so only now and then, and returns whether it has. */

@@ -110,6 +110,7 @@ bool decode_any_sample(const struct layout *layout, const struct perf_event_head
     struct cursor cursor = cursor_over(record);
     uint64_t type = layout->sample_type;
     sample->flags = record->misc;
+    sample->part = PART_WHOLE;
     sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     sample->precise = layout->precise || record->misc & PERF_RECORD_MISC_EXACT_IP;
     sample->id = type & PERF_SAMPLE_IDENTIFIER ? take(&cursor) : 0;
@@ -207,6 +208,7 @@ static bool take_file_identity(struct cursor *cursor, uint16_t misc, struct meta
     }
     /* Some writers leave the protection zero, and mean code. */
     uint32_t protection = (uint32_t)words[3];
+    meta->shared = words[3] >> 32 & MAP_SHARED;
     return !protection || (protection & PROT_EXEC);
 }
 
@@ -221,7 +223,7 @@ static bool take_mapping(struct cursor *cursor, const struct perf_event_header *
     bool code = record->type == PERF_RECORD_MMAP || take_file_identity(cursor, record->misc, meta);
     meta->text = take_text(cursor);
     if (mode != PERF_RECORD_MISC_KERNEL)
-        meta->identity.kind = module_kind_of_path(meta->text);
+        meta->identity.kind = module_kind_of_path(meta->text, meta->shared);
     else if (text_starts_with(meta->text, "[kernel.kallsyms") ||
              text_starts_with(meta->text, "__entry_SYSCALL_64_trampoline"))
         meta->identity.kind = MODULE_KERNEL;

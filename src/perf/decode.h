@@ -37,6 +37,7 @@ static inline bool decode_sample(const struct layout *layout,
         (chained && words[CHAIN - without_id] >= count - CHAIN))
         return decode_any_sample(layout, record, sample);
     sample->flags = record->misc;
+    sample->part = PART_WHOLE;
     sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     sample->precise = layout->precise || record->misc & PERF_RECORD_MISC_EXACT_IP;
     sample->id = without_id ? 0 : words[ID];

@@ -5,15 +5,20 @@
 
 static const char deleted_suffix[] = " (deleted)";
 
-enum module_kind module_kind_of_path(const char *path)
+enum module_kind module_kind_of_path(const char *path, bool shared)
 {
-    static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "[anon",
-                                            "[heap]", "[stack",    "/SYSV"};
+    static const char *const anonymous[] = {
+        "//anon", "/dev/zero", "/anon_hugepage", "[anon",
+        "[heap]", "[stack",    "/SYSV",          "/memfd:doublemapper"};
     if (text_equal(path, "[vdso]"))
         return MODULE_VDSO;
     for (size_t i = 0; i < COUNT_OF(anonymous); i++)
         if (text_starts_with(path, anonymous[i]))
             return MODULE_JIT;
+    /* A runtime that may not write to its code maps it twice. A program's loader shares nothing. */
+    if (shared && (text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/shm/") ||
+                   text_ends_with(path, deleted_suffix)))
+        return MODULE_JIT;
     return *path ? MODULE_FILE : MODULE_JIT;
 }
 

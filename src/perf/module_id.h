@@ -10,6 +10,7 @@ enum module_kind {
     MODULE_FILE,
     MODULE_VDSO,
     MODULE_JIT,           /* anonymous memory of one address space; offsets are addresses */
+    MODULE_PYTHON,        /* one function; the path is its source, and offsets are lines */
     MODULE_KERNEL,        /* offsets are addresses */
     MODULE_KERNEL_OBJECT, /* a .ko file named by a recording */
     MODULE_KERNEL_SYMBOL, /* a BPF program or trampoline; the path is its one symbol */
@@ -25,7 +26,10 @@ struct build_id {
 /* Has no padding: it is compared as bytes. What is unknown is zero. */
 struct module_identity {
     uint32_t kind;
-    int32_t pid;      /* of JIT code */
+    union {
+        uint32_t first_line; /* of a Python function */
+        int32_t pid;         /* of JIT code */
+    };
     uint64_t life;    /* and which of that id's address spaces it lies in */
     uint64_t born_ns; /* when that began, on the samples' clock */
     uint64_t device, inode;
@@ -36,8 +40,8 @@ struct module_identity {
     struct build_id build_id;
 };
 
-/* What kind of user memory a mapping's name stands for. */
-enum module_kind module_kind_of_path(const char *path);
+/* What kind of user memory a mapping stands for, by its name and whether it is MAP_SHARED. */
+enum module_kind module_kind_of_path(const char *path, bool shared);
 /* Without the " (deleted)" that the kernel may have added. */
 size_t module_path_length(const char *path);
 

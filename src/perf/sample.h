@@ -20,6 +20,12 @@ static inline bool chain_word_ends(uint64_t word)
  * Their words come from task_history_name_frame(). */
 enum { MODE_NAMED = PERF_RECORD_MISC_CPUMODE_MASK };
 #define CHAIN_NAMED ((uint64_t)-3999)
+/* Stands for frames that are missing in the middle of a chain. */
+#define CHAIN_GAP ((uint64_t)-3998)
+
+/* Where copying every stack would cost too much, an event is sampled twice: often for its leaves,
+ * and seldom for its stacks. Each kind alone adds up to the whole. */
+enum sample_part { PART_WHOLE, PART_LEAF, PART_STACK };
 
 struct sample {
     uint64_t ip, time, period, id;
@@ -28,6 +34,7 @@ struct sample {
     uint32_t mode;  /* PERF_RECORD_MISC_KERNEL, _USER and so on */
     uint16_t event; /* its id in the profile, which the producer sets */
     uint16_t flags; /* the record's `misc` */
+    uint8_t part;
     bool precise; /* the IP is where the event happened; all else is from the interrupt after it */
     const uint64_t *chain; /* as the kernel writes it, with its context marks */
     size_t chain_length;
@@ -46,6 +53,7 @@ enum meta_kind {
     META_FORK,
     META_EXIT,
     META_UNMAP_KERNEL_SYMBOL,
+    META_JIT_CODE, /* takes the addresses of earlier code; its offset tells the two apart */
     META_LOST,
     META_THROTTLE,
 };
@@ -57,6 +65,7 @@ struct meta {
     uint64_t id;   /* of the event that lost or was throttled */
     int32_t pid, tid;
     int32_t parent_pid, parent_tid;
+    bool shared;           /* a mapping with MAP_SHARED */
     bool without_mappings; /* a fork that only says who the parent is */
     bool keeps_mappings;   /* an exec whose own mappings may have gone untold */
     uint64_t start, size, offset;

@@ -70,6 +70,8 @@ static size_t begin_mapping(struct bytes *out, const struct meta *meta)
     }
     char path[PATH_MAX]; /* as its build id is filed */
     text_copy_span(path, sizeof path, meta->text, module_path_length(meta->text));
+    if (meta->identity.kind == MODULE_JIT && module_kind_of_path(path, false) != MODULE_JIT)
+        text_copy(path, sizeof path, "//anon"); /* so that perf reads its map too */
     bytes_add_padded(out, path);
     return start;
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "perfdata/deferred_chains.h"
+#include "perfdata/named_frames.h"
 #include "perfdata/provenance.h"
 #include "perfdata/record_stream.h"
 #include "perfdata/recorded_turns.h"
@@ -38,6 +39,7 @@ struct perf_reader {
     TABLE(struct last_value) values;
     struct recorded_turns turns;
     struct deferred_chains deferred;
+    struct named_frames named;
     uint64_t position; /* stands for time where records have none */
     bool timed, too_many_events;
     struct time_spec times;
@@ -62,6 +64,7 @@ void perf_reader_close(struct perf_reader *reader)
     TABLE_FREE(reader->values);
     recorded_turns_free(&reader->turns);
     deferred_chains_free(&reader->deferred);
+    named_frames_free(&reader->named);
     free(reader);
 }
 
@@ -186,6 +189,8 @@ static void settle_metadata(struct perf_reader *reader)
             pending->time = pending->position;
     }
     provenance_settle(&reader->header, reader->input->written_ns, &reader->pipeline->tracker);
+    if (reader->timed)
+        jit_owners_queue_recorded(&reader->pipeline->tracker, &reader->pipeline->setup.sources);
     tracker_apply_until(&reader->pipeline->tracker, UINT64_MAX);
     tracker_free(&reader->pipeline->tracker);
 }
@@ -276,10 +281,15 @@ static void take_read(struct perf_reader *reader, const struct perf_event_header
 
 static void take_sample(struct perf_reader *reader, const struct perf_event_header *record)
 {
-    if (record->type == PERF_RECORD_READ)
-        take_read(reader, record);
-    if (record->type != PERF_RECORD_SAMPLE)
+    struct pipeline *pipeline = reader->pipeline;
+    if (record->type != PERF_RECORD_SAMPLE) {
+        if (record->type == PERF_RECORD_READ)
+            take_read(reader, record);
+        else if (!pipeline->setup.sources.native)
+            named_frames_take(&reader->named, pipeline->tracker.history, pipeline->setup.modules,
+                              record);
         return;
+    }
     struct sample sample;
     uint32_t index = read_sample(reader, record, &sample);
     if (index == NO_ID) {
@@ -289,7 +299,8 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
     const struct recorded_event *event = &reader->header.events.items[index];
     sample.time = reader->timed ? MIN(sample.time, UINT64_MAX - 1) : reader->position;
     sample.event = reader->states.items[index].id;
-    bool joined = deferred_chains_join(&reader->deferred, &sample);
+    bool joined = (reader->named.is_pending && named_frames_apply(&reader->named, &sample)) ||
+                  deferred_chains_join(&reader->deferred, &sample);
     if (sample.counters)
         recorded_turns_add(&reader->turns, &reader->header, index, sample.tid, sample.counters);
     if (sample.counters && (event->layout.read_format & PERF_FORMAT_ID))
@@ -297,7 +308,7 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
     else
         add_if_in_time(reader, &sample);
     if (joined)
-        pipeline_settle(reader->pipeline);
+        pipeline_settle(pipeline);
 }
 
 /* Until the histogram should be emptied. Returns whether the file has ended. */

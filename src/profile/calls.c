@@ -59,14 +59,33 @@ static uint32_t find_or_ask(struct names *names, const struct location *location
     return answer->calls;
 }
 
+/* For code that is in no file. */
+static uint32_t line_without_dwarf(struct names *names, struct frame frame)
+{
+    if (frame.module && frame.module->identity.kind == MODULE_PYTHON && frame.offset)
+        return intern_line(names, &(struct source_frame){.file = frame.module->path,
+                                                         .line = (uint32_t)frame.offset});
+    if (!frame.module || !frame.module->uses->dump)
+        return LINE_UNKNOWN;
+    const struct symtab *table = symbolizer_table(names->symbolizer, frame.module);
+    const struct line_row *row = table ? symtab_find_line(table, frame.offset) : NULL;
+    if (!row)
+        return table ? LINE_UNKNOWN : LINE_LOADING;
+    return intern_line(
+        names, &(struct source_frame){.file = table->names.items + row->file, .line = row->line});
+}
+
 struct calls calls_at(struct names *names, struct location *location)
 {
     const struct module *module = location->key.module;
-    bool has_file = module && module->identity.kind == MODULE_FILE;
-    struct call alone = {names_resolve(names, location), has_file ? LINE_LOADING : LINE_UNKNOWN};
-    if (!location->calls)
-        location->calls = has_file ? find_or_ask(names, location)
-                                   : pool_intern(&names->calls, 0, &alone, sizeof alone) + 1;
+    struct call alone = {names_resolve(names, location), LINE_LOADING};
+    if (!location->calls && module && module->identity.kind == MODULE_FILE) {
+        location->calls = find_or_ask(names, location);
+    } else if (!location->calls) {
+        alone.line = line_without_dwarf(names, location->key);
+        if (alone.line != LINE_LOADING)
+            location->calls = pool_intern(&names->calls, 0, &alone, sizeof alone) + 1;
+    }
     uint32_t id =
         location->calls ? location->calls - 1 : pool_intern(&names->calls, 0, &alone, sizeof alone);
     const struct pool_entry *entry = &names->calls.entries.items[id];

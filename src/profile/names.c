@@ -145,7 +145,8 @@ static uint32_t intern_function(struct names *names, const struct module *module
     struct function *function = &names->functions.items[id];
     function->module = module;
     function->named = named;
-    names->has_python_frames |= text_starts_with(symbol, "py::");
+    names->has_python_frames |=
+        text_starts_with(symbol, "py::") || (module && module->identity.kind == MODULE_PYTHON);
     function->can_be_root |= is_root_routine(symbol);
     function->waits = module && module_is_kernel(module) && (!named || is_idle_routine(symbol));
     return id;
@@ -174,8 +175,10 @@ static uint32_t look_up(struct names *names, struct frame frame, const struct sy
     const struct module *module = frame.module;
     uint64_t address = symtab_address(table, frame.offset);
     const struct symbol *symbol = symtab_find(table, address);
+    /* A runtime compiles one function several times, and moves it. */
     if (symbol && *symtab_name(table, symbol))
-        return named_function(names, module, symtab_name(table, symbol), symbol->start);
+        return named_function(names, module, symtab_name(table, symbol),
+                              module->identity.kind == MODULE_JIT ? 0 : symbol->start);
     symbolizer_missed(module);
     /* An address in a file can be looked up later; any other would only scatter the rows. */
     char name[32] = "[unknown]";
@@ -192,12 +195,24 @@ static uint32_t look_up(struct names *names, struct frame frame, const struct sy
     return id;
 }
 
+/* Its file and its line tell it from its namesakes. */
+static uint32_t python_function(struct names *names, const struct module *module)
+{
+    uint64_t file = hash_bytes(module->path, strlen(module->path), 0);
+    return intern_function(names, module, module->name, module->function,
+                           file << 32 | module->identity.first_line, true);
+}
+
 uint32_t names_resolve(struct names *names, struct location *location)
 {
     const struct module *module = location->key.module;
     uint32_t edition = module ? symbolizer_find(module)->edition : 0;
     if (location->edition == edition + 1)
         return location->function;
+    if (module && module->identity.kind == MODULE_PYTHON) {
+        location->edition = edition + 1;
+        return location->function = python_function(names, module);
+    }
     const struct symtab *table = module ? symbolizer_table(names->symbolizer, module) : NULL;
     const char *mark = location->key.offset == MARK_OVERFLOW   ? "[overflow]"
                        : location->key.offset == MARK_NO_STACK ? "[no stack]"
@@ -236,9 +251,8 @@ char *names_whole_symbol(const struct names *names, uint32_t function)
 const char *names_problem(const struct names *names, uint32_t function)
 {
     const struct function *entry = &names->functions.items[function];
-    if (!names->has_python_frames &&
+    if (names->sources.recorded && !names->sources.native && !names->has_python_frames &&
         text_equal(pool_string(&names->strings, entry->key.symbol), "_PyEval_EvalFrameDefault"))
-        return "Python's own functions are in the stacks (-g) if Python 3.12 or later runs with -X "
-               "perf";
+        return "Python's own functions are in a recording that `sudo pmutop record` makes";
     return entry->named || !entry->module ? NULL : symbolizer_find(entry->module)->problem;
 }

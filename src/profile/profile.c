@@ -90,6 +90,7 @@ void profile_zero(struct profile *profile, uint64_t now_ns)
 static void define_stacks(struct profile *profile, const struct batch *batch)
 {
     struct store *store = &profile->store;
+    struct symbolizer *symbolizer = profile->names->symbolizer;
     ARRAY(uint32_t) locations = {0};
     ARRAY_EACH(stack, batch->stacks) {
         locations.count = 0;
@@ -98,8 +99,10 @@ static void define_stacks(struct profile *profile, const struct batch *batch)
             uint32_t id = TABLE_FIND(store->locations, frame);
             if (id == NO_ID) {
                 id = TABLE_ADD(store->locations, frame);
-                if (frame->module)
-                    symbolizer_request(profile->names->symbolizer, frame->module, stack->pid);
+                if (frame->module) {
+                    symbolizer_request(symbolizer, frame->module, stack->pid);
+                    symbolizer_note_new_address(symbolizer, frame->module, frame->offset);
+                }
             }
             ARRAY_PUSH(locations, id);
         }
@@ -116,14 +119,21 @@ static void define_keys(struct profile *profile, const struct batch *batch)
     ARRAY_EACH(key, batch->keys) {
         const struct task *task = &batch->tasks.items[key->task];
         symbolizer_request(profile->names->symbolizer, key->leaf.module, task->pid);
+        size_t known = store->locations.count;
         struct site_key site = {.event = key->event, .kernel = key->kernel};
         struct attributes attributes =
             key->attributes ? batch->attributes.items[key->attributes - 1] : (struct attributes){0};
+        bool is_only_stack = attributes.part == PART_STACK;
+        attributes.part = attributes.part ? PART_LEAF : PART_WHOLE; /* the two share their sites */
+        profile->events.items[key->event].has_subset |= is_only_stack;
         profile->events.items[key->event].has_stacks |= key->stack != NO_ID;
         struct cell_key cell = {store_site(store, task, key->leaf, &attributes, site),
                                 key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack]};
+        if (store->locations.count != known)
+            symbolizer_note_new_address(profile->names->symbolizer, key->leaf.module,
+                                        key->leaf.offset);
         uint32_t id = cell.stack == NO_ID ? NO_ID : TABLE_INTERN(store->cells, &cell);
-        ARRAY_PUSH(profile->key_ids, (struct key_ids){cell.site, id});
+        ARRAY_PUSH(profile->key_ids, (struct key_ids){is_only_stack ? NO_ID : cell.site, id});
     }
 }
 
@@ -139,6 +149,15 @@ static void add_to_timeline(struct profile *profile, struct key_ids ids, struct 
     if (cpu < MAX_CPUS && (role == ROLE_CLOCK || role == ROLE_CYCLES) &&
         profile->store.tasks.items[key.task].key.tid)
         timeline_add(timeline, LAYER_CPUS, key.event * (uint32_t)MAX_CPUS + cpu, amount);
+}
+
+static void add_stack_alone(struct profile *profile, uint32_t cell, struct amount amount)
+{
+    if (cell == NO_ID)
+        return;
+    amount_add(&profile->store.cells.items[cell].total, amount);
+    if (timeline_is_kept(&profile->timeline))
+        timeline_add(&profile->timeline, LAYER_CELLS, cell, amount);
 }
 
 static void add_scaled(struct profile *profile, const struct batch *batch, struct key_ids ids,
@@ -171,7 +190,10 @@ static void add_run(struct profile *profile, const struct batch *batch, const st
             if (cell != NO_ID)
                 __builtin_prefetch(&profile->store.cells.items[cell].total);
         }
-        add_scaled(profile, batch, ids[counts[i].key], counts[i].amount, run->cpu);
+        if (ids[counts[i].key].site == NO_ID)
+            add_stack_alone(profile, ids[counts[i].key].cell, counts[i].amount);
+        else
+            add_scaled(profile, batch, ids[counts[i].key], counts[i].amount, run->cpu);
     }
 }
 
@@ -267,7 +289,7 @@ static void fold(struct profile *profile, struct histogram *histogram)
     ARRAY_EACH(id, profile->stack_ids)
         *id = *id == NO_ID ? NO_ID : numbers.stacks[*id];
     ARRAY_EACH(ids, profile->key_ids) {
-        ids->site = numbers.sites[ids->site];
+        ids->site = ids->site == NO_ID ? NO_ID : numbers.sites[ids->site];
         ids->cell = ids->cell == NO_ID ? NO_ID : numbers.cells[ids->cell];
     }
     profile->folds++;

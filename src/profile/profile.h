@@ -15,6 +15,7 @@ struct profile_event {
     uint8_t precision; /* as it was opened */
     bool ticks_evenly; /* its samples tell how many threads are running */
     bool has_stacks;   /* some of its samples do */
+    bool has_subset; /* some of its sites have their stacks from other samples than their totals */
     bool dropped;
     bool lent; /* its counter serves a dashboard for now */
     uint64_t since_ns;
@@ -33,7 +34,7 @@ struct profile_event {
 };
 
 struct key_ids {
-    uint32_t site, cell;
+    uint32_t site, cell; /* either may be NO_ID */
 };
 
 struct profile {
@@ -98,7 +99,11 @@ struct stack profile_stack(struct profile *profile, const struct site *site, uin
 typedef void site_visitor(void *context, uint32_t site, struct amount amount);
 void profile_each_site(const struct profile *profile, struct time_range range, site_visitor *visit,
                        void *context);
-/* Every sample of an event: those that have no stack come with NO_ID. */
+/* Every sample of an event: those that have no stack come with NO_ID. Where stacks were taken for a
+ * subset, that comes in their place, and weighs as much. */
 typedef void stack_visitor(void *context, uint32_t site, uint32_t stack, struct amount amount);
 void profile_each_stack(const struct profile *profile, struct time_range range, uint16_t event,
                         stack_visitor *visit, void *context);
+/* For a copy that is to be filtered by stack: makes the totals of such sites those of their cells.
+ */
+void profile_join_subset(struct profile *profile, uint16_t event);

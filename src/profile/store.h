@@ -59,6 +59,11 @@ static inline struct stack store_stack(const struct store *store, uint32_t id)
     return (struct stack){entry->data, entry->size / sizeof(uint32_t)};
 }
 
+static inline bool stack_is_cut(const struct store *store, struct stack stack)
+{
+    return stack.count && !store->locations.items[stack.locations[stack.count - 1]].key.module;
+}
+
 static inline struct attributes store_attributes(const struct store *store, uint32_t id)
 {
     return id ? store->attributes.items[id - 1].key : (struct attributes){0};

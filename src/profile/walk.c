@@ -89,6 +89,7 @@ struct stack_walk {
     struct amount *stackless; /* by site */
     stack_visitor *visit;
     void *context;
+    double subset_scale; /* 0 if there is no subset */
     size_t count;
     struct {
         struct cell_key key;
@@ -96,10 +97,76 @@ struct stack_walk {
     } group[CELLS_AT_ONCE];
 };
 
+static bool has_subset(const struct profile *profile, uint32_t site, uint16_t event)
+{
+    struct site_key key = profile->store.sites.items[site].key;
+    return key.event == event && store_attributes(&profile->store, key.attributes).part;
+}
+
+struct subset_sums {
+    const struct profile *profile;
+    uint16_t event;
+    double leaves, stacks;
+};
+
+static void sum_leaves(void *context, uint32_t site, struct amount amount)
+{
+    struct subset_sums *sums = context;
+    sums->leaves += has_subset(sums->profile, site, sums->event) ? (double)amount.period : 0;
+}
+
+static void sum_stacks(struct subset_sums *sums, uint32_t cell, struct amount amount)
+{
+    uint32_t site = sums->profile->store.cells.items[cell].key.site;
+    if (has_subset(sums->profile, site, sums->event))
+        sums->stacks += (double)weigh(sums->profile, site, amount).period;
+}
+
+/* What makes the subset's stacks weigh as much as the samples that they stand for; or 0. */
+static double subset_scale(const struct profile *profile, struct time_range range, uint16_t event)
+{
+    struct subset_sums sums = {profile, event, 0, 0};
+    if (!profile->events.items[event].has_subset)
+        return 0;
+    profile_each_site(profile, range, sum_leaves, &sums);
+    if (time_range_is_all(range)) {
+        for (uint32_t id = 0; id < profile->store.cells.count; id++)
+            sum_stacks(&sums, id, profile->store.cells.items[id].total);
+    } else {
+        struct step_span span = timeline_steps_in(&profile->timeline, range);
+        STEPS_EACH(step, span) {
+            DELTAS_EACH(delta, step->layers[LAYER_CELLS])
+                sum_stacks(&sums, delta.id, delta.amount);
+        }
+    }
+    return sums.stacks > 0 ? MAX(sums.leaves, 1) / sums.stacks : 0;
+}
+
+void profile_join_subset(struct profile *profile, uint16_t event)
+{
+    struct store *store = &profile->store;
+    double scale = subset_scale(profile, (struct time_range){0}, event);
+    for (uint32_t site = 0; scale > 0 && site < store->sites.count; site++)
+        if (has_subset(profile, site, event))
+            store->sites.items[site].total = (struct amount){0};
+    ARRAY_EACH(cell, store->cells) {
+        if (scale > 0 && has_subset(profile, cell->key.site, event)) {
+            cell->total.period = (uint64_t)((double)cell->total.period * scale);
+            amount_add(&store->sites.items[cell->key.site].total, cell->total);
+        }
+    }
+    profile->events.items[event].has_subset = false;
+}
+
+static bool is_in_subset(const struct stack_walk *walk, uint32_t site)
+{
+    return walk->subset_scale > 0 && has_subset(walk->profile, site, walk->event);
+}
+
 static void credit_site(void *context, uint32_t site, struct amount amount)
 {
     const struct stack_walk *walk = context;
-    if (walk->store->sites.items[site].key.event == walk->event)
+    if (walk->store->sites.items[site].key.event == walk->event && !is_in_subset(walk, site))
         amount_add(&walk->stackless[site], amount);
 }
 
@@ -124,8 +191,12 @@ static void visit_cell(struct stack_walk *walk, uint32_t cell, struct amount amo
         return;
     struct amount *rest = &walk->stackless[key.site];
     amount = weigh(walk->profile, key.site, amount);
-    rest->samples -= amount.samples;
-    rest->period -= MIN(amount.period, rest->period); /* weighing rounds */
+    if (is_in_subset(walk, key.site)) {
+        amount.period = (uint64_t)((double)amount.period * walk->subset_scale);
+    } else {
+        rest->samples -= amount.samples;
+        rest->period -= MIN(amount.period, rest->period); /* weighing rounds */
+    }
     if (key.stack != NO_ID)
         __builtin_prefetch(&walk->store->stacks.entries.items[key.stack]);
     walk->group[walk->count].key = key;
@@ -151,7 +222,13 @@ void profile_each_stack(const struct profile *profile, struct time_range range, 
 {
     const struct store *store = &profile->store;
     AUTO_FREE struct amount *stackless = memory_zeroed(store->sites.count, sizeof *stackless);
-    struct stack_walk walk = {profile, store, event, stackless, visit, context, .count = 0};
+    struct stack_walk walk = {profile,
+                              store,
+                              event,
+                              stackless,
+                              visit,
+                              context,
+                              .subset_scale = subset_scale(profile, range, event)};
     profile_each_site(profile, range, credit_site, &walk);
     if (time_range_is_all(range)) {
         for (uint32_t id = 0; id < store->cells.count; id++)

@@ -212,7 +212,7 @@ static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, stru
     struct stack stack = profile_stack(run->profile, site, stack_id);
     if (stack_id == NO_ID)
         run->result->stackless_period += amount.period;
-    else if (stack.count && !store->locations.items[stack.locations[stack.count - 1]].key.module)
+    else if (stack_is_cut(store, stack))
         run->result->truncated_period += amount.period;
     if (memo->verdict == SITE_HIDDEN)
         return;
@@ -409,6 +409,10 @@ void query_run(struct profile *profile, const struct query *query, struct result
         run.callers = memory_zeroed(profile->store.locations.count, sizeof *run.callers);
         profile_each_stack(profile, query->selection.range, query->events[query->ranked],
                            add_callers, &run);
+        /* With stacks for a subset, a row's own samples and those of its callees are two estimates.
+         */
+        ARRAY_EACH(row, result->all)
+            row->total_period = MIN(row->total_period, result->whole[query->ranked].period);
         free(run.callers);
         ARRAY_FREE(run.caller_rows);
         ARRAY_FREE(run.frequent.bits);

@@ -101,6 +101,8 @@ static void add_trace(void *context, uint32_t site_id, uint32_t stack_id, struct
     if (stack_id == NO_ID) {
         stack = (struct stack){&collection->no_stack, collection->no_stack != NO_ID};
         traces->stackless_period += amount.period;
+    } else if (stack_is_cut(&collection->profile->store, stack)) {
+        traces->truncated_period += amount.period;
     }
     ARRAY_RESERVE(traces->frames, (stack.count + 2) * DEEPEST_INLINING);
     uint32_t *start = traces->frames.items + traces->frames.count;
@@ -183,6 +185,7 @@ void traces_restrict(struct profile *profile, const struct selection *selection,
     CLEANUP(traces_free) struct traces one = {0};
     AUTO_FREE struct amount *kept = memory_zeroed(store->sites.count, sizeof *kept);
     struct restriction restriction = {.filter = filter};
+    profile_join_subset(profile, event);
     collection_open(&restriction.collection, profile, selection, event, &one);
     pattern_open(&restriction.search, filter->search);
     ARRAY_EACH(cell, store->cells) {

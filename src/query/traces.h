@@ -18,7 +18,7 @@ struct traces {
     ARRAY(struct trace) list;
     ARRAY(uint32_t) frames;
     struct amount whole; /* what 100% is, with what the filters hide */
-    uint64_t stackless_period;
+    uint64_t stackless_period, truncated_period;
 };
 
 /* Where only some samples of the event have stacks, the others are called by "[no stack]". */

@@ -8,7 +8,7 @@
 
 /* The offsets of the frames that have no module. */
 enum frame_mark {
-    MARK_TRUNCATED, /* ends a stack that is known to end before its root */
+    MARK_TRUNCATED, /* stands for frames that are known to be missing */
     MARK_OVERFLOW,
     MARK_UNPROVEN, /* ends one that is whole only if its last functions are known roots */
     MARK_LATE,     /* starts one that was taken a moment after its sample's precise address */
@@ -26,7 +26,8 @@ struct batch_stack {
 struct attributes {
     uint64_t time_ns; /* where its quantum begins */
     uint32_t cpu_plus_one;
-    uint32_t running; /* how many threads were on a CPU at that moment */
+    uint16_t running; /* how many threads were on a CPU at that moment */
+    uint16_t part;
 };
 
 static inline bool attributes_are_plain(const struct attributes *attributes)

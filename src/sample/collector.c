@@ -3,13 +3,14 @@
 #include <sys/epoll.h>
 
 #include "base/clock.h"
+#include "python/python.h"
 
 /* Batches start this quick, so that the first screen fills at once, and slow to the interval. */
 #define FIRST_BATCH_NS (20 * NS_PER_MS)
 /* A short-lived process must still be there when we read its maps and open its files. */
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
-/* While stacks wait for unwind rules. */
-#define RULES_SLEEP_NS (5 * NS_PER_MS)
+/* While stacks wait for unwind rules, or a file is searched for Python. */
+#define FILE_SLEEP_NS (5 * NS_PER_MS)
 
 static void ring_batch_bell(void *collector)
 {
@@ -23,6 +24,7 @@ bool collector_open(struct collector *collector, struct pipeline *pipeline, uint
     pipeline->announce = ring_batch_bell;
     pipeline->listener = collector;
     collector->interval_ns = interval_ns;
+    collector->longest_sleep_ns = LONGEST_SLEEP_NS;
     collector->stop_bell = bell_open(error);
     collector->batch_bell = bell_open(error);
     collector->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -44,6 +46,12 @@ void collector_close(struct collector *collector)
     cleanup_descriptor(&collector->batch_bell);
 }
 
+void collector_watch(const struct collector *collector, int descriptor)
+{
+    epoll_ctl(collector->epoll, EPOLL_CTL_ADD, descriptor,
+              &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+}
+
 bool collector_flush(struct collector *collector)
 {
     uint64_t now_ns = clock_now_ns();
@@ -63,8 +71,10 @@ static bool sleep_until_needed(const struct collector *collector)
 {
     struct epoll_event ready[64];
     int timeout_ms = clock_timeout_ms(collector->next_batch_ns);
-    uint64_t longest_ns =
-        collector->pipeline->backlog.samples.count ? RULES_SLEEP_NS : LONGEST_SLEEP_NS;
+    const struct pipeline *pipeline = collector->pipeline;
+    bool awaits_file = pipeline->backlog.samples.count ||
+                       (pipeline->python && python_finder_is_busy(&pipeline->python->finder));
+    uint64_t longest_ns = awaits_file ? FILE_SLEEP_NS : collector->longest_sleep_ns;
     int count = epoll_wait(collector->epoll, ready, COUNT_OF(ready),
                            MIN(timeout_ms, (int)(longest_ns / NS_PER_MS)));
     for (int i = 0; i < count; i++)

@@ -10,7 +10,7 @@
 
 struct collector {
     struct pipeline *pipeline;
-    uint64_t interval_ns;
+    uint64_t interval_ns, longest_sleep_ns;
     uint64_t began_ns, next_batch_ns;
     int epoll, stop_bell;
     int batch_bell; /* rung for each batch */
@@ -23,6 +23,9 @@ struct collector {
 bool collector_open(struct collector *collector, struct pipeline *pipeline, uint64_t interval_ns,
                     struct error *error);
 void collector_close(struct collector *collector);
+
+/* Has it run a round whenever the descriptor becomes readable anew. */
+void collector_watch(const struct collector *collector, int descriptor);
 
 bool collector_start(struct collector *collector, struct error *error);
 /* The rings fill meanwhile, so the caller has the collector's priority until it starts it again or

@@ -220,13 +220,16 @@ static void describe_stack(struct histogram *histogram, const struct arrival *ar
     size_t first = batch->frames.count;
     if (arrival->late)
         ARRAY_PUSH(batch->frames, (struct frame){NULL, MARK_LATE});
-    bool interrupted = false; /* the next address is where it ran, not where it returns to */
+    /* The next address is where it ran, not where it returns to. */
+    bool interrupted = mode == MODE_NAMED;
     uint64_t end = CHAIN_UNPROVEN;
     for (size_t i = 0; i < arrival->caller_count && words[i]; i++) {
         struct frame frame;
         if (chain_word_ends(words[i])) {
             end = words[i];
             mode = PERF_RECORD_MISC_USER;
+        } else if (words[i] == CHAIN_GAP) {
+            ARRAY_PUSH(batch->frames, (struct frame){NULL, MARK_TRUNCATED});
         } else if (words[i] >= (uint64_t)PERF_CONTEXT_MAX) {
             mode = mode_of_mark(words[i]);
             interrupted = true;

@@ -2,11 +2,17 @@
 
 #include "base/clock.h"
 #include "base/cpus.h"
+#include "python/python.h"
 
-static void tell_sink(void *context, const struct meta *meta)
+static void hear_meta(void *context, const struct meta *meta)
 {
-    struct sample_sink *sink = context;
-    sink->meta(sink, meta);
+    struct pipeline *pipeline = context;
+    if (pipeline->setup.sink)
+        pipeline->setup.sink->meta(pipeline->setup.sink, meta);
+    else if (pipeline->setup.live)
+        jit_owners_notice(&pipeline->jit_owners, &pipeline->setup.sources, meta);
+    if (pipeline->python && meta->kind == META_MAP)
+        python_finder_notice(&pipeline->python->finder, meta);
 }
 
 void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup)
@@ -15,8 +21,8 @@ void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup
     *pipeline = (struct pipeline){
         .setup = *setup,
         .tracker = {.history = history,
-                    .listener = setup->sink ? tell_sink : NULL,
-                    .listener_context = setup->sink,
+                    .listener = hear_meta,
+                    .listener_context = pipeline,
                     .reads_proc = setup->live},
         .unwinder = {.history = history,
                      .architecture = architecture_native(),
@@ -29,10 +35,14 @@ void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup
                     !setup->details.quantum_ns};
     if (setup->live)
         tracker_add_kernel(&pipeline->tracker);
+    if (setup->live && !setup->sources.native)
+        pipeline->python = python_open(history, setup->modules, &setup->sources);
 }
 
 void pipeline_close(struct pipeline *pipeline)
 {
+    python_close(pipeline->python);
+    jit_owners_free(&pipeline->jit_owners);
     backlog_free(&pipeline->backlog);
     concurrency_free(&pipeline->concurrency);
     unwinder_free(&pipeline->unwinder);
@@ -59,22 +69,48 @@ static void count_sample_of(struct pipeline *pipeline, const struct sample *samp
                             const struct sample_origin *origin)
 {
     const struct sample_details *details = &pipeline->setup.details;
-    struct attributes attributes = {0};
+    struct attributes attributes = {.part = sample->part};
     if (details->cpu && sample->cpu < MAX_CPUS)
         attributes.cpu_plus_one = sample->cpu + 1;
     if (details->running)
-        attributes.running = concurrency_at(&pipeline->concurrency, sample->time);
+        attributes.running = (uint16_t)concurrency_at(&pipeline->concurrency, sample->time);
     if (details->quantum_ns)
         attributes.time_ns = sample->time - sample->time % details->quantum_ns;
     histogram_add(pipeline->histogram, sample, origin,
                   attributes_are_plain(&attributes) ? NULL : &attributes);
 }
 
+static void tell_interpreted(struct pipeline *pipeline, const struct sample_origin *origin,
+                             const struct sample *sample)
+{
+    struct sample_sink *sink = pipeline->setup.sink;
+    const struct task_history *history = pipeline->tracker.history;
+    while (pipeline->last_word_told < task_history_last_word(history)) {
+        struct frame frame;
+        if (task_history_translate(history, origin, MODE_NAMED, ++pipeline->last_word_told, &frame))
+            sink->named_frame(sink, pipeline->last_word_told, frame);
+    }
+    sink->interpreted(sink, sample);
+}
+
+/* A recording has both forms of a sample, and needs the files of the native one. */
 static void count_sample(struct pipeline *pipeline, const struct sample *sample)
 {
-    if (pipeline->setup.sink)
-        pipeline->setup.sink->sample(pipeline->setup.sink, sample);
-    count_sample_of(pipeline, sample, tracker_origin(&pipeline->tracker, sample));
+    struct sample_sink *sink = pipeline->setup.sink;
+    const struct sample_origin *origin = tracker_origin(&pipeline->tracker, sample);
+    const struct python_stack *stack =
+        pipeline->python ? python_stack_of(pipeline->python, sample) : NULL;
+    struct sample woven;
+    if (stack) {
+        woven = *sample;
+        pipeline_settle(pipeline); /* the new chain will lie where the last one does */
+    }
+    bool is_woven = stack && python_add_frames(pipeline->python, stack, origin, &woven);
+    if (sink && is_woven)
+        tell_interpreted(pipeline, origin, &woven);
+    if (sink)
+        sink->sample(sink, sample);
+    count_sample_of(pipeline, is_woven && !sink ? &woven : sample, origin);
 }
 
 void pipeline_add_spread_sample(struct pipeline *pipeline, const struct sample *sample,
@@ -148,6 +184,8 @@ bool pipeline_round(struct pipeline *pipeline, bool batch_is_due)
     struct rule_cache *rules = pipeline->unwinder.rules;
     uint64_t complete_until = UINT64_MAX;
     bool settled = true;
+    if (pipeline->python)
+        pipeline->python->round_began_ns = clock_now_ns();
     ARRAY_EACH(producer, pipeline->producers) {
         if ((*producer)->begin_round)
             (*producer)->begin_round(*producer, batch_is_due);
@@ -158,12 +196,17 @@ bool pipeline_round(struct pipeline *pipeline, bool batch_is_due)
         complete_until = MIN(complete_until, time);
     }
     tracker_apply_until(&pipeline->tracker, complete_until);
+    jit_owners_update(&pipeline->jit_owners, &pipeline->tracker);
+    if (pipeline->python && python_begin_round(pipeline->python) && pipeline->announce)
+        pipeline->announce(pipeline->listener);
     if (rules && (rule_cache_collect(rules) || pipeline->haste == UNWIND_AT_ONCE))
         backlog_retry(&pipeline->backlog, take_waiting, pipeline);
     ARRAY_EACH(producer, pipeline->producers)
         settled &= (*producer)->read_samples(*producer, pipeline);
     pipeline_settle(pipeline);
     settled &= !pipeline->backlog.samples.count;
+    if (pipeline->python)
+        python_end_round(pipeline->python, settled);
     if (settled && pipeline->setup.live && tracker_forget_old(&pipeline->tracker) &&
         modules_need_sweep(pipeline->setup.modules))
         release_unmapped_modules(pipeline);

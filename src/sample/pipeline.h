@@ -5,13 +5,15 @@
 #pragma once
 
 #include "base/clock.h"
-#include "maps/tracker.h"
+#include "maps/jit_owners.h"
 #include "sample/concurrency.h"
 #include "sample/histogram.h"
 #include "sample/producer.h"
 #include "sample/settings.h"
 #include "unwind/backlog.h"
 #include "unwind/unwind.h"
+
+struct python;
 
 struct pipeline_setup {
     struct modules *modules; /* outlives the pipeline */
@@ -26,13 +28,16 @@ struct pipeline {
     struct pipeline_setup setup;
     ARRAY(struct producer *) producers; /* not owned */
     struct tracker tracker;
+    struct jit_owners jit_owners;
     struct unwinder unwinder;
     enum unwind_haste haste;
     struct backlog backlog;
     struct histogram *histogram;
     struct concurrency concurrency; /* producers fill it, if the details ask for that */
-    bool is_plain;                  /* there are no details and no sink */
-    /* Called for each batch that is published; or NULL. */
+    struct python *python;          /* NULL for a recording, and with --native */
+    uint64_t last_word_told;        /* to the sink */
+    bool is_plain;                  /* there are no details, no Python and no sink */
+    /* Called for each batch that is published, and for news of Python; or NULL. */
     void (*announce)(void *listener);
     void *listener;
 };
@@ -63,7 +68,7 @@ void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample);
  * stack is unwound at once, the sample is left with the result. */
 static inline void pipeline_add_sample(struct pipeline *pipeline, struct sample *sample)
 {
-    if (sample->registers || !pipeline->is_plain)
+    if (sample->registers || sample->part || !pipeline->is_plain)
         pipeline_add_any_sample(pipeline, sample);
     else
         histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),

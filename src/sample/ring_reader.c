@@ -18,7 +18,7 @@ static bool is_first_heard(struct ring_reader *reader, const struct ring_set *se
         TABLE_FREE(reader->first_heard);
     struct first_heard wanted = {
         .key = {tracker_origin(&reader->pipeline->tracker, sample)->thread_serial,
-                route->sampled->id, (uint16_t)route->stream}};
+                route->sampled->id, (uint16_t)(2 * route->stream + (sample->part == PART_STACK))}};
     uint32_t id = TABLE_INTERN(reader->first_heard, &wanted.key);
     struct first_heard *first = &reader->first_heard.items[id];
     if (!first->id)
@@ -58,6 +58,7 @@ static void take_sample(struct ring_reader *reader, const struct ring_set *set,
     }
     sampled->heard = true;
     sample.event = sampled->id;
+    sample.part = (uint8_t)sampled->part;
     if (!sampled->per_thread)
         sample.cpu = (uint32_t)owner;
     if (sampled->focused != is_in_focus(&reader->focus, &sample))
@@ -178,7 +179,8 @@ static void survey_ring(struct ring_reader *reader, const struct ring_set *set, 
         const struct sampled_event *sampled =
             record->type == PERF_RECORD_SAMPLE ? event_of(set, record) : NULL;
         struct sample sample;
-        if (sampled && !sampled->focused && decode_sample(&sampled->layout, record, &sample))
+        if (sampled && !sampled->focused && sampled->part != PART_STACK &&
+            decode_sample(&sampled->layout, record, &sample))
             concurrency_note(&reader->pipeline->concurrency, sampled->id, sampled->attrs, &sample);
     }
 }

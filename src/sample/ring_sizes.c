@@ -1,6 +1,7 @@
 #include "sample/ring_sizes.h"
 
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -140,4 +141,16 @@ uint32_t ring_stack_bytes(struct ring_limits limits, size_t cpus)
            (size_t)bytes * FEWEST_COPIES + LEAST_METADATA_RING > pages * limits.page_bytes)
         bytes /= 2;
     return bytes;
+}
+
+uint64_t ring_stack_frequency(uint32_t stack_bytes, size_t streams)
+{
+    return MAX(MOST_COPIED_BYTES_A_SECOND / MAX(stack_bytes * streams, 1), 1);
+}
+
+uint32_t ring_stack_bytes_here(const struct sampling *sampling)
+{
+    return sampling->stack_bytes
+               ? sampling->stack_bytes
+               : ring_stack_bytes(ring_limits_here(sampling), (size_t)get_nprocs());
 }

@@ -36,5 +36,11 @@ size_t ring_demands_pages(const struct ring_demand *demands, size_t count, size_
 
 /* How full a ring is when it wakes the collector. */
 uint32_t ring_wakeup_bytes(const struct perf_event_attr *attr, size_t ring_bytes);
+enum { MOST_COPIED_BYTES_A_SECOND = 64 * 1024 * 1024 };
+
+/* On a whole machine, how many stacks each of so many events and CPUs may copy in a second. */
+uint64_t ring_stack_frequency(uint32_t stack_bytes, size_t streams);
 /* How much of a stack to copy, so that a CPU's ring holds enough copies. */
 uint32_t ring_stack_bytes(struct ring_limits limits, size_t cpus);
+/* Or what was asked for. */
+uint32_t ring_stack_bytes_here(const struct sampling *sampling);

@@ -38,8 +38,9 @@ struct opened {
 struct sampled_event {
     struct event event;
     uint16_t id;
-    bool metadata;               /* carries mmap, comm, fork and exit, and no samples */
-    bool focused;                /* samples one process, in place of the event with the same id */
+    bool metadata; /* carries mmap, comm, fork and exit, and no samples */
+    bool focused;  /* samples one process, in place of the event with the same id */
+    enum sample_part part;
     bool per_task;               /* otherwise per CPU */
     bool per_thread;             /* and then once for each thread, on any CPU, and not inherited */
     const struct filter *filter; /* that may keep its samples out of the rings; or NULL */

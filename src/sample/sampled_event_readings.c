@@ -143,6 +143,10 @@ static uint64_t take_lost(struct sampled_event *sampled)
 
 void sampled_event_account(struct sampled_event *sampled, bool last, struct tally *tally)
 {
+    if (sampled->part == PART_STACK) { /* they are scaled to the leaves, whatever their share */
+        tally->lost += sampled_event_take_lost(sampled);
+        return;
+    }
     bool hardware = event_is_hardware(&sampled->event);
     enum event_role role = event_role(&sampled->attrs[0]);
     bool can_fall_short =

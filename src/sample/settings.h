@@ -31,6 +31,7 @@ struct sampling {
     bool copies_for_ranked_only;
     struct sample_details details;
     bool without_bpf;
+    bool expects_python;      /* so its BPF program is loaded before the command starts */
     struct sample_sink *sink; /* or NULL */
 };
 

@@ -1,11 +1,15 @@
 /* Hears of everything that goes through a pipeline, to record it. The pipeline's thread. */
 #pragma once
 
-#include "perf/sample.h"
+#include "maps/task_history.h"
 
 struct sample_sink {
     /* With its unwound chain. */
     void (*sample)(struct sample_sink *sink, const struct sample *sample);
+    /* Just before a sample: how it is with an interpreter's frames. */
+    void (*interpreted)(struct sample_sink *sink, const struct sample *sample);
+    /* Before the first of those that has this word. */
+    void (*named_frame)(struct sample_sink *sink, uint64_t word, struct frame frame);
     /* What records and /proc say of the target's processes, and of the kernel. */
     void (*meta)(struct sample_sink *sink, const struct meta *meta);
     /* `settled` if no sample of the round is still to come. */

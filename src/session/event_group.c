@@ -1,7 +1,5 @@
 #include "session/event_group.h"
 
-#include <sys/sysinfo.h>
-
 #include "base/text.h"
 #include "event/preset.h"
 #include "sample/ring_sizes.h"
@@ -16,6 +14,7 @@ bool event_group_serves_as(const struct event_group *group, const struct event_g
         /* Waits always have their stacks. */
         same = one->id == other->id &&
                (one->stacks == other->stacks || group->kind == GROUP_OF_WAITS) &&
+               one->part == other->part && one->frequency == other->frequency &&
                one->event.modifiers.precise == other->event.modifiers.precise;
     }
     return same;
@@ -53,8 +52,12 @@ static struct sampled_event *create_event(const struct event_group *group,
     struct event event = member->event;
     bool metadata = group->kind == GROUP_OF_METADATA;
     sampling.stacks = member->stacks;
-    if (sampling.stacks == STACKS_UNWOUND && !sampling.stack_bytes)
-        sampling.stack_bytes = ring_stack_bytes(ring_limits_here(&sampling), (size_t)get_nprocs());
+    if (sampling.stacks == STACKS_UNWOUND)
+        sampling.stack_bytes = ring_stack_bytes_here(&sampling);
+    if (member->frequency) {
+        event.frequency = member->frequency;
+        event.period = 0;
+    }
     struct perf_event_attr attr = metadata ? metadata_attr(setting->follower->rights.kernel)
                                            : sampling_attr(&sampling, &event);
     fit_frequency(setting, &event, &attr);
@@ -64,6 +67,7 @@ static struct sampled_event *create_event(const struct event_group *group,
     sampled->id = member->id;
     sampled->metadata = metadata;
     sampled->focused = group->focus;
+    sampled->part = member->part;
     sampled->paused = member->paused;
     sampled->waiting = true;
     follower_prepare(setting->follower, sampled, per_task);
@@ -119,8 +123,10 @@ bool event_group_attach(struct event_group *group, const struct follower *follow
     size_t before = group->opened.items[0]->opened.count;
     bool attached =
         follower_attach(follower, group->opened.items, group->opened.count, processes, error);
-    ARRAY_EACH(sampled, group->opened)
+    ARRAY_EACH(sampled, group->opened) {
         (*sampled)->waiting |= group->opened.items[0]->opened.count > before;
+        follower_add_python(follower, *sampled, before);
+    }
     return attached;
 }
 

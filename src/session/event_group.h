@@ -10,6 +10,8 @@ struct group_member {
     uint16_t id;
     enum stack_method stacks;
     bool paused;
+    enum sample_part part;
+    uint64_t frequency; /* of PART_STACK, in place of the event's rate */
 };
 
 struct event_group {

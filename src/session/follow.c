@@ -1,6 +1,7 @@
 #include "session/follow.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/table.h"
@@ -228,6 +229,26 @@ static bool attach_filter(const struct sampled_event *sampled, struct error *err
         }
     }
     return true;
+}
+
+/* An event that refuses the program shows the interpreter, as it would without. */
+void follower_add_python(const struct follower *follower, const struct sampled_event *sampled,
+                         size_t first)
+{
+    const struct perf_event_attr *attr = sampled->attrs;
+    bool is_tracepoint = event_is_tracepoint(&sampled->event);
+    /* On a tracepoint a program runs at every hit, whether that is sampled or not. */
+    if (!follower->python || sampled->metadata ||
+        (is_tracepoint && (attr->freq || attr->sample_period != 1)))
+        return;
+    int program = python_probe_program(follower->python, is_tracepoint);
+    if (is_tracepoint)
+        python_probe_set_tracepoint_stacks(follower->python,
+                                           attr->sample_type & PERF_SAMPLE_CALLCHAIN);
+    if (sampled->filter)
+        filter_hand_on(sampled->filter, program);
+    for (size_t i = first; !sampled->filter && i < sampled->opened.count; i++)
+        ioctl(sampled->opened.items[i].descriptor, PERF_EVENT_IOC_SET_BPF, program);
 }
 
 bool follower_attach(const struct follower *follower, struct sampled_event *const *group,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/notes.h"
+#include "bpf/python.h"
 #include "perf/rights.h"
 #include "sample/sampled_event.h"
 
@@ -10,7 +11,8 @@ struct follower {
     struct rights rights;
     bool per_task;   /* inherited events, rather than one on each CPU */
     bool per_thread; /* too many for that: one on each thread, and new threads are looked for */
-    struct filter *filter; /* keeps per-CPU events to the target; or NULL */
+    struct filter *filter;             /* keeps per-CPU events to the target; or NULL */
+    const struct python_probe *python; /* that each sample goes through; or NULL */
     bool command_held;
 };
 
@@ -34,6 +36,11 @@ bool follower_economize(struct follower *follower);
 /* Sets how an event is inherited and enabled. */
 void follower_prepare(const struct follower *follower, struct sampled_event *sampled,
                       bool per_task);
+
+/* Has an event's samples go through the reader of Python's frames, from its `first` descriptor on.
+ * The threads that have inherited it before are left out. */
+void follower_add_python(const struct follower *follower, const struct sampled_event *sampled,
+                         size_t first);
 
 /* Opens a group for the target, disabled. `processes` matters to per-task events only; threads
  * that have the group already are left out. */

@@ -1,21 +1,19 @@
 #include "session/sampler.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
 
 #include "base/clock.h"
 #include "sample/collector.h"
 #include "sample/off_cpu.h"
 #include "sample/ring_layout.h"
-#include "session/event_group.h"
+#include "session/group_plan.h"
+#include "session/python_start.h"
 #include "tasks/members.h"
 
 #define NEWCOMER_CHECK_NS NS_PER_S
 #define MAINTENANCE_NS (500 * NS_PER_MS)
-
-struct group_list {
-    ARRAY(struct event_group) list;
-};
+/* Each Python that a target starts shows its interpreter until the next round. */
+#define PYTHON_SLEEP_NS (50 * NS_PER_MS)
 
 struct sampler {
     struct sampling sampling;
@@ -99,8 +97,7 @@ static bool open_waits(struct sampler *sampler, const struct group_member *membe
     sampler->off_cpu = off_cpu_open(&member->event, member->id, sampler->follower.target, &sampling,
                                     &sampler->pipeline, error);
     if (sampler->off_cpu)
-        epoll_ctl(sampler->collector.epoll, EPOLL_CTL_ADD, off_cpu_descriptor(sampler->off_cpu),
-                  &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+        collector_watch(&sampler->collector, off_cpu_descriptor(sampler->off_cpu));
     if (sampler->off_cpu && sampler->started)
         start_waits(sampler);
     resume(sampler);
@@ -116,6 +113,7 @@ static bool open_focus(struct sampler *sampler, pid_t pid, struct error *error)
     bool opened = follower_open(&sampler->focus_follower, &sampler->focus,
                                 sampler->sampling.without_bpf, sampler->notes, error);
     sampler->focus_follower.per_thread |= sampler->follower.per_thread;
+    sampler->focus_follower.python = sampler->follower.python;
     return opened;
 }
 
@@ -230,42 +228,6 @@ static bool open_groups(struct sampler *sampler, struct error *error)
     return !open_closed(sampler, error);
 }
 
-static void add_member(struct group_list *groups, bool joins, struct group_member member)
-{
-    if (!joins)
-        ARRAY_PUSH(groups->list, (struct event_group){.kind = event_is_off_cpu(&member.event)
-                                                                  ? GROUP_OF_WAITS
-                                                                  : GROUP_OF_SAMPLES});
-    member.event.joins_previous = joins;
-    ARRAY_PUSH(ARRAY_LAST(groups->list).members, member);
-}
-
-/* What a state takes. A focused copy comes last. */
-static struct group_list plan_groups(const struct sampler *sampler,
-                                     const struct sampler_state *state)
-{
-    struct group_list groups = {0};
-    struct group_member metadata = {.event = event_dummy("process events")};
-    metadata.event.modifiers.exclude_kernel = metadata.event.modifiers.exclude_hypervisor = true;
-    add_member(&groups, false, metadata);
-    groups.list.items[0].kind = GROUP_OF_METADATA;
-    ARRAY_EACH(wanted, state->events) {
-        bool spared = state->stacks == STACKS_UNWOUND && sampler->sampling.copies_for_ranked_only &&
-                      wanted->id != state->ranked && !event_is_off_cpu(&wanted->event);
-        add_member(&groups, wanted->event.joins_previous,
-                   (struct group_member){wanted->event, wanted->id,
-                                         spared ? STACKS_OFF : state->stacks, wanted->paused});
-    }
-    ARRAY_EACH(wanted, state->events) {
-        if (!state->focus || wanted->id != state->ranked || event_is_off_cpu(&wanted->event))
-            continue;
-        add_member(&groups, false,
-                   (struct group_member){wanted->event, wanted->id, STACKS_UNWOUND, false});
-        ARRAY_LAST(groups.list).focus = state->focus;
-    }
-    return groups;
-}
-
 static void take_over(struct event_group *wanted, struct event_group *group)
 {
     wanted->opened = group->opened;
@@ -282,7 +244,8 @@ static void take_over(struct event_group *wanted, struct event_group *group)
 static bool change_to(struct sampler *sampler, const struct sampler_state *state,
                       struct error *error)
 {
-    struct group_list planned = plan_groups(sampler, state);
+    struct group_list planned =
+        group_plan(state, &sampler->sampling, sampler->follower.target, sampler->notes);
     ARRAY_EACH(group, sampler->groups.list) {
         struct event_group *wanted = planned.list.items;
         while (wanted <= &ARRAY_LAST(planned.list) && !event_group_serves_as(group, wanted))
@@ -308,24 +271,10 @@ static bool change_to(struct sampler *sampler, const struct sampler_state *state
     return true;
 }
 
-static bool check_waits(const struct sampler_state *state, struct error *error)
-{
-    size_t count = 0;
-    ARRAY_EACH(wanted, state->events) {
-        if (!event_is_off_cpu(&wanted->event))
-            continue;
-        if (wanted->event.joins_previous ||
-            (wanted < &ARRAY_LAST(state->events) && wanted[1].event.joins_previous))
-            return fail_usage(error, "off-cpu has no counter, so it joins no group");
-        count++;
-    }
-    return count <= 1 || fail_usage(error, "off-cpu can be sampled only once at a time");
-}
-
 bool sampler_apply(struct sampler *sampler, const struct sampler_state *wanted, struct error *error)
 {
     struct error second;
-    if (!check_waits(wanted, error))
+    if (!group_plan_check(wanted, error))
         return false;
     if (!change_to(sampler, wanted, error)) {
         if (!change_to(sampler, &sampler->state, &second))
@@ -337,6 +286,43 @@ bool sampler_apply(struct sampler *sampler, const struct sampler_state *wanted, 
     memset(&sampler->state.events, 0, sizeof sampler->state.events);
     ARRAY_APPEND(sampler->state.events, wanted->events.items, wanted->events.count);
     return true;
+}
+
+static bool is_inherited(const struct event_group *group)
+{
+    return group->kind == GROUP_OF_SAMPLES && has_rings(group) &&
+           group->opened.items[0]->attrs[0].inherit;
+}
+
+static void follow_python(struct sampler *sampler)
+{
+    struct error error;
+    struct python *python = sampler->pipeline.python;
+    if (python)
+        python_update_notes(python, sampler->notes);
+    if (!python || !python_is_wanted(python))
+        return;
+    struct python_probe *probe =
+        python_load_or_note(python, sampler->sampling.without_bpf, sampler->notes);
+    collector_stop(&sampler->collector);
+    python_use(python, probe);
+    if (probe) {
+        sampler->follower.python = sampler->focus_follower.python = probe;
+        sampler->pipeline.is_plain = false;
+        collector_watch(&sampler->collector, python_probe_descriptor(probe));
+        if (target_is_tree(sampler->follower.target))
+            sampler->collector.longest_sleep_ns = PYTHON_SLEEP_NS;
+    }
+    resume(sampler);
+    if (!probe || !sampler->started)
+        return;
+    close_groups(sampler, is_inherited);
+    ARRAY_EACH(group, sampler->groups.list) {
+        ARRAY_EACH(sampled, group->opened)
+            follower_add_python(&sampler->follower, *sampled, 0);
+    }
+    if (!open_groups(sampler, &error))
+        notes_set(sampler->notes, "collector", "some events have stopped: %s", error.cause);
 }
 
 struct sampler *sampler_open(struct target *target, const struct sampling *sampling,
@@ -362,6 +348,12 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     }
     sampler->pipeline.tracker.members_only = sampler->follower.filter && target_is_tree(target);
     sampler->pipeline.tracker.inherited = sampler->follower.per_task;
+    if (sampler->pipeline.python) {
+        sampler->pipeline.python->finder.wants_probe =
+            sampling->expects_python && sampler->follower.filter;
+        python_search_target(sampler->pipeline.python, target);
+        follow_python(sampler);
+    }
     return sampler;
 }
 
@@ -511,6 +503,8 @@ static void follow_cpus(struct sampler *sampler)
 void sampler_maintain(struct sampler *sampler)
 {
     uint64_t now_ns = clock_now_ns();
+    if (!sampler->stopped)
+        follow_python(sampler);
     if (sampler->stopped || now_ns - sampler->maintained_ns < MAINTENANCE_NS)
         return;
     sampler->maintained_ns = now_ns;
@@ -537,6 +531,8 @@ void sampler_stop(struct sampler *sampler)
     sampler->stopped = true;
     close_groups(sampler, is_any);
     finish_stacks(sampler);
+    if (sampler->pipeline.python)
+        python_update_notes(sampler->pipeline.python, sampler->notes);
     follower_close(&sampler->follower);
     close_focus(sampler);
 }

@@ -6,21 +6,7 @@
 
 #include "base/notes.h"
 #include "sample/pipeline.h"
-#include "sample/settings.h"
-#include "tasks/target.h"
-
-struct wanted_event {
-    struct event event; /* `joins_previous` makes groups */
-    uint16_t id;
-    bool paused; /* it gives up its counter */
-};
-
-struct sampler_state {
-    ARRAY(struct wanted_event) events;
-    enum stack_method stacks;
-    uint16_t ranked; /* the event whose stacks are copied, if only one's are */
-    pid_t focus; /* a process whose stacks are copied, while the rest have frame pointers; or 0 */
-};
+#include "session/group_plan.h"
 
 struct sampler;
 

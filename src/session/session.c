@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "session/advice.h"
+#include "session/launch_flags.h"
 
 void session_catch_up(struct session *session)
 {
@@ -45,14 +46,31 @@ static void watch_for_exit(struct session *session)
     session->exit_watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 }
 
+static bool open_target(struct session *session, struct target_request request,
+                        struct sampling *sampling, struct error *error)
+{
+    CLEANUP(launch_flags_free) struct launch_flags flags = {0};
+    bool names_java = !session->names.sources.without_jvm_attach;
+    if (request.command) {
+        launch_flags_choose(&flags, request.command, names_java, &session->notes);
+        request.command = &flags.setup;
+    }
+    sampling->expects_python = flags.expects_python;
+    if (!target_open(&session->target, &request, error))
+        return false;
+    if (names_java && session->target.roots.count)
+        jvm_requests_allow(symbolizer_jvms(session->names.symbolizer), EVERY_JVM);
+    return true;
+}
+
 static bool open_events(struct session *session, const struct session_request *request,
                         struct error *error)
 {
     CLEANUP(event_list_free) struct event_list list = {0};
-    if ((request->events && !catalog_parse(&session->catalog, request->events, &list, error)) ||
-        !target_open(&session->target, &request->target, error))
-        return false;
     struct sampling sampling = request->sampling;
+    if ((request->events && !catalog_parse(&session->catalog, request->events, &list, error)) ||
+        !open_target(session, request->target, &sampling, error))
+        return false;
     /* Other programs' stack memory is not copied unasked. */
     bool chosen_tasks = session->target.roots.count > 0;
     session->stacks_when_on =
@@ -184,6 +202,7 @@ static bool update_names(struct session *session)
     bool changed = names_update(names);
     size_t notes = session->notes.list.count;
     notes_add_new(&session->notes, line_service_problems(names->line_service));
+    notes_add_new(&session->notes, &symbolizer_jvms(names->symbolizer)->notes);
     if (symbolizer_describe_downloads(names->symbolizer, text, sizeof text)) {
         notes_set(&session->notes, "downloads", "%s", text);
         return changed || names_are_loading(names);

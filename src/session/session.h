@@ -94,6 +94,8 @@ bool session_add_events(struct session *session, const char *list, uint16_t *fir
                         struct error *error);
 void session_drop_event(struct session *session, uint16_t id);
 bool session_set_stacks(struct session *session, bool on, struct error *error);
+/* For a machine, a user or a cgroup: turns stacks on, by copies or else by frame pointers. */
+bool session_set_copying(struct session *session, bool on, struct error *error);
 /* Tells the session what is on the screen, so that it copies those stacks and no others. */
 bool session_aim_stacks(struct session *session, uint16_t ranked, const struct zoom *zoom,
                         struct error *error);

@@ -195,6 +195,18 @@ bool session_set_stacks(struct session *session, bool on, struct error *error)
     return true;
 }
 
+bool session_set_copying(struct session *session, bool on, struct error *error)
+{
+    enum stack_method before = session->stacks_when_on;
+    session->stacks_when_on = on ? STACKS_UNWOUND : STACKS_FRAME_POINTERS;
+    if (!session_set_stacks(session, true, error)) {
+        session->stacks_when_on = before;
+        return false;
+    }
+    session->unwinds_on_zoom = !on && !session->target.roots.count;
+    return true;
+}
+
 static pid_t process_in_zoom(const struct session *session, const struct zoom *zoom)
 {
     if (!zoom_has(zoom, SORT_PID) && !zoom_has(zoom, SORT_TID))
@@ -211,6 +223,10 @@ bool session_aim_stacks(struct session *session, uint16_t ranked, const struct z
                         struct error *error)
 {
     struct sampler_state *wanted = &session->wanted;
+    if (session->sampler && !session->target.roots.count &&
+        !session->names.sources.without_jvm_attach)
+        jvm_requests_allow(symbolizer_jvms(session->names.symbolizer),
+                           process_in_zoom(session, zoom));
     bool focuses = session->unwinds_on_zoom && session->stacks != STACKS_OFF;
     pid_t focus = focuses ? process_in_zoom(session, zoom) : 0;
     if (focus != session->refused_focus)

@@ -36,6 +36,8 @@ static _Noreturn void run_child(const struct command_setup *setup, int channel)
             dup2(setup->streams[stream], stream);
     setrlimit(RLIMIT_NOFILE, &setup->descriptors);
     setrlimit(RLIMIT_MEMLOCK, &setup->locked_memory);
+    for (char *const *variable = setup->variables; variable && *variable; variable++)
+        putenv(*variable);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     /* End of file means that the parent gave up or died: then the command must not run. */
@@ -116,24 +118,26 @@ void command_end(struct command *command, int signal)
     }
 }
 
-static bool is_shielded(const char *path, const struct stat *status)
+bool command_find_file(const char *name, char *path, size_t size)
 {
-    return (status->st_mode & S_ISUID && status->st_uid != getuid()) ||
-           (status->st_mode & S_ISGID && status->st_gid != getgid()) || access(path, R_OK) != 0 ||
-           (getuid() && getxattr(path, "security.capability", NULL, 0) > 0);
+    const char *search = getenv("PATH");
+    AUTO_FREE char *folders = memory_copy_string(search && !strchr(name, '/') ? search : "");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        struct stat status;
+        text_format(path, size, "%s%s%s", folder, *folder ? "/" : "", name);
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return true;
+    }
+    *path = '\0';
+    return false;
 }
 
 bool command_is_shielded(const struct command *command)
 {
-    const char *search = getenv("PATH");
-    AUTO_FREE char *folders =
-        memory_copy_string(search && !strchr(command->name, '/') ? search : "");
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        char path[PATH_MAX];
-        struct stat status;
-        text_format(path, sizeof path, "%s%s%s", folder, *folder ? "/" : "", command->name);
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
-            return is_shielded(path, &status);
-    }
-    return false;
+    char path[PATH_MAX];
+    struct stat status;
+    return command_find_file(command->name, path, sizeof path) && stat(path, &status) == 0 &&
+           ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+            (status.st_mode & S_ISGID && status.st_gid != getgid()) || access(path, R_OK) != 0 ||
+            (getuid() && getxattr(path, "security.capability", NULL, 0) > 0));
 }

@@ -14,8 +14,9 @@
 
 struct command_setup {
     char *const *argv;
-    int streams[3];   /* replacements for descriptors 0 to 2; -1 leaves one as it is */
-    bool own_session; /* away from our terminal, and from the signals typed there */
+    char *const *variables; /* "NAME=VALUE" to add to its environment, up to a NULL; or NULL */
+    int streams[3];         /* replacements for descriptors 0 to 2; -1 leaves one as it is */
+    bool own_session;       /* away from our terminal, and from the signals typed there */
     /* The limits from before we raised ours; programs that use select() depend on them. */
     struct rlimit descriptors, locked_memory;
 };
@@ -36,6 +37,8 @@ bool command_fork(struct command *command, const struct command_setup *setup, st
 /* Returns once the exec has happened. If it failed, `status` is 126 or 127. */
 bool command_release(struct command *command, struct error *error);
 bool command_has_ended(struct command *command);
+/* The file that a name stands for, as exec finds it. False, and an empty path, if there is none. */
+bool command_find_file(const char *name, char *path, size_t size);
 /* Whether its file gives it other rights than ours, or cannot be read: the kernel takes the events
  * from such a program. */
 bool command_is_shielded(const struct command *command);

@@ -1,12 +1,15 @@
 #include "tasks/procfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "perf/module_id.h"
 
 static void list_numbers(DIR *directory, struct id_list *list)
 {
@@ -32,6 +35,7 @@ bool procfs_status(pid_t tid, struct task_status *status)
 {
     /* Field numbers as in proc(5). */
     enum { FIRST_NUMBER = 4, PARENT = 4, FLAGS = 9, THREADS = 20, START = 22 };
+    enum { START_CODE = 26, END_CODE, START_STACK };
     enum { PF_EXITING = 4, PF_KTHREAD = 0x200000 };
     char text[1024];
     /* Through task/, as /proc/TID/stat would sum over every thread of the process. */
@@ -42,34 +46,60 @@ bool procfs_status(pid_t tid, struct task_status *status)
         return false;
     *status = (struct task_status){.state = close[2]};
     text_copy_span(status->comm, sizeof status->comm, open + 1, (size_t)(close - open - 1));
-    uint64_t fields[START + 1];
+    uint64_t fields[START_STACK + 1];
     char *next = close + 3;
-    for (size_t field = FIRST_NUMBER; field <= START; field++)
+    for (size_t field = FIRST_NUMBER; field <= START_STACK; field++)
         fields[field] = strtoull(next, &next, 10);
     status->parent = (pid_t)fields[PARENT];
     status->kernel_thread = fields[FLAGS] & PF_KTHREAD;
     status->exiting = fields[FLAGS] & PF_EXITING || status->state == 'Z' || status->state == 'X';
     status->threads = (int)fields[THREADS];
     status->start_ticks = fields[START];
+    status->start_code = fields[START_CODE];
+    status->end_code = fields[END_CODE];
+    status->start_stack = fields[START_STACK];
     return true;
 }
 
 static int64_t status_field(pid_t tid, const char *label)
 {
-    char text[512];
-    file_read(text, sizeof text, "/proc/%d/status", tid);
-    const char *line = strstr(text, label);
-    return line ? strtoll(line + strlen(label), NULL, 10) : -1;
+    char text[64];
+    procfs_status_text(tid, label, text, sizeof text);
+    return *text ? strtoll(text, NULL, 10) : -1;
 }
 
 pid_t procfs_process_of(pid_t tid)
 {
-    return (pid_t)status_field(tid, "\nTgid:");
+    return (pid_t)status_field(tid, "Tgid:");
 }
 
 uid_t procfs_user_of(pid_t tid)
 {
-    return (uid_t)status_field(tid, "\nUid:");
+    return (uid_t)status_field(tid, "Uid:");
+}
+
+bool procfs_exists(pid_t pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+void procfs_status_text(pid_t tid, const char *label, char *text, size_t size)
+{
+    char status[8192];
+    char start[32];
+    text_format(start, sizeof start, "\n%s\t", label);
+    file_read(status, sizeof status, "/proc/%d/status", tid);
+    const char *found = strstr(status, start);
+    found = found ? found + strlen(start) : "";
+    text_copy_span(text, size, found, strcspn(found, "\n"));
+}
+
+pid_t procfs_inner_pid(pid_t pid)
+{
+    char ids[512];
+    procfs_status_text(pid, "NSpid:", ids, sizeof ids);
+    const char *last = strrchr(ids, '\t');
+    return last ? (pid_t)strtol(last, NULL, 10) : pid;
 }
 
 uint64_t procfs_now_ticks(void)
@@ -99,6 +129,7 @@ static bool parse_executable_mapping(char *line, struct procfs_mapping *mapping)
     mapping->end = strtoull(line + 1, &line, 16);
     if (strnlen(line, 6) < 6 || line[3] != 'x')
         return false;
+    mapping->shared = line[4] == 's';
     mapping->offset = strtoull(line + 5, &line, 16);
     mapping->major = (uint32_t)strtoul(line, &line, 16);
     mapping->minor = (uint32_t)strtoul(line + (*line == ':'), &line, 16);
@@ -120,6 +151,22 @@ void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context)
     while (maps && getline(&line, &capacity, maps) > 0)
         if (parse_executable_mapping(line, &mapping))
             visit(context, &mapping);
+}
+
+bool procfs_find_mapping(pid_t tid, const char *part, const char *end, char *path, size_t size)
+{
+    text_format(path, size, "/proc/%d/maps", tid);
+    AUTO_FCLOSE FILE *maps = fopen(path, "re");
+    AUTO_FREE char *line = NULL;
+    for (size_t capacity = 0; maps && getline(&line, &capacity, maps) > 0;) {
+        const char *found = strchr(text_trim(line), '/');
+        if (!found)
+            continue;
+        text_copy_span(path, size, found, module_path_length(found));
+        if (strstr(path, part) && text_ends_with(path, end))
+            return true;
+    }
+    return false;
 }
 
 bool id_list_has(const struct id_list *list, pid_t id)

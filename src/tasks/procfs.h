@@ -21,6 +21,7 @@ struct task_status {
     bool kernel_thread;
     bool exiting;         /* from the start of its exit, long before it is a zombie */
     uint64_t start_ticks; /* since boot; tells a reused id from the first */
+    uint64_t start_code, end_code, start_stack; /* addresses; zero during an exec */
 };
 
 /* Both append to the list. */
@@ -31,6 +32,12 @@ bool procfs_status(pid_t tid, struct task_status *status);
 /* The process that a thread belongs to, and its real user; -1 if it is gone. */
 pid_t procfs_process_of(pid_t tid);
 uid_t procfs_user_of(pid_t tid);
+/* Cheap. A zombie still does. */
+bool procfs_exists(pid_t pid);
+/* The id that a process has in its own PID namespace. */
+pid_t procfs_inner_pid(pid_t pid);
+/* What follows a label such as "Uid:" in its status; empty if there is none. */
+void procfs_status_text(pid_t tid, const char *label, char *text, size_t size);
 /* The present, on the scale of `start_ticks`. */
 uint64_t procfs_now_ticks(void);
 /* The inode of our PID namespace. */
@@ -40,12 +47,16 @@ bool procfs_in_root_pid_namespace(void);
 struct procfs_mapping {
     uint64_t start, end, offset, inode;
     uint32_t major, minor;
+    bool shared;
     const char *path; /* empty for anonymous memory; lasts for the visit */
 };
 
 typedef void mapping_visitor(void *context, const struct procfs_mapping *mapping);
 /* Visits the executable mappings. */
 void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context);
+
+/* The first of all its mappings whose path has `part` in it, and ends in `end`. */
+bool procfs_find_mapping(pid_t tid, const char *part, const char *end, char *path, size_t size);
 
 bool id_list_has(const struct id_list *list, pid_t id);
 /* Ascending, and each id once. */

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "symbolize/demangle.h"
 #include "symbolize/dwarf/registers.h"
+#include "symbolize/jit/dump.h"
 
 /* Without a symbol, only what follows the address is known to start at an instruction. */
 enum { LARGEST_FUNCTION = 1024 * 1024, BYTES_WITHOUT_SYMBOL = 64 };
@@ -94,7 +95,7 @@ static bool read_from_process(pid_t pid, struct extract *extract, struct error *
     char path[64];
     text_format(path, sizeof path, "/proc/%d/mem", pid);
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    return read_bytes(file, extract->address, extract) ||
+    return read_bytes(file, jit_address_of(extract->address), extract) ||
            fail_system(error, "JIT code can be read only from its running process: %s", path);
 }
 
@@ -111,6 +112,8 @@ static bool read_extract(const struct symbol_sources *sources, const struct modu
         return read_from_process(module->identity.pid, extract, error);
     if (kind == MODULE_KERNEL && !sources->recorded)
         return read_from_kernel(extract, error);
+    if (kind == MODULE_PYTHON)
+        return fail(error, ENOENT, "a Python function has no machine code of its own");
     return fail(error, ENOENT, "the code of %s cannot be read: it is in no file", module->name);
 }
 

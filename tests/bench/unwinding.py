@@ -22,8 +22,15 @@ SQL = """create table t as with recursive n(i) as (select 1 union all select i +
     create index x on t(x); select count(*) from t a join t b on a.x = b.x"""
 JAVASCRIPT = """function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }
 for (let i = 0; i < 900; i++) JSON.parse(JSON.stringify(Array(3000).fill({a: fib(26)})))"""
+JAVA = """class Work { public static void main(String[] words) {
+    var sorted = new java.util.TreeMap<String, Integer>();
+    for (int i = 0; i < 6000000; i++) sorted.merge("key " + i * 31 % 50021, 1, Integer::sum); } }"""
+MAP_AT_EXIT = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]  # for perf
+C_SHARP = """var sorted = new System.Collections.Generic.SortedDictionary<string, int>();
+for (int i = 0; i < 600000; i++) sorted["key " + i * 31 % 50021] = i;"""
 # The frames in which a thread of these programs begins.
 ROOTS = r"_start|__libc_start_\w+|start_thread|(__GI_)?_*clone3?|runtime\.(goexit|mstart|main)\S*"
+ROOTS += "|<module>"
 
 
 def recorded(scores):
@@ -55,12 +62,27 @@ def unwound_live(scores):
     )
 
 
+def dotnet_program(folder):
+    run("dotnet new console --no-restore -n work", cwd=folder)
+    (folder / "work/Program.cs").write_text(C_SHARP)
+    run("dotnet build -c Release -o out --source . --disable-build-servers", cwd=folder / "work")
+    return {".NET": ["env", "DOTNET_PerfMapEnabled=3", "dotnet", folder / "work/out/work.dll"]}
+
+
 def programs(folder):
     run("go build -ldflags=-s -o", folder / "hash", ROOT / "tests/workloads/hash.go")
     run("c++ -O2 -g -o", folder / "solver", ROOT / "tests/workloads/solver.cc")
     (folder / "input").write_bytes(Path(shutil.which("perf")).read_bytes()[:5_000_000])
+    java = folder / "Work.java"
+    java.write_text(JAVA)
     return {
         "Python": ["/usr/bin/python3", "-c", PYTHON],
+        **(
+            {"Java": ["java", "-XX:+PreserveFramePointer", *MAP_AT_EXIT, java]}
+            if shutil.which("javac")
+            else {}
+        ),
+        **(dotnet_program(folder) if shutil.which("dotnet") else {}),
         "SQLite": ["sqlite3", ":memory:", SQL],
         "xz": ["xz", "-9", "-k", "-f", folder / "input"],
         "Node.js": ["node", "--perf-basic-prof", "-e", JAVASCRIPT],

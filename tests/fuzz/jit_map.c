@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
 #include "symbolize/demangle.h"
-#include "symbolize/jit.h"
+#include "symbolize/jit/jit.h"
 
 FUZZ
 {

@@ -30,6 +30,7 @@ def recordings():
     return [
         output_of([PMUTOP, "record"], "-N -g", burn),
         run(PMUTOP, "record -N -o -", burn, text=False).stdout,
+        output_of([PMUTOP, "record"], "-N -g -F 200 --", sys.executable, "-c", ["import json"]),
         output_of(perf, "-z -g", burn),
         output_of(perf, "-e cpu-clock --call-graph dwarf,256", burn),
         output_of(perf, "-e {cpu-clock,faults}:S", burn),
@@ -57,6 +58,16 @@ def go_tables():
     return [table(magic) for magic in (0xFFFFFFF1, 0xFFFFFFF0, 0xFFFFFFFA, 0xFFFFFFFB)]
 
 
+def jit_dumps():
+    def record(kind, body):
+        return struct.pack("IIQ", kind, 16 + len(body), 1) + body
+
+    lines = record(2, struct.pack("QQQii", 0x1000, 1, 0x1004, 7, 0) + b"a.js\0")
+    load = record(0, struct.pack("5Q", 0, 0x1000, 0x1000, 32, 1) + b"int a.b(int)\0")
+    move = record(1, struct.pack("6Q", 0, 0x1010, 0x1000, 0x1010, 32, 1))
+    return [struct.pack("6IQQ", 0x4A695444, 1, 40, 62, 0, 1, 0, 0) + lines + load + move + load]
+
+
 def texts(*samples):
     return lambda: [text.encode() for text in samples]
 
@@ -66,6 +77,8 @@ SEEDS = {
     "perf_data": recordings,
     "saved_counts": counts,
     "go_table": go_tables,
+    "jit_dump": jit_dumps,
+    "python_lines": lambda: [struct.pack("ii", 1, 20) + bytes([128, 0, 216, 4, 9, 233, 65, 2])],
     "jit_map": texts("1000 20 a::b<c<d>>::operator<<\n0x1010 0x8 JS:*f /a.js:1\n"),
     "formulas": texts("100 * min(max(cycles - 'a/b=1/', -1e3), ins_per_cycle) / elapsed_s"),
     "configuration": texts(

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 
@@ -14,3 +17,18 @@ def tracefs(root):
     """Runs the command after it with tracefs mounted, where nobody else sees that."""
     script = 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"'
     return ["unshare", "-m", "sh", "-c", script, "sh"]
+
+
+@pytest.fixture
+def cgroup(root, processes):
+    """An empty one of our own."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]]
+    roots += [m[1] for m in mounts if m[2] == "cgroup2"]
+    if not roots or not os.access(roots[0], os.W_OK):
+        pytest.skip("no writable cgroup hierarchy")
+    group = Path(roots[0]) / f"pmutop-test-{os.getpid()}"
+    group.mkdir()
+    yield group
+    processes.close()
+    group.rmdir()

@@ -18,6 +18,8 @@ from harness import PMUTOP, WORKLOADS, finish, let_run, profile, report, run, sh
 from stacks import FRAMES
 
 JIT = WORKLOADS / "jit"
+DUMPING = WORKLOADS / "dumping"
+SPIN = "function spin(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x }"
 
 
 def remove_map(pid):
@@ -58,12 +60,14 @@ def test_the_map_of_an_earlier_process_is_not_used(processes):
 
 
 def node(processes, flags):
-    script = """
-        function spin(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x }
+    script = (
+        SPIN
+        + """
         process.on('SIGUSR2', () => {
             for (let x = 0, end = Date.now() + 700; Date.now() < end;) x = spin(x)
             console.log('done') })
         console.log('ready'); setTimeout(() => {}, 6e4)"""
+    )
     target = processes.workload(flags, "-e", [script], program="node")
     profiler = processes.profiler("-e cpu-clock -p", target.pid)
     target.send_signal(signal.SIGUSR2)
@@ -78,37 +82,91 @@ def test_node_is_named(processes, tmp_path, monkeypatch):
     assert "spin" in jit_names(node(processes, "--perf-basic-prof"))[0]
 
 
-def test_node_without_a_map_is_told_how(processes):
-    assert "start Node.js with --perf-basic-prof" in " ".join(node(processes, "")["notes"])
+def test_node_without_a_map_is_given_its_line(processes, tmp_path):
+    (tmp_path / "a b.js").write_text(f"console.log('ready'); {SPIN}; for (;;) spin(1)")
+    pid = processes.workload(["a b.js", "7"], program="node", cwd=tmp_path).pid
+    notes = profile("-e cpu-clock --duration 0.4 -p", pid)["notes"]
+    line = f"process {pid} has names if it is started as: node --perf-basic-prof 'a b.js' 7"
+    assert line in " ".join(notes)
 
 
-def test_java_is_named_once_jcmd_has_written_its_map(processes, tmp_path):
-    if not shutil.which("jcmd"):
-        pytest.skip("no JDK is installed")
-    (tmp_path / "Spin.java").write_text(
-        """class Spin {
-        static long spin(long x) { for (int i = 0; i < 99999; i++) x = x * x + i; return x; }
-        public static void main(String[] words) { long x = 0;
-        for (int i = 0; x != 42; i++) { x = spin(x); if (i == 3000) System.out.println("ready");
-        } } }"""
+def test_a_launched_node_is_given_its_flag_and_leaves_no_log(tmp_path):
+    script = f"{SPIN}; for (let i = 0; i < 2000; i++) spin(i); console.log(process.pid)"
+    done = run(PMUTOP, "--format json -e cpu-clock -- node -e", [script], cwd=tmp_path)
+    remove_map(done.stderr.split()[0])
+    result = json.loads(done.stdout)
+    assert "spin" in jit_names(result)[0] and not list(tmp_path.iterdir())
+    assert "NODE_OPTIONS=--perf-basic-prof" in " ".join(result["notes"])
+
+
+@pytest.mark.parametrize(
+    "word, before, expected",
+    [
+        ("other", {}, "||"),
+        ("npm", {"NODE_OPTIONS": "--x"}, "--perf-basic-prof --x||"),
+        ("node", {"NODE_OPTIONS": "--perf-prof"}, "--perf-prof||"),
+        ("/opt/bin/java", {}, "|-XX:+PreserveFramePointer|"),
+        ("dotnet", {}, "||1"),
+    ],
+)
+def test_a_script_that_starts_a_runtime_gets_its_variable(tmp_path, word, before, expected):
+    names = ["NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "DOTNET_PerfMapEnabled"]
+    (tmp_path / "start").write_text(f"#!/bin/sh\n: {word}\nenv -0 > {tmp_path}/env\n")
+    (tmp_path / "start").chmod(0o755)
+    run(
+        "env",
+        [f"-u{name}" for name in names],
+        [f"{k}={v}" for k, v in before.items()],
+        PMUTOP,
+        "-e cpu-clock --",
+        tmp_path / "start",
     )
-    target = processes.workload(tmp_path / "Spin.java", program="java")
-    profiler = processes.profiler("-e cpu-clock -p", target.pid)
-    run("jcmd", target.pid, "Compiler.perfmap")
-    result = finish(profiler, signal.SIGINT)
-    remove_map(target.pid)
-    assert "Spin." in jit_names(result)[0]
+    found = dict(each.split("=", 1) for each in (tmp_path / "env").read_text().split("\0")[:-1])
+    assert "|".join(found.get(name, "") for name in names) == expected
 
 
-def test_python_functions_are_in_the_stacks():
+@pytest.mark.parametrize("name", ["doublemapper", "vmem", "{}/deleted"])
+def test_code_in_shared_memory_is_named_by_the_map(name, tmp_path):
+    settings = {"SHARED": name.format(tmp_path)}
+    done = run(PMUTOP, "record -N -e cpu-clock:u -o", tmp_path / "a", JIT, "made 0.1", env=settings)
+    recorded = report(tmp_path / "a")
+    remove_map(done.stdout.split()[0])
+    done = run(PMUTOP, "--format json -e cpu-clock:u --", JIT, "made 0.1", env=settings)
+    remove_map(done.stderr.split()[0])
+    assert jit_names(recorded) == jit_names(json.loads(done.stdout)) == ["made"]
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("recorder", [None, [PMUTOP, "record"], "perf record -k mono"])
+def test_a_jitdump_gives_each_owner_of_an_address_its_time_and_lines(recorder, tmp_path):
+    command = ["-e cpu-clock:u -F 2000 --", DUMPING, "0.2"]
+    if recorder:
+        run(recorder, "-N -o a", *command, cwd=tmp_path)
+    keys = "-s symbol,srcline"
+    result = report(tmp_path / "a", keys) if recorder else profile(keys, *command, cwd=tmp_path)
+    rows = {(row["symbol"], row["srcline"]): row["self_pct"] for row in result["events"][0]["rows"]}
+    assert [rows["first", "one.js:10"], rows["second", "two.js:20"]] == approx([25, 75], abs=5)
+
+
+def test_a_damaged_jitdump_names_what_came_before_and_says_so(tmp_path):
+    result = profile("-e cpu-clock:u --", DUMPING, "0.05 damaged", cwd=tmp_path)
+    assert sorted(jit_names(result)) == ["[unknown]", "first"]
+    assert ".dump is damaged" in " ".join(result["notes"])
+
+
+def test_without_bpf_python_functions_come_from_its_map():
     pythons = [shutil.which(f"python3.{minor}") for minor in range(12, 20)]
     usable = [each for each in pythons if each and not run(each, "-V", status=None).returncode]
     if not usable:
         pytest.skip("no Python 3.12 or later is installed")
     script = "import os\ndef spin():\n sum(range(20000000))\nprint(os.getpid())\nspin()"
-    done = run(PMUTOP, "--format folded -e cpu-clock --", usable[0], "-X perf -c", [script])
+    done = run(
+        PMUTOP, "--format folded --no-bpf -e cpu-clock --", usable[0], "-X perf -c", [script]
+    )
     remove_map(done.stderr.split()[0])
-    plain = run(PMUTOP, "-e cpu-clock --", usable[0], "-c", ["for i in range(9999999): pass"])
+    plain = run(
+        PMUTOP, "--no-bpf -e cpu-clock --", usable[0], "-c", ["for i in range(9999999): pass"]
+    )
     assert "-X perf" in plain.stdout
     assert re.search(r"py::<module>.*py::spin", done.stdout.splitlines()[0])
 

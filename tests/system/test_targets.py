@@ -123,23 +123,10 @@ def test_a_user_is_sampled_alone(user, method, processes):
     assert [row["pid"] for row in event["rows"]] == [theirs.pid]
 
 
-def test_a_cgroup_is_sampled_alone(root, processes):
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    roots = [m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]]
-    roots += [m[1] for m in mounts if m[2] == "cgroup2"]
-    if not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("no writable cgroup hierarchy")
-    group = Path(roots[0]) / f"pmutop-test-{os.getpid()}"
+def test_a_cgroup_is_sampled_alone(cgroup, processes):
     processes.workload("split 30")
-    inside = processes.workload("burn 30")
-    group.mkdir()
-    try:
-        (group / "cgroup.procs").write_text(str(inside.pid))
-        event = profile("--duration 0.4 -s pid,sym -G", group.name)["events"][0]
-    finally:
-        inside.kill()
-        inside.wait()
-        group.rmdir()
+    (cgroup / "cgroup.procs").write_text(str(processes.workload("burn 30").pid))
+    event = profile("--duration 0.4 -s pid,sym -G", cgroup.name)["events"][0]
     assert event["rows"][0]["symbol"] == "burn_cpu" and not samples(event, "three_quarters")
 
 

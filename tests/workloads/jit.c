@@ -1,7 +1,9 @@
 /* Makes code at run time, always at one address: jit NAME SECONDS [NAME SECONDS...]
  *
  * Runs the code for that much CPU time under that name in its map, and then executes itself with
- * the rest. The name "-" writes no map. Prints its id at each start. */
+ * the rest. The name "-" writes no map. Prints its id at each start. With SHARED in
+ * its environment, the code lies in a memfd of that name, or in that file. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,12 +17,23 @@ static void nothing(void)
 {
 }
 
+static char *make_shared_code(const char *name)
+{
+    int file = *name == '/' ? open(name, O_CREAT | O_RDWR, 0600) : memfd_create(name, 0);
+    if (*name == '/')
+        unlink(name);
+    if (write(file, code, sizeof code) < 0)
+        exit(1);
+    return mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 3)
         return 2;
     char path[64];
-    char *page = make_code((void *)0x70000000);
+    char *page =
+        getenv("SHARED") ? make_shared_code(getenv("SHARED")) : make_code((void *)0x70000000);
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = strcmp(argv[1], "-") == 0 ? NULL : fopen(path, "w");
     if (map) {

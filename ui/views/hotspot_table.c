@@ -183,7 +183,11 @@ static void draw_function(const struct hotspot_rows *rows, uint32_t id, int widt
         AUTO_FREE char *whole = names_whole_symbol(names, id);
         AUTO_FREE char *others = names_whole_symbol(names, other);
         const char *parameters = strrchr(whole, '(');
-        if (parameters && !text_ends_with(others, parameters))
+        const struct module *module = names->functions.items[id].module;
+        if (module && module->identity.kind == MODULE_PYTHON)
+            text_format(remark, sizeof remark, "%s:%u", text_base_name(module->path),
+                        module->identity.first_line);
+        else if (parameters && !text_ends_with(others, parameters))
             text_copy(remark, sizeof remark, parameters);
         else if (!names->functions.items[id].inlined)
             text_format(remark, sizeof remark, "@%jx",

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "ui/bindings.h"
 #include "ui/views/hotspot_table.h"
 #include "ui/views/stacks.h"
 #include "ui/views/views.h"
@@ -152,7 +153,10 @@ static void draw_hotspots(void *state, struct app *app, struct area area)
             10 &&
         area.height > 8) {
         struct pen pen = pen_at(&app->theme, area.top + --area.height, area.width);
-        pen_format(&pen, STYLE_WARM, " [truncated]: %s", session_truncation_fix(app->session));
+        bool can_copy = bindings_offer_key(app, 'C') && app->session->stacks != STACKS_UNWOUND;
+        pen_format(&pen, STYLE_WARM, " [truncated]: %s",
+                   can_copy ? "code without frame pointers needs a zoom to its process, or C"
+                            : session_truncation_fix(app->session));
     }
     hotspot_table_draw(app, &app->query, &view->result, &view->scroller, area);
 }

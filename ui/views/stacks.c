@@ -24,6 +24,7 @@ static void explain(const struct app *app, const struct traces *traces, char *te
     bool sampling = session->state == SESSION_SAMPLING;
     bool goes_on = !app_shows_the_past(app);
     double stackless = percent_of(traces->stackless_period, traces->whole.period);
+    double truncated = percent_of(traces->truncated_period, traces->whole.period);
     bool has_some = traces->list.count && traces->stackless_period < traces->whole.period;
     text[0] = '\0';
     if (!app->has_stacks && !has_some)
@@ -48,6 +49,11 @@ static void explain(const struct app *app, const struct traces *traces, char *te
                     goes_on ? "Waiting for stacks of %s..."
                             : "There are no stacks of %s in this time.",
                     event);
+    else if (truncated >= 1 && sampling && !session->target.roots.count &&
+             session->stacks == STACKS_FRAME_POINTERS && !session->wanted.focus)
+        text_format(text, size,
+                    "%.0f%% of the stacks are cut for want of frame pointers; C copies stacks.",
+                    truncated);
 }
 
 struct area stacks_explain_absence(const struct app *app, const struct traces *traces,

@@ -47,6 +47,8 @@ void draw_function_status(struct pen *pen, const struct names *names, uint32_t f
     pen_text(pen, problem ? STYLE_WARM : STYLE_PLAIN, problem ? problem : whole);
     if (!problem && module && module->identity.kind == MODULE_FILE && pen->x + 8 < pen->end)
         pen_format(pen, STYLE_FAINT, "  %s", module->path);
+    if (module && module->identity.kind == MODULE_PYTHON && pen->x + 8 < pen->end)
+        pen_format(pen, STYLE_FAINT, "  %s:%u", module->path, module->identity.first_line);
 }
 
 void draw_percent(struct pen *pen, int width, uint64_t part, uint64_t whole, bool ranked)

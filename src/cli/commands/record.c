@@ -71,7 +71,7 @@ static bool begin_file(struct perf_writer *writer, struct session *session, stru
 
 static bool finish_file(struct perf_writer *writer, struct session *session, struct error *error)
 {
-    names_wait(&session->names);
+    wait_for_names(session);
     symbolizer_each_build_id(session->names.symbolizer, perf_writer_add_build_id, writer);
     for (uint16_t id = 0; id < (uint16_t)session->profile.events.count; id++) {
         const struct profile_event *event = &session->profile.events.items[id];
@@ -147,6 +147,8 @@ static const struct option_group file_options = {"Output", (const struct option_
         "the recording (perf.data); - is a pipe; %r rank, %h host, %p pid"},
     {'N', "no-buildid-cache", NULL, option_set_flag, offsetof(struct record_options, without_cache),
         "keep no copies of the sampled files in ~/.debug"},
+    {0, "native", NULL, option_set_flag, offsetof(struct options, sources.native),
+        "do not read Python's frames"},
     {'q', "quiet", NULL, option_set_flag, offsetof(struct record_options, quiet),
         "print nothing but errors"},
     {0, "latency", NULL, option_set_flag, offsetof(struct options, latency), NULL}, /* as perf */

@@ -1,19 +1,19 @@
-/* The names of code that a process made as it ran, from the /tmp/perf-PID.map that its runtime
- * writes: a line "START SIZE name" for each function.
+/* The names of code that a process made as it ran, from what its runtime writes: a jitdump file, or
+ * /tmp/perf-PID.map, which has a line "START SIZE name" for each function.
  *
- * The file is named for a process id, but describes one address space. So it is believed only if it
+ * The map is named for a process id, but describes one address space. So it is believed only if it
  * was last written while that address space had the id. Any thread. */
 #pragma once
 
 #include "symbolize/files/locate.h"
 #include "symbolize/symtab.h"
 
-/* With no map, the table's problem says how to turn it on. */
+/* With neither, the table's problem says how to turn it on. */
 void jit_read_symbols(const struct symbol_sources *sources, const struct module *module,
                       struct symtab *table);
 /* Where two lines overlap, the later one holds. */
 void jit_parse(FILE *map, struct symtab *table);
-/* Changes with the map; 0 if there is none. */
+/* Changes with either; 0 if there is neither. */
 uint64_t jit_stamp(const struct symbol_sources *sources, const struct module *module);
 /* Whether the address space is gone, so that its map will not grow. */
 bool jit_has_ended(const struct symbol_sources *sources, const struct module *module);

@@ -1,4 +1,4 @@
-#include "symbolize/jit.h"
+#include "symbolize/jit/jit.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -6,37 +6,14 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "symbolize/jit/dump_symbols.h"
+#include "symbolize/jit/runtimes.h"
 #include "tasks/procfs.h"
 
 /* The times of files and of processes come from clocks that tick this coarsely. */
 #define CLOCK_SLACK_NS (20 * NS_PER_MS)
 
 enum { LONGEST_LINE = 2048, MOST_LINES = 4 * 1024 * 1024 };
-
-static const struct {
-    const char *program, *fix;
-} runtimes[] = {
-    {"node", "start Node.js with --perf-basic-prof"},
-    {"deno", "start Deno with --v8-flags=--perf-basic-prof"},
-    {"java", "run `jcmd PID Compiler.perfmap`; -XX:+PreserveFramePointer gives stacks too"},
-    {"python", "start Python 3.12 or later with -X perf"},
-    {"dotnet", "set DOTNET_PerfMapEnabled=1"},
-    {"ruby", "start Ruby with --yjit-perf"},
-    {"php", "set opcache.jit_debug=16"},
-    {"beam", "start Erlang with +JPperf true"},
-    {"", "most runtimes have an option for that, such as node --perf-basic-prof"},
-};
-
-/* The id that a process has in its own PID namespace. */
-static pid_t inner_pid(pid_t pid)
-{
-    char status[8192];
-    file_read(status, sizeof status, "/proc/%d/status", pid);
-    char *at = strstr(status, "\nNSpid:");
-    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
-        pid = (pid_t)strtol(at, &at, 10);
-    return pid;
-}
 
 static uint64_t start_time_ns(const struct task_status *status)
 {
@@ -84,7 +61,7 @@ static int open_live_map(const struct symbol_sources *sources, const struct modu
     struct owner owner = find_owner(sources, module);
     uid_t user = owner.runs ? procfs_user_of(pid) : (uid_t)-1;
     AUTO_CLOSE int file =
-        owner.runs ? file_open_regular("/proc/%d/root/tmp/perf-%d.map", pid, inner_pid(pid))
+        owner.runs ? file_open_regular("/proc/%d/root/tmp/perf-%d.map", pid, procfs_inner_pid(pid))
                    : file_open_regular("/tmp/perf-%d.map", pid);
     if (file < 0 || fstat(file, map) != 0 || written_time_ns(map) < owner.from_ns ||
         written_time_ns(map) > owner.until_ns ||
@@ -112,21 +89,6 @@ void jit_explain_replacement(const struct module *module, struct symtab *table)
         table->problem, sizeof table->problem,
         "some JIT code has no names: /tmp/perf-%d.map belongs to a later program with that id",
         module->identity.pid);
-}
-
-static void explain_absence(const struct symbol_sources *sources, pid_t pid, struct symtab *table)
-{
-    char link[64];
-    char program[PATH_MAX] = "";
-    size_t runtime = 0;
-    text_format(link, sizeof link, "/proc/%d/exe", pid);
-    if (!sources->recorded && readlink(link, program, sizeof program - 1) < 0)
-        program[0] = '\0';
-    while (!text_starts_with(text_base_name(program), runtimes[runtime].program))
-        runtime++;
-    text_format(table->problem, sizeof table->problem,
-                "JIT code has names only if its process writes /tmp/perf-%d.map: %s",
-                sources->recorded ? pid : inner_pid(pid), runtimes[runtime].fix);
 }
 
 static int by_start_then_age(const void *left, const void *right)
@@ -177,27 +139,63 @@ void jit_parse(FILE *map, struct symtab *table)
     symtab_finish(table);
 }
 
+static int open_dump(const struct symbol_sources *sources, const struct module *module,
+                     struct error *error)
+{
+    const struct module *dump = module->uses->dump;
+    return dump ? locate_module(sources, dump, module->identity.pid, error) : -1;
+}
+
+/* False if there is none. */
+static bool read_map(const struct symbol_sources *sources, const struct module *module,
+                     struct symtab *table)
+{
+    struct stat status = {0};
+    CLEANUP(symtab_free) struct symtab own = {0};
+    int file = open_map(sources, module, &status);
+    AUTO_FCLOSE FILE *map = file < 0 ? NULL : fdopen(file, "r");
+    if (!map)
+        return false;
+    jit_parse(map, table->symbols.count ? &own : table);
+    symtab_fill_gaps(table, &own);
+    if (fstat(file, &status) == 0)
+        table->written_ns = written_time_ns(&status);
+    return true;
+}
+
 void jit_read_symbols(const struct symbol_sources *sources, const struct module *module,
                       struct symtab *table)
 {
-    struct stat status = {0};
-    int file = open_map(sources, module, &status);
-    AUTO_FCLOSE FILE *map = file < 0 ? NULL : fdopen(file, "r");
-    if (map)
-        jit_parse(map, table);
-    if (map && fstat(file, &status) == 0)
-        table->written_ns = written_time_ns(&status);
+    struct error error = {0};
+    int dump = open_dump(sources, module, &error);
+    if (dump >= 0 && !jitdump_read_symbols(dump, table))
+        text_format(table->problem, sizeof table->problem,
+                    "%s is damaged, so some JIT code has no names", module->uses->dump->path);
+    if (read_map(sources, module, table) || dump >= 0)
+        return;
+    if (error.cause[0])
+        text_copy(table->problem, sizeof table->problem, error.cause);
     else if (module->uses->replaced_ns)
         jit_explain_replacement(module, table);
     else
-        explain_absence(sources, module->identity.pid, table);
+        runtime_explain_missing_map(module->identity.pid, sources->recorded, table->problem,
+                                    sizeof table->problem);
+}
+
+/* Takes the descriptor. */
+static uint64_t stamp_of(int file)
+{
+    struct stat status;
+    AUTO_CLOSE int own = file;
+    return own < 0 || fstat(own, &status) != 0
+               ? 0
+               : timespec_ns(status.st_mtim) + (uint64_t)status.st_size;
 }
 
 uint64_t jit_stamp(const struct symbol_sources *sources, const struct module *module)
 {
-    struct stat status = {0};
-    AUTO_CLOSE int file = open_map(sources, module, &status);
-    return file < 0 ? 0 : timespec_ns(status.st_mtim) + (uint64_t)status.st_size;
+    return stamp_of(open_map(sources, module, &(struct stat){0})) +
+           stamp_of(open_dump(sources, module, &(struct error){0}));
 }
 
 bool jit_has_ended(const struct symbol_sources *sources, const struct module *module)

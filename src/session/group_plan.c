@@ -1,0 +1,122 @@
+#include "session/group_plan.h"
+
+#include "base/text.h"
+#include "event/off_cpu.h"
+#include "sample/ring_sizes.h"
+
+bool group_plan_check(const struct sampler_state *state, struct error *error)
+{
+    size_t count = 0;
+    ARRAY_EACH(wanted, state->events) {
+        if (!event_is_off_cpu(&wanted->event))
+            continue;
+        if (wanted->event.joins_previous ||
+            (wanted < &ARRAY_LAST(state->events) && wanted[1].event.joins_previous))
+            return fail_usage(error, "off-cpu has no counter, so it joins no group");
+        count++;
+    }
+    return count <= 1 || fail_usage(error, "off-cpu can be sampled only once at a time");
+}
+
+static void add_member(struct group_list *groups, bool joins, struct group_member member)
+{
+    if (!joins)
+        ARRAY_PUSH(groups->list, (struct event_group){.kind = event_is_off_cpu(&member.event)
+                                                                  ? GROUP_OF_WAITS
+                                                                  : GROUP_OF_SAMPLES});
+    member.event.joins_previous = joins;
+    ARRAY_PUSH(ARRAY_LAST(groups->list).members, member);
+}
+
+static enum stack_method stacks_of(const struct wanted_event *wanted,
+                                   const struct sampler_state *state,
+                                   const struct sampling *sampling)
+{
+    bool spared = state->stacks == STACKS_UNWOUND && sampling->copies_for_ranked_only &&
+                  wanted->id != state->ranked && !event_is_off_cpu(&wanted->event);
+    return spared ? STACKS_OFF : state->stacks;
+}
+
+static bool copies_stacks(const struct wanted_event *wanted, const struct sampler_state *state,
+                          const struct sampling *sampling)
+{
+    return stacks_of(wanted, state, sampling) == STACKS_UNWOUND &&
+           !event_is_off_cpu(&wanted->event);
+}
+
+/* How many stacks an event may copy on a CPU in a second; 0 for a target that has no bound. */
+static uint64_t allowed_frequency(const struct sampler_state *state,
+                                  const struct sampling *sampling, const struct target *target)
+{
+    struct cpus online;
+    size_t streams = 0;
+    if (state->stacks != STACKS_UNWOUND || target->roots.count)
+        return 0;
+    cpus_online(&online);
+    ARRAY_EACH(wanted, state->events) {
+        if (copies_stacks(wanted, state, sampling))
+            streams += cpus_count(target->has_cpus ? &target->cpus : &online);
+    }
+    return ring_stack_frequency(ring_stack_bytes_here(sampling), streams);
+}
+
+/* With a period, there is no telling how many samples will come. */
+static bool exceeds(const struct event *event, const struct sampling *sampling, uint64_t frequency)
+{
+    struct perf_event_attr attr = sampling_attr(sampling, event);
+    return frequency && (!attr.freq || attr.sample_freq > frequency);
+}
+
+static void note_bound(struct notes *notes, const struct sampling *sampling, uint64_t frequency)
+{
+    if (sampling->sink)
+        notes_set(
+            notes, "copies",
+            "a recording copies every sample's stack, and may pass %d MiB a second here; -F %ju "
+            "would not",
+            MOST_COPIED_BYTES_A_SECOND >> 20, (uintmax_t)frequency);
+    else
+        notes_set(notes, "copies",
+                  "stacks are copied for a subset of the samples, %s a second on each CPU, and "
+                  "weighed to stand for all; self figures are from every sample",
+                  text_grouped(frequency).text);
+}
+
+struct group_list group_plan(const struct sampler_state *state, const struct sampling *sampling,
+                             const struct target *target, struct notes *notes)
+{
+    struct group_list groups = {0};
+    ARRAY(struct group_member) copies = {0};
+    struct group_member metadata = {.event = event_dummy("process events")};
+    uint64_t frequency = allowed_frequency(state, sampling, target);
+    metadata.event.modifiers.exclude_kernel = metadata.event.modifiers.exclude_hypervisor = true;
+    add_member(&groups, false, metadata);
+    groups.list.items[0].kind = GROUP_OF_METADATA;
+    notes_remove(notes, "copies");
+    ARRAY_EACH(wanted, state->events) {
+        struct group_member member = {wanted->event, wanted->id, stacks_of(wanted, state, sampling),
+                                      .paused = wanted->paused};
+        bool is_bound =
+            copies_stacks(wanted, state, sampling) && exceeds(&wanted->event, sampling, frequency);
+        if (is_bound)
+            note_bound(notes, sampling, frequency);
+        if (is_bound && !sampling->sink) {
+            ARRAY_PUSH(copies, (struct group_member){wanted->event, wanted->id, STACKS_UNWOUND,
+                                                     wanted->paused, PART_STACK, frequency});
+            member.stacks = STACKS_OFF;
+            member.part = PART_LEAF;
+        }
+        add_member(&groups, wanted->event.joins_previous, member);
+    }
+    ARRAY_EACH(copy, copies)
+        add_member(&groups, false, *copy);
+    ARRAY_FREE(copies);
+    ARRAY_EACH(wanted, state->events) {
+        if (!state->focus || wanted->id != state->ranked || event_is_off_cpu(&wanted->event))
+            continue;
+        add_member(&groups, false,
+                   (struct group_member){wanted->event, wanted->id, .stacks = STACKS_UNWOUND});
+        ARRAY_LAST(groups.list).focus = state->focus;
+    }
+    return groups;
+}

@@ -1,0 +1,179 @@
+"""Python workloads with known answers: scripts.py NAME SECONDS. Runs on 3.8 and later."""
+
+import mmap
+import os
+import sys
+import threading
+import time
+import zlib
+from importlib import import_module
+
+ROUNDS = 2000
+ZEROS = bytes(4000000)
+
+
+def sixty():
+    total = 0
+    for number in range(ROUNDS, 7 * ROUNDS):  # sixty
+        total = (total + number % 97) & 0xFFFF
+
+
+def thirty():
+    total = 0
+    for number in range(ROUNDS, 4 * ROUNDS):  # thirty
+        total = (total + number % 97) & 0xFFFF
+
+
+class Small:
+    def ten(self):
+        total = 0
+        for number in range(ROUNDS, 2 * ROUNDS):  # ten
+            total = (total + number % 97) & 0xFFFF
+
+
+def split():
+    sixty()
+    thirty()
+    Small().ten()
+
+
+def descend(depth):
+    return descend(depth - 1) if depth > 1 else sixty()
+
+
+def deep():
+    descend(200)
+
+
+def thirty_deep():
+    descend(26)
+
+
+def producer():
+    while True:
+        yield sixty()
+
+
+def consumer():
+    for _ in zip(range(5), producer()):
+        pass
+
+
+async def inner():
+    sixty()
+    await import_module("asyncio").sleep(0)
+
+
+async def outer():
+    for _ in range(50):
+        await inner()
+
+
+def event_loop():
+    import_module("asyncio").run(outer())
+
+
+def compare(left, right):
+    thirty()
+    return 0
+
+
+def called_back():
+    ctypes = import_module("ctypes")
+    comparison = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(compare)
+    ctypes.CDLL(None).qsort((ctypes.c_int * 8)(), 8, 4, comparison)
+
+
+def compress(data=os.urandom(100000)):
+    """It runs without the interpreter's lock."""
+    zlib.compress(data)
+
+
+def threads():
+    workers = [threading.Thread(target=repeat, args=(each, 60)) for each in (sixty, compress)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def generated(count=[0]):
+    """Each is freed at once, so the next has its addresses."""
+    count[0] += 1
+    name = "odd" if count[0] % 2 else "evn"
+    source = f"def {name}():\n for n in range({(1 + count[0] % 2 * 2) * 50000}): n % 97\n{name}()"
+    names = {}
+    exec(compile(source, f"{name}.py", "exec"), names)
+    names.clear()
+
+
+def far_lines(names={}):
+    """Its lines jump by more than a byte holds, and back, at 1002 and 2003."""
+    work = "for n in range(9000): n % 97"
+    if not names:
+        source = (
+            "def far():\n for _ in 1, 2:" + "\n" * 1000 + f"  {work}" + "\n" * 1001 + f"  {work}"
+        )
+        exec(compile(source, "far.py", "exec"), names)
+    names["far"]()
+
+
+def overwrite(address, old, new):
+    """The first word from an address on that has the old value, for as long as sixty() takes."""
+    words = (import_module("ctypes").c_uint64 * 32).from_address(address)
+    index = next(index for index in range(32) if words[index] == old)
+    words[index] = new
+    sixty()
+    words[index] = old
+
+
+def bad_code():
+    code = bad_code.__code__
+    overwrite(id(code), id(code.co_filename), int.from_bytes(os.urandom(6), "little"))
+
+
+def circle():
+    """Its frame is its own caller."""
+    frames = id(sys._getframe(0)), id(sys._getframe(1))
+    if sys.version_info >= (3, 11):  # the object points to the frame, after its own header
+        word = import_module("ctypes").c_uint64
+        frames = [word.from_address(each + object.__basicsize__ + 8).value for each in frames]
+    overwrite(frames[0], frames[1], frames[0])
+
+
+def touch():
+    with mmap.mmap(-1, 4000000) as pages:
+        pages.write(ZEROS)  # touch
+
+
+def write():
+    os.write(1, b"")  # write
+
+
+def forked():
+    child = os.fork()
+    if not child:
+        repeat(thirty, 0.05)
+        os._exit(0)
+    os.waitpid(child, 0)
+
+
+def größe():
+    sixty()
+
+
+def 計算():
+    größe()
+
+
+def repeat(work, seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        work()
+
+
+if __name__ == "__main__":
+    if sys.argv[1] in ("event_loop", "called_back"):
+        globals()[sys.argv[1]]()  # for its imports
+    print("ready", flush=True)
+    repeat(globals()[sys.argv[1]], float(sys.argv[2]))
