@@ -1,7 +1,6 @@
 """Reading Python's frames: its cost, and its answers, beside py-spy's."""
 
 import json
-import os
 import resource
 import shutil
 import statistics
@@ -12,9 +11,9 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from harness import PMUTOP, Processes, is_sampling, let_run, run, wait_until
+from harness import BUILD, PMUTOP, Processes, is_sampling, let_run, run, wait_until
 
-SPY = os.environ.get("PY_SPY") or shutil.which("py-spy")
+SPY = shutil.which(BUILD / "pythons/py-spy/bin/py-spy") or shutil.which("py-spy")
 SECONDS = 10
 # Prints how long its fastest round of work took since it was last asked, on a stack 30 deep.
 TARGET = """import select, sys, time
