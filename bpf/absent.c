@@ -36,6 +36,7 @@ bool python_probe_add(const struct python_probe *probe, const struct python_prog
 void python_probe_remove(const struct python_probe *probe, const struct python_program_key *key) { abort(); }
 void python_probe_take(struct python_probe *probe, python_record_visitor *visit, void *context) { abort(); }
 void python_probe_forget_code(const struct python_probe *probe) { abort(); }
+bool python_probe_gave_up(const struct python_probe *probe) { abort(); }
 uint64_t python_probe_lost(const struct python_probe *probe) { abort(); }
 
 struct waits *waits_open(const struct waits_setup *setup, struct error *error) { return refuse(error); }

@@ -41,7 +41,7 @@ struct perf_event___python {
 #pragma clang attribute pop
 
 enum { SAMPLE_HAS_CALLCHAIN = 1 << 5 };
-enum { MOST_THREADS = 2048, CODE_SETS = 32768, THREAD_SLOTS = 8192 };
+enum { CODE_SETS = 32768, THREAD_SLOTS = 8192 };
 /* A thread's handle is its thread pointer on x86, and lies a little below that on Arm. */
 enum { LARGEST_HANDLE_GAP = 4096 };
 /* From this owner on, a frame is only the mark of an entry from C. */
@@ -55,7 +55,8 @@ const volatile __u64 waking_bytes = 0;
 __u64 epoch;
 bool tracepoints_have_stacks;
 
-__u64 lost; /* stacks that found no room */
+__u64 lost;   /* stacks that found no room */
+bool gave_up; /* on a thread among too many */
 /* Both are only caches, so CPUs may overwrite each other's entries. */
 __u64 described[CODE_SETS][2];
 __u64 thread_states[THREAD_SLOTS];
@@ -309,9 +310,11 @@ static __always_inline bool find_first_frame(struct scratch *own, __u64 runtime,
     own->thread = 0;
     own->interpreter = word_at(runtime + own->layout.runtime_interpreter);
     int progress = GO_ON;
-    for (int i = 0; i < MOST_THREADS && progress == GO_ON; i++)
+    for (int i = 0; i < PYTHON_MOST_THREADS && progress == GO_ON; i++)
         progress = try_next_thread();
     *known = own->thread;
+    if (progress == GO_ON)
+        gave_up = true;
     return progress == DONE;
 }
 
@@ -341,6 +344,7 @@ static __always_inline void take_stack(struct task_struct *task,
     stack->bias = program->bias;
     stack->interpreter = program->interpreter;
     stack->is_whole = progress == DONE;
+    stack->is_only_leaf = !whole;
     stack->end_ns = bpf_ktime_get_ns();
     __u64 count = at_most(stack->count, PYTHON_MOST_FRAMES);
     if (!count)

@@ -99,3 +99,8 @@ uint64_t python_probe_lost(const struct python_probe *probe)
     /* The program's additions order nothing. */
     return __atomic_load_n(&probe->program->bss->lost, __ATOMIC_RELAXED);
 }
+
+bool python_probe_gave_up(const struct python_probe *probe)
+{
+    return probe->program->bss->gave_up;
+}

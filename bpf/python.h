@@ -33,3 +33,5 @@ void python_probe_take(struct python_probe *probe, python_record_visitor *visit,
 void python_probe_forget_code(const struct python_probe *probe);
 /* How many stacks have found no room. Any thread. */
 uint64_t python_probe_lost(const struct python_probe *probe);
+/* Whether a process has had more than PYTHON_MOST_THREADS. */
+bool python_probe_gave_up(const struct python_probe *probe);

@@ -3,6 +3,7 @@
 
 enum {
     PYTHON_MOST_FRAMES = 512,
+    PYTHON_MOST_THREADS = 2048,
     PYTHON_MOST_PROGRAMS = 4096,
     PYTHON_NAME_BYTES = 512,
     PYTHON_FILE_BYTES = 1024,
@@ -51,7 +52,8 @@ struct python_stack {
     __u64 begin_ns, end_ns; /* the sample's own time is just before or just after */
     __u64 bias;
     __u32 interpreter;
-    __u16 count, is_whole;
+    __u16 count;
+    __u8 is_whole, is_only_leaf; /* the last if its event takes no stacks */
     struct python_frame frames[PYTHON_MOST_FRAMES];
 };
 

@@ -112,6 +112,34 @@ static char *demangle_java(const char *name, bool whole)
     return plain;
 }
 
+/* "instance void [Assembly] Shop.Cart::Add(int32)" is Shop.Cart.Add. */
+static char *demangle_dotnet(const char *name, bool whole)
+{
+    const char *method = strstr(name, "::");
+    const char *type = NULL;
+    for (const char *at = name; method && (at = strstr(at, " [")) && at < method; at++) {
+        const char *end = at + strcspn(at, "]");
+        if (end > at + 2 && end < method && end[1] == ' ')
+            type = end + 2;
+    }
+    if (!type || !text_ends_with(method, ")"))
+        return NULL;
+    size_t size = strlen(name);
+    char *plain = memory_resize(NULL, size, 1);
+    text_format(plain, size, "%.*s.%s", (int)(method - type), type, method + 2);
+    if (!whole)
+        cut_parameters(plain);
+    return plain;
+}
+
+size_t length_without_tier(const char *name)
+{
+    const char *tier = strrchr(name, '[');
+    return tier && tier > name && tier[-1] == ')' && text_ends_with(tier, "]") && strstr(name, "::")
+               ? (size_t)(tier - name)
+               : strlen(name);
+}
+
 char *demangle(const char *name, bool whole)
 {
     char *plain = text_starts_with(name, "_Z") || text_starts_with(name, "_R")
@@ -119,7 +147,8 @@ char *demangle(const char *name, bool whole)
                   : text_starts_with(name, "_D") ? demangle_d(name, whole)
                   : text_starts_with(name, "caml") && isupper((unsigned char)name[4])
                       ? demangle_ocaml(name)
-                      : demangle_java(name, whole);
+                  : strstr(name, " [") && strstr(name, "::") ? demangle_dotnet(name, whole)
+                                                             : demangle_java(name, whole);
     return plain ? plain : memory_copy_string(name);
 }
 

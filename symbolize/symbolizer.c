@@ -217,8 +217,7 @@ void symbolizer_note_new_address(struct symbolizer *symbolizer, const struct mod
     if (module->identity.kind != MODULE_JIT)
         return;
     const struct symtab *table = state_of(module)->table;
-    bool is_unknown =
-        symbolizer->sources->purpose == PURPOSE_NAMES && !(table && symtab_find(table, offset));
+    bool is_unknown = !(table && symtab_find(table, offset)); /* always, while recording */
     jvm_requests_note_code(&symbolizer->jvms, module, is_unknown ? UNKNOWN_CODE : NEW_ADDRESS);
 }
 

@@ -156,6 +156,11 @@ static uint32_t named_function(struct names *names, const struct module *module,
                                uint64_t start)
 {
     const char *tab = module_is_kernel(module) ? strchr(name, '\t') : NULL;
+    if (module->identity.kind == MODULE_JIT) {
+        AUTO_FREE char *method = memory_copy_string(name);
+        method[length_without_tier(name)] = '\0';
+        return intern_function(names, module, module->name, method, start, true);
+    }
     if (!tab)
         return intern_function(names, module, module->name, name, start, true);
     char symbol[512];

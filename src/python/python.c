@@ -149,16 +149,20 @@ void python_end_round(struct python *python, bool settled)
 
 const struct python_stack *python_stack_of(const struct python *python, const struct sample *sample)
 {
+    enum { EVENTS_AT_ONCE = 3 };
     uint32_t tid = (uint32_t)sample->tid;
     size_t after = ARRAY_PARTITION(
         python->stacks, each, each->tid != tid ? each->tid < tid : each->begin_ns <= sample->time);
     const struct python_stack *nearest = NULL;
     uint64_t least_ns = FURTHEST_NS;
-    for (size_t i = after - MIN(after, 1); i < MIN(after + 1, python->stacks.count); i++) {
+    /* Events that tick together have a stack each, and not all of them take the callers. */
+    for (size_t i = after - MIN(after, EVENTS_AT_ONCE);
+         i < MIN(after + EVENTS_AT_ONCE, python->stacks.count); i++) {
         const struct python_stack *stack = stack_at(python, i);
         uint64_t distance_ns = i < after ? sample->time - MIN(sample->time, stack->end_ns)
                                          : stack->begin_ns - sample->time;
-        if (stack->tid == tid && distance_ns < least_ns) {
+        if (stack->tid == tid && distance_ns < least_ns &&
+            !(stack->is_only_leaf && sample->chain_length)) {
             nearest = stack;
             least_ns = distance_ns;
         }

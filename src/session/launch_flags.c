@@ -98,6 +98,9 @@ static void add_words(struct launch_flags *flags, const char *path, bool names_j
     /* With its map V8 starts a log, and would leave that in the working folder. "+" has no name. */
     if (text_list_has("node,nodejs", name) && notes_has(notes, "NODE_OPTIONS"))
         ARRAY_APPEND(flags->words, ((char *[]){"--no-logfile-per-isolate", "--logfile=+"}), 2);
+    else if (notes_has(notes, "NODE_OPTIONS"))
+        notes_set(notes, "v8 log",
+                  "with that flag, Node.js leaves an isolate-*-v8.log where it runs");
     if (text_equal(name, "java") && names_java && java_version(path) >= 17) {
         ARRAY_APPEND(flags->words,
                      ((char *[]){"-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"}), 2);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "maps/discover.h"
+#include "tasks/members.h"
 
 #define PATIENCE_NS (500 * NS_PER_MS)
 
@@ -24,6 +25,11 @@ void python_search_target(struct python *python, const struct target *target)
         if (root->id != target->command.pid)
             discover_process(procfs_process_of(root->id), root->id, 0, notice, &python->finder);
     }
+    CLEANUP(id_list_free) struct id_list in_cgroups = {0};
+    target_cgroup_processes(target, &in_cgroups);
+    for (size_t i = 0; i < in_cgroups.ids.count && clock_now_ns() < deadline_ns; i++)
+        discover_process(in_cgroups.ids.items[i], in_cgroups.ids.items[i], 0, notice,
+                         &python->finder);
     while (python_finder_is_busy(&python->finder) && clock_now_ns() < deadline_ns) {
         usleep(200);
         python_finder_update(&python->finder, NULL);
@@ -61,6 +67,10 @@ void python_update_notes(const struct python *python, struct notes *notes)
                   "to 3.%d%s",
                   version, PYTHON_OLDEST_MINOR, PYTHON_NEWEST_MINOR,
                   minor > PYTHON_NEWEST_MINOR ? ". Start it with -X perf, and use -g" : "");
+    if (python->probe && python_probe_gave_up(python->probe))
+        notes_set(notes, "python threads",
+                  "Python's functions are shown only for the newest %s threads of a process",
+                  text_grouped(PYTHON_MOST_THREADS).text);
     if (lost)
         notes_set(notes, "python stacks",
                   "%s Python stacks found no room, so their samples show the interpreter: lower -F",

@@ -273,9 +273,12 @@ const char *session_truncation_fix(const struct session *session)
 {
     if (session->unwinds_on_zoom)
         return "code without frame pointers needs -p, a zoom to one process, or --call-graph dwarf";
+    if (session->stacks != STACKS_UNWOUND && session->sampler)
+        return "code without frame pointers needs --call-graph dwarf";
+    if (session->names.has_python_frames)
+        return "Python's stacks end at 512 frames, and deep C stacks need --call-graph dwarf,65528";
     if (session->stacks != STACKS_UNWOUND)
-        return session->sampler ? "code without frame pointers needs --call-graph dwarf"
-                                : "deep stacks, and code without frame pointers, need recording "
-                                  "with --call-graph dwarf,65528";
-    return "deep stacks need --call-graph dwarf,65528, and JIT code needs frame pointers";
+        return "deep stacks, and code without frame pointers, need recording with --call-graph "
+               "dwarf,65528; Java needs -XX:+PreserveFramePointer";
+    return "deep stacks need --call-graph dwarf,65528; Java needs -XX:+PreserveFramePointer";
 }

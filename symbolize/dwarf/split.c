@@ -90,12 +90,14 @@ static int open_contents(const struct split_places *places, Dwarf_Die *skeleton,
     int file = -1;
     dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
     for (size_t i = 0; file < 0 && i < COUNT_OF(roots); i++) {
-        file = file_open_regular("%s%s/%s", roots[i], folder && *name != '/' ? folder : "", name);
+        /* The package first, as it is searched by id, and a .dwo file may be stale. */
+        file = unpack_unit(file_open_regular("%s%s.dwp", roots[i], places->program), id,
+                           places->most_bytes, bytes);
+        if (file < 0)
+            file =
+                file_open_regular("%s%s/%s", roots[i], folder && *name != '/' ? folder : "", name);
         if (file < 0)
             file = file_open_regular("%s%.*s%s", roots[i], beside, places->program, name);
-        if (file < 0)
-            file = unpack_unit(file_open_regular("%s%s.dwp", roots[i], places->program), id,
-                               places->most_bytes, bytes);
     }
     return file;
 }

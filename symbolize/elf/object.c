@@ -94,7 +94,10 @@ struct object *object_open(int file, const struct symbol_sources *sources,
     }
     if (object->elf)
         return object;
-    error_set(error, false, 0, "%s is not a valid ELF program or library", module->path);
+    if (text_ends_with(module->path, ".dll"))
+        error_set(error, false, 0, "precompiled .NET code has names only with DOTNET_ReadyToRun=0");
+    else
+        error_set(error, false, 0, "%s is not a valid ELF program or library", module->path);
     object_close(object);
     return NULL;
 }

@@ -59,7 +59,7 @@ void runtime_explain_missing_map(pid_t pid, bool recorded, char *text, size_t si
     if (!recorded && procfs_find_mapping(pid, "/libjvm.so", "", path, sizeof path)) {
         text_format(text, size,
                     "Java's code has names only if its JVM writes a map. pmutop asks one that is "
-                    "its target or is zoomed to, and so does: jcmd %d Compiler.perfmap",
+                    "given with -p or zoomed to, and so does: jcmd %d Compiler.perfmap",
                     pid);
     } else if (runtime) {
         text_format(text, size, "the JIT code of process %d has names if it is started as: %s", pid,

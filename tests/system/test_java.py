@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PMUTOP, ROOT, WORKLOADS, let_run, profile, report, run, share
+from harness import PMUTOP, ROOT, WORKLOADS, let_run, profile, report, run, share, wait_until
 from stacks import Stacks
 
 
@@ -102,3 +102,15 @@ def test_a_launched_jvm_has_whole_stacks_and_names_to_its_end(classes):
 def test_a_recording_of_a_jvm_has_its_names(start, tmp_path):
     run(PMUTOP, "record -N -e cpu-clock --duration 0.4 -o", tmp_path / "a", "-p", start().pid)
     assert share(report(tmp_path / "a")["events"][0], "Spin.early") > 30
+
+
+def test_a_recording_asks_again_for_what_is_compiled_later(start, processes, tmp_path):
+    java = start()
+    recorder = processes.start(PMUTOP, "record -N -e cpu-clock -o", tmp_path / "a", "-p", java.pid)
+    first = wait_until(lambda: map_of(java.pid).exists() and map_of(java.pid).stat().st_mtime)
+    print(file=java.stdin, flush=True)
+    wait_until(lambda: "Spin.late" in map_of(java.pid).read_text())
+    assert map_of(java.pid).stat().st_mtime - first < 10, "the pause for code that has a name"
+    recorder.terminate()
+    recorder.wait()
+    assert share(report(tmp_path / "a")["events"][0], "Spin.late") > 0

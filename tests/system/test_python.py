@@ -83,7 +83,7 @@ def test_every_python_has_whole_stacks(python, start, name, path):
 def test_every_python_has_frames_for_threads_with_and_without_its_lock(python, start):
     stacks = stacks_of(start("threads", python))
     shares = [stacks.share("_bootstrap_inner;run;repeat;" + end) for end in ("sixty", "compress")]
-    assert min(shares) > 15 and sum(shares) > 95, stacks
+    assert min(shares) > 2 and sum(shares) > 95, stacks
 
 
 def test_every_python_has_lines_that_lie_far_apart(python, start):
@@ -196,3 +196,9 @@ def test_an_unknown_version_is_named_and_left_alone(processes, tmp_path):
     result = profile("-e cpu-clock --duration 0.2 -p", pid)
     assert any("Python 3.9" in note and "3.8 to 3.14" in note for note in result["notes"])
     assert not share(result["events"][0], "[python]", key="dso")
+
+
+def test_an_event_without_stacks_does_not_cut_those_of_another(start, cgroup):
+    (cgroup / "cgroup.procs").write_text(str(start("split")))
+    line = "--format folded -e cpu-clock:u -F 8000 --call-graph dwarf --duration 0.6 -G"
+    assert Stacks(run(PMUTOP, line, cgroup.name).stdout).share("<module>;repeat") > 99

@@ -162,7 +162,7 @@ def test_keys_are_offered_only_where_they_work(terminal, processes, has_counters
     "word, advice",
     [
         ("--durtion", "--duration"),
-        ("--no-", "--no-bpf or --no-inline"),
+        ("--no-", "--no-bpf or --no-"),
         ("--top", ""),
         ("--all-user", ""),
         ("--gui", ""),

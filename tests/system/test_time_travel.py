@@ -173,7 +173,7 @@ def test_lanes_show_when_each_thread_ran(terminal, two_phases):
     assert len(lanes["service"].strip()) > 60
     view.press("v")
     view.expect(r"^.cpu \d+ ")
-    view.press("v", "End", "Enter")
+    view.press("v", "Home", "Enter")
     view.expect(r"all › \d+:(helper|service)")
 
 

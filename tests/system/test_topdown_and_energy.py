@@ -68,6 +68,7 @@ def test_the_dashboards_show_level_2_where_the_cpu_has_it(root, tmp_path, termin
     events.update({f"topdown-{name}.scale": scale for name, scale in scales.items()})
     write_tree(tmp_path, {"cpu": {"type": 1, "events": {"slots": "config=1", **events}}})
     shown = showing(tmp_path, "/sys/bus/event_source/devices")
+    shown += showing("/dev/null", "/proc/cpuinfo")  # or this CPU's own events would join them
     view = terminal(*shown, PMUTOP, "-d 0.3 --", WORKLOAD, "burn 60", size=(160, 30))
     view.expect("samples")
     view.press("p")

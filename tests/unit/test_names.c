@@ -45,7 +45,7 @@ TEST(cpp_and_rust_names_are_demangled)
     check_demangle("_Z9short", false, "_Z9short");
 }
 
-TEST(d_ocaml_and_java_names_are_demangled)
+TEST(d_ocaml_java_and_dotnet_names_are_demangled)
 {
     check_demangle("_D5mymod3hotFiZi", false, "mymod.hot");
     check_demangle("_D5mymod3hotFPFiZvZi", true, "mymod.hot(void(int) function)");
@@ -57,6 +57,10 @@ TEST(d_ocaml_and_java_names_are_demangled)
     check_demangle("caml_call_gc", false, "caml_call_gc");
     check_demangle("int[] a.B$C.sort(int[], java.lang.String)", false, "a.B$C.sort");
     check_demangle("void a.B.<init>(int)", true, "a.B.<init>(int)");
+    check_demangle("int64 [P] Shop.P::Hot(int32)", false, "Shop.P.Hot");
+    check_demangle("instance class [Core]S[] [Core] List`1[S]::Get(!0)", true, "List`1[S].Get(!0)");
+    assert_int_equal(length_without_tier("void [P] A::B()[QuickJitted]"),
+                     strlen("void [P] A::B()"));
     check_demangle("Ljava/util/HashMap;::resize", false, "java.util.HashMap.resize");
     check_demangle("Ljava/lang/String;hashCode()I", false, "java.lang.String.hashCode");
     check_demangle("StubRoutines (2)", false, "StubRoutines (2)");
@@ -223,7 +227,7 @@ RUN(CASE(code_that_is_compiled_over_older_code_takes_its_place),
     CASE(a_go_table_of_random_bytes_is_never_read_past_its_end),
     CASE(a_long_name_loses_its_arguments_and_then_its_scopes),
     CASE(nothing_that_a_terminal_acts_on_survives_escaping), CASE(cpp_and_rust_names_are_demangled),
-    CASE(d_ocaml_and_java_names_are_demangled),
+    CASE(d_ocaml_java_and_dotnet_names_are_demangled),
     CASE(an_address_gets_the_symbol_that_covers_it_and_never_a_neighbour),
     CASE(kallsyms_names_the_kernel_its_modules_and_bpf_programs),
     CASE(hidden_kernel_addresses_are_explained))

@@ -1,6 +1,5 @@
 """Python workloads with known answers: scripts.py NAME SECONDS. Runs on 3.8 and later."""
 
-import mmap
 import os
 import sys
 import threading
@@ -142,6 +141,8 @@ def circle():
 
 
 def touch():
+    import mmap  # which a static Python lacks
+
     with mmap.mmap(-1, 4000000) as pages:
         pages.write(ZEROS)  # touch
 
