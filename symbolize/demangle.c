@@ -253,15 +253,15 @@ char *shorten_name(const char *name, size_t width)
         if (limit > 1 || !(strstr(text, ".<init>") || strstr(text, ".<clinit>")))
             collapse(text, limit);
     }
-    for (char *empty; !fits(name, width) && (empty = strstr(text, "::<>"));)
+    for (char *empty = text; !fits(name, width) && (empty = strstr(empty, "::<>"));)
         erase(empty, empty + strlen("::<>"));
     if (!fits(text, width))
         drop_parameters(text);
     bool has_packages = !strpbrk(text, ": ");
     size_t separator = has_packages ? 1 : 2;
     const char *rest = text;
-    while (!fits(rest, width) && after_first_scope(rest, has_packages))
-        rest = after_first_scope(rest, has_packages);
+    for (const char *next; !fits(rest, width) && (next = after_first_scope(rest, has_packages));)
+        rest = next;
     erase(text, rest > text && fits(rest - separator, width) ? rest - separator : rest);
     return text;
 }

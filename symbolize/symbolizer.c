@@ -170,6 +170,8 @@ static void download_what_is_missing(struct symbolizer *symbolizer, const struct
 {
     struct module_state *state = state_of(module);
     const struct symtab *table = state->table;
+    if (!table)
+        return;
     enum download_kind kind = table->build_id.size ? DOWNLOAD_DEBUG_FILE : DOWNLOAD_PROGRAM;
     struct build_id id = table->build_id.size ? table->build_id : module->identity.build_id;
     if (!table->problem[0] || module->identity.kind != MODULE_FILE || !id.size ||

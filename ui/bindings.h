@@ -6,7 +6,7 @@
 extern const struct binding app_bindings[];
 
 /* The view on the screen comes first, then the app, then the tabs. */
-void bindings_dispatch(struct app *app, const struct key *key);
+void bindings_dispatch(struct app *app, const struct key *pressed);
 
 /* For a view that does something first, or only sometimes. */
 KEY_ACTION(go_back);

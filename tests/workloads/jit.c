@@ -32,8 +32,8 @@ int main(int argc, char **argv)
     if (argc < 3)
         return 2;
     char path[64];
-    char *page =
-        getenv("SHARED") ? make_shared_code(getenv("SHARED")) : make_code((void *)0x70000000);
+    const char *shared = getenv("SHARED");
+    char *page = shared ? make_shared_code(shared) : make_code((void *)0x70000000);
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = strcmp(argv[1], "-") == 0 ? NULL : fopen(path, "w");
     if (map) {
