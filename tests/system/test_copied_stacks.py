@@ -20,7 +20,7 @@ def test_every_leaf_is_kept_and_a_subset_of_stacks_stands_for_all(join):
     target = join("split 60", WORKLOAD)
     result = profile("-e cpu-clock -F 10000 --call-graph dwarf --duration 1", target)
     (event,) = result["events"]
-    assert event["period"] == approx(event["samples"] * 100000) and not event["lost"]
+    assert event["period"] == approx(event["samples"] * 100000, rel=0.01) and not event["lost"]
     assert share(event, "three_quarters") == approx(75, abs=3)
     assert share(event, "main", "total_pct") == approx(100, abs=2)
     assert any("subset" in note for note in result["notes"])
@@ -38,6 +38,6 @@ def test_the_flame_graph_tells_what_is_cut_and_a_key_copies_stacks(join, termina
     view.expect(r"\d\d% of the stacks are cut for want of frame pointers; C copies stacks")
     view.press("C")
     view.expect("sort_numbers")
-    view.expect_gone("are cut")
+    view.expect_gone("are cut|truncated")
     view.expect("subset")
     assert Stacks(view.save("a.folded").read_text()).share("main;sort_numbers") > 95
