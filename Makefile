@@ -36,7 +36,7 @@ LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 
 FOLDERS := src/* src/*/* symbolize symbolize/* ui ui/*
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c),bpf/absent.c)
+LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c) bpf/membership.c,bpf/absent.c)
 SOURCES := $(filter-out src/lib/%,$(wildcard $(FOLDERS:%=%/*.c))) $(LOADERS)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
@@ -62,8 +62,8 @@ packages-present:
 $(BUILD)/pmutop: $(OBJECTS)
 	@echo "  LINK $@"
 	@$(LINK) -o $@ $^ $(LIBRARIES)
-	@[ $(BPF) = 1 ] || echo "Built without BPF, which needs libbpf 1.0 or later: there is no off-cpu" \
-		"event, and very short threads are sampled too little."
+	@[ $(BPF) = 1 ] || echo "Built without BPF, which needs libbpf 1.0 or later: waits and calls are" \
+		"not measured, and very short threads are sampled too little."
 
 $(BUILD)/%.o: %.c Makefile | packages-present
 	@echo "  CC   $<"

@@ -4,14 +4,14 @@
 #include "bpf/filter.h"
 #include "bpf/python.h"
 #include "bpf/waits.h"
-#include "event/off_cpu.h"
+#include "event/tracing.h"
 
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 static void *refuse(struct error *error)
 {
-    off_cpu_explain_absence(error);
+    tracing_explain_absence(error);
     return NULL;
 }
 
@@ -41,17 +41,18 @@ uint64_t python_probe_lost(const struct python_probe *probe) { abort(); }
 
 struct waits *waits_open(const struct waits_setup *setup, struct error *error) { return refuse(error); }
 void waits_close(struct waits *waits) {}
-void waits_add_member(const struct waits *waits, pid_t id) { abort(); }
-void waits_prune_members(const struct waits *waits) { abort(); }
+void waits_start(struct waits *waits, const struct id_list *processes, bool held) { abort(); }
 void waits_set_copying(const struct waits *waits, bool all, pid_t process) { abort(); }
-void waits_set_epoch(const struct waits *waits, uint32_t epoch) { abort(); }
-bool waits_add_sleeper(const struct waits *waits, uint64_t key, const struct wait_sum *sum) { abort(); }
-void waits_remove(const struct waits *waits, uint64_t key, bool had_stack) { abort(); }
-void waits_each_sum(const struct waits *waits, wait_sum_visitor *visit, void *context) { abort(); }
-void waits_take_stacks(struct waits *waits, wait_stack_visitor *visit, void *context) { abort(); }
+void waits_take_records(struct waits *waits, const struct wait_reader *reader) { abort(); }
+void waits_read(struct waits *waits, uint64_t now_ns, const struct wait_reader *reader) { abort(); }
 int waits_descriptor(const struct waits *waits) { abort(); }
-bool waits_are_crowded(const struct waits *waits) { abort(); }
+void waits_find_sleepers(const struct waits *waits, const struct wait_reader *reader) { abort(); }
+bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread) { abort(); }
+void waits_remove_sleeper(const struct waits *waits, uint32_t tid) { abort(); }
+size_t waits_most_stacks(const struct waits *waits) { abort(); }
+void waits_forget_stack(const struct waits *waits, uint64_t key) { abort(); }
+void waits_prune_members(const struct waits *waits) { abort(); }
 uint64_t waits_dropped(const struct waits *waits) { abort(); }
-uint64_t wait_stack_registers(const struct wait_stack *stack, uint64_t *registers) { abort(); }
+void wait_stack_registers(const struct wait_stack *stack, uint64_t *registers) { abort(); }
 /* clang-format on */
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

@@ -58,7 +58,6 @@ static __always_inline __u32 id_of(struct task_struct *task)
 static __noinline struct charge *open_charge(void *table, const struct charge_key *key,
                                              struct task_struct *task)
 {
-    enum { PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
     __u32 tid = id_of(task);
     if (!tid)
         return NULL;

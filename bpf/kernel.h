@@ -20,9 +20,11 @@ typedef __u32 __wsum;
 
 #include <bpf/bpf_core_read.h>
 
-enum { MAP_HASH = 1, MAP_PROGRAMS = 3, MAP_PERF_EVENT_ARRAY = 4, MAP_PERCPU_ARRAY = 6 };
+enum { MAP_HASH = 1, MAP_ARRAY, MAP_PROGRAMS, MAP_PERF_EVENT_ARRAY, MAP_PERCPU_ARRAY = 6 };
+enum { MAP_CGROUPS = 8, MAP_LRU_HASH };
 enum { MAP_RING = 27, RING_QUIETLY = 1, RING_WAKING = 2, RING_FILLED_BYTES = 0 };
 enum { UPDATE_IF_NEW = 1 };
+enum { PF_EXITING = 0x4, PF_KTHREAD = 0x200000, TASK_DEAD = 0x80 };
 
 struct bpf_raw_tracepoint_args {
     __u64 args[4];
@@ -48,9 +50,34 @@ struct pid {
     struct upid numbers[1];
 };
 
+struct mm_struct {
+    unsigned long mmap_base, start_code, end_code, start_stack, arg_start, arg_end;
+};
+
+struct thread_struct___x86 {
+    unsigned long fsbase;
+};
+
+struct thread_struct___arm {
+    struct {
+        unsigned long tp_value;
+    } uw;
+};
+
+struct task_struct___x86 {
+    struct thread_struct___x86 thread;
+};
+
+struct task_struct___arm {
+    struct thread_struct___arm thread;
+};
+
 struct task_struct {
     int pid, tgid;
     unsigned int flags;
+    unsigned int __state; // NOLINT(bugprone-reserved-identifier,cert-*): the kernel's name
+    void *stack;
+    struct mm_struct *mm;
     struct task_struct *group_leader, *real_parent;
     __u64 start_boottime;
     char comm[16];
@@ -83,4 +110,28 @@ static __always_inline __u32 id_in_namespace(struct task_struct *task, __u32 ino
             return (__u32)BPF_CORE_READ(id, nr);
     }
     return 0;
+}
+
+static __always_inline __u64 thread_pointer_of(struct task_struct *task)
+{
+    struct task_struct___x86 *x86 = (struct task_struct___x86 *)task;
+    if (bpf_core_field_exists(x86->thread.fsbase))
+        return BPF_CORE_READ(x86, thread.fsbase);
+    return BPF_CORE_READ((struct task_struct___arm *)task, thread.uw.tp_value);
+}
+
+/* Keeps the compiler from reasoning the bound away from the register that the verifier watches. */
+static __always_inline __u32 at_most(__u64 size, __u64 limit)
+{
+    asm volatile("" : "+r"(size));
+    if (size > limit)
+        size = limit;
+    asm volatile("" : "+r"(size));
+    return (__u32)size;
+}
+
+static __always_inline __u64 mix(__u64 sum, __u64 word)
+{
+    sum = (sum ^ word) * 0x9e3779b97f4a7c15;
+    return sum ^ sum >> 29;
 }

@@ -8,29 +8,6 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct mm_struct___python {
-    unsigned long start_code, end_code, start_stack;
-};
-
-struct thread_struct___x86 {
-    unsigned long fsbase;
-};
-
-struct thread_struct___arm {
-    struct {
-        unsigned long tp_value;
-    } uw;
-};
-
-struct task_struct___x86 {
-    struct mm_struct___python *mm;
-    struct thread_struct___x86 thread;
-};
-
-struct task_struct___arm {
-    struct thread_struct___arm thread;
-};
-
 struct perf_event_attr___python {
     __u64 sample_type;
 };
@@ -117,22 +94,6 @@ static __always_inline __u64 word_at(__u64 address)
 static __always_inline __u64 field(const __u64 *words, __u16 offset)
 {
     return words[offset / 8 % (PYTHON_OBJECT_BYTES / 8)] >> offset % 8 * 8;
-}
-
-/* Keeps the compiler from reasoning the bound away from the register that the verifier watches. */
-static __always_inline __u32 at_most(__u64 size, __u64 limit)
-{
-    asm volatile("" : "+r"(size));
-    if (size > limit)
-        size = limit;
-    asm volatile("" : "+r"(size));
-    return (__u32)size;
-}
-
-static __always_inline __u64 mix(__u64 sum, __u64 word)
-{
-    sum = (sum ^ word) * 0x9e3779b97f4a7c15;
-    return sum ^ sum >> 29;
 }
 
 /* 0 unless the state is the sampled thread's, and runs Python code. */
@@ -286,18 +247,10 @@ __noinline int read_next_frame(void)
 
 static __always_inline const struct python_program *program_of(struct task_struct *task)
 {
-    struct mm_struct___python *mm = BPF_CORE_READ((struct task_struct___x86 *)task, mm);
+    struct mm_struct *mm = BPF_CORE_READ(task, mm);
     struct python_program_key key = {BPF_CORE_READ(mm, start_code), BPF_CORE_READ(mm, end_code),
                                      BPF_CORE_READ(mm, start_stack)};
     return bpf_map_lookup_elem(&programs, &key);
-}
-
-static __always_inline __u64 thread_pointer_of(struct task_struct *task)
-{
-    struct task_struct___x86 *x86 = (struct task_struct___x86 *)task;
-    if (bpf_core_field_exists(x86->thread.fsbase))
-        return BPF_CORE_READ(x86, thread.fsbase);
-    return BPF_CORE_READ((struct task_struct___arm *)task, thread.uw.tp_value);
 }
 
 /* A thread that has let go of the interpreter's lock still has its frames. */

@@ -1,280 +1,240 @@
-/* Sums the time from when a thread blocks until it is woken, by thread and stack. */
-#include "bpf/kernel.h"
-
-#include "bpf/waits_record.h"
+/* Times a thread from when it blocks until it is woken, and from then or from its preemption until
+ * it runs. A run queue's lock orders these steps, so a thread's record has one writer. */
+#include "bpf/wait_stack_program.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct mm_struct___waits {
-    unsigned long mmap_base, start_code, end_code;
+struct bpf_iter_meta {
+    struct seq_file *seq;
 };
 
-struct task_struct___waits {
-    unsigned int __state; // NOLINT(bugprone-reserved-identifier,cert-*): the kernel's name
-    struct mm_struct___waits *mm;
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
-#pragma clang attribute pop
 
-enum { WAITS_MAP_CGROUPS = 8, STACK_OF_USER = 1 << 8 };
-enum { STATE_UNINTERRUPTIBLE = 2, STATE_DEAD = 0x80, OF_KERNEL_THREAD = 0x200000 };
-enum { BLOCK_BYTES = WAIT_BLOCK_WORDS * 8, CALLER_BLOCKS = 3 };
-
-const volatile __u32 pid_namespace = 0; /* 0 for the root one */
-const volatile __u32 scope = WAIT_OF_ALL;
-const volatile __u32 user = 0;
-const volatile __u32 cgroup_count = 0;
-const volatile __u64 cpus[WAIT_CPU_WORDS] = {0};
 const volatile bool by_cpu = false;
-const volatile bool with_kernel = true, with_user = true;
-const volatile __u32 register_words = 0, stack_pointer_word = 0;
-const volatile __u32 copy_blocks = 0;
-const volatile __u64 waking_bytes = 0;
+const volatile __u32 most_wakers = 0;
 
-/* The loader sets these. Keys change with the epoch, so an old sum that is at rest can go. */
-__u32 epoch; /* 0 while nothing is timed */
-__u32 copied_process;
-bool copies_all;
-__u64 stack_allowance;
+/* The loader sets these. */
+__u64 read_ns; /* of its last reading; 0 while nothing is timed. It is odd for the odd table */
+__u64 interrupts_start, interrupts_size; /* the code through which they enter */
+__u64 new_sums;                          /* since that reading */
 
-__u64 stacks_sent;
 __u64 dropped; /* waits that found no room at all */
 
 struct {
     __uint(type, MAP_HASH);
     __type(key, __u32);
-    __type(value, __u64);
-} sleepers SEC(".maps"), /* the key of each waiting thread's sum */
-    members SEC(".maps");
+    __type(value, struct wait_thread);
+} threads SEC(".maps");
 
-struct {
+/* The programs add to one table while the loader empties the other. */
+struct table {
     __uint(type, MAP_HASH);
-    __type(key, __u64);
+    __type(key, struct wait_cause);
     __type(value, struct wait_sum);
-} sums SEC(".maps");
+} even SEC(".maps"), odd SEC(".maps");
 
-struct {
-    __uint(type, MAP_RING);
-} stacks SEC(".maps");
-
-struct {
-    __uint(type, WAITS_MAP_CGROUPS);
-    __uint(max_entries, WAIT_MOST_CGROUPS);
-    __type(key, __u32);
-    __type(value, __u32);
-} cgroups SEC(".maps");
-
-struct scratch {
-    __u64 code_start, code_size, libraries_start, libraries_size;
-    struct wait_stack stack;
-};
-
-/* Only on_switch uses it, and interrupts are off there. */
-struct {
-    __uint(type, MAP_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct scratch);
-} scratches SEC(".maps");
-
-static __always_inline struct scratch *own_scratch(void)
+/* Many threads that wake each other make very many pairs, so the wakers go first. */
+static __always_inline bool add_to_sum(void *table, struct wait_thread *thread, __u64 now_ns)
 {
-    __u32 zero = 0;
-    return bpf_map_lookup_elem(&scratches, &zero);
-}
-
-static __noinline __u32 visible_id(struct task_struct *task)
-{
-    return pid_namespace ? id_in_namespace(task, pid_namespace) : (__u32)BPF_CORE_READ(task, pid);
-}
-
-static __always_inline __u64 mix(__u64 hash, __u64 word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 29;
-}
-
-/* All ones if the word lies in the range. A branch would have the verifier try both ways. */
-static __always_inline __u64 mask_within(__u64 word, __u64 start, __u64 size)
-{
-    __u64 offset = word - start;
-    __u64 signs = (offset - size) & ~offset;
-    asm volatile("" : "+r"(signs));
-    return (__u64)((__s64)signs >> 63);
-}
-
-/* Adds a block of words to the key. Of the copy, only what could be a return address counts, so
- * that a loop's changing data does not make each wait a new stack. Global, to be verified once. */
-__noinline int mix_block(__u64 block)
-{
-    struct scratch *scratch = own_scratch();
-    if (!scratch || block >= CALLER_BLOCKS + WAIT_COPY_BLOCKS)
-        return 0;
-    const __u64 *words = scratch->stack.words + block * WAIT_BLOCK_WORDS;
-    __u64 always = block < CALLER_BLOCKS ? ~0ULL : 0;
-    __u64 key = scratch->stack.key;
-    for (int i = 0; i < WAIT_BLOCK_WORDS; i++) {
-        __u64 address = words[i] << 16 >> 16; /* Arm signs the upper bits */
-        key =
-            mix(key, words[i] &
-                         (always | mask_within(address, scratch->code_start, scratch->code_size) |
-                          mask_within(address, scratch->libraries_start, scratch->libraries_size)));
+    __u64 length_ns = now_ns - thread->since_ns;
+    struct wait_sum *sum = bpf_map_lookup_elem(table, &thread->cause);
+    if (!sum && new_sums >= most_wakers && thread->cause.ending == ENDED_BY_THREAD) {
+        thread->cause.ending = ENDED_UNSEEN;
+        thread->cause.waker = (struct wait_waker){0};
+        sum = bpf_map_lookup_elem(table, &thread->cause);
     }
-    scratch->stack.key = key;
-    return 0;
-}
-
-static __always_inline void copy_user_stack(struct scratch *scratch)
-{
-    struct wait_stack *stack = &scratch->stack;
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct mm_struct___waits *memory = BPF_CORE_READ((struct task_struct___waits *)task, mm);
-    __u64 mappings = BPF_CORE_READ(memory, mmap_base);
-    if (!memory || bpf_probe_read_kernel(stack->registers, register_words * 8ULL,
-                                         (const void *)bpf_task_pt_regs(task)))
-        return;
-    scratch->code_start = BPF_CORE_READ(memory, start_code);
-    scratch->code_size = BPF_CORE_READ(memory, end_code) - scratch->code_start;
-    scratch->libraries_start = mappings - mappings / 8;
-    scratch->libraries_size = mappings / 4;
-    stack->key = mix(stack->key, stack->registers[stack_pointer_word]);
-    stack->copy_address = stack->registers[stack_pointer_word] & ~(__u64)(BLOCK_BYTES - 1);
-    for (__u64 block = 0; block < WAIT_COPY_BLOCKS && block < copy_blocks; block++) {
-        if (bpf_probe_read_user(stack->words + (CALLER_BLOCKS + block) * WAIT_BLOCK_WORDS,
-                                BLOCK_BYTES,
-                                (const void *)(stack->copy_address + block * BLOCK_BYTES)))
-            break;
-        mix_block(CALLER_BLOCKS + block);
-        stack->copy_bytes += BLOCK_BYTES;
-    }
-}
-
-/* The key of the present stack, which the loader has been sent; or else `bare_key`. */
-static __always_inline __u64 key_of_stack(void *context, const struct wait_sum *sum, __u64 bare_key)
-{
-    struct scratch *scratch = own_scratch();
-    if (!scratch)
-        return bare_key;
-    struct wait_stack *stack = &scratch->stack;
-    stack->key = bare_key;
-    stack->copy_bytes = 0;
-    if (with_kernel)
-        bpf_get_stack(context, stack->words, WAIT_KERNEL_WORDS * 8, 0);
-    if (with_user)
-        bpf_get_stack(context, stack->words + WAIT_KERNEL_WORDS, WAIT_USER_WORDS * 8,
-                      STACK_OF_USER);
-    for (__u64 block = 0; block < CALLER_BLOCKS; block++)
-        mix_block(block);
-    if (with_user && register_words && (copies_all || sum->pid == copied_process))
-        copy_user_stack(scratch);
-    if (bpf_map_lookup_elem(&sums, &stack->key))
-        return stack->key;
-    stack->time_ns = sum->changed_ns;
-    stack->pid = sum->pid;
-    stack->tid = sum->tid;
-    stack->epoch = sum->epoch;
-    __u64 size = sizeof *stack - WAIT_COPY_WORDS * 8ULL + stack->copy_bytes;
-    bool filling = bpf_ringbuf_query(&stacks, RING_FILLED_BYTES) > waking_bytes;
-    if (stacks_sent >= stack_allowance || size > sizeof *stack ||
-        bpf_ringbuf_output(&stacks, stack, size, filling ? RING_WAKING : RING_QUIETLY))
-        return bare_key;
-    __sync_fetch_and_add(&stacks_sent, 1);
-    return stack->key;
-}
-
-static __always_inline bool is_in_target(const struct wait_sum *sum)
-{
-    if (!sum->tid || !(cpus[sum->cpu / 64 % WAIT_CPU_WORDS] >> sum->cpu % 64 & 1))
-        return false;
-    if (scope == WAIT_OF_USER)
-        return (__u32)bpf_get_current_uid_gid() == user;
-    if (scope == WAIT_OF_PROCESSES || scope == WAIT_OF_THREADS)
-        return bpf_map_lookup_elem(&members, scope == WAIT_OF_THREADS ? &sum->tid : &sum->pid);
-    for (__u32 i = 0; i < WAIT_MOST_CGROUPS && i < cgroup_count; i++)
-        if (bpf_current_task_under_cgroup(&cgroups, i) == 1)
-            return true;
-    return scope == WAIT_OF_ALL;
-}
-
-static __always_inline __u64 even_time_ns(void)
-{
-    return bpf_ktime_get_ns() & ~1ULL;
-}
-
-/* A run queue's lock orders all that happens to one thread, so its sums have one writer. */
-static __always_inline void end_wait(__u32 tid)
-{
-    const __u64 *key = bpf_map_lookup_elem(&sleepers, &tid);
-    if (!key)
-        return;
-    struct wait_sum *sum = bpf_map_lookup_elem(&sums, key);
-    if (sum && sum->balance & 1) {
-        sum->changed_ns = even_time_ns();
-        sum->balance += sum->changed_ns - 1;
-    }
-    bpf_map_delete_elem(&sleepers, &tid);
-}
-
-static __always_inline void begin_wait(void *context, struct task_struct *task, __u32 tid)
-{
-    struct wait_sum first = {.pid = visible_id(BPF_CORE_READ(task, group_leader)),
-                             .tid = tid,
-                             .cpu = bpf_get_smp_processor_id(),
-                             .epoch = epoch};
-    if (!first.epoch || !is_in_target(&first))
-        return;
-    first.changed_ns = even_time_ns();
-    __u64 key = mix(mix(mix(0, (__u64)first.epoch << 32 | tid), by_cpu ? first.cpu : 0),
-                    BPF_CORE_READ(task, start_boottime));
-    key = key_of_stack(context, &first, key);
-    struct wait_sum *sum = bpf_map_lookup_elem(&sums, &key);
     if (!sum) {
-        bpf_map_update_elem(&sums, &key, &first, UPDATE_IF_NEW);
-        sum = bpf_map_lookup_elem(&sums, &key);
+        struct wait_sum first = {length_ns, 1, length_ns, thread->since_ns, now_ns};
+        __sync_fetch_and_add(&new_sums, 1);
+        return bpf_map_update_elem(table, &thread->cause, &first, UPDATE_IF_NEW) == 0;
     }
-    if (!sum || bpf_map_update_elem(&sleepers, &tid, &key, 0)) {
+    sum->total_ns += length_ns;
+    sum->count++;
+    sum->last_ns = now_ns;
+    if (length_ns > sum->longest_ns)
+        sum->longest_ns = length_ns;
+    return true;
+}
+
+static __noinline void end_wait(struct wait_thread *thread, __u64 now_ns)
+{
+    __u64 reading_ns = *(volatile __u64 *)&read_ns;
+    bool is_kept = true;
+    if (thread->since_ns < reading_ns) {
+        struct wait_end end = {WAIT_END, thread->since_ns, now_ns, thread->cause};
+        is_kept = send(&end, sizeof end);
+    } else if (now_ns > thread->since_ns) {
+        is_kept = add_to_sum(reading_ns & 1 ? (void *)&odd : (void *)&even, thread, now_ns);
+    }
+    if (!is_kept)
         __sync_fetch_and_add(&dropped, 1);
+    thread->since_ns = 0;
+    thread->cause.waker = (struct wait_waker){0};
+}
+
+/* NULL for an outsider, and when there is no room. */
+static __always_inline struct wait_thread *need_thread(struct task_ids ids)
+{
+    static const struct wait_thread running = {0};
+    if (!read_ns || ids.pid == awaited || !is_on_target_cpu() || !is_member(ids))
+        return NULL;
+    struct wait_thread *thread = bpf_map_lookup_elem(&threads, &ids.tid);
+    if (!thread && !bpf_map_update_elem(&threads, &ids.tid, &running, 0))
+        thread = bpf_map_lookup_elem(&threads, &ids.tid);
+    if (!thread) {
+        __sync_fetch_and_add(&dropped, 1);
+        return NULL;
+    }
+    thread->cause = (struct wait_cause){.pid = ids.pid,
+                                        .tid = ids.tid,
+                                        .kind = WAIT_OTHER,
+                                        .cpu = by_cpu ? bpf_get_smp_processor_id() : 0};
+    return thread;
+}
+
+static __always_inline void begin_wait(void *context, bool preempted)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_ids ids = current_ids();
+    __u32 state = preempted ? 0 : BPF_CORE_READ(task, __state);
+    /* A kernel thread that sleeps in any other way merely has no work. */
+    if (state & TASK_DEAD ||
+        (state && state != TASK_UNINTERRUPTIBLE && BPF_CORE_READ(task, flags) & PF_KTHREAD)) {
+        if (bpf_map_lookup_elem(&threads, &ids.tid))
+            bpf_map_delete_elem(&threads, &ids.tid);
         return;
     }
-    sum->changed_ns = first.changed_ns;
-    sum->balance -= first.changed_ns - 1;
+    struct wait_thread *thread = need_thread(ids);
+    struct scratch *scratch = thread ? scratch_at(SCRATCH_OF_SCHEDULER) : NULL;
+    if (!scratch)
+        return;
+    __u64 now_ns = bpf_ktime_get_ns();
+    read_registers(&scratch->stack, task);
+    if (state)
+        thread->cause.kind = (__u16)kind_of_block(task, state, scratch->stack.registers);
+    else
+        begin_queueing(thread, task);
+    thread->since_ns = now_ns;
+    thread->cause.stack = key_of_stack(context, &scratch->stack, ids, true);
+}
+
+static __always_inline struct wait_thread *find_waiting(__u64 task)
+{
+    __u32 tid = visible_id((struct task_struct *)task);
+    struct wait_thread *thread = tid ? bpf_map_lookup_elem(&threads, &tid) : NULL;
+    return thread && thread->since_ns ? thread : NULL;
 }
 
 SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
-    bool preempted = (__u8)context->args[0];
-    struct task_struct *task = (struct task_struct *)context->args[1];
-    __u32 state = BPF_CORE_READ((struct task_struct___waits *)task, __state);
-    __u32 tid = visible_id(task);
-    /* One that the loader found asleep may have been woken just before. */
-    end_wait(visible_id((struct task_struct *)context->args[2]));
-    end_wait(tid);
-    /* A kernel thread that sleeps in any other way merely has no work. */
-    bool idle = BPF_CORE_READ(task, flags) & OF_KERNEL_THREAD && state != STATE_UNINTERRUPTIBLE;
-    if (!preempted && state && !(state & STATE_DEAD) && !idle)
-        begin_wait(context, task, tid);
+    begin_wait(context, (__u8)context->args[0]);
+    struct wait_thread *next = find_waiting(context->args[2]);
+    if (next && next->cause.kind == WAIT_RUNNABLE)
+        end_queueing(next);
+    if (next)
+        end_wait(next, bpf_ktime_get_ns());
+    return 0;
+}
+
+/* A system call on the task's own stack is none. A soft interrupt has another stack too, but is
+ * the task's own doing unless a hard one came first, as when it sends to a local socket. */
+static __always_inline bool is_in_interrupt(void *context, struct scratch *scratch,
+                                            struct task_struct *task)
+{
+    scratch->number = (__u64)context;
+    __u64 here = scratch->number;
+    scratch->number = (__u64)bpf_task_pt_regs(task);
+    bool is_plain = here > (__u64)BPF_CORE_READ(task, stack) && here < scratch->number &&
+                    (__s32)scratch->stack.registers[saved.call_number] >= 0;
+    if (is_plain || !interrupts_size)
+        return !is_plain;
+    __u64 found = 0;
+    bpf_get_stack(context, scratch->stack.words, WAIT_KERNEL_WORDS * 8, 0);
+    for (int i = 0; i < WAIT_KERNEL_WORDS; i++)
+        found |= mask_within(scratch->stack.words[i], interrupts_start, interrupts_size);
+    return found;
+}
+
+/* This one runs as the waker, while sched_wakeup may run on the CPU of the thread that wakes. */
+SEC("raw_tp/sched_waking")
+int on_waking(struct bpf_raw_tracepoint_args *context)
+{
+    struct wait_thread *thread = find_waiting(context->args[0]);
+    struct scratch *scratch = thread ? scratch_at(SCRATCH_OF_SCHEDULER) : NULL;
+    if (!scratch || thread->cause.ending != ENDED_UNSEEN)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    read_registers(&scratch->stack, task);
+    if (!(__u32)bpf_get_current_pid_tgid() || is_in_interrupt(context, scratch, task)) {
+        thread->cause.ending = ENDED_BY_INTERRUPT;
+        return 0;
+    }
+    struct wait_waker *waker = &thread->cause.waker;
+    struct task_ids ids = current_ids();
+    thread->cause.ending = ENDED_BY_THREAD;
+    waker->pid = ids.pid;
+    waker->tid = ids.tid;
+    bpf_get_current_comm(waker->comm, sizeof waker->comm);
+    if (!(BPF_CORE_READ(task, flags) & PF_KTHREAD) &&
+        (ids.pid == thread->cause.pid || is_member(ids)))
+        waker->stack = key_of_stack(context, &scratch->stack, ids, false);
     return 0;
 }
 
 SEC("raw_tp/sched_wakeup")
 int on_wakeup(const struct bpf_raw_tracepoint_args *context)
 {
-    end_wait(visible_id((struct task_struct *)context->args[0]));
+    struct wait_thread *thread = find_waiting(context->args[0]);
+    if (!thread || thread->cause.ending == ENDED_BY_SCHEDULER)
+        return 0;
+    __u64 now_ns = bpf_ktime_get_ns();
+    end_wait(thread, now_ns);
+    begin_queueing(thread, (struct task_struct *)context->args[0]);
+    thread->since_ns = now_ns;
     return 0;
 }
 
-SEC("raw_tp/sched_process_fork")
-int on_fork(const struct bpf_raw_tracepoint_args *context)
+/* A new task starts in a run queue, and has no stack yet. */
+SEC("raw_tp/sched_wakeup_new")
+int on_birth(const struct bpf_raw_tracepoint_args *context)
 {
-    struct task_struct *parent = (struct task_struct *)context->args[0];
-    struct task_struct *child = (struct task_struct *)context->args[1];
-    __u32 parent_id = visible_id(BPF_CORE_READ(parent, group_leader));
-    __u32 child_id = visible_id(child);
-    if (scope == WAIT_OF_PROCESSES && BPF_CORE_READ(child, group_leader) == child &&
-        bpf_map_lookup_elem(&members, &parent_id))
-        bpf_map_update_elem(&members, &child_id, &(__u64){0}, 0);
-    else /* the id may have been a member's */
-        bpf_map_delete_elem(&members, &child_id);
+    struct task_struct *task = (struct task_struct *)context->args[0];
+    struct wait_thread *thread = need_thread(ids_of(task));
+    if (thread) {
+        begin_queueing(thread, task);
+        thread->since_ns = bpf_ktime_get_ns();
+    }
+    return 0;
+}
+
+/* Lists the threads that are asleep. /proc would give only two of their registers, which is too few
+ * to unwind code that keeps frame pointers. */
+SEC("iter/task")
+int find_sleepers(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct scratch *scratch = scratch_at(SCRATCH_OF_SEARCH);
+    if (!task || !scratch)
+        return 0;
+    struct wait_stack *stack = &scratch->stack;
+    struct task_ids ids = ids_of(task);
+    __u32 state = BPF_CORE_READ(task, __state);
+    __u32 flags = BPF_CORE_READ(task, flags);
+    if (!state || flags & PF_EXITING || (flags & PF_KTHREAD && state != TASK_UNINTERRUPTIBLE) ||
+        (membership.kind >= OF_PROCESSES && !is_member(ids)))
+        return 0;
+    read_registers(stack, task);
+    stack->pid = ids.pid;
+    stack->tid = ids.tid;
+    stack->kind = kind_of_block(task, state, stack->registers);
+    if (with_kernel)
+        bpf_get_task_stack(task, stack->words, WAIT_KERNEL_WORDS * 8, 0);
+    stack->words[WAIT_KERNEL_WORDS] =
+        with_user && !(flags & PF_KTHREAD) ? stack->registers[saved.program_counter] : 0;
+    bpf_seq_write(context->meta->seq, stack, WAIT_STACK_HEAD_BYTES);
     return 0;
 }

@@ -2,91 +2,109 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "event/off_cpu.h"
+#include "base/clock.h"
+#include "bpf/membership.h"
+#include "event/tracing.h"
 #include "waits.skel.h"
 
-enum { BATCH = 256, BYTES_PER_SUM = 4096, FEWEST_SUMS = 1024, MOST_SUMS = 1 << 20 };
+enum { BATCH = 256, BYTES_PER_ENTRY = 8192, FEWEST_ENTRIES = 1024, MOST_ENTRIES = 1 << 20 };
 enum { SMALLEST_RING = 256 * 1024, LARGEST_RING = 64 * 1024 * 1024 };
 
 /* Where the kernel saves each of the registers that architecture_perf_mask() asks for. */
 #if defined(__x86_64__)
-enum { SAVED_WORDS = 21, SAVED_STACK_POINTER = 19 };
 static const uint8_t saved_at[] = {10, 5, 11, 12, 13, 14, 4, 19, 16, 9, 8, 7, 6, 3, 2, 1, 0};
 #elif defined(__aarch64__)
-enum { SAVED_WORDS = 33, SAVED_STACK_POINTER = 31 };
 static const uint8_t saved_at[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
                                    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
                                    22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
 #else
-enum { SAVED_WORDS = 0, SAVED_STACK_POINTER = 0 };
 static const uint8_t saved_at[] = {0};
 #endif
 
+enum { SYSTEM_CALL_FUTEX_WAITV = 449, SYSTEM_CALL_EPOLL_PWAIT2 = 441 };
+
+/* clang-format off */
+static const uint8_t call_classes[WAIT_MOST_CALLS] = {
+    [SYS_read] = CALL_ON_FILE, [SYS_write] = CALL_ON_FILE, [SYS_readv] = CALL_ON_FILE,
+    [SYS_writev] = CALL_ON_FILE, [SYS_pread64] = CALL_ON_FILE, [SYS_pwrite64] = CALL_ON_FILE,
+    [SYS_preadv] = CALL_ON_FILE, [SYS_pwritev] = CALL_ON_FILE, [SYS_preadv2] = CALL_ON_FILE,
+    [SYS_pwritev2] = CALL_ON_FILE, [SYS_sendfile] = CALL_ON_FILE, [SYS_splice] = CALL_ON_FILE,
+    [SYS_tee] = WAIT_PIPE, [SYS_vmsplice] = WAIT_PIPE,
+    [SYS_accept] = WAIT_NETWORK, [SYS_accept4] = WAIT_NETWORK, [SYS_connect] = WAIT_NETWORK,
+    [SYS_recvfrom] = WAIT_NETWORK, [SYS_recvmsg] = WAIT_NETWORK, [SYS_recvmmsg] = WAIT_NETWORK,
+    [SYS_sendto] = WAIT_NETWORK, [SYS_sendmsg] = WAIT_NETWORK, [SYS_sendmmsg] = WAIT_NETWORK,
+    [SYS_fsync] = WAIT_DISK, [SYS_fdatasync] = WAIT_DISK, [SYS_sync] = WAIT_DISK,
+    [SYS_syncfs] = WAIT_DISK, [SYS_msync] = WAIT_DISK, [SYS_sync_file_range] = WAIT_DISK,
+    [SYS_io_getevents] = WAIT_DISK, [SYS_copy_file_range] = WAIT_DISK, [SYS_fallocate] = WAIT_DISK,
+    [SYS_ftruncate] = WAIT_DISK, [SYS_getdents64] = WAIT_DISK,
+    [SYS_openat] = CALL_ON_PATH, [SYS_newfstatat] = CALL_ON_PATH, [SYS_statx] = CALL_ON_PATH,
+    [SYS_unlinkat] = CALL_ON_PATH, [SYS_renameat2] = CALL_ON_PATH, [SYS_mkdirat] = CALL_ON_PATH,
+    [SYS_futex] = CALL_FUTEX, [SYSTEM_CALL_FUTEX_WAITV] = WAIT_CONDITION,
+    [SYS_semop] = WAIT_LOCK, [SYS_semtimedop] = WAIT_LOCK, [SYS_flock] = WAIT_LOCK,
+    [SYS_fcntl] = WAIT_LOCK,
+    /* These wait for the lock on the address space. */
+    [SYS_mmap] = WAIT_LOCK, [SYS_munmap] = WAIT_LOCK, [SYS_mprotect] = WAIT_LOCK,
+    [SYS_mremap] = WAIT_LOCK, [SYS_madvise] = WAIT_LOCK, [SYS_brk] = WAIT_LOCK,
+    [SYS_nanosleep] = WAIT_SLEEP, [SYS_clock_nanosleep] = WAIT_SLEEP,
+    [SYS_wait4] = WAIT_CHILD, [SYS_waitid] = WAIT_CHILD, [SYS_clone] = WAIT_CHILD,
+    [SYS_clone3] = WAIT_CHILD,
+    [SYS_ppoll] = CALL_POLL, [SYS_pselect6] = CALL_SELECT, [SYS_epoll_pwait] = WAIT_POLL,
+    [SYSTEM_CALL_EPOLL_PWAIT2] = WAIT_POLL, [SYS_io_uring_enter] = WAIT_POLL,
+#ifdef SYS_poll
+    [SYS_poll] = CALL_POLL, [SYS_select] = CALL_SELECT, [SYS_epoll_wait] = WAIT_POLL,
+    [SYS_vfork] = WAIT_CHILD, [SYS_open] = CALL_ON_PATH, [SYS_stat] = CALL_ON_PATH,
+    [SYS_unlink] = CALL_ON_PATH, [SYS_rename] = CALL_ON_PATH, [SYS_mkdir] = CALL_ON_PATH,
+#endif
+};
+/* clang-format on */
+
 struct waits {
     struct waits_bpf *program;
+    const struct target *target;
     struct ring_buffer *ring;
-    uint64_t most_stacks;
-    wait_stack_visitor *visit;
-    void *context;
+    const struct wait_reader *reader; /* while the ring is read */
 };
 
-static void describe_target(struct waits_bpf *program, const struct target *target)
+static bool load(struct waits_bpf *program, const struct waits_setup *setup)
 {
-    static const enum wait_scope scopes[] = {
-        [TARGET_SYSTEM] = WAIT_OF_ALL,      [TARGET_PROCESSES] = WAIT_OF_PROCESSES,
-        [TARGET_THREADS] = WAIT_OF_THREADS, [TARGET_USER] = WAIT_OF_USER,
-        [TARGET_CGROUPS] = WAIT_OF_CGROUPS, [TARGET_COMMAND] = WAIT_OF_PROCESSES};
-    _Static_assert(sizeof program->rodata->cpus == sizeof target->cpus, "one bit for each CPU");
-    program->rodata->pid_namespace = procfs_in_root_pid_namespace() ? 0 : procfs_pid_namespace();
-    program->rodata->scope = scopes[target->kind];
-    program->rodata->user = target->user;
-    program->rodata->cgroup_count = (uint32_t)target->cgroups.count;
-    for (size_t i = 0; i < WAIT_CPU_WORDS; i++)
-        program->rodata->cpus[i] = target->has_cpus ? target->cpus.words[i] : UINT64_MAX;
-    bpf_program__set_autoload(program->progs.on_fork, target->roots.count > 0);
-}
-
-static bool load(struct waits *waits, const struct waits_setup *setup)
-{
-    struct waits_bpf *program = waits->program;
-    uint32_t sums = (uint32_t)MIN(MAX(setup->memory_bytes / BYTES_PER_SUM, FEWEST_SUMS), MOST_SUMS);
+    uint32_t entries =
+        (uint32_t)MIN(MAX(setup->memory_bytes / BYTES_PER_ENTRY, FEWEST_ENTRIES), MOST_ENTRIES);
     uint32_t ring_bytes = SMALLEST_RING;
     while (ring_bytes < MIN(setup->memory_bytes / 16, LARGEST_RING))
         ring_bytes *= 2;
-    size_t blocks = setup->copy_bytes / (WAIT_BLOCK_WORDS * sizeof(uint64_t)) + 1;
-    describe_target(program, setup->target);
-    program->rodata->by_cpu = setup->by_cpu;
-    program->rodata->with_kernel = !setup->modifiers->exclude_kernel;
-    program->rodata->with_user = !setup->modifiers->exclude_user;
-    program->rodata->register_words = SAVED_WORDS;
-    program->rodata->stack_pointer_word = SAVED_STACK_POINTER;
-    program->rodata->copy_blocks = setup->copy_bytes ? (uint32_t)blocks : WAIT_COPY_BLOCKS;
-    program->rodata->waking_bytes = ring_bytes / 8;
-    /* The rest is for the time of the threads whose stacks find no room. */
-    program->bss->stack_allowance = waits->most_stacks = sums / 4 * 3;
-    bpf_map__set_max_entries(program->maps.sums, sums);
-    bpf_map__set_max_entries(program->maps.sleepers, sums);
-    bpf_map__set_max_entries(program->maps.members, setup->target->roots.count ? sums : 1);
-    bpf_map__set_max_entries(program->maps.stacks, ring_bytes);
+    struct waits_bpf__rodata *fixed = program->rodata;
+    membership_prepare(program->obj, &fixed->membership, setup->target);
+    fixed->saved = SAVED_REGISTERS;
+    memcpy(fixed->call_classes, call_classes, sizeof call_classes);
+    fixed->by_cpu = setup->by_cpu;
+    fixed->with_kernel = !setup->event->modifiers.exclude_kernel;
+    fixed->with_user = !setup->event->modifiers.exclude_user;
+    fixed->most_copied_bytes =
+        (uint32_t)(setup->copy_bytes ? MIN(setup->copy_bytes, WAIT_COPY_WORDS * sizeof(__u64))
+                                     : WAIT_COPY_WORDS * sizeof(__u64));
+    fixed->waking_bytes = ring_bytes / 8;
+    fixed->most_wakers = entries / 2;
+    program->bss->interrupts_start = setup->interrupts_start;
+    program->bss->interrupts_size = setup->interrupts_end - setup->interrupts_start;
+    bpf_map__set_max_entries(program->maps.even, entries);
+    bpf_map__set_max_entries(program->maps.odd, entries);
+    bpf_map__set_max_entries(program->maps.threads, 2 * entries);
+    bpf_map__set_max_entries(program->maps.sent, 2 * entries);
+    bpf_map__set_max_entries(program->maps.records, ring_bytes);
     return waits_bpf__load(program) == 0 && waits_bpf__attach(program) == 0;
 }
 
-static bool add_cgroups(const struct waits *waits, const struct target *target, struct error *error)
+static int take_record(void *context, void *data, size_t size)
 {
-    int map = bpf_map__fd(waits->program->maps.cgroups);
-    for (uint32_t i = 0; i < target->cgroups.count; i++)
-        if (bpf_map_update_elem(map, &i, &target->cgroups.items[i], BPF_ANY) != 0)
-            return fail(error, errno, "off-cpu follows only cgroups of version 2, and at most %d",
-                        WAIT_MOST_CGROUPS);
-    return true;
-}
-
-static int take_stack(void *context, void *data, size_t size)
-{
-    const struct waits *waits = context;
-    waits->visit(waits->context, data, size);
+    const struct wait_reader *reader = ((const struct waits *)context)->reader;
+    (void)size;
+    if (*(const __u64 *)data == WAIT_END)
+        reader->end(reader->context, data);
+    else
+        reader->stack(reader->context, data);
     return 0;
 }
 
@@ -94,10 +112,12 @@ struct waits *waits_open(const struct waits_setup *setup, struct error *error)
 {
     struct waits *waits = memory_zeroed(1, sizeof *waits);
     libbpf_set_print(NULL);
+    waits->target = setup->target;
     waits->program = waits_bpf__open();
-    if (waits->program && load(waits, setup))
-        waits->ring = ring_buffer__new(waits_descriptor(waits), take_stack, waits, NULL);
-    if (waits->ring ? add_cgroups(waits, setup->target, error) : off_cpu_explain(errno, error))
+    if (waits->program && load(waits->program, setup))
+        waits->ring = ring_buffer__new(waits_descriptor(waits), take_record, waits, NULL);
+    if (waits->ring ? membership_add_cgroups(waits->program->obj, setup->target, error)
+                    : tracing_explain(setup->event->name, errno, error))
         return waits;
     waits_close(waits);
     return NULL;
@@ -112,22 +132,16 @@ void waits_close(struct waits *waits)
     free(waits);
 }
 
-void waits_add_member(const struct waits *waits, pid_t id)
+void waits_start(struct waits *waits, const struct id_list *processes, bool held)
 {
-    bpf_map_update_elem(bpf_map__fd(waits->program->maps.members), &id, &(uint64_t){0}, BPF_ANY);
+    waits->program->bss->awaited = held ? (uint32_t)waits->target->command.pid : 0;
+    membership_add_tasks(waits->program->obj, waits->target, processes);
+    waits->program->bss->read_ns = clock_now_ns();
 }
 
 void waits_prune_members(const struct waits *waits)
 {
-    CLEANUP(id_list_free) struct id_list members = {0};
-    int map = bpf_map__fd(waits->program->maps.members);
-    for (pid_t id = 0; members.ids.count < MOST_SUMS &&
-                       bpf_map_get_next_key(map, members.ids.count ? &id : NULL, &id) == 0;)
-        ARRAY_PUSH(members.ids, id);
-    ARRAY_EACH(id, members.ids) {
-        if (members.ids.count > BATCH && getpgid(*id) < 0 && errno == ESRCH)
-            bpf_map_delete_elem(map, id);
-    }
+    membership_prune(waits->program->obj);
 }
 
 void waits_set_copying(const struct waits *waits, bool all, pid_t process)
@@ -136,60 +150,93 @@ void waits_set_copying(const struct waits *waits, bool all, pid_t process)
     waits->program->bss->copied_process = (uint32_t)process;
 }
 
-void waits_set_epoch(const struct waits *waits, uint32_t epoch)
+void waits_take_records(struct waits *waits, const struct wait_reader *reader)
 {
-    waits->program->bss->epoch = epoch;
+    waits->reader = reader;
+    ring_buffer__consume(waits->ring);
 }
 
-bool waits_add_sleeper(const struct waits *waits, uint64_t key, const struct wait_sum *sum)
-{
-    const struct waits_bpf *program = waits->program;
-    if (bpf_map_update_elem(bpf_map__fd(program->maps.sums), &key, sum, BPF_NOEXIST) == 0 &&
-        bpf_map_update_elem(bpf_map__fd(program->maps.sleepers), &sum->tid, &key, BPF_NOEXIST) == 0)
-        return true;
-    if (errno != EEXIST) /* the program adds to it too */
-        __atomic_fetch_add(&program->bss->dropped, 1, __ATOMIC_RELAXED);
-    waits_remove(waits, key, false);
-    return false;
-}
-
-void waits_remove(const struct waits *waits, uint64_t key, bool had_stack)
-{
-    bpf_map_delete_elem(bpf_map__fd(waits->program->maps.sums), &key);
-    waits->program->bss->stack_allowance += had_stack;
-}
-
-void waits_each_sum(const struct waits *waits, wait_sum_visitor *visit, void *context)
+static void read_threads(int map, uint64_t now_ns, const struct wait_reader *reader)
 {
     uint32_t bucket = 0;
     for (int status = 0; status == 0;) {
-        uint64_t keys[BATCH];
-        struct wait_sum sums[BATCH];
+        uint32_t keys[BATCH];
+        struct wait_thread threads[BATCH];
         uint32_t count = BATCH;
-        status = bpf_map_lookup_batch(bpf_map__fd(waits->program->maps.sums), &bucket, &bucket,
-                                      keys, sums, &count, NULL);
+        status = bpf_map_lookup_batch(map, &bucket, &bucket, keys, threads, &count, NULL);
         count = status == 0 || errno == ENOENT ? count : 0;
         for (uint32_t i = 0; i < count; i++)
-            visit(context, keys[i], &sums[i]);
+            if (threads[i].since_ns && threads[i].since_ns < now_ns)
+                reader->under_way(reader->context, &threads[i]);
     }
 }
 
-void waits_take_stacks(struct waits *waits, wait_stack_visitor *visit, void *context)
+static void empty_table(int map, const struct wait_reader *reader)
 {
-    waits->visit = visit;
-    waits->context = context;
-    ring_buffer__consume(waits->ring);
+    uint32_t bucket = 0;
+    for (int status = 0; status == 0;) {
+        struct wait_cause causes[BATCH];
+        struct wait_sum sums[BATCH];
+        uint32_t count = BATCH;
+        status = bpf_map_lookup_and_delete_batch(map, &bucket, &bucket, causes, sums, &count, NULL);
+        count = status == 0 || errno == ENOENT ? count : 0;
+        for (uint32_t i = 0; i < count; i++)
+            reader->sum(reader->context, &causes[i], &sums[i]);
+    }
+}
+
+void waits_read(struct waits *waits, uint64_t now_ns, const struct wait_reader *reader)
+{
+    const struct waits_bpf *program = waits->program;
+    uint64_t parity = program->bss->read_ns & 1;
+    if (!program->bss->read_ns)
+        return;
+    /* Before the threads are read; end_wait() in the program is its pair. */
+    __atomic_store_n(&program->bss->read_ns, now_ns + ((now_ns & 1) == parity), __ATOMIC_SEQ_CST);
+    program->bss->new_sums = 0;
+    waits_take_records(waits, reader);
+    read_threads(bpf_map__fd(program->maps.threads), now_ns, reader);
+    empty_table(bpf_map__fd(parity ? program->maps.odd : program->maps.even), reader);
+    waits_take_records(waits, reader);
+}
+
+void waits_find_sleepers(const struct waits *waits, const struct wait_reader *reader)
+{
+    int found = bpf_iter_create(bpf_link__fd(waits->program->links.find_sleepers));
+    AUTO_FCLOSE FILE *stream = found < 0 ? NULL : fdopen(found, "r");
+    AUTO_FREE struct wait_stack *stack = memory_zeroed(1, sizeof *stack);
+    while (stream && fread(stack, WAIT_STACK_HEAD_BYTES, 1, stream))
+        reader->stack(reader->context, stack);
+}
+
+bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread)
+{
+    if (bpf_map_update_elem(bpf_map__fd(waits->program->maps.threads), &thread->cause.tid, thread,
+                            BPF_NOEXIST) == 0)
+        return true;
+    if (errno != EEXIST) /* the program adds to it too */
+        __atomic_fetch_add(&waits->program->bss->dropped, 1, __ATOMIC_RELAXED);
+    return false;
+}
+
+void waits_remove_sleeper(const struct waits *waits, uint32_t tid)
+{
+    bpf_map_delete_elem(bpf_map__fd(waits->program->maps.threads), &tid);
+}
+
+size_t waits_most_stacks(const struct waits *waits)
+{
+    return bpf_map__max_entries(waits->program->maps.sent);
+}
+
+void waits_forget_stack(const struct waits *waits, uint64_t key)
+{
+    bpf_map_delete_elem(bpf_map__fd(waits->program->maps.sent), &key);
 }
 
 int waits_descriptor(const struct waits *waits)
 {
-    return bpf_map__fd(waits->program->maps.stacks);
-}
-
-bool waits_are_crowded(const struct waits *waits)
-{
-    return waits->program->bss->stacks_sent + waits->most_stacks / 2 >
-           waits->program->bss->stack_allowance;
+    return bpf_map__fd(waits->program->maps.records);
 }
 
 uint64_t waits_dropped(const struct waits *waits)
@@ -197,9 +244,8 @@ uint64_t waits_dropped(const struct waits *waits)
     return waits->program->bss->dropped;
 }
 
-uint64_t wait_stack_registers(const struct wait_stack *stack, uint64_t *registers)
+void wait_stack_registers(const struct wait_stack *stack, uint64_t *registers)
 {
     for (size_t i = 0; i < COUNT_OF(saved_at); i++)
         registers[i] = stack->registers[saved_at[i]];
-    return stack->registers[SAVED_STACK_POINTER];
 }

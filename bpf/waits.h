@@ -11,42 +11,53 @@
 struct waits;
 
 struct waits_setup {
-    const struct target *target;
-    const struct event_modifiers *modifiers;
+    const struct target *target; /* outlives the programs */
+    const struct event *event;
     size_t memory_bytes;
     size_t copy_bytes; /* of a user's stack; 0 for the most */
     bool by_cpu;
+    uint64_t interrupts_start, interrupts_end; /* the kernel's code for entering one; or 0 */
 };
 
-/* Nothing is timed until waits_set_epoch(). NULL on failure. */
+/* Nothing is timed until waits_start(). NULL on failure. */
 struct waits *waits_open(const struct waits_setup *setup, struct error *error);
 void waits_close(struct waits *waits);
-
-/* A process, or for a target of threads a thread. */
-void waits_add_member(const struct waits *waits, pid_t id);
-/* Drops the members that are gone, if there are many. */
-void waits_prune_members(const struct waits *waits);
+/* `processes` is from target_processes(). A `held` command is timed from its exec. */
+void waits_start(struct waits *waits, const struct id_list *processes, bool held);
 /* Whose stack memory is copied: everyone's, or that of one process, or with 0 nobody's. */
 void waits_set_copying(const struct waits *waits, bool all, pid_t process);
-/* New waits go to sums of this epoch; with 0, to none. */
-void waits_set_epoch(const struct waits *waits, uint32_t epoch);
 
-/* Times a wait that began unseen. False if the thread has one already. */
-bool waits_add_sleeper(const struct waits *waits, uint64_t key, const struct wait_sum *sum);
-/* `had_stack` makes room for another stack. */
-void waits_remove(const struct waits *waits, uint64_t key, bool had_stack);
+struct wait_reader {
+    void (*stack)(void *context, const struct wait_stack *stack);
+    void (*end)(void *context, const struct wait_end *end);
+    void (*under_way)(void *context, const struct wait_thread *thread);
+    void (*sum)(void *context, const struct wait_cause *cause, const struct wait_sum *sum);
+    void *context;
+};
 
-typedef void wait_sum_visitor(void *context, uint64_t key, const struct wait_sum *sum);
-void waits_each_sum(const struct waits *waits, wait_sum_visitor *visit, void *context);
-/* Visits the stacks that are new, which include those of all sums seen before the call. */
-typedef void wait_stack_visitor(void *context, const struct wait_stack *stack, size_t size);
-void waits_take_stacks(struct waits *waits, wait_stack_visitor *visit, void *context);
-/* Wakes an edge-triggered epoll when many stacks wait. */
+/* Gives the stacks and the ends that have come. */
+void waits_take_records(struct waits *waits, const struct wait_reader *reader);
+/* Gives all up to now. A wait that is under way ends with a record, which comes before the next
+ * wait of its thread. Every stack that is referred to has come when this returns. */
+void waits_read(struct waits *waits, uint64_t now_ns, const struct wait_reader *reader);
+/* Wakes an edge-triggered epoll when many records wait. */
 int waits_descriptor(const struct waits *waits);
-/* Whether half of the room for stacks is used. */
-bool waits_are_crowded(const struct waits *waits);
+
+/* Gives each thread that is asleep as a stack with no key and no copy. For a user or a cgroup it
+ * gives outsiders too. */
+void waits_find_sleepers(const struct waits *waits, const struct wait_reader *reader);
+/* Times a wait that began unseen. False if the thread has been seen since. */
+bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread);
+void waits_remove_sleeper(const struct waits *waits, uint32_t tid);
+
+/* How many stacks the programs can know as sent. */
+size_t waits_most_stacks(const struct waits *waits);
+/* It is sent again when next met, but up to two more readings may refer to it without that. */
+void waits_forget_stack(const struct waits *waits, uint64_t key);
+/* Call now and then. */
+void waits_prune_members(const struct waits *waits);
 /* How many waits have found no room, in all. */
 uint64_t waits_dropped(const struct waits *waits);
 
-/* The saved registers in the order of perf's samples. Returns the stack pointer. */
-uint64_t wait_stack_registers(const struct wait_stack *stack, uint64_t *registers);
+/* The saved registers in the order of perf's samples. */
+void wait_stack_registers(const struct wait_stack *stack, uint64_t *registers);

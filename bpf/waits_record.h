@@ -1,35 +1,68 @@
 /* What the BPF program that times waits shares with its loader. */
 #pragma once
 
+#include "bpf/saved_registers.h"
+#include "bpf/wait_kind.h"
+
 enum {
-    WAIT_BLOCK_WORDS = 64,
-    WAIT_KERNEL_WORDS = WAIT_BLOCK_WORDS,
-    WAIT_USER_WORDS = 2 * WAIT_BLOCK_WORDS,
-    WAIT_COPY_BLOCKS = 32,
-    WAIT_COPY_WORDS = WAIT_COPY_BLOCKS * WAIT_BLOCK_WORDS,
-    WAIT_REGISTER_WORDS = 34,
-    WAIT_MOST_CGROUPS = 64,
-    WAIT_CPU_WORDS = 128,
+    WAIT_BLOCK_WORDS = 32,
+    WAIT_KERNEL_WORDS = 64,
+    WAIT_USER_WORDS = 128,
+    WAIT_COPY_WORDS = 2048,
+    WAIT_MOST_CALLS = 512,
 };
 
-enum wait_scope { WAIT_OF_ALL, WAIT_OF_USER, WAIT_OF_CGROUPS, WAIT_OF_PROCESSES, WAIT_OF_THREADS };
+/* A system call's class is a kind of wait, or one of these, where its arguments decide. */
+enum call_class {
+    CALL_ON_FILE = WAIT_KIND_COUNT,
+    CALL_ON_PATH,
+    CALL_FUTEX,
+    CALL_SELECT, /* with no descriptors it is a sleep */
+    CALL_POLL,   /* likewise */
+};
 
-/* The waits of one thread under one stack, in one epoch. Its key is a hash of those three. */
+struct wait_waker {
+    __u64 stack; /* 0 outside the target */
+    __u32 pid, tid;
+    char comm[16];
+};
+
+/* All that tells waits apart. Has no padding. */
+struct wait_cause {
+    __u64 stack; /* the key of a wait_stack; 0 if that found no room */
+    __u32 pid, tid, cpu;
+    __u16 kind, ending;
+    struct wait_waker waker;
+};
+
+struct wait_thread {
+    __u64 since_ns; /* 0 while it runs */
+    struct wait_cause cause;
+    __u64 queue, throttled_ns; /* the run queue that it waits in, and that one's total so far */
+};
+
+/* Waits that began and ended between two readings. */
 struct wait_sum {
-    /* Even: the nanoseconds of all its waits. Odd, during a wait: that, less the time when this one
-     * began, plus one. As one word, it is never read half updated. */
-    __u64 balance;
-    __u64 changed_ns;
-    __u32 pid, tid, cpu, epoch;
+    __u64 total_ns, count, longest_ns, first_ns, last_ns;
 };
 
-/* Sent once, before its sum appears. */
+enum wait_record_type { WAIT_STACK, WAIT_END };
+
+/* A wait that a reading may have seen under way. */
+struct wait_end {
+    __u64 type, since_ns, until_ns;
+    struct wait_cause cause;
+};
+
+/* Sent before its key is first used. */
 struct wait_stack {
-    __u64 key, time_ns;
-    __u32 pid, tid, epoch;
-    __u32 copy_bytes;                     /* the record ends with them */
-    __u64 copy_address;                   /* a little below the stack pointer */
-    __u64 registers[WAIT_REGISTER_WORDS]; /* as the kernel saved them, if there is a copy */
+    __u64 type, key, time_ns;
+    __u32 pid, tid;
+    __u32 copy_bytes;                  /* from the stack pointer on; the record ends with them */
+    __u32 kind;                        /* only of a thread that was found asleep */
+    __u64 registers[MOST_SAVED_WORDS]; /* as the kernel saved them */
     /* The kernel's callers and the user's, each filled up with zeros, and then the copy. */
     __u64 words[WAIT_KERNEL_WORDS + WAIT_USER_WORDS + WAIT_COPY_WORDS];
 };
+
+#define WAIT_STACK_HEAD_BYTES (sizeof(struct wait_stack) - WAIT_COPY_WORDS * sizeof(__u64))

@@ -63,7 +63,7 @@ static int compare_findings(const void *left, const void *right)
 
 static const char *describe_refusal(const struct event *event, int code, bool has_counters)
 {
-    if (event_is_off_cpu(event))
+    if (event_times_waits(event))
         return code == EPERM ? "needs BPF: run with sudo" : "needs a kernel with BPF and BTF";
     if (code == EACCES || code == EPERM || code == ENOSYS)
         return "not permitted";

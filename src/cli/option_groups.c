@@ -131,6 +131,7 @@ const struct option_group sampling_options = {NULL, (const struct option_row[]){
     {'F', "freq", "HZ", set_frequency, AT(sampling.frequency),
         "samples a second for each event (999), or max"},
     {'c', "count", "N", option_set_count, AT(sampling.period), "a sample every N events instead"},
+    {0, "off-cpu", NULL, option_set_flag, AT(off_cpu), "add the event off-cpu, for waiting time"},
     {'g', "stacks", NULL, set_stacks, 0, "take call stacks"},
     {0, "call-graph", "METHOD", set_stacks, 0, "the same, by fp or by dwarf[,BYTES] alone"},
     {0, "no-jvm-attach", NULL, option_set_flag, AT(sources.without_jvm_attach),
@@ -144,7 +145,7 @@ const struct option_group memory_options = {NULL, (const struct option_row[]){
 
 const struct option_group row_options = {"Rows", (const struct option_row[]){
     {'s', "sort", "KEY,...", set_grouping, 0,
-        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism"},
+        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism, wait, site, waker, waker_tid"},
     {0, "time-quantum", "TIME", option_set_quantum, AT(quantum_ns),
         "the steps of --sort time (100ms)"},
     {0, "latency", NULL, option_set_flag, AT(latency),

@@ -164,10 +164,13 @@ struct session_request options_session_request(const struct options *options,
 {
     struct session_request request = {.target = options->target,
                                       .events = options->events,
+                                      .adds_off_cpu = options->off_cpu,
                                       .sampling = options->sampling,
                                       .sources = options->sources,
                                       .by_wall_time = options->latency,
                                       .duration_ns = options->duration_ns};
+    if (!request.events && grouping_needs(&options->query.grouping, NEEDS_WAITS))
+        request.events = "off-cpu";
     request.target.command = options->arguments ? command : NULL;
     return request;
 }

@@ -21,7 +21,7 @@ struct options {
     bool has_grouping, has_memory_budget;
     struct query query;
     enum children children;
-    bool show_samples, summary, latency;
+    bool show_samples, summary, latency, off_cpu;
     uint64_t quantum_ns;
     uint64_t duration_ns;
     const char *output, *format;

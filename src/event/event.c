@@ -1,7 +1,7 @@
 #include "event/event.h"
 
 #include "base/text.h"
-#include "event/off_cpu.h"
+#include "event/tracing.h"
 
 struct event event_dummy(const char *name)
 {
@@ -37,7 +37,7 @@ enum event_role event_role(const struct perf_event_attr *attr)
         return ROLE_INSTRUCTIONS;
     if (attr->type != PERF_TYPE_SOFTWARE)
         return ROLE_OTHER;
-    if (config == SOFTWARE_OFF_CPU)
+    if (config == SOFTWARE_OFF_CPU || config == SOFTWARE_WALL_CLOCK)
         return ROLE_WAITING;
     if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
         return ROLE_CLOCK;
@@ -81,10 +81,24 @@ bool event_is_tracepoint(const struct event *event)
     return event->parts[0].code.type == PERF_TYPE_TRACEPOINT;
 }
 
-bool event_is_off_cpu(const struct event *event)
+bool event_times_waits(const struct event *event)
 {
     struct perf_event_attr attr = event_attr(event, 0);
     return event_role(&attr) == ROLE_WAITING;
+}
+
+bool event_is_wall_clock(const struct event *event)
+{
+    return event_times_waits(event) && event->parts[0].code.config[0] == SOFTWARE_WALL_CLOCK;
+}
+
+struct event event_running_part(const struct event *wall_clock)
+{
+    static const struct event_part clock = {{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}}, NULL};
+    struct event running = *wall_clock;
+    running.parts = &clock;
+    running.modifiers.exclude_idle = true;
+    return running;
 }
 
 bool event_part_runs_on(const struct event_part *part, int cpu)

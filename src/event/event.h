@@ -60,7 +60,7 @@ enum event_role {
     ROLE_INSTRUCTIONS,
     ROLE_CLOCK,       /* nanoseconds on a CPU */
     ROLE_KERNEL_ONLY, /* reads zero when the kernel is excluded */
-    ROLE_WAITING,     /* nanoseconds blocked: off-cpu */
+    ROLE_WAITING,     /* nanoseconds of waiting: off-cpu, and with running, wall-clock */
 };
 
 /* Of the one part that counts nothing. */
@@ -74,7 +74,10 @@ enum event_role event_role(const struct perf_event_attr *attr);
 struct perf_event_attr event_attr(const struct event *event, size_t part);
 bool event_is_hardware(const struct event *event);
 bool event_is_tracepoint(const struct event *event);
-bool event_is_off_cpu(const struct event *event);
+bool event_times_waits(const struct event *event);
+bool event_is_wall_clock(const struct event *event);
+/* The clock that samples it while its threads are on a CPU. */
+struct event event_running_part(const struct event *wall_clock);
 bool event_part_runs_on(const struct event_part *part, int cpu);
 /* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */
 bool event_parts_go_together(const struct event *one, size_t one_part, const struct event *other,

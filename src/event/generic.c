@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "event/off_cpu.h"
+#include "event/tracing.h"
 
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
@@ -27,7 +27,8 @@ static const struct generic {
     {"ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES), "Cycles at the nominal frequency"},
     {"cpu-clock", NULL, SOFTWARE(CPU_CLOCK), "Time on a CPU, by a timer"},
     {"task-clock", NULL, SOFTWARE(TASK_CLOCK), "Time on a CPU, by the task's clock"},
-    {"off-cpu", NULL, PERF_TYPE_SOFTWARE, SOFTWARE_OFF_CPU, "Time spent blocked, by stack (BPF)"},
+    {"off-cpu", NULL, PERF_TYPE_SOFTWARE, SOFTWARE_OFF_CPU, "Time spent waiting, by stack (BPF)"},
+    {"wall-clock", NULL, PERF_TYPE_SOFTWARE, SOFTWARE_WALL_CLOCK, "Time running or waiting (BPF)"},
     {"page-faults", "faults", SOFTWARE(PAGE_FAULTS), "Page faults"},
     {"minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN), "Page faults served from memory"},
     {"major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ), "Page faults that waited for storage"},

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "event/off_cpu.h"
+#include "event/tracing.h"
 #include "perf/rights.h"
 
 static int try_part(const struct event_part *part, struct perf_event_attr attr, struct scope scope)
@@ -26,7 +26,7 @@ static int try_part(const struct event_part *part, struct perf_event_attr attr, 
 int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope)
 {
     int code = ENODEV;
-    if (event_is_off_cpu(event))
+    if (event_times_waits(event))
         return EOPNOTSUPP;
     /* The boxes of an uncore PMU are alike, and a core type may have no CPU online. */
     for (size_t i = 0; i < (event->whole_machine ? 1 : event->part_count); i++) {
@@ -158,8 +158,9 @@ static bool explain_descriptors(const struct event *event, struct error *error)
 bool event_explain(const struct event *event, const struct perf_event_attr *attr,
                    struct scope scope, int code, struct error *error)
 {
-    if (event_is_off_cpu(event))
-        return fail(error, code, "off-cpu cannot be counted: `pmutop -e off-cpu` shows it");
+    if (event_times_waits(event))
+        return fail(error, code, "%s cannot be counted: `pmutop -e %s` shows it", event->name,
+                    event->name);
     if (code == EACCES || code == EPERM || code == ENOSYS)
         return rights_explain(event->name, attr, scope, code, error);
     if (is_unsupported(code))
@@ -179,8 +180,8 @@ bool event_explain(const struct event *event, const struct perf_event_attr *attr
 
 int event_try_alone(const struct event *event, bool sampling)
 {
-    if (event_is_off_cpu(event)) {
-        int code = off_cpu_try();
+    if (event_times_waits(event)) {
+        int code = tracing_try();
         return code || sampling ? code : EOPNOTSUPP;
     }
     struct perf_event_attr attr = event_attr(event, 0);

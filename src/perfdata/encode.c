@@ -20,6 +20,13 @@ void encode_record_end(struct bytes *out, size_t start)
     memcpy(out->data.items + start + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
+size_t encode_update_begin(struct bytes *out, uint64_t type)
+{
+    size_t start = encode_record_begin(out, RECORD_EVENT_UPDATE, 0);
+    bytes_add(out, (uint64_t[]){type, 1}, 2 * sizeof type);
+    return start;
+}
+
 static void add_pair(struct bytes *out, int32_t first, int32_t second)
 {
     bytes_add(out, (int32_t[]){first, second}, 2 * sizeof first);

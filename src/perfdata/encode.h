@@ -13,6 +13,15 @@
 size_t encode_record_begin(struct bytes *out, uint32_t type, uint16_t misc);
 void encode_record_end(struct bytes *out, size_t start);
 
+/* What only pmutop reads is in updates of an event, of types that perf does not know and passes
+ * over: "pmutop", and a number. Their own words begin at UPDATE_CONTENTS. */
+#define UPDATE_NAME UINT64_C(0x0100706f74756d70)
+#define UPDATE_SAMPLE UINT64_C(0x0200706f74756d70)
+#define UPDATE_WAIT UINT64_C(0x0300706f74756d70)
+enum { UPDATE_TYPE = 1, UPDATE_CONTENTS = 3 };
+
+size_t encode_update_begin(struct bytes *out, uint64_t type);
+
 /* Always with its identifier, IP, thread, time and CPU; and with the period, chain and raw data if
  * `sample_type` has them. */
 void encode_sample(struct bytes *out, uint64_t sample_type, const struct sample *sample);

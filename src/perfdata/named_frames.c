@@ -2,27 +2,16 @@
 
 #include "perfdata/encode.h"
 
-/* "pmutop", and a number. */
-#define UPDATE_NAME UINT64_C(0x0100706f74756d70)
-#define UPDATE_SAMPLE UINT64_C(0x0200706f74756d70)
-
 /* The words of each. A name goes on with the function's and the file's, and a sample with its
  * chain.
  */
-enum { TYPE = 1, EVENT_ID, NAME_WORD, NAME_LINES, NAME_TEXTS };
-enum { SAMPLE_TIME = EVENT_ID + 1, SAMPLE_MODE, SAMPLE_IP, SAMPLE_CHAIN };
+enum { NAME_WORD = UPDATE_CONTENTS, NAME_LINES, NAME_TEXTS };
+enum { SAMPLE_TIME = UPDATE_CONTENTS, SAMPLE_MODE, SAMPLE_IP, SAMPLE_CHAIN };
 enum { MOST_CHAIN_WORDS = UINT16_MAX / 8 - SAMPLE_CHAIN };
-
-static size_t begin_update(struct bytes *out, uint64_t type)
-{
-    size_t start = encode_record_begin(out, RECORD_EVENT_UPDATE, 0);
-    bytes_add(out, (uint64_t[]){type, 1}, 2 * sizeof type);
-    return start;
-}
 
 void named_frames_encode_name(struct bytes *out, uint64_t word, struct frame frame)
 {
-    size_t start = begin_update(out, UPDATE_NAME);
+    size_t start = encode_update_begin(out, UPDATE_NAME);
     bytes_add_u64(out, word);
     bytes_add_u32(out, frame.offset);
     bytes_add_u32(out, frame.module->identity.first_line);
@@ -33,7 +22,7 @@ void named_frames_encode_name(struct bytes *out, uint64_t word, struct frame fra
 
 void named_frames_encode_sample(struct bytes *out, const struct sample *sample)
 {
-    size_t start = begin_update(out, UPDATE_SAMPLE);
+    size_t start = encode_update_begin(out, UPDATE_SAMPLE);
     bytes_add(out, (uint64_t[]){sample->time, sample->mode, sample->ip}, 3 * sizeof(uint64_t));
     bytes_add(out, sample->chain, MIN(sample->chain_length, MOST_CHAIN_WORDS) * sizeof(uint64_t));
     encode_record_end(out, start);
@@ -86,9 +75,9 @@ void named_frames_take(struct named_frames *frames, struct task_history *history
     size_t count = record->size / sizeof *words;
     if (record->type != RECORD_EVENT_UPDATE)
         return;
-    if (count > NAME_TEXTS && words[TYPE] == UPDATE_NAME)
+    if (count > NAME_TEXTS && words[UPDATE_TYPE] == UPDATE_NAME)
         take_name(frames, history, modules, words, count);
-    else if (count >= SAMPLE_CHAIN && words[TYPE] == UPDATE_SAMPLE)
+    else if (count >= SAMPLE_CHAIN && words[UPDATE_TYPE] == UPDATE_SAMPLE)
         frames->is_pending = take_sample(frames, words, count);
 }
 

@@ -1,6 +1,6 @@
 /* An interpreter's frames in a recording. Each sample is written as the kernel gave it, for perf
  * and for --native. A record before it has its other form, and one before that each name that is
- * new. Both are updates of an event, of types that perf does not know and passes over. One thread.
+ * new. One thread.
  */
 #pragma once
 

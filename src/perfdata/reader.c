@@ -9,6 +9,7 @@
 #include "perfdata/provenance.h"
 #include "perfdata/record_stream.h"
 #include "perfdata/recorded_turns.h"
+#include "perfdata/recorded_waits.h"
 
 enum { MOST_METADATA = 8 * 1024 * 1024 };
 
@@ -40,6 +41,7 @@ struct perf_reader {
     struct recorded_turns turns;
     struct deferred_chains deferred;
     struct named_frames named;
+    struct recorded_wait wait;
     uint64_t position; /* stands for time where records have none */
     bool timed, too_many_events;
     struct time_spec times;
@@ -65,6 +67,7 @@ void perf_reader_close(struct perf_reader *reader)
     recorded_turns_free(&reader->turns);
     deferred_chains_free(&reader->deferred);
     named_frames_free(&reader->named);
+    recorded_wait_free(&reader->wait);
     free(reader);
 }
 
@@ -144,6 +147,10 @@ static void survey_sample(struct perf_reader *reader, const struct perf_event_he
 
 static void take_metadata(struct perf_reader *reader, const struct perf_event_header *record)
 {
+    if (recorded_wait_take(&reader->wait, record)) {
+        reader->first_ns = MIN(reader->first_ns, reader->wait.wait.time.begin_ns);
+        return;
+    }
     if (record->type >= RECORD_ATTR) {
         reader->too_many_events |= !perf_header_absorb(&reader->header, record);
         return;
@@ -285,6 +292,8 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
     if (record->type != PERF_RECORD_SAMPLE) {
         if (record->type == PERF_RECORD_READ)
             take_read(reader, record);
+        else if (recorded_wait_take(&reader->wait, record))
+            reader->wait.is_pending = true;
         else if (!pipeline->setup.sources.native)
             named_frames_take(&reader->named, pipeline->tracker.history, pipeline->setup.modules,
                               record);
@@ -299,6 +308,11 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
     const struct recorded_event *event = &reader->header.events.items[index];
     sample.time = reader->timed ? MIN(sample.time, UINT64_MAX - 1) : reader->position;
     sample.event = reader->states.items[index].id;
+    if (reader->wait.is_pending) {
+        reader->wait.is_pending = false;
+        reader->taken += recorded_wait_add(&reader->wait, &sample, &reader->times, pipeline);
+        return;
+    }
     bool joined = (reader->named.is_pending && named_frames_apply(&reader->named, &sample)) ||
                   deferred_chains_join(&reader->deferred, &sample);
     if (sample.counters)

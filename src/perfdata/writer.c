@@ -12,6 +12,7 @@
 #include "perfdata/encode.h"
 #include "perfdata/features.h"
 #include "perfdata/named_frames.h"
+#include "perfdata/recorded_waits.h"
 
 enum { FLUSH_BYTES = 256 * 1024, STALL_MS = 1000, LAST_FEATURE = FEATURE_EVENT_NAMES };
 
@@ -88,6 +89,11 @@ static void on_interpreted(struct sample_sink *sink, const struct sample *sample
     named_frames_encode_sample(&((struct perf_writer *)sink)->pending, sample);
 }
 
+static void on_wait(struct sample_sink *sink, const struct wait *wait)
+{
+    recorded_wait_encode(&((struct perf_writer *)sink)->pending, wait);
+}
+
 static void on_named_frame(struct sample_sink *sink, uint64_t word, struct frame frame)
 {
     named_frames_encode_name(&((struct perf_writer *)sink)->pending, word, frame);
@@ -112,8 +118,8 @@ static void on_round_ended(struct sample_sink *sink, bool settled)
 struct perf_writer *perf_writer_create(const char *path, char *const *command_line)
 {
     struct perf_writer *writer = memory_zeroed(1, sizeof *writer);
-    writer->sink =
-        (struct sample_sink){on_sample, on_interpreted, on_named_frame, on_meta, on_round_ended};
+    writer->sink = (struct sample_sink){on_sample,      on_interpreted, on_wait,
+                                        on_named_frame, on_meta,        on_round_ended};
     writer->path = path;
     writer->file = -1;
     writer->description.command_line = command_line;

@@ -14,17 +14,21 @@ struct id_sums {
     ARRAY(uint32_t) places; /* by id; believed only if the list has that id there */
 };
 
-static inline void id_sums_add(struct id_sums *sums, uint32_t id, struct amount amount)
+static inline struct amount *id_sums_at(struct id_sums *sums, uint32_t id)
 {
     if (id >= sums->places.count)
         ARRAY_EXTEND(sums->places, (size_t)id + 1);
     uint32_t place = sums->places.items[id];
-    if (place < sums->list.count && sums->list.items[place].id == id) {
-        amount_add(&sums->list.items[place].amount, amount);
-        return;
-    }
+    if (place < sums->list.count && sums->list.items[place].id == id)
+        return &sums->list.items[place].amount;
     sums->places.items[id] = (uint32_t)sums->list.count;
-    ARRAY_PUSH(sums->list, (struct id_sum){id, amount});
+    ARRAY_PUSH(sums->list, (struct id_sum){.id = id});
+    return &ARRAY_LAST(sums->list).amount;
+}
+
+static inline void id_sums_add(struct id_sums *sums, uint32_t id, struct amount amount)
+{
+    amount_add(id_sums_at(sums, id), amount);
 }
 
 void id_sums_free(struct id_sums *sums);

@@ -14,6 +14,14 @@ struct folding {
     struct step_span recent;
 };
 
+/* A millisecond of waiting counts as one sample does. */
+static uint64_t heat_of(const struct store *store, uint32_t site, struct amount amount)
+{
+    return store_attributes(store, store->sites.items[site].key.attributes).wait
+               ? amount.period / NS_PER_MS
+               : amount.samples;
+}
+
 static int hottest_first(const void *left, const void *right)
 {
     const struct heat *one = left;
@@ -42,39 +50,6 @@ static uint32_t move_location(struct folding *folding, uint32_t old_id)
     return id;
 }
 
-static uint32_t move_site(struct folding *folding, const struct site *site)
-{
-    struct task task = folding->old->tasks.items[site->key.task].key;
-    struct frame leaf = folding->old->locations.items[site->key.location].key;
-    struct site_key key = site->key;
-    struct attributes attributes = store_attributes(folding->old, key.attributes);
-    size_t used = store_bytes(&folding->next);
-    if (!leaf.module || used > folding->target_bytes / 4 * 3)
-        return store_overflow_site(&folding->next, key.event);
-    if (used > folding->target_bytes / 2) {
-        task.pid = task.tid = -1;
-        task.process_serial = task.thread_serial = 0;
-        attributes.cpu_plus_one = 0;
-    }
-    move_location(folding, key.location);
-    return store_site(&folding->next, &task, leaf, &attributes, key);
-}
-
-static void move_sites(struct folding *folding)
-{
-    const struct store *old = folding->old;
-    AUTO_FREE struct heat *order = memory_zeroed(old->sites.count, sizeof *order);
-    for (size_t id = 0; id < old->sites.count; id++)
-        order[id] = (struct heat){old->sites.items[id].total.samples, (uint32_t)id, false};
-    sort_by_heat(folding, LAYER_SITES, order, old->sites.count);
-    for (size_t i = 0; i < old->sites.count; i++) {
-        const struct site *site = &old->sites.items[order[i].id];
-        uint32_t id = move_site(folding, site);
-        amount_add(&folding->next.sites.items[id].total, site->total);
-        folding->numbers->sites[order[i].id] = id;
-    }
-}
-
 static uint32_t move_stack(struct folding *folding, uint32_t id)
 {
     uint32_t *moved = &folding->numbers->stacks[id];
@@ -88,13 +63,58 @@ static uint32_t move_stack(struct folding *folding, uint32_t id)
     return *moved;
 }
 
+static uint32_t move_site(struct folding *folding, const struct site *site)
+{
+    struct task task = folding->old->tasks.items[site->key.task].key;
+    struct frame leaf = folding->old->locations.items[site->key.location].key;
+    struct site_key key = site->key;
+    struct attributes attributes = store_attributes(folding->old, key.attributes);
+    size_t used = store_bytes(&folding->next);
+    if (!leaf.module || used > folding->target_bytes / 4 * 3)
+        return store_overflow_site(&folding->next, key.event);
+    if (used > folding->target_bytes / 2) {
+        task.pid = task.tid = -1;
+        task.process_serial = task.thread_serial = 0;
+        attributes.cpu_plus_one = 0;
+        attributes.waker_tid = 0;
+    }
+    if (attributes.location)
+        attributes.location = move_location(folding, attributes.location - 1) + 1;
+    if (attributes.stack)
+        attributes.stack = move_stack(folding, attributes.stack - 1) + 1;
+    if (attributes.waker_stack)
+        attributes.waker_stack = move_stack(folding, attributes.waker_stack - 1) + 1;
+    move_location(folding, key.location);
+    return store_site(&folding->next, &task, leaf, &attributes, key);
+}
+
+static void move_sites(struct folding *folding)
+{
+    const struct store *old = folding->old;
+    AUTO_FREE struct heat *order = memory_zeroed(old->sites.count, sizeof *order);
+    for (size_t id = 0; id < old->sites.count; id++)
+        order[id] = (struct heat){heat_of(old, (uint32_t)id, old->sites.items[id].total),
+                                  (uint32_t)id, false};
+    sort_by_heat(folding, LAYER_SITES, order, old->sites.count);
+    for (size_t i = 0; i < old->sites.count; i++) {
+        const struct site *site = &old->sites.items[order[i].id];
+        uint32_t id = move_site(folding, site);
+        amount_add(&folding->next.sites.items[id].total, site->total);
+        if (order[i].id < old->longest_ns.count)
+            store_raise_longest(&folding->next, id, old->longest_ns.items[order[i].id]);
+        folding->numbers->sites[order[i].id] = id;
+    }
+}
+
 static void move_cells(struct folding *folding)
 {
     const struct store *old = folding->old;
     struct store *next = &folding->next;
     AUTO_FREE struct heat *order = memory_zeroed(old->cells.count, sizeof *order);
     for (size_t id = 0; id < old->cells.count; id++)
-        order[id] = (struct heat){old->cells.items[id].total.samples, (uint32_t)id, false};
+        order[id] =
+            (struct heat){heat_of(old, old->cells.items[id].key.site, old->cells.items[id].total),
+                          (uint32_t)id, false};
     sort_by_heat(folding, LAYER_CELLS, order, old->cells.count);
     for (size_t i = 0; i < old->cells.count && store_bytes(next) < folding->target_bytes; i++) {
         const struct cell *cell = &old->cells.items[order[i].id];

@@ -10,6 +10,8 @@
 #include "symbolize/dwarf/line_service.h"
 #include "symbolize/symbolizer.h"
 
+enum ownership { OWNERSHIP_UNKNOWN, OF_NO_USER, OF_LIBRARY, OF_PROGRAM };
+
 struct function {
     struct function_key {
         uint32_t object, symbol; /* strings */
@@ -19,8 +21,9 @@ struct function {
     uint32_t shown;              /* a string, plus one; 0 until it is asked for */
     bool named;                  /* by a symbol */
     bool inlined;
-    bool can_be_root; /* a whole stack may end in it */
-    bool waits;       /* a kernel function that an idle CPU sits in */
+    bool can_be_root;  /* a whole stack may end in it */
+    bool waits;        /* a kernel function that an idle CPU sits in */
+    uint8_t ownership; /* query/own_code.c keeps this */
 };
 
 struct source_line {

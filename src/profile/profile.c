@@ -70,6 +70,7 @@ static void zero_totals(struct store *store)
         site->total = (struct amount){0};
     ARRAY_EACH(cell, store->cells)
         cell->total = (struct amount){0};
+    store->longest_ns.count = 0;
 }
 
 void profile_zero(struct profile *profile, uint64_t now_ns)
@@ -113,6 +114,20 @@ static void define_stacks(struct profile *profile, const struct batch *batch)
     ARRAY_FREE(locations);
 }
 
+/* The sort keys for waits look into their stacks, but see only the attributes. */
+static void add_stacks_of_wait(struct profile *profile, const struct batch_key *key,
+                               struct attributes *attributes)
+{
+    const uint32_t *stacks = profile->stack_ids.items;
+    if (attributes->waker_stack)
+        attributes->waker_stack = stacks[attributes->waker_stack - 1] + 1;
+    if (profile->events.items[key->event].role != ROLE_WAITING)
+        return;
+    attributes->location = TABLE_INTERN(profile->store.locations, &key->leaf) + 1;
+    if (key->stack != NO_ID && !attributes->part)
+        attributes->stack = stacks[key->stack] + 1;
+}
+
 static void define_keys(struct profile *profile, const struct batch *batch)
 {
     struct store *store = &profile->store;
@@ -125,6 +140,7 @@ static void define_keys(struct profile *profile, const struct batch *batch)
             key->attributes ? batch->attributes.items[key->attributes - 1] : (struct attributes){0};
         bool is_only_stack = attributes.part == PART_STACK;
         attributes.part = attributes.part ? PART_LEAF : PART_WHOLE; /* the two share their sites */
+        add_stacks_of_wait(profile, key, &attributes);
         profile->events.items[key->event].has_subset |= is_only_stack;
         profile->events.items[key->event].has_stacks |= key->stack != NO_ID;
         struct cell_key cell = {store_site(store, task, key->leaf, &attributes, site),
@@ -219,6 +235,28 @@ static void add_runs(struct profile *profile, struct batch *batch)
     }
 }
 
+static int earliest_wait_first(const void *left, const void *right)
+{
+    return COMPARE(((const struct batch_longest *)left)->time_ns,
+                   ((const struct batch_longest *)right)->time_ns);
+}
+
+static void add_longest_waits(struct profile *profile, struct batch *batch)
+{
+    struct timeline *timeline = &profile->timeline;
+    uint64_t step_ns = timeline_step_ns(timeline);
+    ARRAY_SORT(batch->longest, earliest_wait_first);
+    ARRAY_EACH(wait, batch->longest) {
+        uint32_t site = profile->key_ids.items[wait->key].site;
+        store_raise_longest(&profile->store, site, wait->length_ns);
+        if (timeline_is_kept(timeline))
+            timeline_add(timeline, LAYER_LONGEST, site, (struct amount){0, wait->length_ns});
+        if (wait == &ARRAY_LAST(batch->longest) ||
+            wait[1].time_ns / step_ns != wait->time_ns / step_ns)
+            commit_step(profile, time_range_around(wait->time_ns, step_ns).begin_ns, 0);
+    }
+}
+
 static void add_tallies(struct profile *profile, const struct batch *batch)
 {
     uint64_t lost = 0;
@@ -241,7 +279,7 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
             event->last_share = tally->running_share;
             event->never_ran = tally->running_share < 1e-6 && !event->total.samples;
         }
-        if (tally->overflow.samples)
+        if (!amount_is_empty(tally->overflow))
             add_scaled(profile, batch,
                        (struct key_ids){store_overflow_site(&profile->store, (uint16_t)id), NO_ID},
                        tally->overflow, UINT32_MAX);
@@ -285,6 +323,7 @@ static void fold(struct profile *profile, struct histogram *histogram)
     store_fold(&profile->store, MIN(profile->budget_bytes, (size_t)(stored * share)) / 2, recent,
                &numbers);
     timeline_renumber(&profile->timeline, LAYER_SITES, numbers.sites);
+    timeline_renumber(&profile->timeline, LAYER_LONGEST, numbers.sites);
     timeline_renumber(&profile->timeline, LAYER_CELLS, numbers.cells);
     ARRAY_EACH(id, profile->stack_ids)
         *id = *id == NO_ID ? NO_ID : numbers.stacks[*id];
@@ -319,6 +358,7 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram)
         define_stacks(profile, batch);
         define_keys(profile, batch);
         add_runs(profile, batch);
+        add_longest_waits(profile, batch);
         add_tallies(profile, batch);
         completed |= advance_time(profile, batch->end_ns);
         if (profile->is_recorded)
@@ -378,6 +418,8 @@ void profile_keep_range(struct profile *profile, struct time_range range)
             amount_add(&store->sites.items[delta.id].total, delta.amount);
         DELTAS_EACH(delta, step->layers[LAYER_CELLS])
             amount_add(&store->cells.items[delta.id].total, delta.amount);
+        DELTAS_EACH(delta, step->layers[LAYER_LONGEST])
+            store_raise_longest(store, delta.id, delta.amount.period);
         lost += step->lost;
     }
     ARRAY_EACH(event, profile->events)

@@ -99,6 +99,9 @@ struct stack profile_stack(struct profile *profile, const struct site *site, uin
 typedef void site_visitor(void *context, uint32_t site, struct amount amount);
 void profile_each_site(const struct profile *profile, struct time_range range, site_visitor *visit,
                        void *context);
+/* The same for the longest wait of each site that has any, as the period. */
+void profile_each_longest(const struct profile *profile, struct time_range range,
+                          site_visitor *visit, void *context);
 /* Every sample of an event: those that have no stack come with NO_ID. Where stacks were taken for a
  * subset, that comes in their place, and weighs as much. */
 typedef void stack_visitor(void *context, uint32_t site, uint32_t stack, struct amount amount);

@@ -10,6 +10,12 @@ uint32_t store_site(struct store *store, const struct task *task, struct frame l
     return TABLE_INTERN(store->sites, &key);
 }
 
+void store_raise_longest(struct store *store, uint32_t site, uint64_t length_ns)
+{
+    ARRAY_EXTEND(store->longest_ns, (size_t)site + 1);
+    store->longest_ns.items[site] = MAX(store->longest_ns.items[site], length_ns);
+}
+
 uint32_t store_overflow_site(struct store *store, uint16_t event)
 {
     const struct task nobody = {-1, -1, 0, 0, "[overflow]", "[overflow]"};
@@ -21,7 +27,7 @@ size_t store_bytes(const struct store *store)
 {
     return TABLE_BYTES(store->tasks) + TABLE_BYTES(store->attributes) +
            TABLE_BYTES(store->locations) + pool_bytes(&store->stacks) + TABLE_BYTES(store->sites) +
-           TABLE_BYTES(store->cells);
+           TABLE_BYTES(store->cells) + ARRAY_BYTES(store->longest_ns);
 }
 
 void store_copy(struct store *to, const struct store *from)
@@ -32,6 +38,7 @@ void store_copy(struct store *to, const struct store *from)
     TABLE_COPY(to->locations, from->locations);
     TABLE_COPY(to->sites, from->sites);
     TABLE_COPY(to->cells, from->cells);
+    ARRAY_APPEND(to->longest_ns, from->longest_ns.items, from->longest_ns.count);
     ARRAY_EACH(stack, from->stacks.entries)
         pool_intern(&to->stacks, 0, stack->data, stack->size);
 }
@@ -44,4 +51,5 @@ void store_free(struct store *store)
     pool_free(&store->stacks);
     TABLE_FREE(store->sites);
     TABLE_FREE(store->cells);
+    ARRAY_FREE(store->longest_ns);
 }

@@ -43,6 +43,7 @@ struct store {
     struct pool stacks; /* arrays of location ids, innermost first */
     TABLE(struct site) sites;
     TABLE(struct cell) cells;
+    ARRAY(uint64_t) longest_ns; /* of the waits of each site, up to the last that has any */
 };
 
 struct stack {
@@ -72,6 +73,7 @@ static inline struct attributes store_attributes(const struct store *store, uint
 /* Of the key, only the event and `kernel` are read. */
 uint32_t store_site(struct store *store, const struct task *task, struct frame leaf,
                     const struct attributes *attributes, struct site_key key);
+void store_raise_longest(struct store *store, uint32_t site, uint64_t length_ns);
 uint32_t store_overflow_site(struct store *store, uint16_t event);
 
 size_t store_bytes(const struct store *store);

@@ -61,7 +61,8 @@ static void empty_step(struct timeline *timeline, struct time_step *step)
 
 void timeline_commit(struct timeline *timeline, uint64_t time_ns, uint64_t lost)
 {
-    if (!timeline_is_kept(timeline) || (!lost && !timeline->open[LAYER_SITES].list.count))
+    if (!timeline_is_kept(timeline) || (!lost && !timeline->open[LAYER_SITES].list.count &&
+                                        !timeline->open[LAYER_LONGEST].list.count))
         return;
     time_ns = MIN(time_ns, UINT64_MAX - 1);
     size_t at = ARRAY_PARTITION(timeline->steps, step, step->time.end_ns <= time_ns);

@@ -12,7 +12,8 @@
 enum layer {
     LAYER_SITES,
     LAYER_CELLS,
-    LAYER_CPUS, /* event * MAX_CPUS + CPU, for clocks and cycles, and without the idle task */
+    LAYER_CPUS,    /* event * MAX_CPUS + CPU, for clocks and cycles, and without the idle task */
+    LAYER_LONGEST, /* sites again; the period is their longest wait, and so is not summed */
     LAYER_COUNT
 };
 
@@ -49,7 +50,11 @@ uint64_t timeline_step_ns(const struct timeline *timeline);
 static inline void timeline_add(struct timeline *timeline, enum layer layer, uint32_t id,
                                 struct amount amount)
 {
-    id_sums_add(&timeline->open[layer], id, amount);
+    struct amount *sum = id_sums_at(&timeline->open[layer], id);
+    if (layer == LAYER_LONGEST)
+        sum->period = MAX(sum->period, amount.period);
+    else
+        amount_add(sum, amount);
 }
 
 /* Puts what has been added since the last call into the step that has this time. */

@@ -68,7 +68,7 @@ void profile_each_site(const struct profile *profile, struct time_range range, s
     const struct store *store = &profile->store;
     if (time_range_is_all(range)) {
         for (uint32_t id = 0; id < store->sites.count; id++)
-            if (store->sites.items[id].total.samples)
+            if (!amount_is_empty(store->sites.items[id].total))
                 visit(context, id, weigh(profile, id, store->sites.items[id].total));
         return;
     }
@@ -76,6 +76,23 @@ void profile_each_site(const struct profile *profile, struct time_range range, s
     STEPS_EACH(step, span) {
         DELTAS_EACH(delta, step->layers[LAYER_SITES])
             visit(context, delta.id, weigh(profile, delta.id, delta.amount));
+    }
+}
+
+void profile_each_longest(const struct profile *profile, struct time_range range,
+                          site_visitor *visit, void *context)
+{
+    const struct store *store = &profile->store;
+    if (time_range_is_all(range)) {
+        for (uint32_t id = 0; id < store->longest_ns.count; id++)
+            if (store->longest_ns.items[id] && !amount_is_empty(store->sites.items[id].total))
+                visit(context, id, (struct amount){0, store->longest_ns.items[id]});
+        return;
+    }
+    struct step_span span = timeline_steps_in(&profile->timeline, range);
+    STEPS_EACH(step, span) {
+        DELTAS_EACH(delta, step->layers[LAYER_LONGEST])
+            visit(context, delta.id, delta.amount);
     }
 }
 
@@ -187,7 +204,7 @@ static void visit_group(struct stack_walk *walk)
 static void visit_cell(struct stack_walk *walk, uint32_t cell, struct amount amount)
 {
     struct cell_key key = walk->store->cells.items[cell].key;
-    if (!amount.samples || walk->store->sites.items[key.site].key.event != walk->event)
+    if (amount_is_empty(amount) || walk->store->sites.items[key.site].key.event != walk->event)
         return;
     struct amount *rest = &walk->stackless[key.site];
     amount = weigh(walk->profile, key.site, amount);
@@ -238,6 +255,6 @@ void profile_each_stack(const struct profile *profile, struct time_range range, 
     }
     visit_group(&walk);
     for (uint32_t site = 0; site < store->sites.count; site++)
-        if (stackless[site].samples)
+        if (stackless[site].samples || (stackless[site].period && !profile->by_wall_time))
             visit(context, site, NO_ID, stackless[site]);
 }

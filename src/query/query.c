@@ -143,6 +143,15 @@ static void add_self(void *context, uint32_t site, struct amount amount)
         add_to_program(run, site, amount.period);
 }
 
+static void add_longest(void *context, uint32_t site, struct amount longest)
+{
+    struct run *run = context;
+    const struct site_memo *memo = study_site(run, site);
+    struct row *row = memo->row == NO_ID ? NULL : &run->result->all.items[memo->row];
+    if (row && is_ranked(run, memo))
+        row->longest_ns = MAX(row->longest_ns, longest.period);
+}
+
 static void add_caller_row(struct run *run, struct row_sample sample)
 {
     if (selection_shows_function(&run->query->selection, run->profile, sample.function)) {
@@ -405,6 +414,9 @@ void query_run(struct profile *profile, const struct query *query, struct result
     run.with_inlined = !query->selection.without_inlined && grouping_has_scope(grouping, OF_CODE);
     profile_each_site(profile, query->selection.range, add_self, &run);
     choose_programs(&run);
+    result->has_waits = profile->events.items[query->events[query->ranked]].role == ROLE_WAITING;
+    if (result->has_waits)
+        profile_each_longest(profile, query->selection.range, add_longest, &run);
     if (query->children != CHILDREN_OFF) {
         run.callers = memory_zeroed(profile->store.locations.count, sizeof *run.callers);
         profile_each_stack(profile, query->selection.range, query->events[query->ranked],

@@ -35,6 +35,7 @@ struct row {
     struct row_sample sample;
     struct amount self[QUERY_MAX_EVENTS];
     uint64_t total_period; /* of the ranked event, with callees */
+    uint64_t longest_ns;   /* of its own waits */
     uint64_t trend_period;
     uint64_t compared_period; /* its own, scaled to the same whole */
     /* How many programs its own samples of the ranked event ran in, and a task of the heaviest. */
@@ -50,6 +51,7 @@ struct result {
     struct amount whole[QUERY_MAX_EVENTS]; /* what 100% is */
     /* Of the ranked event. The last two are known only with children. */
     uint64_t idle_period, stackless_period, truncated_period;
+    bool has_waits;           /* the ranked event is of waiting time */
     int cycles, instructions; /* the columns that give an IPC, or -1 */
 };
 

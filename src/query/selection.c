@@ -71,8 +71,8 @@ void zoom_narrow(struct zoom *zoom, struct profile *profile, struct row_sample s
     names_pin(names, PIN_STRING, pool_intern_string(&names->strings, task->comm));
     names_pin(names, PIN_STRING, pool_intern_string(&names->strings, task->process_comm));
     zoom_set(zoom, key, sort_keys[key].value(profile, sample));
-    if (sort_keys[key].needs & NEEDS_TIME)
-        names_pin(names, PIN_STRING, zoom->values[key]);
+    if (sort_keys[key].pin)
+        sort_keys[key].pin(names, zoom->values[key]);
 }
 
 bool zoom_equal(const struct zoom *one, const struct zoom *other)

@@ -16,6 +16,10 @@ enum sort_key {
     SORT_SRCLINE,
     SORT_TIME,
     SORT_PARALLELISM,
+    SORT_WAIT,
+    SORT_SITE,
+    SORT_WAKER,
+    SORT_WAKER_TID,
     SORT_KEY_COUNT
 };
 
@@ -37,7 +41,13 @@ struct label {
 /* What a key's value depends on. */
 enum key_scope { OF_SAMPLE /* and so the same for all its frames */, OF_OBJECT, OF_CODE };
 /* What is worked out or kept only for the keys that ask. */
-enum key_need { NEEDS_LINES = 1, NEEDS_CPU = 2, NEEDS_TIME = 4, NEEDS_RUNNING = 8 };
+enum key_need {
+    NEEDS_LINES = 1,
+    NEEDS_CPU = 2,
+    NEEDS_TIME = 4,
+    NEEDS_RUNNING = 8,
+    NEEDS_WAITS = 16
+};
 
 struct sort_key_type {
     const char *name, *alias; /* in --sort; the first in JSON too */
@@ -51,6 +61,8 @@ struct sort_key_type {
     struct {
         int order, least_width, most_width, priority, growth;
     } column;
+    /* For a zoom: keeps what its value refers to, besides the sample's own names. May be NULL. */
+    void (*pin)(struct names *names, uint32_t value);
 };
 
 extern const struct sort_key_type sort_keys[SORT_KEY_COUNT];
@@ -60,6 +72,9 @@ static inline struct label sample_label(struct profile *profile, struct row_samp
 {
     return sort_keys[key].label(profile, sample);
 }
+
+/* The value of `site` or `waker` is a function, unless it has this bit and is a string. */
+#define VALUE_IS_TEXT (UINT32_C(1) << 31)
 
 /* Of a numeric one, without its name; empty if it is unknown. */
 struct number_text label_number(struct label label);

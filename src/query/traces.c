@@ -190,7 +190,7 @@ void traces_restrict(struct profile *profile, const struct selection *selection,
     pattern_open(&restriction.search, filter->search);
     ARRAY_EACH(cell, store->cells) {
         struct site *site = &store->sites.items[cell->key.site];
-        if (site->key.event != event || !cell->total.samples)
+        if (site->key.event != event || amount_is_empty(cell->total))
             continue;
         site->total.samples -= cell->total.samples;
         site->total.period -= cell->total.period;
@@ -203,7 +203,7 @@ void traces_restrict(struct profile *profile, const struct selection *selection,
         struct site *site = &store->sites.items[id];
         if (site->key.event != event)
             continue;
-        if (!site->total.samples || !stays(&restriction, id, NO_ID))
+        if (amount_is_empty(site->total) || !stays(&restriction, id, NO_ID))
             site->total = (struct amount){0};
         amount_add(&site->total, kept[id]);
     }

@@ -55,9 +55,11 @@ struct event_summary report_event_summary(const struct profile_event *event,
 {
     struct event_summary summary;
     struct amount whole = result->whole[0];
-    text_format(summary.text, sizeof summary.text, "%s sample%s, %s, lost %s",
-                text_grouped(whole.samples).text, whole.samples == 1 ? "" : "s",
-                period_text(event, whole.period).text, text_grouped(event->lost).text);
+    text_format(
+        summary.text, sizeof summary.text, "%s %s%s, %s, lost %s", text_grouped(whole.samples).text,
+        event->role == ROLE_WAITING && !text_starts_with(event->name, "wall") ? "wait" : "sample",
+        whole.samples == 1 ? "" : "s", period_text(event, whole.period).text,
+        text_grouped(event->lost).text);
     if (profile_running_share(event) < 1)
         text_append(summary.text, sizeof summary.text,
                     ", multiplexed (ran %.0f%% of the time; the period is %sscaled)",

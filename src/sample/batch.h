@@ -28,6 +28,12 @@ struct attributes {
     uint32_t cpu_plus_one;
     uint16_t running; /* how many threads were on a CPU at that moment */
     uint16_t part;
+    uint32_t wait, ending; /* as bpf/wait_kind.h has them */
+    int32_t waker_tid;
+    char waker_comm[COMM_SIZE];
+    uint32_t waker_stack; /* with its innermost frame; plus one */
+    /* In a profile, for events of waiting time: the sample's own location and stack, plus one. */
+    uint32_t location, stack;
 };
 
 static inline bool attributes_are_plain(const struct attributes *attributes)
@@ -44,6 +50,7 @@ struct batch_key {
     bool kernel;
 };
 
+/* For waiting time, `samples` counts the waits that ended, and so can be 0 beside a period. */
 struct amount {
     uint64_t samples, period;
 };
@@ -51,6 +58,11 @@ struct amount {
 struct batch_count {
     uint32_t key;
     struct amount amount;
+};
+
+struct batch_longest {
+    uint32_t key;
+    uint64_t time_ns, length_ns; /* of a wait */
 };
 
 /* Counts that are of one CPU and one step of time. */
@@ -86,12 +98,18 @@ struct batch {
     ARRAY(struct batch_key) keys;
     ARRAY(struct batch_count) counts;
     ARRAY(struct batch_run) runs; /* they have each count once */
-    ARRAY(struct tally) tallies;  /* by event */
-    struct module_list released;  /* the reader takes these over */
+    ARRAY(struct batch_longest) longest;
+    ARRAY(struct tally) tallies; /* by event */
+    struct module_list released; /* the reader takes these over */
 };
 
 static inline void amount_add(struct amount *sum, struct amount amount)
 {
     sum->samples += amount.samples;
     sum->period += amount.period;
+}
+
+static inline bool amount_is_empty(struct amount amount)
+{
+    return !amount.samples && !amount.period;
 }

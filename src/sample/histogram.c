@@ -91,6 +91,7 @@ static void batch_free(struct batch *batch)
     ARRAY_FREE(batch->tasks);
     ARRAY_FREE(batch->attributes);
     ARRAY_FREE(batch->runs);
+    ARRAY_FREE(batch->longest);
     ARRAY_FREE(batch->keys);
     ARRAY_FREE(batch->counts);
     ARRAY_FREE(batch->tallies);
@@ -340,30 +341,28 @@ static inline uint32_t hash_of(struct key key)
 }
 
 static inline void count_entry(struct histogram *histogram, uint32_t id, uint16_t event,
-                               uint64_t period)
+                               struct amount amount)
 {
-    const struct amount one = {1, period};
     struct tally *tally = event < histogram->filling->tallies.count
                               ? &histogram->filling->tallies.items[event]
                               : histogram_tally(histogram, event);
-    amount_add(&tally->received, one);
+    amount_add(&tally->received, amount);
     if (id == NO_ID) {
-        amount_add(&tally->overflow, one);
+        amount_add(&tally->overflow, amount);
         return;
     }
     struct entry *entry = &histogram->entries.items[id];
-    if (!entry->pending.samples)
+    if (amount_is_empty(entry->pending))
         ARRAY_PUSH(histogram->changed, id);
-    amount_add(&entry->pending, one);
+    amount_add(&entry->pending, amount);
 }
 
-static inline void count_arrival(struct histogram *histogram, struct arrival *arrival)
+static inline uint32_t entry_of_arrival(struct histogram *histogram, struct arrival *arrival)
 {
     if (arrival->callers)
         set_stack(&arrival->key, intern_stack(histogram, arrival));
     uint32_t id = find_entry(histogram, arrival->key, hash_of(arrival->key));
-    count_entry(histogram, id == NO_ID ? add_entry(histogram, arrival) : id, arrival->event,
-                arrival->period);
+    return id == NO_ID ? add_entry(histogram, arrival) : id;
 }
 
 static void prefetch_slots(const struct histogram *histogram, struct arrival *arrival)
@@ -400,8 +399,9 @@ void histogram_settle(struct histogram *histogram)
         for (size_t i = 0; i < count; i++)
             prefetch_contents(histogram, &histogram->arrivals[i]);
     }
-    for (size_t i = 0; i < count; i++)
-        count_arrival(histogram, &histogram->arrivals[i]);
+    for (struct arrival *each = histogram->arrivals; each < histogram->arrivals + count; each++)
+        count_entry(histogram, entry_of_arrival(histogram, each), each->event,
+                    (struct amount){1, each->period});
     histogram->arrival_count = 0;
 }
 
@@ -414,8 +414,9 @@ static size_t find_own_part(const struct sample *sample)
     return at;
 }
 
-static void take_callers(const struct histogram *histogram, const struct sample *sample,
-                         struct arrival *arrival)
+static inline __attribute__((always_inline)) void take_callers(const struct histogram *histogram,
+                                                               const struct sample *sample,
+                                                               struct arrival *arrival)
 {
     const uint64_t *chain = sample->chain;
     /* A chain starts with the sample's own mode and IP, which the key has already. But after a
@@ -485,38 +486,80 @@ static inline uint32_t find_in_small_table(struct histogram *histogram, struct k
     return id;
 }
 
-void histogram_add(struct histogram *histogram, const struct sample *sample,
-                   const struct sample_origin *origin, const struct attributes *attributes)
+/* Also begins the sample's run. */
+static inline struct key key_of(struct histogram *histogram, const struct sample *sample,
+                                const struct sample_origin *origin,
+                                const struct attributes *attributes)
 {
     if (histogram->step_ns && (sample->time - histogram->run_begin_ns >= histogram->step_ns ||
                                sample->cpu != histogram->run_cpu))
         begin_run(histogram, sample);
-    uint16_t event = sample->event;
-    struct key key = {
+    return (struct key){
         .ip = sample->ip,
         .versions = (uint64_t)origin->kernel_version << 32 | origin->user_version,
-        .context = (uint64_t)origin->name_serial << 32 | (uint64_t)event << 16 | sample->mode,
+        .context =
+            (uint64_t)origin->name_serial << 32 | (uint64_t)sample->event << 16 | sample->mode,
         .details =
             (attributes ? (uint64_t)intern_attributes(histogram, attributes) << 32 : 0) | NO_ID,
     };
-    uint32_t id = !sample->chain_length && histogram->entries.count <= CACHED_ENTRIES
-                      ? find_in_small_table(histogram, key)
-                      : NO_ID;
-    if (id != NO_ID) {
-        count_entry(histogram, id, event, sample->period);
-        return;
-    }
-    struct arrival *arrival = &histogram->arrivals[histogram->arrival_count++];
+}
+
+static inline void arrive(const struct histogram *histogram, struct arrival *arrival,
+                          struct key key, const struct sample *sample,
+                          const struct sample_origin *origin)
+{
     arrival->key = key;
     arrival->period = sample->period;
-    arrival->event = event;
+    arrival->event = sample->event;
     arrival->mode = sample->mode;
     arrival->origin = *origin;
     arrival->callers = NULL;
     if (sample->chain_length)
         take_callers(histogram, sample, arrival);
+}
+
+void histogram_add(struct histogram *histogram, const struct sample *sample,
+                   const struct sample_origin *origin, const struct attributes *attributes)
+{
+    struct key key = key_of(histogram, sample, origin, attributes);
+    uint32_t id = !sample->chain_length && histogram->entries.count <= CACHED_ENTRIES
+                      ? find_in_small_table(histogram, key)
+                      : NO_ID;
+    if (id != NO_ID) {
+        count_entry(histogram, id, sample->event, (struct amount){1, sample->period});
+        return;
+    }
+    arrive(histogram, &histogram->arrivals[histogram->arrival_count++], key, sample, origin);
     if (histogram->arrival_count == GROUP_SIZE)
         histogram_settle(histogram);
+}
+
+void histogram_add_waits(struct histogram *histogram, const struct sample *sample,
+                         const struct sample_origin *origin, const struct attributes *attributes,
+                         uint64_t count, uint64_t longest_ns)
+{
+    struct arrival arrival;
+    struct batch *batch = histogram->filling;
+    if (!count && !sample->period)
+        return;
+    arrive(histogram, &arrival, key_of(histogram, sample, origin, attributes), sample, origin);
+    uint32_t id = entry_of_arrival(histogram, &arrival);
+    count_entry(histogram, id, sample->event, (struct amount){count, sample->period});
+    if (id != NO_ID && longest_ns && ARRAY_BYTES(batch->longest) < histogram->budget_bytes / 2)
+        ARRAY_PUSH(batch->longest, (struct batch_longest){id, sample->time, longest_ns});
+}
+
+uint32_t histogram_add_chain(struct histogram *histogram, const struct sample_origin *origin,
+                             const uint64_t *chain, size_t length)
+{
+    struct arrival arrival = {.key.versions =
+                                  (uint64_t)origin->kernel_version << 32 | origin->user_version,
+                              .callers = chain,
+                              .caller_count = length,
+                              .mode = PERF_RECORD_MISC_USER,
+                              .origin = *origin};
+    arrival.stack_hash = hash_bytes(chain, length * sizeof *chain, stack_tag(&arrival));
+    return intern_stack(histogram, &arrival) + 1;
 }
 
 bool histogram_publish(struct histogram *histogram, uint64_t now_ns)
@@ -556,7 +599,7 @@ void histogram_release(struct histogram *histogram, struct batch *batch)
         batch_free(batch);
     batch->frames.count = batch->stacks.count = batch->tasks.count = batch->keys.count = 0;
     batch->attributes.count = batch->counts.count = batch->runs.count = batch->tallies.count = 0;
-    batch->lost_metadata = 0;
+    batch->longest.count = batch->lost_metadata = 0;
     batch->unwatched[0] = '\0';
     queue_push(&histogram->spare, batch);
 }

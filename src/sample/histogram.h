@@ -21,6 +21,13 @@ uint64_t histogram_step_ns(const struct histogram *histogram);
  * told of an exec or made to forget, until histogram_settle(). `attributes` may be NULL. */
 void histogram_add(struct histogram *histogram, const struct sample *sample,
                    const struct sample_origin *origin, const struct attributes *attributes);
+/* For a sample that stands for any number of waits. `longest_ns` may be 0. */
+void histogram_add_waits(struct histogram *histogram, const struct sample *sample,
+                         const struct sample_origin *origin, const struct attributes *attributes,
+                         uint64_t count, uint64_t longest_ns);
+/* For `waker_stack`, until the next batch. 0 if there is no room. */
+uint32_t histogram_add_chain(struct histogram *histogram, const struct sample_origin *origin,
+                             const uint64_t *chain, size_t length);
 void histogram_settle(struct histogram *histogram);
 /* Valid until the next call for the writer. */
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event);

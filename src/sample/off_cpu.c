@@ -1,28 +1,27 @@
 #include "sample/off_cpu.h"
 
-#include "base/clock.h"
-#include "base/table.h"
-#include "bpf/waits.h"
-#include "sample/sleepers.h"
+#include "base/text.h"
+#include "sample/wait_stacks.h"
+#include "symbolize/kernel.h"
+#include "tasks/members.h"
 
 /* Well within the time for which the tracker remembers a thread that has left. */
 #define READING_NS (400 * NS_PER_MS)
-#define EPOCH_NS (5 * NS_PER_S)
-/* By then no run of the program that saw the epoch before is still under way. */
-#define EPOCH_SETTLES_NS (50 * NS_PER_MS)
+/* Who ends a wait is known only then. So where no screen needs it now, its time is held back. */
+#define LONGEST_HOLD_NS (5 * NS_PER_S)
 
-enum { MOST_PENDING_BYTES = 16 * 1024 * 1024 };
+enum { READINGS_KEPT = 16 };
 
-/* One of the program's sums, and how much of it has been counted. */
-struct account {
-    uint64_t key;
+/* A thread that has been in a wait during a reading. */
+struct long_waiter {
+    uint32_t key; /* its id */
+    uint64_t counted_until_ns, seen_in;
+    uint64_t found_stack, found_ns; /* for a wait that began no later, if it was found asleep */
+};
+
+struct due_wait {
+    struct wait_cause cause;
     struct wait_sum sum;
-    uint64_t total_ns, counted_ns, time_ns;
-    uint64_t ip;
-    uint32_t mode;
-    uint32_t chain_length;
-    uint64_t *chain;            /* NULL without a stack */
-    struct wait_stack *pending; /* until it is made into the chain */
 };
 
 struct off_cpu {
@@ -30,120 +29,69 @@ struct off_cpu {
     struct waits *waits;
     struct pipeline *pipeline;
     const struct target *target;
-    uint16_t id;
-    bool copies_all, without_kernel;
-    uint64_t scheduler_start, scheduler_end;
-    TABLE(struct account) accounts;
-    size_t pending_bytes;
-    uint32_t epoch;
-    uint64_t epoch_began_ns, read_ns, read_before_ns;
-    uint64_t dropped;
-    bool has_news;
+    uint16_t ids[2];
+    size_t id_count;
+    bool copies_all;
+    pid_t copied_process;
+    struct wait_reader reader;
+    struct wait_stacks stacks;
+    TABLE(struct long_waiter) waiters;
+    ARRAY(struct due_wait) due; /* until their stacks are unwound */
+    uint64_t read_ns, hold_ns, dropped;
+    enum { NOT_STARTED, TIMING, STOPPING, STOPPED } state;
+    bool has_read; /* in this round */
 };
 
-static void note_scheduler(struct off_cpu *off_cpu, const struct sleepers *sleepers)
+static struct long_waiter *waiter_of(struct off_cpu *off_cpu, uint32_t tid)
 {
-    off_cpu->scheduler_start = sleepers->scheduler_start;
-    off_cpu->scheduler_end = sleepers->scheduler_end;
+    uint32_t id = TABLE_INTERN(off_cpu->waiters, &tid);
+    off_cpu->waiters.items[id].seen_in = off_cpu->stacks.reading;
+    return &off_cpu->waiters.items[id];
 }
 
-void off_cpu_close(struct off_cpu *off_cpu)
+/* What has not been counted yet of a single wait. */
+static void add_rest(struct off_cpu *off_cpu, struct wait_cause cause, struct time_range wait,
+                     uint64_t count, uint64_t least_ns)
 {
-    if (!off_cpu)
+    struct long_waiter *waiter = waiter_of(off_cpu, cause.tid);
+    struct time_range rest = {MIN(MAX(wait.begin_ns, waiter->counted_until_ns), wait.end_ns),
+                              wait.end_ns};
+    if (wait.begin_ns <= waiter->found_ns)
+        cause.stack = waiter->found_stack;
+    wait_stacks_use(&off_cpu->stacks, cause.stack);
+    if (time_range_length_ns(rest) < least_ns)
         return;
-    pipeline_remove_producer(off_cpu->pipeline, &off_cpu->producer);
-    waits_close(off_cpu->waits);
-    ARRAY_EACH(account, off_cpu->accounts) {
-        free(account->chain);
-        free(account->pending);
-    }
-    TABLE_FREE(off_cpu->accounts);
-    free(off_cpu);
+    waiter->counted_until_ns = MAX(waiter->counted_until_ns, wait.end_ns);
+    ARRAY_PUSH(off_cpu->due,
+               (struct due_wait){cause,
+                                 {time_range_length_ns(rest), count, time_range_length_ns(wait),
+                                  rest.begin_ns, rest.end_ns}});
 }
 
-int off_cpu_descriptor(const struct off_cpu *off_cpu)
+static void take_stack(void *context, const struct wait_stack *stack)
 {
-    return waits_descriptor(off_cpu->waits);
+    wait_stacks_add(&((struct off_cpu *)context)->stacks, stack);
 }
 
-void off_cpu_focus(const struct off_cpu *off_cpu, pid_t process)
+static void take_end(void *context, const struct wait_end *end)
 {
-    waits_set_copying(off_cpu->waits, off_cpu->copies_all, process);
+    add_rest(context, end->cause, (struct time_range){end->since_ns, end->until_ns}, 1, 0);
 }
 
-static struct account *account_of(struct off_cpu *off_cpu, uint64_t key)
-{
-    uint32_t id = TABLE_INTERN(off_cpu->accounts, &key);
-    return &off_cpu->accounts.items[id];
-}
-
-static void begin_epoch(struct off_cpu *off_cpu)
-{
-    waits_set_epoch(off_cpu->waits, ++off_cpu->epoch);
-    off_cpu->epoch_began_ns = clock_now_ns();
-}
-
-static void adopt_sleeper(struct off_cpu *off_cpu, const struct sleeper *sleeper)
-{
-    uint64_t key = (uint64_t)sleeper->tid;
-    uint64_t since_ns = off_cpu->epoch_began_ns & ~UINT64_C(1);
-    struct wait_sum sum = {1 - since_ns,           since_ns,     (uint32_t)sleeper->pid,
-                           (uint32_t)sleeper->tid, sleeper->cpu, 0};
-    if (!waits_add_sleeper(off_cpu->waits, key, &sum))
-        return;
-    if (!thread_is_waiting(sleeper->tid)) { /* it was woken before the program knew of it */
-        waits_remove(off_cpu->waits, key, false);
-        return;
-    }
-    struct account *account = account_of(off_cpu, key);
-    bool in_kernel = sleeper->kernel_address && !off_cpu->without_kernel;
-    account->ip = in_kernel ? sleeper->kernel_address : sleeper->user_address;
-    account->mode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-}
-
-void off_cpu_start(struct off_cpu *off_cpu, const struct id_list *processes, bool held)
-{
-    const struct target *target = off_cpu->target;
-    ARRAY_EACH(root, target->roots)
-        waits_add_member(off_cpu->waits, root->id);
-    for (size_t i = 0; target_is_tree(target) && i < processes->ids.count; i++)
-        waits_add_member(off_cpu->waits, processes->ids.items[i]);
-    begin_epoch(off_cpu);
-    if (held)
-        return;
-    CLEANUP(sleepers_free) struct sleepers sleepers;
-    sleepers_find(&sleepers, target, processes);
-    note_scheduler(off_cpu, &sleepers);
-    ARRAY_EACH(sleeper, sleepers.list)
-        adopt_sleeper(off_cpu, sleeper);
-}
-
-static void take_sum(void *context, uint64_t key, const struct wait_sum *sum)
+static void take_wait_under_way(void *context, const struct wait_thread *thread)
 {
     struct off_cpu *off_cpu = context;
-    struct account *account = account_of(off_cpu, key);
-    bool waiting = sum->balance & 1;
-    /* A wait that began after `read_ns` makes this too small for now, even negative. */
-    int64_t total_ns = (int64_t)(waiting ? sum->balance - 1 + off_cpu->read_ns : sum->balance);
-    account->sum = *sum;
-    account->total_ns = (uint64_t)MAX(total_ns, (int64_t)account->total_ns);
-    account->time_ns = waiting ? MAX(off_cpu->read_ns, sum->changed_ns) : sum->changed_ns;
+    struct wait_cause cause = thread->cause;
+    bool is_last = off_cpu->state == STOPPING;
+    if (cause.ending == ENDED_UNSEEN)
+        cause.ending = NOT_ENDED;
+    add_rest(off_cpu, cause, (struct time_range){thread->since_ns, off_cpu->read_ns}, is_last,
+             is_last ? 0 : MAX(off_cpu->hold_ns, 1));
 }
 
-static size_t pending_size(const struct wait_stack *stack)
+static void take_sum(void *context, const struct wait_cause *cause, const struct wait_sum *sum)
 {
-    return sizeof *stack - WAIT_COPY_WORDS * sizeof(uint64_t) + stack->copy_bytes;
-}
-
-static void take_stack(void *context, const struct wait_stack *stack, size_t size)
-{
-    struct off_cpu *off_cpu = context;
-    struct account *account = account_of(off_cpu, stack->key);
-    if (account->chain || account->pending || size != pending_size(stack))
-        return;
-    account->sum.epoch = stack->epoch;
-    account->pending = memcpy(memory_resize(NULL, size, 1), stack, size);
-    off_cpu->pending_bytes += size;
+    ARRAY_PUSH(((struct off_cpu *)context)->due, (struct due_wait){*cause, *sum});
 }
 
 /* The sums are read only now and then, unless a batch is due. */
@@ -151,115 +99,66 @@ static void begin_round(struct producer *producer, bool batch_is_due)
 {
     struct off_cpu *off_cpu = (struct off_cpu *)producer;
     uint64_t now_ns = clock_now_ns();
-    if (batch_is_due || now_ns - off_cpu->read_ns >= READING_NS ||
-        waits_are_crowded(off_cpu->waits)) {
-        off_cpu->read_before_ns =
-            MAX(off_cpu->read_ns, off_cpu->epoch == 1 ? off_cpu->epoch_began_ns : 0);
-        off_cpu->read_ns = now_ns;
-        off_cpu->has_news = true;
-        waits_each_sum(off_cpu->waits, take_sum, off_cpu);
+    off_cpu->has_read = batch_is_due || now_ns - off_cpu->read_ns >= READING_NS;
+    if (off_cpu->state == NOT_STARTED || off_cpu->state == STOPPED)
+        return;
+    if (!off_cpu->has_read) {
+        waits_take_records(off_cpu->waits, &off_cpu->reader);
+        return;
     }
-    waits_take_stacks(off_cpu->waits, take_stack, off_cpu);
-}
-
-/* Every wait ends in the scheduler and then in our program. Their caller tells why it waits. */
-static size_t first_telling_frame(const struct off_cpu *off_cpu, const __u64 *frames)
-{
-    size_t first = 0;
-    for (size_t i = 0; i + 1 < WAIT_KERNEL_WORDS && frames[i]; i++) {
-        if (frames[i] >= off_cpu->scheduler_start && frames[i] < off_cpu->scheduler_end)
-            first = i + 1;
-        else if (first)
-            break;
-    }
-    return frames[first] ? first : 0;
-}
-
-static size_t add_frames(uint64_t *chain, size_t length, uint64_t mark, const __u64 *frames,
-                         size_t most)
-{
-    if (frames[0])
-        chain[length++] = mark;
-    for (size_t i = 0; i < most && frames[i]; i++)
-        chain[length++] = frames[i];
-    return length;
+    off_cpu->read_ns = now_ns;
+    off_cpu->stacks.reading++;
+    waits_read(off_cpu->waits, now_ns, &off_cpu->reader);
+    if (off_cpu->state == STOPPING)
+        off_cpu->state = STOPPED;
 }
 
 /* False if it must wait for unwind rules. */
-static bool make_chain(struct off_cpu *off_cpu, struct account *account)
+static bool count_wait(struct off_cpu *off_cpu, const struct due_wait *due)
 {
-    const struct wait_stack *stack = account->pending;
-    const __u64 *user = stack->words + WAIT_KERNEL_WORDS;
-    uint64_t chain[WAIT_KERNEL_WORDS + WAIT_USER_WORDS + 2];
-    uint64_t registers[WAIT_REGISTER_WORDS];
-    size_t first = first_telling_frame(off_cpu, stack->words);
-    size_t length =
-        add_frames(chain, 0, PERF_CONTEXT_KERNEL, stack->words + first, WAIT_KERNEL_WORDS - first);
-    bool in_kernel = length > 0;
-    struct sample sample = {
-        .pid = (int32_t)stack->pid, .tid = (int32_t)stack->tid, .time = stack->time_ns};
-    sample.chain = chain;
-    sample.chain_length = add_frames(chain, length, PERF_CONTEXT_USER, user, WAIT_USER_WORDS);
-    account->mode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-    account->ip = in_kernel ? chain[1] - 1 : user[0];
-    if (stack->copy_bytes && user[0] && architecture_native()) {
-        size_t unused = wait_stack_registers(stack, registers) - stack->copy_address;
-        sample.registers = registers;
-        sample.register_mask = architecture_perf_mask(architecture_native());
-        sample.stack = (const char *)(user + WAIT_USER_WORDS) + unused;
-        sample.stack_size = stack->copy_bytes - unused;
-        if (!pipeline_unwind(off_cpu->pipeline, &sample,
-                             off_cpu->pending_bytes <= MOST_PENDING_BYTES))
-            return false;
+    const struct wait_cause *cause = &due->cause;
+    const struct kept_wait_stack *own = wait_stacks_use(&off_cpu->stacks, cause->stack);
+    const struct kept_wait_stack *wakers = wait_stacks_use(&off_cpu->stacks, cause->waker.stack);
+    if (own->pending || wakers->pending)
+        return false;
+    bool in_kernel = own->chain_length && own->chain[0] == (uint64_t)PERF_CONTEXT_KERNEL;
+    struct sample sample = {.ip = own->chain_length > 1 ? own->chain[1] : 0,
+                            .time = due->sum.last_ns,
+                            .period = due->sum.total_ns,
+                            .pid = (int32_t)cause->pid,
+                            .tid = (int32_t)cause->tid,
+                            .cpu = cause->cpu,
+                            .mode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
+                            .chain = own->chain,
+                            .chain_length = own->chain_length};
+    struct wait wait = {(enum wait_kind)cause->kind,
+                        (enum wait_ending)cause->ending,
+                        {due->sum.first_ns, due->sum.last_ns},
+                        due->sum.count,
+                        due->sum.longest_ns,
+                        (int32_t)cause->waker.pid,
+                        (int32_t)cause->waker.tid,
+                        "",
+                        wakers->chain,
+                        wakers->chain_length};
+    text_copy_span(wait.waker_comm, COMM_SIZE, cause->waker.comm,
+                   strnlen(cause->waker.comm, COMM_SIZE));
+    sample.flags = (uint16_t)sample.mode;
+    for (size_t i = 0; i < off_cpu->id_count; i++) {
+        sample.event = off_cpu->ids[i];
+        pipeline_add_wait(off_cpu->pipeline, &sample, &wait);
     }
-    account->chain_length = (uint32_t)sample.chain_length;
-    account->chain = memory_zeroed(sample.chain_length + 1, sizeof *chain);
-    array_copy(account->chain, sample.chain, sample.chain_length * sizeof *chain);
-    off_cpu->pending_bytes -= pending_size(stack);
-    free(account->pending);
-    account->pending = NULL;
     return true;
 }
 
-static void count_account(struct off_cpu *off_cpu, struct account *account)
+static void forget_old_waiters(struct off_cpu *off_cpu)
 {
-    struct sample sample = {.ip = account->ip,
-                            .time = account->time_ns,
-                            .period = account->total_ns - account->counted_ns,
-                            .pid = (int32_t)account->sum.pid,
-                            .tid = (int32_t)account->sum.tid,
-                            .cpu = account->sum.cpu,
-                            .event = off_cpu->id,
-                            .mode = account->mode ? account->mode : PERF_RECORD_MISC_USER,
-                            .chain = account->chain,
-                            .chain_length = account->chain_length};
-    /* A wait that goes on has its exact time. Of those that have ended we know only the sum. */
-    uint64_t ended_ns = account->sum.changed_ns;
-    uint64_t ongoing = MIN(account->time_ns - ended_ns, sample.period);
-    uint64_t ended = sample.period - ongoing;
-    struct time_range times[] = {
-        {MIN(off_cpu->read_before_ns, ended_ns - MIN(ended, ended_ns)), ended_ns},
-        {account->time_ns - ongoing, account->time_ns}};
-    for (size_t i = 0; i < COUNT_OF(times); i++) {
-        sample.period = i ? ongoing : ended;
-        if (sample.period)
-            pipeline_add_spread_sample(off_cpu->pipeline, &sample, times[i]);
-    }
-    pipeline_settle(off_cpu->pipeline);
-    account->counted_ns = account->total_ns;
-}
-
-/* Removes the sums that are counted and can never grow again. */
-static void retire_accounts(struct off_cpu *off_cpu)
-{
-    __typeof__(off_cpu->accounts) all = off_cpu->accounts;
-    memset(&off_cpu->accounts, 0, sizeof off_cpu->accounts);
-    ARRAY_EACH(account, all) {
-        if (account->sum.epoch == off_cpu->epoch || account->sum.balance & 1 || account->pending) {
-            *account_of(off_cpu, account->key) = *account;
-        } else {
-            waits_remove(off_cpu->waits, account->key, account->chain != NULL);
-            free(account->chain);
+    __typeof__(off_cpu->waiters) all = off_cpu->waiters;
+    memset(&off_cpu->waiters, 0, sizeof off_cpu->waiters);
+    ARRAY_EACH(waiter, all) {
+        if (waiter->seen_in + 2 >= off_cpu->stacks.reading) {
+            uint32_t id = TABLE_ADD(off_cpu->waiters, &waiter->key);
+            off_cpu->waiters.items[id] = *waiter;
         }
     }
     TABLE_FREE(all);
@@ -268,67 +167,166 @@ static void retire_accounts(struct off_cpu *off_cpu)
 static void keep_house(struct off_cpu *off_cpu)
 {
     uint64_t dropped = waits_dropped(off_cpu->waits);
-    pipeline_tally(off_cpu->pipeline, off_cpu->id)->lost += dropped - off_cpu->dropped;
+    pipeline_tally(off_cpu->pipeline, off_cpu->ids[0])->lost += dropped - off_cpu->dropped;
     off_cpu->dropped = dropped;
-    if (!off_cpu->epoch || off_cpu->read_ns < off_cpu->epoch_began_ns + EPOCH_SETTLES_NS)
-        return;
-    retire_accounts(off_cpu);
-    if (off_cpu->read_ns > off_cpu->epoch_began_ns + EPOCH_NS ||
-        waits_are_crowded(off_cpu->waits)) {
-        begin_epoch(off_cpu);
+    bool is_crowded = off_cpu->stacks.table.count > waits_most_stacks(off_cpu->waits) / 2;
+    bool is_due = off_cpu->stacks.reading % READINGS_KEPT == 0;
+    if (is_crowded || is_due)
+        wait_stacks_retire(&off_cpu->stacks, off_cpu->waits, is_crowded ? 1 : READINGS_KEPT);
+    if (is_due) {
+        forget_old_waiters(off_cpu);
         waits_prune_members(off_cpu->waits);
     }
 }
 
+/* Between readings, the program holds samples back. */
 static bool read_samples(struct producer *producer, struct pipeline *pipeline)
 {
     struct off_cpu *off_cpu = (struct off_cpu *)producer;
-    (void)pipeline;
-    if (!off_cpu->has_news && !off_cpu->pending_bytes)
-        return true;
-    ARRAY_EACH(account, off_cpu->accounts) {
-        if ((!account->pending || make_chain(off_cpu, account)) &&
-            account->total_ns > account->counted_ns)
-            count_account(off_cpu, account);
+    size_t kept = 0;
+    wait_stacks_unwind(&off_cpu->stacks);
+    ARRAY_EACH(due, off_cpu->due) {
+        if (!count_wait(off_cpu, due))
+            off_cpu->due.items[kept++] = *due;
+        pipeline_make_room(pipeline);
     }
-    if (off_cpu->has_news)
+    off_cpu->due.count = kept;
+    if (off_cpu->has_read)
         keep_house(off_cpu);
-    off_cpu->has_news = false;
-    return !off_cpu->pending_bytes;
+    return off_cpu->has_read && !kept;
 }
 
-struct off_cpu *off_cpu_open(const struct event *event, uint16_t id, const struct target *target,
-                             const struct sampling *sampling, struct pipeline *pipeline,
+struct search {
+    struct off_cpu *off_cpu;
+    struct id_list threads; /* of the target, sorted */
+    uint64_t began_ns;
+    pid_t process; /* the only one that is wanted; or 0 */
+};
+
+static void adopt_sleeper(void *context, const struct wait_stack *found)
+{
+    const struct search *search = context;
+    struct off_cpu *off_cpu = search->off_cpu;
+    struct task_status status;
+    if (!id_list_sorted_has(&search->threads, (pid_t)found->tid) ||
+        (search->process && search->process != (pid_t)found->pid) ||
+        !procfs_status((pid_t)found->tid, &status) ||
+        !target_covers_cpu(off_cpu->target, status.cpu))
+        return;
+    AUTO_FREE struct wait_stack *stack =
+        memcpy(memory_resize(NULL, 1, sizeof *stack), found, WAIT_STACK_HEAD_BYTES);
+    stack->key = hash_mix(search->began_ns, found->tid);
+    stack->time_ns = search->began_ns;
+    wait_stacks_add_sleeper(&off_cpu->stacks, stack,
+                            off_cpu->copies_all || off_cpu->copied_process == (pid_t)found->pid);
+    struct wait_thread thread = {.since_ns = search->began_ns,
+                                 .cause = {stack->key, found->pid, found->tid, (uint32_t)status.cpu,
+                                           .kind = (uint16_t)found->kind}};
+    struct long_waiter *waiter = waiter_of(off_cpu, found->tid);
+    waiter->found_stack = stack->key;
+    waiter->found_ns = search->began_ns;
+    /* It may have been woken before the program knew of it. */
+    if (waits_add_sleeper(off_cpu->waits, &thread) &&
+        (!procfs_status((pid_t)found->tid, &status) || status.state == 'R' || status.exiting))
+        waits_remove_sleeper(off_cpu->waits, found->tid);
+}
+
+static void adopt_sleepers(struct off_cpu *off_cpu, const struct id_list *processes, pid_t only)
+{
+    struct search search = {off_cpu, .began_ns = clock_now_ns(), .process = only};
+    target_threads(off_cpu->target, processes, &search.threads);
+    id_list_sort(&search.threads);
+    waits_find_sleepers(off_cpu->waits, &(struct wait_reader){adopt_sleeper, .context = &search});
+    id_list_free(&search.threads);
+}
+
+void off_cpu_start(struct off_cpu *off_cpu, const struct id_list *processes, bool held)
+{
+    waits_start(off_cpu->waits, processes, held);
+    off_cpu->state = TIMING;
+    if (!held)
+        adopt_sleepers(off_cpu, processes, 0);
+}
+
+void off_cpu_set_copying(struct off_cpu *off_cpu, bool all, pid_t process,
+                         const struct id_list *processes)
+{
+    bool copies_more =
+        !off_cpu->copies_all && (all || (process && process != off_cpu->copied_process));
+    off_cpu->copies_all = all;
+    off_cpu->copied_process = process;
+    waits_set_copying(off_cpu->waits, all, process);
+    if (copies_more && off_cpu->state == TIMING)
+        adopt_sleepers(off_cpu, processes, all ? 0 : process);
+}
+
+void off_cpu_stop(struct off_cpu *off_cpu)
+{
+    if (off_cpu->state == TIMING)
+        off_cpu->state = STOPPING;
+}
+
+int off_cpu_descriptor(const struct off_cpu *off_cpu)
+{
+    return waits_descriptor(off_cpu->waits);
+}
+
+enum { SCHEDULER_START, SCHEDULER_END, INTERRUPTS_START, INTERRUPTS_END, BOUND_COUNT };
+
+static void find_bounds(uint64_t addresses[BOUND_COUNT])
+{
+    static const char *const symbols[BOUND_COUNT] = {
+        "__sched_text_start", "__sched_text_end", "__irqentry_text_start", "__irqentry_text_end"};
+    CLEANUP(pool_free) struct pool names = {0};
+    for (size_t i = 0; i < BOUND_COUNT; i++)
+        pool_intern_string(&names, symbols[i]);
+    kernel_find_addresses(&names, addresses);
+}
+
+struct off_cpu *off_cpu_open(const struct off_cpu_request *request, struct pipeline *pipeline,
                              struct error *error)
 {
-    if (sampling->sink) {
-        error_set(error, true, 0, "off-cpu is summed in the kernel, so it cannot be recorded");
-        error_set_fix(error, "save it as a report: pmutop -e off-cpu -o waits.pb.gz (or .html)");
-        return NULL;
-    }
+    const struct sampling *sampling = request->sampling;
+    uint64_t bounds[BOUND_COUNT] = {0};
     if (sampling->without_bpf) {
-        error_set(error, true, 0, "off-cpu needs BPF, which --no-bpf forbids");
+        error_set(error, true, 0, "%s needs BPF, which --no-bpf forbids", request->event->name);
         return NULL;
     }
-    struct waits_setup setup = {target, &event->modifiers, sampling->memory_bytes,
-                                sampling->stack_bytes, sampling->details.cpu};
+    find_bounds(bounds);
+    struct waits_setup setup = {request->target,
+                                request->event,
+                                sampling->memory_bytes,
+                                sampling->stack_bytes,
+                                sampling->details.cpu || sampling->sink,
+                                bounds[INTERRUPTS_START],
+                                bounds[INTERRUPTS_END]};
     struct waits *waits = waits_open(&setup, error);
     if (!waits)
         return NULL;
     struct off_cpu *off_cpu = memory_zeroed(1, sizeof *off_cpu);
-    *off_cpu = (struct off_cpu){.producer = {begin_round, NULL, read_samples, NULL},
-                                .waits = waits,
-                                .pipeline = pipeline,
-                                .target = target,
-                                .id = id,
-                                .copies_all = sampling->stacks == STACKS_UNWOUND,
-                                .without_kernel = event->modifiers.exclude_kernel};
-    off_cpu_focus(off_cpu, 0);
-    if (target->kind == TARGET_COMMAND) { /* this is slow, and must not delay its start */
-        CLEANUP(sleepers_free) struct sleepers nobody;
-        sleepers_find(&nobody, target, NULL);
-        note_scheduler(off_cpu, &nobody);
-    }
+    *off_cpu =
+        (struct off_cpu){.producer = {begin_round, NULL, read_samples, NULL},
+                         .waits = waits,
+                         .pipeline = pipeline,
+                         .target = request->target,
+                         .ids = {request->ids[0], request->ids[1]},
+                         .id_count = request->id_count,
+                         .reader = {take_stack, take_end, take_wait_under_way, take_sum, off_cpu},
+                         .stacks = {pipeline, bounds[SCHEDULER_START], bounds[SCHEDULER_END]},
+                         .hold_ns = sampling->is_watched ? 0 : LONGEST_HOLD_NS};
+    off_cpu_set_copying(off_cpu, sampling->stacks == STACKS_UNWOUND, 0, NULL);
     pipeline_add_producer(pipeline, &off_cpu->producer);
     return off_cpu;
+}
+
+void off_cpu_close(struct off_cpu *off_cpu)
+{
+    if (!off_cpu)
+        return;
+    pipeline_remove_producer(off_cpu->pipeline, &off_cpu->producer);
+    waits_close(off_cpu->waits);
+    wait_stacks_free(&off_cpu->stacks);
+    TABLE_FREE(off_cpu->waiters);
+    ARRAY_FREE(off_cpu->due);
+    free(off_cpu);
 }

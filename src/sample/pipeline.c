@@ -65,17 +65,23 @@ void pipeline_remove_producer(struct pipeline *pipeline, const struct producer *
 }
 
 /* The one place that chooses what else is kept of a sample. */
+static void add_details(struct pipeline *pipeline, const struct sample *sample,
+                        struct attributes *attributes)
+{
+    const struct sample_details *details = &pipeline->setup.details;
+    if (details->cpu && sample->cpu < MAX_CPUS)
+        attributes->cpu_plus_one = sample->cpu + 1;
+    if (details->running)
+        attributes->running = (uint16_t)concurrency_at(&pipeline->concurrency, sample->time);
+    if (details->quantum_ns)
+        attributes->time_ns = sample->time - sample->time % details->quantum_ns;
+}
+
 static void count_sample_of(struct pipeline *pipeline, const struct sample *sample,
                             const struct sample_origin *origin)
 {
-    const struct sample_details *details = &pipeline->setup.details;
     struct attributes attributes = {.part = sample->part};
-    if (details->cpu && sample->cpu < MAX_CPUS)
-        attributes.cpu_plus_one = sample->cpu + 1;
-    if (details->running)
-        attributes.running = (uint16_t)concurrency_at(&pipeline->concurrency, sample->time);
-    if (details->quantum_ns)
-        attributes.time_ns = sample->time - sample->time % details->quantum_ns;
+    add_details(pipeline, sample, &attributes);
     histogram_add(pipeline->histogram, sample, origin,
                   attributes_are_plain(&attributes) ? NULL : &attributes);
 }
@@ -113,29 +119,62 @@ static void count_sample(struct pipeline *pipeline, const struct sample *sample)
     count_sample_of(pipeline, is_woven && !sink ? &woven : sample, origin);
 }
 
-void pipeline_add_spread_sample(struct pipeline *pipeline, const struct sample *sample,
-                                struct time_range time)
+static struct attributes attributes_of_wait(struct pipeline *pipeline, const struct wait *wait)
 {
-    enum { MOST_PARTS = 64 };
+    struct attributes attributes = {
+        .wait = wait->kind, .ending = wait->ending, .waker_tid = wait->waker_tid};
+    struct sample waker = {
+        .time = wait->time.end_ns, .pid = wait->waker_pid, .tid = wait->waker_tid};
+    memcpy(attributes.waker_comm, wait->waker_comm, COMM_SIZE);
+    if (wait->waker_chain_length)
+        attributes.waker_stack =
+            histogram_add_chain(pipeline->histogram, tracker_origin(&pipeline->tracker, &waker),
+                                wait->waker_chain, wait->waker_chain_length);
+    return attributes;
+}
+
+/* Of the steps that a time is cut into; 0 if it is not. */
+static uint64_t spreading_step_ns(const struct pipeline *pipeline, struct time_range time)
+{
+    enum { MOST_PARTS = 1024 };
     uint64_t quantum_ns = pipeline->setup.details.quantum_ns;
     uint64_t step_ns = histogram_step_ns(pipeline->histogram);
     if (quantum_ns && (!step_ns || quantum_ns < step_ns))
         step_ns = quantum_ns;
-    if (!step_ns || !time_range_length_ns(time)) {
-        count_sample(pipeline, sample);
-        return;
+    return step_ns ? step_ns * (time_range_length_ns(time) / step_ns / MOST_PARTS + 1) : 0;
+}
+
+void pipeline_add_wait(struct pipeline *pipeline, const struct sample *sample,
+                       const struct wait *wait)
+{
+    struct sample_sink *sink = pipeline->setup.sink;
+    pipeline_settle(pipeline);
+    struct attributes attributes = attributes_of_wait(pipeline, wait);
+    const struct sample_origin *origin = tracker_origin(&pipeline->tracker, sample);
+    if (sink) {
+        sink->wait(sink, wait);
+        sink->sample(sink, sample);
     }
-    const struct sample_origin origin = *tracker_origin(&pipeline->tracker, sample);
+    struct time_range time = wait->time;
+    uint64_t step_ns = spreading_step_ns(pipeline, time);
+    struct amount left = {wait->count, sample->period};
     struct sample part = *sample;
-    step_ns *= time_range_length_ns(time) / step_ns / MOST_PARTS + 1;
-    for (uint64_t left = sample->period; left; left -= part.period) {
-        uint64_t end_ns = MIN(time_range_around(time.begin_ns, step_ns).end_ns, time.end_ns);
-        double share = (double)(end_ns - time.begin_ns) / (double)time_range_length_ns(time);
+    for (bool is_last = false; !is_last;) {
+        uint64_t end_ns = step_ns ? time_range_around(time.begin_ns, step_ns).end_ns : UINT64_MAX;
+        is_last = end_ns >= time.end_ns;
+        double share =
+            is_last ? 1 : (double)(end_ns - time.begin_ns) / (double)time_range_length_ns(time);
+        uint64_t count =
+            is_last ? left.samples : MIN((uint64_t)((double)left.samples * share), left.samples);
+        part.period =
+            is_last ? left.period : MIN((uint64_t)((double)left.period * share), left.period);
         part.time = time.begin_ns;
-        part.period = end_ns == time.end_ns ? left : MIN((uint64_t)((double)left * share), left);
+        add_details(pipeline, &part, &attributes);
+        /* A single wait is the longest at each moment of it. */
+        histogram_add_waits(pipeline->histogram, &part, origin, &attributes, count,
+                            is_last || wait->count <= 1 ? wait->longest_ns : 0);
+        left = (struct amount){left.samples - count, left.period - part.period};
         time.begin_ns = end_ns;
-        if (part.period)
-            count_sample_of(pipeline, &part, &origin);
     }
 }
 

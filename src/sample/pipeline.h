@@ -75,9 +75,9 @@ static inline void pipeline_add_sample(struct pipeline *pipeline, struct sample 
                       NULL);
 }
 
-/* For a sample whose period built up over a time. Where time is kept, each step gets its part. */
-void pipeline_add_spread_sample(struct pipeline *pipeline, const struct sample *sample,
-                                struct time_range time);
+/* For a sample of waiting time. Where time is kept, each step gets its part. */
+void pipeline_add_wait(struct pipeline *pipeline, const struct sample *sample,
+                       const struct wait *wait);
 
 static inline void pipeline_settle(struct pipeline *pipeline)
 {

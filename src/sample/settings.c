@@ -47,6 +47,18 @@ struct perf_event_attr sampling_attr(const struct sampling *sampling, const stru
     return attr;
 }
 
+struct perf_event_attr waiting_attr(const struct event *event)
+{
+    struct perf_event_attr attr = event_attr(event, 0);
+    struct perf_event_attr common = common_attr();
+    attr.sample_type = common.sample_type | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP |
+                       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+    attr.sample_period = 1;
+    attr.sample_id_all = attr.use_clockid = 1;
+    attr.clockid = common.clockid;
+    return attr;
+}
+
 struct perf_event_attr metadata_attr(bool of_kernel)
 {
     struct perf_event_attr attr = common_attr();

@@ -28,7 +28,8 @@ struct sampling {
     size_t memory_bytes;
     uint64_t batch_interval_ns;
     uint64_t patience_ns; /* for unwind rules, when sampling ends; 0 for no limit */
-    bool copies_for_ranked_only;
+    bool is_watched; /* on a screen: stacks are copied for the ranked event alone, and nothing is
+                        held back */
     struct sample_details details;
     bool without_bpf;
     bool expects_python;      /* so its BPF program is loaded before the command starts */
@@ -37,6 +38,8 @@ struct sampling {
 
 /* The fields that sampling adds to an event's own. */
 struct perf_event_attr sampling_attr(const struct sampling *sampling, const struct event *event);
+/* For an event that times waits, which the kernel never sees: what its samples have. */
+struct perf_event_attr waiting_attr(const struct event *event);
 struct perf_event_attr metadata_attr(bool of_kernel);
 
 /* The default of `memory_bytes`, which grows with the number of CPUs. */

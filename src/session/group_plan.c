@@ -1,47 +1,66 @@
 #include "session/group_plan.h"
 
 #include "base/text.h"
-#include "event/off_cpu.h"
+#include "event/tracing.h"
 #include "sample/ring_sizes.h"
 
 bool group_plan_check(const struct sampler_state *state, struct error *error)
 {
-    size_t count = 0;
+    size_t counts[2] = {0};
     ARRAY_EACH(wanted, state->events) {
-        if (!event_is_off_cpu(&wanted->event))
+        const struct event *event = &wanted->event;
+        if (!event_times_waits(event))
             continue;
-        if (wanted->event.joins_previous ||
+        if (event->joins_previous ||
             (wanted < &ARRAY_LAST(state->events) && wanted[1].event.joins_previous))
-            return fail_usage(error, "off-cpu has no counter, so it joins no group");
-        count++;
+            return fail_usage(error, "%s has no counter, so it joins no group", event->name);
+        if (counts[event_is_wall_clock(event)]++)
+            return fail_usage(error, "%s can be sampled only once at a time", event->name);
     }
-    return count <= 1 || fail_usage(error, "off-cpu can be sampled only once at a time");
+    return true;
 }
 
 static void add_member(struct group_list *groups, bool joins, struct group_member member)
 {
     if (!joins)
-        ARRAY_PUSH(groups->list, (struct event_group){.kind = event_is_off_cpu(&member.event)
-                                                                  ? GROUP_OF_WAITS
-                                                                  : GROUP_OF_SAMPLES});
+        ARRAY_PUSH(groups->list, (struct event_group){.kind = GROUP_OF_SAMPLES});
+    if (event_is_wall_clock(&member.event))
+        member.event = event_running_part(&member.event);
     member.event.joins_previous = joins;
     ARRAY_PUSH(ARRAY_LAST(groups->list).members, member);
+}
+
+/* One program serves both of the events that have them. */
+static void add_waits(struct group_list *groups, const struct sampler_state *state)
+{
+    struct event_group waits = {.kind = GROUP_OF_WAITS};
+    ARRAY_EACH(wanted, state->events) {
+        if (event_times_waits(&wanted->event))
+            ARRAY_PUSH(waits.members,
+                       (struct group_member){wanted->event, wanted->id, .stacks = state->stacks});
+    }
+    if (waits.members.count)
+        ARRAY_PUSH(groups->list, waits);
+}
+
+static bool has_samples(const struct wanted_event *wanted)
+{
+    return !event_times_waits(&wanted->event) || event_is_wall_clock(&wanted->event);
 }
 
 static enum stack_method stacks_of(const struct wanted_event *wanted,
                                    const struct sampler_state *state,
                                    const struct sampling *sampling)
 {
-    bool spared = state->stacks == STACKS_UNWOUND && sampling->copies_for_ranked_only &&
-                  wanted->id != state->ranked && !event_is_off_cpu(&wanted->event);
+    bool spared = state->stacks == STACKS_UNWOUND && sampling->is_watched &&
+                  wanted->id != state->ranked && !event_times_waits(&wanted->event);
     return spared ? STACKS_OFF : state->stacks;
 }
 
 static bool copies_stacks(const struct wanted_event *wanted, const struct sampler_state *state,
                           const struct sampling *sampling)
 {
-    return stacks_of(wanted, state, sampling) == STACKS_UNWOUND &&
-           !event_is_off_cpu(&wanted->event);
+    return stacks_of(wanted, state, sampling) == STACKS_UNWOUND && has_samples(wanted);
 }
 
 /* How many stacks an event may copy on a CPU in a second; 0 for a target that has no bound. */
@@ -106,13 +125,15 @@ struct group_list group_plan(const struct sampler_state *state, const struct sam
             member.stacks = STACKS_OFF;
             member.part = PART_LEAF;
         }
-        add_member(&groups, wanted->event.joins_previous, member);
+        if (has_samples(wanted))
+            add_member(&groups, wanted->event.joins_previous, member);
     }
+    add_waits(&groups, state);
     ARRAY_EACH(copy, copies)
         add_member(&groups, false, *copy);
     ARRAY_FREE(copies);
     ARRAY_EACH(wanted, state->events) {
-        if (!state->focus || wanted->id != state->ranked || event_is_off_cpu(&wanted->event))
+        if (!state->focus || wanted->id != state->ranked || !has_samples(wanted))
             continue;
         add_member(&groups, false,
                    (struct group_member){wanted->event, wanted->id, .stacks = STACKS_UNWOUND});

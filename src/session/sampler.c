@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "event/tracing.h"
 #include "sample/collector.h"
 #include "sample/off_cpu.h"
 #include "sample/ring_layout.h"
@@ -23,8 +24,9 @@ struct sampler {
     struct follower focus_follower;
 
     struct sampler_state state;
-    struct group_list groups; /* the first is for the metadata */
-    struct off_cpu *off_cpu;  /* while its group is open */
+    struct group_list groups;             /* the first is for the metadata */
+    struct off_cpu *off_cpu;              /* while its group is open */
+    struct perf_event_attr wait_attrs[2]; /* of that group's members */
 
     struct pipeline pipeline;
     struct ring_reader rings;
@@ -88,20 +90,38 @@ static void start_waits(struct sampler *sampler)
     off_cpu_start(sampler->off_cpu, &members, sampler->follower.command_held);
 }
 
-static bool open_waits(struct sampler *sampler, const struct group_member *member,
+static bool open_waits(struct sampler *sampler, const struct event_group *group,
                        struct error *error)
 {
     struct sampling sampling = sampler->sampling;
-    sampling.stacks = member->stacks;
+    struct off_cpu_request request = {&group->members.items->event,
+                                      .target = sampler->follower.target, .sampling = &sampling};
+    sampling.stacks = group->members.items->stacks;
+    ARRAY_EACH(member, group->members) {
+        sampler->wait_attrs[request.id_count] = waiting_attr(&member->event);
+        request.ids[request.id_count++] = member->id;
+    }
     collector_stop(&sampler->collector);
-    sampler->off_cpu = off_cpu_open(&member->event, member->id, sampler->follower.target, &sampling,
-                                    &sampler->pipeline, error);
+    sampler->off_cpu = off_cpu_open(&request, &sampler->pipeline, error);
     if (sampler->off_cpu)
         collector_watch(&sampler->collector, off_cpu_descriptor(sampler->off_cpu));
     if (sampler->off_cpu && sampler->started)
         start_waits(sampler);
     resume(sampler);
     return sampler->off_cpu != NULL;
+}
+
+static void aim_waits(struct sampler *sampler, const struct event_group *group,
+                      const struct sampler_state *state)
+{
+    CLEANUP(id_list_free) struct id_list members = {0};
+    pid_t focus = 0;
+    ARRAY_EACH(member, group->members)
+        focus = member->id == state->ranked ? state->focus : focus;
+    list_members(sampler, false, &members);
+    collector_stop(&sampler->collector);
+    off_cpu_set_copying(sampler->off_cpu, state->stacks == STACKS_UNWOUND, focus, &members);
+    resume(sampler);
 }
 
 static bool open_focus(struct sampler *sampler, pid_t pid, struct error *error)
@@ -135,7 +155,7 @@ static bool open_group(struct sampler *sampler, struct event_group *group, struc
     struct group_setting setting = {follower_of(sampler, group), &sampler->sampling, sampler->notes,
                                     sampler->started};
     if (group->kind == GROUP_OF_WAITS)
-        return open_waits(sampler, group->members.items, error);
+        return open_waits(sampler, group, error);
     if (event_group_following(group, setting.follower) != FOLLOW_PER_CPU)
         list_members(sampler, group->focus, &members);
     if (!event_group_open(group, &setting, &members, error))
@@ -151,6 +171,7 @@ static void close_group(struct sampler *sampler, struct event_group *group)
 {
     collector_stop(&sampler->collector);
     if (group->kind == GROUP_OF_WAITS && sampler->off_cpu) {
+        off_cpu_stop(sampler->off_cpu);
         finish_stacks(sampler);
         off_cpu_close(sampler->off_cpu);
         sampler->off_cpu = NULL;
@@ -265,8 +286,7 @@ static bool change_to(struct sampler *sampler, const struct sampler_state *state
         return false;
     ARRAY_EACH(group, sampler->groups.list) {
         if (group->kind == GROUP_OF_WAITS)
-            off_cpu_focus(sampler->off_cpu,
-                          group->members.items->id == state->ranked ? state->focus : 0);
+            aim_waits(sampler, group, state);
     }
     return true;
 }
@@ -376,11 +396,18 @@ void sampler_close(struct sampler *sampler)
 
 bool sampler_fit_event(const struct sampler *sampler, struct event *event, struct error *error)
 {
-    return event_is_off_cpu(event) || follower_fit_event(&sampler->follower, event, error);
+    if (event_times_waits(event) && !sampler->sampling.without_bpf && tracing_try())
+        return tracing_explain(event->name, tracing_try(), error);
+    return event_times_waits(event) || follower_fit_event(&sampler->follower, event, error);
 }
 
 const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id)
 {
+    ARRAY_EACH(group, sampler->groups.list) {
+        for (size_t i = 0; group->kind == GROUP_OF_WAITS && i < group->members.count; i++)
+            if (group->members.items[i].id == id)
+                return &sampler->wait_attrs[i];
+    }
     ARRAY_EACH(group, sampler->groups.list) {
         ARRAY_EACH(sampled, group->opened) {
             if (!(*sampled)->metadata && (*sampled)->id == id)

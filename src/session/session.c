@@ -92,7 +92,8 @@ static bool open_events(struct session *session, const struct session_request *r
         histogram_keep_time(sampler_histogram(session->sampler), timeline_step_ns(timeline));
     }
     return session->sampler &&
-           session_open_events(session, request->events ? &list : NULL, error) &&
+           session_open_events(session, request->events ? &list : NULL, request->adds_off_cpu,
+                               error) &&
            session_check_running(session, error);
 }
 

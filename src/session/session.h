@@ -14,6 +14,7 @@
 struct session_request {
     struct target_request target;
     const char *events; /* NULL for the defaults */
+    bool adds_off_cpu;
     struct sampling sampling;
     struct symbol_sources sources;
     bool keeps_timeline, by_wall_time;
@@ -88,7 +89,8 @@ void session_catch_up(struct session *session);
 /* Those that follow are in session_events.c. */
 
 /* `list` is NULL for the defaults. */
-bool session_open_events(struct session *session, struct event_list *list, struct error *error);
+bool session_open_events(struct session *session, struct event_list *list, bool adds_off_cpu,
+                         struct error *error);
 /* Gives the id of the list's first event. One that is sampled already is not added again. */
 bool session_add_events(struct session *session, const char *list, uint16_t *first_id,
                         struct error *error);

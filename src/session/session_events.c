@@ -54,7 +54,7 @@ static bool add_group(struct session *session, struct event *events, size_t coun
 static uint32_t find_sampled(const struct session *session, const struct event *event)
 {
     struct event as_user = *event;
-    if (!event->modifiers.levels_given && !event_is_off_cpu(event) && !rights_probe().kernel)
+    if (!event->modifiers.levels_given && !event_times_waits(event) && !rights_probe().kernel)
         event_restrict_to_user(&as_user);
     ARRAY_EACH(wanted, session->wanted.events) {
         if (event_same(&wanted->event, &as_user))
@@ -67,7 +67,7 @@ static uint32_t find_sampled(const struct session *session, const struct event *
 static bool needs_stacks_turned_on(const struct session *session, const struct event_list *list)
 {
     ARRAY_EACH(event, list->events) {
-        if (event_is_off_cpu(event))
+        if (event_times_waits(event))
             return session->stacks == STACKS_OFF;
     }
     return false;
@@ -160,10 +160,15 @@ static bool add_defaults(struct session *session, struct error *error)
     return true;
 }
 
-bool session_open_events(struct session *session, struct event_list *list, struct error *error)
+bool session_open_events(struct session *session, struct event_list *list, bool adds_off_cpu,
+                         struct error *error)
 {
+    CLEANUP(event_list_free) struct event_list waits = {0};
     uint16_t first_id;
-    return list ? add_list(session, list, false, &first_id, error) : add_defaults(session, error);
+    return (list ? add_list(session, list, false, &first_id, error)
+                 : add_defaults(session, error)) &&
+           (!adds_off_cpu || (catalog_parse(&session->catalog, "off-cpu", &waits, error) &&
+                              add_list(session, &waits, true, &first_id, error)));
 }
 
 void session_drop_event(struct session *session, uint16_t id)

@@ -35,7 +35,7 @@ bool procfs_status(pid_t tid, struct task_status *status)
 {
     /* Field numbers as in proc(5). */
     enum { FIRST_NUMBER = 4, PARENT = 4, FLAGS = 9, THREADS = 20, START = 22 };
-    enum { START_CODE = 26, END_CODE, START_STACK };
+    enum { RESIDENT = 24, START_CODE = 26, END_CODE, START_STACK, CPU = 39 };
     enum { PF_EXITING = 4, PF_KTHREAD = 0x200000 };
     char text[1024];
     /* Through task/, as /proc/TID/stat would sum over every thread of the process. */
@@ -46,14 +46,16 @@ bool procfs_status(pid_t tid, struct task_status *status)
         return false;
     *status = (struct task_status){.state = close[2]};
     text_copy_span(status->comm, sizeof status->comm, open + 1, (size_t)(close - open - 1));
-    uint64_t fields[START_STACK + 1];
+    uint64_t fields[CPU + 1];
     char *next = close + 3;
-    for (size_t field = FIRST_NUMBER; field <= START_STACK; field++)
+    for (size_t field = FIRST_NUMBER; field <= CPU; field++)
         fields[field] = strtoull(next, &next, 10);
     status->parent = (pid_t)fields[PARENT];
     status->kernel_thread = fields[FLAGS] & PF_KTHREAD;
     status->exiting = fields[FLAGS] & PF_EXITING || status->state == 'Z' || status->state == 'X';
     status->threads = (int)fields[THREADS];
+    status->cpu = (int)fields[CPU];
+    status->resident_pages = fields[RESIDENT];
     status->start_ticks = fields[START];
     status->start_code = fields[START_CODE];
     status->end_code = fields[END_CODE];

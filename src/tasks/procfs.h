@@ -18,9 +18,11 @@ struct task_status {
     char state;
     pid_t parent;
     int threads;
+    int cpu; /* that it last ran on */
     bool kernel_thread;
-    bool exiting;         /* from the start of its exit, long before it is a zombie */
-    uint64_t start_ticks; /* since boot; tells a reused id from the first */
+    bool exiting; /* from the start of its exit, long before it is a zombie */
+    uint64_t resident_pages;
+    uint64_t start_ticks;                       /* since boot; tells a reused id from the first */
     uint64_t start_code, end_code, start_stack; /* addresses; zero during an exec */
 };
 

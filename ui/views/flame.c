@@ -443,13 +443,18 @@ static void destroy_flame(void *state)
     free(view);
 }
 
-static void open_flame(struct app *app)
+void flame_open_above(struct app *app)
 {
     struct flame *view = memory_zeroed(1, sizeof *view);
     view->app = app;
+    app_push(app, &flame_view, view);
+}
+
+static void open_flame(struct app *app)
+{
     app_pop_to_hotspots(app);
     app->tab = &flame_view;
-    app_push(app, &flame_view, view);
+    flame_open_above(app);
 }
 
 static const struct binding bindings[] = {

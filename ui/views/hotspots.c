@@ -96,7 +96,7 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
     const struct profile_event *event = &session->profile.events.items[app->ranked_event];
     bool sampling = session->state == SESSION_SAMPLING;
     bool recent = app->time.window == WINDOW_RECENT;
-    if (view->result.whole[app->query.ranked].samples)
+    if (!amount_is_empty(view->result.whole[app->query.ranked]))
         text_copy(text, size, "No row matches the filter.");
     else if (app->time.window == WINDOW_RANGE)
         text_format(text, size, "No %s samples in this time; } widens it.", event->name);
@@ -114,7 +114,7 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
                     sampling ? "is" : "was", event->name, recent ? " just now" : "");
     else
         text_format(text, size, "No %s%s.", event->name, recent ? " just now" : "");
-    if (recent && event->total.samples && !view->result.whole[app->query.ranked].samples)
+    if (recent && event->total.samples && amount_is_empty(view->result.whole[app->query.ranked]))
         text_append(text, size, " w shows all since the start.");
 }
 
@@ -135,7 +135,7 @@ static void draw_trail(const struct hotspots *view, struct pen pen)
 static void draw_hotspots(void *state, struct app *app, struct area area)
 {
     struct hotspots *view = state;
-    bool empty = !view->result.rows.count || !view->result.whole[app->query.ranked].samples;
+    bool empty = !view->result.rows.count || amount_is_empty(view->result.whole[app->query.ranked]);
     if ((view->steps.count || view->filter.text[0]) && area.height > 3) {
         draw_trail(view, pen_at(&app->theme, area.top++, area.width));
         area.height--;
@@ -203,7 +203,7 @@ static void highlight_row(void *state, struct app *app, struct series_request *r
     if (!row)
         return;
     if (grouping_has(grouping, SORT_SYMBOL) && !grouping_has_scope(grouping, OF_SAMPLE) &&
-        (app->query.children == CHILDREN_RANKED || !row->self[app->query.ranked].samples))
+        (app->query.children == CHILDREN_RANKED || amount_is_empty(row->self[app->query.ranked])))
         request->part_function = row->sample.function + 1;
     else
         request->part = zoom_to_row((struct zoom){0}, grouping, row->key);

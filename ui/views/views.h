@@ -7,6 +7,7 @@ struct account;
 struct dashboard;
 
 extern const struct view_type hotspots_view, processes_view, cpus_view, flame_view, lanes_view;
+extern const struct view_type waits_view;
 
 /* The view at the bottom, which is never closed. */
 void hotspots_create(struct app *app);
@@ -15,6 +16,9 @@ void hotspots_narrow(struct app *app, struct zoom zoom, const char *label);
 void hotspots_group_by(struct app *app, enum sort_key key, const struct view_type *tab);
 /* The lanes of the CPUs, under another view's tab. */
 void lanes_open_cpus(struct app *app, const struct view_type *tab);
+/* For a view whose event would go with it. */
+void flame_open_above(struct app *app);
+void wait_detail_open(struct app *app, uint16_t event, struct zoom zoom);
 void process_detail_open(struct app *app, struct dashboard *dashboard, struct account *process);
 void callers_open(struct app *app, uint32_t function, struct zoom zoom);
 void annotate_open(struct app *app, uint32_t function, struct zoom zoom);

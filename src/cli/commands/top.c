@@ -28,7 +28,7 @@ static struct session_request request_from(const struct options *options,
     if (options->children == CHILDREN_RANKED && request.sampling.stacks == STACKS_OFF)
         request.sampling.stacks = STACKS_BY_TARGET;
     if (live_view) {
-        request.sampling.copies_for_ranked_only = true;
+        request.sampling.is_watched = true;
         request.sampling.patience_ns = SCREEN_PATIENCE_NS;
         request.refresh_ns = own->refresh_ns ? MAX(own->refresh_ns, SHORTEST_REFRESH_NS) : NS_PER_S;
         request.recent_ns = MAX(request.refresh_ns, own->zero ? 0 : RECENT_NS);

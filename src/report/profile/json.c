@@ -21,6 +21,9 @@ static json_t *describe_row(const struct report *report, const struct result *re
     json_object_set_new(object, "period", json_count(row->self[0].period));
     json_object_set_new(object, "self_pct", json_real(percent_of(row->self[0].period, whole)));
     json_object_set_new(object, "total_pct", json_real(percent_of(row->total_period, whole)));
+    if (result->has_waits)
+        json_object_set_new(object, "longest_ns",
+                            row->longest_ns ? json_count(row->longest_ns) : json_null());
     const struct names *names = report->profile->names;
     if (grouping_needs(grouping, NEEDS_LINES) && row->sample.line > LINE_LOADING)
         json_object_set_new(

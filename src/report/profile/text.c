@@ -40,7 +40,8 @@ static void write_titles(const struct table *table, FILE *out)
             table->totals            ? "    total"
             : table->report->summary ? "  running"
                                      : "",
-            table->waits ? "    seconds" : "", table->report->show_samples ? "    samples" : "",
+            table->waits ? "    seconds      count    longest" : "",
+            table->report->show_samples && !table->waits ? "    samples" : "",
             table->result->cycles >= 0 ? "    IPC" : "");
     for (size_t column = 0; column < grouping->count; column++)
         fprintf(out, "  %-*s", table->widths[column], sort_keys[grouping->keys[column]].title);
@@ -58,8 +59,10 @@ static void write_row(const struct table *table, const struct row *row, uint64_t
         fprintf(out, " %7.2f%%", percent_of(running, whole));
     if (table->waits)
         fprintf(out, " %10.3f", seconds_from_ns(row->self[0].period));
-    if (table->report->show_samples)
+    if (table->report->show_samples || table->waits)
         fprintf(out, " %10ju", (uintmax_t)row->self[0].samples);
+    if (table->waits)
+        fprintf(out, " %10s", row->longest_ns ? text_duration(row->longest_ns).text : "-");
     if (result_ipc(table->result, row, &ipc))
         fprintf(out, " %6.2f", ipc);
     else if (table->result->cycles >= 0)
@@ -81,9 +84,9 @@ static void write_event(const struct report *report, uint16_t id, bool headed, F
         fprintf(out, "\n# %s: %s\n", name, report_event_summary(event, &result).text);
     else
         fputc('\n', out);
-    if (!result.whole[0].samples && session_target_was_idle(report->session, id))
+    if (amount_is_empty(result.whole[0]) && session_target_was_idle(report->session, id))
         fputs("# no samples: the target was idle\n", out);
-    else if (result.whole[0].samples && !result.rows.count)
+    else if (!amount_is_empty(result.whole[0]) && !result.rows.count)
         fputs("# no row matches the filters\n", out);
     if (!result.rows.count)
         return;

@@ -188,7 +188,7 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
     report_run(report, id, &result);
     markup_element(out, "h2", "%s", event->name);
     markup_element(out, "p class='faint'", "%s", report_event_summary(event, &result).text);
-    if (!result.whole[0].samples)
+    if (amount_is_empty(result.whole[0]))
         return;
     CLEANUP(graph_free) struct graph graph;
     CLEANUP(page_strip_free) struct page_strip strip;

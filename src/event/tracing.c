@@ -1,4 +1,4 @@
-#include "event/off_cpu.h"
+#include "event/tracing.h"
 
 #include <errno.h>
 #include <linux/bpf.h>
@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 
-int off_cpu_try(void)
+int tracing_try(void)
 {
     static const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV},
                                                   {.code = BPF_JMP | BPF_EXIT}};
@@ -27,23 +27,22 @@ int off_cpu_try(void)
     return access("/sys/kernel/btf/vmlinux", R_OK) == 0 ? 0 : ENOENT;
 }
 
-bool off_cpu_explain_absence(struct error *error)
+bool tracing_explain_absence(struct error *error)
 {
     error_set(error, false, ENOSYS, "this pmutop was built without BPF");
     return fail_fix(error, "build it with libbpf 1.0 or later");
 }
 
-bool off_cpu_explain(int code, struct error *error)
+bool tracing_explain(const char *feature, int code, struct error *error)
 {
     if (!PMUTOP_HAS_BPF)
-        return off_cpu_explain_absence(error);
-    int basic = off_cpu_try();
+        return tracing_explain_absence(error);
+    int basic = tracing_try();
     if (basic == EPERM || basic == EACCES) {
-        error_set(error, false, EACCES, "off-cpu needs BPF, which this user may not load");
+        error_set(error, false, EACCES, "%s needs BPF, which this user may not load", feature);
         return fail_fix(error, "run with sudo, or with CAP_BPF and CAP_PERFMON");
     }
     errno = code;
-    error_set_system(error, "off-cpu needs BPF, and this kernel did not load its program");
-    return fail_fix(error, "use Linux 5.15 or later, built with CONFIG_DEBUG_INFO_BTF; "
-                           "context-switches shows where threads block, but not for how long");
+    error_set_system(error, "%s needs BPF, and this kernel did not load its program", feature);
+    return fail_fix(error, "use Linux 5.15 or later, built with CONFIG_DEBUG_INFO_BTF");
 }

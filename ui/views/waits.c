@@ -1,0 +1,327 @@
+/* The Waits view: where the target's threads wait, and for what. */
+#include "base/text.h"
+#include "query/wait_table.h"
+#include "ui/bindings.h"
+#include "ui/views/views.h"
+#include "ui/widgets/function_cells.h"
+#include "ui/widgets/table.h"
+
+struct waits {
+    struct app *app;
+    uint16_t event, ranked_before;
+    bool added_event, added_stacks; /* so they go with the view */
+    struct wait_table table;
+    struct scroller scroller;
+    bool follows_row; /* until the user moves it, the cursor stays at the top */
+    struct row_key cursor;
+    struct field filter;
+};
+
+static const struct wait_row *row_at(const struct waits *view, size_t row)
+{
+    return row < view->table.rows.count ? &view->table.rows.items[row] : NULL;
+}
+
+static void refresh_waits(void *state, struct app *app)
+{
+    struct waits *view = state;
+    struct wait_query query = {app->query.selection, view->event, app_seconds(app, view->event),
+                               !app->session->target.roots.count, view->filter.text};
+    query.selection.zoom = zoom_of_tasks(&query.selection.zoom);
+    wait_table_free(&view->table);
+    wait_table_build(&app->session->profile, &query, &view->table);
+    if (!view->follows_row)
+        view->scroller.cursor = 0;
+    for (size_t i = 0; view->follows_row && i < view->table.rows.count; i++)
+        if (memcmp(&row_at(view, i)->key, &view->cursor, sizeof view->cursor) == 0)
+            view->scroller.cursor = i;
+    if (view->table.rows.count)
+        view->scroller.cursor = MIN(view->scroller.cursor, view->table.rows.count - 1);
+}
+
+static enum style style_of(const struct wait_row *row)
+{
+    return row->is_idle ? STYLE_FAINT : STYLE_PLAIN;
+}
+
+CELL_DRAWER(draw_share)
+{
+    const struct waits *view = context;
+    if (row_at(view, row)->is_idle)
+        pen_cell(pen, STYLE_FAINT, column->width, ALIGN_RIGHT, "idle");
+    else
+        draw_percent(pen, column->width, row_at(view, row)->amount.period, view->table.held_up_ns,
+                     true);
+}
+
+CELL_DRAWER(draw_bar)
+{
+    const struct waits *view = context;
+    uint64_t period = row_at(view, row)->is_idle ? 0 : row_at(view, row)->amount.period;
+    pen_bar(pen, style_for_percent(percent_of(period, view->table.held_up_ns)), column->width,
+            percent_of(period, row_at(view, 0)->amount.period) / 100);
+}
+
+enum figure { FIGURE_TIME, FIGURE_COUNT, FIGURE_LONGEST, FIGURE_THREADS };
+
+static uint64_t figure_of(const struct wait_row *row, size_t figure)
+{
+    return (uint64_t[]){row->amount.period, row->amount.samples, row->longest_ns,
+                        row->threads}[figure];
+}
+
+CELL_DRAWER(draw_figure)
+{
+    const struct wait_row *own = row_at(context, row);
+    uint64_t value = figure_of(own, column->which);
+    bool is_time = column->which == FIGURE_TIME || column->which == FIGURE_LONGEST;
+    pen_cell(pen, style_of(own), column->width, ALIGN_RIGHT,
+             !value    ? pen->theme->glyphs->zero
+             : is_time ? text_duration(value).text
+                       : text_compact((double)value).text);
+}
+
+/* NO_ID if it has no stack. */
+static uint32_t function_of(const struct wait_row *row)
+{
+    return !row || row->key.fields[SORT_SITE] & VALUE_IS_TEXT ? NO_ID : row->key.fields[SORT_SITE];
+}
+
+CELL_DRAWER(draw_label)
+{
+    const struct waits *view = context;
+    const struct wait_row *own = row_at(view, row);
+    struct profile *profile = &view->app->session->profile;
+    enum sort_key key = (enum sort_key)column->which;
+    AUTO_FREE char *text = label_text(sample_label(profile, own->sample, key));
+    if (key == SORT_SITE && function_of(own) != NO_ID)
+        draw_function_name(pen, profile, function_of(own), column->width, style_of(own));
+    else
+        pen_cell(pen, key == SORT_WAIT && !own->is_idle ? STYLE_ACCENT : style_of(own),
+                 column->width, ALIGN_LEFT, text);
+}
+
+static void add_label(struct table *table, enum sort_key key, const char *title,
+                      struct column_size size)
+{
+    struct column *column = table_add_column(table, draw_label, title, size);
+    column->which = key;
+    column->alignment = ALIGN_LEFT;
+}
+
+static const char *explain_emptiness(const struct waits *view, const struct app *app)
+{
+    const struct profile *profile = &app->session->profile;
+    struct time_range time = profile_clip(profile, app->query.selection.range);
+    if (view->filter.text[0])
+        return "No row matches the filter.";
+    if (profile->events.items[view->event].dropped)
+        return "The event off-cpu has been dropped; W adds it again.";
+    if (app->time.window == WINDOW_RANGE &&
+        time.end_ns <= profile->events.items[view->event].since_ns)
+        return "This time is from before waits were timed; w returns to now.";
+    return app_shows_the_past(app) ? "No thread waited in this time."
+                                   : "No thread has waited just now.";
+}
+
+static void draw_waits(void *state, struct app *app, struct area area)
+{
+    struct waits *view = state;
+    struct table table = {0};
+    table_add_column(&table, draw_share, "share", (struct column_size){6, 6, 1, 0});
+    table_add_column(&table, draw_bar, "", (struct column_size){5, 10, 6, 1});
+    add_label(&table, SORT_WAIT, "wait", (struct column_size){9, 9, 1, 0});
+    table_add_column(&table, draw_figure, "time", (struct column_size){8, 11, 2, 1})->which =
+        FIGURE_TIME;
+    table_add_column(&table, draw_figure, "count", (struct column_size){5, 7, 4, 1})->which =
+        FIGURE_COUNT;
+    table_add_column(&table, draw_figure, "longest", (struct column_size){8, 11, 4, 1})->which =
+        FIGURE_LONGEST;
+    table_add_column(&table, draw_figure, "threads", (struct column_size){7, 7, 5, 0})->which =
+        FIGURE_THREADS;
+    add_label(&table, SORT_SITE, "function",
+              (struct column_size){20, MAX(app->widest_name, 48), 0, 6});
+    if (grouping_has(&view->table.grouping, SORT_PID))
+        add_label(&table, SORT_PID, "process", (struct column_size){14, 24, 3, 2});
+    table_fit(&table, area.width);
+    table_draw(&table, (struct table_rows){view, view->table.rows.count, &view->scroller},
+               &app->theme, &app->buttons, area);
+    if (!view->table.rows.count && area.height > 2) {
+        struct pen pen = pen_at(&app->theme, area.top + 2, area.width);
+        pen_format(&pen, STYLE_STRONG, " %s", explain_emptiness(view, app));
+    }
+}
+
+static void draw_status(void *state, struct app *app, struct pen *pen)
+{
+    const struct waits *view = state;
+    const struct wait_row *row = row_at(view, view->scroller.cursor);
+    if (app->typing) {
+        field_draw(&view->filter, pen, "filter:");
+        return;
+    }
+    if (row && row->is_idle)
+        pen_text(pen, STYLE_FAINT, " idle, as its threads do little else:");
+    if (function_of(row) != NO_ID)
+        draw_function_status(pen, &app->session->names, function_of(row));
+    if (app->session->sampler && app->session->stacks != STACKS_UNWOUND &&
+        !app->session->wanted.focus)
+        pen_text(pen, STYLE_WARM, "  C copies stacks, to see past libraries");
+}
+
+static void highlight_row(void *state, struct app *app, struct series_request *request)
+{
+    const struct waits *view = state;
+    const struct wait_row *row = row_at(view, view->scroller.cursor);
+    if (row && app->ranked_event == view->event)
+        request->part = zoom_to_row((struct zoom){0}, &view->table.grouping, row->key);
+}
+
+static void describe_waits(void *state, struct app *app, struct view_contents *contents)
+{
+    const struct waits *view = state;
+    (void)app;
+    contents->query.selection.zoom = zoom_of_tasks(&contents->query.selection.zoom);
+    contents->query.grouping = view->table.grouping;
+    contents->query.children =
+        contents->format->profile.needs_stacks ? CHILDREN_SHOWN : CHILDREN_OFF;
+    contents->query.search = view->filter.text;
+}
+
+static KEY_ACTION(open_row)
+{
+    const struct waits *view = state;
+    const struct wait_row *row = row_at(view, view->scroller.cursor);
+    struct zoom zoom = zoom_of_tasks(&app->query.selection.zoom);
+    for (size_t i = 0; row && i < view->table.grouping.count; i++)
+        zoom_narrow(&zoom, &app->session->profile, row->sample, view->table.grouping.keys[i]);
+    if (row)
+        wait_detail_open(app, view->event, zoom);
+}
+
+static KEY_ACTION(show_flame)
+{
+    app_rank_by(app, ((const struct waits *)state)->event);
+    flame_open_above(app);
+}
+
+static KEY_ACTION(type_filter)
+{
+    app->typing = true;
+}
+
+static KEY_ACTION(clear_or_leave)
+{
+    struct waits *view = state;
+    if (view->filter.text[0])
+        view->filter.text[0] = '\0';
+    else
+        go_back(state, app, key);
+}
+
+static bool take_input(void *state, struct app *app, const struct key *key)
+{
+    struct waits *view = state;
+    if (app->typing && filter_key(&view->filter, &app->typing, key)) {
+        view->follows_row &= !app->typing;
+        app->stale = true;
+        return true;
+    }
+    if (!scroller_key(&view->scroller, key, view->table.rows.count))
+        return false;
+    view->follows_row = row_at(view, view->scroller.cursor) && key->code != CODE_HOME;
+    if (view->follows_row)
+        view->cursor = row_at(view, view->scroller.cursor)->key;
+    return true;
+}
+
+static void destroy_waits(void *state)
+{
+    struct waits *view = state;
+    struct app *app = view->app;
+    struct session *session = app->session;
+    if (view->added_event && !app->quitting && profile_event_ids(&session->profile, NULL, 0) > 1) {
+        session_drop_event(session, view->event);
+        if (view->added_stacks)
+            session_set_stacks(session, false, &(struct error){0});
+    }
+    app->ranked_event = view->ranked_before;
+    app->tab = &hotspots_view;
+    wait_table_free(&view->table);
+    free(view);
+}
+
+static uint32_t find_waiting_event(const struct app *app)
+{
+    const struct profile *profile = &app->session->profile;
+    uint32_t found = NO_ID;
+    for (uint32_t id = 0; id < profile->events.count; id++)
+        if (profile->events.items[id].role == ROLE_WAITING && !profile->events.items[id].dropped &&
+            (found == NO_ID || id == app->ranked_event))
+            found = id;
+    return found;
+}
+
+static void open_waits(struct app *app)
+{
+    struct session *session = app->session;
+    struct error error;
+    if (app->tab == &waits_view && find_waiting_event(app) != NO_ID) {
+        while (ARRAY_LAST(app->views).type != &waits_view)
+            app_pop(app);
+        return;
+    }
+    if (app->tab == &waits_view)
+        app_pop_to_hotspots(app);
+    uint32_t found = find_waiting_event(app);
+    struct waits own = {app, (uint16_t)found, app->ranked_event, found == NO_ID,
+                        .added_stacks = session->stacks == STACKS_OFF};
+    if (own.added_event && session->state != SESSION_SAMPLING) {
+        app_say(app, "these samples have no waits: take them with --off-cpu");
+        return;
+    }
+    if (own.added_event && !session_add_events(session, "off-cpu", &own.event, &error)) {
+        app_complain(app, &error);
+        return;
+    }
+    app_pop_to_hotspots(app);
+    app->tab = &waits_view;
+    app_push(app, &waits_view, memcpy(memory_resize(NULL, 1, sizeof own), &own, sizeof own));
+    app_rank_by(app, own.event);
+}
+
+static const struct binding bindings[] = {
+    {"\n", 0, open_row, "Enter", "its stacks, and who ends it", NULL},
+    {"F", 0, show_flame, "F", "a flame graph of the waits", NULL},
+    {"/", 0, type_filter, "/", "filter by name or kind", NULL},
+    {"\033", 0, clear_or_leave, NULL, NULL, NULL},
+    {0},
+};
+
+static const struct hint hints[] = {
+    {"\n", "stacks, wakers", CODE_ENTER},
+    {"^", "peak", '^'},
+    {"[ ]", "time", '['},
+    {"/", "filter", '/'},
+    {"F", "flame", 'F'},
+    {"o", "hotspots", 'o'},
+    {"w", "window", 'w'},
+    {"f", "freeze", 'f'},
+    {"P", "save", 'P'},
+    {"?", "help", '?'},
+    {"q", "quit", 'q'},
+    {0},
+};
+
+const struct view_type waits_view = {.name = "Waits",
+                                     .key = 'W',
+                                     .open = open_waits,
+                                     .refresh = refresh_waits,
+                                     .draw = draw_waits,
+                                     .status = draw_status,
+                                     .highlight = highlight_row,
+                                     .describe = describe_waits,
+                                     .destroy = destroy_waits,
+                                     .input = take_input,
+                                     .bindings = bindings,
+                                     .hints = hints};
