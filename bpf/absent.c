@@ -1,5 +1,6 @@
 /* Takes the place of the loaders in a build without libbpf. Nothing opens, so nothing but the
  * closing of NULL is ever called after that. */
+#include "bpf/calls.h"
 #include "bpf/charge.h"
 #include "bpf/filter.h"
 #include "bpf/python.h"
@@ -25,6 +26,7 @@ bool filter_has_dropped(const struct filter *filter, uint64_t id) { abort(); }
 struct charger *charger_open(const struct charger_setup *setup, struct error *error) { return refuse(error); }
 void charger_close(struct charger *charger) {}
 bool charger_add_counter(const struct charger *charger, int cpu, size_t slot, int descriptor) { abort(); }
+bool charger_take_command(const struct charger *charger, uint64_t birth_ns, pid_t pid, struct charge_command *command) { abort(); }
 uint64_t charger_collect(struct charger *charger, charge_visitor *visit, void *context) { abort(); }
 
 struct python_probe *python_probe_open(size_t ring_bytes, struct error *error) { error_set(error, false, 0, "this pmutop was built without BPF"); return NULL; }
@@ -38,6 +40,16 @@ void python_probe_take(struct python_probe *probe, python_record_visitor *visit,
 void python_probe_forget_code(const struct python_probe *probe) { abort(); }
 bool python_probe_gave_up(const struct python_probe *probe) { abort(); }
 uint64_t python_probe_lost(const struct python_probe *probe) { abort(); }
+
+struct call_timer *call_timer_open(const struct call_timer_setup *setup, struct error *error) { return refuse(error); }
+void call_timer_close(struct call_timer *timer) {}
+bool call_timer_add_counter(const struct call_timer *timer, int cpu, size_t index, int descriptor) { abort(); }
+void call_timer_list_members(const struct call_timer *timer, struct id_list *processes) { abort(); }
+struct call_probe *call_probe_attach(const struct call_timer *timer, const struct probe_request *request) { abort(); }
+void call_probes_detach(struct call_probe *const *probes, size_t count) {}
+void call_timer_read(const struct call_timer *timer, uint32_t slot, bool whole, struct call_sums *sums) { abort(); }
+void call_timer_zero(const struct call_timer *timer, uint32_t slot) { abort(); }
+void call_timer_each_failure(const struct call_timer *timer, failure_visitor *visit, void *context) { abort(); }
 
 struct waits *waits_open(const struct waits_setup *setup, struct error *error) { return refuse(error); }
 void waits_close(struct waits *waits) {}

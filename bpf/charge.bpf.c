@@ -13,6 +13,7 @@ const volatile bool until_exit = false; /* stop where a task's own counters woul
 __u32 awaited; /* a command, which counts from its exec */
 __u64 dropped; /* charges that found the table full */
 struct charge blank;
+struct charge_command no_command;
 
 struct {
     __uint(type, MAP_PERF_EVENT_ARRAY);
@@ -26,6 +27,12 @@ struct table {
     __uint(key_size, sizeof(struct charge_key));
     __uint(value_size, sizeof(struct charge));
 } even SEC(".maps"), odd SEC(".maps");
+
+struct {
+    __uint(type, MAP_LRU_HASH);
+    __type(key, struct charge_key);
+    __type(value, struct charge_command);
+} commands SEC(".maps");
 
 struct cpu_state {
     __u32 round;
@@ -154,6 +161,22 @@ int on_rename(const struct bpf_raw_tracepoint_args *context)
         }
     }
     state->busy = 0;
+    return 0;
+}
+
+/* It may be gone long before the loader could read /proc. */
+SEC("raw_tp/sched_process_exec")
+int on_exec(const void *context __attribute__((unused)))
+{
+    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+    struct charge_key key = {BPF_CORE_READ(task, start_boottime), id_of(task)};
+    __u64 start = BPF_CORE_READ(task, mm, arg_start);
+    __u32 size = at_most(BPF_CORE_READ(task, mm, arg_end) - start, CHARGE_COMMAND_BYTES);
+    bpf_map_update_elem(&commands, &key, &no_command, 0);
+    struct charge_command *command = bpf_map_lookup_elem(&commands, &key);
+    if (command && !bpf_probe_read_user(command->words, at_most(size, CHARGE_COMMAND_BYTES),
+                                        (const void *)start))
+        command->size = size;
     return 0;
 }
 

@@ -14,7 +14,7 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 #include "charge.skel.h"
 #include "tasks/procfs.h"
 
-enum { BATCH = 256, KERNEL_BYTES_PER_ENTRY = 80, FLUSH_TRIES = 1000 };
+enum { BATCH = 256, KERNEL_BYTES_PER_ENTRY = 80, FLUSH_TRIES = 1000, MOST_COMMANDS = 4096 };
 
 struct collected {
     uint64_t birth_ns;
@@ -58,6 +58,8 @@ static bool load(struct charger *charger, const struct charger_setup *setup)
     program->bss->awaited = (uint32_t)setup->awaited;
     bpf_map__set_max_entries(program->maps.counters,
                              (uint32_t)((size_t)libbpf_num_possible_cpus() * MAX(setup->slots, 1)));
+    bpf_program__set_autoload(program->progs.on_exec, setup->keeps_commands);
+    bpf_map__set_max_entries(program->maps.commands, setup->keeps_commands ? MOST_COMMANDS : 1);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         bpf_map__set_value_size(tables[i], (uint32_t)charger->charge_bytes);
         bpf_map__set_max_entries(tables[i], (uint32_t)MIN(entries, 1 << 22));
@@ -137,4 +139,13 @@ uint64_t charger_collect(struct charger *charger, charge_visitor *visit, void *c
     ARRAY_EACH(each, charger->order)
         visit(context, each->birth_ns, (const void *)(charger->words.items + each->offset));
     return program->bss->dropped;
+}
+
+bool charger_take_command(const struct charger *charger, uint64_t birth_ns, pid_t pid,
+                          struct charge_command *command)
+{
+    int map = bpf_map__fd(charger->program->maps.commands);
+    struct charge_key key = {birth_ns, (uint32_t)pid};
+    return bpf_map_lookup_elem(map, &key, command) == 0 && command->size &&
+           bpf_map_delete_elem(map, &key) == 0;
 }

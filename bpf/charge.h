@@ -17,6 +17,7 @@ struct charger_setup {
     size_t memory_bytes;   /* for the tables */
     pid_t awaited;         /* counts only from its exec; or 0 */
     bool until_exit;       /* leaves out what a task does after its own counters would stop */
+    bool keeps_commands;
 };
 
 /* NULL without BPF. */
@@ -30,3 +31,6 @@ typedef void charge_visitor(void *context, uint64_t birth_ns, const struct charg
 /* Visits, oldest first, each thread that has run or changed since the last call. Returns how many
  * charges have found the table full in all. */
 uint64_t charger_collect(struct charger *charger, charge_visitor *visit, void *context);
+/* Gives each command once. False if there is none. */
+bool charger_take_command(const struct charger *charger, uint64_t birth_ns, pid_t pid,
+                          struct charge_command *command);

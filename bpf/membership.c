@@ -49,13 +49,20 @@ void membership_add_tasks(const struct bpf_object *object, const struct target *
         bpf_map_update_elem(map, &processes->ids.items[i], &(uint64_t){0}, BPF_ANY);
 }
 
+void membership_list(const struct bpf_object *object, struct id_list *members)
+{
+    int map = bpf_object__find_map_fd_by_name(object, "members");
+    pid_t id = 0;
+    for (int count = 0;
+         count < MOST_MEMBERS && bpf_map_get_next_key(map, count ? &id : NULL, &id) == 0; count++)
+        ARRAY_PUSH(members->ids, id);
+}
+
 void membership_prune(const struct bpf_object *object)
 {
     CLEANUP(id_list_free) struct id_list members = {0};
     int map = bpf_object__find_map_fd_by_name(object, "members");
-    for (pid_t id = 0; members.ids.count < MOST_MEMBERS &&
-                       bpf_map_get_next_key(map, members.ids.count ? &id : NULL, &id) == 0;)
-        ARRAY_PUSH(members.ids, id);
+    membership_list(object, &members);
     ARRAY_EACH(id, members.ids) {
         if (members.ids.count > FEW_MEMBERS && getpgid(*id) < 0 && errno == ESRCH)
             bpf_map_delete_elem(map, id);

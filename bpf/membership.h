@@ -18,5 +18,7 @@ bool membership_add_cgroups(const struct bpf_object *object, const struct target
 /* `processes` is from target_processes(). Their later children join by themselves. */
 void membership_add_tasks(const struct bpf_object *object, const struct target *target,
                           const struct id_list *processes);
+/* Appends to the list. Some may be gone. */
+void membership_list(const struct bpf_object *object, struct id_list *members);
 /* Drops the members that are gone, if there are many. */
 void membership_prune(const struct bpf_object *object);

@@ -174,3 +174,12 @@ const struct line_row *symtab_find_line(const struct symtab *table, uint64_t add
     const struct line_row *row = after ? &table->lines.items[after - 1] : NULL;
     return symbol && row && row->start >= symbol->start && row->file && row->line ? row : NULL;
 }
+
+uint64_t symtab_offset(const struct symtab *table, uint64_t address)
+{
+    ARRAY_EACH(segment, table->segments) {
+        if (address - segment->address < segment->size)
+            return address - segment->address + segment->offset;
+    }
+    return address;
+}

@@ -51,6 +51,8 @@ void symtab_free(struct symtab *table);
 
 /* The address that the linker gave to an offset in the file. */
 uint64_t symtab_address(const struct symtab *table, uint64_t offset);
+/* The other way round. */
+uint64_t symtab_offset(const struct symtab *table, uint64_t address);
 /* The symbol that covers an address, never merely the nearest; or NULL. */
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 

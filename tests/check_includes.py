@@ -11,7 +11,7 @@ ROWS = [
     ["event", "tasks"],
     ["symbolize", "bpf", "count"],
     ["maps", "accounts", "metric", "roof", "mpi"],
-    ["unwind", "python", "stat"],
+    ["unwind", "python", "stat", "calls"],
     ["sample"],
     ["profile", "perfdata"],
     ["query"],

@@ -16,6 +16,7 @@ struct dashboard_choices {
     int sorted; /* a figure, or -1 for the ids */
     bool reversed;
     bool topdown, offers_topdown;
+    char columns[512]; /* the titles of those to show; empty for all */
 };
 
 enum window { WINDOW_SINCE_START, WINDOW_RECENT, WINDOW_RANGE };
@@ -81,6 +82,8 @@ struct app {
     struct dashboard_choices dashboards[2];
     const struct notes *view_notes; /* that a dashboard has to tell; or NULL */
     uint64_t tick_due_ns;           /* for a tick before the next refresh; or 0 */
+
+    struct live_calls *calls; /* from the first that is measured; or NULL */
 
     ARRAY(struct errand *) errands; /* under way */
     int errand_bell;

@@ -119,10 +119,11 @@ bool bindings_offer(const struct app *app, const struct binding *binding)
     key_action *act = binding->act;
     bool samples = session->state == SESSION_SAMPLING;
     if (act == toggle_total)
-        return (samples || app->has_stacks) && !ARRAY_LAST(app->views).type->shows_counts;
+        return (samples || app->has_stacks) &&
+               ARRAY_LAST(app->views).type->subject == SUBJECT_PROFILE;
     if (act == toggle_copying)
         return samples && !session->target.roots.count &&
-               !ARRAY_LAST(app->views).type->shows_counts;
+               ARRAY_LAST(app->views).type->subject == SUBJECT_PROFILE;
     if (act == dashboard_toggle_topdown)
         return samples && app->dashboards[app->tab == &cpus_view].offers_topdown;
     if (act == time_move || act == time_resize || act == time_next_peak)
@@ -142,6 +143,8 @@ bool bindings_offer_key(const struct app *app, int code)
 {
     struct view view = ARRAY_LAST(app->views);
     const struct binding *binding = code ? binding_for(view.type, code) : NULL;
+    if (code == 'u' && app->session->state != SESSION_SAMPLING)
+        return false;
     if (view.type->refuses && view.type->refuses(view.state, code))
         return false;
     return !binding || bindings_offer(app, binding);

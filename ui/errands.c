@@ -20,7 +20,7 @@ void errand_start(struct app *app, struct errand *errand, void (*run)(struct job
 bool errands_collect(struct app *app)
 {
     bool any = false;
-    if (app->errands.count)
+    if (app->errands.count || app->calls)
         bell_clear(app->errand_bell);
     for (size_t i = app->errands.count; i-- > 0;) {
         struct errand *errand = app->errands.items[i];

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "calls/live_calls.h"
 #include "ui/bindings.h"
 #include "ui/errands.h"
 #include "ui/frame.h"
@@ -70,6 +71,24 @@ static bool tick_if_due(struct app *app, unsigned news)
     return true;
 }
 
+/* Returns whether they have changed by more than their counts. */
+static bool take_calls(struct app *app)
+{
+    struct error error;
+    if (!app->calls)
+        return false;
+    size_t notes = app->calls->table.notes.list.count;
+    app->calls->has_ended = app->session->state != SESSION_SAMPLING;
+    enum call_news news = live_calls_update(app->calls, app_is_frozen(app), &error);
+    const struct notes *now = &app->calls->table.notes;
+    app->stale |= news != NO_CALL_NEWS && app->tab == &calls_view;
+    if (news == CALLS_REFUSED)
+        app_complain(app, &error);
+    else if (now->list.count > notes && app->tab != &calls_view)
+        app_say(app, "%s", ARRAY_LAST(now->list).text);
+    return news >= CALLS_CHANGED || (news && app->calls->has_ended);
+}
+
 /* Returns whether the screen should be drawn. */
 static bool take_news(struct app *app)
 {
@@ -90,7 +109,8 @@ static bool take_news(struct app *app)
         header_measure(app);
     bool due = tick_if_due(app, news) || (news & NEWS_NAMES) || warming_up;
     app->stale |= due || profile->names->sweeps != sweeps;
-    return errands_collect(app) || due;
+    due |= errands_collect(app);
+    return take_calls(app) || due;
 }
 
 /* Returns whether the screen should be drawn. */
@@ -99,14 +119,16 @@ static bool wait_and_handle(struct app *app, int keyboard)
     struct output_log *log = app->options->log;
     struct pollfd watched[WATCH_COUNT];
     uint64_t deadline_ns = session_watch(app->session, watched);
-    const uint64_t own_deadlines_ns[] = {app->message_until_ns, app->tick_due_ns};
+    const uint64_t own_deadlines_ns[] = {app->message_until_ns, app->tick_due_ns,
+                                         app->calls ? app->calls->due_ns : 0};
     for (size_t i = 0; i < COUNT_OF(own_deadlines_ns); i++)
         if (own_deadlines_ns[i] && (!deadline_ns || own_deadlines_ns[i] < deadline_ns))
             deadline_ns = own_deadlines_ns[i];
     watched[WATCH_KEYS] = (struct pollfd){keyboard, POLLIN, 0};
     watched[WATCH_SIGNALS] = (struct pollfd){app->options->signals, POLLIN, 0};
     watched[WATCH_OUTPUT] = (struct pollfd){log ? log->pipe : -1, POLLIN, 0};
-    watched[WATCH_ERRANDS] = (struct pollfd){app->errands.count ? app->errand_bell : -1, POLLIN, 0};
+    watched[WATCH_ERRANDS] =
+        (struct pollfd){app->errands.count || app->calls ? app->errand_bell : -1, POLLIN, 0};
     int ready = poll(watched, WATCH_COUNT, clock_timeout_ms(deadline_ns));
 
     if (watched[WATCH_OUTPUT].revents)
@@ -120,8 +142,9 @@ static bool wait_and_handle(struct app *app, int keyboard)
     if (app->quitting || (ready == 1 && watched[WATCH_OUTPUT].revents &&
                           !(deadline_ns && clock_now_ns() >= deadline_ns)))
         return false;
-    return take_news(app) || !ready || watched[WATCH_KEYS].revents ||
-           watched[WATCH_SIGNALS].revents;
+    bool message_has_ended = app->message_until_ns && clock_now_ns() >= app->message_until_ns;
+    return take_news(app) || (!ready && (!app->calls || message_has_ended)) ||
+           watched[WATCH_KEYS].revents || watched[WATCH_SIGNALS].revents;
 }
 
 static void tell_of_thaw(struct app *app)
@@ -138,6 +161,7 @@ static void app_free(struct app *app)
 {
     while (app->views.count)
         app_pop(app);
+    live_calls_close(app->calls);
     ARRAY_FREE(app->views);
     ARRAY_FREE(app->buttons.list);
     ARRAY_FREE(app->savings);

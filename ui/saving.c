@@ -118,15 +118,10 @@ static void copy_profile(struct saving *saving, struct app *app,
         report_ask_for_lines(report, saving->format);
 }
 
-static enum format_subject subject_of(struct view view)
-{
-    return view.type->shows_counts ? SUBJECT_COUNTS : SUBJECT_PROFILE;
-}
-
 static void take_contents(struct saving *saving, struct app *app, struct view view)
 {
     struct error error;
-    saving->format = format_choose(subject_of(view), NULL, saving->path, &error);
+    saving->format = format_choose(view.type->subject, NULL, saving->path, &error);
     struct view_contents contents = {.format = saving->format, .query = app->query};
     if (view.type->describe)
         view.type->describe(view.state, app, &contents);
@@ -135,6 +130,8 @@ static void take_contents(struct saving *saving, struct app *app, struct view vi
         struct counts_style style = {.metrics.own = &app->options->config->metrics};
         count_table_to_counts(contents.counts, &counts);
         counts_write(saving->format, &counts, &style, memory_stream_open(&saving->text));
+    } else if (contents.calls) {
+        saving->format->write_calls(contents.calls, memory_stream_open(&saving->text));
     } else if (contents.table.columns.count && saving->format->write_table) {
         saving->format->write_table(&contents.table, memory_stream_open(&saving->text));
     } else {
@@ -208,7 +205,7 @@ enum saving_start saving_start(struct app *app, struct view view, const char *pa
 {
     struct error error;
     const struct format *asked = format_for_path(path);
-    if (asked && !format_choose(subject_of(view), asked->name, NULL, &error)) {
+    if (asked && !format_choose(view.type->subject, asked->name, NULL, &error)) {
         app_complain(app, &error);
         return SAVING_FAILED;
     }

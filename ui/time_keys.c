@@ -9,9 +9,11 @@ static void set_window(struct app *app, enum window window)
     app->time.window = window;
     app->stale = true;
     const struct view_type *top = ARRAY_LAST(app->views).type;
-    bool has_gone_deeper = top == &hotspots_view ? app->query.selection.zoom.keys != 0
-                                                 : !top->shows_counts && top != &lanes_view;
-    if (app->tab->shows_counts && !has_gone_deeper && app_shows_the_past(app) != was_past)
+    bool has_gone_deeper = top == &hotspots_view
+                               ? app->query.selection.zoom.keys != 0
+                               : top->subject != SUBJECT_COUNTS && top != &lanes_view;
+    if (app->tab->subject == SUBJECT_COUNTS && !has_gone_deeper &&
+        app_shows_the_past(app) != was_past)
         app->tab->open(app);
 }
 

@@ -8,6 +8,7 @@
 #include "ui/widgets/widgets.h"
 
 struct app;
+struct call_table;
 struct count_table;
 
 typedef void key_action(void *state, struct app *app, const struct key *key);
@@ -41,6 +42,7 @@ struct view_contents {
     struct stack_filter stacks;
     struct plain_table table; /* in its place, if this has columns and the format holds it */
     const struct count_table *counts; /* in its place; or NULL */
+    const struct call_table *calls;   /* likewise */
 };
 
 /* All but `draw`, `destroy` and `hints` may be NULL. */
@@ -50,10 +52,10 @@ struct view_type {
     char key;
     void (*open)(struct app *app);
     bool needs_stacks;
-    bool shows_counts;
-    bool takes_text;  /* letters are typed into it */
-    bool hides_strip; /* it needs the room, or has nothing to do with time */
-    bool is_overlay;  /* the view below it stays in sight */
+    enum format_subject subject; /* what it shows, and so saves */
+    bool takes_text;             /* letters are typed into it */
+    bool hides_strip;            /* it needs the room, or has nothing to do with time */
+    bool is_overlay;             /* the view below it stays in sight */
     int strip_margin; /* where its own columns of time begin, for the strip to match; or 0 */
 
     /* Reads the session again. Results that point into it are stale until then. */

@@ -31,6 +31,11 @@ void accounts_judge(struct accounts *accounts, struct account *account)
                      &account->member);
 }
 
+static size_t tally_bytes(const struct accounts *accounts)
+{
+    return (accounts->plan->events.count + accounts->spare_tallies) * sizeof(struct count_tally);
+}
+
 static void enter(struct accounts *accounts, struct account *account)
 {
     uint32_t entry = TABLE_INTERN(accounts->by_tid, &account->id.tid);
@@ -53,8 +58,7 @@ struct account *accounts_meet(struct accounts *accounts, const struct identity *
         if (!process || process->id.pid != id->pid)
             process = accounts_meet(accounts, &first);
     }
-    account = memory_zeroed(1, sizeof *account +
-                                   accounts->plan->events.count * sizeof(struct count_tally));
+    account = memory_zeroed(1, sizeof *account + tally_bytes(accounts));
     account->id = *id;
     account->serial = ++accounts->serials;
     account->process = process ? process : account;
@@ -110,6 +114,20 @@ void accounts_take_stock(struct accounts *accounts)
     }
 }
 
+void account_set_command(struct account *process, const char *words, size_t size)
+{
+    while (size && (!words[size - 1] || words[size - 1] == ' '))
+        size--;
+    if (!size)
+        return;
+    process->command = memory_resize(process->command, size + 1, 1);
+    memcpy(process->command, words, size);
+    for (size_t i = 0; i < size; i++)
+        if (!words[i] || words[i] == '\n')
+            process->command[i] = ' ';
+    process->command[size] = '\0';
+}
+
 void accounts_mark_counted(const struct accounts *accounts, struct account *account)
 {
     for (size_t i = 0; i < accounts->plan->events.count; i++)
@@ -119,13 +137,15 @@ void accounts_mark_counted(const struct accounts *accounts, struct account *acco
 void accounts_zero(struct accounts *accounts)
 {
     ARRAY_EACH(account, accounts->list)
-        memset((*account)->tallies, 0, accounts->plan->events.count * sizeof(struct count_tally));
+        memset((*account)->tallies, 0, tally_bytes(accounts));
 }
 
 static void free_account(struct account *account)
 {
     free(account->history);
     free(account->departed);
+    free(account->command);
+    free(account->vitals);
     free(account);
 }
 

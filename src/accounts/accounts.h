@@ -31,9 +31,11 @@ struct account {
     struct history *history, *departed; /* its own, and that of the descendants that are gone */
     uint32_t cgroup;                    /* plus one */
     uid_t user_plus_one;
+    char *command;         /* of a process, with spaces between its words; or NULL */
+    struct vitals *vitals; /* these two are freed with the account too */
 
     size_t mark;                  /* scratch, for whoever walks the accounts */
-    struct count_tally tallies[]; /* one for each event, since accounts_zero() */
+    struct count_tally tallies[]; /* one for each event and the spare ones, since accounts_zero() */
 };
 
 struct account_entry {
@@ -44,6 +46,7 @@ struct account_entry {
 struct accounts {
     const struct target *target;
     const struct plan *plan;
+    size_t spare_tallies;
     ARRAY(struct account *) list; /* a process comes before its threads and children */
     TABLE(struct account_entry) by_tid;
     struct id_list in_cgroups;
@@ -63,6 +66,8 @@ void accounts_begin_round(struct accounts *accounts);
 /* Decides again whether a task is in the target, as it may have changed its user or cgroup. */
 void accounts_judge(struct accounts *accounts, struct account *account);
 
+/* From words that each end in a zero. With none, the last command stays. */
+void account_set_command(struct account *process, const char *words, size_t size);
 /* Marks every event that follows tasks as measured: what is not added to it is truly 0. */
 void accounts_mark_counted(const struct accounts *accounts, struct account *account);
 void accounts_zero(struct accounts *accounts);

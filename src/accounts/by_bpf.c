@@ -61,7 +61,8 @@ static bool open_method(struct task_counters *task_counters, struct error *error
     struct bpf_state *state = task_counters->state = memory_zeroed(1, sizeof *state);
     struct charger_setup setup = {.memory_bytes = request->memory_bytes / BUDGET_SHARE,
                                   .awaited = request->from_exec ? request->target->command.pid : 0,
-                                  .until_exit = !request->for_view};
+                                  .until_exit = !request->for_view,
+                                  .keeps_commands = request->for_view};
     struct cpus online;
     state->tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     if (!assign_slots(state, request->plan, &setup, error))
@@ -112,6 +113,10 @@ static void take_charge(void *context, uint64_t birth_ns, const struct charge *c
     accounts_judge(&task_counters->accounts, account);
     if (!account->member || (over && !task_counters->request.for_view))
         return;
+    struct charge_command command;
+    if (task_counters->request.for_view && id.tid == id.pid && (changed || !account->command) &&
+        charger_take_command(state->charger, birth_ns, id.pid, &command))
+        account_set_command(account, command.words, MIN(command.size, sizeof command.words));
     for (size_t slot = 0; slot < state->slots; slot++) {
         const struct charge_amount *amount = &charge->slots[slot];
         tally_add_reading(&account->tallies[state->slot_events[slot]],

@@ -90,8 +90,7 @@ static bool open_cpu(struct task_counters *task_counters, int cpu, struct error 
 
 /* When one task follows a relative on a CPU, the kernel may swap their counters and then exchange
  * the values pair by pair, which mixes up events that the two opened in different orders. An event
- * that is not inherited stops that for the first task; from Linux 6.12, one that is inherited and
- * samples its value stops it for all. */
+ * that is not inherited stops that for the first task, on any kernel. */
 static bool hold_counters_in_place(struct exit_state *state, struct error *error)
 {
     struct scope scope = {SCOPE_TASK, state->root->id.pid};
@@ -100,9 +99,7 @@ static bool hold_counters_in_place(struct exit_state *state, struct error *error
     if (descriptor < 0)
         return fail_system(error, "cannot follow process %d", scope.id);
     ARRAY_PUSH(state->dummies, descriptor);
-    attr.inherit = 1;
-    attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
-    descriptor = event_open(&attr, scope, -1, -1);
+    descriptor = event_open_holder(scope);
     if (descriptor >= 0)
         ARRAY_PUSH(state->dummies, descriptor);
     return true;

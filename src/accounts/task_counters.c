@@ -8,8 +8,10 @@ static bool try_method(struct task_counters *task_counters,
                        const struct task_counters_method *method, struct error *error)
 {
     task_counters->method = method;
-    task_counters->accounts = (struct accounts){.target = task_counters->request.target,
-                                                .plan = task_counters->request.plan};
+    task_counters->accounts =
+        (struct accounts){.target = task_counters->request.target,
+                          .plan = task_counters->request.plan,
+                          .spare_tallies = task_counters->request.spare_tallies};
     accounts_begin_round(&task_counters->accounts);
     if (method->open(task_counters, error))
         return true;

@@ -11,9 +11,10 @@ struct task_counters_request {
     struct notes *notes;
     size_t memory_bytes;
     bool without_bpf;
-    bool from_exec; /* the target is a command that is still held */
-    bool at_end;    /* the counts are wanted only once, when all is over */
-    bool for_view;  /* only the tasks in view need counters of their own */
+    bool from_exec;       /* the target is a command that is still held */
+    bool at_end;          /* the counts are wanted only once, when all is over */
+    bool for_view;        /* only the tasks in view need counters of their own */
+    size_t spare_tallies; /* in each account, for its owner */
 };
 
 struct task_counters {

@@ -6,6 +6,7 @@
 enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
 extern const struct cli_command top_command, stat_command, record_command, report_command;
+extern const struct cli_command calls_command;
 extern const struct cli_command diff_command, roofline_command, list_command, info_command;
 
 /* Prints an error, and returns the exit status for it. */

@@ -9,6 +9,7 @@
 static const struct cli_command *const commands[] = {
     &top_command,
     &stat_command,
+    &calls_command,
     &record_command,
     &report_command,
     &diff_command,

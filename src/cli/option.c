@@ -97,3 +97,13 @@ bool option_read_size(const char *text, size_t default_unit, size_t *bytes)
     *bytes = number < 1e15 ? (size_t)number : 0;
     return *bytes > 0;
 }
+
+OPTION_SETTER(option_add_to_list)
+{
+    char **list = &OPTION_FIELD(char *);
+    size_t length = *list ? strlen(*list) : 0;
+    size_t size = length + strlen(value) + 2;
+    *list = memory_resize(*list, size, 1);
+    text_format(*list + length, size - length, "%s%s", length ? "," : "", value);
+    return true;
+}

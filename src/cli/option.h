@@ -33,6 +33,7 @@ struct option_group {
 
 option_setter option_set_flag;    /* bool */
 option_setter option_set_text;    /* const char * */
+option_setter option_add_to_list; /* char *, which it owns, with commas */
 option_setter option_set_count;   /* uint64_t, above 0 */
 option_setter option_set_seconds; /* uint64_t, in nanoseconds */
 option_setter option_set_quantum; /* the same, with a unit, down to one nanosecond */

@@ -36,13 +36,21 @@ static OPTION_SETTER(set_memory)
            option_bad_value(row, value, "a size of at least 1M, such as 256M", error);
 }
 
-static OPTION_SETTER(add_to_list)
+static OPTION_SETTER(add_events)
 {
-    char **list = &OPTION_FIELD(char *);
-    size_t length = *list ? strlen(*list) : 0;
-    size_t size = length + strlen(value) + 2;
-    *list = memory_resize(*list, size, 1);
-    text_format(*list + length, size - length, "%s%s", length ? "," : "", value);
+    options->last_events_at = options->events ? strlen(options->events) + 1 : 0;
+    return option_add_to_list(row, value, options, error);
+}
+
+/* As in perf, it is for the -e before it. */
+static OPTION_SETTER(add_filter)
+{
+    if (!options->events)
+        return fail_usage(error, "--filter goes after the -e that it is for");
+    AUTO_FREE char *filtered = catalog_add_filter(options->events + options->last_events_at, value);
+    size_t size = strlen(filtered) + 1;
+    options->events = memory_resize(options->events, options->last_events_at + size, 1);
+    text_copy(options->events + options->last_events_at, size, filtered);
     return true;
 }
 
@@ -117,14 +125,15 @@ const struct option_group target_options = {"Target (the whole machine by defaul
     "event sets and metrics, or a PerfSuite event list"}
 
 const struct option_group event_options = {"Events", (const struct option_row[]){
-    {'e', "event", "EVENT,...", add_to_list, AT(events), "events, as `pmutop list` names them"},
+    {'e', "event", "EVENT,...", add_events, AT(events), "events, as `pmutop list` names them"},
+    {0, "filter", "FILTER", add_filter, 0, "for the tracepoints of the -e before it, as in 'fd == 2'"},
     CONFIG_ROW,
     {0}}};
 
 const struct option_group config_options = {NULL, (const struct option_row[]){CONFIG_ROW, {0}}};
 
 const struct option_group metric_options = {NULL, (const struct option_row[]){
-    {'M', "metrics", "NAME,...", add_to_list, AT(metrics), "metrics of counts, or groups of them"},
+    {'M', "metrics", "NAME,...", option_add_to_list, AT(metrics), "metrics of counts, or groups of them"},
     {0}}};
 
 const struct option_group sampling_options = {NULL, (const struct option_row[]){

@@ -130,6 +130,7 @@ static bool apply_config(const struct cli_command *command, struct options *opti
         (command->launches && !config_check_sets(&options->config, options->events, error)))
         return false;
     AUTO_FREE char *given = options->events;
+    options->has_events = given != NULL;
     options->events = config_expand(&options->config, given);
     return !options->metrics ||
            metric_check_names(&options->config.metrics, options->metrics, error);

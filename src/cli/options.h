@@ -14,10 +14,12 @@ struct options {
     char **words;     /* the whole command line */
     char **arguments; /* what follows the options; NULL if nothing does */
     char *events, *metrics;
+    size_t last_events_at; /* in `events`, where the last -e begins */
     const char *config_path;
     struct config config;
     struct sampling sampling;
     struct symbol_sources sources;
+    bool has_events; /* they were asked for, and are not the default set */
     bool has_grouping, has_memory_budget;
     struct query query;
     enum children children;

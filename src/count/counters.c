@@ -77,6 +77,7 @@ static bool open_part(struct counters *counters, size_t event, size_t part, stru
             place_inside(&attr, &planned->event);
         int descriptor = open_placed(counters, &attr, placement->cpu,
                                      leader == own ? -1 : counters->list.items[leader].descriptor);
+        descriptor = event_set_filter(&planned->event, descriptor);
         if (descriptor >= 0) {
             ARRAY_PUSH(counters->list, (struct counter){descriptor, event, part, .leader = leader});
             if (placement->inside && !attr.sample_period && event_is_hardware(&planned->event))
@@ -132,6 +133,10 @@ bool counters_open(struct counters *counters, const struct plan *plan, struct pl
         const struct event *event = &plan->events.items[i].event;
         if (plan->events.items[i].reason[0] || event->whole_machine != placement.sockets)
             continue;
+        bool needs_holder = event_is_uprobe(event) && placement.scope.kind == SCOPE_TASK;
+        int holder = needs_holder ? event_open_holder(placement.scope) : -1;
+        if (holder >= 0)
+            ARRAY_PUSH(counters->holders, holder);
         for (size_t part = 0; opened && part < event->part_count; part++)
             if (placement.cpu < 0 || event_part_runs_on(&event->parts[part], placement.cpu))
                 opened = open_part(counters, i, part, error);
@@ -289,4 +294,7 @@ void counters_close(struct counters *counters)
         close(presence->counter.descriptor);
     ARRAY_FREE(counters->list);
     ARRAY_FREE(counters->presence);
+    ARRAY_EACH(holder, counters->holders)
+        close(*holder);
+    ARRAY_FREE(counters->holders);
 }

@@ -37,6 +37,7 @@ struct counters {
     struct placement placement;
     ARRAY(struct counter) list;
     ARRAY(struct presence) presence; /* for a task whose events count on some CPUs only */
+    ARRAY(int) holders;              /* see event_is_uprobe() */
 };
 
 /* They start disabled. A task that is gone gives ESRCH. */

@@ -26,7 +26,7 @@ bool plan_add(struct plan *plan, struct catalog *catalog, const char *list, stru
 bool plan_add_leniently(struct plan *plan, struct catalog *catalog, const char *list,
                         struct error *error)
 {
-    if (strpbrk(list, "{/")) /* where a comma need not end an event */
+    if (strpbrk(list, "{/(")) /* where a comma need not end an event */
         return plan_add(plan, catalog, list, error);
     AUTO_FREE char *copy = memory_copy_string(list);
     for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
@@ -162,10 +162,18 @@ static bool settle_event(struct plan *plan, struct event *event, bool whole_cpus
     return !code || event_explain(event, &attr, scope, code, error);
 }
 
+/* Tracepoints of one system open with the same rights. */
+static bool is_like(const struct event *event, const struct event *other)
+{
+    return event_is_tracepoint(event) && event_is_tracepoint(other) &&
+           strncmp(event->name, other->name, strcspn(event->name, ":") + 1) == 0;
+}
+
 bool plan_settle(struct plan *plan, bool whole_cpus, struct error *error)
 {
     bool refused = false;
     bool any = false;
+    const struct event *tried = NULL; /* the last that opened */
     ARRAY_EACH(planned, plan->events) {
         struct error own;
         const struct planned *leader = &plan->events.items[planned->group];
@@ -178,7 +186,11 @@ bool plan_settle(struct plan *plan, bool whole_cpus, struct error *error)
                 event_restrict_to_user(&planned->event);
             continue;
         }
+        /* Each trial of one takes the kernel tens of milliseconds to undo. */
+        if (tried && is_like(&planned->event, tried))
+            continue;
         if (settle_event(plan, &planned->event, whole_cpus, &own)) {
+            tried = &planned->event;
             any = true;
             continue;
         }

@@ -1,6 +1,7 @@
 #include "event/catalog.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "event/generic.h"
@@ -20,6 +21,9 @@ void catalog_close(struct catalog *catalog)
     pmus_free(&catalog->pmus);
     pool_free(&catalog->parts);
     cleanup_descriptor(&catalog->tracefs);
+    ARRAY_EACH(probe, catalog->probes)
+        close(*probe);
+    ARRAY_FREE(catalog->probes);
 }
 
 int catalog_tracefs(struct catalog *catalog)

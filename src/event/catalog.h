@@ -14,6 +14,10 @@ struct catalog {
     bool tracefs_tried;
     int tracefs; /* opened on first use */
     int tracefs_errno;
+    /* For uprobes, in a program that can read symbols; else NULL. */
+    bool (*find_function)(const char *path, const char *name, uint64_t *offset,
+                          struct error *error);
+    ARRAY(int) probes; /* each lasts until its descriptor is closed */
 };
 
 /* `sysfs` is "/sys", or a tree that describes another machine. */
@@ -31,6 +35,9 @@ bool catalog_finds_lacking(const struct catalog *catalog, const struct event *ev
 /* The few names nearest to a wrong one, comma-separated; empty if none is near. */
 void catalog_suggest(struct catalog *catalog, const char *name, char *text, size_t size);
 
-/* Appends the events of a list in perf's syntax: "cycles:u,{r01c7,cpu/event=0x3c/},sched:*". */
+/* Appends the events of a list in perf's syntax: "cycles:u,{r01c7,cpu/event=0x3c/},sched:*".
+ * A tracepoint may have a filter after it, in parentheses. */
 bool catalog_parse(struct catalog *catalog, const char *text, struct event_list *list,
                    struct error *error);
+/* The list, with each of its events under one more filter. The caller frees it. */
+char *catalog_add_filter(const char *text, const char *filter);

@@ -1,5 +1,9 @@
 #include "event/event.h"
 
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "base/text.h"
 #include "event/tracing.h"
 
@@ -81,6 +85,11 @@ bool event_is_tracepoint(const struct event *event)
     return event->parts[0].code.type == PERF_TYPE_TRACEPOINT;
 }
 
+bool event_is_uprobe(const struct event *event)
+{
+    return text_starts_with(event->name, "uprobe:");
+}
+
 bool event_times_waits(const struct event *event)
 {
     struct perf_event_attr attr = event_attr(event, 0);
@@ -99,6 +108,16 @@ struct event event_running_part(const struct event *wall_clock)
     running.parts = &clock;
     running.modifiers.exclude_idle = true;
     return running;
+}
+
+int event_set_filter(const struct event *event, int descriptor)
+{
+    if (descriptor < 0 || !event->filter ||
+        ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0)
+        return descriptor;
+    close(descriptor);
+    errno = EBADMSG;
+    return -1;
 }
 
 bool event_part_runs_on(const struct event_part *part, int cpu)
@@ -141,7 +160,7 @@ size_t event_core_types(const struct event *event)
 
 bool event_same(const struct event *left, const struct event *right)
 {
-    if (left->part_count != right->part_count ||
+    if (left->part_count != right->part_count || left->filter != right->filter ||
         left->modifiers.exclude_user != right->modifiers.exclude_user ||
         left->modifiers.exclude_kernel != right->modifiers.exclude_kernel)
         return false;

@@ -45,7 +45,8 @@ struct event {
     uint64_t period, frequency; /* from period= and freq= terms; 0 for the session's */
     double scale;               /* of a count, into `unit`; 0 for none */
     char unit[32];
-    char only_on[64]; /* the core types that have it, if others lack it; else empty */
+    char only_on[64];   /* the core types that have it, if others lack it; else empty */
+    const char *filter; /* of a tracepoint; or NULL */
     const struct preset_recipe *recipe; /* what stands for a PAPI preset here; else NULL */
 };
 
@@ -74,10 +75,15 @@ enum event_role event_role(const struct perf_event_attr *attr);
 struct perf_event_attr event_attr(const struct event *event, size_t part);
 bool event_is_hardware(const struct event *event);
 bool event_is_tracepoint(const struct event *event);
+/* Such an event needs event_open_holder(): the kernel takes the breakpoint out of a process that
+ * holds the event of a thread that has ended, and later hits are missed. */
+bool event_is_uprobe(const struct event *event);
 bool event_times_waits(const struct event *event);
 bool event_is_wall_clock(const struct event *event);
 /* The clock that samples it while its threads are on a CPU. */
 struct event event_running_part(const struct event *wall_clock);
+/* Gives an open descriptor its filter. Returns it; or closes it, and gives -1 and EBADMSG. */
+int event_set_filter(const struct event *event, int descriptor);
 bool event_part_runs_on(const struct event_part *part, int cpu);
 /* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */
 bool event_parts_go_together(const struct event *one, size_t one_part, const struct event *other,

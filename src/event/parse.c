@@ -6,6 +6,7 @@
 #include "event/native.h"
 #include "event/resolve.h"
 #include "event/tracepoint.h"
+#include "event/uprobe.h"
 
 static const char modifier_letters[] = "ukhIGHpPD";
 
@@ -182,7 +183,17 @@ static bool parse_named(const struct parser *parser, char *name, struct event *e
     return result == NATIVE_FOUND && push_event(parser, event, modifiers);
 }
 
-static bool parse_event(const struct parser *parser, char *text)
+static bool parse_uprobe(const struct parser *parser, const char *place, struct event *event)
+{
+    uint64_t id;
+    if (!uprobe_define(parser->catalog, place, &id, parser->error))
+        return false;
+    event_add_parts(event, &parser->catalog->parts,
+                    &(struct event_part){{PERF_TYPE_TRACEPOINT, {id}}, NULL}, 1);
+    return push_event(parser, event, "");
+}
+
+static bool parse_unfiltered(const struct parser *parser, char *text)
 {
     struct event event = {0};
     if (!*text)
@@ -192,11 +203,40 @@ static bool parse_event(const struct parser *parser, char *text)
     if (strlen(text) + 8 > sizeof event.name)
         return fail_usage(parser->error, "the event name '%.40s...' is too long", text);
     text_copy(event.name, sizeof event.name, text);
+    if (text_starts_with(text, "uprobe:"))
+        return parse_uprobe(parser, text + strlen("uprobe:"), &event);
+    if (text_starts_with(text, "uretprobe:")) {
+        error_set(parser->error, true, 0,
+                  "a return probe can crash Go, and break exceptions and coroutines");
+        return fail_fix(parser->error, "`pmutop calls -f` times a function safely");
+    }
     return strchr(text, '/') ? parse_with_terms(parser, text, &event)
                              : parse_named(parser, text, &event);
 }
 
-/* Cuts off the text up to a comma outside slashes and braces. NULL after the last item. */
+static bool parse_event(const struct parser *parser, char *text)
+{
+    struct pool *pool = &parser->catalog->parts;
+    char *filter = text_ends_with(text, ")") ? strchr(text, '(') : NULL;
+    size_t first = parser->list->events.count;
+    if (filter) {
+        *filter++ = '\0';
+        filter[strlen(filter) - 1] = '\0';
+    }
+    if (!parse_unfiltered(parser, text_trim(text)))
+        return false;
+    for (size_t i = first; filter && i < parser->list->events.count; i++) {
+        struct event *event = &parser->list->events.items[i];
+        if (!event_is_tracepoint(event))
+            return fail_usage(parser->error, "only a tracepoint takes a filter, and '%s' is none",
+                              event->name);
+        event->filter = pool_string(pool, pool_intern_string(pool, filter));
+    }
+    return true;
+}
+
+/* Cuts off the text up to a comma outside slashes, braces and parentheses. NULL after the last
+ * item. */
 static char *next_item(char **rest)
 {
     char *item = *rest;
@@ -205,9 +245,13 @@ static char *next_item(char **rest)
     bool in_terms = false;
     bool in_group = false;
     char *end = item;
-    for (; *end && (*end != ',' || in_terms || in_group); end++) {
-        in_terms ^= *end == '/';
-        in_group = *end == '{' || (in_group && *end != '}');
+    bool has_path = text_starts_with(item + strspn(item, " "), "uprobe:");
+    bool in_quotes = false;
+    for (int depth = 0; *end && (*end != ',' || in_terms || in_group || depth > 0); end++) {
+        in_quotes ^= depth > 0 && *end == '"';
+        depth += in_quotes ? 0 : (*end == '(') - (*end == ')');
+        in_terms ^= *end == '/' && depth <= 0 && !has_path && !in_group;
+        in_group = depth > 0 ? in_group : *end == '{' || (in_group && *end != '}');
     }
     *rest = *end ? end + 1 : NULL;
     *end = '\0';
@@ -251,4 +295,34 @@ bool catalog_parse(struct catalog *catalog, const char *text, struct event_list 
         }
     }
     return true;
+}
+
+static void write_filtered(char *item, const char *filter, FILE *out)
+{
+    char *own = text_ends_with(item, ")") ? strchr(item, '(') : NULL;
+    if (own)
+        fprintf(out, "%.*s(%s && (%s))", (int)(own - item), item, own, filter);
+    else
+        fprintf(out, "%s(%s)", item, filter);
+}
+
+char *catalog_add_filter(const char *text, const char *filter)
+{
+    CLEANUP(memory_stream_free) struct memory_stream list;
+    AUTO_FREE char *copy = memory_copy_string(text);
+    FILE *out = memory_stream_open(&list);
+    for (char *rest = copy, *item; (item = next_item(&rest)); fputs(rest ? "," : "", out)) {
+        char *close = *item == '{' ? strrchr(item, '}') : NULL;
+        if (!close) {
+            write_filtered(item, filter, out);
+            continue;
+        }
+        *close = '\0';
+        fputc('{', out);
+        for (char *members = item + 1, *member; (member = next_item(&members));
+             fputs(members ? "," : "", out))
+            write_filtered(member, filter, out);
+        fprintf(out, "}%s", close + 1);
+    }
+    return memory_copy_string(memory_stream_text(&list));
 }

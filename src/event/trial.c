@@ -161,6 +161,12 @@ bool event_explain(const struct event *event, const struct perf_event_attr *attr
     if (event_times_waits(event))
         return fail(error, code, "%s cannot be counted: `pmutop -e %s` shows it", event->name,
                     event->name);
+    if (code == EBADMSG && event->filter) {
+        error_set(error, true, code, "the kernel rejects the filter '%s' for %s", event->filter,
+                  event->name);
+        return fail_fix(error, "compare the fields that its format file in tracefs lists, as in "
+                               "'fd == 2 && count > 100'");
+    }
     if (code == EACCES || code == EPERM || code == ENOSYS)
         return rights_explain(event->name, attr, scope, code, error);
     if (is_unsupported(code))

@@ -105,3 +105,11 @@ uint64_t event_highest_frequency(void)
 {
     return (uint64_t)file_read_number(INT64_MAX, "/proc/sys/kernel/perf_event_max_sample_rate");
 }
+
+int event_open_holder(struct scope scope)
+{
+    struct perf_event_attr attr = event_dummy_attr();
+    attr.inherit = 1;
+    attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    return event_open_sparing(&attr, scope, -1, -1);
+}

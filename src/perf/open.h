@@ -24,6 +24,9 @@ int event_open_sparing(struct perf_event_attr *attr, struct scope scope, int cpu
 
 /* An event that counts nothing and needs the fewest rights. */
 struct perf_event_attr event_dummy_attr(void);
+/* When a task follows a relative on a CPU, the kernel may swap their events. While the descriptor
+ * that this gives is open, it does not. -1 before Linux 6.12. */
+int event_open_holder(struct scope scope);
 
 /* In samples a second. It can fall at any time. */
 uint64_t event_highest_frequency(void);

@@ -1,6 +1,7 @@
 #include "report/formats.h"
 
 #include "base/text.h"
+#include "report/calls.h"
 #include "report/comparison.h"
 #include "report/plain_table.h"
 #include "report/report.h"
@@ -12,16 +13,17 @@ static const struct format formats[] = {
         .profile = {write_text_report, .carries_notes = true},
         .counts = {write_counts_text, .carries_notes = true},
         .write_comparison = write_comparison_text, .write_roofline = write_roofline_text,
-        .write_table = write_table_text},
+        .write_table = write_table_text, .write_calls = write_calls_text},
     {"json", ".json",
         .profile = {.write = write_json_report},
         .counts = {write_counts_json, .carries_notes = true},
         .write_comparison = write_comparison_json, .write_roofline = write_roofline_json,
-        .write_table = write_table_json},
+        .write_table = write_table_json, .write_calls = write_calls_json},
     {"csv", ".csv",
         .profile = {.write = write_csv_report},
         .counts = {.write = write_counts_csv},
-        .write_comparison = write_comparison_csv, .write_table = write_table_csv},
+        .write_comparison = write_comparison_csv, .write_table = write_table_csv,
+        .write_calls = write_calls_csv},
     {"folded", ".folded",
         .profile = {write_folded_report, .needs_stacks = true}},
     {"svg", ".svg",
@@ -42,7 +44,8 @@ bool format_holds(const struct format *format, enum format_subject subject)
                           [SUBJECT_COUNTS] = format->counts.write,
                           [SUBJECT_COMPARISON] = format->write_comparison,
                           [SUBJECT_ROOFLINE] = format->write_roofline,
-                          [SUBJECT_TABLE] = format->write_table};
+                          [SUBJECT_TABLE] = format->write_table,
+                          [SUBJECT_CALLS] = format->write_calls};
     return holds[subject];
 }
 
@@ -62,7 +65,8 @@ const struct format *format_choose(enum format_subject subject, const char *name
                                            [SUBJECT_COUNTS] = " for counts",
                                            [SUBJECT_COMPARISON] = " for a comparison",
                                            [SUBJECT_ROOFLINE] = " for a roofline",
-                                           [SUBJECT_TABLE] = " for this table"};
+                                           [SUBJECT_TABLE] = " for this table",
+                                           [SUBJECT_CALLS] = " for calls"};
     char valid[256] = "";
     const struct format *implied = path ? format_for_path(path) : NULL;
     if (!name)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 
+struct call_table;
 struct comparison;
 struct counts_style;
 struct derived;
@@ -18,7 +19,8 @@ enum format_subject {
     SUBJECT_COUNTS,
     SUBJECT_COMPARISON,
     SUBJECT_ROOFLINE,
-    SUBJECT_TABLE
+    SUBJECT_TABLE,
+    SUBJECT_CALLS
 };
 
 /* A writer is NULL where the format cannot hold that subject. */
@@ -38,6 +40,7 @@ struct format {
     void (*write_comparison)(const struct comparison *comparison, FILE *out);
     void (*write_roofline)(const struct roofline *roofline, FILE *out);
     void (*write_table)(const struct plain_table *table, FILE *out);
+    void (*write_calls)(const struct call_table *table, FILE *out);
 };
 
 bool format_holds(const struct format *format, enum format_subject subject);

@@ -37,6 +37,9 @@ void sampled_event_destroy(struct sampled_event *sampled)
     ARRAY_EACH(opened, sampled->opened)
         close(opened->descriptor);
     ARRAY_FREE(sampled->opened);
+    ARRAY_EACH(holder, sampled->holders)
+        close(*holder);
+    ARRAY_FREE(sampled->holders);
     ARRAY_FREE(sampled->streams);
     free(sampled->attrs);
     free(sampled);
@@ -110,9 +113,10 @@ static bool open_stream(struct sampled_event *sampled, struct stream *stream, st
     struct perf_event_attr *attr = &sampled->attrs[stream->part];
     struct opened opened = {.thread = scope.kind == SCOPE_TASK ? scope.id : 0,
                             .stream = (uint32_t)(stream - sampled->streams.items)};
-    stream->latest = opened.descriptor = stream->use == STREAM_FOREIGN
-                                             ? open_stopwatch(*attr, scope, stream->cpu, leader)
-                                             : open_member(attr, scope, stream->cpu, leader);
+    stream->latest = opened.descriptor =
+        stream->use == STREAM_FOREIGN
+            ? open_stopwatch(*attr, scope, stream->cpu, leader)
+            : event_set_filter(&sampled->event, open_member(attr, scope, stream->cpu, leader));
     if (opened.descriptor < 0)
         return false;
     ioctl(opened.descriptor, PERF_EVENT_IOC_ID, &opened.id);
@@ -125,6 +129,10 @@ int sampled_event_open_group(struct sampled_event *const *group, size_t count, s
 {
     for (*failed = 0; *failed < count; ++*failed) {
         struct sampled_event *sampled = group[*failed];
+        bool needs_holder = event_is_uprobe(&sampled->event) && scope.kind == SCOPE_TASK;
+        int holder = needs_holder ? event_open_holder(scope) : -1;
+        if (holder >= 0)
+            ARRAY_PUSH(sampled->holders, holder);
         ARRAY_EACH(stream, sampled->streams) {
             if (!open_stream(sampled, stream, scope,
                              *failed ? leader_for(group[0], sampled, stream) : -1))

@@ -48,6 +48,7 @@ struct sampled_event {
     struct layout layout;
     ARRAY(struct stream) streams;
     ARRAY(struct opened) opened;
+    ARRAY(int) holders; /* see event_is_uprobe() */
 
     bool paused;
     bool waiting; /* has descriptors that are to be enabled once they have rings */

@@ -52,6 +52,19 @@ static bool add_metric(struct config *config, const char *name, const char *text
                           error);
 }
 
+static bool set_columns(struct config *config, const char *name, char *titles, struct error *error)
+{
+    size_t size = strlen(titles) + 1;
+    if (strcasecmp(name, "processes") != 0)
+        return fail_usage(error, "[columns] takes processes = TITLE,..., not '%.40s'", name);
+    char *list = config->process_columns = memory_resize(config->process_columns, size, 1);
+    *list = '\0';
+    for (char *title; (title = strsep(&titles, ", \t"));)
+        if (*title)
+            text_append(list, size, "%s%s", *list ? "," : "", title);
+    return true;
+}
+
 static bool read_line(struct config *config, char *line, size_t number, char *section,
                       struct error *error)
 {
@@ -64,7 +77,10 @@ static bool read_line(struct config *config, char *line, size_t number, char *se
         line = text_trim(line + 1);
         *section = (char)tolower((unsigned char)*line);
         return strcasecmp(line, "events") == 0 || strcasecmp(line, "metrics") == 0 ||
-               fail_usage(error, "unknown section [%s]: there are [events] and [metrics]", line);
+               strcasecmp(line, "columns") == 0 ||
+               fail_usage(error,
+                          "unknown section [%s]: there are [events], [metrics] and [columns]",
+                          line);
     }
     const char *name = text_trim(strsep(&line, "="));
     if (!line || !*(line = text_trim(line)))
@@ -77,12 +93,14 @@ static bool read_line(struct config *config, char *line, size_t number, char *se
     if (config->sets.count + config->metrics.list.count == MOST_ENTRIES)
         return fail_usage(error, "more than %d sets and metrics", MOST_ENTRIES);
     if (strchr("\"'", *line) && strchr(line + 1, *line) == line + strlen(line) - 1 &&
-        (*section == 'e' || strchr(line, ' '))) { /* a whole value in quotes */
+        (*section != 'm' || strchr(line, ' '))) { /* a whole value in quotes */
         line[strlen(line) - 1] = '\0';
         line++;
     }
     if (*section == 'm')
         return add_metric(config, name, line, number, error);
+    if (*section == 'c')
+        return set_columns(config, name, line, error);
     if (text_ends_with(line, ","))
         line[strlen(line) - 1] = '\0';
     ARRAY_PUSH(config->sets, (struct event_set){memory_copy_string(name),
@@ -272,21 +290,34 @@ bool config_check_sets(const struct config *config, const char *events, struct e
     return true;
 }
 
-bool config_save_set(const struct config *config, const char *name, const char *events,
-                     struct error *error)
+/* A later entry overrides an earlier one, so nothing that the user wrote is touched. */
+static bool append_entry(const struct config *config, const char *section, const char *name,
+                         const char *value, struct error *error)
 {
     char folder[PATH_MAX];
     if (config->is_event_list)
         return fail(error, 0, "%s is a PerfSuite event list, which is only read", config->path);
-    if (!is_name(name, "_-"))
-        return fail(error, 0, "type a name for the set: a letter, then letters, digits, _ and -");
     for (const char *slash = config->path; *slash && (slash = strchr(slash + 1, '/'));) {
         text_copy_span(folder, sizeof folder, config->path, (size_t)(slash - config->path));
         mkdir(folder, 0700);
     }
     AUTO_FCLOSE FILE *file = fopen(config->path, "ae");
-    return (file && fprintf(file, "\n[events]\n%s = %s\n", name, events) > 0 && !fflush(file)) ||
+    return (file && fprintf(file, "\n[%s]\n%s = %s\n", section, name, value) > 0 &&
+            !fflush(file)) ||
            fail_system(error, "cannot write '%s'", config->path);
+}
+
+bool config_save_set(const struct config *config, const char *name, const char *events,
+                     struct error *error)
+{
+    if (!is_name(name, "_-") && !config->is_event_list)
+        return fail(error, 0, "type a name for the set: a letter, then letters, digits, _ and -");
+    return append_entry(config, "events", name, events, error);
+}
+
+bool config_save_columns(const struct config *config, const char *columns, struct error *error)
+{
+    return append_entry(config, "columns", "processes", columns, error);
 }
 
 void config_free(struct config *config)
@@ -299,6 +330,7 @@ void config_free(struct config *config)
         free((char *)metric->name);
         free((char *)metric->label);
     }
+    free(config->process_columns);
     ARRAY_FREE(config->sets);
     ARRAY_FREE(config->metrics.list);
     ARRAY_FREE(config->metrics.lines);

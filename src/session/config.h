@@ -1,5 +1,5 @@
-/* The user's configuration: named sets of events, and metrics of their own. A zeroed one is empty.
- * One thread. */
+/* The user's configuration: named sets of events, metrics of their own, and columns. A zeroed one
+ * is empty. One thread. */
 #pragma once
 
 #include <limits.h>
@@ -18,6 +18,7 @@ struct config {
     bool is_event_list;  /* PerfSuite's XML, which is only read */
     ARRAY(struct event_set) sets;
     struct metric_list metrics;
+    char *process_columns; /* with commas between them; or NULL */
 };
 
 /* A NULL path is the user's own file, which need not exist. On failure too, the caller frees. */
@@ -32,4 +33,5 @@ bool config_check_sets(const struct config *config, const char *events, struct e
 /* Appends a set to the file, where it overrides an earlier one of that name. */
 bool config_save_set(const struct config *config, const char *name, const char *events,
                      struct error *error);
+bool config_save_columns(const struct config *config, const char *columns, struct error *error);
 void config_free(struct config *config);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "stat/vitals.h"
 #include "tasks/forest.h"
 
 static size_t add_row(struct count_table *count_table, uint64_t key, struct account *account)
@@ -22,11 +23,6 @@ static void add_tallies(struct count_row *row, const struct count_tally *tallies
         tally_add(&row->tallies[i], &tallies[i]);
 }
 
-static size_t slots_of(const struct count_table *count_table)
-{
-    return count_table->live->request.by_cpu ? LIVE_SLOTS : LIVE_EVENTS;
-}
-
 static void add_source(struct count_table *count_table, struct count_row *row,
                        const struct history *history, const struct count_tally *tallies)
 {
@@ -36,7 +32,7 @@ static void add_source(struct count_table *count_table, struct count_row *row,
                (struct count_table_source){history, tallies, row->first_source});
     row->first_source = count_table->sources.count - 1;
     if (tallies)
-        add_tallies(row, tallies, slots_of(count_table));
+        add_tallies(row, tallies, LIVE_SLOTS);
     if (history && count_table->query.since_start)
         add_tallies(row, history->total, LIVE_SLOTS);
 }
@@ -62,6 +58,19 @@ static size_t row_of_process(struct count_table *count_table, struct account *pr
     return process->mark;
 }
 
+static void add_vitals(const struct count_table *count_table, struct count_row *row,
+                       const struct account *account)
+{
+    const struct vitals *own = account->exited ? NULL : account->vitals;
+    if (!own)
+        return;
+    if (!row->state || own->state == 'R' || (own->state == 'D' && row->state != 'R'))
+        row->state = own->state;
+    if (count_table->query.layout == LAYOUT_THREADS && account->process->vitals)
+        own = account->process->vitals;
+    row->resident_bytes += own->resident_bytes;
+}
+
 static void add_tasks(struct count_table *count_table)
 {
     const struct count_table_query *query = &count_table->query;
@@ -83,6 +92,7 @@ static void add_tasks(struct count_table *count_table)
         if (query->since_start && !query->process && account->departed &&
             (query->layout == LAYOUT_PROCESSES || query->layout == LAYOUT_THREADS))
             add_tallies(&count_table->total, account->departed->total, LIVE_SLOTS);
+        add_vitals(count_table, row, account);
         row->exited &= account->exited;
         row->members += row->account && !account->exited;
         count_table->threads += !account->exited;
@@ -133,6 +143,8 @@ static bool is_found(const struct count_table *count_table, const struct count_r
         text_format(id, sizeof id, "%d", row->account->id.tid);
     return pattern_matches(search, count_table_name(count_table, row)) ||
            text_starts_with(id, search->text) ||
+           (row->account && row->account->command &&
+            pattern_matches(search, row->account->command)) ||
            (row->account && pattern_matches(search, row->account->process->id.comm));
 }
 
@@ -151,6 +163,7 @@ static void sum_and_search(struct count_table *count_table)
             continue;
         struct count_row *parent = &count_table->all.items[row->parent];
         add_tallies(parent, row->tallies, LIVE_SLOTS);
+        parent->resident_bytes += row->resident_bytes;
         parent->hidden &= row->hidden;
         parent->descendants += row->hidden ? 0 : row->descendants + 1;
     }
@@ -239,7 +252,7 @@ static void add_row_ticks(const struct count_table *count_table, const struct co
         const struct count_table_source *source = &count_table->sources.items[next];
         if (source->history)
             history_add_ticks(source->history, count_table->live->ticks, ticks);
-        for (size_t i = 0; source->tallies && i < slots_of(count_table); i++) {
+        for (size_t i = 0; source->tallies && i < LIVE_SLOTS; i++) {
             double value = tally_value(&source->tallies[i]);
             ticks[HISTORY_TICKS - 1][i] += isnan(value) ? 0 : (float)value;
         }

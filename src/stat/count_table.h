@@ -21,6 +21,8 @@ struct count_row {
     struct machine_cpu place;
     int members; /* live threads, a cgroup's processes, or CPUs */
     bool exited, hidden;
+    char state; /* of a task; a process runs or waits for a disk if any of its threads does */
+    double resident_bytes;                  /* in a tree, with the descendants */
     struct count_tally tallies[LIVE_SLOTS]; /* in a tree, with the descendants */
     size_t parent, first_source;            /* NO_NODE for none */
     size_t descendants;                     /* those listed, which follow it */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "stat/live_counts_cpus.h"
+#include "stat/vitals.h"
 #include "tasks/cgroup_name.h"
 
 enum { TICKS_BETWEEN_CGROUP_CHECKS = 8 };
@@ -33,8 +34,13 @@ bool live_counts_prepare(struct live_counts *live, const struct live_counts_requ
 static bool open_counters(struct live_counts *live, struct error *error)
 {
     const struct live_counts_request *own = &live->request;
-    struct task_counters_request request = {own->target,       &live->plan,      own->notes,
-                                            own->memory_bytes, own->without_bpf, .for_view = true};
+    struct task_counters_request request = {own->target,
+                                            &live->plan,
+                                            own->notes,
+                                            own->memory_bytes,
+                                            own->without_bpf,
+                                            .for_view = true,
+                                            .spare_tallies = LIVE_SLOTS - LIVE_EVENTS};
     live->cpus_stamp = cpus_stamp();
     if (own->by_cpu) {
         live_cpus_open(live);
@@ -42,6 +48,8 @@ static bool open_counters(struct live_counts *live, struct error *error)
     }
     if (!task_counters_open(&live->task_counters, &request, error))
         return false;
+    live->began_ticks = procfs_now_ticks();
+    vitals_update(live, true);
     task_counters_start(&live->task_counters);
     return true;
 }
@@ -108,7 +116,7 @@ static void file_away(struct live_counts *live, struct account *account)
     if (!into || !account->member)
         return;
     if (has_run(account))
-        record(needed(into), live->ticks - 1, account->tallies, LIVE_EVENTS);
+        record(needed(into), live->ticks - 1, account->tallies, LIVE_SLOTS);
     if (account->expired) {
         merge(into, account->history, live->ticks);
         merge(into, account->departed, live->ticks);
@@ -129,6 +137,7 @@ static void tick_tasks(struct live_counts *live)
     accounts_sweep(accounts);
     accounts_zero(accounts);
     task_counters_update(&live->task_counters, false);
+    vitals_update(live, false);
     ARRAY_EACH(each, accounts->list) {
         struct account *account = *each;
         if (has_run(account) && !account->exited &&

@@ -8,8 +8,16 @@
 
 enum { LIVE_EVENTS = 11, HISTORY_TICKS = 60 };
 
-/* The first event is the time on a CPU. One more slot has a CPU's time in the kernel. */
-enum { SLOT_CLOCK = 0, SLOT_KERNEL = LIVE_EVENTS, LIVE_SLOTS };
+/* The first event is the time on a CPU. The slots after the events come from /proc. */
+enum {
+    SLOT_CLOCK = 0,
+    SLOT_KERNEL = LIVE_EVENTS, /* a CPU's time there */
+    SLOT_QUEUED,               /* a task's time waiting for a CPU */
+    SLOT_READ,
+    SLOT_WRITTEN,
+    SLOT_GROWTH, /* of resident memory; it can be negative */
+    LIVE_SLOTS
+};
 
 /* All but the latest tick, which is still in the tallies of its owner. */
 struct history {
@@ -46,6 +54,7 @@ struct live_counts {
     uint64_t cpus_stamp;
     uint64_t ticks; /* so far */
     uint64_t began_ns, ticked_ns;
+    uint64_t began_ticks;         /* as /proc counts births */
     double tick_s[HISTORY_TICKS]; /* their lengths, oldest first; 0 before the first */
 };
 

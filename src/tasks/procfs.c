@@ -109,6 +109,13 @@ uint64_t procfs_now_ticks(void)
     return clock_read_ns(CLOCK_BOOTTIME) / (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
+bool procfs_kernel_is_from(const char *version)
+{
+    char release[128];
+    file_read(release, sizeof release, "/proc/sys/kernel/osrelease");
+    return strverscmp(release, version) >= 0;
+}
+
 uint32_t procfs_pid_namespace(void)
 {
     struct stat status;

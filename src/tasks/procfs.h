@@ -42,6 +42,8 @@ pid_t procfs_inner_pid(pid_t pid);
 void procfs_status_text(pid_t tid, const char *label, char *text, size_t size);
 /* The present, on the scale of `start_ticks`. */
 uint64_t procfs_now_ticks(void);
+/* Whether the running kernel is of a version such as "6.10", or later. */
+bool procfs_kernel_is_from(const char *version);
 /* The inode of our PID namespace. */
 uint32_t procfs_pid_namespace(void);
 bool procfs_in_root_pid_namespace(void);

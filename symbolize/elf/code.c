@@ -117,20 +117,30 @@ static bool read_extract(const struct symbol_sources *sources, const struct modu
     return fail(error, ENOENT, "the code of %s cannot be read: it is in no file", module->name);
 }
 
-/* Of a direct jump or call: the last operand. */
-static uint64_t branch_target(const cs_insn *decoded, uint16_t machine)
+static enum flow flow_of(const cs_insn *decoded, uint16_t machine)
 {
-    static const char *const arm_branches = "b,bl,cbz,cbnz,tbz,tbnz";
-    const char *name = decoded->mnemonic;
-    const char *space = strrchr(name, ' '); /* after a prefix, such as bnd */
+    const char *space = strrchr(decoded->mnemonic, ' '); /* after a prefix, such as bnd */
+    const char *name = space ? space + 1 : decoded->mnemonic;
+    if (!decoded->id)
+        return FLOW_UNDECODED;
+    if (text_starts_with(name, "ret"))
+        return FLOW_RETURN;
+    if (machine != EM_AARCH64)
+        return *name == 'j' || text_starts_with(name, "loop") ? FLOW_JUMP
+               : text_starts_with(name, "call")               ? FLOW_CALL
+                                                              : FLOW_ONWARD;
+    return text_list_has("b,br,cbz,cbnz,tbz,tbnz", name) || text_starts_with(name, "b.") ? FLOW_JUMP
+           : text_list_has("bl,blr", name)                                               ? FLOW_CALL
+                                           : FLOW_ONWARD;
+}
+
+/* Of a direct jump or call: the last operand. */
+static uint64_t branch_target(const cs_insn *decoded, enum flow flow)
+{
     const char *operand = strrchr(decoded->op_str, ' ');
-    name = space ? space + 1 : name;
     operand = operand ? operand + 1 : decoded->op_str;
     operand += *operand == '#'; /* on Arm, before Capstone 6 */
-    bool branches =
-        machine == EM_AARCH64
-            ? text_list_has(arm_branches, name) || text_starts_with(name, "b.")
-            : *name == 'j' || text_starts_with(name, "call") || text_starts_with(name, "loop");
+    bool branches = (flow == FLOW_JUMP || flow == FLOW_CALL) && !strchr(decoded->op_str, '(');
     uint64_t target;
     return branches && text_to_unsigned(operand, &target) ? target : 0;
 }
@@ -139,7 +149,8 @@ static void add_instruction(struct code *code, const struct extract *extract,
                             const struct symtab *table, const cs_insn *decoded)
 {
     char text[1024];
-    uint64_t target = branch_target(decoded, extract->machine);
+    enum flow flow = flow_of(decoded, extract->machine);
+    uint64_t target = branch_target(decoded, flow);
     bool local = target - extract->address < extract->size && target != extract->address;
     const struct symbol *symbol = target && !local ? symtab_find(table, target) : NULL;
     text_format(text, sizeof text, "%-7s %s", decoded->mnemonic, decoded->op_str);
@@ -153,7 +164,7 @@ static void add_instruction(struct code *code, const struct extract *extract,
     ARRAY_PUSH(code->instructions,
                (struct instruction){
                    decoded->address, decoded->address - extract->address + extract->offset,
-                   local ? target : 0, false, arena_copy_string(&code->texts, text)});
+                   local ? target : 0, false, arena_copy_string(&code->texts, text), flow, target});
 }
 
 static bool always_leaves(const char *text)

@@ -6,11 +6,15 @@
 #include "symbolize/files/locate.h"
 #include "symbolize/symtab.h"
 
+enum flow { FLOW_ONWARD, FLOW_JUMP, FLOW_CALL, FLOW_RETURN, FLOW_UNDECODED };
+
 struct instruction {
     uint64_t address, offset; /* as the linker placed it, and as samples have it */
     uint64_t target;          /* of a jump within the function; or 0 */
     bool follows_previous;    /* the one before it always runs just before */
     const char *text;         /* with the name of what it calls */
+    enum flow flow;
+    uint64_t destination; /* of any direct jump or call; or 0 */
 };
 
 struct code {

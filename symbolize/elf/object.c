@@ -223,3 +223,51 @@ void object_read_symbols(struct object *object, struct symtab *table)
     plt_read(object->elf, table);
     symtab_finish(table);
 }
+
+void object_each_function(struct object *object, function_visitor *visit, void *context)
+{
+    int count = dwfl_module_getsymtab(object->module);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym found;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(object->module, i, &found, &address, &section, NULL, NULL);
+        int type = name && *name && section != SHN_UNDEF ? GELF_ST_TYPE(found.st_info) : STT_NOTYPE;
+        if (type == STT_FUNC || type == STT_GNU_IFUNC)
+            visit(context,
+                  &(struct defined_function){name, address - object->bias, type == STT_GNU_IFUNC});
+    }
+}
+
+static int stop_at_first(Dwarf_Die *instance, void *context)
+{
+    (void)instance;
+    (void)context;
+    return DWARF_CB_ABORT;
+}
+
+static int stop_if_inlined(Dwarf_Die *function, void *name)
+{
+    const char *own = dwarf_func_inline(function) > 0 ? dwarf_diename(function) : NULL;
+    return own && text_equal(own, name) &&
+                   dwarf_func_inline_instances(function, stop_at_first, NULL) == DWARF_CB_ABORT
+               ? DWARF_CB_ABORT
+               : DWARF_CB_OK;
+}
+
+bool object_inlines(struct object *object, const char *name)
+{
+    enum { MOST_BYTES = 32 * 1024 * 1024 };
+    GElf_Shdr header;
+    bool is_small =
+        elf_find_section(object->elf, ".debug_info", &header) && header.sh_size < MOST_BYTES;
+    Dwarf *dwarf = is_small ? dwarf_begin_elf(object->elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf_Die top;
+    bool found = false;
+    for (Dwarf_CU *unit = NULL;
+         dwarf && !found && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;)
+        found = dwarf_getfuncs(&top, stop_if_inlined, (void *)name, 0) > 0;
+    dwarf_end(dwarf);
+    return found;
+}

@@ -23,6 +23,18 @@ void object_close(struct object *object);
 /* Functions, PLT stubs, and the extents of functions that have lost their names. */
 void object_read_symbols(struct object *object, struct symtab *table);
 
+struct defined_function {
+    const char *name;
+    uint64_t address;
+    bool is_chooser; /* it only picks, as the program starts, the function that has this name */
+};
+
+typedef void function_visitor(void *context, const struct defined_function *function);
+/* Under each of its names, of which a table keeps one. */
+void object_each_function(struct object *object, function_visitor *visit, void *context);
+/* Whether the file's own DWARF shows a function of that name copied into a caller. */
+bool object_inlines(struct object *object, const char *name);
+
 /* The section of that name, if it has contents in the file; or NULL. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Data *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);

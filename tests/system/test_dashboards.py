@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -188,11 +189,11 @@ def test_hardware_columns_fit_in_80_columns_and_give_way_where_there_are_none(ro
     view = terminal(STANDIN, "-d 0.3", ZOO, size=(80, 24))
     view.expect("Hotspots.*Processes.*CPUs")
     click_on(view, "Processes")
-    view.expect(r"CPU%▼ .*IPC +cache-m +br-miss +faults +switch .*process")
+    view.expect(r"CPU%▼ .*IPC +cache-m +br-miss +faults +RSS process")
     view.expect(r"(1\.0|0\.9)\d .*spinner")
     bare = terminal(STANDIN, "-d 0.3", ZOO, size=(80, 24), env={"STANDIN_LACKS": "all"})
     bare.press("p")
-    bare.expect(r"CPU%▼ +faults .*switch +migr")
+    bare.expect(r"CPU%▼ +faults .*switch +queue%")
     assert "IPC" not in bare.screen()
 
 
@@ -300,3 +301,66 @@ def test_in_a_recording_the_keys_group_the_hotspots(root, terminal, tmp_path):
     view.expect(r"▼.* cpu *$")
     view.press("o")
     view.expect_top("spin_forever")
+
+
+HOG = """
+import os, time
+kept, sink = [], os.open("/dev/null", os.O_WRONLY)
+print("ready", flush=True)
+while True:
+    kept.append(b"x" * 400000)
+    os.write(sink, kept[-1])
+    time.sleep(0.02)
+"""
+
+
+def test_a_process_has_its_state_memory_and_bytes(root, method, terminal, processes):
+    hog = processes.workload("-c", [HOG], program=sys.executable)
+    view = terminal(QUICK, method[1], "-p", hog.pid, size=(170, 20))
+    view.press("p")
+    view.expect(r"[RS] .* \d[\d.]*M +\+[\d.]+M +· +[\d.]+M .* python3 -c +import os")
+    hog.send_signal(signal.SIGSTOP)
+    view.expect(r" T .* \d[\d.]*M +· +· +· .* python3")
+
+
+def test_two_spinners_on_one_cpu_wait_for_it(root, terminal, processes):
+    pids = [processes.workload("burn 60").pid for _ in range(2)]
+    for pid in pids:
+        os.sched_setaffinity(pid, {min(os.sched_getaffinity(0))})
+    view = terminal(QUICK, "-p", "%d,%d" % tuple(pids), size=(170, 20))
+    view.press("p")
+    view.expect("queue%")
+    wait_until(
+        lambda: re.match(r"[4-9]\d\.", cell(view.screen(), "workload", "queue%")), view.screen
+    )
+
+
+def test_a_process_that_has_exited_keeps_its_last_name_and_its_arguments(root, terminal):
+    script = "while :; do sh -c 'exec expr 20 + 22' >/dev/null; sleep 0.1; done"
+    view = terminal(QUICK, "-- sh -c", [script], size=(170, 40))
+    view.press("p")
+    view.expect(r" X .* expr exited 20 \+ 22")
+
+
+@pytest.mark.parametrize("title", ["sleep: worker process", "web: master /usr/sbin/sleep"])
+def test_a_rewritten_title_is_shown(root, method, terminal, processes, title):
+    target = processes.start([title, "60"], executable=shutil.which("sleep"))
+    view = terminal(QUICK, method[1], "-p", target.pid, size=(200, 20))
+    view.press("p")
+    view.expect(re.escape(title + " 60"))
+
+
+@pytest.mark.threaded
+def test_columns_are_chosen_and_the_choice_is_kept(terminal, tmp_path):
+    (tmp_path / "config").write_text("[Columns]\r\nprocesses = CPU% , RSS, no-such, state\r\n")
+    line = [QUICK, "--config", tmp_path / "config", "--", WORKLOAD, "burn 60"]
+    view = terminal(*line)
+    view.press("p")
+    view.expect(r"there is no column 'no-such' here(.*\n)+ +pid S +CPU%▼ +RSS process")
+    view.press("V", "Space", "Down", "Space")
+    view.expect(r"\[x\] user.*\n.\[ \] state")
+    view.press("Enter")
+    view.expect("the columns are kept in")
+    again = terminal(*line)
+    again.press("p")
+    again.expect(r"pid user +CPU%▼ +RSS process")

@@ -185,6 +185,11 @@ static KEY_ACTION(annotate_row)
     annotate_open(app, function_at_cursor(state), ((const struct callers *)state)->zoom);
 }
 
+static KEY_ACTION(measure_row)
+{
+    calls_measure(app, function_at_cursor(state));
+}
+
 static KEY_ACTION(name_row)
 {
     whole_name_open(app, function_at_cursor(state));
@@ -221,6 +226,7 @@ static void destroy_callers(void *state)
 static const struct binding bindings[] = {
     {"\n", 0, walk_there, "Enter", "the row's callers and callees", NULL},
     {"a", 0, annotate_row, "a", "source, then machine code", NULL},
+    {"u", 0, measure_row, "u", "measure its calls, or stop", NULL},
     {"x", 0, name_row, "x", "the whole name", NULL},
     {"t", 0, show_threads, "t", "the threads that run it", NULL},
     {0},
@@ -229,6 +235,7 @@ static const struct binding bindings[] = {
 static const struct hint hints[] = {
     {"\n", "walk there", CODE_ENTER},
     {"a", "annotate", 'a'},
+    {"u", "calls", 'u'},
     {"^", "peak", '^'},
     {"1-9", "event", '\t'},
     {"t", "threads", 't'},

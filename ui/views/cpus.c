@@ -148,7 +148,7 @@ static const struct hint hints[] = {
 const struct view_type cpus_view = {.name = "CPUs",
                                     .key = 'c',
                                     .open = open_cpus,
-                                    .shows_counts = true,
+                                    .subject = SUBJECT_COUNTS,
                                     .refresh = dashboard_refresh,
                                     .tick = dashboard_tick,
                                     .draw = draw_cpus,

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "metric/planning.h"
 #include "ui/bindings.h"
+#include "ui/views/dashboard_table.h"
 #include "ui/views/views.h"
 
 #define FIRST_TICK_NS (200 * NS_PER_MS)
@@ -84,6 +85,18 @@ static bool start_counting(struct dashboard *view, bool by_cpu, struct error *er
     return live_counts_start(&view->live, error);
 }
 
+/* Another machine may have more counters, so these are no error. */
+static void note_unknown_columns(struct dashboard *view)
+{
+    char known[sizeof view->choices->columns];
+    AUTO_FREE char *chosen = memory_copy_string(view->choices->columns);
+    dashboard_table_list_columns(&view->figures, known, sizeof known);
+    for (char *rest = chosen, *title; (title = strsep(&rest, ","));)
+        if (*title && !text_list_has(known, title))
+            notes_set(&view->notes, "columns",
+                      "there is no column '%s' here; V lists those that there are", title);
+}
+
 bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu)
 {
     struct dashboard *view = memory_zeroed(1, sizeof *view);
@@ -104,7 +117,12 @@ bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu)
             .layout = first_layout(view),
             .sorted = in_order ? -1 : 0,
             .offers_topdown = can_show_topdown(&app->session->catalog, by_cpu)};
+        if (!by_cpu && app->options->config->process_columns)
+            text_copy(view->choices->columns, sizeof view->choices->columns,
+                      app->options->config->process_columns);
     }
+    if (!by_cpu && !view->choices->topdown)
+        note_unknown_columns(view);
     view->choices->sorted = MIN(view->choices->sorted, (int)view->figures.count - 1);
     if (view->whole_cores && view->choices->layout == LAYOUT_CPUS)
         view->choices->layout = LAYOUT_CORES;
@@ -270,10 +288,19 @@ static void choose_layout(struct dashboard *view, int layout)
 }
 
 /* The ids are one more column, before the figures. */
-static void sort_by(struct dashboard *view, int sorted)
+static int next_shown(const struct dashboard *view, int step)
 {
     int count = (int)view->figures.count + 1;
-    sorted = (sorted + 1 + count) % count - 1;
+    int sorted = view->choices->sorted;
+    do
+        sorted = (sorted + step + 1 + count) % count - 1;
+    while (sorted >= 0 && !dashboard_table_shows(view->app, &view->count_table, &view->figures,
+                                                 view->figures.list[sorted].kind->title));
+    return sorted;
+}
+
+static void sort_by(struct dashboard *view, int sorted)
+{
     view->choices->reversed = sorted == view->choices->sorted && !view->choices->reversed;
     view->choices->sorted = sorted;
     view->follows_row = view->table_is_fresh = false;
@@ -285,8 +312,7 @@ KEY_ACTION(dashboard_sort)
     int sorted = view->choices->sorted;
     sort_by(view, key->code == CODE_COLUMN_TITLE ? key->choice
                   : key->code == 'r'             ? sorted
-                  : key_move(key) == CODE_LEFT   ? sorted - 1
-                                                 : sorted + 1);
+                                     : next_shown(view, key_move(key) == CODE_LEFT ? -1 : 1));
 }
 
 KEY_ACTION(dashboard_change_layout)

@@ -1,6 +1,6 @@
 #include "ui/views/dashboard_table.h"
 
-#include "base/file.h"
+#include "stat/vitals.h"
 #include "tasks/forest.h"
 #include "ui/errands.h"
 #include "ui/widgets/table.h"
@@ -44,19 +44,6 @@ struct place_text row_place_text(const struct count_table *count_table, const st
     return place;
 }
 
-void read_arguments(pid_t pid, char *text, size_t size)
-{
-    memset(text, 0, size);
-    file_read(text, size - 1, "/proc/%d/cmdline", pid);
-    size_t start = strlen(text);
-    size_t end = size - 1;
-    while (end > start && !text[end - 1])
-        end--;
-    for (size_t i = start; i < end; i++)
-        text[i - start] = text[i] && text[i] != '\n' ? text[i] : ' ';
-    text[end - start] = '\0';
-}
-
 CELL_DRAWER(draw_user)
 {
     const struct dashboard_rows *rows = context;
@@ -94,7 +81,7 @@ static void draw_name(const struct count_table *count_table, const struct count_
     const struct account *account = row->account;
     const char *name = count_table_name(count_table, row);
     bool idle = !(row->tallies[SLOT_CLOCK].scaled > 0);
-    char rest[256] = "";
+    char rest[1024] = "";
     /* The end of a cgroup's path says the most. */
     for (const char *slash;
          !account && (int)strlen(name) > pen.end - pen.x && (slash = strchr(name + 1, '/'));)
@@ -110,11 +97,11 @@ static void draw_name(const struct count_table *count_table, const struct count_
     if (!account || pen.end - pen.x < 7)
         return;
     if (row->exited)
-        text_copy(rest, sizeof rest, " exited");
-    else if (account->process != account && !count_table->query.process)
+        pen_text(&pen, STYLE_GHOST, " exited");
+    if (account->process != account && !count_table->query.process)
         text_format(rest, sizeof rest, " of %s", account->process->id.comm);
     else if (!account->id.kernel && !count_table->query.process)
-        read_arguments(account->id.pid, rest, sizeof rest);
+        vitals_command_rest(account, rest, sizeof rest);
     pen_text(&pen, STYLE_FAINT, rest);
 }
 
@@ -192,6 +179,17 @@ CELL_DRAWER(draw_members)
              text_compact(row_at(context, row)->members).text);
 }
 
+CELL_DRAWER(draw_state)
+{
+    const struct count_row *own = row_at(context, row);
+    char state[] = {own->state, '\0'};
+    pen_cell(pen,
+             *state == 'R'   ? STYLE_COOL
+             : *state == 'D' ? STYLE_HOT
+                             : STYLE_FAINT,
+             column->width, ALIGN_RIGHT, own->exited ? "X" : state);
+}
+
 CELL_DRAWER(draw_last)
 {
     const struct dashboard_rows *rows = context;
@@ -212,6 +210,27 @@ static void make_sortable(struct column *column, const struct dashboard_rows *ro
         text_append(column->title, sizeof column->title, "%s", rows->app->theme.glyphs->down);
 }
 
+void dashboard_table_list_columns(const struct figures *figures, char *text, size_t size)
+{
+    text_copy(text, size, "user,state");
+    for (size_t i = 0; i < figures->count; i++)
+        text_append(text, size, ",%s%s", figures->list[i].kind->title, i ? "" : ",bar");
+    text_append(text, size, ",trend,thr");
+}
+
+bool dashboard_table_shows(const struct app *app, const struct count_table *count_table,
+                           const struct figures *figures, const char *title)
+{
+    const char *chosen = app->dashboards[0].columns;
+    return !*chosen || count_table->live->request.by_cpu || figures->has_topdown ||
+           text_list_has(chosen, title);
+}
+
+static bool shows(const struct dashboard_rows *rows, const char *title)
+{
+    return dashboard_table_shows(rows->app, rows->counts, rows->figures, title);
+}
+
 static void add_figures(struct table *table, const struct dashboard_rows *rows)
 {
     bool has_topdown = rows->figures->has_topdown;
@@ -219,8 +238,9 @@ static void add_figures(struct table *table, const struct dashboard_rows *rows)
         const struct figure_kind *kind = rows->figures->list[i].kind;
         struct column_size size = {kind->width, kind->width + 2,
                                    i == rows->sorted ? 1 : kind->priority, 1};
-        make_sortable(table_add_column(table, draw_figure, kind->title, size), rows, i);
-        if (!i)
+        if (shows(rows, kind->title))
+            make_sortable(table_add_column(table, draw_figure, kind->title, size), rows, i);
+        if (!i && shows(rows, "bar"))
             table_add_column(table, has_topdown ? draw_slots : draw_bar, "",
                              rows->counts->live->request.by_cpu || has_topdown
                                  ? (struct column_size){10, 60, 2, 8}
@@ -237,16 +257,23 @@ static void add_columns(struct table *table, const struct dashboard_rows *rows)
         make_sortable(table_add_column(table, draw_id, titles[layout].id,
                                        (struct column_size){id_width, id_width, 1, 0}),
                       rows, -1);
-    if (layout < LAYOUT_CGROUPS && !rows->counts->query.process)
+    if (layout < LAYOUT_CGROUPS && !rows->counts->query.process && shows(rows, "user"))
         table_add_column(table, draw_user, "user", (struct column_size){8, 10, 10, 1})->alignment =
             ALIGN_LEFT;
+    if (layout < LAYOUT_CGROUPS && shows(rows, "state"))
+        table_add_column(table, draw_state, "S", (struct column_size){1, 1, 3, 0});
     add_figures(table, rows);
-    table_add_column(table, draw_trend, "trend",
-                     (struct column_size){6, by_cpu ? HISTORY_TICKS : 30, 5, 2});
-    if (titles[layout].members)
+    if (shows(rows, "trend"))
+        table_add_column(table, draw_trend, "trend",
+                         (struct column_size){6, by_cpu ? HISTORY_TICKS : 30, 5, 2});
+    if (titles[layout].members && shows(rows, "thr"))
         table_add_column(table, draw_members, titles[layout].members,
-                         (struct column_size){5, 5, layout == LAYOUT_CGROUPS ? 4 : 11, 0});
-    struct column_size name = {layout == LAYOUT_PROCESSES ? 15 : 22, 200, 0, 5};
+                         (struct column_size){layout < LAYOUT_CGROUPS ? 3 : 5, 5,
+                                              layout == LAYOUT_CGROUPS ? 4
+                                              : by_cpu                 ? 11
+                                                                       : 6,
+                                              1});
+    struct column_size name = {22, 200, 0, 5};
     if (titles[layout].name)
         table_add_column(table, draw_last, titles[layout].name,
                          by_cpu ? (struct column_size){7, 8, 8, 1} : name)

@@ -16,5 +16,8 @@ struct place_text {
 /* "3" for a CPU, "S0-C3" for a core, "S0" for a socket. */
 struct place_text row_place_text(const struct count_table *count_table,
                                  const struct count_row *row);
-/* The arguments of a process, each after a space; empty if it has none or is gone. */
-void read_arguments(pid_t pid, char *text, size_t size);
+
+/* The titles of the columns that the user can choose, with commas between them. */
+void dashboard_table_list_columns(const struct figures *figures, char *text, size_t size);
+bool dashboard_table_shows(const struct app *app, const struct count_table *count_table,
+                           const struct figures *figures, const char *title);

@@ -41,6 +41,17 @@ static const struct figure_kind kinds[] = {
     {"fetch", "fetch latency", "fetch_latency_pct", NULL, 1, "%.0f%%", 6, 7, 25, 50, 0},
     {"memory", "memory bound", "memory_bound_pct", NULL, 1, "%.0f%%", 7, 4, 30, 60, 0},
 };
+
+static const struct {
+    struct figure_kind kind;
+    int slot;
+} vitals[] = {
+    {{"queue%", "waiting for a CPU", NULL, NULL, 1e-7, "%.1f", 7, 4, 10, 40, 0}, SLOT_QUEUED},
+    {{"RSS",    "resident bytes",    NULL, NULL,    1, NULL,   5, 2, NEVER,  0}, SLOT_RESIDENT},
+    {{"growth", "resident growth/s", NULL, NULL,    1, NULL,   7, 6, NEVER,  0}, SLOT_GROWTH},
+    {{"read",   "bytes read/s",      NULL, NULL,    1, NULL,   5, 5, NEVER,  0}, SLOT_READ},
+    {{"write",  "bytes written/s",   NULL, NULL,    1, NULL,   6, 5, NEVER,  0}, SLOT_WRITTEN},
+};
 /* clang-format on */
 
 static bool bind(struct bound_figure *figure, const struct input_list *inputs,
@@ -74,7 +85,7 @@ void figures_bind(struct figures *figures, const struct live_counts *live,
     inputs.list.items[SLOT_CLOCK].usable = true; /* /proc/stat stands in for it */
     figures->count = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        figures->list[figures->count].kind = &kinds[i];
+        figures->list[figures->count] = (struct bound_figure){&kinds[i], .divisor = -1};
         figures->count += bind(&figures->list[figures->count], &inputs, NULL);
     }
     for (size_t i = 0, taken = 0; i < own->list.count && taken < MOST_OWN_FIGURES; i++) {
@@ -89,6 +100,9 @@ void figures_bind(struct figures *figures, const struct live_counts *live,
     }
     figures->has_topdown =
         figures->count > 1 && text_ends_with(figures->list[1].kind->long_title, "retiring");
+    for (size_t i = 0; !live->request.by_cpu && !figures->has_topdown && i < COUNT_OF(vitals); i++)
+        figures->list[figures->count++] =
+            (struct bound_figure){&vitals[i].kind, .divisor = -1, .slot = vitals[i].slot};
 }
 
 static double value_of(const struct bound_figure *figure, const struct count_table *count_table,
@@ -98,6 +112,10 @@ static double value_of(const struct bound_figure *figure, const struct count_tab
     if (!(seconds > 0) ||
         (figure->divisor >= 0 && values[figure->divisor] < figure->kind->least_divisor))
         return NAN;
+    if (figure->slot == SLOT_RESIDENT)
+        return row->state ? values[SLOT_RESIDENT] : NAN;
+    if (figure->slot)
+        return figure->kind->factor * values[figure->slot] / seconds;
     double scaled[LIVE_EVENTS];
     for (size_t i = 0; i < LIVE_EVENTS; i++) {
         double scale = count_table->live->plan.events.items[i].event.scale;
@@ -111,8 +129,8 @@ static double value_of(const struct bound_figure *figure, const struct count_tab
 double figure_of_row(const struct bound_figure *figure, const struct count_table *count_table,
                      const struct count_row *row)
 {
-    double values[LIVE_EVENTS];
-    for (size_t i = 0; i < LIVE_EVENTS; i++)
+    double values[LIVE_SLOTS + 1] = {[SLOT_RESIDENT] = row->resident_bytes};
+    for (size_t i = 0; i < LIVE_SLOTS; i++)
         values[i] = tally_value(&row->tallies[i]);
     return value_of(figure, count_table, row, values, count_table->seconds);
 }
@@ -151,15 +169,20 @@ void figure_series(const struct bound_figure *figure, const struct count_table *
     for (size_t point = 0; point < count; point++) {
         size_t first = HISTORY_TICKS - ticks + point * ticks / count;
         size_t end = MAX(HISTORY_TICKS - ticks + (point + 1) * ticks / count, first + 1);
-        double values[LIVE_EVENTS] = {0};
+        double values[LIVE_SLOTS + 1] = {[SLOT_RESIDENT] =
+                                             count_table->rows.items[position]->resident_bytes};
         double seconds = 0;
+        for (size_t tick = end; tick < HISTORY_TICKS; tick++)
+            values[SLOT_RESIDENT] -= all[tick][SLOT_GROWTH];
         for (size_t tick = first; tick < end; tick++) {
             seconds += count_table->live->tick_s[tick];
-            for (size_t i = 0; i < LIVE_EVENTS; i++)
+            for (size_t i = 0; i < LIVE_SLOTS; i++)
                 values[i] += all[tick][i];
         }
         points[point] = (float)value_of(figure, count_table, count_table->rows.items[position],
                                         values, seconds);
+        if (points[point] < 0) /* a chart has no room below its floor */
+            points[point] = 0;
     }
 }
 
@@ -169,6 +192,11 @@ struct number_text figure_text(const struct bound_figure *figure, double value)
     const char *format = figure->kind->format;
     if (isnan(value))
         return number;
+    if (figure->slot == SLOT_GROWTH && value != 0) {
+        text_format(number.text, sizeof number.text, "%c%s", value < 0 ? '-' : '+',
+                    text_compact(fabs(value)).text);
+        return number;
+    }
     if (!format && (value == 0 || value >= 0.95))
         return text_compact(value);
     text_format(number.text, sizeof number.text, format ? format : "%.1f", value);

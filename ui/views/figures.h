@@ -6,7 +6,8 @@
 #include "stat/count_table.h"
 #include "ui/widgets/theme.h"
 
-enum { MOST_FIGURES = 32, MOST_OWN_FIGURES = 6 };
+enum { MOST_FIGURES = 40, MOST_OWN_FIGURES = 6 };
+enum { SLOT_RESIDENT = LIVE_SLOTS }; /* a level, and so no sum over time */
 
 struct figure_kind {
     const char *title, *long_title;
@@ -27,6 +28,7 @@ struct figures {
         const struct figure_kind *kind;
         struct formula formula;
         int divisor; /* the event, or -1 */
+        int slot;    /* in place of a formula; or 0 */
     } list[MOST_FIGURES];
     struct figure_kind own[MOST_OWN_FIGURES]; /* the user's metrics; the list points here */
 };

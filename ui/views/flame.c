@@ -387,6 +387,8 @@ static KEY_ACTION(open_function)
         return;
     if (key->code == 'a')
         annotate_open(app, node->frame, app->query.selection.zoom);
+    else if (key->code == 'u')
+        calls_measure(app, node->frame);
     else
         whole_name_open(app, node->frame);
 }
@@ -464,6 +466,7 @@ static const struct binding bindings[] = {
     {"/", 0, type_search, "/", "search", NULL},
     {"n", 0, go_to_match, "n", "the next match", NULL},
     {"a", 0, open_function, "a", "source, then machine code", NULL},
+    {"u", 0, open_function, "u", "measure its calls, or stop", NULL},
     {"x", 0, open_function, "x", "the whole name", NULL},
     {"\033", 0, zoom_out, NULL, NULL, NULL},
     {0},

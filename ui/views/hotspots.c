@@ -311,6 +311,13 @@ static KEY_ACTION(annotate_row)
         annotate_open(app, function_of(app, row), zoom_of_row(app, row));
 }
 
+static KEY_ACTION(measure_row)
+{
+    const struct row *row = current_row(state);
+    if (row)
+        calls_measure(app, function_of(app, row));
+}
+
 static KEY_ACTION(name_row)
 {
     const struct row *row = current_row(state);
@@ -455,6 +462,7 @@ void hotspots_create(struct app *app)
 static const struct binding bindings[] = {
     {"\n", 0, drill_down, "Enter", "callers; open the row", NULL},
     {"a", 0, annotate_row, "a", "source, then machine code", NULL},
+    {"u", 0, measure_row, "u", "measure its calls, or stop", NULL},
     {"x", 0, name_row, "x", "the whole name", NULL},
     {"s", 0, next_grouping, "s", "group by object, process...", NULL},
     {"/", 0, type_filter, "/", "filter by name or expression", NULL},
@@ -470,6 +478,7 @@ static const struct binding bindings[] = {
 static const struct hint hints[] = {
     {"\n", "callers", CODE_ENTER},
     {"a", "annotate", 'a'},
+    {"u", "calls", 'u'},
     {"^", "peak", '^'},
     {"[ ]", "time", '['},
     {"/", "filter", '/'},

@@ -1,4 +1,5 @@
 /* One process: its counters over the last minute, its threads and its top functions. */
+#include "stat/vitals.h"
 #include "ui/bindings.h"
 #include "ui/views/chart.h"
 #include "ui/views/dashboard.h"
@@ -76,19 +77,18 @@ static void draw_identity(const struct detail *view, struct pen pen)
     const struct account *process = view->process;
     const char *dot = pen.theme->glyphs->dot;
     size_t threads = view->whole.threads;
-    char arguments[512] = "";
+    char arguments[1024];
+    vitals_command_rest(process, arguments, sizeof arguments);
     pen_format(&pen, STYLE_KEY, " %s", process->id.comm);
     pen_format(&pen, STYLE_PLAIN, "  pid %d %s ", process->id.pid, dot);
-    if (threads) {
+    if (threads)
         pen_format(&pen, STYLE_PLAIN, "%zu thread%s", threads, threads == 1 ? "" : "s");
-        read_arguments(process->id.pid, arguments, sizeof arguments);
-    } else {
+    else
         pen_text(&pen, STYLE_ALARM_BADGE, " exited ");
-    }
     if (process->parent)
         pen_format(&pen, STYLE_PLAIN, " %s child of %s", dot, process->parent->id.comm);
     if (arguments[0])
-        pen_format(&pen, STYLE_FAINT, " %s%s", dot, arguments);
+        pen_format(&pen, STYLE_FAINT, " %s %s", dot, arguments + strspn(arguments, ": "));
 }
 
 static struct area cut_from_top(struct area *area, int height)
@@ -200,7 +200,7 @@ static const struct hint hints[] = {
 };
 
 static const struct view_type detail_view = {.name = "One process",
-                                             .shows_counts = true,
+                                             .subject = SUBJECT_COUNTS,
                                              .hides_strip = true,
                                              .refresh = refresh_detail,
                                              .draw = draw_detail,

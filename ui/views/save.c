@@ -41,8 +41,7 @@ static void next_format(struct save *save)
                                        : format->other_extension)] = '\0';
     do
         format = format_after(format);
-    while (
-        !format_holds(format, save->below.type->shows_counts ? SUBJECT_COUNTS : SUBJECT_PROFILE));
+    while (!format_holds(format, save->below.type->subject));
     text_append(path, sizeof save->path.text, "%s", format->extension);
 }
 

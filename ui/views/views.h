@@ -7,7 +7,7 @@ struct account;
 struct dashboard;
 
 extern const struct view_type hotspots_view, processes_view, cpus_view, flame_view, lanes_view;
-extern const struct view_type waits_view;
+extern const struct view_type waits_view, calls_view;
 
 /* The view at the bottom, which is never closed. */
 void hotspots_create(struct app *app);
@@ -22,7 +22,10 @@ void wait_detail_open(struct app *app, uint16_t event, struct zoom zoom);
 void process_detail_open(struct app *app, struct dashboard *dashboard, struct account *process);
 void callers_open(struct app *app, uint32_t function, struct zoom zoom);
 void annotate_open(struct app *app, uint32_t function, struct zoom zoom);
+/* Starts to measure its calls, or stops; or says why it has none. */
+void calls_measure(struct app *app, uint32_t function);
 void whole_name_open(struct app *app, uint32_t function);
 KEY_ACTION(picker_open);
+KEY_ACTION(columns_open); /* from the Processes view */
 KEY_ACTION(help_open);
 KEY_ACTION(save_open);

@@ -193,6 +193,12 @@ static void describe_detail(void *state, struct app *app, struct view_contents *
     }
 }
 
+static KEY_ACTION(measure_row)
+{
+    if (function_at_cursor(state) != NO_ID)
+        calls_measure(app, function_at_cursor(state));
+}
+
 static KEY_ACTION(name_row)
 {
     if (function_at_cursor(state) != NO_ID)
@@ -213,13 +219,15 @@ static void destroy_detail(void *state)
 }
 
 static const struct binding bindings[] = {
+    {"u", 0, measure_row, "u", "measure its calls, or stop", NULL},
     {"x", 0, name_row, "x", "the whole name", NULL},
     {0},
 };
 
 static const struct hint hints[] = {
-    {"x", "whole name", 'x'},     {"[ ]", "time", '['}, {"w", "window", 'w'}, {"P", "save", 'P'},
-    {"Esc", "back", CODE_ESCAPE}, {"?", "help", '?'},   {"q", "quit", 'q'},   {0},
+    {"u", "calls", 'u'},  {"x", "whole name", 'x'}, {"[ ]", "time", '['},
+    {"w", "window", 'w'}, {"P", "save", 'P'},       {"Esc", "back", CODE_ESCAPE},
+    {"?", "help", '?'},   {"q", "quit", 'q'},       {0},
 };
 
 static const struct view_type detail_view = {.name = "One wait",

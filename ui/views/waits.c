@@ -199,6 +199,14 @@ static KEY_ACTION(open_row)
         wait_detail_open(app, view->event, zoom);
 }
 
+static KEY_ACTION(measure_row)
+{
+    const struct waits *view = state;
+    uint32_t function = function_of(row_at(view, view->scroller.cursor));
+    if (function != NO_ID)
+        calls_measure(app, function);
+}
+
 static KEY_ACTION(show_flame)
 {
     app_rank_by(app, ((const struct waits *)state)->event);
@@ -292,6 +300,7 @@ static void open_waits(struct app *app)
 
 static const struct binding bindings[] = {
     {"\n", 0, open_row, "Enter", "its stacks, and who ends it", NULL},
+    {"u", 0, measure_row, "u", "measure its calls, or stop", NULL},
     {"F", 0, show_flame, "F", "a flame graph of the waits", NULL},
     {"/", 0, type_filter, "/", "filter by name or kind", NULL},
     {"\033", 0, clear_or_leave, NULL, NULL, NULL},
@@ -300,6 +309,7 @@ static const struct binding bindings[] = {
 
 static const struct hint hints[] = {
     {"\n", "stacks, wakers", CODE_ENTER},
+    {"u", "calls", 'u'},
     {"^", "peak", '^'},
     {"[ ]", "time", '['},
     {"/", "filter", '/'},

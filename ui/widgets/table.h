@@ -4,7 +4,7 @@
 
 #include "ui/widgets/widgets.h"
 
-enum { MOST_COLUMNS = 48 };
+enum { MOST_COLUMNS = 56 };
 
 struct column;
 

@@ -1,0 +1,14 @@
+# The names of system calls and of errors, from the headers of the system that is built for.
+
+$(BUILD)/src/calls/call_table.o tidy: $(BUILD)/names/call_names.h $(BUILD)/names/error_names.h
+$(BUILD)/src/calls/call_table.o tidy: SOURCE_FLAGS += -iquote $(BUILD)/names
+
+$(BUILD)/names/call_names.h:
+	@mkdir -p $(@D)
+	@$(CC) -dM -E -include sys/syscall.h - </dev/null | \
+		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/NAMED(\1)/p' >$@
+
+$(BUILD)/names/error_names.h:
+	@mkdir -p $(@D)
+	@$(CC) -dM -E -include errno.h - </dev/null | \
+		sed -n 's/^#define \(E[A-Z0-9]*\) [0-9]*$$/NAMED(\1)/p' >$@
