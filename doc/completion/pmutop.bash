@@ -16,15 +16,15 @@ _pmutop_values() {
     *:-e | *:--event) _pmutop_names "$program" ;;
     *:-M | *:--metrics) "$program" list metric | awk '/^  [a-z]/ {print $1; print $2}' | sort -u - <(printf '%s\n' ipc cpi mips) ;;
     list:list) printf '%s\n' hardware software cache pmu preset native tracepoint metric --available ;;
-    *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline time parallelism ;;
+    *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline time parallelism wait site waker waker_tid ;;
     *:--call-graph) printf '%s\n' fp dwarf ;;
     top:--format | report:--format) printf '%s\n' text json csv folded svg html pprof ;;
     stat:--format) printf '%s\n' text json csv html ;;
-    diff:--format) printf '%s\n' text json csv ;;
+    diff:--format | calls:--format) printf '%s\n' text json csv ;;
     roofline:--format) printf '%s\n' text json svg html ;;
     *:--format) printf '%s\n' text json ;;
     *:-u | *:--uid) compgen -u ;;
-    *:-p | top:--pid | stat:--pid | record:--pid) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;
+    *:-p | top:--pid | stat:--pid | record:--pid | calls:--pid) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;
     *) return 1 ;;
     esac
 }

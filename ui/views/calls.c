@@ -141,7 +141,7 @@ static void add_columns(struct table *table, const struct calls_view *view)
         short_event_name(calls->counter_names[i], 7, title, sizeof title);
         add_figure(table, view, FIRST_COUNTER + i, title, (struct column_size){8, 9, 6, 1});
     }
-    table_add_column(table, draw_name, "function or system call",
+    table_add_column(table, draw_name, "name",
                      (struct column_size){18, 90, 0, 4})
         ->alignment = ALIGN_LEFT;
 }
@@ -219,12 +219,14 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
 {
     const struct call_row *row = current_row(state);
     const char *dot = app->theme.glyphs->dot;
+    double cost_pct = app->calls->table.cost_pct;
     if (!row)
         return;
     pen_format(pen, STYLE_FAINT, " over %s", text_duration((uint64_t)(row->seconds * 1e9)).text);
     if (row->object && !row->is_taken_off)
-        pen_format(pen, STYLE_FAINT, " %s probes cost %s a call, %.1f%% in all", dot,
-                   text_duration((uint64_t)row->cost_ns).text, app->calls->table.cost_pct);
+        pen_format(pen, STYLE_FAINT, " %s probes cost %s a call, %s%.1f%% in all", dot,
+                   text_duration((uint64_t)row->cost_ns).text, cost_pct < 0.1 ? "<" : "",
+                   fmax(cost_pct, 0.1));
     /* With long calls, one for each thread is always under way. */
     if (row->is_taken_off || (row->remark[0] && row->count - row->timed > row->count / 100 + 1))
         pen_format(pen, STYLE_WARM, " %s %s", dot, row->remark);
