@@ -246,12 +246,21 @@ static int view_tabs_width(void)
     return width;
 }
 
+/* On a narrow screen, neighbours share the cell between them. */
 static void draw_view_tabs(struct app *app, struct pen *pen)
 {
+    enum { ROOM_FOR_METER = 28 };
+    bool is_tight = pen->x == 1 && pen->end - view_tabs_width() < ROOM_FOR_METER;
     for (const struct view_type *const *tab = main_views; *tab; tab++) {
         int x = pen->x;
         bool open = *tab == app->tab;
-        pen_format(pen, open ? STYLE_BADGE : STYLE_PLAIN, open ? "[%s]" : " %s ", (*tab)->name);
+        bool shares = is_tight && tab != main_views;
+        pen->x -= shares && open;
+        pen_format(pen, open ? STYLE_BADGE : STYLE_PLAIN, "%s%s%s",
+                   open     ? "["
+                   : shares ? ""
+                            : " ",
+                   (*tab)->name, open ? "]" : " ");
         app_add_button(app, pen, x, (struct key){.code = (*tab)->key});
     }
 }

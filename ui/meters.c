@@ -80,9 +80,16 @@ static void draw_bar(const struct meter *meter, int width, struct pen *pen)
 void meters_draw(struct app *app, struct pen pen)
 {
     struct meter meters[2];
-    size_t count = read_target(app, &meters[0]);
+    bool has_target = read_target(app, &meters[0]);
+    size_t count = has_target;
     count += read_machine(app, &meters[count]);
     int spare = 0;
+    if (has_target && width_without_bar(meters) > pen.end - pen.x) {
+        pen.x = MAX(pen.end - 1 - (int)strlen(meters[0].figure), pen.x);
+        if (pen.x + (int)strlen(meters[0].figure) <= pen.end)
+            pen_text(&pen, STYLE_STRONG, meters[0].figure);
+        return;
+    }
     int bars = 0;
     size_t shown = 0;
     for (int room = pen.end - pen.x; shown < count; shown++) {

@@ -154,7 +154,8 @@ const struct option_group memory_options = {NULL, (const struct option_row[]){
 
 const struct option_group row_options = {"Rows", (const struct option_row[]){
     {'s', "sort", "KEY,...", set_grouping, 0,
-        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism, wait, site, waker, waker_tid"},
+        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism,\n"
+        "wait, site, waker, waker_tid"},
     {0, "time-quantum", "TIME", option_set_quantum, AT(quantum_ns),
         "the steps of --sort time (100ms)"},
     {0, "latency", NULL, option_set_flag, AT(latency),

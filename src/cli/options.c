@@ -182,7 +182,11 @@ static void print_row(const struct option_row *row, FILE *out)
     if (row->letter)
         text_format(spelling, sizeof spelling, "-%c, ", row->letter);
     text_append(spelling, sizeof spelling, "--%s %s", row->name, row->value ? row->value : "");
-    fprintf(out, "  %-27s %s\n", spelling, row->help);
+    for (const char *line = row->help; *line; spelling[0] = '\0') {
+        int length = (int)strcspn(line, "\n");
+        fprintf(out, "  %-27s %.*s\n", spelling, length, line);
+        line += length + (line[length] != '\0');
+    }
 }
 
 void options_print_help(const struct cli_command *command, FILE *out)

@@ -14,8 +14,8 @@ struct catalog {
     bool tracefs_tried;
     int tracefs; /* opened on first use */
     int tracefs_errno;
-    /* For uprobes, in a program that can read symbols; else NULL. */
-    bool (*find_function)(const char *path, const char *name, uint64_t *offset,
+    /* uprobe_define(), in a program that can read symbols and start processes; else NULL. */
+    bool (*define_uprobe)(struct catalog *catalog, const char *place, uint64_t *id,
                           struct error *error);
     ARRAY(int) probes; /* each lasts until its descriptor is closed */
 };

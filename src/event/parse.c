@@ -6,7 +6,6 @@
 #include "event/native.h"
 #include "event/resolve.h"
 #include "event/tracepoint.h"
-#include "event/uprobe.h"
 
 static const char modifier_letters[] = "ukhIGHpPD";
 
@@ -186,7 +185,9 @@ static bool parse_named(const struct parser *parser, char *name, struct event *e
 static bool parse_uprobe(const struct parser *parser, const char *place, struct event *event)
 {
     uint64_t id;
-    if (!uprobe_define(parser->catalog, place, &id, parser->error))
+    if (!parser->catalog->define_uprobe)
+        return fail(parser->error, ENOTSUP, "only top, record and stat take a uprobe");
+    if (!parser->catalog->define_uprobe(parser->catalog, place, &id, parser->error))
         return false;
     event_add_parts(event, &parser->catalog->parts,
                     &(struct event_part){{PERF_TYPE_TRACEPOINT, {id}}, NULL}, 1);

@@ -23,7 +23,7 @@ struct function {
     bool inlined;
     bool can_be_root;  /* a whole stack may end in it */
     bool waits;        /* a kernel function that an idle CPU sits in */
-    uint8_t ownership; /* query/own_code.c keeps this */
+    uint8_t ownership; /* query/waits/own_code.c keeps this */
 };
 
 struct source_line {

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "bpf/wait_kind.h"
 #include "profile/calls.h"
-#include "query/own_code.h"
+#include "query/waits/own_code.h"
 
 #define KEY_VALUE(name) static uint32_t name(struct profile *profile, struct row_sample sample)
 #define KEY_LABEL(name) static struct label name(struct profile *profile, struct row_sample sample)

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "calls/function_search.h"
+#include "calls/uprobe.h"
 #include "session/advice.h"
 #include "session/launch_flags.h"
 
@@ -150,7 +150,7 @@ struct session *session_open(const struct session_request *request, struct error
     session->profile.refresh_ns = request->refresh_ns;
     session->profile.recent_ns = request->recent_ns;
     catalog_open(&session->catalog, "/sys");
-    session->catalog.find_function = function_search_offset;
+    session->catalog.define_uprobe = uprobe_define;
     if (open_events(session, request, error))
         return session;
     session_close(session);

@@ -45,7 +45,7 @@ def namesakes(tmp_path_factory):
 
 def test_the_meter_and_the_rows_tell_how_busy_the_target_was(terminal, processes):
     target = processes.workload("burn 60")
-    view = terminal(QUICK, "-e cpu-clock -p", target.pid, size=(80, 24))
+    view = terminal(QUICK, "-e cpu-clock -p", target.pid, size=(110, 24))
     view.expect_top("burn_cpu")
     view.press("z")
     view.expect("from zero")

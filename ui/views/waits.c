@@ -1,6 +1,6 @@
 /* The Waits view: where the target's threads wait, and for what. */
 #include "base/text.h"
-#include "query/wait_table.h"
+#include "query/waits/wait_table.h"
 #include "ui/bindings.h"
 #include "ui/views/views.h"
 #include "ui/widgets/function_cells.h"

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/launcher.h"
 #include "base/text.h"
-#include "calls/function_search.h"
+#include "calls/uprobe.h"
 #include "cli/commands.h"
 #include "cli/commands/stat.h"
 #include "cli/counts_output.h"
@@ -252,7 +252,7 @@ static int run_stat(struct options *common)
                            .signals = catch_signals(false)};
     rights_raise_limits();
     catalog_open(&job.catalog, "/sys");
-    job.catalog.find_function = function_search_offset;
+    job.catalog.define_uprobe = uprobe_define;
     machine_load(&job.machine, "/sys");
     if (check_options(options, &error) && prepare_rank(&job, common, &error) &&
         stat_add_events(options, (struct event_source){&job.catalog, &job.machine}, &job.plan,

@@ -1,4 +1,4 @@
-#include "query/wait_table.h"
+#include "query/waits/wait_table.h"
 
 #include "bpf/wait_kind.h"
 

@@ -1,4 +1,4 @@
-#include "query/own_code.h"
+#include "query/waits/own_code.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "event/uprobe.h"
+#include "calls/uprobe.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "calls/function_search.h"
 #include "event/tracepoint.h"
 
 static _Noreturn void remove_when_told(int commands, const int line[2], const char *removal)
@@ -53,8 +54,8 @@ static int start_remover(int commands, const char *name)
     return -1;
 }
 
-static bool find_place(const struct catalog *catalog, const char *place, char *path, size_t size,
-                       uint64_t *offset, struct error *error)
+static bool find_place(const char *place, char *path, size_t size, uint64_t *offset,
+                       struct error *error)
 {
     const char *colon = strchr(place, ':');
     if (!colon || colon == place || !colon[1]) {
@@ -62,10 +63,8 @@ static bool find_place(const struct catalog *catalog, const char *place, char *p
         return fail_fix(error, "write uprobe:./app:parse, or uprobe:/PATH/TO/FILE:0xOFFSET");
     }
     text_copy_span(path, size, place, (size_t)(colon - place));
-    if (!catalog->find_function)
-        return fail(error, ENOTSUP, "only top, record and stat take a uprobe");
     return (text_starts_with(colon + 1, "0x") && text_to_unsigned(colon + 1, offset)) ||
-           catalog->find_function(path, colon + 1, offset, error);
+           function_search_offset(path, colon + 1, offset, error);
 }
 
 bool uprobe_define(struct catalog *catalog, const char *place, uint64_t *id, struct error *error)
@@ -73,7 +72,7 @@ bool uprobe_define(struct catalog *catalog, const char *place, uint64_t *id, str
     char path[PATH_MAX];
     char name[64];
     uint64_t offset;
-    if (!find_place(catalog, place, path, sizeof path, &offset, error))
+    if (!find_place(place, path, sizeof path, &offset, error))
         return false;
     AUTO_CLOSE int file = file_open_regular("%s", path);
     if (file < 0)
