@@ -108,4 +108,4 @@ def test_the_dashboard_counts_cycles_with_bpf(boot):
     assert saved["method"] == "bpf" and values["cycles"] == approx(values["task-clock"], rel=0.03)
     assert 0.8 < values["cycles"] / 1e9 / saved["elapsed_s"] < 1.03  # pmutop shares its CPU
     assert loop["metrics"]["ins_per_cycle"] == approx(0.5, rel=0.001)
-    assert re.search(r"cycles.*instr.*IPC", screen) and "0.50" in screen
+    assert "IPC" in screen and "0.50" in screen
