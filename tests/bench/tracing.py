@@ -1,4 +1,4 @@
-"""What counting system calls, probing a call and tracing a wait cost, beside strace and bpftrace."""
+"""What counting system calls, probing a call and tracing a wait cost, beside other tools."""
 
 import os
 import re

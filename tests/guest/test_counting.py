@@ -1,6 +1,5 @@
 """Counting on a PMU, under the kernel's own driver."""
 
-import re
 
 import pytest
 from pytest import approx
