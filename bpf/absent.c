@@ -45,6 +45,7 @@ struct call_timer *call_timer_open(const struct call_timer_setup *setup, struct 
 void call_timer_close(struct call_timer *timer) {}
 bool call_timer_add_counter(const struct call_timer *timer, int cpu, size_t index, int descriptor) { abort(); }
 void call_timer_list_members(const struct call_timer *timer, struct id_list *processes) { abort(); }
+uint32_t call_timer_births(const struct call_timer *timer) { abort(); }
 struct call_probe *call_probe_attach(const struct call_timer *timer, const struct probe_request *request) { abort(); }
 void call_probes_detach(struct call_probe *const *probes, size_t count) {}
 void call_timer_read(const struct call_timer *timer, uint32_t slot, bool whole, struct call_sums *sums) { abort(); }

@@ -121,6 +121,11 @@ void call_timer_list_members(const struct call_timer *timer, struct id_list *pro
     membership_list(timer->program->obj, processes);
 }
 
+uint32_t call_timer_births(const struct call_timer *timer)
+{
+    return timer->program->bss->births;
+}
+
 struct call_probe *call_probe_attach(const struct call_timer *timer,
                                      const struct probe_request *request)
 {

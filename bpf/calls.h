@@ -25,6 +25,8 @@ void call_timer_close(struct call_timer *timer);
 bool call_timer_add_counter(const struct call_timer *timer, int cpu, size_t index, int descriptor);
 /* For a tree of processes: those that were named, and the descendants born since. */
 void call_timer_list_members(const struct call_timer *timer, struct id_list *processes);
+/* Of those descendants, however short their lives. */
+uint32_t call_timer_births(const struct call_timer *timer);
 
 enum probe_role {
     PROBE_ENTRY,

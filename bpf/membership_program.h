@@ -9,6 +9,7 @@
 const volatile struct membership membership = {0};
 
 __u32 awaited; /* a command, which is still pmutop until its exec */
+__u32 births;  /* of processes that became members */
 
 struct {
     __uint(type, MAP_HASH);
@@ -72,10 +73,12 @@ int on_fork(const struct bpf_raw_tracepoint_args *context)
 {
     struct task_ids parent = current_ids();
     struct task_ids child = ids_of((struct task_struct *)context->args[1]);
-    if (membership.kind == OF_PROCESSES && child.pid == child.tid && is_member(parent))
+    if (membership.kind == OF_PROCESSES && child.pid == child.tid && is_member(parent)) {
         bpf_map_update_elem(&members, &child.tid, &(__u64){0}, 0);
-    else /* the id may have been a member's */
+        births++;
+    } else { /* the id may have been a member's */
         bpf_map_delete_elem(&members, &child.tid);
+    }
     return 0;
 }
 

@@ -240,9 +240,10 @@ static void follow_processes(struct function_probes *probes, const struct id_lis
                 !attach_if_mapped(probes, function, pid))
                 notes_set(probes->notes, "refused", "some processes got no probes: %m");
         }
-        if (function->attachments.count > before)
+        if (function->attachments.count > before || call_timer_births(probes->timer))
             notes_set(probes->notes, "late",
-                      "a new process gets its probes a moment late, so its first calls are missed");
+                      "a new process gets its probes a moment late, so its first calls, or all of "
+                      "a brief one's, are missed; `stat -e uprobe:FILE:NAME` counts those too");
     }
 }
 

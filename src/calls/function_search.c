@@ -22,6 +22,19 @@ static bool matches_in_any_scope(const char *pattern, const char *name)
     return false;
 }
 
+static void drop_template_arguments(char *name)
+{
+    char *out = name;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth += *at == '<';
+        if (!depth)
+            *out++ = *at;
+        depth -= depth && *at == '>';
+    }
+    *out = '\0';
+}
+
 /* A clone takes all the calls of some callers. A part that was split off takes no call. */
 static bool matches(const char *pattern, const char *symbol)
 {
@@ -33,7 +46,10 @@ static bool matches(const char *pattern, const char *symbol)
         if (strstr(bare, ends[i]))
             *strstr(bare, ends[i]) = '\0';
     AUTO_FREE char *plain = demangle(bare, strchr(pattern, '(') != NULL);
-    return text_equal(pattern, symbol) || matches_in_any_scope(pattern, plain);
+    if (text_equal(pattern, symbol) || matches_in_any_scope(pattern, plain))
+        return true;
+    drop_template_arguments(plain);
+    return matches_in_any_scope(pattern, plain);
 }
 
 static void consider(void *context, const struct defined_function *function)

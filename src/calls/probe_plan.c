@@ -182,3 +182,23 @@ bool probe_plan_make(struct code_files *files, struct code_file *file, uint64_t 
         add_exits(&planner, planner.followed[i]);
     return true;
 }
+
+bool probe_plan_check_offset(const char *path, uint64_t offset, struct error *error)
+{
+    CLEANUP(code_files_free) struct code_files files = {0};
+    CLEANUP(code_free) struct code code = {0};
+    struct code_file *file = code_files_add_path(&files, path, error);
+    if (!file)
+        return false;
+    /* Code without symbols has no known start to decode from. */
+    if (!code_file_read(&files, file) || !code_read(&files.sources, file->module, 0, &file->table,
+                                                    offset, &code, &(struct error){0}))
+        return true;
+    size_t index = code_find(&code, offset);
+    if (index == SIZE_MAX || code.instructions.items[index].offset == offset)
+        return true;
+    error_set(error, true, 0, "0x%jx is inside an instruction, which a probe would corrupt",
+              (uintmax_t)offset);
+    return fail_fix(error, "that instruction begins at 0x%jx",
+                    (uintmax_t)code.instructions.items[index].offset);
+}

@@ -21,3 +21,5 @@ struct probe_plan {
 /* For the function that begins at an address. On failure too, the caller frees the points. */
 bool probe_plan_make(struct code_files *files, struct code_file *file, uint64_t address,
                      struct probe_plan *plan, struct error *error);
+/* Fails for an offset in a file that is known to lie inside an instruction. */
+bool probe_plan_check_offset(const char *path, uint64_t offset, struct error *error);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "calls/function_search.h"
+#include "calls/probe_plan.h"
 #include "event/tracepoint.h"
 
 static _Noreturn void remove_when_told(int commands, const int line[2], const char *removal)
@@ -63,8 +64,13 @@ static bool find_place(const char *place, char *path, size_t size, uint64_t *off
         return fail_fix(error, "write uprobe:./app:parse, or uprobe:/PATH/TO/FILE:0xOFFSET");
     }
     text_copy_span(path, size, place, (size_t)(colon - place));
-    return (text_starts_with(colon + 1, "0x") && text_to_unsigned(colon + 1, offset)) ||
-           function_search_offset(path, colon + 1, offset, error);
+    if (!strchr(path, '/') && access(path, F_OK) != 0) {
+        error_set(error, true, 0, "there is no file '%s' here", path);
+        return fail_fix(error, "a uprobe takes the path of a program or library, as ldd prints it");
+    }
+    return text_starts_with(colon + 1, "0x") && text_to_unsigned(colon + 1, offset)
+               ? probe_plan_check_offset(path, *offset, error)
+               : function_search_offset(path, colon + 1, offset, error);
 }
 
 bool uprobe_define(struct catalog *catalog, const char *place, uint64_t *id, struct error *error)

@@ -26,7 +26,7 @@ struct number_text rate_number(struct rate_unit unit, double period_a_second)
 }
 
 static const char *const names[] = {
-    [RATE_OF_EVENTS] = "/s", [RATE_OF_CPUS] = " CPUs", [RATE_OF_THREADS] = " asleep"};
+    [RATE_OF_EVENTS] = "/s", [RATE_OF_CPUS] = " CPUs", [RATE_OF_THREADS] = " waiting"};
 
 struct number_text rate_ceiling_text(struct rate_unit unit, double ceiling)
 {
@@ -63,7 +63,9 @@ double rate_ceiling(struct rate_unit unit, double period_a_second)
 struct period_text period_text(const struct profile_event *event, uint64_t period)
 {
     struct period_text out;
-    if (event->role != ROLE_CLOCK && event->role != ROLE_WAITING)
+    if (event->by_latency)
+        text_format(out.text, sizeof out.text, "%s cycles of latency", text_grouped(period).text);
+    else if (event->role != ROLE_CLOCK && event->role != ROLE_WAITING)
         text_format(out.text, sizeof out.text, "period %s", text_grouped(period).text);
     else if (period >= 100 * NS_PER_S)
         text_format(out.text, sizeof out.text, "%s s",

@@ -53,7 +53,7 @@ static void write_text_row(const struct call_table *table, const struct call_row
     write_escaped("  ", row->name, "", out);
     if (row->object || row->errors)
         write_escaped("  (", row->object ? row->object : call_row_codes(row).text, ")", out);
-    fputc('\n', out);
+    fputs(row->is_taken_off ? "  [probes taken off]\n" : "\n", out);
 }
 
 static void write_histogram(const struct call_row *row, FILE *out)
@@ -159,7 +159,7 @@ void write_calls_json(const struct call_table *table, FILE *out)
 
 void write_calls_csv(const struct call_table *table, FILE *out)
 {
-    fputs("name,dso,count,timed,errors,total_ns,p50_ns,p99_ns,max_ns", out);
+    fputs("name,dso,count,timed,errors,total_ns,p50_ns,p99_ns,max_ns,taken_off", out);
     for (size_t i = 0; i < table->counter_count; i++) {
         fputc(',', out);
         csv_write_text(table->counter_names[i], out);
@@ -177,6 +177,7 @@ void write_calls_csv(const struct call_table *table, FILE *out)
                     (uintmax_t)call_row_percentile_ns(row, 99), (uintmax_t)row->longest_ns);
         else
             fputs(",,,,", out);
+        fprintf(out, ",%d", row->is_taken_off);
         for (size_t i = 0; i < table->counter_count; i++)
             fprintf(out, isnan(row->counters[i]) ? "," : ",%.0f",
                     row->counters[i] * (double)row->timed);

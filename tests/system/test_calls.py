@@ -143,6 +143,16 @@ def test_a_child_gets_its_probes_and_the_delay_is_told():
     assert rows["tick"]["count"] > 0 and "a moment late" in " ".join(result["notes"])
 
 
+def test_a_child_too_brief_for_probes_is_told():
+    _, result, _ = measure(f"-f {CALLS}:tick -- sh -c", ["/bin/true; /bin/true"])
+    assert "a moment late" in " ".join(result["notes"])
+
+
+def test_a_template_is_found_by_its_bare_name():
+    rows, _, _ = measure("-f median --duration 0.2 --", CALLS.with_name("solver"))
+    assert [name for name in rows if "median<double>" in name]
+
+
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
 def test_system_calls_are_those_that_strace_counts(tmp_path):
     command = [CALLS, "system", "500"]
@@ -196,11 +206,20 @@ def test_a_filter_keeps_some_hits_of_a_tracepoint():
         ("-e cpu-clock --filter fd==1", "only a tracepoint takes a filter"),
         ("--filter fd==1", "goes after the -e"),
         ("-e uprobe:main", "write uprobe:./app:parse"),
+        ("-e uprobe:libc:malloc", "takes the path"),
         ("-e uretprobe:/bin/sh:main", "pmutop calls -f"),
     ],
 )
 def test_a_wrong_filter_or_uprobe_names_its_cause(line, message):
     assert message in run(PMUTOP, "stat", line, "-- true", status=2).stderr
+
+
+def test_a_uprobe_inside_an_instruction_is_refused():
+    code = run("objdump -dF --disassemble=main", CALLS).stdout
+    start = int(re.search(r"(\w+):\t(\w\w ){4}", code)[1], 16)
+    said = run(PMUTOP, f"stat -e uprobe:{CALLS}:{start + 1:#x} -- true", status=2).stderr
+    assert f"begins at {start:#x}" in said
+    assert counts(f"-e uprobe:{CALLS}:{start:#x} --", CALLS, "system 1")["counters"]
 
 
 def test_a_uprobe_is_an_event_for_all_threads_and_children():

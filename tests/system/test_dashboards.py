@@ -339,7 +339,7 @@ def test_a_process_that_has_exited_keeps_its_last_name_and_its_arguments(root, t
     script = "while :; do sh -c 'exec expr 20 + 22' >/dev/null; sleep 0.1; done"
     view = terminal(QUICK, "-- sh -c", [script], size=(170, 40))
     view.press("p")
-    view.expect(r" X .* expr exited 20 \+ 22")
+    view.expect(r" X .* expr 20 \+ 22 \(exited\)")
 
 
 @pytest.mark.parametrize("title", ["sleep: worker process", "web: master /usr/sbin/sleep"])

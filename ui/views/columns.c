@@ -22,7 +22,7 @@ static const char *meaning_of(const struct figures *figures, const char *title)
     for (size_t i = 0; i < figures->count; i++)
         if (text_equal(figures->list[i].kind->title, title))
             return figures->list[i].kind->long_title;
-    return text_equal(title, "state")   ? "R running, S asleep, D waiting for a disk, T stopped"
+    return text_equal(title, "state")   ? "R running, S asleep, D on a disk, T stopped, X exited"
            : text_equal(title, "bar")   ? "CPU, as a bar"
            : text_equal(title, "trend") ? "the sorted column over time"
            : text_equal(title, "thr")   ? "threads"

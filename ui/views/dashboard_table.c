@@ -94,15 +94,17 @@ static void draw_name(const struct count_table *count_table, const struct count_
              : account && account->id.kernel ? STYLE_KERNEL
                                              : STYLE_STRONG,
              name != count_table_name(count_table, row) ? name + 1 : name);
-    if (!account || pen.end - pen.x < 7)
+    if (!account || pen.end - pen.x < 9)
         return;
-    if (row->exited)
-        pen_text(&pen, STYLE_GHOST, " exited");
     if (account->process != account && !count_table->query.process)
         text_format(rest, sizeof rest, " of %s", account->process->id.comm);
     else if (!account->id.kernel && !count_table->query.process)
         vitals_command_rest(account, rest, sizeof rest);
+    pen.end -= row->exited ? 9 : 0;
     pen_text(&pen, STYLE_FAINT, rest);
+    pen.end += row->exited ? 9 : 0;
+    if (row->exited)
+        pen_text(&pen, STYLE_GHOST, " (exited)");
 }
 
 /* The letters tell the shares apart without colour. */

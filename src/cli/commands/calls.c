@@ -72,6 +72,7 @@ static int measure_to_the_end(struct calls_job *job)
                  duration_ns ? MIN(clock_timeout_ms(end_ns), LOOK_MS) : LOOK_MS) > 0)
             signal = take_ending_signal(job->signals);
     }
+    call_tracer_maintain(&job->tracer);
     return signal;
 }
 
