@@ -9,7 +9,7 @@ PIC := $(BUILD)/pic
 PAPI_SOURCES := $(wildcard src/lib/papi_*.c)
 OWN_SOURCES := $(filter-out $(PAPI_SOURCES) src/lib/mpi_%,$(wildcard src/lib/*.c))
 # The linker takes from these only what the library calls.
-SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c perf/*.c event/*.c tasks/procfs.c count/*.c \
+SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c perf/*.c event/*.c event/*/*.c tasks/procfs.c count/*.c \
 	metric/*.c report/counts/json.c report/json_values.c))
 LIBRARY_NEEDS = $(shell $(PKG_CONFIG) --libs jansson) -lpfm -lm
 MPI_WRAPPER := $(if $(shell command -v $(MPICC)),$(BUILD)/libpmutop-mpi.so)

@@ -17,7 +17,9 @@ static void load_file(const struct symbol_sources *sources, const struct module 
     struct error error;
     int file = locate_module(sources, module, pid, &error);
     struct object *object = file < 0 ? NULL : object_open(file, sources, module, pid, &error);
-    if (object)
+    if (object && module->identity.kind == MODULE_DATA)
+        object_read_variables(object, table);
+    else if (object)
         object_read_symbols(object, table);
     else
         text_copy(table->problem, sizeof table->problem, error.cause);
@@ -110,6 +112,10 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
     case MODULE_VDSO:
         load_file(sources, module, pid, table);
         break;
+    case MODULE_DATA:
+        if (*module->path == '/')
+            load_file(sources, module, pid, table);
+        break;
     case MODULE_KERNEL:
         load_kernel(sources, module, table);
         break;
@@ -150,4 +156,15 @@ bool load_has_ended(const struct symbol_sources *sources, const struct module *m
 {
     return !load_can_grow(sources, module) ||
            (module->identity.kind == MODULE_JIT && jit_has_ended(sources, module));
+}
+
+uint64_t load_symbol_address(const struct symbol_sources *sources, const struct module *module,
+                             const char *name)
+{
+    struct error error;
+    int file = locate_module(sources, module, 0, &error);
+    struct object *object = file < 0 ? NULL : object_open(file, sources, module, 0, &error);
+    uint64_t address = object ? object_symbol_address(object, name) : 0;
+    object_close(object);
+    return address;
 }

@@ -13,3 +13,6 @@ bool load_can_grow(const struct symbol_sources *sources, const struct module *mo
 uint64_t load_stamp(const struct symbol_sources *sources, const struct module *module);
 /* Whether it will grow no more. */
 bool load_has_ended(const struct symbol_sources *sources, const struct module *module);
+/* Where the linker put a symbol of a file; 0 if it has none of that name. */
+uint64_t load_symbol_address(const struct symbol_sources *sources, const struct module *module,
+                             const char *name);

@@ -196,6 +196,8 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
         notes_add_new(&app.first_notes, &session->notes);
     meters_measure(&app);
     hotspots_create(&app);
+    if (options->shows_branches)
+        branches_view.open(&app);
     for (bool draw = true; !app.quitting; draw = wait_and_handle(&app, fileno(terminal.input))) {
         if (draw) {
             tell_of_thaw(&app);

@@ -14,6 +14,7 @@ struct ui_options {
     struct output_log *log; /* or NULL */
     const struct sampling *sampling;
     const struct config *config;
+    bool shows_branches; /* at first */
 };
 
 /* Until the user quits. */

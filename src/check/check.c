@@ -33,13 +33,20 @@ struct trial {
     pid_t child;
 };
 
-static void trial_close(struct trial *trial)
+static void trial_end(struct trial *trial)
 {
     session_close(trial->session);
     if (trial->child > 0) {
         kill(trial->child, SIGKILL);
         waitpid(trial->child, NULL, 0);
     }
+    trial->session = NULL;
+    trial->child = 0;
+}
+
+static void trial_close(struct trial *trial)
+{
+    trial_end(trial);
     workloads_close(&trial->workloads);
 }
 
@@ -60,8 +67,9 @@ static _Noreturn void work_when_told(const struct workloads *workloads, int gate
     _exit(0);
 }
 
-static bool sample_workloads(struct trial *trial, const struct sampling *sampling,
-                             struct error *error)
+/* `events` is NULL for those that the sampling calls for. */
+static bool sample_workloads(struct trial *trial, const char *events,
+                             const struct sampling *sampling, struct error *error)
 {
     int ends[2];
     char pid[16];
@@ -76,7 +84,8 @@ static bool sample_workloads(struct trial *trial, const struct sampling *samplin
         work_when_told(&trial->workloads, gate);
     }
     text_format(pid, sizeof pid, "%d", trial->child);
-    struct session_request request = {.target.processes = pid, .sampling = *sampling};
+    struct session_request request = {
+        .target.processes = pid, .events = events, .sampling = *sampling};
     request.sampling.batch_interval_ns = 100 * NS_PER_MS;
     if (!(trial->session = session_open(&request, error)) || !session_start(trial->session, error))
         return false;
@@ -213,11 +222,38 @@ static uint32_t find_event(const struct profile *profile, const char *name)
     return NO_ID;
 }
 
+/* Each has a run of its own, as they are no part of the default view. */
+static void check_records(struct checks *checks, struct trial *trial, struct sampling sampling,
+                          bool of_branches)
+{
+    const struct expectation known = {of_branches ? "branch records" : "mem",
+                                      of_branches ? WORK_COINS : WORK_CHASE,
+                                      of_branches ? "coin flips" : "loads of evicted lines", 0, 0};
+    struct check *check = add_check(checks, "blames_right", known.event);
+    struct error error;
+    sampling.branch_type = of_branches ? PERF_SAMPLE_BRANCH_ANY : 0;
+    sampling.details.by_latency = sampling.details.addresses = !of_branches;
+    trial_end(trial);
+    if (!sample_workloads(trial, of_branches ? "cycles" : "mem", &sampling, &error)) {
+        check_conclude(check, CHECK_SKIPPED, "%s", error.cause);
+        return;
+    }
+    const struct profile *profile = &trial->session->profile;
+    uint16_t id =
+        of_branches ? profile->events.items->branch_events : profile->events.items->dropped;
+    if (!profile->events.items[id].total.samples)
+        check_conclude(check, CHECK_WRONG, "it opens, but gives no %s",
+                       of_branches ? "branches" : "samples");
+    else
+        check_blame(check, &known, profile, (uint16_t)(id + (of_branches ? BRANCHES_MISSED : 0)));
+}
+
 bool checks_run(struct checks *checks, const struct sampling *sampling, struct error *error)
 {
     enum { HARDWARE_EVENTS = 4 };
     CLEANUP(trial_close) struct trial trial = {0};
-    if (!workloads_open(&trial.workloads, error) || !sample_workloads(&trial, sampling, error))
+    if (!workloads_open(&trial.workloads, error) ||
+        !sample_workloads(&trial, NULL, sampling, error))
         return false;
     const struct profile *profile = &trial.session->profile;
     size_t count = profile->events.items[0].hardware ? HARDWARE_EVENTS : COUNT_OF(expectations);
@@ -229,6 +265,8 @@ bool checks_run(struct checks *checks, const struct sampling *sampling, struct e
             check_sampled(checks, &trial, known, (uint16_t)id);
     }
     notes_add_new(&checks->notes, &trial.session->notes);
+    check_records(checks, &trial, *sampling, false);
+    check_records(checks, &trial, *sampling, true);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "event/records/records.h"
 #include "perf/rights.h"
 #include "session/replay.h"
 
@@ -59,6 +60,8 @@ const struct option_group input_options = {"Input", (const struct option_row[]){
     {0}}};
 
 const struct option_group sample_options = {NULL, (const struct option_row[]){
+    {'b', "branch-stack", NULL, option_set_flag, offsetof(struct options, sampling.details.branches),
+        "the entries of branch records, in place of the samples"},
     {0, "pid", "PID,...", option_set_text, FILTER(processes), "only these processes"},
     {0, "tid", "TID,...", option_set_text, FILTER(threads), "only these threads"},
     {'C', "cpu", "LIST", set_cpus, 0, "only these CPUs"},
@@ -182,6 +185,10 @@ struct session *inputs_create_session(const struct input_options *options,
         return NULL;
     session->details = common->sampling.details;
     session->details.cpu |= common->query.selection.filters.cpus || purpose == FOR_SCREEN;
+    session->needs_addresses = session->details.addresses;
+    session->needs_branches = session->details.branches;
+    session->details.addresses |= purpose == FOR_SCREEN;
+    session->details.branches |= purpose == FOR_SCREEN;
     session->times = options->times;
     session->profile.by_wall_time = common->latency;
     if (purpose != FOR_TOTALS)
@@ -194,7 +201,7 @@ void inputs_finish_session(struct session *session, enum reading_purpose purpose
     /* perf's event for mappings and names needs no tab. */
     ARRAY_EACH(event, session->profile.events) {
         if (purpose == FOR_SCREEN && !event->total.samples &&
-            text_starts_with(event->name, "dummy") &&
+            (text_starts_with(event->name, "dummy") || event_name_is_helper(event->name)) &&
             profile_event_ids(&session->profile, NULL, 0) > 1)
             event->dropped = true;
     }

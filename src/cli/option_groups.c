@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "event/records/records.h"
 
 enum { MIB = 1024 * 1024, LEAST_MEMORY = MIB, LARGEST_STACK_COPY = 65528 };
 
@@ -62,14 +63,29 @@ static OPTION_SETTER(set_stacks)
         sampling->stacks = sampling->stacks == STACKS_OFF ? STACKS_BY_TARGET : sampling->stacks;
         return true;
     }
+    if (text_equal(value, "lbr")) {
+        sampling->stacks = STACKS_FRAME_POINTERS;
+        sampling->branch_type |= BRANCHES_OF_CALLS;
+        return true;
+    }
     bool sized = text_starts_with(value, "dwarf,") &&
                  option_read_size(value + strlen("dwarf,"), 1, &bytes) &&
                  bytes <= LARGEST_STACK_COPY;
     if (!sized && !text_equal(value, "dwarf") && !text_equal(value, "fp"))
-        return option_bad_value(row, value, "fp, dwarf, or dwarf,BYTES with up to 65528 bytes",
+        return option_bad_value(row, value, "fp, lbr, dwarf, or dwarf,BYTES with up to 65528 bytes",
                                 error);
     sampling->stacks = text_equal(value, "fp") ? STACKS_FRAME_POINTERS : STACKS_UNWOUND;
     sampling->stack_bytes = (uint32_t)(bytes + 7) & ~7U;
+    return true;
+}
+
+static OPTION_SETTER(set_branches)
+{
+    uint64_t type;
+    if (!branch_type_parse(value ? value : "any", &type, error))
+        return false;
+    options->sampling.branch_type |= type;
+    options->sampling.details.branches = branch_type_lists_branches(type);
     return true;
 }
 
@@ -142,7 +158,9 @@ const struct option_group sampling_options = {NULL, (const struct option_row[]){
     {'c', "count", "N", option_set_count, AT(sampling.period), "a sample every N events instead"},
     {0, "off-cpu", NULL, option_set_flag, AT(off_cpu), "add the event off-cpu, for waiting time"},
     {'g', "stacks", NULL, set_stacks, 0, "take call stacks"},
-    {0, "call-graph", "METHOD", set_stacks, 0, "the same, by fp or by dwarf[,BYTES] alone"},
+    {0, "call-graph", "METHOD", set_stacks, 0, "the same, by fp, lbr or dwarf[,BYTES] alone"},
+    {'b', "branch-any", NULL, set_branches, 0, "take branch records"},
+    {'j', "branch-filter", "KIND,...", set_branches, 0, "the same, of some kinds: cond, call, any_ret, u, k..."},
     {0, "no-jvm-attach", NULL, option_set_flag, AT(sources.without_jvm_attach),
         "never ask a JVM for the names of its code"},
     {'m', "mmap-pages", "PAGES", set_ring_size, 0, "the size of each ring buffer"},
@@ -155,7 +173,11 @@ const struct option_group memory_options = {NULL, (const struct option_row[]){
 const struct option_group row_options = {"Rows", (const struct option_row[]){
     {'s', "sort", "KEY,...", set_grouping, 0,
         "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism,\n"
-        "wait, site, waker, waker_tid"},
+        "wait, site, waker, waker_tid; type, typeoff, data, symbol_daddr,\n"
+        "dso_daddr, daddr, dcacheline, mem; branch, mispredict, and symbol_,\n"
+        "dso_, srcline_ or addr_ with from or to"},
+    {0, "mem-mode", NULL, option_set_flag, AT(sampling.details.by_latency),
+        "weigh loads by their latency, and show their data"},
     {0, "time-quantum", "TIME", option_set_quantum, AT(quantum_ns),
         "the steps of --sort time (100ms)"},
     {0, "latency", NULL, option_set_flag, AT(latency),

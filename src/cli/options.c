@@ -96,6 +96,30 @@ static bool unknown_option(const struct grammar *grammar, const char *word, stru
     return nearest ? fail_fix(error, "the nearest is --%s", nearest) : false;
 }
 
+/* Some options choose the sort keys, and some sort keys ask for what they need. */
+static bool settle_details(struct options *options, struct error *error)
+{
+    struct sampling *sampling = &options->sampling;
+    struct grouping *grouping = &options->query.grouping;
+    if (!options->has_grouping && sampling->details.by_latency)
+        *grouping = (struct grouping){
+            {SORT_MEM, SORT_SYMBOL, SORT_DSO, SORT_SYMBOL_DADDR, SORT_DSO_DADDR}, 5};
+    if (!options->has_grouping && sampling->details.branches)
+        *grouping =
+            (struct grouping){{SORT_DSO_FROM, SORT_SYMBOL_FROM, SORT_DSO_TO, SORT_SYMBOL_TO}, 4};
+    sampling->details.addresses |= sampling->details.by_latency;
+    grouping_add_details(grouping, options->quantum_ns, &sampling->details);
+    if (sampling->details.branches && !sampling->branch_type)
+        sampling->branch_type = PERF_SAMPLE_BRANCH_ANY;
+    if (sampling->details.branches && sampling->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+        return fail_usage(
+            error,
+            "the CPU records branches or calls, so --call-graph lbr does not go with -b or -j");
+    return !sampling->details.branches ||
+           !grouping_needs(grouping, NEEDS_ADDRESSES | NEEDS_WAITS | NEEDS_STUDY) ||
+           fail_usage(error, "the entries of branch records have no data and no waits to sort by");
+}
+
 static bool read_words(const struct cli_command *command, int argc, char **argv,
                        struct options *options, struct error *error)
 {
@@ -119,8 +143,7 @@ static bool read_words(const struct cli_command *command, int argc, char **argv,
         return fail_usage(error, "give -F or -c, not both");
     /* A recording needs nothing more for that. */
     options->sampling.details.running = options->latency && !text_equal(command->name, "record");
-    grouping_add_details(&options->query.grouping, options->quantum_ns, &options->sampling.details);
-    return true;
+    return settle_details(options, error);
 }
 
 static bool apply_config(const struct cli_command *command, struct options *options,
@@ -172,6 +195,8 @@ struct session_request options_session_request(const struct options *options,
                                       .duration_ns = options->duration_ns};
     if (!request.events && grouping_needs(&options->query.grouping, NEEDS_WAITS))
         request.events = "off-cpu";
+    if (!request.events && grouping_has(&options->query.grouping, SORT_BRANCH))
+        request.events = "branch-misses";
     request.target.command = options->arguments ? command : NULL;
     return request;
 }

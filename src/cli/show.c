@@ -91,8 +91,11 @@ void prepare_report(struct session *session, const struct report *report,
                     const struct format *format)
 {
     wait_for_names(session);
-    report_ask_for_lines(report, format);
-    wait_while_loading(session);
+    /* The line of a branch can be asked for only once the branch is known. */
+    for (int i = 0; i <= grouping_needs(&report->query.grouping, NEEDS_STUDY); i++) {
+        report_ask_for_lines(report, format);
+        wait_while_loading(session);
+    }
     report_add_notes(report, format);
 }
 
@@ -104,7 +107,10 @@ bool show_report(struct presentation *presentation, const struct options *option
     report.show_samples = options->show_samples;
     report.summary = options->summary;
     report.query.in_time_order = true;
-    report.query.children = session->stacks == STACKS_OFF ? CHILDREN_OFF : options->children;
+    report.of_branches = options->sampling.details.branches;
+    /* The entries of a branch record have no callers. */
+    bool is_flat = session->stacks == STACKS_OFF || report.of_branches;
+    report.query.children = is_flat ? CHILDREN_OFF : options->children;
     prepare_report(session, &report, format);
     if (!format->profile.carries_notes || presentation->output.stream != stdout)
         print_notes(&session->notes);
@@ -117,8 +123,11 @@ bool show_screen(const struct options *options, struct session *session, int sig
                  struct output_log *log, struct error *error)
 {
     struct ui_options screen = {
-        options->query,     options->children, options->show_samples, signals, log,
-        &options->sampling, &options->config};
+        options->query,     options->children,         options->show_samples, signals, log,
+        &options->sampling, .config = &options->config};
+    screen.shows_branches = options->sampling.details.branches;
+    if (grouping_needs(&options->query.grouping, NEEDS_BRANCHES))
+        screen.query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
     screen.query.selection.zoom.hide_idle = session->sampler != NULL;
     screen.query.in_time_order = true;
     return ui_run(session, &screen, error);

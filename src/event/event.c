@@ -39,6 +39,8 @@ enum event_role event_role(const struct perf_event_attr *attr)
         return ROLE_CYCLES;
     if (attr->type == PERF_TYPE_HARDWARE && config == PERF_COUNT_HW_INSTRUCTIONS)
         return ROLE_INSTRUCTIONS;
+    if (attr->type == PERF_TYPE_HARDWARE && config == PERF_COUNT_HW_BRANCH_MISSES)
+        return ROLE_BRANCH_MISSES;
     if (attr->type != PERF_TYPE_SOFTWARE)
         return ROLE_OTHER;
     if (config == SOFTWARE_OFF_CPU || config == SOFTWARE_WALL_CLOCK)
@@ -161,6 +163,7 @@ size_t event_core_types(const struct event *event)
 bool event_same(const struct event *left, const struct event *right)
 {
     if (left->part_count != right->part_count || left->filter != right->filter ||
+        left->branch_type != right->branch_type ||
         left->modifiers.exclude_user != right->modifiers.exclude_user ||
         left->modifiers.exclude_kernel != right->modifiers.exclude_kernel)
         return false;

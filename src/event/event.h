@@ -45,8 +45,10 @@ struct event {
     uint64_t period, frequency; /* from period= and freq= terms; 0 for the session's */
     double scale;               /* of a count, into `unit`; 0 for none */
     char unit[32];
-    char only_on[64];   /* the core types that have it, if others lack it; else empty */
-    const char *filter; /* of a tracepoint; or NULL */
+    char only_on[64];     /* the core types that have it, if others lack it; else empty */
+    bool samples_memory;  /* it is for data addresses, and always has them */
+    uint64_t branch_type; /* of the branch records that it takes; or 0 */
+    const char *filter;   /* of a tracepoint; or NULL */
     const struct preset_recipe *recipe; /* what stands for a PAPI preset here; else NULL */
 };
 
@@ -59,6 +61,7 @@ enum event_role {
     ROLE_OTHER,
     ROLE_CYCLES,
     ROLE_INSTRUCTIONS,
+    ROLE_BRANCH_MISSES,
     ROLE_CLOCK,       /* nanoseconds on a CPU */
     ROLE_KERNEL_ONLY, /* reads zero when the kernel is excluded */
     ROLE_WAITING,     /* nanoseconds of waiting: off-cpu, and with running, wall-clock */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "event/catalog.h"
 #include "event/native.h"
+#include "event/records/records.h"
 #include "event/resolve.h"
 #include "event/tracepoint.h"
 
@@ -259,6 +260,20 @@ static char *next_item(char **rest)
     return text_trim(item);
 }
 
+static bool modify_from(const struct parser *parser, size_t first, const char *modifiers)
+{
+    for (size_t i = first; i < parser->list->events.count; i++) {
+        struct event *event = &parser->list->events.items[i];
+        if (!apply_modifiers(event, modifiers, parser->error))
+            return false;
+        const char *colon = strrchr(event->name, ':');
+        bool joined = text_ends_with(event->name, "/") || (colon && is_modifiers(colon + 1));
+        if (*modifiers)
+            text_append(event->name, sizeof event->name, "%s%s", joined ? "" : ":", modifiers);
+    }
+    return true;
+}
+
 static bool parse_group(const struct parser *parser, char *text)
 {
     char *close = strrchr(text, '}');
@@ -270,17 +285,29 @@ static bool parse_group(const struct parser *parser, char *text)
     for (char *rest = text + 1, *item; (item = next_item(&rest));)
         if (!parse_event(parser, item))
             return false;
-    for (size_t i = leader; i < parser->list->events.count; i++) {
+    for (size_t i = leader; i < parser->list->events.count; i++)
+        parser->list->events.items[i].joins_previous = i > leader;
+    return modify_from(parser, leader, modifiers);
+}
+
+static bool parse_memory(const struct parser *parser, const char *modifiers)
+{
+    const char *events = memory_events(&parser->catalog->pmus, parser->error);
+    size_t first = parser->list->events.count;
+    if (!events || !catalog_parse(parser->catalog, events, parser->list, parser->error))
+        return false;
+    for (size_t i = first; i < parser->list->events.count; i++) {
         struct event *event = &parser->list->events.items[i];
-        event->joins_previous = i > leader;
-        if (!apply_modifiers(event, modifiers, parser->error))
-            return false;
-        const char *colon = strrchr(event->name, ':');
-        bool joined = text_ends_with(event->name, "/") || (colon && is_modifiers(colon + 1));
-        if (*modifiers)
-            text_append(event->name, sizeof event->name, "%s%s", joined ? "" : ":", modifiers);
+        event->samples_memory = !event_name_is_helper(event->name);
     }
-    return true;
+    return modify_from(parser, first, modifiers);
+}
+
+static bool parse_item(const struct parser *parser, char *item)
+{
+    if (text_equal(item, "mem") || (text_starts_with(item, "mem:") && is_modifiers(item + 4)))
+        return parse_memory(parser, item[3] ? item + 4 : "");
+    return *item == '{' ? parse_group(parser, item) : parse_event(parser, item);
 }
 
 bool catalog_parse(struct catalog *catalog, const char *text, struct event_list *list,
@@ -290,7 +317,7 @@ bool catalog_parse(struct catalog *catalog, const char *text, struct event_list 
     AUTO_FREE char *copy = memory_copy_string(text);
     size_t before = list->events.count;
     for (char *rest = copy, *item; (item = next_item(&rest));) {
-        if (!(*item == '{' ? parse_group(&parser, item) : parse_event(&parser, item))) {
+        if (!parse_item(&parser, item)) {
             list->events.count = before;
             return false;
         }

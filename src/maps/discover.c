@@ -28,6 +28,10 @@ static void visit_mapping(void *context, const struct procfs_mapping *mapping)
     meta.identity = (struct module_identity){.kind = module_kind_of_path(meta.text, meta.shared),
                                              .device = makedev(mapping->major, mapping->minor),
                                              .inode = mapping->inode};
+    if (!mapping->executable) {
+        meta.kind = META_DATA_MAP;
+        meta.identity.kind = MODULE_DATA;
+    }
     discovery->visit(discovery->context, &meta);
 }
 
@@ -51,6 +55,12 @@ void discover_process(int32_t pid, int32_t tid, uint64_t time, meta_visitor *vis
     /* Once the first thread has left, only the others show the mappings. */
     bool first_has_left = procfs_status(pid, &first) && first.state == 'Z';
     procfs_each_mapping(first_has_left ? tid : pid, visit_mapping, &discovery);
+}
+
+void discover_data(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visit, void *context)
+{
+    struct discovery discovery = {{.time = time, .pid = pid, .tid = pid}, visit, context};
+    procfs_each_data_mapping(tid, visit_mapping, &discovery);
 }
 
 /* From what the kernel has cached, as a file system may take any time to answer. Before Linux 5.12

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "maps/data_space.h"
 #include "symbolize/jit/dump.h"
 
 /* A thread id under one owner and one name. */
@@ -23,6 +24,7 @@ struct life {
     uint64_t from;
     uint32_t process_serial;
     struct address_space *space;
+    struct address_space *data; /* or NULL */
 };
 
 struct process {
@@ -50,6 +52,7 @@ struct task_history {
     TABLE(struct named_frame) named_frames;
     uint64_t forgotten_names;
     size_t copies_left; /* of mappings, for children */
+    bool keeps_data;
 };
 
 /* Kept with the modules, so that the tasks of several recordings stay apart. */
@@ -75,10 +78,27 @@ struct task_history *task_history_create(struct modules *modules)
     return history;
 }
 
+void task_history_keep_data(struct task_history *history, bool keeps)
+{
+    history->keeps_data = keeps;
+}
+
+bool task_history_keeps_data(const struct task_history *history)
+{
+    return history->keeps_data;
+}
+
+static void life_free(const struct life *life)
+{
+    address_space_destroy(life->space);
+    if (life->data)
+        address_space_destroy(life->data);
+}
+
 static void process_free(struct process *process)
 {
     ARRAY_EACH(life, process->lives)
-        address_space_destroy(life->space);
+        life_free(life);
     ARRAY_FREE(process->lives);
 }
 
@@ -122,7 +142,7 @@ static struct process *need_process(struct task_history *history, int32_t pid)
         process->acquaintance = TASK_KNOWN;
         process->jit_life = version.id;
         ARRAY_PUSH(process->lives,
-                   (struct life){0, version.id, address_space_create(NULL, version)});
+                   (struct life){0, version.id, address_space_create(NULL, version), NULL});
     }
     return process;
 }
@@ -173,19 +193,23 @@ static const struct module *intern_jit(struct task_history *history, const struc
     return process->jit;
 }
 
-static void begin_life(struct task_history *history, const struct meta *meta,
-                       const struct address_space *parent, bool new_owner)
+static void begin_life(struct task_history *history, const struct meta *meta, struct life parent,
+                       bool new_owner)
 {
-    history->copies_left -= MIN(history->copies_left, parent ? parent->current.count : 0);
+    history->copies_left -=
+        MIN(history->copies_left, (parent.space ? parent.space->current.count : 0) +
+                                      (parent.data ? parent.data->current.count : 0));
     if (!history->copies_left)
-        parent = NULL;
+        parent = (struct life){0};
     struct process *process = need_process(history, meta->pid);
     struct life last = ARRAY_LAST(process->lives);
     struct version version = new_version(history, MAX(meta->time, last.from));
-    struct life next = {version.from, new_owner ? version.id : last.process_serial,
-                        address_space_create(parent, version)};
+    struct life next = {
+        version.from, new_owner ? version.id : last.process_serial,
+        address_space_create(parent.space, version),
+        parent.data && history->keeps_data ? address_space_create(parent.data, version) : NULL};
     if (next.from == last.from) {
-        address_space_destroy(last.space);
+        life_free(&last);
         process->lives.count--;
     }
     process->acquaintance = TASK_KNOWN;
@@ -203,7 +227,8 @@ static void apply_fork(struct task_history *history, const struct meta *meta)
         return;
     parent = meta->without_mappings ? NO_ID : TABLE_FIND(history->processes, &meta->parent_pid);
     begin_life(history, meta,
-               parent == NO_ID ? NULL : ARRAY_LAST(history->processes.items[parent].lives).space,
+               parent == NO_ID ? (struct life){0}
+                               : ARRAY_LAST(history->processes.items[parent].lives),
                true);
 }
 
@@ -246,10 +271,26 @@ static void apply_mapping(struct task_history *history, const struct meta *meta)
         address_space_map(space, mapping, new_version(history, meta->time));
 }
 
+static void apply_to_data(struct task_history *history, const struct meta *meta)
+{
+    if (!history->keeps_data || meta->identity.kind >= MODULE_KERNEL)
+        return;
+    const struct process *process = need_process(history, meta->pid);
+    struct life *life = &ARRAY_LAST(process->lives);
+    if (!life->data)
+        life->data = address_space_create(NULL, (struct version){0});
+    data_space_map(life->data, history->modules, meta);
+}
+
 void task_history_apply(struct task_history *history, const struct meta *meta)
 {
     switch (meta->kind) {
+    case META_DATA_MAP:
+        apply_to_data(history, meta);
+        break;
     case META_MAP:
+        apply_to_data(history, meta);
+        /* fall through */
     case META_UNMAP_KERNEL_SYMBOL:
     case META_JIT_CODE:
         apply_mapping(history, meta);
@@ -258,7 +299,7 @@ void task_history_apply(struct task_history *history, const struct meta *meta)
         if (meta->keeps_mappings)
             begin_jit(history, need_process(history, meta->pid), meta->time);
         else
-            begin_life(history, meta, NULL, false);
+            begin_life(history, meta, (struct life){0}, false);
         /* fall through */
     case META_NAME:
         rename_thread(history, meta, meta->text, false);
@@ -308,6 +349,7 @@ void task_history_locate(struct task_history *history, int32_t pid, int32_t tid,
     size_t life = ENTRY_AT(process->lives, time);
     NARROW(origin, process->lives, life);
     origin->user = process->lives.items[life].space;
+    origin->data = process->lives.items[life].data;
     origin->user_version = address_space_version(origin->user, time, &origin->from, &origin->until);
     origin->kernel_version =
         address_space_version(origin->kernel, time, &origin->from, &origin->until);
@@ -433,9 +475,11 @@ static void trim_process(struct process *process, uint64_t time)
 {
     size_t current = ENTRY_AT(process->lives, time);
     for (size_t i = 0; i < current; i++)
-        address_space_destroy(process->lives.items[i].space);
+        life_free(&process->lives.items[i]);
     ARRAY_REMOVE(process->lives, 0, current);
     address_space_forget_before(process->lives.items[0].space, time);
+    if (process->lives.items[0].data)
+        address_space_forget_before(process->lives.items[0].data, time);
     process->has_threads = false;
 }
 
@@ -475,8 +519,11 @@ void task_history_mark_modules(struct task_history *history)
     ARRAY_EACH(process, history->processes) {
         if (process->jit)
             modules_mark(modules, process->jit);
-        ARRAY_EACH(life, process->lives)
+        ARRAY_EACH(life, process->lives) {
             address_space_mark_modules(life->space, modules);
+            if (life->data)
+                address_space_mark_modules(life->data, modules);
+        }
     }
     ARRAY_EACH(named, history->named_frames)
         modules_mark(modules, named->key.module);

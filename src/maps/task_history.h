@@ -24,6 +24,7 @@ struct sample_origin {
     uint32_t thread_serial;
     uint32_t user_version, kernel_version;
     const struct address_space *user, *kernel;
+    const struct address_space *data; /* or NULL */
 };
 
 /* Code, independent of where it was loaded. */
@@ -36,6 +37,10 @@ struct task_history;
 
 struct task_history *task_history_create(struct modules *modules);
 void task_history_destroy(struct task_history *history);
+
+/* Whether to keep the mappings of data too, from now on. */
+void task_history_keep_data(struct task_history *history, bool keeps);
+bool task_history_keeps_data(const struct task_history *history);
 
 void task_history_apply(struct task_history *history, const struct meta *meta);
 /* Makes up a nameless thread or an empty process, if nothing has told of it. */

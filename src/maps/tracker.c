@@ -64,6 +64,8 @@ static void make_known(struct tracker *tracker, int32_t pid, int32_t tid, uint64
     } else if (acquaintance == TASK_DOUBTED || (acquaintance != TASK_KNOWN && with_mappings)) {
         task_history_set_acquaintance(tracker->history, pid, TASK_KNOWN);
         discover_process(pid, tid, since, apply, tracker);
+        if (task_history_keeps_data(tracker->history))
+            discover_data(pid, tid, since, apply, tracker);
     }
     if (!task_history_knows_thread(tracker->history, tid) &&
         !discover_thread(pid, tid, 0, apply, tracker))

@@ -47,7 +47,7 @@ bool tracker_forget_old(struct tracker *tracker);
 /* Most processes of a machine only ever show up in the kernel, as they wake and sleep. */
 static inline bool sample_needs_mappings(const struct sample *sample)
 {
-    return sample->mode != PERF_RECORD_MISC_KERNEL || sample->chain_length;
+    return sample->mode != PERF_RECORD_MISC_KERNEL || sample->chain_length || sample->extras;
 }
 
 void tracker_relocate(struct tracker *tracker, const struct sample *sample);

@@ -14,6 +14,7 @@
 
 /* The headers have these as enumerators, which the preprocessor cannot look for. */
 #define PERF_COUNT_SW_CGROUP_SWITCHES 11
+#define PERF_SAMPLE_WEIGHT_STRUCT (1U << 24)
 #define PERF_FORMAT_LOST (1U << 4)
 #define PERF_RECORD_CALLCHAIN_DEFERRED 22
 #define PERF_CONTEXT_USER_DEFERRED ((__u64)-640)

@@ -79,29 +79,44 @@ static const uint64_t *take_counters(struct cursor *cursor, uint64_t format)
     return start;
 }
 
-static void skip_branches(struct cursor *cursor, uint64_t branch_type)
+static void take_branches(struct cursor *cursor, uint64_t branch_type, struct sample *sample)
 {
     enum { HAS_INDEX = 1 << 17, HAS_COUNTERS = 1 << 19 };
     uint64_t count = take(cursor);
-    take_words(cursor, MIN(count, UINT16_MAX) * (branch_type & HAS_COUNTERS ? 4 : 3) +
-                           !!(branch_type & HAS_INDEX));
+    sample->branch_count = MIN(count, UINT16_MAX);
+    take_words(cursor, !!(branch_type & HAS_INDEX));
+    sample->branches = (const void *)take_words(cursor, sample->branch_count *
+                                                            (branch_type & HAS_COUNTERS ? 4 : 3));
+    sample->extras |= branch_type & PERF_SAMPLE_BRANCH_CALL_STACK ? HAS_CALLS : HAS_BRANCHES;
 }
 
 static void take_user_state(const struct layout *layout, struct cursor *cursor,
                             struct sample *sample)
 {
-    if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(cursor, layout->branch_type);
-    uint64_t abi = take(cursor);
+    bool has_stack = layout->sample_type & PERF_SAMPLE_STACK_USER;
+    uint64_t abi = layout->sample_type & PERF_SAMPLE_REGS_USER ? take(cursor) : 0;
     const uint64_t *registers =
         take_words(cursor, abi ? fields_among(layout->user_registers, UINT64_MAX) : 0);
-    uint64_t room = take(cursor);
+    uint64_t room = has_stack ? take(cursor) : 0;
     sample->stack = (const char *)take_words(cursor, room / 8);
     uint64_t filled = room ? take(cursor) : 0;
     sample->stack_size = MIN(filled, room / 8 * 8);
     sample->register_mask = layout->user_registers;
-    if (abi == PERF_SAMPLE_REGS_ABI_64)
+    if (abi == PERF_SAMPLE_REGS_ABI_64 && has_stack)
         sample->registers = registers;
+}
+
+static void take_access(uint64_t type, struct cursor *cursor, struct sample *sample)
+{
+    if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)) {
+        /* The upper half of the structure has other latencies than that of the load. */
+        sample->latency = take(cursor) & (type & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
+        sample->extras |= HAS_LATENCY;
+    }
+    if (type & PERF_SAMPLE_DATA_SRC) {
+        sample->source = take(cursor);
+        sample->extras |= HAS_SOURCE;
+    }
 }
 
 bool decode_any_sample(const struct layout *layout, const struct perf_event_header *record,
@@ -119,8 +134,8 @@ bool decode_any_sample(const struct layout *layout, const struct perf_event_head
     if (type & PERF_SAMPLE_TID)
         take_pair(&cursor, &sample->pid, &sample->tid);
     sample->time = type & PERF_SAMPLE_TIME ? take(&cursor) : 0;
-    if (type & PERF_SAMPLE_ADDR)
-        take(&cursor);
+    sample->address = type & PERF_SAMPLE_ADDR ? take(&cursor) : 0;
+    sample->extras = sample->address ? HAS_ADDRESS : 0;
     if (type & PERF_SAMPLE_ID)
         sample->id = take(&cursor);
     if (type & PERF_SAMPLE_STREAM_ID)
@@ -134,8 +149,10 @@ bool decode_any_sample(const struct layout *layout, const struct perf_event_head
     sample->raw = type & PERF_SAMPLE_RAW ? (const void *)cursor.at : NULL;
     if (sample->raw) /* its size takes the first four bytes */
         take_words(&cursor, ((take(&cursor) & UINT32_MAX) + 3) / 8);
-    if ((type & PERF_SAMPLE_REGS_USER) && (type & PERF_SAMPLE_STACK_USER))
-        take_user_state(layout, &cursor, sample);
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        take_branches(&cursor, layout->branch_type, sample);
+    take_user_state(layout, &cursor, sample);
+    take_access(type, &cursor, sample);
     return !cursor.overrun;
 }
 
@@ -229,8 +246,12 @@ static bool take_mapping(struct cursor *cursor, const struct perf_event_header *
         meta->identity.kind = MODULE_KERNEL;
     else
         meta->identity.kind = MODULE_KERNEL_OBJECT;
-    return code && !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
-           mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER;
+    if (!code || record->misc & PERF_RECORD_MISC_MMAP_DATA) {
+        meta->kind = META_DATA_MAP;
+        meta->identity.kind = MODULE_DATA;
+        return mode == PERF_RECORD_MISC_USER;
+    }
+    return mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER;
 }
 
 static void take_kernel_symbol(struct cursor *cursor, struct meta *meta)

@@ -51,6 +51,7 @@ static inline bool decode_sample(const struct layout *layout,
     sample->chain = words + CHAIN - without_id + chained;
     sample->counters = sample->registers = NULL;
     sample->raw = NULL;
+    sample->extras = 0;
     return true;
 }
 

@@ -9,12 +9,18 @@ enum module_kind {
     MODULE_UNKNOWN, /* stands for all addresses outside any mapping */
     MODULE_FILE,
     MODULE_VDSO,
-    MODULE_JIT,           /* anonymous memory of one address space; offsets are addresses */
-    MODULE_PYTHON,        /* one function; the path is its source, and offsets are lines */
-    MODULE_KERNEL,        /* offsets are addresses */
+    MODULE_JIT,    /* anonymous memory of one address space; offsets are addresses */
+    MODULE_PYTHON, /* one function; the path is its source, and offsets are lines */
+    MODULE_DATA,   /* a file, or a kind of memory such as [heap]; its symbols are variables */
+    MODULE_KERNEL, /* offsets are addresses */
     MODULE_KERNEL_OBJECT, /* a .ko file named by a recording */
     MODULE_KERNEL_SYMBOL, /* a BPF program or trampoline; the path is its one symbol */
 };
+
+/* Bits in an offset of MODULE_DATA. The address lay in memory that follows the file's own, and that
+ * is its .bss only as far as its segments say. Beyond that it is anonymous, or the heap. */
+#define DATA_PAST_FILE (UINT64_C(1) << 62)
+#define DATA_IN_HEAP (UINT64_C(1) << 61)
 
 enum { BUILD_ID_MAX = 20 };
 

@@ -27,6 +27,15 @@ enum { MODE_NAMED = PERF_RECORD_MISC_CPUMODE_MASK };
  * and seldom for its stacks. Each kind alone adds up to the whole. */
 enum sample_part { PART_WHOLE, PART_LEAF, PART_STACK };
 
+/* What only some samples have. */
+enum sample_extra {
+    HAS_ADDRESS = 1,
+    HAS_LATENCY = 2,
+    HAS_SOURCE = 4,
+    HAS_BRANCHES = 8,
+    HAS_CALLS = 16 /* its branches are the calls that had not returned */
+};
+
 struct sample {
     uint64_t ip, time, period, id;
     int32_t pid, tid;
@@ -44,10 +53,19 @@ struct sample {
     uint64_t register_mask;    /* this and the next two only with registers */
     const char *stack;
     size_t stack_size;
+    uint8_t extras;         /* a bit for each of the following that is set */
+    uint16_t branch_events; /* the first of its event's, or 0; set by the producer with branches */
+    uint64_t address, latency, source;        /* of the data; the last as perf_mem_data_src */
+    const struct perf_branch_entry *branches; /* newest first */
+    size_t branch_count;
 };
+
+/* The entries of an event's branch records count in three events of their own, in this order. */
+enum branch_event { BRANCHES_TAKEN, BRANCHES_MISSED, BRANCHES_CYCLES, BRANCH_EVENT_COUNT };
 
 enum meta_kind {
     META_MAP,
+    META_DATA_MAP, /* of memory that holds no code */
     META_NAME,
     META_EXEC,
     META_FORK,

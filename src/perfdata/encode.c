@@ -37,7 +37,10 @@ void encode_sample(struct bytes *out, uint64_t sample_type, const struct sample 
     size_t start = encode_record_begin(out, PERF_RECORD_SAMPLE, sample->flags);
     bytes_add(out, (uint64_t[]){sample->event + 1U, sample->ip}, 2 * sizeof(uint64_t));
     add_pair(out, sample->pid, sample->tid);
-    bytes_add(out, (uint64_t[]){sample->time, sample->cpu}, 2 * sizeof(uint64_t));
+    bytes_add_u64(out, sample->time);
+    if (sample_type & PERF_SAMPLE_ADDR)
+        bytes_add_u64(out, sample->address);
+    bytes_add_u64(out, sample->cpu);
     if (sample_type & PERF_SAMPLE_PERIOD)
         bytes_add_u64(out, sample->period);
     if (sample_type & PERF_SAMPLE_CALLCHAIN) {
@@ -48,6 +51,14 @@ void encode_sample(struct bytes *out, uint64_t sample_type, const struct sample 
     }
     if (sample_type & PERF_SAMPLE_RAW)
         bytes_add(out, sample->raw, sizeof *sample->raw + *sample->raw);
+    if (sample_type & PERF_SAMPLE_BRANCH_STACK) {
+        bytes_add_u64(out, sample->branch_count);
+        bytes_add(out, sample->branches, sample->branch_count * sizeof *sample->branches);
+    }
+    if (sample_type & PERF_SAMPLE_WEIGHT)
+        bytes_add_u64(out, sample->latency);
+    if (sample_type & PERF_SAMPLE_DATA_SRC)
+        bytes_add_u64(out, sample->source);
     encode_record_end(out, start);
 }
 
@@ -64,8 +75,11 @@ static void end_with_trailer(struct bytes *out, size_t start, const struct meta 
 static size_t begin_mapping(struct bytes *out, const struct meta *meta)
 {
     bool kernel = meta->identity.kind >= MODULE_KERNEL;
+    bool data = meta->kind == META_DATA_MAP;
     size_t start = encode_record_begin(out, kernel ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2,
-                                       kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+                                       kernel ? PERF_RECORD_MISC_KERNEL
+                                       : data ? PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA
+                                              : PERF_RECORD_MISC_USER);
     add_pair(out, meta->pid, meta->tid);
     bytes_add(out, (uint64_t[]){meta->start, meta->size, meta->offset}, 3 * sizeof(uint64_t));
     if (!kernel) {
@@ -73,7 +87,7 @@ static size_t begin_mapping(struct bytes *out, const struct meta *meta)
         bytes_add_u32(out, minor(meta->identity.device));
         bytes_add_u64(out, meta->identity.inode);
         bytes_add_u64(out, meta->generation);
-        add_pair(out, PROT_READ | PROT_EXEC, MAP_PRIVATE);
+        add_pair(out, PROT_READ | (data ? PROT_WRITE : PROT_EXEC), MAP_PRIVATE);
     }
     char path[PATH_MAX]; /* as its build id is filed */
     text_copy_span(path, sizeof path, meta->text, module_path_length(meta->text));
@@ -99,7 +113,7 @@ void encode_meta(struct bytes *out, const struct meta *meta)
     size_t start;
     if (meta->identity.kind == MODULE_KERNEL_SYMBOL) {
         start = begin_kernel_symbol(out, meta);
-    } else if (meta->kind == META_MAP) {
+    } else if (meta->kind == META_MAP || meta->kind == META_DATA_MAP) {
         start = begin_mapping(out, meta);
     } else if (meta->kind == META_NAME || meta->kind == META_EXEC) {
         start = encode_record_begin(out, PERF_RECORD_COMM,

@@ -112,11 +112,11 @@ void provenance_settle(const struct perf_header *header, uint64_t written_ns,
     struct origin origin = find_origin(header, written_ns, tracker);
     struct path_uses all = {0};
     ARRAY_EACH(pending, tracker->pending) {
-        if (pending->kind == META_MAP)
+        if (pending->kind == META_MAP || pending->kind == META_DATA_MAP)
             note_use(&all, pending);
     }
     ARRAY_EACH(pending, tracker->pending) {
-        if (pending->kind == META_MAP)
+        if (pending->kind == META_MAP || pending->kind == META_DATA_MAP)
             settle(header, &origin, note_use(&all, pending), pending);
     }
     pool_free(&all.paths);

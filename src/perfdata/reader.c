@@ -15,7 +15,7 @@ enum { MOST_METADATA = 8 * 1024 * 1024 };
 
 /* What is kept beside each of the header's events. */
 struct event_state {
-    uint16_t id; /* in the profile */
+    uint16_t id, branch_events; /* in the profile */
     uint64_t lost_in_ring, lost_by_count, throttled;
 };
 
@@ -165,7 +165,8 @@ static void take_metadata(struct perf_reader *reader, const struct perf_event_he
         deferred_chains_add(&reader->deferred, layout, record);
     else if (record->type > PERF_RECORD_CALLCHAIN_DEFERRED)
         reader->unknown_type = record->type;
-    if (!decode_meta(layout, record, &meta))
+    if (!decode_meta(layout, record, &meta) ||
+        (meta.kind == META_DATA_MAP && !reader->pipeline->setup.details.addresses))
         return;
     if (meta.kind == META_LOST || meta.kind == META_THROTTLE) {
         note_loss(reader, record, &meta);
@@ -270,6 +271,7 @@ static void add_counters(struct perf_reader *reader, const struct recorded_event
             sample->event = reader->states.items[event].id;
             if (sample->period)
                 add_if_in_time(reader, sample);
+            sample->branch_events = 0; /* its branches count once */
         }
         entry += read_format_entry_words(format);
     }
@@ -308,6 +310,7 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
     const struct recorded_event *event = &reader->header.events.items[index];
     sample.time = reader->timed ? MIN(sample.time, UINT64_MAX - 1) : reader->position;
     sample.event = reader->states.items[index].id;
+    sample.branch_events = reader->states.items[index].branch_events;
     if (reader->wait.is_pending) {
         reader->wait.is_pending = false;
         reader->taken += recorded_wait_add(&reader->wait, &sample, &reader->times, pipeline);
@@ -463,7 +466,9 @@ const struct perf_header *perf_reader_header(const struct perf_reader *reader)
     return &reader->header;
 }
 
-void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t id)
+void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t id,
+                              uint16_t branch_events)
 {
+    reader->states.items[index].branch_events = branch_events;
     reader->states.items[index].id = id;
 }

@@ -26,7 +26,8 @@ void perf_reader_close(struct perf_reader *reader);
 
 const struct perf_header *perf_reader_header(const struct perf_reader *reader);
 /* Before the first round, for each of the header's events: the id that its samples are to have. */
-void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t id);
+void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t id,
+                              uint16_t branch_events);
 /* From the first sample to the last, as far as they are taken. It is known once a round has
  * settled, or from the start if that was asked for. It is of no length if they have no times. */
 struct time_range perf_reader_span(const struct perf_reader *reader);

@@ -190,6 +190,11 @@ void perf_writer_add_event(struct perf_writer *writer, const char *name,
         PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
     attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
     attr.sample_type |= PERF_SAMPLE_CPU;
+    attr.mmap_data = (attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+    if (attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) { /* they are in the callchain */
+        attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+        attr.branch_sample_type = 0;
+    }
     attr.sample_regs_user = attr.sample_stack_user = 0;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = !description->attrs.count;
     ARRAY_PUSH(description->attrs, attr);

@@ -1,5 +1,7 @@
 #include "profile/calls.h"
 
+#include <limits.h>
+
 #include "base/text.h"
 
 static uint32_t intern_line(struct names *names, const struct source_frame *frame)
@@ -102,4 +104,14 @@ const char *calls_file_name(struct names *names, uint32_t line)
         return start;
     const char *slash = memrchr(path, '/', (size_t)(start - 1 - path));
     return slash ? slash + 1 : path;
+}
+
+const char *calls_line_name(struct names *names, uint32_t line)
+{
+    char text[2 * NAME_MAX + 16];
+    if (line <= LINE_LOADING)
+        return calls_file_name(names, line);
+    text_format(text, sizeof text, "%s:%u", calls_file_name(names, line),
+                names->lines.items[line].key.number);
+    return pool_string(&names->strings, pool_intern_string(&names->strings, text));
 }

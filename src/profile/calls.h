@@ -18,5 +18,7 @@ struct calls calls_at(struct names *names, struct location *location);
 /* Takes the answers that have come. True if there were any. */
 bool calls_update(struct names *names);
 
+/* As "file.c:12". It lasts until names_sweep(). */
+const char *calls_line_name(struct names *names, uint32_t line);
 /* A line's file by its base name, and by its folder too where another file has that name. */
 const char *calls_file_name(struct names *names, uint32_t line);

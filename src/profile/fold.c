@@ -77,13 +77,14 @@ static uint32_t move_site(struct folding *folding, const struct site *site)
         task.process_serial = task.thread_serial = 0;
         attributes.cpu_plus_one = 0;
         attributes.waker_tid = 0;
+        attributes.address = attributes.target = 0;
     }
     if (attributes.location)
         attributes.location = move_location(folding, attributes.location - 1) + 1;
     if (attributes.stack)
         attributes.stack = move_stack(folding, attributes.stack - 1) + 1;
-    if (attributes.waker_stack)
-        attributes.waker_stack = move_stack(folding, attributes.waker_stack - 1) + 1;
+    if (attributes.other_end)
+        attributes.other_end = move_stack(folding, attributes.other_end - 1) + 1;
     move_location(folding, key.location);
     return store_site(&folding->next, &task, leaf, &attributes, key);
 }

@@ -1,6 +1,7 @@
 #include "profile/names.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 
 #include "base/text.h"
@@ -17,6 +18,7 @@ bool names_open(struct names *names, const struct symbol_sources *sources, struc
         return false;
     names->symbolizer = symbolizer_open(&names->sources, names->bell);
     worker_open(&names->file_reader, "pmutop-files", names->bell);
+    names->accesses = accesses_open(&names->sources, names->bell);
     names->line_service = line_service_open(&names->sources, names->bell);
     for (size_t i = 0; i < COUNT_OF(no_lines); i++) {
         struct source_line line = {.key = {pool_intern_string(&names->strings, no_lines[i]), 0}};
@@ -37,6 +39,7 @@ void names_close(struct names *names)
     /* These first, as they may be reading a released module. */
     worker_close(&names->file_reader, finish_job);
     line_service_close(names->line_service);
+    accesses_close(names->accesses);
     symbolizer_close(names->symbolizer);
     cleanup_descriptor(&names->bell);
     pool_free(&names->strings);
@@ -51,7 +54,8 @@ void names_close(struct names *names)
 
 bool names_are_being_read(const struct names *names)
 {
-    return symbolizer_is_loading(names->symbolizer) || line_service_is_busy(names->line_service);
+    return symbolizer_is_loading(names->symbolizer) || line_service_is_busy(names->line_service) ||
+           accesses_are_loading(names->accesses);
 }
 
 bool names_are_loading(const struct names *names)
@@ -80,6 +84,7 @@ bool names_update(struct names *names)
     for (struct job *job; (job = worker_take(&names->file_reader)); changed = true)
         finish_job(job);
     drop_idle_tables(names);
+    changed |= accesses_update(names->accesses);
     return calls_update(names) || changed;
 }
 
@@ -175,9 +180,31 @@ uint32_t names_inlined(struct names *names, const struct module *module, const c
     return id;
 }
 
+/* Its object is the file or the kind of memory, which also stands for a variable without a name. */
+static uint32_t look_up_variable(struct names *names, struct frame frame,
+                                 const struct symtab *table)
+{
+    uint64_t offset = frame.offset & ~(DATA_PAST_FILE | DATA_IN_HEAP);
+    bool is_loaded = false;
+    ARRAY_EACH(segment, table->segments)
+        is_loaded |= offset - segment->offset < segment->size;
+    const struct symbol *symbol =
+        is_loaded ? symtab_find(table, symtab_address(table, offset)) : NULL;
+    char object[NAME_MAX + 1];
+    text_copy_span(object, sizeof object, frame.module->name,
+                   module_path_length(frame.module->name));
+    if (frame.offset & DATA_PAST_FILE && !is_loaded)
+        text_copy(object, sizeof object, frame.offset & DATA_IN_HEAP ? "[heap]" : "[anon]");
+    return intern_function(names, frame.module, object,
+                           symbol ? symtab_name(table, symbol) : object, symbol ? symbol->start : 0,
+                           symbol != NULL);
+}
+
 static uint32_t look_up(struct names *names, struct frame frame, const struct symtab *table)
 {
     const struct module *module = frame.module;
+    if (module->identity.kind == MODULE_DATA)
+        return look_up_variable(names, frame, table);
     uint64_t address = symtab_address(table, frame.offset);
     const struct symbol *symbol = symtab_find(table, address);
     /* A runtime compiles one function several times, and moves it. */

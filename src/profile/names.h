@@ -9,6 +9,7 @@
 #include "profile/store.h"
 #include "symbolize/dwarf/line_service.h"
 #include "symbolize/symbolizer.h"
+#include "symbolize/types/accesses.h"
 
 enum ownership { OWNERSHIP_UNKNOWN, OF_NO_USER, OF_LIBRARY, OF_PROGRAM };
 
@@ -62,6 +63,7 @@ struct names {
     struct pool strings;
     SWEPT_TABLE(struct function) functions;
     struct worker file_reader; /* for sources and code; names_update() finishes its jobs */
+    struct accesses *accesses;
     /* For calls.h. */
     struct line_service *line_service;
     SWEPT_TABLE(struct source_line) lines;

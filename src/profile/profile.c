@@ -51,7 +51,12 @@ void profile_describe_event(struct profile_event *event, const struct perf_event
     event->hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
     event->precision = attr->precise_ip;
     event->ticks_evenly = concurrency_interval_ns(attr) > 0;
-    event->skids = event->role == ROLE_CLOCK || (event->hardware && attr->precise_ip < 2);
+    event->has_addresses |= (attr->sample_type & PERF_SAMPLE_ADDR) != 0;
+    event->has_latencies = attr->sample_type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT);
+    /* AMD's IBS is exact without being asked to be. */
+    event->skids =
+        event->role == ROLE_CLOCK || (event->hardware && attr->precise_ip < 2 &&
+                                      !(event->has_latencies && attr->type >= PERF_TYPE_MAX));
 }
 
 uint16_t profile_add_event(struct profile *profile, const char *name,
@@ -62,6 +67,19 @@ uint16_t profile_add_event(struct profile *profile, const char *name,
     text_copy(event.name, sizeof event.name, name);
     ARRAY_PUSH(profile->events, event);
     return (uint16_t)(profile->events.count - 1);
+}
+
+void profile_add_branch_events(struct profile *profile, uint16_t id)
+{
+    const struct profile_event *owner = &profile->events.items[id];
+    struct profile_event event = {.counts_branches = true,
+                                  .dropped = true,
+                                  .since_ns = owner->since_ns,
+                                  .recorded = owner->recorded};
+    text_copy(event.name, sizeof event.name, owner->name);
+    profile->events.items[id].branch_events = (uint16_t)profile->events.count;
+    for (int i = 0; i < BRANCH_EVENT_COUNT; i++)
+        ARRAY_PUSH(profile->events, event);
 }
 
 static void zero_totals(struct store *store)
@@ -114,13 +132,13 @@ static void define_stacks(struct profile *profile, const struct batch *batch)
     ARRAY_FREE(locations);
 }
 
-/* The sort keys for waits look into their stacks, but see only the attributes. */
-static void add_stacks_of_wait(struct profile *profile, const struct batch_key *key,
-                               struct attributes *attributes)
+/* Some sort keys look into stacks, but see only the attributes. */
+static void add_stacks_to_attributes(struct profile *profile, const struct batch_key *key,
+                                     struct attributes *attributes)
 {
     const uint32_t *stacks = profile->stack_ids.items;
-    if (attributes->waker_stack)
-        attributes->waker_stack = stacks[attributes->waker_stack - 1] + 1;
+    if (attributes->other_end)
+        attributes->other_end = stacks[attributes->other_end - 1] + 1;
     if (profile->events.items[key->event].role != ROLE_WAITING)
         return;
     attributes->location = TABLE_INTERN(profile->store.locations, &key->leaf) + 1;
@@ -140,8 +158,10 @@ static void define_keys(struct profile *profile, const struct batch *batch)
             key->attributes ? batch->attributes.items[key->attributes - 1] : (struct attributes){0};
         bool is_only_stack = attributes.part == PART_STACK;
         attributes.part = attributes.part ? PART_LEAF : PART_WHOLE; /* the two share their sites */
-        add_stacks_of_wait(profile, key, &attributes);
+        add_stacks_to_attributes(profile, key, &attributes);
         profile->events.items[key->event].has_subset |= is_only_stack;
+        profile->events.items[key->event].tells_mispredictions |=
+            attributes.prediction == PREDICTION_WRONG || attributes.prediction == PREDICTION_RIGHT;
         profile->events.items[key->event].has_stacks |= key->stack != NO_ID;
         struct cell_key cell = {store_site(store, task, key->leaf, &attributes, site),
                                 key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack]};
@@ -439,6 +459,14 @@ uint32_t profile_busy_event(const struct profile *profile)
         if (event->role == ROLE_CYCLES && !event->dropped && found == NO_ID)
             found = id;
     }
+    return found;
+}
+
+uint16_t profile_branch_events(const struct profile *profile, uint16_t preferred)
+{
+    uint16_t found = profile->events.items[preferred].branch_events;
+    ARRAY_EACH(event, profile->events)
+        found = found || event->dropped ? found : event->branch_events;
     return found;
 }
 

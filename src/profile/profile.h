@@ -16,6 +16,11 @@ struct profile_event {
     bool ticks_evenly; /* its samples tell how many threads are running */
     bool has_stacks;   /* some of its samples do */
     bool has_subset; /* some of its sites have their stacks from other samples than their totals */
+    bool has_addresses, has_latencies;
+    bool by_latency;           /* its period is the sum of those, in cycles */
+    uint16_t branch_events;    /* the first of those that count its branch records; or 0 */
+    bool counts_branches;      /* it is one of those, and as hidden as a dropped one */
+    bool tells_mispredictions; /* of the first of those */
     bool dropped;
     bool lent; /* its counter serves a dashboard for now */
     uint64_t since_ns;
@@ -66,6 +71,8 @@ void profile_close(struct profile *profile);
 
 uint16_t profile_add_event(struct profile *profile, const char *name,
                            const struct perf_event_attr *attr);
+/* Gives an event the three that enum branch_event names. */
+void profile_add_branch_events(struct profile *profile, uint16_t id);
 /* Call again when it has been opened in another way. */
 void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr);
 /* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */
@@ -87,6 +94,8 @@ struct time_range profile_clip(const struct profile *profile, struct time_range 
 double profile_seconds(const struct profile *profile, struct time_range range, uint64_t since_ns);
 /* The first clock, or else the first event of cycles, which tell how busy CPUs are; or NO_ID. */
 uint32_t profile_busy_event(const struct profile *profile);
+/* Those of an event if it has any, and else of the first that does; 0 if none does. */
+uint16_t profile_branch_events(const struct profile *profile, uint16_t preferred);
 /* The share of the time that an event had a counter: 1 unless it is multiplexed. */
 double profile_running_share(const struct profile_event *event);
 /* False if that share is only assumed, as for most recordings. */

@@ -10,6 +10,7 @@ struct hit {
     struct calls calls; /* up to the annotated function */
     size_t column;
     struct amount amount;
+    bool is_branch, is_missed; /* of an entry of a branch record, which has no column */
 };
 
 struct search {
@@ -18,6 +19,7 @@ struct search {
     const struct query *query;
     struct selection selection;
     bool inlined;
+    uint16_t branch_event;
     ARRAY(struct hit) hits;
 };
 
@@ -31,7 +33,9 @@ static void visit_site(void *context, uint32_t id, struct amount amount)
     size_t column = 0;
     while (column < search->query->event_count && search->query->events[column] != site->key.event)
         column++;
-    if (column == search->query->event_count ||
+    struct attributes attributes = store_attributes(&profile->store, site->key.attributes);
+    bool is_branch = attributes.is_branch && site->key.event == search->branch_event;
+    if ((column == search->query->event_count && !is_branch) ||
         (search->inlined ? location->key.module != profile->names->functions.items[function].module
                          : names_resolve(profile->names, location) != function) ||
         selection_judge(&search->selection, profile, site) >= SITE_HIDDEN)
@@ -41,7 +45,8 @@ static void visit_site(void *context, uint32_t id, struct amount amount)
     while (calls.count && calls.items[calls.count - 1].function != function)
         calls.count--;
     if (calls.count)
-        ARRAY_PUSH(search->hits, (struct hit){location->key, calls, column, amount});
+        ARRAY_PUSH(search->hits, (struct hit){location->key, calls, column, amount, is_branch,
+                                              attributes.prediction == PREDICTION_WRONG});
 }
 
 /* The hottest, so that an inlined function shows the code of its main host. One that only calls
@@ -170,6 +175,14 @@ static void read_source(const struct search *search, struct frame frame)
                                        pool_string(&names->strings, annotation->file - 1));
 }
 
+static void add_to(struct annotated *sum, const struct hit *hit)
+{
+    if (!hit->is_branch)
+        amount_add(&sum->amounts[hit->column], hit->amount);
+    sum->taken += hit->is_branch ? hit->amount.samples : 0;
+    sum->missed += hit->is_missed ? hit->amount.samples : 0;
+}
+
 /* Code from other files counts at the line that inlined it. */
 static void add_to_line(const struct search *search, const struct hit *hit)
 {
@@ -182,7 +195,7 @@ static void add_to_line(const struct search *search, const struct hit *hit)
             line->key.number - 1 >= annotation->lines.count)
             continue;
         struct annotated *sum = &annotation->lines.items[line->key.number - 1];
-        amount_add(&sum->amounts[hit->column], hit->amount);
+        add_to(sum, hit);
         if (i && ranked && hit->amount.period > sum->inlined_period) {
             sum->inlined = hit->calls.items[i - 1].function + 1;
             sum->inlined_period = hit->amount.period;
@@ -196,7 +209,7 @@ static void add_to_line(const struct search *search, const struct hit *hit)
 static void undo_skid(const struct search *search, struct hit *hit, size_t *index)
 {
     const struct instruction *instructions = search->annotation->code.instructions.items;
-    if (search->inlined ||
+    if (search->inlined || hit->is_branch ||
         !search->profile->events.items[search->query->events[hit->column]].skids ||
         !instructions[*index].follows_previous)
         return;
@@ -213,9 +226,9 @@ static void add_hit(const struct search *search, struct hit *hit)
                        : SIZE_MAX;
     if (index != SIZE_MAX) {
         undo_skid(search, hit, &index);
-        amount_add(&annotation->instructions.items[index].amounts[hit->column], hit->amount);
+        add_to(&annotation->instructions.items[index], hit);
     }
-    amount_add(&annotation->whole.amounts[hit->column], hit->amount);
+    add_to(&annotation->whole, hit);
     add_to_line(search, hit);
 }
 
@@ -227,10 +240,13 @@ void annotation_update(struct annotation *annotation, struct profile *profile,
                             query,
                             query->selection,
                             profile->names->functions.items[annotation->function].inlined,
-                            {0}};
+                            .branch_event =
+                                profile_branch_events(profile, query->events[query->ranked])};
     struct frame frame;
     search.selection.zoom = zoom_of_tasks(&query->selection.zoom);
     annotation->is_loading = false;
+    annotation->tells_mispredictions =
+        profile->events.items[search.branch_event].tells_mispredictions;
     annotation->whole = (struct annotated){0};
     annotation->lineless_period = annotation->lines.count = annotation->instructions.count = 0;
     profile_each_site(profile, query->selection.range, visit_site, &search);

@@ -11,11 +11,13 @@ struct annotated {
     /* Of a line: the inlined function from another file that has most of its samples, plus one. */
     uint32_t inlined;
     uint64_t inlined_period;
+    uint64_t taken, missed; /* its jumps, by the branch records */
 };
 
 /* Starts zeroed, but for `function`. */
 struct annotation {
     uint32_t function;
+    bool tells_mispredictions;
     bool is_loading; /* some lines are not known yet, or a file is being read */
     struct annotation_job *source_job, *code_job; /* while they run */
     struct annotated whole;

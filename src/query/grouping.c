@@ -25,6 +25,8 @@ void grouping_add_details(const struct grouping *grouping, uint64_t quantum_ns,
 {
     details->cpu |= grouping_needs(grouping, NEEDS_CPU);
     details->running |= grouping_needs(grouping, NEEDS_RUNNING);
+    details->addresses |= grouping_needs(grouping, NEEDS_ADDRESSES);
+    details->branches |= grouping_needs(grouping, NEEDS_BRANCHES);
     if (grouping_needs(grouping, NEEDS_TIME))
         details->quantum_ns = quantum_ns;
 }
@@ -39,7 +41,7 @@ bool grouping_has_scope(const struct grouping *grouping, enum key_scope scope)
 
 static bool add_key(struct grouping *grouping, const char *name, struct error *error)
 {
-    char valid[400] = "";
+    char valid[512] = "";
     if (strcasecmp(name, "overhead") == 0) /* perf's word for the order that rows have anyway */
         return true;
     for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {

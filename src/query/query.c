@@ -44,7 +44,7 @@ struct run {
     ARRAY(uint32_t) caller_rows;
     TABLE(struct row_program) programs;
     struct frequent_ids frequent; /* among the rows */
-    bool by_task, by_line, with_inlined;
+    bool by_task, by_site, by_line, with_inlined;
     uint32_t stack_serial;
     uint64_t compared_whole;
 };
@@ -70,7 +70,8 @@ static struct row_sample sample_at(const struct run *run, const struct site *sit
     struct names *names = run->profile->names;
     struct location *location = &run->profile->store.locations.items[id];
     return (struct row_sample){site->key.task, site->key.attributes, names_resolve(names, location),
-                               run->by_line ? calls_at(names, location).items->line : LINE_UNKNOWN};
+                               run->by_line ? calls_at(names, location).items->line : LINE_UNKNOWN,
+                               (uint32_t)(site - run->profile->store.sites.items)};
 }
 
 static const struct site_memo *study_site(struct run *run, uint32_t id)
@@ -165,8 +166,9 @@ static __attribute__((noinline)) const struct caller_memo *
 study_caller(struct run *run, const struct site *site, uint32_t location)
 {
     struct caller_memo *memo = &run->callers[location];
-    if (memo->task_plus_one && (!run->by_task || (memo->task_plus_one == site->key.task + 1 &&
-                                                  memo->attributes == site->key.attributes)))
+    if (memo->task_plus_one && !run->by_site &&
+        (!run->by_task ||
+         (memo->task_plus_one == site->key.task + 1 && memo->attributes == site->key.attributes)))
         return memo;
     size_t first = run->caller_rows.count;
     struct row_sample sample = sample_at(run, site, location);
@@ -410,11 +412,14 @@ void query_run(struct profile *profile, const struct query *query, struct result
     AUTO_FREE struct site_memo *sites = memory_zeroed(profile->store.sites.count, sizeof *sites);
     struct run run = {.profile = profile, .query = query, .result = result, .sites = sites};
     run.by_task = grouping_has_scope(grouping, OF_SAMPLE);
+    run.by_site = grouping_needs(grouping, NEEDS_STUDY);
     run.by_line = grouping_needs(grouping, NEEDS_LINES);
     run.with_inlined = !query->selection.without_inlined && grouping_has_scope(grouping, OF_CODE);
     profile_each_site(profile, query->selection.range, add_self, &run);
     choose_programs(&run);
     result->has_waits = profile->events.items[query->events[query->ranked]].role == ROLE_WAITING;
+    result->has_branches = profile->events.items[query->events[0]].counts_branches;
+    result->has_mispredictions = profile->events.items[query->events[0]].tells_mispredictions;
     if (result->has_waits)
         profile_each_longest(profile, query->selection.range, add_longest, &run);
     if (query->children != CHILDREN_OFF) {

@@ -51,8 +51,9 @@ struct result {
     struct amount whole[QUERY_MAX_EVENTS]; /* what 100% is */
     /* Of the ranked event. The last two are known only with children. */
     uint64_t idle_period, stackless_period, truncated_period;
-    bool has_waits;           /* the ranked event is of waiting time */
-    int cycles, instructions; /* the columns that give an IPC, or -1 */
+    bool has_waits;                        /* the ranked event is of waiting time */
+    bool has_branches, has_mispredictions; /* its columns are those of enum branch_event */
+    int cycles, instructions;              /* the columns that give an IPC, or -1 */
 };
 
 void query_run(struct profile *profile, const struct query *query, struct result *result);

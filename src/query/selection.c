@@ -104,7 +104,8 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
     const struct zoom *zoom = &selection->zoom;
     const struct task *task = &profile->store.tasks.items[site->key.task].key;
     struct location *location = &profile->store.locations.items[site->key.location];
-    struct row_sample sample = {site->key.task, site->key.attributes, 0, LINE_UNKNOWN};
+    struct row_sample sample = {site->key.task, site->key.attributes, 0, LINE_UNKNOWN,
+                                (uint32_t)(site - profile->store.sites.items)};
     if (!is_in_zoom(zoom, profile, sample, OF_SAMPLE) || (zoom->kernel_only && !site->key.kernel))
         return SITE_OUTSIDE;
     sample.function = names_resolve(profile->names, location);

@@ -20,14 +20,37 @@ enum sort_key {
     SORT_SITE,
     SORT_WAKER,
     SORT_WAKER_TID,
+    SORT_TYPE,
+    SORT_TYPEOFF,
+    SORT_DATA,
+    SORT_SYMBOL_DADDR,
+    SORT_DSO_DADDR,
+    SORT_DCACHELINE,
+    SORT_DADDR,
+    SORT_MEM,
+    SORT_SYMBOL_FROM,
+    SORT_DSO_FROM,
+    SORT_SRCLINE_FROM,
+    SORT_ADDR_FROM,
+    SORT_SYMBOL_TO,
+    SORT_DSO_TO,
+    SORT_SRCLINE_TO,
+    SORT_ADDR_TO,
+    SORT_MISPREDICT,
+    SORT_BRANCH,
     SORT_KEY_COUNT
 };
+
+_Static_assert(SORT_KEY_COUNT <= 32, "a zoom has a bit for each");
+
+enum { CACHE_LINE_BYTES = 64 };
 
 /* A sample, or one of its callers, as the keys see it. */
 struct row_sample {
     uint32_t task, attributes; /* in the store */
     uint32_t function;
     uint32_t line; /* known only if a key needs it */
+    uint32_t site;
 };
 
 /* A number, a text, or both: a process is its id in JSON, and has its name beside it in a table. */
@@ -46,7 +69,10 @@ enum key_need {
     NEEDS_CPU = 2,
     NEEDS_TIME = 4,
     NEEDS_RUNNING = 8,
-    NEEDS_WAITS = 16
+    NEEDS_WAITS = 16,
+    NEEDS_STUDY = 32, /* of the sampled code */
+    NEEDS_ADDRESSES = 64,
+    NEEDS_BRANCHES = 128
 };
 
 struct sort_key_type {
@@ -56,6 +82,7 @@ struct sort_key_type {
     unsigned needs;
     /* Equal for the samples of one row. */
     uint32_t (*value)(struct profile *profile, struct row_sample sample);
+    /* NULL if the value is a string, and that is the label. */
     struct label (*label)(struct profile *profile, struct row_sample sample);
     /* Its column on the screen. Who ran it comes first, then what it is, then where it is from. */
     struct {
@@ -67,11 +94,9 @@ struct sort_key_type {
 
 extern const struct sort_key_type sort_keys[SORT_KEY_COUNT];
 
-static inline struct label sample_label(struct profile *profile, struct row_sample sample,
-                                        enum sort_key key)
-{
-    return sort_keys[key].label(profile, sample);
-}
+struct label sample_label(struct profile *profile, struct row_sample sample, enum sort_key key);
+/* The data that its instruction touches. */
+struct access sample_access(struct profile *profile, struct row_sample sample);
 
 /* The value of `site` or `waker` is a function, unless it has this bit and is a string. */
 #define VALUE_IS_TEXT (UINT32_C(1) << 31)

@@ -3,11 +3,16 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/calls.h"
+#include "query/data/field_table.h"
+#include "query/data/sharing.h"
 #include "query/rates.h"
 
 struct report report_of(struct session *session, const struct query *query)
 {
-    return (struct report){session, &session->profile, &session->notes, *query, .only_event = -1};
+    return (struct report){
+        session,          &session->profile,
+        &session->notes,  *query,
+        .only_event = -1, .of_branches = grouping_needs(&query->grouping, NEEDS_BRANCHES)};
 }
 
 size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS])
@@ -17,7 +22,13 @@ size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS])
         return 1;
     }
     size_t count = profile_event_ids(report->profile, ids, MAX_EVENTS);
-    return MIN(count, MAX_EVENTS);
+    size_t kept = 0;
+    for (size_t i = 0; i < MIN(count, MAX_EVENTS); i++) {
+        uint16_t branch_events = report->profile->events.items[ids[i]].branch_events;
+        if (!report->of_branches || branch_events)
+            ids[kept++] = report->of_branches ? branch_events : ids[i];
+    }
+    return kept;
 }
 
 void report_run(const struct report *report, uint16_t event, struct result *result)
@@ -29,6 +40,10 @@ void report_run(const struct report *report, uint16_t event, struct result *resu
     query.ranked = 0;
     query.trend_length = 0;
     query.finds_programs = false;
+    while (profile->events.items[event].counts_branches && query.event_count < BRANCH_EVENT_COUNT) {
+        query.events[query.event_count] = (uint16_t)(event + query.event_count);
+        query.event_count++;
+    }
     bool wants_ipc = profile->events.items[event].role == ROLE_CYCLES;
     for (size_t id = 0; wants_ipc && id < profile->events.count; id++) {
         const struct profile_event *other = &profile->events.items[id];
@@ -55,6 +70,14 @@ struct event_summary report_event_summary(const struct profile_event *event,
 {
     struct event_summary summary;
     struct amount whole = result->whole[0];
+    if (event->counts_branches) {
+        text_format(summary.text, sizeof summary.text, "%s branches",
+                    text_grouped(whole.samples).text);
+        if (event->tells_mispredictions)
+            text_append(summary.text, sizeof summary.text, ", %s mispredicted",
+                        text_grouped(result->whole[BRANCHES_MISSED].samples).text);
+        return summary;
+    }
     text_format(
         summary.text, sizeof summary.text, "%s %s%s, %s, lost %s", text_grouped(whole.samples).text,
         event->role == ROLE_WAITING && !text_starts_with(event->name, "wall") ? "wait" : "sample",
@@ -110,6 +133,34 @@ static void note_truncation(const struct report *report, uint16_t event)
                   session_truncation_fix(report->session));
 }
 
+static void note_layouts(const struct report *report, uint16_t event)
+{
+    enum { MOST_TYPES = 3 };
+    struct query query = {report->query.selection, {{SORT_TYPE}, 1},   {event},
+                          .event_count = 1,        .percent_limit = 5, .row_limit = MOST_TYPES};
+    CLEANUP(result_free) struct result types;
+    query_run(report->profile, &query, &types);
+    ARRAY_EACH(row, types.rows) {
+        CLEANUP(field_table_free) struct field_table table;
+        char text[512];
+        field_table_build(report->profile, &query, (*row)->key.fields[SORT_TYPE], &table);
+        if (field_table_conclude(&table, 0, text, sizeof text))
+            notes_set(report->notes, text, "%s", text);
+    }
+}
+
+static void note_sharing(const struct report *report)
+{
+    enum { MOST_LINES = 5 };
+    CLEANUP(sharing_free) struct sharing sharing;
+    sharing_find(report->profile, &report->query.selection, &sharing);
+    for (size_t i = 0; i < MIN(sharing.lines.count, MOST_LINES); i++) {
+        char text[512];
+        sharing_describe(report->profile, &sharing, &sharing.lines.items[i], text, sizeof text);
+        notes_set(report->notes, text, "%s", text);
+    }
+}
+
 static bool shows_stacks(const struct report *report, const struct format *format)
 {
     return report->session->stacks != STACKS_OFF &&
@@ -119,6 +170,13 @@ static bool shows_stacks(const struct report *report, const struct format *forma
 void report_ask_for_lines(const struct report *report, const struct format *format)
 {
     const struct query *query = &report->query;
+    uint16_t ids[MAX_EVENTS];
+    size_t count =
+        grouping_needs(&query->grouping, NEEDS_STUDY) ? report_event_ids(report, ids) : 0;
+    for (size_t i = 0; i < count; i++) {
+        CLEANUP(result_free) struct result result;
+        report_run(report, ids[i], &result);
+    }
     if (!report->summary && !format->profile.needs_lines &&
         !grouping_needs(&query->grouping, NEEDS_LINES) &&
         (!shows_stacks(report, format) || query->selection.without_inlined))
@@ -143,4 +201,14 @@ void report_add_notes(const struct report *report, const struct format *format)
                   "shares are of wall time: a sample weighs one over the threads then running");
     if (has_stacks)
         note_truncation(report, ids[0]);
+    if (grouping_has(&query->grouping, SORT_TYPE) || grouping_has(&query->grouping, SORT_TYPEOFF))
+        note_layouts(report, ids[0]);
+    if (grouping_has(&query->grouping, SORT_DCACHELINE))
+        note_sharing(report);
+    if (grouping_has(&query->grouping, SORT_BRANCH))
+        notes_set(report->notes, "estimate",
+                  "an estimate: each sample is given to the last branch before it");
+    if (report->of_branches && !report->profile->events.items[ids[0]].tells_mispredictions)
+        notes_set(report->notes, "mispredictions",
+                  "these branch records do not tell which branches were mispredicted");
 }

@@ -15,7 +15,8 @@ struct report {
     struct query query; /* its events and ranked column are ignored */
     int only_event;     /* an id, or -1 for all; formats that hold one event take the first */
     bool show_samples;
-    bool summary; /* in text: tables by object, file, function and line, with running totals */
+    bool of_branches; /* the rows count the entries of each event's branch records */
+    bool summary;     /* in text: tables by object, file, function and line, with running totals */
     struct stack_filter graph; /* how a flame graph is turned and zoomed */
 };
 

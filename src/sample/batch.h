@@ -3,6 +3,7 @@
 #pragma once
 
 #include "maps/task_history.h"
+#include "perf/data_source.h"
 #include "perf/scaling.h"
 #include "tasks/procfs.h"
 
@@ -21,6 +22,13 @@ struct batch_stack {
     int32_t pid;
 };
 
+enum prediction {
+    PREDICTION_UNTOLD,
+    PREDICTION_WRONG,
+    PREDICTION_RIGHT,
+    PREDICTION_DOUBTED /* right, says a source that may never say otherwise */
+};
+
 /* What tells samples apart besides their event, task and code. Each field is 0 where it does not
  * apply or was not asked for, and all are for a plain sample. Has no padding. */
 struct attributes {
@@ -31,9 +39,15 @@ struct attributes {
     uint32_t wait, ending; /* as bpf/wait_kind.h has them */
     int32_t waker_tid;
     char waker_comm[COMM_SIZE];
-    uint32_t waker_stack; /* with its innermost frame; plus one */
+    /* A stack, plus one: the waker's, with its innermost frame; or the one frame of a branch's
+     * target, or of the data. */
+    uint32_t other_end;
     /* In a profile, for events of waiting time: the sample's own location and stack, plus one. */
     uint32_t location, stack;
+    uint64_t address, target; /* of the data; or of a branch, and where it went */
+    struct data_source source;
+    uint8_t prediction;
+    uint32_t is_branch;
 };
 
 static inline bool attributes_are_plain(const struct attributes *attributes)

@@ -203,12 +203,17 @@ static uint32_t mode_of_mark(uint64_t mark)
                                                  : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 }
 
+static void describe_module(struct histogram *histogram, const struct module *module)
+{
+    histogram->has_new_module |= !module->uses->described;
+    module->uses->described = true;
+}
+
 static bool translate(struct histogram *histogram, const struct sample_origin *origin,
                       uint32_t mode, uint64_t address, struct frame *frame)
 {
     bool mapped = task_history_translate(histogram->history, origin, mode, address, frame);
-    histogram->has_new_module |= !frame->module->uses->described;
-    frame->module->uses->described = true;
+    describe_module(histogram, frame->module);
     return mapped;
 }
 
@@ -560,6 +565,21 @@ uint32_t histogram_add_chain(struct histogram *histogram, const struct sample_or
                               .origin = *origin};
     arrival.stack_hash = hash_bytes(chain, length * sizeof *chain, stack_tag(&arrival));
     return intern_stack(histogram, &arrival) + 1;
+}
+
+uint32_t histogram_add_frame(struct histogram *histogram, struct frame frame, int32_t pid)
+{
+    const uint64_t words[] = {frame.module->serial, frame.offset};
+    const uint64_t tag = UINT64_MAX; /* which no chain has */
+    struct batch *batch = histogram->filling;
+    uint32_t id = pool_find(&histogram->stacks, hash_bytes(words, sizeof words, tag), tag, words,
+                            sizeof words);
+    if (id != NO_ID || histogram->used_bytes > histogram->budget_bytes / 4 * 3)
+        return id + 1;
+    describe_module(histogram, frame.module);
+    ARRAY_PUSH(batch->stacks, (struct batch_stack){(uint32_t)batch->frames.count, 1, pid});
+    ARRAY_PUSH(batch->frames, frame);
+    return pool_intern(&histogram->stacks, tag, words, sizeof words) + 1;
 }
 
 bool histogram_publish(struct histogram *histogram, uint64_t now_ns)

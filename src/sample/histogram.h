@@ -25,9 +25,11 @@ void histogram_add(struct histogram *histogram, const struct sample *sample,
 void histogram_add_waits(struct histogram *histogram, const struct sample *sample,
                          const struct sample_origin *origin, const struct attributes *attributes,
                          uint64_t count, uint64_t longest_ns);
-/* For `waker_stack`, until the next batch. 0 if there is no room. */
+/* For `other_end`, until the next batch. 0 if there is no room. */
 uint32_t histogram_add_chain(struct histogram *histogram, const struct sample_origin *origin,
                              const uint64_t *chain, size_t length);
+/* The same for one frame, of a module that `pid` has mapped. */
+uint32_t histogram_add_frame(struct histogram *histogram, struct frame frame, int32_t pid);
 void histogram_settle(struct histogram *histogram);
 /* Valid until the next call for the writer. */
 struct tally *histogram_tally(struct histogram *histogram, uint16_t event);

@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/cpus.h"
+#include "maps/data_space.h"
 #include "python/python.h"
+#include "sample/branches.h"
 
 static void hear_meta(void *context, const struct meta *meta)
 {
@@ -33,6 +35,7 @@ void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup
         .histogram = histogram_create(history, setup->sources.budget.histogram_bytes),
         .is_plain = !setup->sink && !setup->details.cpu && !setup->details.running &&
                     !setup->details.quantum_ns};
+    task_history_keep_data(history, setup->details.addresses);
     if (setup->live)
         tracker_add_kernel(&pipeline->tracker);
     if (setup->live && !setup->sources.native)
@@ -50,6 +53,7 @@ void pipeline_close(struct pipeline *pipeline)
     tracker_free(&pipeline->tracker);
     task_history_destroy(pipeline->tracker.history);
     ARRAY_FREE(pipeline->producers);
+    ARRAY_FREE(pipeline->chain);
 }
 
 void pipeline_add_producer(struct pipeline *pipeline, struct producer *producer)
@@ -77,11 +81,36 @@ static void add_details(struct pipeline *pipeline, const struct sample *sample,
         attributes->time_ns = sample->time - sample->time % details->quantum_ns;
 }
 
+static void add_access(struct pipeline *pipeline, const struct sample *sample,
+                       const struct sample_origin *origin, struct attributes *attributes)
+{
+    if (sample->extras & HAS_SOURCE)
+        attributes->source = data_source_of(sample->source);
+    if (!(sample->extras & HAS_ADDRESS))
+        return;
+    struct frame data = data_space_find(origin, sample->address, sample->time);
+    attributes->address = sample->address;
+    if (data.module)
+        attributes->other_end = histogram_add_frame(pipeline->histogram, data, origin->pid);
+}
+
 static void count_sample_of(struct pipeline *pipeline, const struct sample *sample,
                             const struct sample_origin *origin)
 {
-    struct attributes attributes = {.part = sample->part};
+    struct attributes attributes = {0};
+    struct sample weighed;
     add_details(pipeline, sample, &attributes);
+    if (sample->extras & HAS_BRANCHES && sample->branch_events)
+        branches_count(pipeline, sample, origin, attributes);
+    if (sample->extras && !pipeline->setup.sink &&
+        task_history_keeps_data(pipeline->tracker.history))
+        add_access(pipeline, sample, origin, &attributes);
+    if (sample->extras & HAS_LATENCY && pipeline->setup.details.by_latency) {
+        weighed = *sample;
+        weighed.period = MAX(sample->latency, 1); /* a store has none */
+        sample = &weighed;
+    }
+    attributes.part = sample->part;
     histogram_add(pipeline->histogram, sample, origin,
                   attributes_are_plain(&attributes) ? NULL : &attributes);
 }
@@ -127,7 +156,7 @@ static struct attributes attributes_of_wait(struct pipeline *pipeline, const str
         .time = wait->time.end_ns, .pid = wait->waker_pid, .tid = wait->waker_tid};
     memcpy(attributes.waker_comm, wait->waker_comm, COMM_SIZE);
     if (wait->waker_chain_length)
-        attributes.waker_stack =
+        attributes.other_end =
             histogram_add_chain(pipeline->histogram, tracker_origin(&pipeline->tracker, &waker),
                                 wait->waker_chain, wait->waker_chain_length);
     return attributes;
@@ -187,6 +216,8 @@ bool pipeline_unwind(struct pipeline *pipeline, struct sample *sample, bool can_
 
 void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample)
 {
+    if (sample->extras & HAS_CALLS)
+        branches_make_chain(pipeline, sample);
     if (sample->registers && !pipeline_unwind(pipeline, sample, true)) {
         if (backlog_add(&pipeline->backlog, sample))
             return;

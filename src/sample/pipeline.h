@@ -35,6 +35,7 @@ struct pipeline {
     struct histogram *histogram;
     struct concurrency concurrency; /* producers fill it, if the details ask for that */
     struct python *python;          /* NULL for a recording, and with --native */
+    ARRAY(uint64_t) chain;          /* the last that was made from a record of calls */
     uint64_t last_word_told;        /* to the sink */
     bool is_plain;                  /* there are no details, no Python and no sink */
     /* Called for each batch that is published, and for news of Python; or NULL. */
@@ -68,7 +69,7 @@ void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample);
  * stack is unwound at once, the sample is left with the result. */
 static inline void pipeline_add_sample(struct pipeline *pipeline, struct sample *sample)
 {
-    if (sample->registers || sample->part || !pipeline->is_plain)
+    if (sample->registers || (sample->part | sample->extras) || !pipeline->is_plain)
         pipeline_add_any_sample(pipeline, sample);
     else
         histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),

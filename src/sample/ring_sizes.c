@@ -19,6 +19,7 @@ enum {
     ASSUMED_RATE = 50000, /* of an event with a fixed period */
     PLAIN_SAMPLE_BYTES = 48,
     STACK_SAMPLE_BYTES = 300,
+    BRANCH_RECORD_BYTES = 32 * 24,
     SHORTEST_COPY = 8 * KIB,
     LONGEST_COPY = 32 * KIB,
     FEWEST_COPIES = 32,
@@ -67,6 +68,7 @@ void ring_demand_add(struct ring_demand *demand, const struct perf_event_attr *a
     size_t copy_bytes = attr->sample_stack_user;
     size_t sample_bytes =
         attr->sample_type & PERF_SAMPLE_CALLCHAIN ? STACK_SAMPLE_BYTES : PLAIN_SAMPLE_BYTES;
+    sample_bytes += attr->sample_type & PERF_SAMPLE_BRANCH_STACK ? BRANCH_RECORD_BYTES : 0;
     /* Half a second's worth, and of stack copies a quarter. */
     size_t more = copy_bytes ? rate * copy_bytes / 4 : rate * sample_bytes / 2;
     /* After a quiet spell the kernel has made the period tiny, and samples come in a burst. */

@@ -37,9 +37,9 @@ struct opened {
 
 struct sampled_event {
     struct event event;
-    uint16_t id;
-    bool metadata; /* carries mmap, comm, fork and exit, and no samples */
-    bool focused;  /* samples one process, in place of the event with the same id */
+    uint16_t id, branch_events; /* the second as a sample has it */
+    bool metadata;              /* carries mmap, comm, fork and exit, and no samples */
+    bool focused;               /* samples one process, in place of the event with the same id */
     enum sample_part part;
     bool per_task;               /* otherwise per CPU */
     bool per_thread;             /* and then once for each thread, on any CPU, and not inherited */

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "event/records/records.h"
 #include "symbolize/dwarf/registers.h"
 
 /* One clock for all, so that metadata and samples can be compared. */
@@ -37,6 +38,11 @@ struct perf_event_attr sampling_attr(const struct sampling *sampling, const stru
     }
     if (sampling->sink && event_is_tracepoint(event))
         attr.sample_type |= PERF_SAMPLE_RAW;
+    if (sampling->details.addresses || event->samples_memory)
+        attr.sample_type |= event_access_fields(event);
+    if (event->branch_type)
+        attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    attr.branch_sample_type = event->branch_type;
     if (sampling->stacks != STACKS_OFF)
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     if (sampling->stacks == STACKS_UNWOUND && architecture_native()) {
@@ -59,11 +65,12 @@ struct perf_event_attr waiting_attr(const struct event *event)
     return attr;
 }
 
-struct perf_event_attr metadata_attr(bool of_kernel)
+struct perf_event_attr metadata_attr(bool of_kernel, bool of_data)
 {
     struct perf_event_attr attr = common_attr();
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
     attr.ksymbol = of_kernel;
+    attr.mmap_data = of_data;
     return attr;
 }
 

@@ -17,12 +17,16 @@ enum stack_method {
 struct sample_details {
     bool cpu;
     bool running;        /* how many threads were, at its moment */
+    bool addresses;      /* of data, where an event has them */
+    bool by_latency;     /* a sample that has one weighs its latency */
+    bool branches;       /* of a recording; a live event has them if it was asked to */
     uint64_t quantum_ns; /* to which its time is cut; 0 to leave that out */
 };
 
 struct sampling {
     uint64_t frequency, period; /* as asked for; 0 for each event's default */
     enum stack_method stacks;
+    uint64_t branch_type; /* for every hardware event; 0 for no branch records */
     uint32_t stack_bytes; /* to copy; 0 for as much as the rings allow */
     size_t ring_pages;    /* 0 to size the rings from the rate and the budget */
     size_t memory_bytes;
@@ -40,7 +44,7 @@ struct sampling {
 struct perf_event_attr sampling_attr(const struct sampling *sampling, const struct event *event);
 /* For an event that times waits, which the kernel never sees: what its samples have. */
 struct perf_event_attr waiting_attr(const struct event *event);
-struct perf_event_attr metadata_attr(bool of_kernel);
+struct perf_event_attr metadata_attr(bool of_kernel, bool of_data);
 
 /* The default of `memory_bytes`, which grows with the number of CPUs. */
 size_t sampling_default_budget(size_t cpus, size_t machine_bytes);

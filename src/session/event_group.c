@@ -14,6 +14,7 @@ bool event_group_serves_as(const struct event_group *group, const struct event_g
         /* Waits always have their stacks. */
         same = one->id == other->id &&
                (one->stacks == other->stacks || group->kind == GROUP_OF_WAITS) &&
+               one->addresses == other->addresses && one->event.period == other->event.period &&
                one->part == other->part && one->frequency == other->frequency &&
                one->event.modifiers.precise == other->event.modifiers.precise;
     }
@@ -52,19 +53,22 @@ static struct sampled_event *create_event(const struct event_group *group,
     struct event event = member->event;
     bool metadata = group->kind == GROUP_OF_METADATA;
     sampling.stacks = member->stacks;
+    sampling.details.addresses = member->addresses;
     if (sampling.stacks == STACKS_UNWOUND)
         sampling.stack_bytes = ring_stack_bytes_here(&sampling);
     if (member->frequency) {
         event.frequency = member->frequency;
         event.period = 0;
     }
-    struct perf_event_attr attr = metadata ? metadata_attr(setting->follower->rights.kernel)
-                                           : sampling_attr(&sampling, &event);
+    struct perf_event_attr attr =
+        metadata ? metadata_attr(setting->follower->rights.kernel, member->addresses)
+                 : sampling_attr(&sampling, &event);
     fit_frequency(setting, &event, &attr);
     if (event.modifiers.precise_by_default && attr.sample_stack_user)
         event.modifiers.precise = 0;
     struct sampled_event *sampled = sampled_event_create(&event, &attr);
     sampled->id = member->id;
+    sampled->branch_events = member->branch_events;
     sampled->metadata = metadata;
     sampled->focused = group->focus;
     sampled->part = member->part;

@@ -12,6 +12,8 @@ struct group_member {
     bool paused;
     enum sample_part part;
     uint64_t frequency; /* of PART_STACK, in place of the event's rate */
+    bool addresses;
+    uint16_t branch_events;
 };
 
 struct event_group {

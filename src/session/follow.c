@@ -100,6 +100,9 @@ enum following follower_method(const struct follower *follower, const struct eve
     /* A BPF program on a tracepoint would hide events from everyone else who listens to it. */
     if (follower->per_task || (follower->filter && event_is_tracepoint(event)))
         return FOLLOW_PER_TASK;
+    /* The kernel saves the record of a task's calls only for the task's own events. */
+    if (event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK && follower->target->roots.count)
+        return FOLLOW_PER_TASK;
     /* Faults and switches come in bursts, so on a CPU other programs would set their period. */
     bool bursty = attr.type == PERF_TYPE_SOFTWARE && event_role(&attr) != ROLE_CLOCK &&
                   attr.config != PERF_COUNT_SW_DUMMY;

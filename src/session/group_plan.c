@@ -1,6 +1,7 @@
 #include "session/group_plan.h"
 
 #include "base/text.h"
+#include "event/records/records.h"
 #include "event/tracing.h"
 #include "sample/ring_sizes.h"
 
@@ -101,27 +102,49 @@ static void note_bound(struct notes *notes, const struct sampling *sampling, uin
                   text_grouped(frequency).text);
 }
 
+static struct group_member member_for(const struct wanted_event *wanted,
+                                      const struct sampler_state *state,
+                                      const struct sampling *sampling, const struct target *target)
+{
+    struct group_member member = {wanted->event,
+                                  wanted->id,
+                                  stacks_of(wanted, state, sampling),
+                                  .paused = wanted->paused,
+                                  .addresses =
+                                      state->addresses && event_access_fields(&wanted->event),
+                                  .branch_events = wanted->branch_events};
+    struct event *event = &member.event;
+    /* Faults come in bursts, each for one piece of data, which a frequency would measure roughly.
+     */
+    if (member.addresses && event_is_fault(event) && target->roots.count &&
+        member.stacks != STACKS_UNWOUND && !event->period && !event->frequency &&
+        !sampling->period && !sampling->frequency)
+        event->period = 1;
+    return member;
+}
+
 struct group_list group_plan(const struct sampler_state *state, const struct sampling *sampling,
                              const struct target *target, struct notes *notes)
 {
     struct group_list groups = {0};
     ARRAY(struct group_member) copies = {0};
-    struct group_member metadata = {.event = event_dummy("process events")};
+    struct group_member metadata = {.event = event_dummy("process events"),
+                                    .addresses = state->addresses};
     uint64_t frequency = allowed_frequency(state, sampling, target);
     metadata.event.modifiers.exclude_kernel = metadata.event.modifiers.exclude_hypervisor = true;
     add_member(&groups, false, metadata);
     groups.list.items[0].kind = GROUP_OF_METADATA;
     notes_remove(notes, "copies");
     ARRAY_EACH(wanted, state->events) {
-        struct group_member member = {wanted->event, wanted->id, stacks_of(wanted, state, sampling),
-                                      .paused = wanted->paused};
+        struct group_member member = member_for(wanted, state, sampling, target);
         bool is_bound =
             copies_stacks(wanted, state, sampling) && exceeds(&wanted->event, sampling, frequency);
         if (is_bound)
             note_bound(notes, sampling, frequency);
         if (is_bound && !sampling->sink) {
-            ARRAY_PUSH(copies, (struct group_member){wanted->event, wanted->id, STACKS_UNWOUND,
-                                                     wanted->paused, PART_STACK, frequency});
+            ARRAY_PUSH(copies, member);
+            ARRAY_LAST(copies).part = PART_STACK;
+            ARRAY_LAST(copies).frequency = frequency;
             member.stacks = STACKS_OFF;
             member.part = PART_LEAF;
         }
@@ -135,8 +158,10 @@ struct group_list group_plan(const struct sampler_state *state, const struct sam
     ARRAY_EACH(wanted, state->events) {
         if (!state->focus || wanted->id != state->ranked || !has_samples(wanted))
             continue;
-        add_member(&groups, false,
-                   (struct group_member){wanted->event, wanted->id, .stacks = STACKS_UNWOUND});
+        struct group_member member = member_for(wanted, state, sampling, target);
+        member.stacks = STACKS_UNWOUND;
+        member.paused = false;
+        add_member(&groups, false, member);
         ARRAY_LAST(groups.list).focus = state->focus;
     }
     return groups;

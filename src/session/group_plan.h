@@ -7,12 +7,14 @@
 struct wanted_event {
     struct event event; /* `joins_previous` makes groups */
     uint16_t id;
-    bool paused; /* it gives up its counter */
+    bool paused;            /* it gives up its counter */
+    uint16_t branch_events; /* as its samples have it */
 };
 
 struct sampler_state {
     ARRAY(struct wanted_event) events;
     enum stack_method stacks;
+    bool addresses;  /* of data, from the events that have them */
     uint16_t ranked; /* the event whose stacks are copied, if only one's are */
     pid_t focus; /* a process whose stacks are copied, while the rest have frame pointers; or 0 */
 };

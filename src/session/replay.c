@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "event/records/records.h"
 #include "perfdata/reader.h"
 #include "session/advice.h"
 
@@ -10,7 +11,8 @@
 static uint32_t find_namesake(const struct profile *profile, const char *name, const bool *claimed)
 {
     for (uint32_t id = 0; id < profile->events.count; id++)
-        if (!claimed[id] && text_equal(profile->events.items[id].name, name))
+        if (!claimed[id] && !profile->events.items[id].counts_branches &&
+            text_equal(profile->events.items[id].name, name))
             return id;
     return NO_ID;
 }
@@ -20,18 +22,22 @@ static bool add_events(struct session *session, struct perf_reader *reader, cons
 {
     const struct perf_header *header = perf_reader_header(reader);
     struct profile *profile = &session->profile;
-    bool claimed[MAX_EVENTS] = {false};
+    bool claimed[MAX_EVENTS + BRANCH_EVENT_COUNT] = {false};
     for (size_t i = 0; i < header->events.count; i++) {
         const struct perf_event_attr *attr = &header->events.items[i].attr;
         char name[EVENT_NAME_SIZE];
         perf_header_event_name(&header->events.items[i], name, sizeof name);
         uint32_t id = find_namesake(profile, name, claimed);
-        if (id == NO_ID && profile->events.count == MAX_EVENTS)
+        if (id == NO_ID && profile->events.count >= MAX_EVENTS)
             return fail(error, E2BIG, "%s has more than %d events", file_name, MAX_EVENTS);
         if (id == NO_ID)
             id = profile_add_event(profile, name, attr);
         claimed[id] = profile->events.items[id].recorded = true;
-        perf_reader_number_event(reader, i, (uint16_t)id);
+        if (session->details.branches && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+            branch_type_lists_branches(attr->branch_sample_type | PERF_SAMPLE_BRANCH_ANY) &&
+            !profile->events.items[id].branch_events && profile->events.count <= MAX_EVENTS)
+            profile_add_branch_events(profile, (uint16_t)id);
+        perf_reader_number_event(reader, i, (uint16_t)id, profile->events.items[id].branch_events);
         if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
             session->stacks =
                 attr->sample_type & PERF_SAMPLE_STACK_USER ? STACKS_UNWOUND : STACKS_FRAME_POINTERS;
@@ -138,7 +144,8 @@ bool session_replay(struct session *session, const struct input_file *input, str
         perf_reader_open(input, reading, &pipeline, &session->notes, error);
     bool readable = reader && check_times(session, reader, input->name, error) &&
                     add_events(session, reader, input->name, error) &&
-                    session_check_running(session, error);
+                    session_check_running(session, error) &&
+                    session_check_addresses(session, error);
     if (readable) {
         begin_timeline(session, reader, pipeline.histogram);
         take_samples(session, &pipeline);

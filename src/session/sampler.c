@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "event/records/records.h"
 #include "event/tracing.h"
 #include "sample/collector.h"
 #include "sample/off_cpu.h"
@@ -262,6 +263,19 @@ static void take_over(struct event_group *wanted, struct event_group *group)
     }
 }
 
+/* The event for the metadata has been opened anew, so /proc must fill in what it has missed. */
+static void follow_data(struct sampler *sampler, bool addresses)
+{
+    struct tracker *tracker = &sampler->pipeline.tracker;
+    if (addresses == task_history_keeps_data(tracker->history))
+        return;
+    collector_stop(&sampler->collector);
+    task_history_keep_data(tracker->history, addresses);
+    if (sampler->started)
+        tracker_doubt(tracker);
+    resume(sampler);
+}
+
 static bool change_to(struct sampler *sampler, const struct sampler_state *state,
                       struct error *error)
 {
@@ -284,6 +298,7 @@ static bool change_to(struct sampler *sampler, const struct sampler_state *state
     sampler->groups = planned;
     if (!open_groups(sampler, error))
         return false;
+    follow_data(sampler, state->addresses);
     ARRAY_EACH(group, sampler->groups.list) {
         if (group->kind == GROUP_OF_WAITS)
             aim_waits(sampler, group, state);
@@ -352,6 +367,7 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     struct sampler *sampler = memory_zeroed(1, sizeof *sampler);
     sampler->sampling = *sampling;
     sampler->notes = notes;
+    sampler->state.addresses = sampling->details.addresses;
     pipeline_open(&sampler->pipeline, setup);
     ring_reader_open(&sampler->rings, &sampler->pipeline);
     rights_raise_limits();
@@ -398,7 +414,15 @@ bool sampler_fit_event(const struct sampler *sampler, struct event *event, struc
 {
     if (event_times_waits(event) && !sampler->sampling.without_bpf && tracing_try())
         return tracing_explain(event->name, tracing_try(), error);
-    return event_times_waits(event) || follower_fit_event(&sampler->follower, event, error);
+    if (event_times_waits(event))
+        return true;
+    /* The first event must take them, and any other does if it is of a kind that can. */
+    uint64_t asked = sampler->sampling.branch_type;
+    if (asked && !event_name_is_helper(event->name) &&
+        (!sampler->state.events.count || event_is_hardware(event)))
+        event->branch_type = asked;
+    return follower_fit_event(&sampler->follower, event, error) &&
+           (!event->branch_type || event_check_branches(event, error));
 }
 
 const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id)

@@ -1,5 +1,6 @@
 #include "session/session.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "calls/uprobe.h"
+#include "event/records/records.h"
 #include "session/advice.h"
 #include "session/launch_flags.h"
 
@@ -64,12 +66,25 @@ static bool open_target(struct session *session, struct target_request request,
     return true;
 }
 
+/* In place of the default events, if those cannot give what is asked for; or NULL. */
+static const char *events_for(const struct session *session, const struct sampling *sampling)
+{
+    if (sampling->branch_type)
+        return "cycles";
+    if (!sampling->details.addresses)
+        return NULL;
+    return sampling->details.by_latency || memory_events(&session->catalog.pmus, &(struct error){0})
+               ? "mem"
+               : "page-faults";
+}
+
 static bool open_events(struct session *session, const struct session_request *request,
                         struct error *error)
 {
     CLEANUP(event_list_free) struct event_list list = {0};
     struct sampling sampling = request->sampling;
-    if ((request->events && !catalog_parse(&session->catalog, request->events, &list, error)) ||
+    const char *events = request->events ? request->events : events_for(session, &sampling);
+    if ((events && !catalog_parse(&session->catalog, events, &list, error)) ||
         !open_target(session, request->target, &sampling, error))
         return false;
     /* Other programs' stack memory is not copied unasked. */
@@ -83,6 +98,9 @@ static bool open_events(struct session *session, const struct session_request *r
         !chosen_tasks && (sampling.stacks == STACKS_OFF || sampling.stacks == STACKS_BY_TARGET);
     session->stacks = session->wanted.stacks = sampling.stacks =
         sampling.stacks == STACKS_OFF ? STACKS_OFF : session->stacks_when_on;
+    ARRAY_EACH(event, list.events)
+        sampling.details.addresses |= event->samples_memory;
+    session->wanted.addresses = session->needs_addresses = sampling.details.addresses;
     struct pipeline_setup setup = {&session->modules, session->names.sources, true,
                                    sampling.details, sampling.sink};
     session->sampler = sampler_open(&session->target, &sampling, &setup, &session->notes, error);
@@ -93,9 +111,8 @@ static bool open_events(struct session *session, const struct session_request *r
         histogram_keep_time(sampler_histogram(session->sampler), timeline_step_ns(timeline));
     }
     return session->sampler &&
-           session_open_events(session, request->events ? &list : NULL, request->adds_off_cpu,
-                               error) &&
-           session_check_running(session, error);
+           session_open_events(session, events ? &list : NULL, request->adds_off_cpu, error) &&
+           session_check_running(session, error) && session_check_addresses(session, error);
 }
 
 static struct origin origin_here(void)
@@ -145,6 +162,7 @@ struct session *session_open(const struct session_request *request, struct error
     session->state = SESSION_SAMPLING;
 
     session->details = request->sampling.details;
+    session->is_recording = request->sampling.sink != NULL;
     session->profile.by_wall_time = request->by_wall_time;
     session->duration_ns = request->duration_ns;
     session->profile.refresh_ns = request->refresh_ns;
@@ -260,6 +278,36 @@ bool session_check_running(struct session *session, struct error *error)
     error_set(error, true, 0, "no event tells how many threads were running");
     return fail_fix(error, "%s with cpu-clock, or with cycles at a frequency",
                     session->sampler ? "sample" : "record");
+}
+
+bool session_check_addresses(struct session *session, struct error *error)
+{
+    bool has_addresses = false;
+    bool has_latencies = false;
+    bool has_branches = false;
+    ARRAY_EACH(event, session->profile.events) {
+        has_addresses |= event->has_addresses;
+        has_latencies |= event->has_latencies;
+        has_branches |= event->branch_events != 0;
+        event->by_latency = event->has_latencies && session->details.by_latency;
+    }
+    const char *how = session->sampler ? "sample" : "record";
+    if (session->details.by_latency && !has_latencies) {
+        error_set(error, false, EINVAL, "no event has the latencies that --mem-mode weighs by");
+        return fail_fix(error, "%s with -e mem", how);
+    }
+    if (session->needs_addresses && !has_addresses) {
+        error_set(error, false, EINVAL, "no event has the addresses of data");
+        return fail_fix(error,
+                        "%s with %s-e mem or -e page-faults; --sort type works for any event", how,
+                        session->sampler ? "" : "-d, and ");
+    }
+    if (session->needs_branches && !has_branches) {
+        error_set(error, false, EINVAL, "no event has branch records");
+        return fail_fix(error,
+                        "record with -b; for branch-misses, --sort branch gives an estimate");
+    }
+    return true;
 }
 
 bool session_target_was_idle(const struct session *session, uint16_t id)

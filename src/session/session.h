@@ -42,7 +42,9 @@ struct session {
     enum stack_method stacks_when_on;
     bool unwinds_on_zoom; /* frame pointers were our choice, and not the user's */
     struct sample_details details;
-    struct time_spec times; /* of the samples to take from recordings */
+    bool is_recording;                    /* into a file */
+    bool needs_addresses, needs_branches; /* and it is an error if no event has them */
+    struct time_spec times;               /* of the samples to take from recordings */
     struct origin origin;
 
     struct catalog catalog;
@@ -94,6 +96,11 @@ bool session_open_events(struct session *session, struct event_list *list, bool 
 /* Gives the id of the list's first event. One that is sampled already is not added again. */
 bool session_add_events(struct session *session, const char *list, uint16_t *first_id,
                         struct error *error);
+/* The same for one event, with records of any branch. */
+bool session_add_branch_event(struct session *session, const char *name, uint16_t *id,
+                              struct error *error);
+/* Whether the events that can take the addresses of data do. */
+bool session_set_addresses(struct session *session, bool on, struct error *error);
 void session_drop_event(struct session *session, uint16_t id);
 bool session_set_stacks(struct session *session, bool on, struct error *error);
 /* For a machine, a user or a cgroup: turns stacks on, by copies or else by frame pointers. */
@@ -109,6 +116,9 @@ void session_lower_silent_precision(struct session *session);
 
 /* Fails if the details ask how many threads were running, and no event can tell. */
 bool session_check_running(struct session *session, struct error *error);
+
+/* Fails if addresses, latencies or branch records are needed, and no event has them. */
+bool session_check_addresses(struct session *session, struct error *error);
 
 /* Whether an event's lack of samples means that. */
 bool session_target_was_idle(const struct session *session, uint16_t id);

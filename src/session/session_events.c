@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/cpu_family.h"
+#include "event/records/records.h"
 #include "event/trial.h"
 #include "perf/rights.h"
 #include "session/session.h"
@@ -30,14 +31,19 @@ static bool add_group(struct session *session, struct event *events, size_t coun
                       struct error *error)
 {
     size_t first_id = session->profile.events.count;
-    if (first_id + count > UINT16_MAX || session->wanted.events.count + count > MAX_EVENTS)
+    if (first_id + count * (1 + BRANCH_EVENT_COUNT) > UINT16_MAX ||
+        session->wanted.events.count + count > MAX_EVENTS)
         return fail(error, E2BIG, "too many events");
     for (size_t i = 0; i < count; i++)
         if (!sampler_fit_event(session->sampler, &events[i], error))
             return false;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0, next_id = first_id + count; i < count; i++) {
+        bool lists = branch_type_lists_branches(events[i].branch_type) && !session->is_recording;
         ARRAY_PUSH(session->wanted.events,
-                   (struct wanted_event){events[i], (uint16_t)(first_id + i), false});
+                   (struct wanted_event){events[i], (uint16_t)(first_id + i), false,
+                                         lists ? (uint16_t)next_id : 0});
+        next_id += lists ? BRANCH_EVENT_COUNT : 0;
+    }
     if (!sampler_apply(session->sampler, &session->wanted, error)) {
         session->wanted.events.count -= count;
         return false;
@@ -47,7 +53,11 @@ static bool add_group(struct session *session, struct event *events, size_t coun
         const struct perf_event_attr *opened =
             sampler_attr(session->sampler, (uint16_t)(first_id + i));
         profile_add_event(&session->profile, events[i].name, opened ? opened : &asked);
+        ARRAY_LAST(session->profile.events).dropped = event_name_is_helper(events[i].name);
     }
+    for (size_t i = session->wanted.events.count - count; i < session->wanted.events.count; i++)
+        if (session->wanted.events.items[i].branch_events)
+            profile_add_branch_events(&session->profile, session->wanted.events.items[i].id);
     return true;
 }
 
@@ -102,6 +112,32 @@ bool session_add_events(struct session *session, const char *list, uint16_t *fir
     session_freeze(session, false);
     session_catch_up(session);
     return add_list(session, &parsed, true, first_id, error);
+}
+
+bool session_add_branch_event(struct session *session, const char *name, uint16_t *id,
+                              struct error *error)
+{
+    CLEANUP(event_list_free) struct event_list parsed = {0};
+    if (!catalog_parse(&session->catalog, name, &parsed, error))
+        return false;
+    parsed.events.items->branch_type = PERF_SAMPLE_BRANCH_ANY;
+    session_freeze(session, false);
+    session_catch_up(session);
+    return add_list(session, &parsed, true, id, error);
+}
+
+bool session_set_addresses(struct session *session, bool on, struct error *error)
+{
+    struct sampler_state wanted = session->wanted;
+    wanted.addresses = on || session->needs_addresses;
+    if (session->state != SESSION_SAMPLING)
+        return true;
+    if (!sampler_apply(session->sampler, &wanted, error))
+        return false;
+    session->wanted = wanted;
+    session_freeze(session, false);
+    session_lower_silent_precision(session); /* which describes each event anew */
+    return true;
 }
 
 /* A miss is counted well after the instruction that caused it, so precision would be welcome. But
@@ -299,7 +335,9 @@ void session_lower_silent_precision(struct session *session)
 {
     ARRAY_EACH(wanted, session->wanted.events) {
         struct profile_event *event = &session_latest(session)->events.items[wanted->id];
-        if (event->delivery == DELIVERY_SILENT && event->precision) {
+        /* Without precision, a load or a store would have no address. */
+        if (event->delivery == DELIVERY_SILENT && event->precision &&
+            !wanted->event.samples_memory) {
             lower_precision(session, wanted);
             event->delivery = DELIVERY_AWAITED;
         }

@@ -130,14 +130,15 @@ bool procfs_in_root_pid_namespace(void)
 }
 
 /* "start-end rwxp offset major:minor inode   path" */
-static bool parse_executable_mapping(char *line, struct procfs_mapping *mapping)
+static bool parse_mapping(char *line, bool executable, struct procfs_mapping *mapping)
 {
     mapping->start = strtoull(line, &line, 16);
     if (*line != '-')
         return false;
     mapping->end = strtoull(line + 1, &line, 16);
-    if (strnlen(line, 6) < 6 || line[3] != 'x')
+    if (strnlen(line, 6) < 6 || (line[3] == 'x') != executable)
         return false;
+    mapping->executable = executable;
     mapping->shared = line[4] == 's';
     mapping->offset = strtoull(line + 5, &line, 16);
     mapping->major = (uint32_t)strtoul(line, &line, 16);
@@ -149,7 +150,7 @@ static bool parse_executable_mapping(char *line, struct procfs_mapping *mapping)
     return true;
 }
 
-void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context)
+static void each_mapping(pid_t tid, bool executable, mapping_visitor *visit, void *context)
 {
     char path[64];
     text_format(path, sizeof path, "/proc/%d/maps", tid);
@@ -158,8 +159,18 @@ void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context)
     size_t capacity = 0;
     struct procfs_mapping mapping;
     while (maps && getline(&line, &capacity, maps) > 0)
-        if (parse_executable_mapping(line, &mapping))
+        if (parse_mapping(line, executable, &mapping))
             visit(context, &mapping);
+}
+
+void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context)
+{
+    each_mapping(tid, true, visit, context);
+}
+
+void procfs_each_data_mapping(pid_t tid, mapping_visitor *visit, void *context)
+{
+    each_mapping(tid, false, visit, context);
 }
 
 bool procfs_find_mapping(pid_t tid, const char *part, const char *end, char *path, size_t size)

@@ -51,13 +51,15 @@ bool procfs_in_root_pid_namespace(void);
 struct procfs_mapping {
     uint64_t start, end, offset, inode;
     uint32_t major, minor;
-    bool shared;
+    bool shared, executable;
     const char *path; /* empty for anonymous memory; lasts for the visit */
 };
 
 typedef void mapping_visitor(void *context, const struct procfs_mapping *mapping);
 /* Visits the executable mappings. */
 void procfs_each_mapping(pid_t tid, mapping_visitor *visit, void *context);
+/* Visits the others. */
+void procfs_each_data_mapping(pid_t tid, mapping_visitor *visit, void *context);
 
 /* The first of all its mappings whose path has `part` in it, and ends in `end`. */
 bool procfs_find_mapping(pid_t tid, const char *part, const char *end, char *path, size_t size);

@@ -24,8 +24,10 @@ bool backlog_add(struct backlog *backlog, const struct sample *sample)
     size_t chain_size = sample->chain_length * sizeof *sample->chain;
     size_t registers_size = (size_t)__builtin_popcountll(sample->register_mask) * sizeof(uint64_t);
     size_t raw_size = sample->raw ? sizeof *sample->raw + *sample->raw : 0;
+    bool has_branches = sample->extras & (HAS_BRANCHES | HAS_CALLS);
+    size_t branches_size = has_branches ? sample->branch_count * sizeof *sample->branches : 0;
     size_t bytes = sizeof(struct waiting_sample) + chain_size + registers_size + raw_size +
-                   sample->stack_size + 2 * sizeof(uint64_t);
+                   branches_size + sample->stack_size + 2 * sizeof(uint64_t);
     struct waiting_sample *waiting = memory_resize(NULL, bytes, 1);
     uint64_t *next = waiting->words;
     *waiting = (struct waiting_sample){*sample, bytes};
@@ -33,6 +35,7 @@ bool backlog_add(struct backlog *backlog, const struct sample *sample)
     waiting->sample.chain = keep(&next, sample->chain, chain_size);
     waiting->sample.registers = keep(&next, sample->registers, registers_size);
     waiting->sample.raw = sample->raw ? keep(&next, sample->raw, raw_size) : NULL;
+    waiting->sample.branches = has_branches ? keep(&next, sample->branches, branches_size) : NULL;
     waiting->sample.stack = keep(&next, sample->stack, sample->stack_size);
     backlog->bytes += bytes;
     ARRAY_PUSH(backlog->samples, waiting);

@@ -43,8 +43,8 @@ static struct line_table *open_table(struct batch *batch, const struct line_ques
 {
     struct error problem = {0};
     const char *name = question->module->name;
-    struct line_table *table =
-        line_table_open(batch->service->sources, question->module, question->pid, &problem);
+    struct line_table *table = line_table_open(batch->service->sources, question->module,
+                                               question->pid, DWARF_FOR_LINES, &problem);
     if (problem.cause[0])
         notes_set(&batch->problems, name, "%s has no source lines or inlined functions: %s%s%s",
                   name, problem.cause, problem.fix[0] ? "; " : "", problem.fix);

@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "symbolize/dwarf/sections.h"
+#include "symbolize/dwarf/entries.h"
 #include "symbolize/dwarf/split.h"
 #include "symbolize/elf/object.h"
 
@@ -123,7 +123,8 @@ static void index_units(struct line_table *table, size_t budget_bytes)
 
 /* Takes the descriptor. */
 static bool open_files(struct line_table *table, const struct symbol_sources *sources,
-                       const struct module *module, pid_t pid, int file, struct error *problem)
+                       const struct module *module, pid_t pid, int file, enum dwarf_purpose purpose,
+                       struct error *problem)
 {
     char link[32];
     char path[PATH_MAX] = "";
@@ -131,29 +132,30 @@ static bool open_files(struct line_table *table, const struct symbol_sources *so
     text_format(link, sizeof link, "/proc/self/fd/%d", file);
     if (readlink(link, path, sizeof path - 1) < 0)
         path[0] = '\0';
-    if (!dwarf_file_open(&table->file, file, DWARF_FOR_LINES, budget_bytes, problem))
+    if (!dwarf_file_open(&table->file, file, purpose, budget_bytes, problem))
         return false;
     file = dwarf_file_locate_shared(sources, module, pid, path, table->file.dwarf);
     if (file < 0)
         return true;
     /* One that holds only strings is no DWARF to libdw, which then looks for it by itself. */
-    if (dwarf_file_open(&table->shared, file, DWARF_FOR_LINES, budget_bytes, problem))
+    if (dwarf_file_open(&table->shared, file, purpose, budget_bytes, problem))
         dwarf_setalt(table->file.dwarf, table->shared.dwarf);
     return table->shared.elf || problem->code == EINVAL;
 }
 
 struct line_table *line_table_open(const struct symbol_sources *sources,
-                                   const struct module *module, pid_t pid, struct error *problem)
+                                   const struct module *module, pid_t pid,
+                                   enum dwarf_purpose purpose, struct error *problem)
 {
     struct error error;
     AUTO_CLOSE int own_file = locate_module(sources, module, pid, &error);
     elf_version(EV_CURRENT);
     Elf *elf = own_file < 0 ? NULL : elf_begin(own_file, ELF_C_READ, NULL);
-    int file = elf ? dwarf_file_locate(sources, module, pid, own_file, elf, DWARF_FOR_LINES) : -1;
+    int file = elf ? dwarf_file_locate(sources, module, pid, own_file, elf, purpose) : -1;
     struct line_table *table = memory_zeroed(1, sizeof *table);
     elf_read_segments(elf, &table->layout);
     elf_end(elf);
-    if (file < 0 || !open_files(table, sources, module, pid, file, problem)) {
+    if (file < 0 || !open_files(table, sources, module, pid, file, purpose, problem)) {
         line_table_close(table);
         return NULL;
     }
@@ -180,6 +182,11 @@ void line_table_close(struct line_table *table)
 const char *line_table_split_problem(const struct line_table *table)
 {
     return table->split_problem.cause[0] ? table->split_problem.cause : NULL;
+}
+
+size_t line_table_unit_count(const struct line_table *table)
+{
+    return table->unit_count;
 }
 
 size_t line_table_file_bytes(const struct line_table *table)
@@ -251,60 +258,42 @@ static size_t find_inlined(struct unit *unit, uint64_t address, Dwarf_Die calls[
     return count;
 }
 
-/* libdw 0.188 takes a reference into DWARF 5's shared file for one into the unit itself. */
-static Dwarf_Die *origin_of(Dwarf_Die *die, Dwarf_Die *origin)
-{
-    Dwarf_Attribute link;
-    uint64_t offset = 0;
-    if (!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
-        !dwarf_attr(die, DW_AT_specification, &link))
-        return NULL;
-    if (link.form != DW_FORM_ref_sup4 && link.form != DW_FORM_ref_sup8)
-        return dwarf_formref_die(&link, origin);
-    memcpy(&offset, link.valp, link.form == DW_FORM_ref_sup4 ? 4 : 8);
-    return dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(link.cu)), offset, origin);
-}
-
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-    enum { MOST_LINKS = 16 };
-    Dwarf_Attribute attribute;
-    Dwarf_Die origin;
-    for (int links = 0; die && links < MOST_LINKS; links++, die = origin_of(die, &origin))
-        if (dwarf_attr(die, name, &attribute))
-            return dwarf_formstring(&attribute);
-    return NULL;
-}
-
-static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr(die, name, &attribute), &number);
-    return number;
-}
-
 static const char *name_of(Dwarf_Die *call)
 {
-    const char *name = text_of(call, DW_AT_linkage_name);
-    name = name ? name : text_of(call, DW_AT_MIPS_linkage_name);
-    name = name ? name : text_of(call, DW_AT_name);
+    const char *name = entry_text(call, DW_AT_linkage_name);
+    name = name ? name : entry_text(call, DW_AT_MIPS_linkage_name);
+    name = name ? name : entry_text(call, DW_AT_name);
     return name ? name : "[unknown]";
+}
+
+static struct unit *unit_at(struct line_table *table, uint64_t address)
+{
+    const struct range *range = find_range(&table->ranges, address);
+    if (!range || !table->file.dwarf)
+        return NULL;
+    size_t known = table->units.count;
+    uint32_t id = TABLE_INTERN(table->units, &range->owner);
+    struct unit *unit = &table->units.items[id];
+    if (id == known)
+        read_unit(table, unit);
+    return unit->skeleton.addr ? unit : NULL;
+}
+
+bool line_table_function(struct line_table *table, uint64_t address, Dwarf_Die *function)
+{
+    const struct unit *unit = unit_at(table, address);
+    const struct range *range = unit ? find_range(&unit->ranges, address) : NULL;
+    if (range)
+        *function = unit->functions.items[range->owner];
+    return range != NULL;
 }
 
 size_t line_table_find(struct line_table *table, uint64_t offset,
                        struct source_frame frames[DEEPEST_INLINING])
 {
     uint64_t address = symtab_address(&table->layout, offset);
-    const struct range *range = find_range(&table->ranges, address);
-    if (!range || !table->file.dwarf)
-        return 0;
-    size_t known = table->units.count;
-    uint32_t id = TABLE_INTERN(table->units, &range->owner);
-    struct unit *unit = &table->units.items[id];
-    if (id == known)
-        read_unit(table, unit);
-    if (!unit->skeleton.addr)
+    struct unit *unit = unit_at(table, address);
+    if (!unit)
         return 0;
     Dwarf_Die calls[DEEPEST_INLINING];
     Dwarf_Files *files = NULL;
@@ -319,11 +308,11 @@ size_t line_table_find(struct line_table *table, uint64_t offset,
         Dwarf_Die *call = inlined ? &calls[inlined - 1] : NULL;
         frame.function = call ? name_of(call) : NULL;
         frame.folder =
-            frame.file && *frame.file != '/' ? text_of(&unit->skeleton, DW_AT_comp_dir) : NULL;
+            frame.file && *frame.file != '/' ? entry_text(&unit->skeleton, DW_AT_comp_dir) : NULL;
         frames[count++] = frame;
         if (!call)
             return count;
-        frame.file = dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
-        frame.line = (uint32_t)number_of(call, DW_AT_call_line);
+        frame.file = dwarf_filesrc(files, entry_number(call, DW_AT_call_file), NULL, NULL);
+        frame.line = (uint32_t)entry_number(call, DW_AT_call_line);
     }
 }

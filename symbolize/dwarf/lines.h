@@ -1,7 +1,7 @@
 /* Source lines and inlined calls, from one module's DWARF. One thread at a time. */
 #pragma once
 
-#include "symbolize/files/locate.h"
+#include "symbolize/dwarf/sections.h"
 
 /* The strings last until the next call for the table. */
 struct source_frame {
@@ -17,7 +17,8 @@ struct line_table;
 
 /* Slow. NULL if the module has no DWARF, or with the cause in `problem` if that is unusable. */
 struct line_table *line_table_open(const struct symbol_sources *sources,
-                                   const struct module *module, pid_t pid, struct error *problem);
+                                   const struct module *module, pid_t pid,
+                                   enum dwarf_purpose purpose, struct error *problem);
 void line_table_close(struct line_table *table);
 
 /* Why some of its split units have lines but no inlined functions; or NULL. */
@@ -25,6 +26,7 @@ const char *line_table_split_problem(const struct line_table *table);
 
 /* About how much memory it holds. Its share of the file's pages is not counted. */
 size_t line_table_bytes(const struct line_table *table);
+size_t line_table_unit_count(const struct line_table *table);
 size_t line_table_file_bytes(const struct line_table *table);
 /* Frees all that can be read again quickly; but for a table `in_use`, not a single unit. */
 void line_table_shrink(struct line_table *table, bool in_use);
@@ -33,3 +35,5 @@ void line_table_drop_pages(const struct line_table *table);
 /* For an offset in the file, innermost first. Returns how many there are: 0 if nothing is known. */
 size_t line_table_find(struct line_table *table, uint64_t offset,
                        struct source_frame frames[DEEPEST_INLINING]);
+/* The entry of the function around an address, which lasts until line_table_shrink(). */
+bool line_table_function(struct line_table *table, uint64_t address, Dwarf_Die *function);

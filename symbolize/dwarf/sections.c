@@ -18,6 +18,8 @@ enum { MIB = 1024 * 1024 };
 /* Without the ".debug_" or ".zdebug_" before them. The first tells whether a file is of use. */
 static const char *const wanted_sections[] = {
     [DWARF_FOR_LINES] = "info,abbrev,line,line_str,str,str_offsets,addr,ranges,rnglists,sup",
+    [DWARF_FOR_TYPES] =
+        "info,abbrev,line,line_str,str,str_offsets,addr,ranges,rnglists,sup,loc,loclists,types",
     [DWARF_FOR_UNWINDING] = "frame",
 };
 

@@ -9,7 +9,7 @@
 
 #include "symbolize/files/locate.h"
 
-enum dwarf_purpose { DWARF_FOR_LINES, DWARF_FOR_UNWINDING };
+enum dwarf_purpose { DWARF_FOR_LINES, DWARF_FOR_TYPES, DWARF_FOR_UNWINDING };
 
 /* A zeroed one is closed. */
 struct dwarf_file {

@@ -145,6 +145,16 @@ static uint64_t branch_target(const cs_insn *decoded, enum flow flow)
     return branches && text_to_unsigned(operand, &target) ? target : 0;
 }
 
+static bool always_leaves(const char *text)
+{
+    static const char *const names[] = {"jmp",     "call", "ret", "bnd ", "notrack ",
+                                        "syscall", "b ",   "bl",  "br ",  "svc"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_starts_with(text, names[i]))
+            return true;
+    return false;
+}
+
 static void add_instruction(struct code *code, const struct extract *extract,
                             const struct symtab *table, const cs_insn *decoded)
 {
@@ -164,17 +174,8 @@ static void add_instruction(struct code *code, const struct extract *extract,
     ARRAY_PUSH(code->instructions,
                (struct instruction){
                    decoded->address, decoded->address - extract->address + extract->offset,
-                   local ? target : 0, false, arena_copy_string(&code->texts, text), flow, target});
-}
-
-static bool always_leaves(const char *text)
-{
-    static const char *const names[] = {"jmp",     "call", "ret", "bnd ", "notrack ",
-                                        "syscall", "b ",   "bl",  "br ",  "svc"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_starts_with(text, names[i]))
-            return true;
-    return false;
+                   local ? target : 0, false, arena_copy_string(&code->texts, text), flow, target,
+                   flow == FLOW_JUMP && !always_leaves(text)});
 }
 
 static void trace_flow(struct code *code)
@@ -221,6 +222,7 @@ static bool disassemble(const struct extract *extract, const struct symtab *tabl
     for (size_t i = 0; i < count; i++)
         add_instruction(code, extract, table, &decoded[i]);
     trace_flow(code);
+    code->machine = extract->machine;
     library.free(decoded, count);
     library.close(&handle);
     return count || fail(error, EINVAL, "there is no code at that address");

@@ -15,12 +15,14 @@ struct instruction {
     const char *text;         /* with the name of what it calls */
     enum flow flow;
     uint64_t destination; /* of any direct jump or call; or 0 */
+    bool is_conditional;  /* of a jump */
 };
 
 struct code {
     ARRAY(struct instruction) instructions;
     struct arena texts;
     uint64_t end_offset;
+    uint16_t machine;
     uint64_t modified_ns; /* of the file; 0 if there is none */
 };
 

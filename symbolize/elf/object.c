@@ -224,6 +224,47 @@ void object_read_symbols(struct object *object, struct symtab *table)
     symtab_finish(table);
 }
 
+void object_read_variables(struct object *object, struct symtab *table)
+{
+    size_t count = 0;
+    GElf_Phdr header;
+    elf_getphdrnum(object->elf, &count);
+    /* From the last, as what one has beyond its part of the file may reach into that of the next.
+     */
+    for (size_t i = count; i-- > 0;)
+        if (gelf_getphdr(object->elf, (int)i, &header) && header.p_type == PT_LOAD)
+            ARRAY_PUSH(table->segments,
+                       (struct segment){header.p_offset, header.p_memsz, header.p_vaddr});
+    for (int i = dwfl_module_getsymtab(object->module); i-- > 1;) {
+        GElf_Sym found;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(object->module, i, &found, &address, &section, NULL, NULL);
+        if (name && *name && section != SHN_UNDEF && found.st_size &&
+            GELF_ST_TYPE(found.st_info) == STT_OBJECT)
+            symtab_add(table,
+                       (struct symbol){address - object->bias,
+                                       (uint32_t)MIN(found.st_size, UINT32_MAX),
+                                       .rank = rank_of(&found) & 7},
+                       name, strcspn(name, "@\t"));
+    }
+    symtab_finish(table);
+}
+
+uint64_t object_symbol_address(struct object *object, const char *name)
+{
+    for (int i = dwfl_module_getsymtab(object->module); i-- > 1;) {
+        GElf_Sym found;
+        GElf_Addr address;
+        const char *own =
+            dwfl_module_getsym_info(object->module, i, &found, &address, NULL, NULL, NULL);
+        if (own && text_equal(own, name))
+            return address - object->bias;
+    }
+    return 0;
+}
+
 void object_each_function(struct object *object, function_visitor *visit, void *context)
 {
     int count = dwfl_module_getsymtab(object->module);

@@ -23,6 +23,12 @@ void object_close(struct object *object);
 /* Functions, PLT stubs, and the extents of functions that have lost their names. */
 void object_read_symbols(struct object *object, struct symtab *table);
 
+/* Variables, with all segments that are loaded. */
+void object_read_variables(struct object *object, struct symtab *table);
+
+/* 0 if there is none of that name. */
+uint64_t object_symbol_address(struct object *object, const char *name);
+
 struct defined_function {
     const char *name;
     uint64_t address;

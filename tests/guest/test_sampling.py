@@ -119,3 +119,20 @@ def test_info_finds_the_cpu_and_its_counters(guest):
     assert [pmu["counters"] for pmu in facts["pmus"] if pmu["kind"] == "core"] == [6]
     lacks = [key for key, each in facts["abilities"].items() if not each["available"]]
     assert lacks == ["precise_sampling"]
+
+
+@pytest.mark.parametrize(
+    "loop, field",
+    [
+        ("chase", "struct node +128 (next)"),
+        ("array", "struct particle +28 (successor)"),
+        ("nested", "struct outer +32 (inner.link.to)"),
+        ("global", "struct slot +8 (successor)"),
+    ],
+)
+def test_arm_code_leads_to_its_fields(guest, loop, field):
+    """The emulator has no caches, so the load is only one instruction of the loop among others."""
+    line = f"-e cycles:u -F 4000 -s symbol,typeoff -- data {loop} 0.03"
+    rows = guest.profile(line)["events"][0]["rows"]
+    found = {row["typeoff"] for row in rows if row["symbol"].startswith(("chase", "walk_"))}
+    assert found - {"[no memory access]"} == {field}

@@ -6,6 +6,7 @@ import pytest
 
 DEFAULTS = ["cycles", "cache-misses", "branch-misses", "instructions"]
 LLC_MISSES, BRANCH_MISSES = 0x412E, 0x00C5
+LOAD_LATENCY, LOADS_LEADER = 0x01CD, 0x8203
 BURN = "-- workload burn 0.5"
 
 
@@ -56,3 +57,20 @@ def test_the_self_check_finds_what_is_wrong_and_no_more(guest):
     for event in DEFAULTS:
         found = [status[event, name] for name in ["opens", "runs_full_time", "gives_samples"]]
         assert found == ["ok", "ok", "wrong"], event
+
+
+def test_the_events_for_loads_and_stores_open_and_keep_their_precision(guest):
+    """Sapphire Rapids refuses the loads unless the right event leads them."""
+    report, codes = guest.programmed_during(lambda: guest.profile(f"--mem-mode {BURN}"))
+    assert running(report) == {"mem-loads": 100, "mem-stores": 100}
+    assert LOAD_LATENCY in codes and (LOADS_LEADER in codes) == (guest.model == "sapphire_rapids")
+    assert not any("precision" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize("option", ["-j cond,u", "--call-graph lbr"])
+def test_branch_records_open_or_say_why_not(guest, option):
+    """The emulator lacks the kind of LBR that Sapphire Rapids has."""
+    if guest.model == "sapphire_rapids":
+        assert "they need Intel's LBR" in guest.run(f"pmutop {option} {BURN}", status=1).stderr
+    else:
+        assert running(guest.profile(f"{option} {BURN}"))["cycles"] == 100

@@ -6,7 +6,7 @@
 #include "ui/views/views.h"
 #include "ui/widgets/function_cells.h"
 
-enum { SHARE_WIDTH = 7, LEAST_TEXT_WIDTH = 44, TAB_WIDTH = 8, SIDEWAYS_STEP = 16 };
+enum { SHARE_WIDTH = 7, JUMPS_WIDTH = 6, LEAST_TEXT_WIDTH = 44, TAB_WIDTH = 8, SIDEWAYS_STEP = 16 };
 
 /* Of the disassembly: an instruction, or the source line that the next ones come from. */
 struct code_row {
@@ -165,6 +165,17 @@ static size_t column_at(const struct query *query, size_t place)
     return !place ? query->ranked : place - (place <= query->ranked);
 }
 
+static void draw_jumps(const struct annotate *view, const struct annotated *sums, struct pen *pen)
+{
+    bool is_taken = sums && sums->taken;
+    pen_cell(pen, STYLE_PLAIN, JUMPS_WIDTH, ALIGN_RIGHT,
+             is_taken ? text_compact((double)sums->taken).text : "");
+    if (is_taken && view->annotation.tells_mispredictions)
+        draw_percent(pen, JUMPS_WIDTH, sums->missed, sums->taken, true);
+    else
+        pen_cell(pen, STYLE_FAINT, JUMPS_WIDTH, ALIGN_RIGHT, is_taken ? "-" : "");
+}
+
 static void draw_row(const struct annotate *view, struct app *app, size_t columns, size_t row)
 {
     struct names *names = app->session->profile.names;
@@ -181,6 +192,8 @@ static void draw_row(const struct annotate *view, struct app *app, size_t column
         else
             pen.x += SHARE_WIDTH + 1;
     }
+    if (view->annotation.whole.taken)
+        draw_jumps(view, sums, &pen);
     if (shows_code(view)) {
         draw_code_row(view, names, &view->code_rows.items[row], &pen, style);
         return;
@@ -207,6 +220,8 @@ static void draw_titles(const struct annotate *view, struct app *app, size_t col
         pen_cell(&pen, STYLE_HEADING, SHARE_WIDTH, ALIGN_RIGHT, name);
         app_add_button(app, &pen, x, (struct key){.code = '1' + (int)column});
     }
+    if (view->annotation.whole.taken)
+        pen_text(&pen, STYLE_HEADING, " taken missed ");
     pen_format(&pen, STYLE_HEADING, " %s, in %s",
                names_symbol(profile->names, view->annotation.function),
                shows_code(view) || !view->annotation.lines.count
@@ -337,6 +352,18 @@ static KEY_ACTION(name_function)
     whole_name_open(app, ((const struct annotate *)state)->annotation.function);
 }
 
+static KEY_ACTION(show_data)
+{
+    const struct annotate *view = state;
+    struct zoom zoom = zoom_of_tasks(&view->zoom);
+    if (app->session->names.functions.items[view->annotation.function].inlined) {
+        data_view.open(app);
+        return;
+    }
+    zoom_set(&zoom, SORT_SYMBOL, view->annotation.function);
+    data_open_in(app, zoom, view->annotation.function);
+}
+
 static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct annotate *view = state;
@@ -417,6 +444,7 @@ static const struct binding bindings[] = {
     {"nN", 0, go_to_hot_row, "n N", "next, previous hot line", NULL},
     {"\n", 0, follow, "Enter", "follow a jump or an inlining", NULL},
     {"", 0, NULL, "< >", "scroll sideways", NULL},
+    {"D", 0, show_data, "D", "the data that it touches", NULL},
     {"x", 0, name_function, "x", "the whole name", NULL},
     {0},
 };

@@ -128,7 +128,7 @@ static void add_columns(struct table *table, const struct calls_view *view)
         const char *title;
         struct column_size size;
     } columns[FIRST_COUNTER] = {
-        [RATE] = {"calls/s", {8, 9, 1, 1}},  [COUNT] = {"calls", {6, 8, 5, 1}},
+        [RATE] = {"calls/s", {8, 9, 1, 1}},  [COUNT] = {"calls", {6, 8, 1, 1}},
         [ERRORS] = {"errors", {7, 8, 2, 1}}, [TOTAL] = {"total", {7, 11, 4, 1}},
         [MEAN] = {"mean", {7, 9, 3, 1}},     [MEDIAN] = {"p50", {7, 9, 2, 1}},
         [TAIL] = {"p99", {7, 9, 2, 1}},      [LONGEST] = {"longest", {8, 11, 3, 1}}};

@@ -13,14 +13,14 @@ struct help {
 };
 
 /* Lines flow down one column after another, and those outside the area are skipped. */
-struct flow {
+struct help_flow {
     const struct theme *theme;
     struct area area;
     int scroll, column_height;
     int column, line, deepest;
 };
 
-static bool next_line(struct flow *flow, struct pen *pen)
+static bool next_line(struct help_flow *flow, struct pen *pen)
 {
     int y = flow->line++ - flow->scroll;
     flow->deepest = MAX(flow->deepest, flow->line);
@@ -41,7 +41,7 @@ static int count_lines(const struct help *help, size_t first, bool one_section)
     return lines;
 }
 
-static void draw_bindings(const struct help *help, struct flow *flow)
+static void draw_bindings(const struct help *help, struct help_flow *flow)
 {
     int columns = MIN(MAX(flow->area.width / COLUMN_WIDTH, 1), 3);
     flow->column_height = (count_lines(help, 0, false) + columns - 1) / columns;
@@ -64,7 +64,7 @@ static void draw_bindings(const struct help *help, struct flow *flow)
     flow->line = flow->deepest + 1;
 }
 
-static void draw_paragraph(struct flow *flow, enum style style, const char *text)
+static void draw_paragraph(struct help_flow *flow, enum style style, const char *text)
 {
     struct pen pen;
     int room = flow->area.height - (flow->line - flow->scroll);
@@ -78,7 +78,7 @@ static void draw_paragraph(struct flow *flow, enum style style, const char *text
 static void draw_help(void *state, struct app *app, struct area area)
 {
     struct help *help = state;
-    struct flow flow = {.theme = &app->theme, .area = area, .scroll = help->scroll};
+    struct help_flow flow = {.theme = &app->theme, .area = area, .scroll = help->scroll};
     draw_bindings(help, &flow);
     draw_paragraph(&flow, STYLE_FAINT,
                    "\"cycles (50%)\" had a counter for half of the time, and is scaled.");

@@ -8,6 +8,7 @@
 #include "ui/views/stacks.h"
 #include "ui/views/views.h"
 #include "ui/widgets/function_cells.h"
+#include "ui/widgets/row_list.h"
 
 /* What Esc goes back to. */
 struct step {
@@ -19,11 +20,7 @@ struct step {
 };
 
 struct hotspots {
-    struct result result;
-    struct scroller scroller;
-    bool follows_row; /* until the user moves it, the cursor stays at the top */
-    struct row_key cursor;
-    struct field filter;
+    struct row_list list;
     ARRAY(struct step) steps;
     bool stands_in;               /* for a dashboard, under its tab */
     struct grouping own_grouping; /* for afterwards */
@@ -35,8 +32,7 @@ static const struct grouping by_function = {{SORT_DSO, SORT_SYMBOL}, 2};
 
 static const struct row *current_row(const struct hotspots *view)
 {
-    size_t cursor = view->scroller.cursor;
-    return cursor < view->result.rows.count ? view->result.rows.items[cursor] : NULL;
+    return row_list_current(&view->list);
 }
 
 /* Inlined rows have no self, and are not worth every program's DWARF until total ranks. */
@@ -60,7 +56,7 @@ static void stop_standing_in(struct hotspots *view, struct app *app)
         return;
     *(view->steps.count ? &view->steps.items[0].grouping : &app->query.grouping) =
         view->own_grouping;
-    view->stands_in = view->follows_row = false;
+    view->stands_in = view->list.follows_row = false;
 }
 
 static void refresh_hotspots(void *state, struct app *app)
@@ -69,7 +65,7 @@ static void refresh_hotspots(void *state, struct app *app)
     const struct grouping *grouping = &app->query.grouping;
     if (app->tab == &hotspots_view)
         stop_standing_in(view, app);
-    app->query.search = view->filter.text;
+    app->query.search = view->list.filter.text;
     app->query.trend_length =
         app->session->sampler && app->time.window != WINDOW_RANGE ? TREND_POINTS : 0;
     app->query.finds_programs = !grouping_has(grouping, SORT_COMM) &&
@@ -78,15 +74,9 @@ static void refresh_hotspots(void *state, struct app *app)
     struct query query = query_of_table(app);
     if (app->time.baseline_was_chosen && app_baseline_applies(app, &query))
         query.compared = timeline_snap(&app->session->profile.timeline, app->time.baseline);
-    result_free(&view->result);
-    query_run(&app->session->profile, &query, &view->result);
-    if (!view->follows_row)
-        view->scroller.cursor = 0;
-    for (size_t i = 0; view->follows_row && i < view->result.rows.count; i++)
-        if (memcmp(&view->result.rows.items[i]->key, &view->cursor, sizeof view->cursor) == 0)
-            view->scroller.cursor = i;
-    if (view->result.rows.count)
-        view->scroller.cursor = MIN(view->scroller.cursor, view->result.rows.count - 1);
+    result_free(&view->list.result);
+    query_run(&app->session->profile, &query, &view->list.result);
+    row_list_place_cursor(&view->list);
 }
 
 static void explain_emptiness(const struct hotspots *view, const struct app *app, char *text,
@@ -96,7 +86,7 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
     const struct profile_event *event = &session->profile.events.items[app->ranked_event];
     bool sampling = session->state == SESSION_SAMPLING;
     bool recent = app->time.window == WINDOW_RECENT;
-    if (!amount_is_empty(view->result.whole[app->query.ranked]))
+    if (!amount_is_empty(view->list.result.whole[app->query.ranked]))
         text_copy(text, size, "No row matches the filter.");
     else if (app->time.window == WINDOW_RANGE)
         text_format(text, size, "No %s samples in this time; } widens it.", event->name);
@@ -114,7 +104,8 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
                     sampling ? "is" : "was", event->name, recent ? " just now" : "");
     else
         text_format(text, size, "No %s%s.", event->name, recent ? " just now" : "");
-    if (recent && event->total.samples && amount_is_empty(view->result.whole[app->query.ranked]))
+    if (recent && event->total.samples &&
+        amount_is_empty(view->list.result.whole[app->query.ranked]))
         text_append(text, size, " w shows all since the start.");
 }
 
@@ -125,9 +116,9 @@ static void draw_trail(const struct hotspots *view, struct pen pen)
         pen_format(&pen, STYLE_FAINT, " %s ", pen.theme->glyphs->inside);
         pen_text(&pen, STYLE_KEY, step->label);
     }
-    if (view->filter.text[0]) {
+    if (view->list.filter.text[0]) {
         pen_format(&pen, STYLE_FAINT, " %s filter ", pen.theme->glyphs->inside);
-        pen_text(&pen, STYLE_KEY, view->filter.text);
+        pen_text(&pen, STYLE_KEY, view->list.filter.text);
     }
     pen_text(&pen, STYLE_FAINT, "   Esc goes back");
 }
@@ -135,8 +126,9 @@ static void draw_trail(const struct hotspots *view, struct pen pen)
 static void draw_hotspots(void *state, struct app *app, struct area area)
 {
     struct hotspots *view = state;
-    bool empty = !view->result.rows.count || amount_is_empty(view->result.whole[app->query.ranked]);
-    if ((view->steps.count || view->filter.text[0]) && area.height > 3) {
+    bool empty = !view->list.result.rows.count ||
+                 amount_is_empty(view->list.result.whole[app->query.ranked]);
+    if ((view->steps.count || view->list.filter.text[0]) && area.height > 3) {
         draw_trail(view, pen_at(&app->theme, area.top++, area.width));
         area.height--;
     }
@@ -149,8 +141,8 @@ static void draw_hotspots(void *state, struct app *app, struct area area)
         area.top += taken;
         area.height -= taken;
     }
-    if (percent_of(view->result.truncated_period, view->result.whole[app->query.ranked].period) >=
-            10 &&
+    if (percent_of(view->list.result.truncated_period,
+                   view->list.result.whole[app->query.ranked].period) >= 10 &&
         area.height > 8) {
         struct pen pen = pen_at(&app->theme, area.top + --area.height, area.width);
         bool can_copy = bindings_offer_key(app, 'C') && app->session->stacks != STACKS_UNWOUND;
@@ -158,13 +150,13 @@ static void draw_hotspots(void *state, struct app *app, struct area area)
                    can_copy ? "code without frame pointers needs a zoom to its process, or C"
                             : session_truncation_fix(app->session));
     }
-    hotspot_table_draw(app, &app->query, &view->result, &view->scroller, area);
+    hotspot_table_draw(app, &app->query, &view->list.result, &view->list.scroller, area);
 }
 
 static void describe_caveats(const struct hotspots *view, const struct app *app, char *text,
                              size_t size)
 {
-    const struct result *result = &view->result;
+    const struct result *result = &view->list.result;
     uint64_t whole = result->whole[app->query.ranked].period;
     double stackless = percent_of(result->stackless_period, whole);
     double truncated = percent_of(result->truncated_period, whole);
@@ -185,7 +177,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     const struct row *row = current_row(view);
     char caveats[128];
     if (app->typing) {
-        field_draw(&view->filter, pen, "filter:");
+        field_draw(&view->list.filter, pen, "filter:");
         return;
     }
     describe_caveats(view, app, caveats, sizeof caveats);
@@ -222,12 +214,12 @@ static void take_step(struct hotspots *view, struct app *app, int cause, struct 
 {
     const struct row *row = current_row(view);
     struct step step = {app->query.selection.zoom, app->query.grouping,
-                        row ? row->key : view->cursor, cause, ""};
+                        row ? row->key : view->list.cursor, cause, ""};
     text_copy(step.label, sizeof step.label, label);
     ARRAY_PUSH(view->steps, step);
     app->query.selection.zoom = zoom;
-    view->follows_row = false;
-    view->filter.text[0] = '\0';
+    view->list.follows_row = false;
+    view->list.filter.text[0] = '\0';
 }
 
 static void step_back(struct hotspots *view, struct app *app)
@@ -237,8 +229,8 @@ static void step_back(struct hotspots *view, struct app *app)
     step.zoom.hide_idle = app->query.selection.zoom.hide_idle;
     app->query.selection.zoom = step.zoom;
     app->query.grouping = step.grouping;
-    view->cursor = step.cursor;
-    view->follows_row = true;
+    view->list.cursor = step.cursor;
+    view->list.follows_row = true;
 }
 
 /* A row can span threads or objects: the heaviest of them is meant. */
@@ -318,6 +310,18 @@ static KEY_ACTION(measure_row)
         calls_measure(app, function_of(app, row));
 }
 
+/* Of the row that the user has chosen, and else of all. */
+static KEY_ACTION(show_data)
+{
+    const struct hotspots *view = state;
+    const struct row *row = current_row(view);
+    if (row && view->list.follows_row && grouping_has(&app->query.grouping, SORT_SYMBOL) &&
+        row->self[app->query.ranked].samples)
+        data_open_in(app, zoom_of_row(app, row), row->sample.function);
+    else
+        data_view.open(app);
+}
+
 static KEY_ACTION(name_row)
 {
     const struct row *row = current_row(state);
@@ -333,7 +337,7 @@ static KEY_ACTION(mark_baseline)
     app->time.baseline = (struct time_range){0};
     if (key->code == 'B')
         return;
-    baseline_take(&app->baseline, &app->session->profile, &app->query, &view->result,
+    baseline_take(&app->baseline, &app->session->profile, &app->query, &view->list.result,
                   MATCH_WITHIN_RUN);
     app->time.baseline = profile_clip(&app->session->profile, app->query.selection.range);
     app->time.baseline_was_chosen = app->time.window == WINDOW_RANGE;
@@ -363,7 +367,7 @@ static KEY_ACTION(next_grouping)
         if (grouping_equal(&choices[i], &app->query.grouping))
             next = (i + 1) % count;
     app->query.grouping = choices[next];
-    view->follows_row = false;
+    view->list.follows_row = false;
     char titles[96] = "";
     for (size_t i = 0; i < choices[next].count; i++)
         text_append(titles, sizeof titles, "%s%s", i ? ", " : "",
@@ -384,8 +388,8 @@ static KEY_ACTION(toggle_idle)
 static KEY_ACTION(undo_step)
 {
     struct hotspots *view = state;
-    if (view->filter.text[0])
-        view->filter.text[0] = '\0';
+    if (view->list.filter.text[0])
+        view->list.filter.text[0] = '\0';
     else if (view->steps.count)
         step_back(view, app);
 }
@@ -393,23 +397,14 @@ static KEY_ACTION(undo_step)
 static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct hotspots *view = state;
-    if (app->typing && filter_key(&view->filter, &app->typing, key)) {
-        view->follows_row &= !app->typing;
-        app->stale = true;
-        return true;
-    }
-    if (!scroller_key(&view->scroller, key, view->result.rows.count))
-        return false;
-    view->follows_row = current_row(view) && key->code != CODE_HOME;
-    if (view->follows_row)
-        view->cursor = current_row(view)->key;
-    return true;
+    app->stale |= app->typing;
+    return row_list_key(&view->list, &app->typing, key);
 }
 
 static void destroy_hotspots(void *state)
 {
     struct hotspots *view = state;
-    result_free(&view->result);
+    result_free(&view->list.result);
     ARRAY_FREE(view->steps);
     free(view);
 }
@@ -419,13 +414,13 @@ static struct hotspots *start_afresh(struct app *app)
 {
     struct hotspots *view = app->views.items[0].state;
     app_pop_to_hotspots(app);
-    result_free(&view->result); /* it has not followed the profile while it was out of sight */
-    view->result = (struct result){0};
+    result_free(&view->list.result); /* it has not followed the profile while it was out of sight */
+    view->list.result = (struct result){0};
     while (view->steps.count)
         step_back(view, app);
     stop_standing_in(view, app);
-    view->follows_row = false;
-    view->filter.text[0] = '\0';
+    view->list.follows_row = false;
+    view->list.filter.text[0] = '\0';
     app->stale = true;
     return view;
 }
@@ -463,6 +458,7 @@ static const struct binding bindings[] = {
     {"\n", 0, drill_down, "Enter", "callers; open the row", NULL},
     {"a", 0, annotate_row, "a", "source, then machine code", NULL},
     {"u", 0, measure_row, "u", "measure its calls, or stop", NULL},
+    {"D", 0, show_data, "D", "the data that it touches", NULL},
     {"x", 0, name_row, "x", "the whole name", NULL},
     {"s", 0, next_grouping, "s", "group by object, process...", NULL},
     {"/", 0, type_filter, "/", "filter by name or expression", NULL},
@@ -484,6 +480,7 @@ static const struct hint hints[] = {
     {"/", "filter", '/'},
     {"1-9", "event", '\t'},
     {"e", "add event", 'e'},
+    {"D", "data", 'D'},
     {"p", "processes", 'p'},
     {"F", "flame", 'F'},
     {"L", "lanes", 'L'},

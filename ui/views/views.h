@@ -7,7 +7,7 @@ struct account;
 struct dashboard;
 
 extern const struct view_type hotspots_view, processes_view, cpus_view, flame_view, lanes_view;
-extern const struct view_type waits_view, calls_view;
+extern const struct view_type waits_view, calls_view, data_view, branches_view;
 
 /* The view at the bottom, which is never closed. */
 void hotspots_create(struct app *app);
@@ -19,6 +19,13 @@ void lanes_open_cpus(struct app *app, const struct view_type *tab);
 /* For a view whose event would go with it. */
 void flame_open_above(struct app *app);
 void wait_detail_open(struct app *app, uint16_t event, struct zoom zoom);
+/* The Data view for one function, on top of the others. */
+void data_open_in(struct app *app, struct zoom zoom, uint32_t function);
+/* `type` is a value of SORT_TYPE. */
+void layout_open(struct app *app, struct zoom zoom, uint32_t type);
+void sharing_open(struct app *app, struct zoom zoom);
+/* The functions and lines that a zoom's samples fell in. */
+void users_open(struct app *app, struct zoom zoom, const char *label);
 void process_detail_open(struct app *app, struct dashboard *dashboard, struct account *process);
 void callers_open(struct app *app, uint32_t function, struct zoom zoom);
 void annotate_open(struct app *app, uint32_t function, struct zoom zoom);

@@ -147,6 +147,8 @@ static const struct option_group file_options = {"Output", (const struct option_
         "the recording (perf.data); - is a pipe; %r rank, %h host, %p pid"},
     {'N', "no-buildid-cache", NULL, option_set_flag, offsetof(struct record_options, without_cache),
         "keep no copies of the sampled files in ~/.debug"},
+    {'d', "data", NULL, option_set_flag, offsetof(struct options, sampling.details.addresses),
+        "the addresses of data, from faults and from -e mem"},
     {0, "native", NULL, option_set_flag, offsetof(struct options, sources.native),
         "do not read Python's frames"},
     {'q', "quiet", NULL, option_set_flag, offsetof(struct record_options, quiet),

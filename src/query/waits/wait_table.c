@@ -54,6 +54,13 @@ void wait_table_build(struct profile *profile, const struct wait_query *query,
         row->is_idle = row->idle_ns > row->amount.period / 2;
         *(row->is_idle ? &table->idle_ns : &table->held_up_ns) += row->amount.period;
     }
+    /* With nothing that they could bury, the long waits are the answer. */
+    if (seconds_from_ns(table->held_up_ns) < query->seconds / 100) {
+        ARRAY_EACH(row, table->rows)
+            row->is_idle = false;
+        table->held_up_ns += table->idle_ns;
+        table->idle_ns = 0;
+    }
     ARRAY_SORT(table->rows, telling_first);
 }
 

@@ -3,8 +3,10 @@
 
 #include "report/report.h"
 
-static void write_row(const struct report *report, uint64_t whole, const struct row *row, FILE *out)
+static void write_row(const struct report *report, const struct result *result,
+                      const struct row *row, FILE *out)
 {
+    uint64_t whole = result->whole[0].period;
     const struct grouping *grouping = &report->query.grouping;
     for (size_t i = 0; i < grouping->count; i++) {
         struct label label = sample_label(report->profile, row->sample, grouping->keys[i]);
@@ -14,9 +16,13 @@ static void write_row(const struct report *report, uint64_t whole, const struct 
         else
             fputs(label_number(label).text, out);
     }
-    fprintf(out, ",%ju,%ju,%.4f,%.4f\n", (uintmax_t)row->self[0].samples,
+    fprintf(out, ",%ju,%ju,%.4f,%.4f", (uintmax_t)row->self[0].samples,
             (uintmax_t)row->self[0].period, percent_of(row->self[0].period, whole),
             percent_of(row->total_period, whole));
+    if (result->has_branches)
+        fprintf(out, result->has_mispredictions ? ",%ju" : ",",
+                (uintmax_t)row->self[BRANCHES_MISSED].samples);
+    fputc('\n', out);
 }
 
 void write_csv_report(const struct report *report, FILE *out)
@@ -25,14 +31,15 @@ void write_csv_report(const struct report *report, FILE *out)
     fputs("event", out);
     for (size_t i = 0; i < report->query.grouping.count; i++)
         fprintf(out, ",%s", sort_keys[report->query.grouping.keys[i]].name);
-    fputs(",samples,period,self_pct,total_pct\n", out);
+    fprintf(out, ",samples,period,self_pct,total_pct%s\n",
+            report->of_branches ? ",mispredicted" : "");
     size_t count = report_event_ids(report, ids);
     for (size_t i = 0; i < count; i++) {
         CLEANUP(result_free) struct result result;
         report_run(report, ids[i], &result);
         ARRAY_EACH(row, result.rows) {
             csv_write_text(report->profile->events.items[ids[i]].name, out);
-            write_row(report, result.whole[0].period, *row, out);
+            write_row(report, &result, *row, out);
         }
     }
 }

@@ -24,6 +24,16 @@ static json_t *describe_row(const struct report *report, const struct result *re
     if (result->has_waits)
         json_object_set_new(object, "longest_ns",
                             row->longest_ns ? json_count(row->longest_ns) : json_null());
+    if (result->has_branches) {
+        struct amount cycles = row->self[BRANCHES_CYCLES];
+        json_object_set_new(object, "mispredicted",
+                            result->has_mispredictions
+                                ? json_count(row->self[BRANCHES_MISSED].samples)
+                                : json_null());
+        json_object_set_new(object, "cycles",
+                            result->whole[BRANCHES_CYCLES].samples ? json_count(cycles.period)
+                                                                   : json_null());
+    }
     const struct names *names = report->profile->names;
     if (grouping_needs(grouping, NEEDS_LINES) && row->sample.line > LINE_LOADING)
         json_object_set_new(

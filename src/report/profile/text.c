@@ -36,12 +36,15 @@ static void measure_columns(struct table *table)
 static void write_titles(const struct table *table, FILE *out)
 {
     const struct grouping *grouping = &table->report->query.grouping;
-    fprintf(out, "#   self%s%s%s%s",
+    fprintf(out, "#   self%s%s%s%s%s",
             table->totals            ? "    total"
             : table->report->summary ? "  running"
                                      : "",
             table->waits ? "    seconds      count    longest" : "",
-            table->report->show_samples && !table->waits ? "    samples" : "",
+            table->result->has_branches ? "      taken     missed  cycles" : "",
+            table->report->show_samples && !table->waits && !table->result->has_branches
+                ? "    samples"
+                : "",
             table->result->cycles >= 0 ? "    IPC" : "");
     for (size_t column = 0; column < grouping->count; column++)
         fprintf(out, "  %-*s", table->widths[column], sort_keys[grouping->keys[column]].title);
@@ -59,10 +62,18 @@ static void write_row(const struct table *table, const struct row *row, uint64_t
         fprintf(out, " %7.2f%%", percent_of(running, whole));
     if (table->waits)
         fprintf(out, " %10.3f", seconds_from_ns(row->self[0].period));
-    if (table->report->show_samples || table->waits)
+    if (table->report->show_samples || table->waits || table->result->has_branches)
         fprintf(out, " %10ju", (uintmax_t)row->self[0].samples);
     if (table->waits)
         fprintf(out, " %10s", row->longest_ns ? text_duration(row->longest_ns).text : "-");
+    if (table->result->has_branches) {
+        struct amount cycles = row->self[BRANCHES_CYCLES];
+        fprintf(out, " %10s %7s",
+                table->result->has_mispredictions
+                    ? text_grouped(row->self[BRANCHES_MISSED].samples).text
+                    : "-",
+                cycles.samples ? text_grouped(cycles.period / cycles.samples).text : "-");
+    }
     if (result_ipc(table->result, row, &ipc))
         fprintf(out, " %6.2f", ipc);
     else if (table->result->cycles >= 0)

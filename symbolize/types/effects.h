@@ -1,0 +1,60 @@
+/* What an instruction does to memory, and to the registers that can hold pointers. It is read from
+ * the instruction's text, which is the same in every version of Capstone. Any thread. */
+#pragma once
+
+#include "symbolize/dwarf/registers.h"
+#include "symbolize/elf/code.h"
+
+/* By DWARF's numbers. The last stands for an index in any other register. */
+enum { NO_REGISTER = -1, OTHER_REGISTER = REGISTER_COUNT };
+
+struct sum {
+    int8_t base, index;
+    bool is_scaled; /* so the index is no pointer */
+    int64_t constant;
+};
+
+struct effect {
+    bool touches; /* memory, at `address` */
+    bool is_float, is_thread_local;
+    uint8_t size; /* in bytes; 0 if it is not known */
+    struct sum address;
+    int8_t loaded[2], stored[2]; /* whole words, one after the other */
+    bool writes;
+    bool adds_loaded; /* to the first of `loaded`, in place of replacing it */
+
+    int8_t result; /* gets `sum`, or else keeps what `alternative` has */
+    int8_t alternative;
+    struct sum sum;
+    uint32_t clobbered; /* a bit for each register that gets something else */
+};
+
+#define NO_SUM ((struct sum){NO_REGISTER, NO_REGISTER, false, 0})
+#define NO_EFFECT                                                                                  \
+    ((struct effect){.address = NO_SUM,                                                            \
+                     .loaded = {NO_REGISTER, NO_REGISTER},                                         \
+                     .stored = {NO_REGISTER, NO_REGISTER},                                         \
+                     .result = NO_REGISTER,                                                        \
+                     .alternative = NO_REGISTER,                                                   \
+                     .sum = NO_SUM})
+
+enum { MOST_OPERANDS = 5 };
+
+/* An instruction's text, cut at the commas outside brackets. */
+struct words {
+    char text[192];
+    const char *name;
+    const char *operands[MOST_OPERANDS]; /* empty after the last */
+    size_t count;
+};
+
+void words_of(const struct instruction *instruction, struct words *words);
+/* `next` is the address of the instruction after it. */
+struct effect effect_on_x86(const struct instruction *instruction, uint64_t next);
+struct effect effect_on_arm64(const struct instruction *instruction);
+struct effect effect_of(const struct code *code, size_t index);
+
+static inline uint32_t register_bit(int number)
+{
+    return number >= 0 && number < REGISTER_COUNT ? UINT32_C(1) << number : 0;
+}

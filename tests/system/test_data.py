@@ -1,0 +1,258 @@
+"""Which data a sample touched: by type and field, by address, and who shares its cache line."""
+
+import json
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+import synthetic as made
+from harness import PMUTOP, ROOT, WORKLOADS, profile, report, run, share
+from synthetic import ADDR, DATA_SRC, IP, TID, WEIGHT, record, task, words
+
+DATA, SOURCES = WORKLOADS / "data", ROOT / "tests/workloads"
+LATENCIES = ROOT.parent / "shared/recordings/mem-load-latency-4.15.data"
+REAL_HOME = str(Path.home())  # where rustup keeps its compilers
+NEXT = "struct node +128 (next)"
+LOOPS = {
+    "chase": NEXT,
+    "array": "struct particle +28 (successor)",
+    "nested": "struct outer +32 (inner.link.to)",
+    "union": "struct cell +8 (as.{other|anything})",
+    "global": "struct slot +8 (successor)",
+}
+
+
+def fields_of(*command):
+    (event,) = profile("-e cpu-clock:u -F 2000 -s typeoff --", *command)["events"]
+    return event
+
+
+def top_field(*command):
+    top = fields_of(*command)["rows"][0]
+    assert top["self_pct"] > 70
+    return top["typeoff"]
+
+
+def build(folder, compiler, source):
+    if not shutil.which(compiler.split()[0]):
+        pytest.skip(f"{compiler} is not installed")
+    run(
+        compiler, "-g -o", folder / "program", SOURCES / source, cwd=folder, env={"HOME": REAL_HOME}
+    )
+    return folder / "program"
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2", "clang -O2"])
+def test_each_loop_has_its_samples_on_the_field_that_it_waits_for(tmp_path, compiler):
+    program = build(tmp_path, compiler, "data.c")
+    assert share(fields_of(program, "chase 0.4"), NEXT, key="typeoff") > 80
+    assert {name: top_field(program, name, 0.15) for name in LOOPS} == LOOPS
+    assert top_field(program, "untyped 0.15").startswith("[unknown: ")
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O0 -no-pie", "gcc -O2 -gdwarf-4 -gz -fno-pie -no-pie"])
+def test_other_ways_to_build_give_the_same_fields(tmp_path, compiler):
+    program = build(tmp_path, compiler, "data.c")
+    for name in "nested", "global":
+        assert fields_of(program, name, 0.15)["rows"][0]["typeoff"] == LOOPS[name]
+
+
+@pytest.mark.parametrize(
+    "compiler, source, field",
+    [
+        ("g++ -O2", "shapes.cc", r"class scene::Shape \+72 \(Linked::next\)"),
+        ("clang++ -O2", "shapes.cc", r"class scene::Shape \+72 \(Linked::next\)"),
+        ("rustc -O", "links.rs", r"struct links::Entry \+\d+ \(successor\)"),
+    ],
+)
+def test_base_classes_and_rust(tmp_path, compiler, source, field):
+    assert re.fullmatch(field, top_field(build(tmp_path, compiler, source), 0.2))
+
+
+def test_without_debug_data_the_reason_is_the_row(tmp_path):
+    run("objcopy --strip-debug", DATA, tmp_path / "bare")
+    assert top_field(tmp_path / "bare", "chase 0.15") == "[unknown: no debug data]"
+
+
+def test_a_report_says_what_the_figures_support(tmp_path):
+    program = build(tmp_path, "gcc -O2 -no-pie", "data.c")
+    code = run("objdump -d --no-show-raw-insn --disassemble=total_value", program).stdout
+    price, quantity = (
+        int(re.search(rf"(\w+):\tmov +{place}\(%r\w+[,)]", code)[1], 16) for place in ("", "0x200")
+    )
+    samples = [record(9, words(ip) + task(1)) for ip in [price] * 60 + [quantity] * 40]
+    path = written(tmp_path, program, made.event(config=2), *samples)
+    found = report(path, "--symfs / -s type")
+    assert found["events"][0]["rows"][0]["type"] == "struct order"
+    assert "price (+0) and quantity (+512), lie in different cache lines" in found["notes"][-1]
+
+
+def by_data(event):
+    return Counter({row["data"]: row["samples"] for row in event["rows"]})
+
+
+def assert_true_faults(event):
+    found = by_data(event)
+    assert (found["big_array"], found["mapped"]) == (1000, 400)
+    assert found["[heap]"] == approx(600, abs=5) and 0 < found["[stack]"] < 20
+
+
+def test_page_faults_have_their_true_numbers_by_name(tmp_path):
+    command = ["--", DATA, "faults", tmp_path / "mapped"]
+    (event,) = profile("-e page-faults -s data,dso_daddr", command)["events"]
+    assert_true_faults(event)
+    assert event["rows"][0]["dso_daddr"] == "data"
+    (event,) = profile("-e page-faults -s symbol_daddr", command)["events"]
+    assert event["rows"][0]["symbol_daddr"] == "big_array"
+    assert re.fullmatch("0x[0-9a-f]+", event["rows"][-1]["symbol_daddr"])
+
+
+def test_a_recording_keeps_the_addresses_for_us_and_for_perf(tmp_path):
+    command = ["--", DATA, "faults", tmp_path / "mapped"]
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
+    run(PMUTOP, "record -N -d -e page-faults -o", ours, command)
+    run("perf record -q -N --no-bpf-event -d -c 1 -e page-faults -o", theirs, command)
+    for path in ours, theirs:
+        assert_true_faults(report(path, "-s data")["events"][0])
+    assert len(set(run("perf script -F addr -i", ours).stdout.split())) > 2000
+
+
+@pytest.mark.parametrize(
+    "line, status, message",
+    [
+        ("-e cpu-clock -s dcacheline", 1, "no event has the addresses"),
+        ("-e page-faults --mem-mode", 1, "-e mem"),
+        ("-b -s type", 2, "have no data"),
+    ],
+)
+def test_what_an_event_cannot_give_is_refused(line, status, message):
+    assert message in run(PMUTOP, "--stdio", line, "-- true", status=status).stderr
+
+
+@pytest.mark.skipif(not LATENCIES.exists(), reason="../shared/recordings is absent")
+def test_real_load_latencies_agree_with_perf():
+    known = json.loads(LATENCIES.with_suffix(".memory.json").read_text())
+    event = report(LATENCIES, "--mem-mode -s mem")["events"][0]
+    assert (event["samples"], event["period"]) == (known["samples"], known["total_weight"])
+    levels = {
+        row["mem"]: {"samples": row["samples"], "weight": row["period"]} for row in event["rows"]
+    }
+    assert levels == known["by_level"]
+    rows = report(LATENCIES, "--mem-mode")["events"][0]["rows"]
+    top = [
+        {"address": row["symbol_daddr"], "weight": row["period"], "level": row["mem"]}
+        for row in rows
+    ]
+    assert top[:10] == known["top"]
+
+
+def written(folder, program, event, *records):
+    """A recording of a program that is not position-independent."""
+    segments = re.findall(
+        r"LOAD +(\S+) (\S+) \S+ \S+ (\S+) (...)", run("readelf -lW", program).stdout
+    )
+    mappings = [
+        made.mapping(
+            int(start, 16),
+            int(size, 16),
+            program,
+            offset=int(offset, 16),
+            misc=2 if "E" in flags else 2 | 8192,
+        )
+        for offset, start, size, flags in segments
+    ]
+    (folder / "written").write_bytes(made.piped(event, *mappings, *records))
+    return folder / "written"
+
+
+LOAD, STORE, HIT = 2, 4, 2 << 5
+L1, L3, DRAM, MODIFIED = HIT | 8 << 5, HIT | 0x40 << 5, HIT | 0x80 << 5, 0x10 << 19
+REMOTE_DRAM = HIT | 13 << 33 | 1 << 37
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """Two threads write their own counters; two write one slot; one alone writes another."""
+    folder = tmp_path_factory.mktemp("shared")
+    program = build(folder, "gcc -O2 -no-pie", "data.c")
+    at = {
+        row[2]: int(row[0], 16)
+        for row in map(str.split, run("nm --defined-only", program).stdout.splitlines())
+    }
+    slot = at["slots"] + 63 & ~63
+    accesses = [
+        *[(11, "count_left", at["counters"], 0, STORE | L1)] * 30,
+        *[(12, "count_right", at["counters"] + 8, 0, STORE | L1)] * 20,
+        *[(12, "count_right", at["counters"] + 8, 100, LOAD | L3 | MODIFIED)] * 5,
+        *[(tid, "walk_global", slot, 0, STORE | L1) for tid in (11, 12)] * 4,
+        *[(11, "walk_global", slot + 640, 0, STORE | L1)] * 90,
+        (12, "walk_global", slot + 1280, 300, LOAD | DRAM),
+        (11, "walk_global", slot + 1280, 700, LOAD | REMOTE_DRAM),
+    ]
+    samples = [
+        record(9, words(at[name]) + task(tid) + words(*rest)) for tid, name, *rest in accesses
+    ]
+    event = made.event(IP | TID | ADDR | WEIGHT | DATA_SRC, kind=4, flags=2 << 15)
+    return written(folder, program, event, *samples)
+
+
+def test_false_sharing_is_told_from_true(shared):
+    false, true = [
+        note for note in report(shared, "--symfs / -s dcacheline")["notes"] if "sharing" in note
+    ]
+    assert re.match(
+        r"false .* of counters: thread 11 writes \+0 in count_left, thread 12 writes \+8 in count_right$",
+        false,
+    )
+    assert re.match(r"true .* of slots: thread 11 writes \+0 .*thread 12 writes \+0", true)
+
+
+def test_loads_weigh_their_latency_by_level(shared):
+    rows = report(shared, "--symfs / --mem-mode -s mem,data")["events"][0]["rows"]
+    assert [(row["mem"], row["data"], row["period"]) for row in rows[:3]] == [
+        ("remote DRAM", "slots", 700),
+        ("L3", "counters", 500),
+        ("DRAM", "slots", 300),
+    ]
+
+
+def test_the_screen_lists_shared_lines(shared, terminal):
+    view = terminal(PMUTOP, "report --symfs / -i", shared, size=(110, 24))
+    view.expect_top("walk_global")
+    view.press("D", "X")
+    view.expect(
+        r"false sharing +0x\w+ in counters\n +0 +30 +0 +11:.* count_left.*\n +8 +20 +5 +12:.* count_right.*\n.*true sharing"
+    )
+
+
+@pytest.mark.threaded
+def test_keys_lead_from_a_hot_row_to_the_layout_and_back_to_the_code(processes, terminal):
+    target = processes.workload("chase 60", program=DATA)
+    view = terminal(PMUTOP, "-d 0.2 -e cpu-clock -p", target.pid, size=(80, 24))
+    view.expect_top("chase")
+    view.press("D")
+    view.expect_cursor("struct node")
+    assert "Branches" in view.screen()
+    view.press("Enter")
+    view.expect(r"200 bytes(.*\n)+.* 0 +128 name\[\].*\n▸.*% +2 .* 128 +8 next +struct node \*")
+    rows = json.loads(view.save("layout.json").read_text())["rows"]
+    assert [row["field"] for row in rows] == ["name[]", "next", "rest[]"]
+    view.press("Enter")
+    view.expect(r"touches struct node \+128 \(next\)(.*\n)+▸.* chase +data.c:\d+")
+    view.press("Enter")
+    view.expect("node = node->next")
+
+
+def test_the_view_takes_addresses_only_while_it_shows_them(processes, terminal):
+    target = processes.workload("renew 60", program=DATA)
+    view = terminal(PMUTOP, "-d 0.2 -e cpu-clock -p", target.pid)
+    view.expect("Data")
+    view.press("D", "v", "v")
+    view.expect(r"\[2 page-faults\]")
+    view.expect(r"▸.* big_array +data")
+    view.press("Escape")
+    view.expect_gone("page-faults")
