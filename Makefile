@@ -19,7 +19,8 @@ BPF ?= $(shell $(PKG_CONFIG) --atleast-version=1.0 libbpf 2>/dev/null && echo 1 
 BPF := $(BPF)
 
 # Expanded only when used, as the packages may have been installed a moment ago.
-MODULES := ncursesw libdw libelf $(if $(filter 1,$(BPF)),libbpf) jansson zlib libzstd expat
+MODULES := ncursesw libdw libelf $(if $(filter 1,$(BPF)),libbpf) jansson zlib libzstd expat \
+	libtraceevent
 once = $(eval $1 := $$(shell $2))$($1)
 MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) capstone | \
 	sed 's/-D_XOPEN_SOURCE=[0-9]*//; s/-I/-isystem /g')

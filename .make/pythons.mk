@@ -1,14 +1,16 @@
 # make test-pythons   the tests of Python's frames on each version, as conda-forge builds it
+# make test-converter `pmutop script` through a converter that was written for perf's
 
 PYTHON_PACKAGES := $(addprefix python=3.,8 9 10 11 12 13 14) python-freethreading=3.14
 PYTHON_FOLDERS := $(addprefix build/pythons/,$(subst =,-,$(PYTHON_PACKAGES)))
 
-.PHONY: pythons test-pythons py-spy
+.PHONY: pythons test-pythons py-spy gprof2dot test-converter
 
 # The tests skip one that could not be installed, and say so.
 pythons: CONDA_PACKAGES = $(PYTHON_PACKAGES)
 py-spy: CONDA_PACKAGES = py-spy
-pythons py-spy:
+gprof2dot: CONDA_PACKAGES = gprof2dot
+pythons py-spy gprof2dot:
 	@for package in $(CONDA_PACKAGES); do \
 		folder=$(abspath build/pythons)/$$(echo "$$package" | tr = -); \
 		[ -d "$$folder/bin" ] || \
@@ -21,3 +23,8 @@ test-pythons: pythons
 	@$(SUBMAKE) all
 	@PMUTOP_PYTHONS='$(abspath $(PYTHON_FOLDERS:%=%/bin/python3))' \
 		$(PYTEST) tests/system/test_python.py -k test_every_python $(TESTS)
+
+test-converter: gprof2dot
+	@$(SUBMAKE) all $(WORKLOAD_DIR)/service
+	@PATH="$$PATH:$(abspath build/pythons/gprof2dot/bin)" \
+		$(PYTEST) tests/system/test_script.py -k converter $(TESTS)

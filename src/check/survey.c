@@ -13,7 +13,7 @@ enum { MOST_TRACEPOINTS_TRIED = 24 };
 
 struct search {
     struct survey *survey;
-    const char *pattern;
+    char *const *patterns;
     bool in_descriptions;
 };
 
@@ -22,16 +22,17 @@ static bool name_matches(const char *pattern, const char *name)
     return name && (strcasestr(name, pattern) || fnmatch(pattern, name, FNM_CASEFOLD) == 0);
 }
 
-static bool matches(const struct search *search, const struct event_entry *entry)
+static bool matches(const struct search *search, const char *pattern,
+                    const struct event_entry *entry)
 {
-    static const char *const perf_kinds[] = {[KIND_HARDWARE] = "hw", [KIND_SOFTWARE] = "sw"};
-    const char *pattern = search->pattern;
-    if (!pattern)
-        return true;
+    static const char *const perf_kinds[] = {[KIND_HARDWARE] = "hw",
+                                             [KIND_SOFTWARE] = "sw",
+                                             [KIND_CACHE] = "hwcache",
+                                             [KIND_NATIVE] = "pfm"};
     if (search->in_descriptions)
         return name_matches(pattern, entry->description);
     for (size_t kind = 0; kind < COUNT_OF(perf_kinds); kind++)
-        if (text_equal(pattern, perf_kinds[kind]))
+        if (perf_kinds[kind] && text_equal(pattern, perf_kinds[kind]))
             return entry->kind == kind;
     return strcasecmp(pattern, catalog_kind_name(entry->kind)) == 0 ||
            name_matches(pattern, entry->name) || name_matches(pattern, entry->alias);
@@ -41,7 +42,10 @@ static void add_if_matching(void *context, const struct event_entry *entry)
 {
     const struct search *search = context;
     struct arena *strings = &search->survey->strings;
-    if (!matches(search, entry))
+    bool is_wanted = !search->patterns;
+    for (char *const *pattern = search->patterns; !is_wanted && *pattern; pattern++)
+        is_wanted = matches(search, *pattern, entry);
+    if (!is_wanted)
         return;
     struct finding finding = {
         .entry = {entry->kind, arena_copy_string(strings, entry->name),
@@ -121,9 +125,10 @@ static void try_findings(struct survey *survey, struct catalog *catalog)
                   text_grouped(tracepoints).text, MOST_TRACEPOINTS_TRIED);
 }
 
-void survey_run(struct survey *survey, struct catalog *catalog, const char *pattern)
+void survey_run(struct survey *survey, struct catalog *catalog, char *const *patterns)
 {
-    struct search search = {survey, pattern, false};
+    const char *pattern = patterns ? *patterns : "";
+    struct search search = {survey, patterns, false};
     *survey = (struct survey){0};
     catalog_each(catalog, add_if_matching, &search);
     search.in_descriptions = !survey->findings.count;

@@ -22,7 +22,7 @@ struct survey {
     struct notes notes;
 };
 
-/* The pattern is a kind, a glob or a part of a name; failing those, a part of a description. NULL
- * takes every event. */
-void survey_run(struct survey *survey, struct catalog *catalog, const char *pattern);
+/* A pattern is a kind, a glob or a part of a name; failing those, a part of a description. The list
+ * ends with NULL, and a NULL list takes every event. */
+void survey_run(struct survey *survey, struct catalog *catalog, char *const *patterns);
 void survey_free(struct survey *survey);

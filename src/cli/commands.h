@@ -6,7 +6,8 @@
 enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
 extern const struct cli_command top_command, stat_command, record_command, report_command;
-extern const struct cli_command calls_command;
+extern const struct cli_command calls_command, script_command, annotate_command;
+extern const struct cli_command evlist_command, buildid_list_command;
 extern const struct cli_command diff_command, roofline_command, list_command, info_command;
 
 /* Prints an error, and returns the exit status for it. */
@@ -16,6 +17,8 @@ void print_notes(const struct notes *notes);
 /* Blocks the signals that we act on, and returns a descriptor to read them from. Call it before
  * any thread starts. */
 int catch_signals(bool interactive);
+/* For SIGUSR2, which does not end a run. */
+void catch_one_more_signal(int signals, int signal);
 /* Reads one. Returns it if it asks us to end, and else 0. */
 int take_ending_signal(int signals);
 /* For the whole run. */

@@ -51,6 +51,15 @@ int catch_signals(bool interactive)
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+void catch_one_more_signal(int signals, int signal)
+{
+    sigset_t set;
+    sigprocmask(SIG_BLOCK, NULL, &set);
+    sigaddset(&set, signal);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    signalfd(signals, &set, 0);
+}
+
 int take_ending_signal(int signals)
 {
     struct signalfd_siginfo signal;

@@ -20,8 +20,8 @@ bool counts_output_open(struct counts_output *output, const struct options *opti
     if (output->format->counts.is_page && manner == OUTPUT_APPENDED)
         return fail_usage(error, "a page cannot be appended to: append JSON, and give that to "
                                  "`pmutop report -o FILE.html`");
-    if (!path && usual == stderr) {
-        output->output = (struct output){.stream = stderr, .path = "standard error"};
+    if (!path && usual != stdout) {
+        output->output = (struct output){.stream = usual, .path = "standard error"};
         return true;
     }
     if (!path || manner == OUTPUT_WHOLE || output->format->counts.is_page || text_equal(path, "-"))

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "event/records/records.h"
 #include "perf/rights.h"
+#include "report/recording/facts.h"
 #include "session/replay.h"
 
 /* A recording is over, so its profile need not stay small as a live one must. */
@@ -39,12 +40,6 @@ static OPTION_SETTER(set_times)
                             error);
 }
 
-static OPTION_SETTER(ignore)
-{
-    (void)options;
-    return true;
-}
-
 static OPTION_SETTER(set_existing_path)
 {
     OPTION_FIELD(const char *) = value;
@@ -60,8 +55,6 @@ const struct option_group input_options = {"Input", (const struct option_row[]){
     {0}}};
 
 const struct option_group sample_options = {NULL, (const struct option_row[]){
-    {'b', "branch-stack", NULL, option_set_flag, offsetof(struct options, sampling.details.branches),
-        "the entries of branch records, in place of the samples"},
     {0, "pid", "PID,...", option_set_text, FILTER(processes), "only these processes"},
     {0, "tid", "TID,...", option_set_text, FILTER(threads), "only these threads"},
     {'C', "cpu", "LIST", set_cpus, 0, "only these CPUs"},
@@ -70,8 +63,7 @@ const struct option_group sample_options = {NULL, (const struct option_row[]){
     {'c', "comm", "NAME,...", option_set_text, FILTER(comms), NULL},
     {'d', "dso", "NAME,...", option_set_text, FILTER(objects), NULL},
     {'S', "symbol", "NAME,...", option_set_text, FILTER(symbols), NULL},
-    {'f', "force", NULL, ignore, 0, NULL},
-    {'q', "quiet", NULL, ignore, 0, NULL},
+    {'q', "quiet", NULL, option_set_flag, offsetof(struct options, text.is_quiet), NULL},
     {0}}};
 
 const struct option_group symbol_options = {NULL, (const struct option_row[]){
@@ -79,6 +71,13 @@ const struct option_group symbol_options = {NULL, (const struct option_row[]){
         "stands for the recorded machine's root"},
     {0, "kallsyms", "FILE", set_existing_path, offsetof(struct options, sources.kallsyms),
         "a copy of its /proc/kallsyms"},
+    {0}}};
+
+const struct option_group header_options = {NULL, (const struct option_row[]){
+    {0, "header", NULL, option_set_flag, offsetof(struct input_options, header),
+        "first the machine, the command line and the events"},
+    {0, "header-only", NULL, option_set_flag, offsetof(struct input_options, header_only),
+        "those alone"},
     {0}}};
 /* clang-format on */
 
@@ -141,6 +140,32 @@ bool inputs_open(struct inputs *inputs, const struct input_options *options, str
             return false;
     }
     return true;
+}
+
+bool inputs_open_one(struct inputs *inputs, const struct input_options *options,
+                     struct error *error)
+{
+    if (input_path(options, 0) && input_path(options, 1))
+        return fail_usage(error, "this reads one recording, and '%s' is a second",
+                          input_path(options, 1));
+    return inputs_open(inputs, options, error);
+}
+
+bool inputs_print_facts(const struct inputs *inputs, const struct input_options *options,
+                        struct error *error)
+{
+    bool header = options->header || options->header_only;
+    for (size_t i = 0; (header || options->statistics) && i < inputs->files.count; i++) {
+        CLEANUP(inventory_free) struct inventory inventory;
+        if (!inventory_take(&inventory, &inputs->files.items[i], error))
+            return false;
+        if (header)
+            write_recording_header(&inventory, stdout);
+        if (options->statistics)
+            write_recording_statistics(&inventory, stdout);
+    }
+    return fflush(stdout) == 0 || errno == EPIPE ||
+           fail_system(error, "cannot write to standard output");
 }
 
 void inputs_close(struct inputs *inputs)

@@ -14,9 +14,10 @@ struct input_options {
     size_t path_count;
     struct cpus cpus;
     struct time_spec times;
+    bool header, header_only, statistics;
 };
 
-extern const struct option_group input_options, sample_options, symbol_options;
+extern const struct option_group input_options, sample_options, symbol_options, header_options;
 
 struct inputs {
     ARRAY(struct input_file) files;
@@ -24,7 +25,13 @@ struct inputs {
 
 /* With none named, that is perf.data. On failure too, the caller calls inputs_close(). */
 bool inputs_open(struct inputs *inputs, const struct input_options *options, struct error *error);
+/* The same, for a command that reads a single recording. */
+bool inputs_open_one(struct inputs *inputs, const struct input_options *options,
+                     struct error *error);
 void inputs_close(struct inputs *inputs);
+/* What --header and --stats ask for, on standard output. */
+bool inputs_print_facts(const struct inputs *inputs, const struct input_options *options,
+                        struct error *error);
 
 /* The paths that the options name, in order; NULL after the last. */
 const char *input_path(const struct input_options *options, size_t index);

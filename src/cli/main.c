@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/perf_options.h"
 
 /* The first is the default. */
 /* clang-format off */
@@ -12,7 +13,11 @@ static const struct cli_command *const commands[] = {
     &calls_command,
     &record_command,
     &report_command,
+    &annotate_command,
+    &script_command,
     &diff_command,
+    &evlist_command,
+    &buildid_list_command,
     &roofline_command,
     &list_command,
     &info_command,
@@ -27,17 +32,22 @@ static void print_help(const struct cli_command *command)
         printf("  %-27s %s\n", "-V, --version", "the version");
     printf("\nExamples:\n%s", command->examples);
     for (size_t i = 1; command == commands[0] && i < COUNT_OF(commands); i++)
-        printf("%s  %-8s %s\n", i == 1 ? "\nOther commands, each with its own --help:\n" : "",
+        printf("%s  %-12s %s\n", i == 1 ? "\nOther commands, each with its own --help:\n" : "",
                commands[i]->name, commands[i]->summary);
 }
 
 static const struct cli_command *find_command(const char *name, struct error *error)
 {
-    char names[128] = "";
+    char names[256] = "";
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (text_equal(name, commands[i]->name))
             return commands[i];
         text_append(names, sizeof names, "%s%s", i ? ", " : "", commands[i]->name);
+    }
+    if (perf_command_substitute(name)) {
+        error_set(error, true, 0, "pmutop does not have perf's command '%s'", name);
+        error_set_fix(error, "%s", perf_command_substitute(name));
+        return NULL;
     }
     error_set(error, true, 0, "unknown command '%s'", name);
     error_set_fix(error, "the commands are %s; to profile a program: pmutop -- %s", names, name);
@@ -50,7 +60,7 @@ int main(int argc, char **argv)
     catch_faults();
     /* Only the character set: numbers in reports must not follow the locale. */
     setlocale(LC_CTYPE, "");
-    if (argc == 2 && (text_equal(argv[1], "--version") || text_equal(argv[1], "-V"))) {
+    if (argc == 2 && text_list_has("--version,-V,version", argv[1])) {
         puts("pmutop " PMUTOP_VERSION);
         return STATUS_DONE;
     }

@@ -16,6 +16,27 @@ bool option_bad_value(const struct option_row *row, const char *value, const cha
     return fail_usage(error, "bad value '%s' for --%s: expected %s", value, row->name, expected);
 }
 
+bool option_is_listed(const struct option_row *row)
+{
+    return row->help && row->set != option_refuse;
+}
+
+OPTION_SETTER(option_ignore)
+{
+    (void)options;
+    return true;
+}
+
+OPTION_SETTER(option_refuse)
+{
+    (void)options;
+    if (row->letter)
+        error_set(error, true, 0, "pmutop does not have perf's -%c (--%s)", row->letter, row->name);
+    else
+        error_set(error, true, 0, "pmutop does not have perf's --%s", row->name);
+    return fail_fix(error, "%s", row->help);
+}
+
 OPTION_SETTER(option_set_flag)
 {
     OPTION_FIELD(bool) = true;
@@ -33,6 +54,15 @@ OPTION_SETTER(option_set_count)
     return (text_to_unsigned(value, &OPTION_FIELD(uint64_t)) && OPTION_FIELD(uint64_t) &&
             OPTION_FIELD(uint64_t) <= INT64_MAX) ||
            option_bad_value(row, value, "a whole number above 0", error);
+}
+
+OPTION_SETTER(option_set_delay)
+{
+    uint64_t ms;
+    if (!text_to_unsigned(value, &ms) || ms > INT32_MAX)
+        return option_bad_value(row, value, "one time in milliseconds", error);
+    OPTION_FIELD(uint64_t) = ms * NS_PER_MS;
+    return true;
 }
 
 static bool read_real(const char *text, double *number, const char **unit)

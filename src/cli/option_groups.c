@@ -1,10 +1,11 @@
 #include "cli/option_groups.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/options.h"
+#include "cli/text_options.h"
 #include "event/records/records.h"
 
 enum { MIB = 1024 * 1024, LEAST_MEMORY = MIB, LARGEST_STACK_COPY = 65528 };
@@ -55,27 +56,60 @@ static OPTION_SETTER(add_filter)
     return true;
 }
 
+/* After dwarf, a number is the size of the copy, and after fp the depth. */
+static bool take_stack_size(struct sampling *sampling, const char *word)
+{
+    size_t size;
+    if (!option_read_size(word, 1, &size) || size > LARGEST_STACK_COPY)
+        return false;
+    if (sampling->stacks == STACKS_UNWOUND)
+        sampling->stack_bytes = (uint32_t)(size + 7) & ~7U;
+    else
+        sampling->details.most_frames = size;
+    return true;
+}
+
+/* As in perf, how stacks are taken and how they are printed can be in one list. */
 static OPTION_SETTER(set_stacks)
 {
     struct sampling *sampling = &options->sampling;
-    size_t bytes = 0;
-    if (!value) {
-        sampling->stacks = sampling->stacks == STACKS_OFF ? STACKS_BY_TARGET : sampling->stacks;
-        return true;
+    struct call_graph *graph = &options->text.graph;
+    AUTO_FREE char *copy = value ? memory_copy_string(value) : NULL;
+    size_t numbers = 0;
+    bool follows_method = false;
+    sampling->stacks = sampling->stacks == STACKS_OFF ? STACKS_BY_TARGET : sampling->stacks;
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        bool is_method = text_list_has("fp,dwarf,lbr", word);
+        bool is_size = follows_method && isdigit((unsigned char)*word);
+        if (is_method)
+            sampling->stacks = text_equal(word, "dwarf") ? STACKS_UNWOUND : STACKS_FRAME_POINTERS;
+        else if (!is_size && !graph->style && !graph->order && !numbers)
+            graph->style = GRAPH_TREE;
+        sampling->branch_type |= text_equal(word, "lbr") ? BRANCHES_OF_CALLS : 0;
+        if (is_size ? !take_stack_size(sampling, word)
+                    : !is_method && !text_options_take_graph_word(options, word, &numbers))
+            return option_bad_value(row, value,
+                                    "fp, lbr, dwarf, or dwarf,BYTES with up to 65528 bytes; or a "
+                                    "tree such as graph,0.5,caller",
+                                    error);
+        follows_method = is_method;
     }
-    if (text_equal(value, "lbr")) {
-        sampling->stacks = STACKS_FRAME_POINTERS;
-        sampling->branch_type |= BRANCHES_OF_CALLS;
-        return true;
-    }
-    bool sized = text_starts_with(value, "dwarf,") &&
-                 option_read_size(value + strlen("dwarf,"), 1, &bytes) &&
-                 bytes <= LARGEST_STACK_COPY;
-    if (!sized && !text_equal(value, "dwarf") && !text_equal(value, "fp"))
-        return option_bad_value(row, value, "fp, lbr, dwarf, or dwarf,BYTES with up to 65528 bytes",
-                                error);
-    sampling->stacks = text_equal(value, "fp") ? STACKS_FRAME_POINTERS : STACKS_UNWOUND;
-    sampling->stack_bytes = (uint32_t)(bytes + 7) & ~7U;
+    return true;
+}
+
+static OPTION_SETTER(set_percentage)
+{
+    options->query.selection.filters.are_relative = text_equal(value, "relative");
+    return text_list_has("relative,absolute", value) ||
+           option_bad_value(row, value, "relative or absolute", error);
+}
+
+/* The row's field is the level. */
+static OPTION_SETTER(set_levels)
+{
+    if (options->levels && options->levels != row->field)
+        return fail_usage(error, "give --all-user or --all-kernel, not both");
+    options->levels = (enum event_levels)row->field;
     return true;
 }
 
@@ -103,6 +137,7 @@ static OPTION_SETTER(set_children)
 
 static OPTION_SETTER(set_inline)
 {
+    options->has_inline = true;
     options->query.selection.without_inlined = !text_equal(row->name, "inline");
     return true;
 }
@@ -143,6 +178,8 @@ const struct option_group target_options = {"Target (the whole machine by defaul
 const struct option_group event_options = {"Events", (const struct option_row[]){
     {'e', "event", "EVENT,...", add_events, AT(events), "events, as `pmutop list` names them"},
     {0, "filter", "FILTER", add_filter, 0, "for the tracepoints of the -e before it, as in 'fd == 2'"},
+    {0, "all-user", NULL, set_levels, COUNT_IN_USER, "every event in user space only"},
+    {0, "all-kernel", NULL, set_levels, COUNT_IN_KERNEL, "every event in the kernel only"},
     CONFIG_ROW,
     {0}}};
 
@@ -182,16 +219,10 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
         "the steps of --sort time (100ms)"},
     {0, "latency", NULL, option_set_flag, AT(latency),
         "shares of wall time, so that serial code ranks first"},
-    {0, "inline", NULL, set_inline, 0, "show inlined functions in stacks (the default)"},
-    {0, "no-inline", NULL, set_inline, 0, "leave them out, and read no DWARF for them"},
-    {0, "native", NULL, option_set_flag, AT(sources.native),
-        "show Python's interpreter, not the functions that it runs"},
-    {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),
-        "only these commands"},
-    {0, "dsos", "NAME,...", option_set_text, AT(query.selection.filters.objects),
-        "only these objects"},
-    {0, "symbols", "NAME,...", option_set_text, AT(query.selection.filters.symbols),
-        "only these functions"},
+    {0, "percentage", "relative", set_percentage, 0, "shares of what the filters leave"},
+    {0, "hide-unresolved", NULL, option_set_flag, AT(query.selection.filters.hide_unnamed),
+        "hide code without a name"},
+    {0, "symbol-filter", "TEXT", option_set_text, AT(query.search), NULL},
     {0, "percent-limit", "PERCENT", option_set_percent, AT(query.percent_limit),
         "hide rows below this share"},
     {'E', "entries", "N", option_set_count, AT(query.row_limit), "at most this many rows"},
@@ -201,13 +232,33 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
         "hide user space's rows"},
     {0}}};
 
+const struct option_group name_options = {NULL, (const struct option_row[]){
+    {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),
+        "only these commands"},
+    {0, "dsos", "NAME,...", option_set_text, AT(query.selection.filters.objects),
+        "only these objects"},
+    {0, "symbols", "NAME,...", option_set_text, AT(query.selection.filters.symbols),
+        "only these functions"},
+    {0, "inline", NULL, set_inline, 0, "show inlined functions in stacks (the default)"},
+    {0, "no-inline", NULL, set_inline, 0, "leave them out, and read no DWARF for them"},
+    {0, "max-stack", "N", option_set_count, AT(sampling.details.most_frames),
+        "only the innermost frames of each stack"},
+    {0, "native", NULL, option_set_flag, AT(sources.native),
+        "show Python's interpreter, not the functions that it runs"},
+    {0, "no-demangle", NULL, option_set_flag, AT(sources.keeps_mangling), "symbols as they are"},
+    {0}}};
+
+#define SOURCE_ROW {0, "source-dir", "FOLDER", set_source_folder, 0, \
+    "where the sources are, or OLD=NEW for the start of their paths"}
+
 const struct option_group view_options = {NULL, (const struct option_row[]){
     {0, "children", NULL, set_children, 0, "rank by the total with callees"},
     {0, "no-children", NULL, set_children, 0, "leave out totals with callees"},
     {'n', "show-nr-samples", NULL, option_set_flag, AT(show_samples), "a column of sample counts"},
-    {0, "source-dir", "FOLDER", set_source_folder, 0,
-        "where the sources are, or OLD=NEW for the start of their paths"},
+    SOURCE_ROW,
     {0}}};
+
+const struct option_group source_options = {NULL, (const struct option_row[]){SOURCE_ROW, {0}}};
 
 const struct option_group report_options = {"Output", (const struct option_row[]){
     {0, "format", "FORMAT", option_set_text, AT(format),

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/text_options.h"
+#include "metric/perf_names.h"
 
 enum { FIRST_LONG_CODE = 256 };
 
@@ -12,7 +14,7 @@ enum { FIRST_LONG_CODE = 256 };
 struct grammar {
     ARRAY(const struct option_row *) rows;
     ARRAY(struct option) long_options;
-    char letters[128];
+    char letters[256];
 };
 
 static void grammar_free(struct grammar *grammar)
@@ -21,24 +23,39 @@ static void grammar_free(struct grammar *grammar)
     ARRAY_FREE(grammar->long_options);
 }
 
-static void grammar_add(struct grammar *grammar, const struct option_row *row)
+static bool is_spelled_out(const char *name, char *const *words)
 {
-    ARRAY_PUSH(grammar->long_options,
-               (struct option){row->name, row->value ? required_argument : no_argument, NULL,
-                               FIRST_LONG_CODE + (int)grammar->rows.count});
-    ARRAY_PUSH(grammar->rows, row);
-    if (row->letter)
-        text_append(grammar->letters, sizeof grammar->letters, "%c%s", row->letter,
-                    row->value ? ":" : "");
+    for (; *words; words++)
+        if (text_starts_with(*words, "--") && text_starts_with(*words + 2, name) &&
+            strcspn(*words + 2, "=") == strlen(name))
+            return true;
+    return false;
 }
 
-static void grammar_build(struct grammar *grammar, const struct cli_command *command)
+/* An option that the help leaves out cannot be shortened, so it makes no other ambiguous. */
+static void grammar_add(struct grammar *grammar, const struct option_row *row, char *const *words)
+{
+    int argument = !row->value          ? no_argument
+                   : *row->value == '[' ? optional_argument
+                                        : required_argument;
+    if (option_is_listed(row) || is_spelled_out(row->name, words))
+        ARRAY_PUSH(
+            grammar->long_options,
+            (struct option){row->name, argument, NULL, FIRST_LONG_CODE + (int)grammar->rows.count});
+    ARRAY_PUSH(grammar->rows, row);
+    if (row->letter)
+        text_append(grammar->letters, sizeof grammar->letters, "%c%.*s", row->letter, argument,
+                    "::");
+}
+
+static void grammar_build(struct grammar *grammar, const struct cli_command *command,
+                          char *const *words)
 {
     *grammar = (struct grammar){0};
     text_copy(grammar->letters, sizeof grammar->letters, command->launches ? "+:" : ":");
     for (const struct option_group *const *group = command->groups; *group; group++)
         for (const struct option_row *row = (*group)->rows; row->name; row++)
-            grammar_add(grammar, row);
+            grammar_add(grammar, row, words);
     ARRAY_PUSH(grammar->long_options, (struct option){0});
 }
 
@@ -58,7 +75,7 @@ static const char *nearest_option(const struct grammar *grammar, const char *nam
     for (size_t i = 0; i < grammar->rows.count; i++) {
         const struct option_row *row = grammar->rows.items[i];
         size_t distance = text_distance(name, row->name);
-        if (distance < least && row->help) {
+        if (distance < least && option_is_listed(row)) {
             least = distance;
             nearest = row->name;
         }
@@ -74,7 +91,7 @@ static size_t list_completions(const struct grammar *grammar, const char *name, 
     text[0] = '\0';
     for (size_t i = 0; i < grammar->rows.count; i++) {
         const struct option_row *row = grammar->rows.items[i];
-        if (*name && text_starts_with(row->name, name) && row->help)
+        if (*name && text_starts_with(row->name, name) && option_is_listed(row))
             text_append(text, size, "%s--%s", count++ ? " or " : "", row->name);
     }
     return count;
@@ -101,6 +118,7 @@ static bool settle_details(struct options *options, struct error *error)
 {
     struct sampling *sampling = &options->sampling;
     struct grouping *grouping = &options->query.grouping;
+    text_options_settle(options);
     if (!options->has_grouping && sampling->details.by_latency)
         *grouping = (struct grouping){
             {SORT_MEM, SORT_SYMBOL, SORT_DSO, SORT_SYMBOL_DADDR, SORT_DSO_DADDR}, 5};
@@ -120,11 +138,18 @@ static bool settle_details(struct options *options, struct error *error)
            fail_usage(error, "the entries of branch records have no data and no waits to sort by");
 }
 
+static const char *take_value(const struct option_row *row, char **argv)
+{
+    if (!row->value || optarg)
+        return row->value ? optarg : NULL;
+    return row->value[1] != '=' && argv[optind] && *argv[optind] != '-' ? argv[optind++] : NULL;
+}
+
 static bool read_words(const struct cli_command *command, int argc, char **argv,
                        struct options *options, struct error *error)
 {
     CLEANUP(grammar_free) struct grammar grammar;
-    grammar_build(&grammar, command);
+    grammar_build(&grammar, command, argv);
     for (int code; (code = getopt_long(argc, argv, grammar.letters, grammar.long_options.items,
                                        NULL)) != -1;) {
         const struct option_row *row = row_for(&grammar, code);
@@ -132,7 +157,7 @@ static bool read_words(const struct cli_command *command, int argc, char **argv,
             return fail_usage(error, "the option '%s' needs a value", argv[optind - 1]);
         if (!row)
             return unknown_option(&grammar, argv[optind - 1], error);
-        if (!row->set(row, row->value ? optarg : NULL, options, error))
+        if (!row->set(row, take_value(row, argv), options, error))
             return false;
     }
     if (optind < argc)
@@ -155,8 +180,11 @@ static bool apply_config(const struct cli_command *command, struct options *opti
     AUTO_FREE char *given = options->events;
     options->has_events = given != NULL;
     options->events = config_expand(&options->config, given);
-    return !options->metrics ||
-           metric_check_names(&options->config.metrics, options->metrics, error);
+    if (!options->metrics)
+        return true;
+    AUTO_FREE char *asked = options->metrics;
+    options->metrics = metric_names_from_perf(&options->config.metrics, asked);
+    return metric_check_names(&options->config.metrics, options->metrics, error);
 }
 
 struct options *options_parse(const struct cli_command *command, int argc, char **argv,
@@ -168,6 +196,7 @@ struct options *options_parse(const struct cli_command *command, int argc, char 
     options->query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
     options->children = CHILDREN_SHOWN;
     options->quantum_ns = LIVE_STEP_NS;
+    options->text.graph.least_pct = DEFAULT_GRAPH_PCT;
     if (read_words(command, argc, argv, options, error) &&
         (options->help || apply_config(command, options, error)))
         return options;
@@ -188,6 +217,7 @@ struct session_request options_session_request(const struct options *options,
 {
     struct session_request request = {.target = options->target,
                                       .events = options->events,
+                                      .levels = options->levels,
                                       .adds_off_cpu = options->off_cpu,
                                       .sampling = options->sampling,
                                       .sources = options->sources,
@@ -206,7 +236,9 @@ static void print_row(const struct option_row *row, FILE *out)
     char spelling[64] = "    ";
     if (row->letter)
         text_format(spelling, sizeof spelling, "-%c, ", row->letter);
-    text_append(spelling, sizeof spelling, "--%s %s", row->name, row->value ? row->value : "");
+    text_append(spelling, sizeof spelling, "--%s%s%s", row->name,
+                row->value && text_starts_with(row->value, "[=") ? "" : " ",
+                row->value ? row->value : "");
     for (const char *line = row->help; *line; spelling[0] = '\0') {
         int length = (int)strcspn(line, "\n");
         fprintf(out, "  %-27s %.*s\n", spelling, length, line);
@@ -220,7 +252,7 @@ void options_print_help(const struct cli_command *command, FILE *out)
         if ((*group)->title)
             fprintf(out, "\n%s:\n", (*group)->title);
         for (const struct option_row *row = (*group)->rows; row->name; row++)
-            if (row->help)
+            if (option_is_listed(row))
                 print_row(row, out);
     }
 }

@@ -20,7 +20,10 @@ struct options {
     struct sampling sampling;
     struct symbol_sources sources;
     bool has_events; /* they were asked for, and are not the default set */
-    bool has_grouping, has_memory_budget;
+    bool has_grouping, has_memory_budget, has_inline;
+    enum event_levels levels;
+    struct text_layout text;
+    const char *text_option; /* the name of one that only a text report can follow; or NULL */
     struct query query;
     enum children children;
     bool show_samples, summary, latency, off_cpu;

@@ -21,6 +21,11 @@ bool presentation_open(struct presentation *presentation, const struct options *
     presentation->format = format_choose(SUBJECT_PROFILE, options->format, options->output, error);
     if (presentation->format && options->summary && !text_equal(presentation->format->name, "text"))
         return fail_usage(error, "--summary goes with --format text");
+    if (presentation->format && options->text_option &&
+        !text_equal(presentation->format->name, "text"))
+        return fail_usage(error, "--%s goes with --format text", options->text_option);
+    if (options->text.is_hierarchy && (options->text.fields.count || options->summary))
+        return fail_usage(error, "--hierarchy does not go with --fields or --summary");
     if (!presentation->format || !output_open(&presentation->output, options->output, error))
         return false;
     if (!presentation->format->binary || !isatty(fileno(presentation->output.stream)))
@@ -41,7 +46,7 @@ int sample_for_a_while(struct session *session, int signals)
     watched[SESSION_DESCRIPTORS] = (struct pollfd){signals, POLLIN, 0};
     poll(watched, COUNT_OF(watched), clock_timeout_ms(deadline_ns));
     int signal = watched[SESSION_DESCRIPTORS].revents ? take_ending_signal(signals) : 0;
-    if (signal)
+    if (signal && signal != SIGUSR2)
         session_finish(session);
     session_update(session);
     return signal;
@@ -99,6 +104,12 @@ void prepare_report(struct session *session, const struct report *report,
     report_add_notes(report, format);
 }
 
+bool shows_inlined_as_perf(const struct options *options, const struct session *session)
+{
+    return options->has_inline ? !options->query.selection.without_inlined
+                               : session->stacks == STACKS_UNWOUND;
+}
+
 bool show_report(struct presentation *presentation, const struct options *options,
                  struct session *session, struct error *error)
 {
@@ -106,13 +117,19 @@ bool show_report(struct presentation *presentation, const struct options *option
     struct report report = report_of(session, &options->query);
     report.show_samples = options->show_samples;
     report.summary = options->summary;
+    report.text = options->text;
+    if (report.text.graph.style != GRAPH_NONE && text_equal(format->name, "text"))
+        report.query.selection.without_inlined |= !shows_inlined_as_perf(options, session);
+    else
+        report.text.graph.style = GRAPH_NONE;
     report.query.in_time_order = true;
     report.of_branches = options->sampling.details.branches;
     /* The entries of a branch record have no callers. */
     bool is_flat = session->stacks == STACKS_OFF || report.of_branches;
     report.query.children = is_flat ? CHILDREN_OFF : options->children;
     prepare_report(session, &report, format);
-    if (!format->profile.carries_notes || presentation->output.stream != stdout)
+    if (!options->text.is_quiet &&
+        (!format->profile.carries_notes || presentation->output.stream != stdout))
         print_notes(&session->notes);
     format->profile.write(&report, presentation->output.stream);
     /* A reader that has seen enough, as head does, is no failure. */
@@ -125,6 +142,9 @@ bool show_screen(const struct options *options, struct session *session, int sig
     struct ui_options screen = {
         options->query,     options->children,         options->show_samples, signals, log,
         &options->sampling, .config = &options->config};
+    if (options->text_option)
+        notes_set(&session->notes, "text", "--%s shapes a text report, which --stdio prints",
+                  options->text_option);
     screen.shows_branches = options->sampling.details.branches;
     if (grouping_needs(&options->query.grouping, NEEDS_BRANCHES))
         screen.query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};

@@ -15,13 +15,15 @@ bool presentation_open(struct presentation *presentation, const struct options *
                        struct error *error);
 void presentation_close(struct presentation *presentation);
 
-/* Waits for the session's next news. Returns a signal that ended it, or 0. */
+/* Waits for the session's next news. Returns a signal that came, or 0. All but SIGUSR2 end it. */
 int sample_for_a_while(struct session *session, int signals);
 
 /* These two show the progress of downloads, and a signal cuts them short. */
 void wait_for_names(struct session *session);
 void prepare_report(struct session *session, const struct report *report,
                     const struct format *format);
+/* Unasked, perf has inlined functions only in the stacks that it has unwound. */
+bool shows_inlined_as_perf(const struct options *options, const struct session *session);
 bool show_report(struct presentation *presentation, const struct options *options,
                  struct session *session, struct error *error);
 bool show_screen(const struct options *options, struct session *session, int signals,

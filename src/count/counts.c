@@ -110,6 +110,28 @@ const char *counts_reason(const struct counts *counts, const struct counts_part 
     return "it was not counted here";
 }
 
+void counts_fill_times(struct counts *counts)
+{
+    for (size_t i = 0; i < counts->events.count; i++) {
+        struct counts_event *event = &counts->events.items[i];
+        double seconds = text_equal(event->name, "duration_time") ? counts->elapsed_s
+                         : !isnan(counts->time_s)                 ? NAN
+                         : text_equal(event->name, "user_time")   ? counts->user_s
+                         : text_equal(event->name, "system_time") ? counts->system_s
+                                                                  : NAN;
+        if (isnan(seconds))
+            continue;
+        event->reason[0] = '\0';
+        text_copy(event->unit, sizeof event->unit, "ns");
+        counts->totals[i] =
+            (struct count){round(1e9 * seconds), 100, round(1e9 * seconds), NAN, false};
+        ARRAY_EACH(part, counts->parts)
+            part->own[i] = part == counts->parts.items && counts->split < SPLIT_THREAD
+                               ? counts->totals[i]
+                               : (struct count){NAN, NAN, NAN, NAN, true};
+    }
+}
+
 /* Welford's update, with the sum of squares recovered from the spread. */
 static void add_to_mean(double *mean, double *spread_pct, double earlier_runs, double value)
 {

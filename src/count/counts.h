@@ -33,15 +33,18 @@ enum split {
     SPLIT_NONE,
     SPLIT_CPU,
     SPLIT_CORE,
+    SPLIT_DIE,
     SPLIT_SOCKET,
+    SPLIT_NODE,
     SPLIT_THREAD,
     SPLIT_PROCESS,
     SPLIT_REGION
 };
 
-/* A CPU, core, socket, thread or process; or a region of a thread. */
+/* A CPU, core, die, socket, NUMA node, thread or process; or a region of a thread. */
 struct counts_part {
     int cpu, core, socket, cpu_count;
+    int die, node;
     int pid, ppid, tid;
     int depth; /* in the tree of processes or regions, which are listed parents first */
     char comm[64];
@@ -98,6 +101,12 @@ struct counts {
     struct notes notes;
 };
 
+/* Whether each part is several CPUs. */
+static inline bool split_groups_cpus(enum split split)
+{
+    return split >= SPLIT_CORE && split <= SPLIT_NODE;
+}
+
 /* Empty, with every number unknown. */
 void counts_init(struct counts *counts);
 /* Takes the events and the counting domain of a plan, and what it needs of the machine. */
@@ -117,6 +126,8 @@ struct count *counts_row_from(const struct counts *counts, const struct plan *pl
 /* Why a count has no value. `part` is NULL for a total. */
 const char *counts_reason(const struct counts *counts, const struct counts_part *part,
                           size_t event);
+/* Gives the events that stand for times their values, from the counts' own times. */
+void counts_fill_times(struct counts *counts);
 /* Makes `mean` the mean of itself and one more run, which has the same events and parts. */
 void counts_add_run(struct counts *mean, const struct counts *run);
 void counts_free(struct counts *counts);

@@ -99,7 +99,9 @@ static const struct {
     struct json_field fields[9];
 } splits[] = {
     [SPLIT_CPU] = {"cpus", {PART_ID(cpu)}},
-    [SPLIT_CORE] = {"cores", {PART_ID(socket), PART_ID(core), PART_ID(cpu_count)}},
+    [SPLIT_CORE] = {"cores", {PART_ID(socket), PART_ID(die), PART_ID(core), PART_ID(cpu_count)}},
+    [SPLIT_DIE] = {"dies", {PART_ID(socket), PART_ID(die), PART_ID(cpu_count)}},
+    [SPLIT_NODE] = {"numa_nodes", {PART_ID(node), PART_ID(cpu_count)}},
     [SPLIT_SOCKET] = {"sockets", {PART_ID(socket), PART_ID(cpu_count)}},
     [SPLIT_THREAD] = {"threads",
                       {PART_ID(tid), PART_ID(pid), FIELD(counts_part, "comm", TEXT, comm, true)}},

@@ -17,8 +17,12 @@ bool plan_add(struct plan *plan, struct catalog *catalog, const char *list, stru
     for (size_t first = 0, size; first < parsed.events.count; first += size) {
         size_t group = plan->events.count;
         size = event_group_size(&parsed, first);
-        for (size_t i = first; i < first + size; i++)
+        for (size_t i = first; i < first + size; i++) {
             ARRAY_PUSH(plan->events, (struct planned){parsed.events.items[i], group, size > 1, ""});
+            if (text_list_has(TIME_EVENTS, parsed.events.items[i].name))
+                text_copy(ARRAY_LAST(plan->events).reason, REASON_SIZE,
+                          "it is known only for the whole run of a command");
+        }
     }
     return true;
 }

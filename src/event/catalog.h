@@ -7,7 +7,15 @@
 #include "event/entry.h"
 #include "event/pmu.h"
 
+/* What perf's stat takes as events, though nothing counts them. */
+#define TIME_EVENTS "duration_time,user_time,system_time"
+
+/* Where the events count that do not say so themselves. */
+enum event_levels { COUNT_EVERYWHERE, COUNT_IN_USER, COUNT_IN_KERNEL };
+
 struct catalog {
+    enum event_levels levels;
+    bool takes_times; /* TIME_EVENTS parse, as events that count nothing */
     struct pmus pmus;
     struct pool parts; /* of the events that have been parsed */
     bool is_ours;      /* it describes this machine, so its events can be tried */

@@ -1,6 +1,7 @@
 #include "event/machine.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
@@ -96,18 +97,32 @@ static void load_model(struct machine *machine, const char *sysfs)
     machine->mhz = khz > 0 ? (double)khz / 1000 : find_number(text, "cpu MHz");
 }
 
+static int node_of(const char *directory)
+{
+    AUTO_CLOSEDIR DIR *entries = directory_open_at(AT_FDCWD, "%s", directory);
+    uint64_t node;
+    for (const char *name; (name = directory_next(entries));)
+        if (text_starts_with(name, "node") && text_to_unsigned(name + strlen("node"), &node))
+            return (int)node;
+    return 0;
+}
+
 static void add_cpu(struct machine *machine, const char *directory, int cpu)
 {
     int socket = (int)file_read_number(0, "%s/topology/physical_package_id", directory);
+    int die = (int)file_read_number(0, "%s/topology/die_id", directory);
     struct machine_cpu added = {.cpu = cpu,
                                 .core =
                                     (int)file_read_number(cpu, "%s/topology/core_id", directory),
-                                .socket = MAX(socket, 0)};
+                                .socket = MAX(socket, 0),
+                                .die = MAX(die, 0),
+                                .node = node_of(directory)};
     bool new_socket = true;
     bool new_core = true;
     ARRAY_EACH(known, machine->cpus) {
         new_socket &= known->socket != added.socket;
-        new_core &= known->socket != added.socket || known->core != added.core;
+        new_core &=
+            known->socket != added.socket || known->die != added.die || known->core != added.core;
     }
     machine->sockets += new_socket;
     machine->cores += new_core;

@@ -6,8 +6,8 @@
 
 struct machine_cpu {
     int cpu;
-    int core; /* distinct within its socket only */
-    int socket;
+    int core; /* distinct within its die only */
+    int socket, die, node;
 };
 
 /* All of the caches that are alike. A hybrid CPU has several of one level and type. */

@@ -225,6 +225,11 @@ static bool parse_event(const struct parser *parser, char *text)
         *filter++ = '\0';
         filter[strlen(filter) - 1] = '\0';
     }
+    if (text_list_has(TIME_EVENTS, text_trim(text))) {
+        ARRAY_PUSH(parser->list->events, event_dummy(text_trim(text)));
+        return parser->catalog->takes_times ||
+               fail_usage(parser->error, "only `pmutop stat` takes %s", text_trim(text));
+    }
     if (!parse_unfiltered(parser, text_trim(text)))
         return false;
     for (size_t i = first; filter && i < parser->list->events.count; i++) {
@@ -321,6 +326,11 @@ bool catalog_parse(struct catalog *catalog, const char *text, struct event_list 
             list->events.count = before;
             return false;
         }
+    }
+    for (size_t i = before; catalog->levels != COUNT_EVERYWHERE && i < list->events.count; i++) {
+        struct event *event = &list->events.items[i];
+        if (!event->modifiers.levels_given && !event->whole_machine)
+            apply_modifiers(event, catalog->levels == COUNT_IN_USER ? "u" : "k", error);
     }
     return true;
 }

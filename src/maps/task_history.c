@@ -310,6 +310,7 @@ void task_history_apply(struct task_history *history, const struct meta *meta)
     case META_EXIT:
         need_thread(history, meta->pid, meta->tid)->exit_time = MAX(meta->time, 1);
         break;
+    case META_SWITCH:
     case META_LOST:
     case META_THROTTLE:
         break;

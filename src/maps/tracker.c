@@ -138,6 +138,10 @@ static void admit(struct tracker *tracker, const struct meta *meta)
     if (!of_kernel &&
         (meta->pid <= 0 || (tracker->members_only && !concerns_members(tracker, meta))))
         return;
+    if (meta->kind == META_SWITCH) {
+        tracker->listener(tracker->listener_context, meta);
+        return;
+    }
     if (tracker->inherited && !of_kernel)
         notice_unwatched(tracker, meta);
     /* After an exec, /proc shows nothing of what came before; after an exit, nothing at all. */
@@ -220,6 +224,16 @@ void tracker_doubt(struct tracker *tracker)
     }
     ARRAY_FREE(list.threads);
     tracker->origin.until = 0;
+}
+
+void tracker_tell_again(struct tracker *tracker)
+{
+    struct thread_list list = {0};
+    tracker_doubt(tracker);
+    task_history_each_thread(tracker->history, list_thread, &list);
+    ARRAY_EACH(thread, list.threads)
+        make_known(tracker, thread->pid, thread->tid, tracker->doubted_time, true);
+    ARRAY_FREE(list.threads);
 }
 
 bool tracker_forget_old(struct tracker *tracker)

@@ -41,6 +41,8 @@ void tracker_apply_until(struct tracker *tracker, uint64_t time);
 void tracker_apply_now(struct tracker *tracker, const struct meta *meta);
 /* After lost metadata: drops the threads that are gone, and reads the rest again when sampled. */
 void tracker_doubt(struct tracker *tracker);
+/* The listener hears anew of every known process that is alive, as /proc has it. */
+void tracker_tell_again(struct tracker *tracker);
 /* Call between rounds. It does so only now and then, and returns whether it has. */
 bool tracker_forget_old(struct tracker *tracker);
 

@@ -177,6 +177,8 @@ static void take_trailer(const struct layout *layout, struct cursor *body, struc
         meta->time = take(&trailer);
     if (type & PERF_SAMPLE_ID)
         meta->id = take(&trailer);
+    if (type & PERF_SAMPLE_CPU)
+        meta->cpu = (uint16_t)trailer.end[type & PERF_SAMPLE_IDENTIFIER ? -2 : -1];
     if (type & PERF_SAMPLE_IDENTIFIER)
         meta->id = trailer.end[-1];
 }
@@ -287,6 +289,11 @@ bool decode_meta(const struct layout *layout, const struct perf_event_header *re
         meta->without_mappings = record->misc & PERF_RECORD_MISC_FORK_EXEC;
         take_pair(&cursor, &meta->pid, &meta->parent_pid);
         take_pair(&cursor, &meta->tid, &meta->parent_tid);
+        break;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        meta->kind = META_SWITCH;
+        meta->flags = record->misc;
         break;
     case PERF_RECORD_KSYMBOL:
         take_kernel_symbol(&cursor, meta);

@@ -23,6 +23,14 @@ enum { MODE_NAMED = PERF_RECORD_MISC_CPUMODE_MASK };
 /* Stands for frames that are missing in the middle of a chain. */
 #define CHAIN_GAP ((uint64_t)-3998)
 
+static inline uint32_t chain_mode_of_mark(uint64_t mark)
+{
+    return mark == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
+           : mark == (uint64_t)PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER
+           : mark == CHAIN_NAMED                 ? MODE_NAMED
+                                                 : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+}
+
 /* Where copying every stack would cost too much, an event is sampled twice: often for its leaves,
  * and seldom for its stacks. Each kind alone adds up to the whole. */
 enum sample_part { PART_WHOLE, PART_LEAF, PART_STACK };
@@ -72,6 +80,7 @@ enum meta_kind {
     META_EXIT,
     META_UNMAP_KERNEL_SYMBOL,
     META_JIT_CODE, /* takes the addresses of earlier code; its offset tells the two apart */
+    META_SWITCH,   /* only ever handed on, to a recording */
     META_LOST,
     META_THROTTLE,
 };
@@ -86,6 +95,7 @@ struct meta {
     bool shared;           /* a mapping with MAP_SHARED */
     bool without_mappings; /* a fork that only says who the parent is */
     bool keeps_mappings;   /* an exec whose own mappings may have gone untold */
+    uint16_t flags, cpu;   /* of a switch: the record's `misc`, and where */
     uint64_t start, size, offset;
     struct module_identity identity;
     uint64_t generation; /* of the inode; 0 if unknown */

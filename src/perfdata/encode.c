@@ -67,7 +67,7 @@ static void end_with_trailer(struct bytes *out, size_t start, const struct meta 
 {
     add_pair(out, meta->pid, meta->tid);
     bytes_add_u64(out, meta->time);
-    bytes_add_u64(out, 0);
+    bytes_add_u64(out, meta->cpu);
     bytes_add_u64(out, event + 1U);
     encode_record_end(out, start);
 }
@@ -115,6 +115,8 @@ void encode_meta(struct bytes *out, const struct meta *meta)
         start = begin_kernel_symbol(out, meta);
     } else if (meta->kind == META_MAP || meta->kind == META_DATA_MAP) {
         start = begin_mapping(out, meta);
+    } else if (meta->kind == META_SWITCH) {
+        start = encode_record_begin(out, PERF_RECORD_SWITCH, meta->flags);
     } else if (meta->kind == META_NAME || meta->kind == META_EXEC) {
         start = encode_record_begin(out, PERF_RECORD_COMM,
                                     meta->kind == META_EXEC ? PERF_RECORD_MISC_COMM_EXEC : 0);

@@ -133,6 +133,13 @@ void perf_feature_encode(const struct perf_description *description, enum perf_f
     case FEATURE_EVENT_NAMES:
         add_event_names(description, out);
         break;
+    case FEATURE_COMPRESSION: /* a version, zstd, the level, the ratio, and the reader's buffer */
+        if (description->compression_level)
+            bytes_add(
+                out,
+                (uint32_t[]){0, 1, (uint32_t)description->compression_level, 0, UINT16_MAX + 1},
+                5 * sizeof(uint32_t));
+        break;
     default:
         break;
     }

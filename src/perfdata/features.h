@@ -11,6 +11,7 @@ struct perf_description {
     char *const *command_line;
     ARRAY(struct perf_event_attr) attrs; /* by event, as the file has them */
     ARRAY(char *) names;
+    int compression_level;  /* 0 for none */
     struct bytes build_ids; /* as records */
 };
 

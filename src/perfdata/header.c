@@ -64,6 +64,15 @@ static bool add_event(struct perf_header *header, struct span attr, struct span 
     return true;
 }
 
+void perf_header_add_build_id(struct perf_header *header, const char *path, struct build_id id)
+{
+    uint32_t index = pool_intern_string(&header->paths, path);
+    if (index == header->build_ids.count)
+        ARRAY_PUSH(header->build_ids, id);
+    else if (!build_id_equal(&id, &header->build_ids.items[index]))
+        header->build_ids.items[index] = (struct build_id){0};
+}
+
 static void add_build_id(struct perf_header *header, struct span span)
 {
     struct perf_build_id_entry entry;
@@ -78,13 +87,8 @@ static void add_build_id(struct perf_header *header, struct span span)
     /* Given a vmlinux, perf files the kernel under that path. */
     if (mode == PERF_RECORD_MISC_KERNEL && path[0] != '[' && !strstr(path, ".ko"))
         text_copy(path, sizeof path, "[kernel.kallsyms]");
-    struct build_id id = build_id_from(
-        entry.bytes, entry.header.misc & BUILD_ID_HAS_SIZE ? entry.size : sizeof entry.bytes);
-    uint32_t index = pool_intern_string(&header->paths, path);
-    if (index == header->build_ids.count)
-        ARRAY_PUSH(header->build_ids, id);
-    else if (!build_id_equal(&id, &header->build_ids.items[index]))
-        header->build_ids.items[index] = (struct build_id){0};
+    size_t size = entry.header.misc & BUILD_ID_HAS_SIZE ? entry.size : sizeof entry.bytes;
+    perf_header_add_build_id(header, path, build_id_from(entry.bytes, size));
 }
 
 static void read_build_ids(struct perf_header *header, struct span span)
@@ -116,8 +120,24 @@ static void read_event_names(struct perf_header *header, struct span span)
 
 static bool is_wanted(uint64_t feature)
 {
-    return (feature >= FEATURE_BUILD_ID && feature <= FEATURE_ARCHITECTURE) ||
-           feature == FEATURE_EVENT_NAMES;
+    return feature >= FEATURE_BUILD_ID && feature <= FEATURE_EVENT_NAMES;
+}
+
+static void read_command_line(struct perf_header *header, struct span span)
+{
+    uint64_t count = take_number(&span, 4);
+    for (uint64_t left = MIN(count, sizeof header->command_line); left && span.left; left--) {
+        char word[sizeof header->command_line];
+        take_string(&span, word, sizeof word);
+        text_append(header->command_line, sizeof header->command_line, "%s%s",
+                    header->command_line[0] ? " " : "", word);
+    }
+}
+
+static void read_cpu_count(struct perf_header *header, struct span span)
+{
+    header->cpus_present = take_number(&span, 4);
+    header->cpus_online = take_number(&span, 4);
 }
 
 static void read_feature(struct perf_header *header, uint64_t feature, struct span span)
@@ -130,6 +150,16 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct sp
         take_string(&span, header->release, sizeof header->release);
     else if (feature == FEATURE_ARCHITECTURE)
         take_string(&span, header->architecture, sizeof header->architecture);
+    else if (feature == FEATURE_VERSION)
+        take_string(&span, header->version, sizeof header->version);
+    else if (feature == FEATURE_CPU_COUNT)
+        read_cpu_count(header, span);
+    else if (feature == FEATURE_CPU_MODEL)
+        take_string(&span, header->cpu_model, sizeof header->cpu_model);
+    else if (feature == FEATURE_MEMORY)
+        header->memory_kib = take_number(&span, 8);
+    else if (feature == FEATURE_COMMAND_LINE)
+        read_command_line(header, span);
     else if (feature == FEATURE_EVENT_NAMES)
         read_event_names(header, span);
 }
@@ -228,6 +258,8 @@ static void read_features(const struct reading *reading, const struct perf_file_
             memcpy(&section, stored, sizeof section);
         entry.offset += sizeof entry;
         reading->header->features_cut |= !lies_within(reading, section);
+        if (feature == FEATURE_TRACING_DATA && lies_within(reading, section))
+            reading->header->tracing_data = section;
         AUTO_FREE char *bytes = is_wanted(feature) ? load_section(reading, section) : NULL;
         if (bytes)
             read_feature(reading->header, feature, (struct span){bytes, section.size});

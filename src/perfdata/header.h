@@ -31,6 +31,9 @@ struct perf_header {
     struct pool paths;
     ARRAY(struct build_id) build_ids;               /* by path; zero where two files had one path */
     char host[128], release[128], architecture[32]; /* empty if unknown */
+    char version[64], cpu_model[128], command_line[2048];
+    uint64_t cpus_present, cpus_online, memory_kib; /* 0 if unknown */
+    struct perf_section tracing_data;
 };
 
 /* Whether a file starts as a recording does, of any version and byte order. */
@@ -46,6 +49,7 @@ bool perf_header_absorb(struct perf_header *header, const struct perf_event_head
 uint32_t perf_header_event_with(const struct perf_header *header, uint64_t id);
 uint32_t perf_header_event_of(const struct perf_header *header,
                               const struct perf_event_header *record);
+void perf_header_add_build_id(struct perf_header *header, const char *path, struct build_id id);
 /* Zero if none was recorded. */
 struct build_id perf_header_build_id(const struct perf_header *header, const char *path);
 /* The stored name, or the one that perf makes of the attributes. */

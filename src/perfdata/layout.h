@@ -21,6 +21,8 @@ struct perf_file_header {
 };
 
 enum { PERF_PIPE_HEADER_SIZE = 16 };
+/* So much still fits one record, however badly it compresses. */
+enum { COMPRESSED_AT_ONCE = 60000 };
 
 enum perf_feature {
     FEATURE_TRACING_DATA = 1,
@@ -30,9 +32,12 @@ enum perf_feature {
     FEATURE_VERSION = 5,
     FEATURE_ARCHITECTURE = 6,
     FEATURE_CPU_COUNT = 7,
+    FEATURE_CPU_MODEL = 8,
+    FEATURE_MEMORY = 10,
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_NAMES = 12,
     FEATURE_DIRECTORY = 24,
+    FEATURE_COMPRESSION = 27,
     FEATURE_LIMIT = 256,
 };
 

@@ -165,7 +165,7 @@ static void take_metadata(struct perf_reader *reader, const struct perf_event_he
         deferred_chains_add(&reader->deferred, layout, record);
     else if (record->type > PERF_RECORD_CALLCHAIN_DEFERRED)
         reader->unknown_type = record->type;
-    if (!decode_meta(layout, record, &meta) ||
+    if (!decode_meta(layout, record, &meta) || meta.kind == META_SWITCH ||
         (meta.kind == META_DATA_MAP && !reader->pipeline->setup.details.addresses))
         return;
     if (meta.kind == META_LOST || meta.kind == META_THROTTLE) {

@@ -28,6 +28,7 @@ struct record_stream {
     ZSTD_inBuffer compressed; /* a part of `stored` */
     bool stream_has_more;
     struct buffer stored, unpacked;
+    struct perf_section tracing_data;
     struct ring_scratch scratch;
     _Alignas(8) char room[BUFFER_BYTES]; /* for `unpacked` */
 };
@@ -144,6 +145,9 @@ static bool unwrap(struct record_stream *input, struct perf_event_header header,
         begin_unpacking(input, contents, size, header.type == RECORD_COMPRESSED_PADDED);
     } else if (header.type == RECORD_AUXTRACE || header.type == RECORD_TRACING_DATA) {
         memcpy(&payload, contents, MIN(size, header.type == RECORD_AUXTRACE ? 8U : 4U));
+        if (header.type == RECORD_TRACING_DATA)
+            input->tracing_data = (struct perf_section){
+                input->offset - (input->stored.end - input->stored.at), payload};
         skip_payload(input, payload);
     } else {
         return false;
@@ -197,6 +201,11 @@ bool record_stream_will_move(const struct record_stream *input)
         return true;
     memcpy(&type, buffer->bytes + buffer->at, sizeof type);
     return type >= RECORD_ATTR;
+}
+
+struct perf_section record_stream_tracing_data(const struct record_stream *input)
+{
+    return input->tracing_data;
 }
 
 enum input_end record_stream_end(const struct record_stream *input, uint64_t *offset)

@@ -20,5 +20,7 @@ void record_stream_close(struct record_stream *input);
 const struct perf_event_header *record_stream_next(struct record_stream *input);
 bool record_stream_will_move(const struct record_stream *input);
 
+/* Where a pipe had the formats of its tracepoints, once that has been passed; else empty. */
+struct perf_section record_stream_tracing_data(const struct record_stream *input);
 /* Why the records ended, and about where in the file. */
 enum input_end record_stream_end(const struct record_stream *input, uint64_t *offset);

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "base/text.h"
 #include "perfdata/encode.h"
@@ -14,7 +15,7 @@
 #include "perfdata/named_frames.h"
 #include "perfdata/recorded_waits.h"
 
-enum { FLUSH_BYTES = 256 * 1024, STALL_MS = 1000, LAST_FEATURE = FEATURE_EVENT_NAMES };
+enum { FLUSH_BYTES = 256 * 1024, STALL_MS = 1000, LAST_FEATURE = FEATURE_COMPRESSION };
 
 struct perf_writer {
     struct sample_sink sink;
@@ -25,6 +26,8 @@ struct perf_writer {
     struct perf_description description;
     struct perf_file_header header;
     struct bytes pending; /* whole records */
+    struct bytes packed;
+    ZSTD_CCtx *compressor; /* or NULL */
     /* For the progress line; they order nothing. */
     _Atomic uint64_t written;
     atomic_int failure; /* an errno */
@@ -61,9 +64,31 @@ static size_t write_out(struct perf_writer *writer, const struct bytes *bytes)
     return done;
 }
 
-static void flush_records(struct perf_writer *writer)
+/* A reader joins what the records hold, so one of the inner records may straddle two. */
+static const struct bytes *compress_records(struct perf_writer *writer)
 {
     const struct bytes *pending = &writer->pending;
+    struct bytes *out = &writer->packed;
+    out->data.count = 0;
+    for (size_t at = 0; at < pending->data.count; at += COMPRESSED_AT_ONCE) {
+        size_t room = ZSTD_compressBound(COMPRESSED_AT_ONCE);
+        size_t start = encode_record_begin(out, RECORD_COMPRESSED, 0);
+        ARRAY_RESERVE(out->data, room);
+        size_t size = ZSTD_compressCCtx(writer->compressor, out->data.items + out->data.count, room,
+                                        pending->data.items + at,
+                                        MIN(pending->data.count - at, COMPRESSED_AT_ONCE),
+                                        writer->description.compression_level);
+        if (ZSTD_isError(size))
+            memory_exhausted();
+        out->data.count += size;
+        encode_record_end(out, start);
+    }
+    return out;
+}
+
+static void flush_records(struct perf_writer *writer)
+{
+    const struct bytes *pending = writer->compressor ? compress_records(writer) : &writer->pending;
     size_t done = write_out(writer, pending);
     size_t whole = writer->failure ? 0 : done;
     for (struct perf_event_header next; whole + sizeof next <= done; whole += next.size) {
@@ -115,14 +140,18 @@ static void on_round_ended(struct sample_sink *sink, bool settled)
     flush_records(writer);
 }
 
-struct perf_writer *perf_writer_create(const char *path, char *const *command_line)
+struct perf_writer *perf_writer_create(const char *path, char *const *command_line,
+                                       int compression_level)
 {
     struct perf_writer *writer = memory_zeroed(1, sizeof *writer);
-    writer->sink = (struct sample_sink){on_sample,      on_interpreted, on_wait,
-                                        on_named_frame, on_meta,        on_round_ended};
+    writer->sink = (struct sample_sink){
+        on_sample, on_interpreted, on_wait, on_named_frame, on_meta, .round_ended = on_round_ended};
     writer->path = path;
     writer->file = -1;
     writer->description.command_line = command_line;
+    writer->description.compression_level = compression_level;
+    if (compression_level && !(writer->compressor = ZSTD_createCCtx()))
+        memory_exhausted();
     return writer;
 }
 
@@ -137,6 +166,8 @@ void perf_writer_destroy(struct perf_writer *writer)
     ARRAY_FREE(writer->description.names);
     bytes_free(&writer->description.build_ids);
     bytes_free(&writer->pending);
+    bytes_free(&writer->packed);
+    ZSTD_freeCCtx(writer->compressor);
     free(writer);
 }
 
@@ -197,6 +228,7 @@ void perf_writer_add_event(struct perf_writer *writer, const char *name,
     }
     attr.sample_regs_user = attr.sample_stack_user = 0;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = !description->attrs.count;
+    attr.context_switch = attr.task && writer->sink.wants_switches;
     ARRAY_PUSH(description->attrs, attr);
     ARRAY_PUSH(description->names, memory_copy_string(name));
 }
@@ -265,6 +297,8 @@ bool perf_writer_begin(struct perf_writer *writer, struct catalog *catalog, stru
     if (!open_file(writer, error))
         return false;
     writer->description.catalog = catalog;
+    writer->description.build_ids.data.count = 0;
+    writer->header = (struct perf_file_header){0};
     memcpy(writer->header.magic, PERF_DATA_MAGIC, sizeof writer->header.magic);
     (writer->piped ? encode_pipe_start : encode_file_start)(writer, &start);
     /* The names come again at the end, if there is one. */
@@ -341,6 +375,11 @@ bool perf_writer_finish(struct perf_writer *writer, struct error *error)
     explain_failure(writer, error);
     return writer->piped ? false
                          : fail_fix(error, "the samples up to there are in it, and can be read");
+}
+
+bool perf_writer_is_piped(const struct perf_writer *writer)
+{
+    return writer->piped;
 }
 
 bool perf_writer_has_failed(const struct perf_writer *writer)

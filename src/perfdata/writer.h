@@ -10,12 +10,14 @@
 
 struct perf_writer;
 
-/* Touches no file yet. A path of "-" is standard output. */
-struct perf_writer *perf_writer_create(const char *path, char *const *command_line);
+/* Touches no file yet. A path of "-" is standard output, and a level of 0 is no compression. */
+struct perf_writer *perf_writer_create(const char *path, char *const *command_line,
+                                       int compression_level);
 void perf_writer_destroy(struct perf_writer *writer);
 struct sample_sink *perf_writer_sink(struct perf_writer *writer);
 
-/* Before sampling starts: each event in the order of its id, and then the start of the file. */
+/* Before sampling starts: each event in the order of its id, and then the start of the file. Once
+ * that is finished, another can begin. */
 void perf_writer_add_event(struct perf_writer *writer, const char *name,
                            const struct perf_event_attr *opened);
 bool perf_writer_begin(struct perf_writer *writer, struct catalog *catalog, struct error *error);
@@ -29,5 +31,6 @@ void perf_writer_add_build_id(void *writer, const char *path, bool kernel,
                               const struct build_id *id);
 bool perf_writer_finish(struct perf_writer *writer, struct error *error);
 
+bool perf_writer_is_piped(const struct perf_writer *writer);
 bool perf_writer_has_failed(const struct perf_writer *writer);
 uint64_t perf_writer_bytes(const struct perf_writer *writer);

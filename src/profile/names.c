@@ -262,6 +262,8 @@ uint32_t names_resolve(struct names *names, struct location *location)
 const char *names_symbol(struct names *names, uint32_t function)
 {
     struct function *entry = &names->functions.items[function];
+    if (names->sources.keeps_mangling)
+        return pool_string(&names->strings, entry->key.symbol);
     if (!entry->shown) {
         AUTO_FREE char *plain = demangle(pool_string(&names->strings, entry->key.symbol), false);
         entry->shown = pool_intern_string(&names->strings, plain) + 1;

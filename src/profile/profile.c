@@ -46,6 +46,8 @@ void profile_close(struct profile *profile)
 void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr)
 {
     event->role = event_role(attr);
+    event->type = attr->type;
+    event->sample_type = attr->sample_type;
     event->excludes_user = attr->exclude_user;
     event->excludes_kernel = attr->exclude_kernel;
     event->hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;

@@ -10,6 +10,8 @@
 struct profile_event {
     char name[EVENT_NAME_SIZE];
     enum event_role role;
+    uint32_t type; /* of its attributes, as is the next */
+    uint64_t sample_type;
     bool excludes_user, excludes_kernel;
     bool skids; /* its samples come by an interrupt, after the instruction that is to blame */
     uint8_t precision; /* as it was opened */

@@ -276,13 +276,33 @@ void annotation_free(struct annotation *annotation)
     ARRAY_FREE(annotation->instructions);
 }
 
-const struct source_line *annotation_line_of(const struct annotation *annotation,
-                                             struct profile *profile, size_t instruction)
+void annotation_list_code(const struct annotation *annotation, struct profile *profile,
+                          struct code_rows *rows)
 {
-    struct location location = {
-        .key = {annotation->module, annotation->code.instructions.items[instruction].offset}};
-    uint32_t line = calls_at(profile->names, &location).items->line;
-    return line > LINE_LOADING ? &profile->names->lines.items[line] : NULL;
+    struct source_line last = {0};
+    rows->list.count = 0;
+    for (size_t i = 0; i < annotation->instructions.count; i++) {
+        struct location location = {
+            .key = {annotation->module, annotation->code.instructions.items[i].offset}};
+        uint32_t line = calls_at(profile->names, &location).items->line;
+        struct code_row row = {i, true,
+                               line > LINE_LOADING ? profile->names->lines.items[line]
+                                                   : (struct source_line){{0, 0}}};
+        if (row.line.key.number && memcmp(&row.line, &last, sizeof last) != 0)
+            ARRAY_PUSH(rows->list, row);
+        row.heading = false;
+        ARRAY_PUSH(rows->list, row);
+        last = row.line;
+    }
+}
+
+const char *annotation_heading_text(const struct annotation *annotation, const struct code_row *row)
+{
+    size_t index = row->line.key.number - 1;
+    if (row->line.key.file + 1 != annotation->file || index >= annotation->source.lines.count)
+        return "";
+    return annotation->source.lines.items[index] +
+           strspn(annotation->source.lines.items[index], " \t");
 }
 
 bool annotation_source_is_newer(const struct annotation *annotation)

@@ -36,12 +36,25 @@ struct annotation {
     const struct module *module; /* that the code was read from */
 };
 
+/* Of the disassembly: an instruction, or the source line that the next ones come from. */
+struct code_row {
+    size_t instruction;
+    bool heading;
+    struct source_line line; /* number 0 if unknown */
+};
+
+struct code_rows {
+    ARRAY(struct code_row) list;
+};
+
 /* Has the source and the code read when they are first known, and sums the samples anew. */
 void annotation_update(struct annotation *annotation, struct profile *profile,
                        const struct query *query);
 void annotation_free(struct annotation *annotation);
 
-/* The innermost line of an instruction. */
-const struct source_line *annotation_line_of(const struct annotation *annotation,
-                                             struct profile *profile, size_t instruction);
+void annotation_list_code(const struct annotation *annotation, struct profile *profile,
+                          struct code_rows *rows);
+/* The text of a heading's line, without its indent; empty if it is in another file. */
+const char *annotation_heading_text(const struct annotation *annotation,
+                                    const struct code_row *row);
 bool annotation_source_is_newer(const struct annotation *annotation);

@@ -39,10 +39,11 @@ bool grouping_has_scope(const struct grouping *grouping, enum key_scope scope)
     return false;
 }
 
-static bool add_key(struct grouping *grouping, const char *name, struct error *error)
+bool grouping_add(struct grouping *grouping, const char *name, struct error *error)
 {
     char valid[512] = "";
-    if (strcasecmp(name, "overhead") == 0) /* perf's word for the order that rows have anyway */
+    /* perf's words for the order that rows have anyway. */
+    if (strcasecmp(name, "overhead") == 0 || text_list_has("sample,period", name))
         return true;
     for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++) {
         if (strcasecmp(name, sort_keys[key].name) == 0 ||
@@ -62,7 +63,7 @@ bool grouping_parse(struct grouping *grouping, const char *list, struct error *e
     AUTO_FREE char *copy = memory_copy_string(list);
     grouping->count = 0;
     for (char *rest = copy, *name; (name = strsep(&rest, ","));)
-        if (!add_key(grouping, text_trim(name), error))
+        if (!grouping_add(grouping, text_trim(name), error))
             return false;
     return grouping->count || grouping_parse(grouping, "dso,symbol", error);
 }

@@ -15,6 +15,8 @@ struct row_key {
 };
 
 bool grouping_parse(struct grouping *grouping, const char *list, struct error *error);
+/* One key, by its name. */
+bool grouping_add(struct grouping *grouping, const char *name, struct error *error);
 bool grouping_has(const struct grouping *grouping, enum sort_key key);
 bool grouping_equal(const struct grouping *one, const struct grouping *other);
 bool grouping_needs(const struct grouping *grouping, enum key_need need);

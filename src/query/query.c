@@ -359,7 +359,8 @@ static void rank_rows(struct run *run)
     pattern_open(&search, query->search);
     ARRAY_EACH(row, result->all) {
         if ((row->self[query->ranked].samples || row->total_period || row->trend_period ||
-             row->compared_period) &&
+             row->compared_period || query->ranks_any_event) &&
+            row->self[query->ranked].samples >= query->least_samples &&
             percent_of(weight_of(query, row), whole) >= query->percent_limit &&
             matches_search(run, row, &search))
             ARRAY_PUSH(result->rows, row);
@@ -408,7 +409,9 @@ static void find_ipc_columns(struct run *run)
 void query_run(struct profile *profile, const struct query *query, struct result *result)
 {
     const struct grouping *grouping = &query->grouping;
-    *result = (struct result){.trend_length = query->trend_length};
+    *result =
+        (struct result){.trend_length = query->trend_length, .column_count = query->event_count};
+    memcpy(result->events, query->events, sizeof result->events);
     AUTO_FREE struct site_memo *sites = memory_zeroed(profile->store.sites.count, sizeof *sites);
     struct run run = {.profile = profile, .query = query, .result = result, .sites = sites};
     run.by_task = grouping_has_scope(grouping, OF_SAMPLE);

@@ -22,12 +22,14 @@ struct query {
     enum children children;
     const char *search; /* a pattern, which keeps the rows that have it in a label; or NULL */
     double percent_limit;
-    size_t row_limit;    /* 0 for none */
-    size_t trend_length; /* in refreshes; with any, rows that have just gone quiet are kept */
+    uint64_t least_samples; /* of a row's own */
+    size_t row_limit;       /* 0 for none */
+    size_t trend_length;    /* in refreshes; with any, rows that have just gone quiet are kept */
     /* A row is ranked by its share of this time, if that is higher; a zeroed range for none. */
     struct time_range compared;
-    bool in_time_order;  /* where time is a sort key, it comes before the weight */
-    bool finds_programs; /* of each row */
+    bool in_time_order;   /* where time is a sort key, it comes before the weight */
+    bool finds_programs;  /* of each row */
+    bool ranks_any_event; /* a row needs no sample of the ranked one */
 };
 
 struct row {
@@ -48,6 +50,8 @@ struct result {
     ARRAY(const struct row *) rows; /* those to show, in order */
     ARRAY(float) trends;            /* for each of `all`: period a second, oldest first */
     size_t trend_length;
+    uint16_t events[QUERY_MAX_EVENTS]; /* the query's */
+    size_t column_count;
     struct amount whole[QUERY_MAX_EVENTS]; /* what 100% is */
     /* Of the ranked event. The last two are known only with children. */
     uint64_t idle_period, stackless_period, truncated_period;

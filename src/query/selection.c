@@ -24,6 +24,7 @@ static bool passes_filters(const struct filters *filters, struct names *names, u
                            bool kernel)
 {
     return !(kernel ? filters->hide_kernel : filters->hide_user) &&
+           (!filters->hide_unnamed || names->functions.items[function].named) &&
            (!filters->objects || text_list_has(filters->objects, names_object(names, function)) ||
             (kernel && text_list_has(filters->objects, "[kernel]"))) &&
            (!filters->symbols || text_list_has(filters->symbols, names_symbol(names, function)));
@@ -121,10 +122,11 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
         return SITE_IDLE;
     if (!passes_task_filters(&selection->filters, task,
                              store_attributes(&profile->store, site->key.attributes)))
-        return SITE_HIDDEN;
+        return selection->filters.are_relative ? SITE_OUTSIDE : SITE_HIDDEN;
     return passes_filters(&selection->filters, profile->names, sample.function, site->key.kernel)
                ? SITE_SHOWN
-               : SITE_FILTERED;
+           : selection->filters.are_relative ? SITE_OUTSIDE
+                                             : SITE_FILTERED;
 }
 
 bool selection_shows_function(const struct selection *selection, struct profile *profile,

@@ -17,7 +17,8 @@ struct filters {
     const char *comms, *objects, *symbols; /* comma-separated; NULL for all */
     const char *processes, *threads;
     const struct cpus *cpus;
-    bool hide_kernel, hide_user;
+    bool hide_kernel, hide_user, hide_unnamed;
+    bool are_relative; /* what they hide is no part of the whole either */
 };
 
 struct selection {

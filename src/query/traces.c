@@ -117,8 +117,8 @@ static void add_trace(void *context, uint32_t site_id, uint32_t stack_id, struct
             out = add_location(collection, stack.locations[i], out);
     }
     *out++ = memo->command;
-    ARRAY_PUSH(traces->list, (struct trace){(uint32_t)traces->frames.count, (uint16_t)(out - start),
-                                            leaf, amount});
+    ARRAY_PUSH(traces->list, (struct trace){(uint32_t)traces->frames.count, site_id,
+                                            (uint16_t)(out - start), leaf, amount});
     traces->frames.count += (size_t)(out - start);
 }
 

@@ -9,6 +9,7 @@
 
 struct trace {
     uint32_t first; /* in `frames`; the innermost comes first */
+    uint32_t site;
     uint16_t length;
     uint8_t leaf; /* the first that is not inlined, which has the samples as its own */
     struct amount amount;

@@ -49,7 +49,7 @@ static void add_rows(struct comparison *comparison, const char *event,
             change.values[i] = pair[i] ? (double)pair[i]->self[0].period : NAN;
             change.shares[i] = pair[i] ? baseline_share(&sides[i], pair[i], 0) : NAN;
         }
-        if ((side == AFTER && pair[BEFORE]) ||
+        if ((side == AFTER && (pair[BEFORE] || comparison->lacks_new_rows)) ||
             fmax(change.shares[BEFORE], change.shares[AFTER]) < query->percent_limit)
             continue;
         for (size_t i = 0; i < query->grouping.count; i++)
@@ -171,7 +171,7 @@ void write_comparison_text(const struct comparison *comparison, FILE *out)
     size_t count = COUNT_OF(columns) - (comparison->grouping.count ? 0 : 3);
     for (size_t i = 0; i < count; i++)
         fprintf(out, "%*s ", widths[i], columns[i].title);
-    fputs(" name\n", out);
+    fputs(comparison->shows_ratio ? "     ratio  name\n" : " name\n", out);
     ARRAY_EACH(change, comparison->changes) {
         fputs(change->is_total && comparison->grouping.count ? "\n" : "", out);
         for (size_t i = 0; i < count; i++) {
@@ -183,6 +183,9 @@ void write_comparison_text(const struct comparison *comparison, FILE *out)
                 fprintf(out, columns[i].pattern, widths[i], figure(change, i));
             fputc(' ', out);
         }
+        double ratio = change->values[AFTER] / change->values[BEFORE];
+        if (comparison->shows_ratio)
+            fprintf(out, isfinite(ratio) ? "%10.6f " : "         - ", ratio);
         for (size_t i = 0; i < (change->is_total ? 1 : comparison->grouping.count); i++) {
             AUTO_FREE char *safe =
                 text_escape(change->is_total ? change->event : change->labels[i], TEXT_PRINTABLE);

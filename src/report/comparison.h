@@ -21,6 +21,8 @@ struct comparison {
     struct grouping grouping;     /* empty for counts */
     ARRAY(struct change) changes; /* each event's total, and then its rows */
     struct arena strings;
+    bool shows_ratio; /* in text */
+    bool lacks_new_rows;
 };
 
 /* False if the two have no event in common. */

@@ -44,7 +44,11 @@ void report_run(const struct report *report, uint16_t event, struct result *resu
         query.events[query.event_count] = (uint16_t)(event + query.event_count);
         query.event_count++;
     }
-    bool wants_ipc = profile->events.items[event].role == ROLE_CYCLES;
+    query.ranks_any_event = report->text.joins_events && !report->of_branches;
+    for (size_t id = event + 1U; query.ranks_any_event && id < profile->events.count; id++)
+        if (!profile->events.items[id].dropped && query.event_count < QUERY_MAX_EVENTS)
+            query.events[query.event_count++] = (uint16_t)id;
+    bool wants_ipc = profile->events.items[event].role == ROLE_CYCLES && !query.ranks_any_event;
     for (size_t id = 0; wants_ipc && id < profile->events.count; id++) {
         const struct profile_event *other = &profile->events.items[id];
         if (other->role == ROLE_INSTRUCTIONS && !other->dropped &&
@@ -164,7 +168,8 @@ static void note_sharing(const struct report *report)
 static bool shows_stacks(const struct report *report, const struct format *format)
 {
     return report->session->stacks != STACKS_OFF &&
-           (format->profile.needs_stacks || report->query.children != CHILDREN_OFF);
+           (format->profile.needs_stacks || report->query.children != CHILDREN_OFF ||
+            report->text.graph.style != GRAPH_NONE);
 }
 
 void report_ask_for_lines(const struct report *report, const struct format *format)
@@ -194,7 +199,7 @@ void report_add_notes(const struct report *report, const struct format *format)
         return;
     if (grouping_has(&query->grouping, SORT_SYMBOL))
         note_missing_names(report, ids[0]);
-    if (format->profile.needs_stacks && !has_stacks)
+    if ((format->profile.needs_stacks || report->text.graph.style != GRAPH_NONE) && !has_stacks)
         notes_set(report->notes, "stacks", "these samples have no stacks: take them with -g");
     if (report->profile->by_wall_time)
         notes_set(report->notes, "latency",

@@ -6,6 +6,7 @@
 #include "query/query.h"
 #include "query/traces.h"
 #include "report/formats.h"
+#include "report/profile/text_layout.h"
 #include "session/session.h"
 
 struct report {
@@ -18,6 +19,7 @@ struct report {
     bool of_branches; /* the rows count the entries of each event's branch records */
     bool summary;     /* in text: tables by object, file, function and line, with running totals */
     struct stack_filter graph; /* how a flame graph is turned and zoomed */
+    struct text_layout text;
 };
 
 /* Of every event. */

@@ -57,6 +57,7 @@ struct histogram {
     uint64_t step_ns;      /* 0 if time is not kept */
     uint64_t run_begin_ns; /* the pending amounts are of this step and this CPU */
     uint32_t run_cpu;
+    uint64_t most_frames;
 
     struct queue published, spare;
     atomic_bool restart_requested; /* carries no data, so it pairs with nothing */
@@ -77,6 +78,11 @@ struct histogram *histogram_create(const struct task_history *history, size_t bu
 void histogram_keep_time(struct histogram *histogram, uint64_t step_ns)
 {
     histogram->step_ns = step_ns;
+}
+
+void histogram_limit_stacks(struct histogram *histogram, uint64_t most_frames)
+{
+    histogram->most_frames = most_frames;
 }
 
 uint64_t histogram_step_ns(const struct histogram *histogram)
@@ -195,14 +201,6 @@ static inline void set_stack(struct key *key, uint32_t stack)
     key->details = key->details >> 32 << 32 | stack;
 }
 
-static uint32_t mode_of_mark(uint64_t mark)
-{
-    return mark == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
-           : mark == (uint64_t)PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER
-           : mark == CHAIN_NAMED                 ? MODE_NAMED
-                                                 : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
-}
-
 static void describe_module(struct histogram *histogram, const struct module *module)
 {
     histogram->has_new_module |= !module->uses->described;
@@ -237,7 +235,7 @@ static void describe_stack(struct histogram *histogram, const struct arrival *ar
         } else if (words[i] == CHAIN_GAP) {
             ARRAY_PUSH(batch->frames, (struct frame){NULL, MARK_TRUNCATED});
         } else if (words[i] >= (uint64_t)PERF_CONTEXT_MAX) {
-            mode = mode_of_mark(words[i]);
+            mode = chain_mode_of_mark(words[i]);
             interrupted = true;
         } else if (translate(histogram, origin, mode, words[i] - !interrupted, &frame)) {
             ARRAY_PUSH(batch->frames, frame);
@@ -249,6 +247,9 @@ static void describe_stack(struct histogram *histogram, const struct arrival *ar
     if (mode == PERF_RECORD_MISC_USER && end != CHAIN_WHOLE)
         ARRAY_PUSH(batch->frames,
                    (struct frame){NULL, end == CHAIN_CUT ? MARK_TRUNCATED : MARK_UNPROVEN});
+    if (histogram->most_frames)
+        batch->frames.count =
+            MIN(batch->frames.count, first + arrival->late + histogram->most_frames - 1);
     ARRAY_PUSH(batch->stacks,
                (struct batch_stack){(uint32_t)first, (uint32_t)(batch->frames.count - first),
                                     origin->pid});
@@ -414,7 +415,7 @@ void histogram_settle(struct histogram *histogram)
 static size_t find_own_part(const struct sample *sample)
 {
     size_t at = 0;
-    while (at < sample->chain_length && mode_of_mark(sample->chain[at]) != sample->mode)
+    while (at < sample->chain_length && chain_mode_of_mark(sample->chain[at]) != sample->mode)
         at++;
     return at;
 }
@@ -427,7 +428,8 @@ static inline __attribute__((always_inline)) void take_callers(const struct hist
     /* A chain starts with the sample's own mode and IP, which the key has already. But after a
      * precise address, the thread may have gone on to another function, or into the kernel. */
     size_t own = sample->precise ? find_own_part(sample) : 0;
-    bool has_start = own + 2 <= sample->chain_length && mode_of_mark(chain[own]) == sample->mode &&
+    bool has_start = own + 2 <= sample->chain_length &&
+                     chain_mode_of_mark(chain[own]) == sample->mode &&
                      chain[own + 1] < (uint64_t)PERF_CONTEXT_MAX;
     arrival->late = has_start && sample->precise && chain[own + 1] != sample->ip;
     if (!has_start)

@@ -14,6 +14,8 @@ struct histogram *histogram_create(const struct task_history *history, size_t bu
 void histogram_destroy(struct histogram *histogram);
 /* From then on, counts are apart for each CPU and each step of this length. */
 void histogram_keep_time(struct histogram *histogram, uint64_t step_ns);
+/* Stacks end after so many frames, with the sampled one; 0 for no limit. */
+void histogram_limit_stacks(struct histogram *histogram, uint64_t most_frames);
 /* 0 if time is not kept. */
 uint64_t histogram_step_ns(const struct histogram *histogram);
 

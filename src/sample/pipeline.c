@@ -33,9 +33,10 @@ void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup
         /* A file waits for us, and a ring does not. */
         .haste = setup->live ? UNWIND_IF_READY : UNWIND_PATIENT,
         .histogram = histogram_create(history, setup->sources.budget.histogram_bytes),
-        .is_plain = !setup->sink && !setup->details.cpu && !setup->details.running &&
-                    !setup->details.quantum_ns};
+        .is_plain = !setup->sink && !setup->listener && !setup->details.cpu &&
+                    !setup->details.running && !setup->details.quantum_ns};
     task_history_keep_data(history, setup->details.addresses);
+    histogram_limit_stacks(pipeline->histogram, setup->details.most_frames);
     if (setup->live)
         tracker_add_kernel(&pipeline->tracker);
     if (setup->live && !setup->sources.native)
@@ -128,6 +129,16 @@ static void tell_interpreted(struct pipeline *pipeline, const struct sample_orig
     sink->interpreted(sink, sample);
 }
 
+/* Whether it is for a listener, or from before a recording was to begin. */
+static bool is_diverted(struct pipeline *pipeline, const struct sample *sample,
+                        const struct sample_origin *origin)
+{
+    struct sample_listener *listener = pipeline->setup.listener;
+    if (listener)
+        listener->take(listener, pipeline->tracker.history, sample, origin);
+    return listener || (pipeline->setup.sink && sample->time < pipeline->setup.sink->from_ns);
+}
+
 /* A recording has both forms of a sample, and needs the files of the native one. */
 static void count_sample(struct pipeline *pipeline, const struct sample *sample)
 {
@@ -136,6 +147,8 @@ static void count_sample(struct pipeline *pipeline, const struct sample *sample)
     const struct python_stack *stack =
         pipeline->python ? python_stack_of(pipeline->python, sample) : NULL;
     struct sample woven;
+    if (is_diverted(pipeline, sample, origin))
+        return;
     if (stack) {
         woven = *sample;
         pipeline_settle(pipeline); /* the new chain will lie where the last one does */
@@ -180,6 +193,8 @@ void pipeline_add_wait(struct pipeline *pipeline, const struct sample *sample,
     pipeline_settle(pipeline);
     struct attributes attributes = attributes_of_wait(pipeline, wait);
     const struct sample_origin *origin = tracker_origin(&pipeline->tracker, sample);
+    if (is_diverted(pipeline, sample, origin))
+        return;
     if (sink) {
         sink->wait(sink, wait);
         sink->sample(sink, sample);

@@ -15,12 +15,19 @@
 
 struct python;
 
+/* Takes single samples, in place of the histogram. */
+struct sample_listener {
+    void (*take)(struct sample_listener *listener, const struct task_history *history,
+                 const struct sample *sample, const struct sample_origin *origin);
+};
+
 struct pipeline_setup {
     struct modules *modules; /* outlives the pipeline */
     struct symbol_sources sources;
     bool live; /* the samples are of this machine and this moment */
     struct sample_details details;
-    struct sample_sink *sink; /* or NULL */
+    struct sample_sink *sink;         /* or NULL */
+    struct sample_listener *listener; /* or NULL */
 };
 
 /* Stays where it is once open. */
@@ -37,7 +44,7 @@ struct pipeline {
     struct python *python;          /* NULL for a recording, and with --native */
     ARRAY(uint64_t) chain;          /* the last that was made from a record of calls */
     uint64_t last_word_told;        /* to the sink */
-    bool is_plain;                  /* there are no details, no Python and no sink */
+    bool is_plain;                  /* there are no details, no Python, no sink and no listener */
     /* Called for each batch that is published, and for news of Python; or NULL. */
     void (*announce)(void *listener);
     void *listener;

@@ -65,12 +65,14 @@ struct perf_event_attr waiting_attr(const struct event *event)
     return attr;
 }
 
-struct perf_event_attr metadata_attr(bool of_kernel, bool of_data)
+struct perf_event_attr metadata_attr(const struct sampling *sampling, bool of_kernel, bool of_data)
 {
     struct perf_event_attr attr = common_attr();
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
     attr.ksymbol = of_kernel;
     attr.mmap_data = of_data;
+    attr.context_switch = sampling->sink && sampling->sink->wants_switches;
+    attr.sample_type |= attr.context_switch ? PERF_SAMPLE_CPU : 0;
     return attr;
 }
 

@@ -16,11 +16,12 @@ enum stack_method {
 /* What is kept of a sample besides its event, task and code. Each makes more entries. */
 struct sample_details {
     bool cpu;
-    bool running;        /* how many threads were, at its moment */
-    bool addresses;      /* of data, where an event has them */
-    bool by_latency;     /* a sample that has one weighs its latency */
-    bool branches;       /* of a recording; a live event has them if it was asked to */
-    uint64_t quantum_ns; /* to which its time is cut; 0 to leave that out */
+    bool running;         /* how many threads were, at its moment */
+    bool addresses;       /* of data, where an event has them */
+    bool by_latency;      /* a sample that has one weighs its latency */
+    bool branches;        /* of a recording; a live event has them if it was asked to */
+    uint64_t quantum_ns;  /* to which its time is cut; 0 to leave that out */
+    uint64_t most_frames; /* of its stack, with the sampled one; 0 for all */
 };
 
 struct sampling {
@@ -44,7 +45,7 @@ struct sampling {
 struct perf_event_attr sampling_attr(const struct sampling *sampling, const struct event *event);
 /* For an event that times waits, which the kernel never sees: what its samples have. */
 struct perf_event_attr waiting_attr(const struct event *event);
-struct perf_event_attr metadata_attr(bool of_kernel, bool of_data);
+struct perf_event_attr metadata_attr(const struct sampling *sampling, bool of_kernel, bool of_data);
 
 /* The default of `memory_bytes`, which grows with the number of CPUs. */
 size_t sampling_default_budget(size_t cpus, size_t machine_bytes);

@@ -17,4 +17,6 @@ struct sample_sink {
     void (*meta)(struct sample_sink *sink, const struct meta *meta);
     /* `settled` if no sample of the round is still to come. */
     void (*round_ended)(struct sample_sink *sink, bool settled);
+    uint64_t from_ns; /* earlier samples are dropped */
+    bool wants_switches;
 };

@@ -61,8 +61,9 @@ static struct sampled_event *create_event(const struct event_group *group,
         event.period = 0;
     }
     struct perf_event_attr attr =
-        metadata ? metadata_attr(setting->follower->rights.kernel, member->addresses)
-                 : sampling_attr(&sampling, &event);
+        metadata
+            ? metadata_attr(setting->sampling, setting->follower->rights.kernel, member->addresses)
+            : sampling_attr(&sampling, &event);
     fit_frequency(setting, &event, &attr);
     if (event.modifiers.precise_by_default && attr.sample_stack_user)
         event.modifiers.precise = 0;

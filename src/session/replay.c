@@ -138,7 +138,8 @@ bool session_replay(struct session *session, const struct input_file *input, str
     CLEANUP(pipeline_close) struct pipeline pipeline;
     pipeline_open(&pipeline, &(struct pipeline_setup){.modules = &session->modules,
                                                       .sources = session->names.sources,
-                                                      .details = session->details});
+                                                      .details = session->details,
+                                                      .listener = session->listener});
     struct perf_reading reading = {&session->times, timeline_is_kept(&session->profile.timeline)};
     struct perf_reader *reader =
         perf_reader_open(input, reading, &pipeline, &session->notes, error);

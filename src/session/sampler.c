@@ -577,6 +577,16 @@ bool sampler_flush(struct sampler *sampler)
     return published;
 }
 
+void sampler_restart_sink(struct sampler *sampler, void (*change)(void *context), void *context)
+{
+    collector_stop(&sampler->collector);
+    finish_stacks(sampler);
+    change(context);
+    sampler->pipeline.last_word_told = 0;
+    tracker_tell_again(&sampler->pipeline.tracker);
+    resume(sampler);
+}
+
 void sampler_stop(struct sampler *sampler)
 {
     sampler->stopped = true;

@@ -30,6 +30,9 @@ bool sampler_start(struct sampler *sampler, struct error *error);
 void sampler_maintain(struct sampler *sampler);
 /* Publishes what has been sampled up to now. False if the reader must first release a batch. */
 bool sampler_flush(struct sampler *sampler);
+/* Hands the sink all that has been sampled, and calls `change` while nothing else reaches it. The
+ * sink then hears of the target anew, as a new file needs. */
+void sampler_restart_sink(struct sampler *sampler, void (*change)(void *context), void *context);
 /* Closes the events for good. Their last samples come with the next flush. */
 void sampler_stop(struct sampler *sampler);
 

@@ -102,7 +102,7 @@ static bool open_events(struct session *session, const struct session_request *r
         sampling.details.addresses |= event->samples_memory;
     session->wanted.addresses = session->needs_addresses = sampling.details.addresses;
     struct pipeline_setup setup = {&session->modules, session->names.sources, true,
-                                   sampling.details, sampling.sink};
+                                   sampling.details,  sampling.sink,          NULL};
     session->sampler = sampler_open(&session->target, &sampling, &setup, &session->notes, error);
     if (session->sampler && request->keeps_timeline) {
         struct timeline *timeline = &session->profile.timeline;
@@ -169,6 +169,7 @@ struct session *session_open(const struct session_request *request, struct error
     session->profile.recent_ns = request->recent_ns;
     catalog_open(&session->catalog, "/sys");
     session->catalog.define_uprobe = uprobe_define;
+    session->catalog.levels = request->levels;
     if (open_events(session, request, error))
         return session;
     session_close(session);

@@ -14,6 +14,7 @@
 struct session_request {
     struct target_request target;
     const char *events; /* NULL for the defaults */
+    enum event_levels levels;
     bool adds_off_cpu;
     struct sampling sampling;
     struct symbol_sources sources;
@@ -46,6 +47,8 @@ struct session {
     bool needs_addresses, needs_branches; /* and it is an error if no event has them */
     struct time_spec times;               /* of the samples to take from recordings */
     struct origin origin;
+    struct sample_listener
+        *listener; /* takes those of recordings in place of the profile; or NULL */
 
     struct catalog catalog;
     struct target target;

@@ -60,10 +60,11 @@ static bool add_threads(struct count_run *count_run, struct error *error)
     size_t before = count_run->sets.count;
     list_threads(target, &threads);
     ARRAY_EACH(tid, threads.ids) {
-        struct placement placement = {{SCOPE_TASK, *tid},
-                                      .cpu = -1,
-                                      .inherit = target->kind != TARGET_THREADS,
-                                      .from_exec = target->kind == TARGET_COMMAND};
+        struct placement placement = {
+            {SCOPE_TASK, *tid},
+            .cpu = -1,
+            .inherit = target->kind != TARGET_THREADS && !count_run->request.without_heirs,
+            .from_exec = target->kind == TARGET_COMMAND && !count_run->request.is_delayed};
         if (by_cpu ? add_on_each_cpu(count_run, placement, error)
                    : add_set(count_run, placement, error))
             continue;
@@ -94,14 +95,14 @@ bool count_run_open(struct count_run *count_run, const struct count_run_request 
                     struct error *error)
 {
     *count_run = (struct count_run){.request = *request, .cpus_stamp = cpus_stamp()};
-    struct task_counters_request task_counters = {request->target,
-                                                  request->plan,
-                                                  &count_run->notes,
-                                                  request->memory_bytes,
-                                                  request->without_bpf,
-                                                  .from_exec =
-                                                      request->target->kind == TARGET_COMMAND,
-                                                  .at_end = !request->in_intervals};
+    struct task_counters_request task_counters = {
+        request->target,
+        request->plan,
+        &count_run->notes,
+        request->memory_bytes,
+        request->without_bpf,
+        .from_exec = request->target->kind == TARGET_COMMAND && !request->is_delayed,
+        .at_end = !request->in_intervals};
     if (request->plan->user_only)
         notes_set(&count_run->notes, "rights",
                   "counted in user space only; run with sudo to include the kernel");
@@ -205,16 +206,21 @@ static int by_place(const void *left, const void *right)
 {
     const struct counts_part *one = left;
     const struct counts_part *other = right;
-    return one->socket != other->socket ? COMPARE(one->socket, other->socket)
-           : one->core != other->core   ? COMPARE(one->core, other->core)
-                                        : COMPARE(one->cpu, other->cpu);
+    return one->node != other->node       ? COMPARE(one->node, other->node)
+           : one->socket != other->socket ? COMPARE(one->socket, other->socket)
+           : one->die != other->die       ? COMPARE(one->die, other->die)
+           : one->core != other->core     ? COMPARE(one->core, other->core)
+                                          : COMPARE(one->cpu, other->cpu);
 }
 
 static struct counts_part place_of(enum split split, const struct machine_cpu *cpu)
 {
     return (struct counts_part){.cpu = split == SPLIT_CPU ? cpu->cpu : 0,
                                 .core = split == SPLIT_CORE ? cpu->core : 0,
-                                .socket = split == SPLIT_CPU ? 0 : cpu->socket};
+                                .socket =
+                                    split == SPLIT_CPU || split == SPLIT_NODE ? 0 : cpu->socket,
+                                .die = split == SPLIT_CORE || split == SPLIT_DIE ? cpu->die : 0,
+                                .node = split == SPLIT_NODE ? cpu->node : 0};
 }
 
 /* `by_set` has the tallies of each set, one after another. */
@@ -302,6 +308,7 @@ void count_run_take(struct count_run *count_run, bool last, struct counts *count
         add_places(count_run, by_set, counts);
     counts->totals = counts_row_from(counts, request->plan, totals);
     take_energy(count_run, counts);
+    counts_fill_times(counts);
     bool on_cpus = count_run->sets.count && count_run->sets.items[0].placement.cpu >= 0;
     if (on_cpus && cpus_stamp() != count_run->cpus_stamp)
         notes_set(&count_run->notes, "hotplug",
@@ -316,7 +323,8 @@ void count_run_note_unwatched(const struct count_run *count_run, struct counts *
     const double noticeable_s = 0.05;
     const struct target *target = count_run->request.target;
     uint64_t watched_ns = 0;
-    if (target->kind != TARGET_COMMAND || target->has_cpus || !count_run->sets.count)
+    if (target->kind != TARGET_COMMAND || target->has_cpus || !count_run->sets.count ||
+        count_run->request.is_delayed || count_run->request.without_heirs)
         return;
     ARRAY_EACH(set, count_run->sets) {
         for (size_t i = 0; !set->placement.sockets && i < set->list.count; i++)

@@ -13,6 +13,8 @@ struct count_run_request {
     size_t memory_bytes;
     bool without_bpf;
     bool in_intervals;
+    bool is_delayed;    /* it starts after its command has */
+    bool without_heirs; /* new threads and children are not counted */
 };
 
 struct count_run {
@@ -27,7 +29,7 @@ struct count_run {
 /* On failure too, the caller calls count_run_close(). */
 bool count_run_open(struct count_run *count_run, const struct count_run_request *request,
                     struct error *error);
-/* Just before a command is released. */
+/* Just before a command is released, unless it is delayed. */
 void count_run_start(struct count_run *count_run);
 /* How often count_run_poll() is due; 0 for never. */
 uint64_t count_run_period_ns(const struct count_run *count_run);

@@ -106,7 +106,8 @@ static void add_cpus(struct count_table *count_table)
     ARRAY_EACH(cpu, count_table->live->cpus) {
         uint64_t key = layout == LAYOUT_CPUS ? (uint64_t)cpu->place.cpu
                                              : (uint64_t)(uint32_t)cpu->place.socket << 32;
-        key |= layout == LAYOUT_CORES ? (uint32_t)cpu->place.core : 0;
+        key |=
+            layout == LAYOUT_CORES ? (uint32_t)cpu->place.die << 20 | (uint32_t)cpu->place.core : 0;
         size_t index = layout == LAYOUT_CPUS ? count_table->all.count : 0;
         while (index < count_table->all.count && count_table->all.items[index].key != key)
             index++;

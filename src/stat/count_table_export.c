@@ -7,8 +7,8 @@ static struct counts_part part_of_row(const struct count_table *count_table,
                                       const struct count_row *row, const struct counts *counts)
 {
     const struct plan *plan = &count_table->live->plan;
-    struct counts_part part = {row->place.cpu, row->place.core, row->place.socket, row->members,
-                               .depth = row->depth};
+    struct counts_part part = {row->place.cpu, row->place.core,       row->place.socket,
+                               row->members,   .die = row->place.die, .depth = row->depth};
     struct count_tally own[LIVE_SLOTS] = {{0}};
     if (row->account) {
         part.pid = row->account->id.pid;

@@ -81,8 +81,9 @@ static bool is_same_part(enum split split, const struct counts_part *one,
 {
     if (split == SPLIT_CPU)
         return one->cpu == other->cpu;
-    if (split == SPLIT_CORE || split == SPLIT_SOCKET)
-        return one->socket == other->socket && (split == SPLIT_SOCKET || one->core == other->core);
+    if (split_groups_cpus(split))
+        return one->socket == other->socket && one->die == other->die && one->core == other->core &&
+               one->node == other->node;
     return one->pid == other->pid && (split == SPLIT_PROCESS || one->tid == other->tid) &&
            text_equal(one->region, other->region);
 }

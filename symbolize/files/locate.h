@@ -19,6 +19,7 @@ struct symbol_sources {
     const char *source_folder;   /* "FOLDER" or "OLD=NEW"; or NULL */
     bool native; /* an interpreter's own functions are shown, and not what it runs */
     bool without_jvm_attach;
+    bool keeps_mangling;
     uint64_t began_ns; /* of a live run, on the samples' clock */
     struct budget budget;
 };

@@ -29,7 +29,8 @@ static struct rig *size_rings(struct machine *machine)
     const size_t machine_bytes = (size_t)CPUS << 31;
     const struct event event = event_dummy("cycles");
     struct sampling sampling = {.memory_bytes = sampling_default_budget(CPUS, machine_bytes)};
-    struct perf_event_attr attrs[] = {metadata_attr(true, false), sampling_attr(&sampling, &event)};
+    struct perf_event_attr attrs[] = {metadata_attr(&sampling, true, false),
+                                      sampling_attr(&sampling, &event)};
     attrs[1].type = PERF_TYPE_HARDWARE;
     struct ring_demand demands[] = {{.count = CPUS}, {.count = CPUS}};
     for (int i = 0; i <= EVENTS; i++)

@@ -57,7 +57,7 @@ class Program:
         return [path, "--symfs", "/"]
 
     def write_branches(self):
-        """The coin is missed 10 times of 20, in 15 cycles; a call is taken more, and never missed."""
+        """The coin is missed 10 times of 20, in 15 cycles. A call is taken more, and never."""
         entries = [
             self.coin,
             self.target,

@@ -88,7 +88,7 @@ def test_children_that_have_exited_stay_in_their_parents_subtree(root, terminal)
     script = f"while :; do {FAMILY} children 500; sleep 0.02; done"
     view = terminal(QUICK, "--", ["sh", "-c", script], size=(120, 30))
     view.press("p")
-    view.expect("500 exited")
+    view.expect(r"500 \(exited\)")
     view.press("t", "w")
     view.expect("means over the 3 s")
     view.press("f")
@@ -101,7 +101,7 @@ def test_children_that_have_exited_stay_in_their_parents_subtree(root, terminal)
     listed = sum(
         rate(cell(line + "\n" + screen, "500", "faults"))
         for line in screen.splitlines()
-        if "500 exited" in line
+        if "500 (exited)" in line
     )
     assert rate(cell(screen, "sh", "faults")) > 3 * listed
 

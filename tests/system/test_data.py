@@ -205,7 +205,8 @@ def test_false_sharing_is_told_from_true(shared):
         note for note in report(shared, "--symfs / -s dcacheline")["notes"] if "sharing" in note
     ]
     assert re.match(
-        r"false .* of counters: thread 11 writes \+0 in count_left, thread 12 writes \+8 in count_right$",
+        r"false .* of counters: thread 11 writes \+0 in count_left, "
+        r"thread 12 writes \+8 in count_right$",
         false,
     )
     assert re.match(r"true .* of slots: thread 11 writes \+0 .*thread 12 writes \+0", true)
@@ -225,7 +226,8 @@ def test_the_screen_lists_shared_lines(shared, terminal):
     view.expect_top("walk_global")
     view.press("D", "X")
     view.expect(
-        r"false sharing +0x\w+ in counters\n +0 +30 +0 +11:.* count_left.*\n +8 +20 +5 +12:.* count_right.*\n.*true sharing"
+        r"false sharing +0x\w+ in counters\n +0 +30 +0 +11:.* count_left.*\n"
+        r" +8 +20 +5 +12:.* count_right.*\n.*true sharing"
     )
 
 

@@ -22,7 +22,7 @@ from harness import BUILD, PMUTOP, STANDIN, WORKLOAD, profile, run
         ("--duration 3x", "'3x' for --duration"),
         ("--percent-limit 101", "'101'"),
         ("-m lots", "'lots'"),
-        ("--call-graph lbr", "'lbr'"),
+        ("--call-graph lbs", "'lbs'"),
         ("--format xml", "'xml'.*\n.*text, json, csv"),
         ("-C 3-1", "'3-1'"),
         ("-t abc", "'abc'"),

@@ -41,7 +41,7 @@ def test_without_counters_the_software_events_pass_and_the_rest_say_why_not(root
     assert all("no hardware counters" in checks[event, "opens"]["detail"] for event in HARDWARE)
     assert with_status(checks, "skipped") == {
         *((event, "opens") for event in HARDWARE),
-        ("context-switches", "blames_right"),
+        *((event, "blames_right") for event in ["context-switches", "mem", "branch records"]),
     }
     assert len(with_status(checks, "ok")) == 11
 

@@ -164,9 +164,9 @@ def test_keys_are_offered_only_where_they_work(terminal, processes, has_counters
         ("--durtion", "--duration"),
         ("--no-", "--no-bpf or --no-"),
         ("--top", ""),
-        ("--all-user", ""),
+        ("--all-idle", ""),
         ("--gui", ""),
-        ("--mem", ""),
+        ("--map", ""),
         ("--start", ""),
     ],
 )

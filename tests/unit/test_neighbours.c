@@ -11,6 +11,7 @@ static void make_traces(struct traces *traces, uint64_t seed)
     for (size_t i = 0; i < TRACES; i++) {
         uint16_t length = (uint16_t)(1 + random_below(&seed, 40));
         ARRAY_PUSH(traces->list, (struct trace){(uint32_t)traces->frames.count,
+                                                0,
                                                 length + 1,
                                                 0,
                                                 {1, 1 + random_below(&seed, 1000)}});

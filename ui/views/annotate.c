@@ -8,17 +8,10 @@
 
 enum { SHARE_WIDTH = 7, JUMPS_WIDTH = 6, LEAST_TEXT_WIDTH = 44, TAB_WIDTH = 8, SIDEWAYS_STEP = 16 };
 
-/* Of the disassembly: an instruction, or the source line that the next ones come from. */
-struct code_row {
-    size_t instruction;
-    bool heading;
-    struct source_line line; /* number 0 if unknown */
-};
-
 struct annotate {
     struct annotation annotation;
     struct zoom zoom;
-    ARRAY(struct code_row) code_rows;
+    struct code_rows code_rows;
     bool wants_code;
     bool moved; /* until then, the cursor follows the hottest row */
 
@@ -28,12 +21,12 @@ struct annotate {
 
 static bool shows_code(const struct annotate *view)
 {
-    return view->code_rows.count && (view->wants_code || !view->annotation.lines.count);
+    return view->code_rows.list.count && (view->wants_code || !view->annotation.lines.count);
 }
 
 static size_t row_count(const struct annotate *view)
 {
-    return shows_code(view) ? view->code_rows.count : view->annotation.lines.count;
+    return shows_code(view) ? view->code_rows.list.count : view->annotation.lines.count;
 }
 
 /* NULL for a heading. */
@@ -41,7 +34,7 @@ static const struct annotated *sums_at(const struct annotate *view, size_t row)
 {
     if (!shows_code(view))
         return &view->annotation.lines.items[row];
-    const struct code_row *code = &view->code_rows.items[row];
+    const struct code_row *code = &view->code_rows.list.items[row];
     return code->heading ? NULL : &view->annotation.instructions.items[code->instruction];
 }
 
@@ -87,28 +80,13 @@ static void jump_to(struct annotate *view, size_t row)
     view->scroller.cursor = row;
 }
 
-static void list_code_rows(struct annotate *view, struct profile *profile)
-{
-    struct source_line last = {0};
-    view->code_rows.count = 0;
-    for (size_t i = 0; i < view->annotation.instructions.count; i++) {
-        const struct source_line *line = annotation_line_of(&view->annotation, profile, i);
-        struct code_row row = {i, true, line ? *line : (struct source_line){{0, 0}}};
-        if (row.line.key.number && memcmp(&row.line, &last, sizeof last) != 0)
-            ARRAY_PUSH(view->code_rows, row);
-        row.heading = false;
-        ARRAY_PUSH(view->code_rows, row);
-        last = row.line;
-    }
-}
-
 static void refresh_annotate(void *state, struct app *app)
 {
     struct annotate *view = state;
     struct query query = app->query;
     query.selection.zoom = view->zoom;
     annotation_update(&view->annotation, &app->session->profile, &query);
-    list_code_rows(view, &app->session->profile);
+    annotation_list_code(&view->annotation, &app->session->profile, &view->code_rows);
     view->moved &= view->ranked == query.ranked;
     view->ranked = query.ranked;
     size_t hottest = hottest_after(view, SIZE_MAX);
@@ -149,14 +127,10 @@ static void draw_code_row(const struct annotate *view, const struct names *names
                                                                   : pen->theme->glyphs->up);
         return;
     }
-    size_t index = row->line.key.number - 1;
     pen_format(pen, STYLE_ACCENT, "%s:%u ",
                text_base_name(pool_string(&names->strings, row->line.key.file)),
                row->line.key.number);
-    if (row->line.key.file + 1 == annotation->file && index < annotation->source.lines.count) {
-        const char *text = annotation->source.lines.items[index];
-        draw_source_text(view, pen, STYLE_FAINT, text + strspn(text, " \t"));
-    }
+    draw_source_text(view, pen, STYLE_FAINT, annotation_heading_text(annotation, row));
 }
 
 /* The ranked event's comes first. */
@@ -195,7 +169,7 @@ static void draw_row(const struct annotate *view, struct app *app, size_t column
     if (view->annotation.whole.taken)
         draw_jumps(view, sums, &pen);
     if (shows_code(view)) {
-        draw_code_row(view, names, &view->code_rows.items[row], &pen, style);
+        draw_code_row(view, names, &view->code_rows.list.items[row], &pen, style);
         return;
     }
     pen_format(&pen, STYLE_FAINT, "%5zu ", row + 1);
@@ -253,7 +227,7 @@ static void draw_annotate(void *state, struct app *app, struct area area)
     if (!annotation->lines.count)
         area = draw_problem(app, annotation->is_loading ? &loading : &annotation->source_problem,
                             area);
-    if (!view->code_rows.count && !annotation->code_job &&
+    if (!view->code_rows.list.count && !annotation->code_job &&
         (view->wants_code || !annotation->lines.count))
         area = draw_problem(app, &annotation->code_problem, area);
     if (annotation_source_is_newer(annotation))
@@ -278,7 +252,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     pen_format(pen, STYLE_FAINT, " shares of this function's %s samples of %s",
                text_grouped(whole.samples).text,
                app->session->profile.events.items[app->ranked_event].name);
-    if (app->session->profile.events.items[app->ranked_event].skids && view->code_rows.count &&
+    if (app->session->profile.events.items[app->ranked_event].skids && view->code_rows.list.count &&
         !app->session->profile.names->functions.items[view->annotation.function].inlined)
         pen_text(pen, STYLE_FAINT, ", skid corrected");
     if (!shows_code(view) && view->annotation.lines.count && !view->annotation.is_loading &&
@@ -295,8 +269,8 @@ static void toggle_code(struct annotate *view)
     view->wants_code = !view->wants_code;
     if (was_code == shows_code(view))
         return;
-    for (size_t i = 0; view->moved && i < view->code_rows.count; i++) {
-        const struct source_line *line = &view->code_rows.items[i].line;
+    for (size_t i = 0; view->moved && i < view->code_rows.list.count; i++) {
+        const struct source_line *line = &view->code_rows.list.items[i].line;
         if (line->key.file + 1 != view->annotation.file || !line->key.number)
             continue;
         if (was_code && i == cursor)
@@ -320,9 +294,9 @@ static KEY_ACTION(follow)
     if (cursor >= row_count(view))
         return;
     if (shows_code(view)) {
-        uint64_t target = instructions[view->code_rows.items[cursor].instruction].target;
-        for (size_t row = 0; target && row < view->code_rows.count; row++)
-            if (instructions[view->code_rows.items[row].instruction].address == target)
+        uint64_t target = instructions[view->code_rows.list.items[cursor].instruction].target;
+        for (size_t row = 0; target && row < view->code_rows.list.count; row++)
+            if (instructions[view->code_rows.list.items[row].instruction].address == target)
                 jump_to(view, row);
     } else if (view->annotation.lines.items[cursor].inlined) {
         annotate_open(app, view->annotation.lines.items[cursor].inlined - 1, view->zoom);
@@ -382,7 +356,7 @@ static void describe_row(const struct annotate *view, size_t row, struct plain_t
 {
     const struct instruction *instruction =
         shows_code(view)
-            ? &view->annotation.code.instructions.items[view->code_rows.items[row].instruction]
+            ? &view->annotation.code.instructions.items[view->code_rows.list.items[row].instruction]
             : NULL;
     char place[32];
     text_format(place, sizeof place, instruction ? "0x%" PRIx64 : "%" PRIu64,
@@ -435,7 +409,7 @@ static void destroy_annotate(void *state)
 {
     struct annotate *view = state;
     annotation_free(&view->annotation);
-    ARRAY_FREE(view->code_rows);
+    ARRAY_FREE(view->code_rows.list);
     free(view);
 }
 

@@ -1,5 +1,5 @@
-/* The help: the keys of the view below and those of every view, from their tables of bindings,
- * and every note in full. */
+/* The help: every note in full, and the keys of the view below and of every view, from their tables
+ * of bindings. */
 #include "base/text.h"
 #include "ui/bindings.h"
 #include "ui/views/views.h"
@@ -44,14 +44,15 @@ static int count_lines(const struct help *help, size_t first, bool one_section)
 static void draw_bindings(const struct help *help, struct help_flow *flow)
 {
     int columns = MIN(MAX(flow->area.width / COLUMN_WIDTH, 1), 3);
-    flow->column_height = (count_lines(help, 0, false) + columns - 1) / columns;
+    int top = flow->line;
+    flow->column_height = top + (count_lines(help, 0, false) + columns - 1) / columns;
     for (size_t i = 0; i < help->lines.count; i++) {
         const struct binding *binding = &help->lines.items[i];
         struct pen pen;
         if (binding->section && flow->column + 1 < columns &&
             flow->line + count_lines(help, i, true) / 2 > flow->column_height) {
             flow->column++;
-            flow->line = 0;
+            flow->line = top;
         }
         if (binding->section && next_line(flow, &pen))
             pen_cell(&pen, STYLE_HEADING, COLUMN_WIDTH - 4, ALIGN_LEFT, binding->section);
@@ -79,13 +80,13 @@ static void draw_help(void *state, struct app *app, struct area area)
 {
     struct help *help = state;
     struct help_flow flow = {.theme = &app->theme, .area = area, .scroll = help->scroll};
-    draw_bindings(help, &flow);
-    draw_paragraph(&flow, STYLE_FAINT,
-                   "\"cycles (50%)\" had a counter for half of the time, and is scaled.");
     ARRAY_EACH(note, app->session->notes.list)
         draw_paragraph(&flow, STYLE_WARM, note->text);
     for (size_t i = 0; app->view_notes && i < app->view_notes->list.count; i++)
         draw_paragraph(&flow, STYLE_WARM, app->view_notes->list.items[i].text);
+    draw_bindings(help, &flow);
+    draw_paragraph(&flow, STYLE_FAINT,
+                   "\"cycles (50%)\" had a counter for half of the time, and is scaled.");
     help->scroll = MIN(help->scroll, MAX(flow.deepest - area.height, 0));
 }
 

@@ -118,6 +118,7 @@ static int run_calls(struct options *common)
         setup.streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
     rights_raise_limits();
     catalog_open(&job.catalog, "/sys");
+    job.catalog.levels = common->levels;
     job.format = format_choose(SUBJECT_CALLS, common->format, common->output, &error);
     int status = job.format && check_options(job.options, &error) && plan_counters(&job, &error) &&
                          output_open(&job.output, common->output, &error) &&

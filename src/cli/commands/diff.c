@@ -1,12 +1,19 @@
 /* pmutop diff: what changed between two recordings, or between two saved counts. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/option_groups.h"
+#include "cli/perf_options.h"
 #include "cli/show.h"
 #include "report/comparison.h"
+
+struct diff_options {
+    struct input_options input;
+    bool shows_ratio, lacks_new_rows;
+};
 
 static bool nothing_in_common(const struct comparison *comparison, struct error *error)
 {
@@ -66,18 +73,25 @@ static bool diff_recordings(const struct input_file *files, const struct input_o
     return compared;
 }
 
-static bool diff(const struct input_options *own, struct error *error)
+static bool diff(struct diff_options *all, struct error *error)
 {
+    struct input_options *own = &all->input;
     const struct options *options = &own->common;
     CLEANUP(inputs_close) struct inputs inputs = {0};
-    CLEANUP(comparison_free) struct comparison comparison = {0};
+    CLEANUP(comparison_free)
+    struct comparison comparison = {.shows_ratio = all->shows_ratio,
+                                    .lacks_new_rows = all->lacks_new_rows};
     CLEANUP(output_discard) struct output output = {0};
     const struct format *implied = options->output ? format_for_path(options->output) : NULL;
     const char *name = options->format || !implied ? options->format : implied->name;
     size_t count = 0;
     for (char **word = options->arguments; word && *word; word++)
         count++;
-    if (count != 2)
+    if (!count && access("perf.data.old", F_OK) == 0) { /* the last two recordings */
+        own->paths[own->path_count++] = "perf.data.old";
+        own->paths[own->path_count++] = "perf.data";
+    }
+    if (count + own->path_count != 2)
         return fail_usage(error, "diff takes two files: the one before, and the one after");
     const struct format *format = format_choose(SUBJECT_COMPARISON, name, NULL, error);
     if (!format || !inputs_open(&inputs, own, error) ||
@@ -95,25 +109,51 @@ static bool diff(const struct input_options *own, struct error *error)
 static int run_diff(struct options *options)
 {
     struct error error;
-    return diff((struct input_options *)options, &error) ? STATUS_DONE : print_error(&error);
+    return diff((struct diff_options *)options, &error) ? STATUS_DONE : print_error(&error);
+}
+
+/* perf's -c and -C are other options than ours, and their values tell which is meant. */
+static OPTION_SETTER(set_computation)
+{
+    ((struct diff_options *)options)->shows_ratio = text_equal(value, "ratio");
+    if (text_starts_with(value, "wdiff") || text_equal(value, "cycles"))
+        return option_bad_value(row, value, "ratio or delta; --format csv has both periods", error);
+    if (!text_list_has("ratio,delta,delta-abs", value))
+        options->query.selection.filters.comms = value;
+    return true;
+}
+
+static OPTION_SETTER(set_cpus_or_commands)
+{
+    struct input_options *own = (struct input_options *)options;
+    if (cpus_parse(&own->cpus, value))
+        options->query.selection.filters.cpus = &own->cpus;
+    else
+        options->query.selection.filters.comms = value;
+    return true;
 }
 
 /* clang-format off */
 static const struct option_group own_options = {"Options", (const struct option_row[]){
     {0, "format", "FORMAT", option_set_text, offsetof(struct options, format), "text, json or csv"},
     {'o', "output", "FILE", option_set_text, offsetof(struct options, output), "write to a file"},
+    {'c', "compute", "ratio", set_computation, 0, "in text, also each period over the one before"},
+    {'b', "baseline-only", NULL, option_set_flag, offsetof(struct diff_options, lacks_new_rows),
+        "leave out the rows that are new"},
+    {'C', "cpu-or-comms", "LIST", set_cpus_or_commands, 0, NULL},
     {0}}};
 /* clang-format on */
 
 const struct cli_command diff_command = {
     .name = "diff",
-    .usage = "diff [OPTIONS] BEFORE AFTER",
+    .usage = "diff [OPTIONS] [BEFORE AFTER]",
     .summary = "Compares two recordings, or two saved counts, by name",
     .examples = "  pmutop diff old.data new.data\n"
                 "  pmutop diff --format csv old.json new.json\n",
-    .groups =
-        (const struct option_group *const[]){&own_options, &sample_options, &symbol_options,
-                                             &memory_options, &row_options, &help_options, NULL},
-    .options_size = sizeof(struct input_options),
+    .groups = (const struct option_group *const[]){&own_options, &sample_options, &symbol_options,
+                                                   &memory_options, &row_options, &name_options,
+                                                   &perf_diff_options, &perf_reading_options,
+                                                   &help_options, NULL},
+    .options_size = sizeof(struct diff_options),
     .run = run_diff,
 };

@@ -3,6 +3,7 @@
 #include "check/survey.h"
 #include "cli/commands/listing.h"
 #include "cli/option_groups.h"
+#include "cli/perf_options.h"
 #include "metric/metric.h"
 #include "report/json_values.h"
 
@@ -10,7 +11,7 @@ enum { WIDEST_NAME_COLUMN = 34, STATUS_COLUMN = 7 };
 
 struct list_options {
     struct options common;
-    bool available_only;
+    bool available_only, names_only, hides_descriptions;
 };
 
 static const char *const kind_titles[] = {
@@ -121,23 +122,19 @@ static json_t *describe_finding(const struct finding *finding)
     return event;
 }
 
-static const char *pattern_of(const struct options *options)
-{
-    return options->arguments ? options->arguments[0] : NULL;
-}
-
 static bool wants_all_metrics(const char *pattern)
 {
-    return pattern && (strcasecmp(pattern, "metric") == 0 || strcasecmp(pattern, "metrics") == 0);
+    return strcasecmp(pattern, "metric") == 0 || text_list_has("metrics,metricgroup", pattern);
 }
 
 /* Metrics are not tried, so --available leaves them out. */
 static bool is_listed(const struct options *options, const struct metric *metric)
 {
-    const char *pattern = pattern_of(options);
-    return metric->group && !((const struct list_options *)options)->available_only &&
-           (!pattern || wants_all_metrics(pattern) || metric_is_among(metric, pattern) ||
-            strcasestr(metric->name, pattern));
+    bool is_wanted = !options->arguments;
+    for (char *const *pattern = options->arguments; !is_wanted && *pattern; pattern++)
+        is_wanted = wants_all_metrics(*pattern) || metric_is_among(metric, *pattern) ||
+                    strcasestr(metric->name, *pattern);
+    return is_wanted && metric->group && !((const struct list_options *)options)->available_only;
 }
 
 static bool opens_its_group(const struct metric_list *own, size_t index)
@@ -200,25 +197,43 @@ static void print_json(const struct survey *survey, bool available_only, json_t 
                         stdout);
 }
 
+/* As perf does for completions: one line, of those that may work. */
+static void print_names(const struct survey *survey, json_t *metrics)
+{
+    ARRAY_EACH(finding, survey->findings) {
+        AUTO_FREE char *name = text_escape(finding->entry.name, TEXT_ASCII);
+        if (finding->availability != EVENT_REFUSED)
+            printf("%s ", name);
+    }
+    for (size_t i = 0; i < json_array_size(metrics); i++)
+        printf("%s ", json_string_value(json_object_get(json_array_get(metrics, i), "name")));
+    putchar('\n');
+    json_decref(metrics);
+}
+
+static OPTION_SETTER(set_json)
+{
+    options->format = "json";
+    return true;
+}
+
 static int run_list(struct options *options)
 {
-    bool available_only = ((struct list_options *)options)->available_only;
-    if (options->arguments && options->arguments[1]) {
-        struct error error;
-        error_set(&error, true, 0, "list takes one pattern, and '%s' is a second",
-                  options->arguments[1]);
-        error_set_fix(&error, "quote a pattern that has spaces or wildcards");
-        return print_error(&error);
-    }
+    const struct list_options *own = (const struct list_options *)options;
+    bool available_only = own->available_only;
     CLEANUP(catalog_close) struct catalog catalog;
     CLEANUP(survey_free) struct survey survey = {0};
     catalog_open(&catalog, "/sys");
     json_t *metrics = describe_metrics(options);
-    if (!wants_all_metrics(pattern_of(options)))
-        survey_run(&survey, &catalog, pattern_of(options));
+    if (!options->arguments || options->arguments[1] || !wants_all_metrics(*options->arguments))
+        survey_run(&survey, &catalog, options->arguments);
+    for (size_t i = 0; own->hides_descriptions && i < survey.findings.count; i++)
+        survey.findings.items[i].entry.description = "";
     if (!survey.findings.count && json_array_size(metrics))
         notes_free(&survey.notes); /* that nothing matches */
-    if (listing_is_json(options)) {
+    if (own->names_only) {
+        print_names(&survey, metrics);
+    } else if (listing_is_json(options)) {
         print_json(&survey, available_only, metrics);
     } else {
         json_decref(metrics);
@@ -232,20 +247,25 @@ static int run_list(struct options *options)
 static const struct option_group filter_options = {NULL, (const struct option_row[]){
     {0, "available", NULL, option_set_flag, offsetof(struct list_options, available_only),
         "only the events that opened"},
+    {0, "raw-dump", NULL, option_set_flag, offsetof(struct list_options, names_only),
+        "their names alone, on one line"},
+    {0, "no-desc", NULL, option_set_flag, offsetof(struct list_options, hides_descriptions), NULL},
+    {'j', "json", NULL, set_json, 0, NULL},
     {0}}};
 /* clang-format on */
 
 const struct cli_command list_command = {
     .name = "list",
-    .usage = "list [OPTIONS] [PATTERN]",
+    .usage = "list [OPTIONS] [PATTERN...]",
     .summary = "Lists events, and tries which of them open here",
     .examples = "  pmutop list --available\n"
                 "  pmutop list tlb                 a part of a name, or else of a description\n"
                 "  pmutop list 'sched:*wak*'       a glob\n"
                 "  pmutop list preset              a kind: hardware, software, cache, pmu,\n"
                 "                                  preset, native, tracepoint or metric\n",
-    .groups = (const struct option_group *const[]){&listing_options, &filter_options,
-                                                   &config_options, &help_options, NULL},
+    .groups =
+        (const struct option_group *const[]){&listing_options, &filter_options, &config_options,
+                                             &perf_list_options, &help_options, NULL},
     .options_size = sizeof(struct list_options),
     .run = run_list,
 };

@@ -1,10 +1,13 @@
 /* pmutop report: recordings and saved counts, in the views and formats of a live run. */
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/counts_output.h"
 #include "cli/gather.h"
 #include "cli/inputs.h"
 #include "cli/option_groups.h"
+#include "cli/perf_options.h"
 #include "cli/show.h"
+#include "cli/text_options.h"
 
 static bool show_recordings(const struct input_options *own, const struct inputs *inputs,
                             struct session **opened, struct error *error)
@@ -43,18 +46,69 @@ static bool show_counts(const struct input_options *own, const struct inputs *in
     return counts_output_commit(&output, error);
 }
 
+static bool print_facts(struct input_options *own, struct inputs *inputs, struct error *error)
+{
+    struct options *options = &own->common;
+    if (options->output || (options->format && !text_equal(options->format, "text")))
+        return fail_usage(error, "--header and --stats print text on standard output");
+    options->format = "text";
+    return inputs_open(inputs, own, error) && inputs_print_facts(inputs, own, error);
+}
+
 static int run_report(struct options *options)
 {
     struct input_options *own = (struct input_options *)options;
     CLEANUP(inputs_close) struct inputs inputs = {0};
     struct error error;
     struct session *session = NULL;
-    bool done =
-        gather_open(&inputs, own, &error) &&
-        (gather_finds_counts(own, &inputs) ? show_counts(own, &inputs, &error)
-                                           : show_recordings(own, &inputs, &session, &error));
+    bool facts_alone = own->header_only || own->statistics;
+    bool done = own->header || facts_alone ? print_facts(own, &inputs, &error)
+                                           : gather_open(&inputs, own, &error);
+    if (done && !facts_alone)
+        done = gather_finds_counts(own, &inputs) ? show_counts(own, &inputs, &error)
+                                                 : show_recordings(own, &inputs, &session, &error);
     return end_showing(session, done, &error);
 }
+
+static OPTION_SETTER(set_graph)
+{
+    struct call_graph *graph = &options->text.graph;
+    AUTO_FREE char *copy = value ? memory_copy_string(value) : NULL;
+    size_t numbers = 0;
+    graph->style = GRAPH_TREE;
+    graph->order = row->letter == 'G' ? FROM_CALLERS : graph->order;
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));)
+        if (!text_options_take_graph_word(options, word, &numbers))
+            return option_bad_value(row, value,
+                                    "graph, fractal, flat, folded or none; a least percentage; "
+                                    "caller or callee; percent, period or count",
+                                    error);
+    return true;
+}
+
+static OPTION_SETTER(show_threads)
+{
+    options->has_grouping = options->text.shows_period = true;
+    return grouping_parse(&options->query.grouping, "pid,tid", error);
+}
+
+/* clang-format off */
+static const struct option_group branch_options = {NULL, (const struct option_row[]){
+    {'b', "branch-stack", NULL, option_set_flag, offsetof(struct options, sampling.details.branches),
+        "the entries of branch records, in place of the samples"},
+    {0}}};
+
+static const struct option_group graph_options = {NULL, (const struct option_row[]){
+    {'g', "call-graph", "[SHAPE]", set_graph, 0,
+        "stacks below each row: graph, fractal, flat, folded or none,\n"
+        "a least percentage, and caller or callee, as in graph,0.5,caller"},
+    {0, "stats", NULL, option_set_flag, offsetof(struct input_options, statistics),
+        "only count the records of each type"},
+    {'G', "inverted", NULL, set_graph, 0, NULL},
+    {'F', "fields", "FIELD,...", option_set_fields, 0, NULL},
+    {'T', "threads", NULL, show_threads, 0, NULL},
+    {0}}};
+/* clang-format on */
 
 const struct cli_command report_command = {
     .name = "report",
@@ -64,10 +118,12 @@ const struct cli_command report_command = {
                 "  pmutop report -i old.data --symfs sysroot --format json\n"
                 "  perf record -o - ./app | pmutop report -i -\n"
                 "  pmutop report -i counts.json    what `pmutop stat -o counts.json` saved\n",
-    .groups = (const struct option_group *const[]){&input_options, &sample_options, &symbol_options,
-                                                   &memory_options, &row_options, &view_options,
-                                                   &report_options, &metric_options,
-                                                   &config_options, &help_options, NULL},
+    .groups =
+        (const struct option_group *const[]){
+            &input_options, &sample_options, &branch_options, &symbol_options, &memory_options,
+            &row_options, &name_options, &view_options, &report_options, &metric_options,
+            &config_options, &text_options, &graph_options, &header_options, &perf_report_options,
+            &perf_reading_options, &help_options, NULL},
     .options_size = sizeof(struct input_options),
     .run = run_report,
 };

@@ -12,6 +12,7 @@
 #include "cli/commands/stat.h"
 #include "cli/counts_output.h"
 #include "cli/option_groups.h"
+#include "cli/perf_options.h"
 #include "metric/planning.h"
 #include "mpi/watch.h"
 #include "perf/rights.h"
@@ -27,6 +28,8 @@ struct stat_job {
     struct plan plan;
     struct counts_output output;
     struct mpi_watch mpi;
+    struct count_timeline intervals; /* for --summary */
+    ARRAY(double) run_seconds;
     char path[PATH_MAX]; /* of -o, with the rank in it */
     bool planned;
     int signals;
@@ -59,12 +62,20 @@ static uint64_t earlier(uint64_t one_ns, uint64_t other_ns)
     return one_ns && other_ns ? MIN(one_ns, other_ns) : one_ns + other_ns;
 }
 
+/* False once nothing more can be written. */
+static bool write_counts(struct stat_job *job, const struct counts *counts)
+{
+    if (job->options->sums_intervals && !isnan(counts->time_s))
+        count_timeline_add(&job->intervals, counts);
+    return job->options->quiet || counts_output_write(&job->output, counts);
+}
+
 /* False if the run should end. */
 static bool write_interval(struct stat_job *job, struct count_run *count_run, uint64_t number)
 {
     CLEANUP(counts_free) struct counts counts;
     count_run_take(count_run, false, &counts);
-    return counts_output_write(&job->output, &counts) && number != job->options->interval_count;
+    return write_counts(job, &counts) && number != job->options->interval_count;
 }
 
 /* Waiting for a command that is traced would take its stops from the tracer. */
@@ -132,8 +143,17 @@ static void add_usage(const struct target *target, struct counts *counts)
     }
 }
 
+/* Ends early with the command, or at a signal. */
+static void wait_out_delay(struct stat_job *job, const struct target *target)
+{
+    pid_t pid = target->command.pid;
+    AUTO_CLOSE int exit_watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    struct pollfd watched[] = {{job->signals, POLLIN, 0}, {exit_watch, POLLIN, 0}};
+    poll(watched, COUNT_OF(watched), (int)(job->options->delay_ns / NS_PER_MS));
+}
+
 /* Leaves the counts without totals if the intervals have told everything. */
-static bool run_once(struct stat_job *job, struct counts *counts, struct error *error)
+static bool count_once(struct stat_job *job, struct counts *counts, struct error *error)
 {
     const struct stat_options *options = job->options;
     CLEANUP(target_close) struct target target;
@@ -144,8 +164,9 @@ static bool run_once(struct stat_job *job, struct counts *counts, struct error *
                                         options->split,
                                         options->common.sampling.memory_bytes,
                                         options->common.sampling.without_bpf,
-                                        options->interval_ms > 0};
-    counts_init(counts);
+                                        options->interval_ms > 0,
+                                        options->delay_ns > 0,
+                                        options->without_heirs};
     if (!open_target(job, &target, error) || !count_run_open(&count_run, &request, error))
         return false;
     if (options->topdown_note)
@@ -153,10 +174,15 @@ static bool run_once(struct stat_job *job, struct counts *counts, struct error *
     if (!target.command.pid && !options->common.duration_ns && !options->interval_ms &&
         isatty(STDERR_FILENO))
         fputs("pmutop: counting; Ctrl-C ends it and prints the counts\n", stderr);
-    count_run_start(&count_run);
+    if (!options->delay_ns)
+        count_run_start(&count_run);
     if (target.command.pid && !command_release(&target.command, error)) {
         job->failure_status = target.command.status;
         return false;
+    }
+    if (options->delay_ns) {
+        wait_out_delay(job, &target);
+        count_run_start(&count_run);
     }
     if (count_to_the_end(job, &target, &count_run))
         count_run_take(&count_run, true, counts);
@@ -166,8 +192,53 @@ static bool run_once(struct stat_job *job, struct counts *counts, struct error *
     command_end(&target.command, job->ending_signal ? job->ending_signal : SIGTERM);
     counts->exit_status = own_status ? (double)target.command.status : NAN;
     add_usage(&target, counts);
+    counts_fill_times(counts);
     count_run_note_unwatched(&count_run, counts);
     return true;
+}
+
+static bool run_aside(const struct stat_job *job, const char *line, struct error *error)
+{
+    struct command command = {0};
+    struct command_setup setup = job->command;
+    if (!line)
+        return true;
+    setup.argv = (char *const[]){"/bin/sh", "-c", (char *)line, NULL};
+    bool started = command_fork(&command, &setup, error) && command_release(&command, error);
+    while (started && !command_has_ended(&command) &&
+           poll(&(struct pollfd){job->signals, POLLIN, 0}, 1, EXIT_CHECK_NS / NS_PER_MS) <= 0)
+        continue;
+    command_end(&command, SIGTERM);
+    return started &&
+           (!command.status || fail(error, 0, "'%s' ended with status %d", line, command.status));
+}
+
+static bool run_once(struct stat_job *job, struct counts *counts, struct error *error)
+{
+    counts_init(counts);
+    if (!run_aside(job, job->options->before, error))
+        return false;
+    if (job->options->syncs)
+        sync();
+    if (!count_once(job, counts, error))
+        return false;
+    ARRAY_PUSH(job->run_seconds, counts->elapsed_s);
+    if (!job->ending_signal && !run_aside(job, job->options->after, error))
+        notes_set(&counts->notes, "post", "%s", error->cause);
+    return true;
+}
+
+static void write_afterword(struct stat_job *job, const struct counts *mean)
+{
+    FILE *out = job->output.output.stream;
+    if (job->intervals.points.count && !job->output.format->counts.is_page) {
+        job->output.style.marks_summary = !job->options->hides_summary_mark;
+        notes_free(&job->intervals.sum.notes);
+        write_counts(job, &job->intervals.sum);
+    }
+    for (size_t i = 0; job->options->lists_runs && (double)i < mean->runs; i++)
+        fprintf(out, "%s%18.6f (%+.6f)\n", i ? "" : " Seconds of each run:\n\n",
+                job->run_seconds.items[i], job->run_seconds.items[i] - mean->elapsed_s);
 }
 
 static bool run_all(struct stat_job *job, struct counts *mean, struct error *error)
@@ -194,28 +265,9 @@ static bool run_all(struct stat_job *job, struct counts *mean, struct error *err
     if (!job->options->interval_ms)
         counts_take_rank(mean);
     if (mean->totals)
-        counts_output_write(&job->output, mean);
+        write_counts(job, mean);
+    write_afterword(job, mean);
     return counts_output_commit(&job->output, error) && fits;
-}
-
-static bool check_options(const struct stat_options *options, struct error *error)
-{
-    if (options->interval_count && !options->interval_ms)
-        return fail_usage(error, "--interval-count needs -I");
-    if (options->interval_ms > INT32_MAX)
-        return fail_usage(error, "the interval of -I is in milliseconds, up to %d", INT32_MAX);
-    if (options->mpi &&
-        (!options->common.arguments || options->interval_ms || options->repeats > 1))
-        return fail_usage(error, "--mpi measures one whole run of a command, without -I or -r");
-    if (options->repeats <= 1)
-        return true;
-    if (!options->common.arguments && !options->common.duration_ns)
-        return fail_usage(error, "-r needs a command to repeat, or --duration");
-    if (options->interval_ms)
-        return fail_usage(error, "give -r or -I, not both");
-    if (options->split == SPLIT_THREAD || options->split == SPLIT_PROCESS)
-        return fail_usage(error, "-r cannot be split by thread or process: each run has others");
-    return true;
 }
 
 static bool prepare_rank(struct stat_job *job, struct options *common, struct error *error)
@@ -233,6 +285,8 @@ static void close_job(struct stat_job *job)
 {
     mpi_watch_close(&job->mpi);
     counts_output_close(&job->output);
+    count_timeline_free(&job->intervals);
+    ARRAY_FREE(job->run_seconds);
     plan_free(&job->plan);
     machine_free(&job->machine);
     catalog_close(&job->catalog);
@@ -253,12 +307,16 @@ static int run_stat(struct options *common)
     rights_raise_limits();
     catalog_open(&job.catalog, "/sys");
     job.catalog.define_uprobe = uprobe_define;
+    job.catalog.levels = common->levels;
+    job.catalog.takes_times = true;
     machine_load(&job.machine, "/sys");
-    if (check_options(options, &error) && prepare_rank(&job, common, &error) &&
+    if (stat_check_options(options, &error) && prepare_rank(&job, common, &error) &&
         stat_add_events(options, (struct event_source){&job.catalog, &job.machine}, &job.plan,
                         &error) &&
-        counts_output_open(&job.output, common, options->separator, stderr, manner, &error)) {
+        counts_output_open(&job.output, common, options->separator,
+                           options->log ? options->log : stderr, manner, &error)) {
         job.output.style.topdown = options->topdown && !common->metrics && !common->events;
+        job.output.style.has_plain_numbers = options->has_plain_numbers;
         job.output.style.whole_report = common->config.is_event_list;
         if (options->topdown && !common->metrics)
             job.output.style.metrics.names = options->topdown_metrics;
@@ -271,52 +329,6 @@ static int run_stat(struct options *common)
     return job.failure_status ? job.failure_status : status;
 }
 
-static OPTION_SETTER(add_detail)
-{
-    OPTION_FIELD(size_t)++;
-    return true;
-}
-
-/* The row's field is the split. */
-static OPTION_SETTER(set_split)
-{
-    enum split *split = &((struct stat_options *)options)->split;
-    if (*split && *split != row->field)
-        return fail_usage(error, "give only one of -A, --per-core, --per-socket, --per-thread and "
-                                 "--per-process");
-    *split = (enum split)row->field;
-    return true;
-}
-
-#define AT(member) offsetof(struct stat_options, member)
-
-/* clang-format off */
-static const struct option_group run_options = {NULL, (const struct option_row[]){
-    {'d', "detailed", NULL, add_detail, AT(detail), "cache events too; up to three times"},
-    {0, "topdown", NULL, option_set_flag, AT(topdown), "where the pipeline's slots go"},
-    {'I', "interval-print", "MS", option_set_count, AT(interval_ms), "report every MS milliseconds"},
-    {0, "interval-count", "N", option_set_count, AT(interval_count), "stop after N intervals"},
-    {'r', "repeat", "N", option_set_count, AT(repeats), "run N times; give the mean and spread"},
-    {0, "mpi", NULL, option_set_flag, AT(mpi), "the command's MPI calls too; run it under mpirun"},
-    {0}}};
-
-static const struct option_group split_options = {"Split", (const struct option_row[]){
-    {'A', "no-aggr", NULL, set_split, SPLIT_CPU, "by CPU"},
-    {0, "per-core", NULL, set_split, SPLIT_CORE, "by core"},
-    {0, "per-socket", NULL, set_split, SPLIT_SOCKET, "by socket"},
-    {0, "per-thread", NULL, set_split, SPLIT_THREAD, "by thread"},
-    {0, "per-process", NULL, set_split, SPLIT_PROCESS, "the tree of every process that ran"},
-    {0}}};
-
-static const struct option_group output_options = {"Output (standard error by default)",
-    (const struct option_row[]){
-    {0, "format", "FORMAT", option_set_text, AT(common.format), "text, json, csv or html"},
-    {'x', "field-separator", "SEP", option_set_text, AT(separator), "the columns of perf stat -x"},
-    {'o', "output", "FILE", option_set_text, AT(common.output), "a file (%r rank, %h host, %p pid), or -"},
-    {0, "append", NULL, option_set_flag, AT(append), "add to the file"},
-    {0}}};
-/* clang-format on */
-
 const struct cli_command stat_command = {
     .name = "stat",
     .usage = "stat [OPTIONS] [-- COMMAND...]",
@@ -327,8 +339,9 @@ const struct cli_command stat_command = {
                 "  pmutop stat -p nginx -I 1000 -x,\n"
                 "  pmutop stat -o counts.json -- ./app       for `pmutop report -i counts.json`\n",
     .groups = (const struct option_group *const[]){&target_options, &event_options, &metric_options,
-                                                   &run_options, &split_options, &memory_options,
-                                                   &output_options, &help_options, NULL},
+                                                   &stat_run_options, &stat_split_options,
+                                                   &memory_options, &stat_output_options,
+                                                   &perf_stat_options, &help_options, NULL},
     .options_size = sizeof(struct stat_options),
     .launches = true,
     .run = run_stat,

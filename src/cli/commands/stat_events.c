@@ -57,8 +57,8 @@ static bool keep_cores_whole(struct stat_options *options, struct error *error)
 {
 
     struct target_request *target = &options->common.target;
-    if ((options->split && options->split != SPLIT_CORE && options->split != SPLIT_SOCKET) ||
-        target->processes || target->threads || target->user || target->cgroups || target->cpus) {
+    if ((options->split && !split_groups_cpus(options->split)) || target->processes ||
+        target->threads || target->user || target->cgroups || target->cpus) {
         error_set(error, true, 0, WHY_WHOLE_CORES ", so they cannot be split by task or CPU");
         return fail_fix(error, "use -a --per-core, and pin the program with taskset");
     }
@@ -73,7 +73,7 @@ bool stat_add_events(struct stat_options *options, struct event_source source, s
 {
     const struct options *common = &options->common;
     struct catalog *catalog = source.catalog;
-    bool usual = !common->events && !common->metrics && !options->topdown;
+    bool usual = !common->events && !common->metrics && !options->topdown && !options->no_events;
     if ((usual || common->events) &&
         !(common->config.is_event_list ? plan_add_leniently : plan_add)(
             plan, catalog, usual ? event_sets[0] : common->events, error))
@@ -86,7 +86,8 @@ bool stat_add_events(struct stat_options *options, struct event_source source, s
     if ((options->topdown && !add_topdown(options, source, plan, error)) ||
         (common->metrics &&
          !plan_add_metrics(plan, source, &common->config.metrics, common->metrics, false, error)) ||
-        (!plan->events.count && !plan_add(plan, catalog, "task-clock", error)) ||
+        (!plan->events.count && !options->no_events &&
+         !plan_add(plan, catalog, "task-clock", error)) ||
         (plan_needs_whole_cores(plan, source) && !keep_cores_whole(options, error)))
         return false;
     return plan->events.count <= MAX_EVENTS || fail_usage(error, "more than %d events", MAX_EVENTS);

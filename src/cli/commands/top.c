@@ -5,7 +5,9 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/option_groups.h"
+#include "cli/perf_options.h"
 #include "cli/show.h"
+#include "cli/text_options.h"
 
 #define RECENT_NS (2 * NS_PER_S)
 #define SHORTEST_REFRESH_NS (50 * NS_PER_MS)
@@ -108,6 +110,8 @@ static const struct option_group refresh_options = {NULL, (const struct option_r
         "between refreshes (1)"},
     {'z', "zero", NULL, option_set_flag, offsetof(struct top_options, zero),
         "each refresh shows only its own samples"},
+    {'f', "count-filter", "N", option_set_count, offsetof(struct options, query.least_samples),
+        "hide rows with fewer samples"},
     {0, "time", "START,END", refuse_time, 0, NULL},
     {0}}};
 /* clang-format on */
@@ -120,10 +124,11 @@ const struct cli_command top_command = {
                 "  pmutop -p nginx -g              processes by name, with stacks\n"
                 "  pmutop -e cache-misses -- ./app\n"
                 "  pmutop --format json --duration 5 > profile.json\n",
-    .groups = (const struct option_group *const[]){&target_options, &event_options,
-                                                   &sampling_options, &memory_options, &row_options,
-                                                   &view_options, &refresh_options, &report_options,
-                                                   &help_options, NULL},
+    .groups =
+        (const struct option_group *const[]){
+            &target_options, &event_options, &sampling_options, &memory_options, &row_options,
+            &name_options, &view_options, &refresh_options, &report_options, &text_options,
+            &perf_top_options, &perf_sampling_options, &perf_reading_options, &help_options, NULL},
     .options_size = sizeof(struct top_options),
     .launches = true,
     .run = run_top,

@@ -5,8 +5,8 @@
 
 const char *counts_split_name(enum split split)
 {
-    static const char *const names[] = {"total",  "cpu",     "core",  "socket",
-                                        "thread", "process", "region"};
+    static const char *const names[] = {"total", "cpu",    "core",    "die",   "socket",
+                                        "node",  "thread", "process", "region"};
     return names[split];
 }
 
@@ -16,7 +16,12 @@ struct part_label counts_part_label(enum split split, const struct counts_part *
     if (split == SPLIT_CPU)
         text_format(label.text, sizeof label.text, "CPU%d", part->cpu);
     else if (split == SPLIT_CORE)
-        text_format(label.text, sizeof label.text, "S%d-D0-C%d", part->socket, part->core);
+        text_format(label.text, sizeof label.text, "S%d-D%d-C%d", part->socket, part->die,
+                    part->core);
+    else if (split == SPLIT_DIE)
+        text_format(label.text, sizeof label.text, "S%d-D%d", part->socket, part->die);
+    else if (split == SPLIT_NODE)
+        text_format(label.text, sizeof label.text, "N%d", part->node);
     else if (split == SPLIT_SOCKET)
         text_format(label.text, sizeof label.text, "S%d", part->socket);
     else if (split == SPLIT_REGION)
@@ -30,10 +35,15 @@ struct part_label counts_part_label(enum split split, const struct counts_part *
 
 double counts_shown_value(const struct counts_event *event, double value, const char **unit)
 {
-    bool clock = text_equal(event->unit, "ns") ||
+    bool clock = (text_equal(event->unit, "ns") && !text_list_has(TIME_EVENTS, event->name)) ||
                  (!event->unit[0] && metric_event_is(event->name, "task-clock"));
     *unit = clock ? "msec" : event->unit;
     return clock ? value / 1e6 : value;
+}
+
+bool counts_unit_has_decimals(const char *unit)
+{
+    return *unit && !text_equal(unit, "ns");
 }
 
 const char *counts_missing_word(const struct counts_event *event)
@@ -46,10 +56,11 @@ struct cell_text counts_value_text(const struct counts_event *event, double valu
 {
     struct cell_text cell;
     double shown = counts_shown_value(event, value, unit);
-    double rounded = **unit ? round(shown * 100) / 100 : round(shown);
+    bool has_decimals = counts_unit_has_decimals(*unit);
+    double rounded = has_decimals ? round(shown * 100) / 100 : round(shown);
     if (!(rounded < 1e19))
         text_format(cell.text, sizeof cell.text, isnan(rounded) ? "-" : "%.6g", rounded);
-    else if (**unit)
+    else if (has_decimals)
         text_format(cell.text, sizeof cell.text, "%s.%02.0f", text_grouped((uint64_t)rounded).text,
                     fmod(rounded, 1) * 100);
     else

@@ -14,6 +14,7 @@ bool counts_part_has_children(const struct counts *counts, const struct counts_p
 
 /* A clock in milliseconds, and anything else as it is. */
 double counts_shown_value(const struct counts_event *event, double value, const char **unit);
+bool counts_unit_has_decimals(const char *unit);
 /* "<not supported>" or "<not counted>". */
 const char *counts_missing_word(const struct counts_event *event);
 bool count_is_multiplexed(const struct count *count);

@@ -20,6 +20,10 @@ const struct format *counts_format_choose(const char *separator, const char *nam
 {
     static const struct format columns = {"-x",
                                           .counts = {write_counts_columns, .carries_notes = true}};
+    static const struct format objects = {PERF_JSON_FORMAT,
+                                          .counts = {write_counts_objects, .carries_notes = true}};
+    if (!separator && name && text_equal(name, objects.name))
+        return &objects;
     if (separator && name && !text_equal(name, "csv")) {
         error_set(error, true, 0, "give -x or --format %s, not both", name);
         return NULL;

@@ -8,12 +8,17 @@
 #include "report/formats.h"
 
 struct counts_style {
-    const char *separator; /* of perf's columns */
-    bool continues;        /* an earlier interval has written the heading */
+    const char *separator;  /* of perf's columns */
+    bool continues;         /* an earlier interval has written the heading */
+    bool marks_summary;     /* the columns say that these are the sums of the intervals */
+    bool has_plain_numbers; /* in text, without commas */
     struct metric_choice metrics;
     bool whole_report; /* text has the machine, and every metric with a value */
     bool topdown;      /* text has the bars in place of the counts, where there are any */
 };
+
+/* The name of the format that -j chooses. */
+#define PERF_JSON_FORMAT "perf-json"
 
 /* By the options -x, --format and -o, each of which may be NULL. NULL on failure. */
 const struct format *counts_format_choose(const char *separator, const char *name, const char *path,
@@ -38,6 +43,8 @@ void write_counts_json(const struct derived *derived, const struct counts_style 
 void write_counts_csv(const struct derived *derived, const struct counts_style *style, FILE *out);
 void write_counts_html(const struct derived *derived, const struct counts_style *style, FILE *out);
 void write_counts_columns(const struct derived *derived, const struct counts_style *style,
+                          FILE *out);
+void write_counts_objects(const struct derived *derived, const struct counts_style *style,
                           FILE *out);
 
 void write_counts_machine(const struct counts_machine *machine, FILE *out);

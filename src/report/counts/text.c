@@ -10,7 +10,15 @@ static void write_safe(const char *format, int width, const char *text, FILE *ou
     fprintf(out, format, text_field_width(safe, width), safe);
 }
 
-static void write_total(const struct derived *derived, size_t index, int name_width, FILE *out)
+static struct cell_text in_style(struct cell_text cell, const struct counts_style *style)
+{
+    for (char *comma; style->has_plain_numbers && (comma = strchr(cell.text, ','));)
+        memmove(comma, comma + 1, strlen(comma));
+    return cell;
+}
+
+static void write_total(const struct derived *derived, const struct counts_style *style,
+                        size_t index, int name_width, FILE *out)
 {
     const struct counts *counts = derived->counts;
     const struct counts_event *event = &counts->events.items[index];
@@ -18,7 +26,7 @@ static void write_total(const struct derived *derived, size_t index, int name_wi
     struct remark remark = derived_remark(derived, counts->totals, index);
     char rest[REASON_SIZE + 8] = "";
     const char *unit;
-    struct cell_text value = counts_value_text(event, count->value, &unit);
+    struct cell_text value = in_style(counts_value_text(event, count->value, &unit), style);
     if (isnan(count->value))
         text_format(rest, sizeof rest, "  # %s", counts_reason(counts, NULL, index));
     else if (!isnan(remark.value))
@@ -79,9 +87,9 @@ static int *measure_columns(const struct counts *counts)
     return widths;
 }
 
-static void write_table_row(const struct derived *derived, const struct bound_metric *ipc,
-                            const char *label, const struct count *row, const int *widths,
-                            FILE *out)
+static void write_table_row(const struct derived *derived, const struct counts_style *style,
+                            const struct bound_metric *ipc, const char *label,
+                            const struct count *row, const int *widths, FILE *out)
 {
     const struct counts *counts = derived->counts;
     write_safe(" %-*s", widths[counts->events.count], label, out);
@@ -89,7 +97,8 @@ static void write_table_row(const struct derived *derived, const struct bound_me
         const struct counts_event *event = &counts->events.items[i];
         if (widths[i])
             write_safe("  %*s", widths[i],
-                       row ? counts_cell_text(event, &row[i]).text : event->name, out);
+                       row ? in_style(counts_cell_text(event, &row[i]), style).text : event->name,
+                       out);
     }
     double value = ipc && row ? derived_value(derived, ipc, row) : NAN;
     if (ipc && isnan(value))
@@ -99,7 +108,7 @@ static void write_table_row(const struct derived *derived, const struct bound_me
     fputc('\n', out);
 }
 
-static void write_parts(const struct derived *derived, FILE *out)
+static void write_parts(const struct derived *derived, const struct counts_style *style, FILE *out)
 {
     static const char *const titles[] = {[SPLIT_THREAD] = "    tid",
                                          [SPLIT_PROCESS] = "    pid",
@@ -113,13 +122,14 @@ static void write_parts(const struct derived *derived, FILE *out)
             ipc = bound;
     }
     fputc('\n', out);
-    write_table_row(derived, ipc, titles[counts->split] ? titles[counts->split] : "", NULL, widths,
-                    out);
+    write_table_row(derived, style, ipc, titles[counts->split] ? titles[counts->split] : "", NULL,
+                    widths, out);
     ARRAY_EACH(part, counts->parts) {
-        write_table_row(derived, ipc, row_label(counts, part, false).text, part->own, widths, out);
+        write_table_row(derived, style, ipc, row_label(counts, part, false).text, part->own, widths,
+                        out);
         if (counts_part_has_children(counts, part))
-            write_table_row(derived, ipc, row_label(counts, part, true).text, part->subtree, widths,
-                            out);
+            write_table_row(derived, style, ipc, row_label(counts, part, true).text, part->subtree,
+                            widths, out);
     }
     if (!isnan(counts->time_s))
         fputc('\n', out);
@@ -169,9 +179,9 @@ void write_counts_text(const struct derived *derived, const struct counts_style 
     if (!style->topdown || !write_counts_topdown(derived, style->continues, out)) {
         for (size_t i = 0; i < counts->events.count; i++)
             if (!(interval && style->continues && counts->events.items[i].reason[0]))
-                write_total(derived, i, name_width, out);
+                write_total(derived, style, i, name_width, out);
         if (counts->parts.count)
-            write_parts(derived, out);
+            write_parts(derived, style, out);
         write_counts_metrics(derived, style->whole_report, out);
         if (style->whole_report)
             write_counts_topdown(derived, false, out);

@@ -1,114 +1,105 @@
 /* The report for people: a table for each event. */
 #include "base/text.h"
-#include "base/clock.h"
-#include "report/report.h"
+#include "report/profile/text_graph.h"
+#include "report/profile/text_table.h"
 
-enum { WIDEST_COLUMN = 60 };
+enum { INDENT = 4 };
 
-struct table {
-    const struct report *report;
-    const struct result *result;
-    bool totals;
-    int widths[SORT_KEY_COUNT];
-    bool waits;
+struct placed_row {
+    uint32_t parent; /* in the level above */
+    size_t rank;
 };
 
-static char *cell_text(const struct table *table, const struct row *row, size_t column)
+/* A hierarchy has one for each sort key, and any other report only one. */
+struct level {
+    struct report report;
+    struct result result;
+    struct text_table table;
+    struct text_graph graph;
+    ARRAY(struct placed_row) rows; /* by their parents, and then by rank */
+};
+
+static int by_parent(const void *left, const void *right)
 {
-    AUTO_FREE char *raw = label_text(sample_label(table->report->profile, row->sample,
-                                                  table->report->query.grouping.keys[column]));
-    return text_escape(raw, TEXT_PRINTABLE);
+    const struct placed_row *one = left;
+    const struct placed_row *other = right;
+    return one->parent != other->parent ? COMPARE(one->parent, other->parent)
+                                        : COMPARE(one->rank, other->rank);
 }
 
-static void measure_columns(struct table *table)
+static void level_open(struct level *levels, size_t depth, const struct report *report, uint16_t id)
 {
-    const struct grouping *grouping = &table->report->query.grouping;
-    for (size_t column = 0; column + 1 < grouping->count; column++) {
-        size_t width = strlen(sort_keys[grouping->keys[column]].title);
-        ARRAY_EACH(row, table->result->rows) {
-            AUTO_FREE char *text = cell_text(table, *row, column);
-            width = MAX(width, (size_t)text_width(text));
-        }
-        table->widths[column] = (int)MIN(width, WIDEST_COLUMN);
+    struct level *level = &levels[depth];
+    struct query *query = &level->report.query;
+    struct call_graph graph = report->text.graph;
+    level->report = *report;
+    if (report->text.is_hierarchy)
+        query->grouping.count = depth + 1;
+    if (query->grouping.count < report->query.grouping.count || report->of_branches ||
+        !report->profile->events.items[id].has_stacks)
+        graph.style = GRAPH_NONE;
+    query->events[query->ranked = 0] = id;
+    report_run(&level->report, id, &level->result);
+    level->table = text_table_of(&level->report, id, &level->result, depth);
+    level->table.indent = (int)depth * INDENT;
+    text_graph_open(&level->graph, graph, report->profile, query, &level->result);
+    for (size_t rank = 0; rank < level->result.rows.count; rank++) {
+        struct row_key key = level->result.rows.items[rank]->key;
+        key.fields[query->grouping.keys[depth]] = 0;
+        ARRAY_PUSH(level->rows,
+                   (struct placed_row){depth ? TABLE_FIND(level[-1].result.all, &key) : 0, rank});
+    }
+    ARRAY_SORT(level->rows, by_parent);
+}
+
+static void write_rows(struct level *level, size_t levels_below, // NOLINT(misc-no-recursion)
+                       uint32_t parent, FILE *out)
+{
+    for (size_t i = ARRAY_PARTITION(level->rows, each, each->parent < parent);
+         i < level->rows.count && level->rows.items[i].parent == parent; i++) {
+        const struct row *row = level->result.rows.items[level->rows.items[i].rank];
+        text_table_write_row(&level->table, row, out);
+        text_graph_write(&level->graph, row, out);
+        if (levels_below)
+            write_rows(level + 1, levels_below - 1, (uint32_t)(row - level->result.all.items), out);
     }
 }
 
-static void write_titles(const struct table *table, FILE *out)
+static void write_heading(const struct level *level, uint16_t id, bool is_first, FILE *out)
 {
-    const struct grouping *grouping = &table->report->query.grouping;
-    fprintf(out, "#   self%s%s%s%s%s",
-            table->totals            ? "    total"
-            : table->report->summary ? "  running"
-                                     : "",
-            table->waits ? "    seconds      count    longest" : "",
-            table->result->has_branches ? "      taken     missed  cycles" : "",
-            table->report->show_samples && !table->waits && !table->result->has_branches
-                ? "    samples"
-                : "",
-            table->result->cycles >= 0 ? "    IPC" : "");
-    for (size_t column = 0; column < grouping->count; column++)
-        fprintf(out, "  %-*s", table->widths[column], sort_keys[grouping->keys[column]].title);
+    const struct report *report = &level->report;
+    const struct result *result = &level->result;
+    size_t events = report->text.joins_events && !report->of_branches ? result->column_count : 1;
     fputc('\n', out);
-}
-
-static void write_row(const struct table *table, const struct row *row, uint64_t running, FILE *out)
-{
-    uint64_t whole = table->result->whole[0].period;
-    double ipc;
-    fprintf(out, "%7.2f%%", percent_of(row->self[0].period, whole));
-    if (table->totals)
-        fprintf(out, " %7.2f%%", percent_of(row->total_period, whole));
-    else if (table->report->summary)
-        fprintf(out, " %7.2f%%", percent_of(running, whole));
-    if (table->waits)
-        fprintf(out, " %10.3f", seconds_from_ns(row->self[0].period));
-    if (table->report->show_samples || table->waits || table->result->has_branches)
-        fprintf(out, " %10ju", (uintmax_t)row->self[0].samples);
-    if (table->waits)
-        fprintf(out, " %10s", row->longest_ns ? text_duration(row->longest_ns).text : "-");
-    if (table->result->has_branches) {
-        struct amount cycles = row->self[BRANCHES_CYCLES];
-        fprintf(out, " %10s %7s",
-                table->result->has_mispredictions
-                    ? text_grouped(row->self[BRANCHES_MISSED].samples).text
-                    : "-",
-                cycles.samples ? text_grouped(cycles.period / cycles.samples).text : "-");
+    for (size_t column = 0; is_first && column < events; column++) {
+        const struct profile_event *event = &report->profile->events.items[result->events[column]];
+        AUTO_FREE char *name = text_escape(event->name, TEXT_PRINTABLE);
+        struct result own = column ? (struct result){.whole = {result->whole[column]}} : *result;
+        fprintf(out, "# %s: %s\n", name, report_event_summary(event, &own).text);
     }
-    if (result_ipc(table->result, row, &ipc))
-        fprintf(out, " %6.2f", ipc);
-    else if (table->result->cycles >= 0)
-        fprintf(out, " %6s", "-");
-    for (size_t column = 0; column < table->report->query.grouping.count; column++) {
-        AUTO_FREE char *text = cell_text(table, row, column);
-        fprintf(out, "  %-*s", text_field_width(text, table->widths[column]), text);
-    }
-    fputs(row_is_inlined(table->report, row) ? " (inlined)\n" : "\n", out);
-}
-
-static void write_event(const struct report *report, uint16_t id, bool headed, FILE *out)
-{
-    const struct profile_event *event = &report->profile->events.items[id];
-    CLEANUP(result_free) struct result result;
-    report_run(report, id, &result);
-    AUTO_FREE char *name = text_escape(event->name, TEXT_PRINTABLE);
-    if (headed)
-        fprintf(out, "\n# %s: %s\n", name, report_event_summary(event, &result).text);
-    else
-        fputc('\n', out);
-    if (amount_is_empty(result.whole[0]) && session_target_was_idle(report->session, id))
+    if (amount_is_empty(result->whole[0]) && session_target_was_idle(report->session, id))
         fputs("# no samples: the target was idle\n", out);
-    else if (!amount_is_empty(result.whole[0]) && !result.rows.count)
+    else if (!amount_is_empty(result->whole[0]) && !result->rows.count)
         fputs("# no row matches the filters\n", out);
-    if (!result.rows.count)
-        return;
-    struct table table = {
-        report, &result, report->query.children != CHILDREN_OFF, {0}, event->role == ROLE_WAITING};
-    measure_columns(&table);
-    write_titles(&table, out);
-    uint64_t running = 0;
-    ARRAY_EACH(row, result.rows) {
-        running += (*row)->self[0].period;
-        write_row(&table, *row, running, out);
+}
+
+static void write_event(const struct report *report, uint16_t id, bool is_first, FILE *out)
+{
+    size_t count = report->text.is_hierarchy ? report->query.grouping.count : 1;
+    AUTO_FREE struct level *levels = memory_zeroed(count, sizeof *levels);
+    for (size_t depth = 0; depth < count; depth++)
+        level_open(levels, depth, report, id);
+    if (!report->text.is_quiet)
+        write_heading(levels, id, is_first, out);
+    struct text_table titles =
+        count > 1 ? text_table_of(report, id, &levels->result, 0) : levels->table;
+    if (!report->text.is_quiet && levels->rows.count)
+        text_table_write_titles(&titles, out);
+    write_rows(levels, count - 1, 0, out);
+    for (struct level *level = levels; level < levels + count; level++) {
+        text_graph_close(&level->graph);
+        result_free(&level->result);
+        ARRAY_FREE(level->rows);
     }
 }
 
@@ -125,17 +116,24 @@ static void write_event_summaries(const struct report *report, uint16_t id, FILE
     }
 }
 
-void write_text_report(const struct report *report, FILE *out)
+static void write_title(const struct report *report, FILE *out)
 {
-    uint16_t ids[MAX_EVENTS];
     AUTO_FREE char *label = text_escape(report->session->target.label, TEXT_PRINTABLE);
     fprintf(out, "# pmutop: %s, %.2f s\n", label, report_seconds(report));
     ARRAY_EACH(note, report->notes->list) {
         AUTO_FREE char *text = text_escape(note->text, TEXT_PRINTABLE);
         fprintf(out, "# note: %s\n", text);
     }
+}
+
+void write_text_report(const struct report *report, FILE *out)
+{
+    uint16_t ids[MAX_EVENTS];
     size_t count = report_event_ids(report, ids);
-    for (size_t i = 0; i < count; i++)
+    if (!report->text.is_quiet)
+        write_title(report, out);
+    for (size_t i = 0; i < count;
+         i += report->text.joins_events && !report->of_branches ? QUERY_MAX_EVENTS : 1)
         if (report->summary)
             write_event_summaries(report, ids[i], out);
         else
