@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <sys/ioctl.h>
 
+#include "bpf/kernel_types.h"
 #include "filter.skel.h"
 #include "perf/abi.h"
 
@@ -30,7 +31,12 @@ static bool load(struct filter_bpf *program, const struct target *target)
 struct filter *filter_open(const struct target *target, struct error *error)
 {
     libbpf_set_print(NULL);
-    struct filter_bpf *program = filter_bpf__open();
+    char types[PATH_MAX];
+    size_t size;
+    const void *bytes = filter_bpf__elf_bytes(&size);
+    LIBBPF_OPTS(bpf_object_open_opts, options,
+                .btf_custom_path = kernel_types_for(bytes, size, types) ? types : NULL);
+    struct filter_bpf *program = filter_bpf__open_opts(&options);
     if (!program || !load(program, target)) {
         error_set_system(error, "cannot load a BPF program");
         filter_bpf__destroy(program);

@@ -195,8 +195,11 @@ uint64_t kernel_modules_stamp(void)
     AUTO_FCLOSE FILE *modules = fopen("/proc/modules", "re");
     uint64_t stamp = 0;
     char line[4096];
-    while (modules && fgets(line, sizeof line, modules))
-        stamp = hash_mix(stamp, hash_bytes(line, strcspn(line, " "), 0));
+    while (modules && fgets(line, sizeof line, modules)) {
+        const char *address = strstr(line, " 0x");
+        stamp = hash_mix(
+            stamp, hash_bytes(line, strcspn(line, " "), address ? strtoull(address, NULL, 16) : 0));
+    }
     return stamp;
 }
 

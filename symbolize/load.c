@@ -9,6 +9,7 @@
 #include "symbolize/elf/object.h"
 #include "symbolize/files/cache.h"
 #include "symbolize/jit/jit.h"
+#include "symbolize/kept_kernel.h"
 #include "symbolize/kernel.h"
 
 static void load_file(const struct symbol_sources *sources, const struct module *module, pid_t pid,
@@ -41,15 +42,20 @@ static int open_recorded_kallsyms(const struct symbol_sources *sources, const st
     return is_ours ? kernel_open_list() : -1;
 }
 
+static bool is_of_this_boot(const struct symbol_sources *sources, const struct module *module)
+{
+    struct build_id running = kernel_build_id();
+    const char *anchor = kernel_anchor(module->path);
+    return anchor && !sources->kallsyms && build_id_equal(&running, &module->identity.build_id) &&
+           module->identity.text_address &&
+           module->identity.text_address == kernel_symbol_address(anchor);
+}
+
 static void load_kernel(const struct symbol_sources *sources, const struct module *module,
                         struct symtab *table)
 {
-    if (!sources->recorded) {
-        int list = kernel_open_list();
-        if (list < 0 && errno != EACCES && errno != EPERM)
-            text_format(table->problem, sizeof table->problem, "cannot read /proc/kallsyms: %m");
-        else
-            kernel_read_symbols(list, NULL, 0, table);
+    if (!sources->recorded || (is_of_this_boot(sources, module) && kept_kernel_has_place())) {
+        kept_kernel_renew(table);
         return;
     }
     const char *anchor = kernel_anchor(module->path);
@@ -138,6 +144,13 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
                       "or CAP_SYS_PTRACE");
         break;
     }
+}
+
+bool load_kept_symbols(const struct symbol_sources *sources, const struct module *module,
+                       struct symtab *table)
+{
+    return module->identity.kind == MODULE_KERNEL && sources->purpose == PURPOSE_NAMES &&
+           (!sources->recorded || is_of_this_boot(sources, module)) && kept_kernel_read(table);
 }
 
 bool load_can_grow(const struct symbol_sources *sources, const struct module *module)

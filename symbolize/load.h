@@ -16,3 +16,6 @@ bool load_has_ended(const struct symbol_sources *sources, const struct module *m
 /* Where the linker put a symbol of a file; 0 if it has none of that name. */
 uint64_t load_symbol_address(const struct symbol_sources *sources, const struct module *module,
                              const char *name);
+/* False unless an earlier run has kept them. They can lack the kernel's newest code. */
+bool load_kept_symbols(const struct symbol_sources *sources, const struct module *module,
+                       struct symtab *table);

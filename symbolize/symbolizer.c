@@ -20,7 +20,7 @@ enum { RELOAD_PACE = 50 };
 /* Dropping tables costs a look at every address, so it waits until this much can go. */
 enum { BYTES_WORTH_DROPPING = 128 * 1024 };
 
-enum load_cause { LOAD_ANEW, LOAD_IF_GROWN, LOAD_DROPPED };
+enum load_cause { LOAD_ANEW, LOAD_IF_GROWN, LOAD_DROPPED, LOAD_WHOLE };
 
 struct module_job {
     struct job job;
@@ -91,7 +91,8 @@ static void run_load(struct job *job)
     if (load->cause == LOAD_IF_GROWN && (!stamp || stamp == load->stamp))
         return;
     load->table = memory_zeroed(1, sizeof *load->table);
-    load_symbols(sources, load->module, load->pid, load->table);
+    if (load->cause == LOAD_WHOLE || !load_kept_symbols(sources, load->module, load->table))
+        load_symbols(sources, load->module, load->pid, load->table);
     load->took_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 }
 
@@ -339,8 +340,10 @@ static bool watch(struct symbolizer *symbolizer, const struct module *module, bo
         table_destroy(state->previous);
         state->previous = NULL;
     }
-    if (state->grows && (at_once || state->is_outdated ||
-                         (due && (state->touched || state->missed || may_have_ended(module)))))
+    if (state->missed && state->table && state->table->mapping)
+        start_load(symbolizer, module, LOAD_WHOLE);
+    else if (state->grows && (at_once || state->is_outdated ||
+                              (due && (state->touched || state->missed || may_have_ended(module)))))
         start_load(symbolizer, module, LOAD_IF_GROWN);
     return state->grows || !due;
 }

@@ -1,5 +1,7 @@
 #include "symbolize/symtab.h"
 
+#include <sys/mman.h>
+
 enum { NAMES_LIMIT = 1 << 28, DEEPEST_NESTING = 8 };
 
 /* 0 is the empty name. */
@@ -141,6 +143,10 @@ size_t symtab_bytes(const struct symtab *table)
 
 void symtab_free(struct symtab *table)
 {
+    if (table->mapping) {
+        munmap(table->mapping, table->mapped_bytes);
+        *table = (struct symtab){0};
+    }
     ARRAY_FREE(table->symbols);
     ARRAY_FREE(table->names);
     ARRAY_FREE(table->segments);

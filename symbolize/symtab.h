@@ -38,6 +38,8 @@ struct symtab {
     uint64_t source_stamp; /* of a source that can grow, as it was when read */
     uint64_t written_ns;   /* when a JIT map had last been written */
     char problem[400];     /* why names are missing, and the fix; or empty */
+    void *mapping;         /* of the file that a kept table lies in; else NULL */
+    size_t mapped_bytes;
 };
 
 /* A kernel symbol's name may be followed by a tab and its "[module]". */
@@ -62,5 +64,5 @@ const struct line_row *symtab_find_line(const struct symtab *table, uint64_t add
 /* Empty for a function whose extent is known but not its name. */
 static inline const char *symtab_name(const struct symtab *table, const struct symbol *symbol)
 {
-    return table->names.items + symbol->name;
+    return symbol->name < table->names.count ? table->names.items + symbol->name : "";
 }

@@ -98,6 +98,13 @@ static void wait_while_loading(struct names *names)
 
 void names_catch_up(struct names *names)
 {
+    /* Only a miss shows that the kernel's kept table falls short. */
+    ARRAY_EACH(store, names->stores) {
+        ARRAY_EACH(location, (*store)->locations) {
+            if (location->key.module && location->key.module->identity.kind == MODULE_KERNEL)
+                names_resolve(names, location);
+        }
+    }
     symbolizer_collect(names->symbolizer, true);
 }
 

@@ -14,6 +14,7 @@ import urllib.request
 from collections import Counter
 from pathlib import Path
 
+from bench.peers import newest_perf
 from harness import PMUTOP, ROOT, report, run
 
 LUA = "pool/main/l/lua5.4/lua5.4_5.4.4.orig.tar.gz"
@@ -28,12 +29,6 @@ for round = 1, 12 do
     tree(16)
 end
 """
-
-
-def newest_perf():
-    root = Path(run(ROOT / "tests/guest/fetch", "amd64 trixie-backports linux-perf").stdout.strip())
-    libraries = root / "usr/lib/x86_64-linux-gnu"
-    return [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries, root / "usr/bin/perf"]
 
 
 def record_lua(folder):

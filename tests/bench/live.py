@@ -10,6 +10,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from bench.peers import peers
 from harness import BUILD, PMUTOP, WORKLOAD, Processes, Terminal, cpu_seconds, run
 
 WARM_UP_S = 5
@@ -46,33 +47,36 @@ def watch(*command, first_row="burn_cpu"):
 
 
 def compare(workload, options):
-    """The medians of both tools, which take turns on one busy process."""
+    """Our runs, and the medians of each tool. They take turns on one busy process."""
+    tools = {"pmutop": [PMUTOP]} | {name: [*line, "top"] for name, line in peers().items()}
     with closing(Processes()) as processes:
         common = ["-F", "25000", "-p", processes.workload(workload).pid, *options.split()]
-        runs = [(watch(PMUTOP, common), watch("perf top", common)) for _ in range(RUNS)]
-    ours, theirs = (
-        {key: statistics.median(each[key] for each in tool) for key in tool[0]}
-        for tool in zip(*runs)
-    )
-    ours["lost"] = sum(each["lost"] for each, _ in runs)
-    return ours, theirs
+        rounds = [[watch(line, common) for line in tools.values()] for _ in range(RUNS)]
+    runs = dict(zip(tools, zip(*rounds)))
+    return runs["pmutop"], {
+        name: {key: statistics.median(each[key] for each in own) for key in own[0]}
+        for name, own in runs.items()
+    }
 
 
 def top(scores):
     cases = [
-        ("no stacks", "burn 1000", "", 5, 2),
-        ("stacks", "stacks 1000 4096", "--call-graph fp --no-children", 10, 3),
+        ("no stacks", "burn 1000", "", (12, 8, 2.5)),
+        ("stacks", "stacks 1000 4096", "--call-graph fp --no-children", (25, 18, 4)),
     ]
-    for name, workload, options, cpu_target, memory_target in cases:
-        ours, theirs = compare(workload, options)
+    for name, workload, options, targets in cases:
+        own_runs, medians = compare(workload, options)
+        ours = medians.pop("pmutop")
         for what, key, unit, target in [
-            ("CPU", "cpu", "%", cpu_target),
-            ("CPU with the start-up", "whole run", "%", None),
-            ("peak memory", "memory", "MiB", memory_target),
+            ("CPU", "cpu", "%", targets[0]),
+            ("CPU with the start-up", "whole run", "%", targets[1]),
+            ("peak memory", "memory", "MiB", targets[2]),
             ("launch to the first named row", "first row", "s", 5),
         ]:
-            scores.ratio(f"{name}: {what}", ours[key], theirs[key], unit, target)
-        scores.figure(f"{name}: lost", ours["lost"], "samples", at_most=0)
+            theirs = {peer: figures[key] for peer, figures in medians.items()}
+            scores.beside_best(f"{name}: {what}", ours[key], theirs, unit, target)
+        scores.figure(f"{name}: with the start-up, the first run", own_runs[0]["whole run"], "%")
+        scores.figure(f"{name}: lost", sum(each["lost"] for each in own_runs), "samples", at_most=0)
 
 
 def rings(scores):
@@ -80,6 +84,12 @@ def rings(scores):
         rates = [float(run(BUILD / "tests/bench/rings", mode).stdout) for _ in range(RUNS)]
         what = f"decoder and histogram, 256 CPUs, {mode}"
         scores.figure(what, statistics.median(rates), "million samples/s", at_least=target)
+
+
+def large(scores):
+    shares = [float(run(BUILD / "tests/bench/large").stdout) for _ in range(RUNS)]
+    what = "256 CPUs at 4 kHz, through to the table"
+    scores.figure(what, statistics.median(shares), "% of a core", at_most=15)
 
 
 def stall(scores):
@@ -129,6 +139,7 @@ def slowdown(scores):
 BENCHMARKS = {
     "top": top,
     "rings": rings,
+    "large": large,
     "stall": stall,
     "day": day,
     "crowd": crowd,

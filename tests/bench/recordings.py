@@ -1,4 +1,4 @@
-"""pmutop report beside perf report."""
+"""pmutop's report and script beside perf's."""
 
 import os
 import statistics
@@ -9,9 +9,10 @@ import time
 from pathlib import Path
 
 import perf_tool
+from bench.peers import peers
 from harness import PMUTOP, WORKLOAD, report, words
 
-RUNS = 3
+RUNS = 5
 
 
 def cost(*command):
@@ -25,9 +26,12 @@ def cost(*command):
     return time.monotonic() - began, usage.ru_maxrss / 1024
 
 
-def compare(scores, what, ours, theirs, target):
-    runs = [(cost(*ours)[0], cost(*theirs)[0]) for _ in range(RUNS)]
-    scores.ratio(what, *map(statistics.median, zip(*runs)), "s", target)
+def compare(scores, what, line, target, only_for_perf=""):
+    tools = {"pmutop": [PMUTOP, line]}
+    tools |= {name: [perf, line, only_for_perf] for name, perf in peers().items()}
+    rounds = [[cost(*command)[0] for command in tools.values()] for _ in range(RUNS)]
+    medians = dict(zip(tools, map(statistics.median, zip(*rounds))))
+    scores.beside_best(what, medians.pop("pmutop"), medians, "s", target)
 
 
 def samples_in(path):
@@ -53,12 +57,13 @@ def speed(scores):
         path = Path(folder) / "perf.data"
         perf_tool.record(path, "-g -e cpu-clock -F 25000 --", WORKLOAD, "stacks 12.2 4096")
         scores.figure("report: recorded", samples_in(path), "samples", at_least=300_000)
-        line = "report --stdio --no-children"
+        line = f"report --stdio -i {path}"
+        compare(scores, "report: self, perf with -g none", f"{line} --no-children", 5, "-g none")
         compare(
-            scores, "report", [PMUTOP, *words(line, "-i", path)], ["perf", line, "-i", path], 10
+            scores, "report: --children, perf with -g none", f"{line} --children", 15, "-g none"
         )
-        theirs = ["perf", line, "-g none -i", path]
-        compare(scores, "report, perf with -g none", [PMUTOP, line, "-i", path], theirs, None)
+        compare(scores, "report: with trees of callers", f"{line} --no-children -g", None)
+        compare(scores, "script", f"script -i {path}", 10)
 
 
 def memory(scores):

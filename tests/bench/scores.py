@@ -15,6 +15,10 @@ class Scores:
         figures = f"pmutop {ours:8.3f} {unit:3} {rival} {theirs:8.3f} {unit:3}"
         print(f"{what:44} {figures} 1/{theirs / ours:<6.1f} {verdict}", flush=True)
 
+    def beside_best(self, what, ours, by_rival, unit, target=None):
+        rival = min(by_rival, key=by_rival.get)
+        self.ratio(what, ours, by_rival[rival], unit, target, rival)
+
     def figure(self, what, value, unit, at_least=None, at_most=None):
         verdict = ""
         if at_least is not None:

@@ -42,8 +42,8 @@ def recorded(scores):
         scores.figure(
             "DWARF report: recorded", recordings.samples_in(path), "samples", at_least=20000
         )
-        line = "report --stdio --children --no-inline -i"
-        recordings.compare(scores, "DWARF report", [PMUTOP, line, path], ["perf", line, path], 20)
+        line = f"report --stdio --children --no-inline -i {path}"
+        recordings.compare(scores, "DWARF report", line, 20)
 
 
 def unwound_live(scores):

@@ -24,12 +24,13 @@ def test_stacks_without_frame_pointers_are_whole(guest, mode, callers):
 
 
 def test_a_whole_machine_is_unwound_only_when_asked(guest):
+    """Only some samples get a copy of their stack, so a total is an estimate."""
     line = "-a -e cycles --comms frames --no-inline -F 4000 {} -- frames sort 0.2"
     (asked,) = guest.profile(line.format("--call-graph dwarf"))["events"]
     (unasked,) = guest.profile(line.format("-g"))["events"]
-    for event, least, most in [(asked, 0.95, 1), (unasked, 0, 0.6)]:
+    for event, least, most in [(asked, 0.85, 1.15), (unasked, 0, 0.6)]:
         own = sum(row["self_pct"] for row in event["rows"])
-        assert least <= share(event, "main", "total_pct") / own <= most + 1e-9
+        assert least <= share(event, "main", "total_pct") / own <= most
 
 
 def test_assembly_without_rules_has_its_caller(guest):

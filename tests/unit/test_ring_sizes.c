@@ -18,7 +18,8 @@ static size_t fit(struct ring_demand demands[2], size_t cpus, enum stack_method 
     struct ring_limits limits = ring_limits_for(&sampling, page_bytes, machine_bytes);
     limits.lockable_pages = lockable_pages;
     sampling.stack_bytes = ring_stack_bytes(limits, cpus);
-    struct perf_event_attr attrs[] = {metadata_attr(true, false), sampling_attr(&sampling, &event)};
+    struct perf_event_attr attrs[] = {metadata_attr(&sampling, true, false),
+                                      sampling_attr(&sampling, &event)};
     attrs[1].type = PERF_TYPE_HARDWARE;
     demands[METADATA] = demands[SAMPLES] = (struct ring_demand){.count = cpus};
     ring_demand_add(&demands[METADATA], &attrs[METADATA], 0);
