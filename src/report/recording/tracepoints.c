@@ -1,7 +1,6 @@
 #include "report/recording/tracepoints.h"
 
 #include <traceevent/event-parse.h>
-#include <traceevent/event-utils.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -36,7 +35,6 @@ struct tracepoint_formats *tracepoint_formats_read(int file, struct perf_section
     formats->events = tep_alloc();
     if (!formats->events)
         memory_exhausted();
-    tep_set_loglevel(TEP_LOG_NONE);
     tep_set_long_size(formats->events, sizeof(long));
     trace_seq_init(&formats->text);
     parse_formats(formats->events, bytes, bytes + MAX(length, 0));
