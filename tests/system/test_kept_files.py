@@ -1,6 +1,7 @@
 """What is kept of the kernel from one run to the next changes no result."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,9 @@ def top_row(result):
 def in_kernel():
     result = profile("-e cpu-clock:k --", WORKLOAD, "system-calls 0.15")
     names = [row["symbol"] for row in result["events"][0]["rows"]]
-    assert "[unknown]" not in names and any("syscall" in name.lower() for name in names)
+    assert "[unknown]" not in names and any(
+        re.search("zero|clear|rep_stos", name) for name in names
+    )
     return result
 
 

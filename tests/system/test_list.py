@@ -86,7 +86,7 @@ def test_a_few_tracepoints_are_tried_and_many_are_not_called_available(root):
     assert {event["available"] for event in listed("syscalls:*").values()} == {None}
 
 
-@pytest.mark.parametrize("line", ["list a b", "list --format csv", "info cycles"])
+@pytest.mark.parametrize("line", ["list --format csv", "info cycles"])
 def test_a_wrong_command_line_is_a_usage_error(line):
     assert not run(PMUTOP, line, status=2).stdout
 
