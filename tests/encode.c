@@ -9,12 +9,13 @@ static json_t *describe_part(const struct event *event, size_t part)
     char cpus[128] = "all";
     if (event->parts[part].cpus)
         cpus_format(event->parts[part].cpus, cpus, sizeof cpus);
-    return json_pack("{si so so so si si si si si si ss}", "type", (int)attr.type, "config",
+    return json_pack("{si so so so si si si si si si ss si}", "type", (int)attr.type, "config",
                      json_count(attr.config), "config1", json_count(attr.config1), "config2",
                      json_count(attr.config2), "exclude_user", (int)attr.exclude_user,
                      "exclude_kernel", (int)attr.exclude_kernel, "exclude_hv", (int)attr.exclude_hv,
                      "exclude_idle", (int)attr.exclude_idle, "pinned", (int)attr.pinned,
-                     "precise_ip", (int)attr.precise_ip, "cpus", cpus);
+                     "precise_ip", (int)attr.precise_ip, "cpus", cpus, "weight",
+                     (int)event->parts[part].weight);
 }
 
 static json_t *describe(const struct event *event)

@@ -117,10 +117,13 @@ static void take_charge(void *context, uint64_t birth_ns, const struct charge *c
     if (task_counters->request.for_view && id.tid == id.pid && (changed || !account->command) &&
         charger_take_command(state->charger, birth_ns, id.pid, &command))
         account_set_command(account, command.words, MIN(command.size, sizeof command.words));
-    for (size_t slot = 0; slot < state->slots; slot++) {
+    const struct planned *events = task_counters->request.plan->events.items;
+    for (size_t slot = 0, part = 0; slot < state->slots; slot++) {
         const struct charge_amount *amount = &charge->slots[slot];
-        tally_add_reading(&account->tallies[state->slot_events[slot]],
-                          (struct reading){amount->value, amount->enabled_ns, amount->running_ns});
+        size_t event = state->slot_events[slot];
+        part = slot && state->slot_events[slot - 1] == event ? part + 1 : 0;
+        tally_add_part(&account->tallies[event], &events[event].event, part,
+                       (struct reading){amount->value, amount->enabled_ns, amount->running_ns});
     }
 }
 

@@ -193,13 +193,15 @@ static void take_birth(struct task_counters *task_counters, const struct news *n
 }
 
 /* A tally holds the unscaled sum of the CPUs' counters until scale_tallies(). */
-static void add_unscaled(struct account *account, const struct counter *counter,
-                         struct reading reading)
+static void add_unscaled(const struct plan *plan, struct account *account,
+                         const struct counter *counter, struct reading reading)
 {
     struct count_tally *tally = &account->tallies[counter->event];
     struct reading sum = {(uint64_t)tally->scaled, tally->enabled_ns, tally->running_ns};
-    reading_add_elsewhere(&sum, reading);
-    *tally = (struct count_tally){(double)sum.value, sum.enabled_ns, sum.running_ns, 0, true};
+    const struct event *event = &plan->events.items[counter->event].event;
+    reading_add_elsewhere(&sum, reading_weighed(reading, &event->parts[counter->part]));
+    *tally =
+        (struct count_tally){(double)sum.value, sum.enabled_ns, sum.running_ns, .measured = true};
 }
 
 static void scale_tallies(const struct plan *plan, struct account *account)
@@ -222,10 +224,10 @@ static void scale_tallies(const struct plan *plan, struct account *account)
     }
 }
 
-static void take_count(struct account *account, const struct news *news)
+static void take_count(const struct plan *plan, struct account *account, const struct news *news)
 {
     reading_add(&news->counter->before, news->task.reading);
-    add_unscaled(account, news->counter, news->task.reading);
+    add_unscaled(plan, account, news->counter, news->task.reading);
     account->exited = true;
 }
 
@@ -237,7 +239,7 @@ static void take_news(struct task_counters *task_counters, const struct news *ne
     else if (news->type == PERF_RECORD_COMM && account)
         text_copy(account->id.comm, sizeof account->id.comm, news->task.comm);
     else if (news->type == PERF_RECORD_READ && account && news->counter)
-        take_count(account, news);
+        take_count(task_counters->request.plan, account, news);
     else if (news->type == PERF_RECORD_LOST)
         notes_set(task_counters->request.notes, "full",
                   "a ring was full: the counts of some tasks are in those of the first process");
@@ -254,7 +256,8 @@ static void charge_the_rest(struct task_counters *task_counters)
     size_t running = 0;
     ARRAY_EACH(ring, state->rings) {
         if (ring->counter)
-            add_unscaled(state->root, ring->counter, counter_take_difference(ring->counter));
+            add_unscaled(task_counters->request.plan, state->root, ring->counter,
+                         counter_take_difference(ring->counter));
     }
     ARRAY_EACH(account, task_counters->accounts.list) {
         scale_tallies(task_counters->request.plan, *account);

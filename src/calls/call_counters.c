@@ -65,10 +65,12 @@ void call_counters_read(const struct call_counters *counters, const struct call_
                         struct call_row *row)
 {
     struct count_tally tallies[CALL_MOST_COUNTERS] = {{0}};
-    for (size_t i = 0; sums->counted && i < counters->count; i++) {
+    for (size_t i = 0, part = 0; sums->counted && i < counters->count; i++) {
         const struct call_reading *own = &sums->counters[i];
-        tally_add_reading(&tallies[counters->events[i]],
-                          (struct reading){own->value, own->enabled_ns, own->running_ns});
+        size_t event = counters->events[i];
+        part = i && counters->events[i - 1] == event ? part + 1 : 0;
+        tally_add_part(&tallies[event], &counters->plan->events.items[event].event, part,
+                       (struct reading){own->value, own->enabled_ns, own->running_ns});
     }
     for (size_t i = 0; i < CALL_MOST_COUNTERS; i++)
         row->counters[i] = tally_value(&tallies[i]) / (double)MAX(sums->counted, 1);

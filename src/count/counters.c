@@ -77,7 +77,8 @@ static bool open_part(struct counters *counters, size_t event, size_t part, stru
             place_inside(&attr, &planned->event);
         int descriptor = open_placed(counters, &attr, placement->cpu,
                                      leader == own ? -1 : counters->list.items[leader].descriptor);
-        descriptor = event_set_filter(&planned->event, descriptor);
+        if (planned->event.filter)
+            descriptor = event_set_filter(&planned->event, descriptor);
         if (descriptor >= 0) {
             ARRAY_PUSH(counters->list, (struct counter){descriptor, event, part, .leader = leader});
             if (placement->inside && !attr.sample_period && event_is_hardware(&planned->event))
@@ -215,7 +216,7 @@ static size_t account_core_types(struct counters *counters, size_t first, struct
         for (size_t earlier = 0; earlier < count; earlier++)
             new_type &= parts[earlier].cpus != parts[count].cpus;
         part.running_ns = new_type ? part.running_ns : 0;
-        reading_add_elsewhere(&sum, part);
+        reading_add_elsewhere(&sum, reading_weighed(part, &parts[list[first + count].part]));
     }
     if (list[first].on_some_cores)
         sum.enabled_ns = time_where_it_counts(counters, &planned_of(counters, &list[first])->event);
@@ -238,7 +239,7 @@ static void account(struct counters *counters, struct count_tally *tallies)
         if (counters->presence.count && counters->placement.cpu >= 0)
             difference.enabled_ns = event_is_hardware(event) ? time_where_it_counts(counters, event)
                                                              : difference.running_ns;
-        tally_add_reading(&tallies[counter->event], difference);
+        tally_add_part(&tallies[counter->event], event, counter->part, difference);
         i++;
     }
 }

@@ -53,3 +53,19 @@ void counters_fetch(struct counters *counters);
 /* From `before` to `now`, which becomes the next `before`. */
 struct reading counter_take_difference(struct counter *counter);
 void counters_close(struct counters *counters);
+
+static inline struct reading reading_weighed(struct reading reading, const struct event_part *part)
+{
+    reading.value *= MAX(part->weight, 1);
+    return reading;
+}
+
+/* Adds a reading of one of an event's parts, which is scaled alone. */
+static inline void tally_add_part(struct count_tally *tally, const struct event *event, size_t part,
+                                  struct reading reading)
+{
+    if (event->part_count > 1 && event_is_weighted(event))
+        tally_add_term(tally, reading_weighed(reading, &event->parts[part]), part);
+    else
+        tally_add_reading(tally, reading);
+}

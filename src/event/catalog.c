@@ -110,7 +110,10 @@ static void consider_entry(void *nearest, const struct event_entry *entry)
 void catalog_suggest(struct catalog *catalog, const char *name, char *text, size_t size)
 {
     struct nearest nearest = {.wanted = name};
-    catalog_each(catalog, consider_entry, &nearest);
+    if (text_starts_with(name, "PAPI_")) /* programs ask for every preset, known to us or not */
+        preset_each(consider_entry, &nearest);
+    else
+        catalog_each(catalog, consider_entry, &nearest);
     text[0] = '\0';
     for (size_t i = 0; i < nearest.count; i++)
         text_append(text, size, "%s%s", i ? ", " : "", nearest.best[i].name);

@@ -9,7 +9,7 @@
 
 struct event event_dummy(const char *name)
 {
-    static const struct event_part dummy = {{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}, NULL};
+    static const struct event_part dummy = {.code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}};
     struct event event = {.parts = &dummy, .part_count = 1};
     text_copy(event.name, sizeof event.name, name);
     return event;
@@ -26,6 +26,7 @@ void event_add_parts(struct event *event, struct pool *pool, const struct event_
         all[i].code.type = part->code.type;
         memcpy(all[i].code.config, part->code.config, sizeof part->code.config);
         all[i].cpus = part->cpus;
+        all[i].weight = part->weight;
     }
     uint32_t id = pool_intern(pool, 0, all, total * sizeof *all);
     event->parts = pool->entries.items[id].data;
@@ -82,6 +83,14 @@ bool event_is_hardware(const struct event *event)
     return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
 }
 
+bool event_is_weighted(const struct event *event)
+{
+    for (size_t part = 0; part < event->part_count; part++)
+        if (event->parts[part].weight)
+            return true;
+    return false;
+}
+
 bool event_is_tracepoint(const struct event *event)
 {
     return event->parts[0].code.type == PERF_TYPE_TRACEPOINT;
@@ -105,7 +114,8 @@ bool event_is_wall_clock(const struct event *event)
 
 struct event event_running_part(const struct event *wall_clock)
 {
-    static const struct event_part clock = {{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}}, NULL};
+    static const struct event_part clock = {
+        .code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}}};
     struct event running = *wall_clock;
     running.parts = &clock;
     running.modifiers.exclude_idle = true;
@@ -114,11 +124,12 @@ struct event event_running_part(const struct event *wall_clock)
 
 int event_set_filter(const struct event *event, int descriptor)
 {
-    if (descriptor < 0 || !event->filter ||
-        ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0)
+    if (descriptor < 0 ||
+        (event->filter ? ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0
+                       : !event_is_weighted(event)))
         return descriptor;
     close(descriptor);
-    errno = EBADMSG;
+    errno = event->filter ? EBADMSG : EOPNOTSUPP;
     return -1;
 }
 

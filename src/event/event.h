@@ -21,6 +21,7 @@ struct event_code {
 struct event_part {
     struct event_code code;
     const struct cpus *cpus; /* where it can be opened; NULL for everywhere */
+    unsigned weight;         /* what each of its counts adds to a weighted sum; else 0 */
 };
 
 struct event_modifiers {
@@ -77,6 +78,8 @@ enum event_role event_role(const struct perf_event_attr *attr);
 /* A counting event that is disabled, or waits for its leader. */
 struct perf_event_attr event_attr(const struct event *event, size_t part);
 bool event_is_hardware(const struct event *event);
+/* Such a sum can only be counted: a sample's period would lack the weight. */
+bool event_is_weighted(const struct event *event);
 bool event_is_tracepoint(const struct event *event);
 /* Such an event needs event_open_holder(): the kernel takes the breakpoint out of a process that
  * holds the event of a thread that has ended, and later hits are missed. */
@@ -85,7 +88,8 @@ bool event_times_waits(const struct event *event);
 bool event_is_wall_clock(const struct event *event);
 /* The clock that samples it while its threads are on a CPU. */
 struct event event_running_part(const struct event *wall_clock);
-/* Gives an open descriptor its filter. Returns it; or closes it, and gives -1 and EBADMSG. */
+/* Gives an open descriptor its filter. Returns it; or closes it, and gives -1 and EBADMSG. All that
+ * samples passes through here, so a weighted sum is refused too, with EOPNOTSUPP. */
 int event_set_filter(const struct event *event, int descriptor);
 bool event_part_runs_on(const struct event_part *part, int cpu);
 /* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */

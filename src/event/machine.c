@@ -58,7 +58,8 @@ static void name_arm_model(struct machine *machine, unsigned maker, unsigned par
 static struct machine_id identify(const char *text)
 {
     struct machine_id id = {MAKER_OTHER, (unsigned)find_number(text, "cpu family"),
-                            (unsigned)find_number(text, "model"), 0};
+                            (unsigned)find_number(text, "model"),
+                            (unsigned)find_number(text, "stepping")};
     if (find_number(text, "CPU implementer") == 0x41)
         return (struct machine_id){
             MAKER_ARM, 0, (unsigned)find_number(text, "CPU part"),

@@ -19,7 +19,8 @@ struct machine_cache {
     size_t instances;
 };
 
-/* Of the first CPU. On Arm the model is the part, and the revision of r1p2 is 0x12. */
+/* Of the first CPU. The revision is x86's stepping. On Arm the model is the part, and r1p2 is 0x12.
+ */
 struct machine_id {
     enum { MAKER_OTHER, MAKER_INTEL, MAKER_AMD, MAKER_ARM } maker;
     unsigned family, model, revision;

@@ -47,7 +47,7 @@ enum native_result native_lookup(struct catalog *catalog, const char *name, stru
         error_set(error, true, 0, "cannot use the event '%s': %s", name, pfm_strerror(status));
         return NATIVE_MALFORMED;
     }
-    struct event_part part = {{attr.type, {attr.config, attr.config1, attr.config2}}, NULL};
+    struct event_part part = {.code = {attr.type, {attr.config, attr.config1, attr.config2}}};
     ARRAY_EACH(pmu, catalog->pmus.list) {
         if (pmu->type == attr.type && pmu->has_cpus) {
             part.cpus = &pmu->cpus;

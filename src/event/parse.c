@@ -125,7 +125,7 @@ static void add_tracepoint(void *context, const struct event_entry *entry)
     text_format(event.name, sizeof event.name, "%s%s%s", entry->name,
                 *expansion->modifiers ? ":" : "", expansion->modifiers);
     event_add_parts(&event, &expansion->parser->catalog->parts,
-                    &(struct event_part){{PERF_TYPE_TRACEPOINT, {(uint64_t)id}}, NULL}, 1);
+                    &(struct event_part){.code = {PERF_TYPE_TRACEPOINT, {(uint64_t)id}}}, 1);
     expansion->failed = !push_event(expansion->parser, &event, expansion->modifiers);
 }
 
@@ -191,7 +191,7 @@ static bool parse_uprobe(const struct parser *parser, const char *place, struct 
     if (!parser->catalog->define_uprobe(parser->catalog, place, &id, parser->error))
         return false;
     event_add_parts(event, &parser->catalog->parts,
-                    &(struct event_part){{PERF_TYPE_TRACEPOINT, {id}}, NULL}, 1);
+                    &(struct event_part){.code = {PERF_TYPE_TRACEPOINT, {id}}}, 1);
     return push_event(parser, event, "");
 }
 

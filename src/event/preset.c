@@ -17,6 +17,13 @@
 /* Its unit masks from bit 0 up: double, then single, for scalars and 128, 256 and 512 bits. From
  * Ice Lake on, libpfm4 combines them by number only. */
 #define FP_ARITH "FP_ARITH_INST_RETIRED:"
+/* An instruction weighs as much as it has elements. Those of 512 bits go by name, which libpfm4 has
+ * only for the CPUs that have them. */
+#define SP_TO_256 FP_ARITH "0x02+4*" FP_ARITH "0x08+8*" FP_ARITH "0x20"
+#define DP_TO_256 FP_ARITH "0x01+2*" FP_ARITH "0x04+4*" FP_ARITH "0x10"
+#define FP_TO_256 FP_ARITH "0x03+2*" FP_ARITH "0x04+4*" FP_ARITH "0x18+8*" FP_ARITH
+#define SP_512 "+16*" FP_ARITH "512B_PACKED_SINGLE"
+#define DP_512 "+8*" FP_ARITH "512B_PACKED_DOUBLE"
 
 /* Lower-case names with underscores are Arm's, which sysfs lists only where they count. A preset
  * without a recipe for a CPU is refused there. */
@@ -110,9 +117,12 @@ static const struct preset presets[] = {
         {FP_ARITH "0xff", FMA_TWICE},
         {"RETIRED_MMX_FP_INSTRUCTIONS:SSE_INSTR:X87_INSTR", "includes moves and integer vectors"},
         {"VFP_SPEC", "scalar only, and " SPECULATIVE}}},
-    {"PAPI_FP_OPS", "Floating-point operations", {{"RETIRED_SSE_AVX_FLOPS:ANY", NULL}}},
-    {"PAPI_SP_OPS", "Single-precision operations", {{"FP_SP_FIXED_OPS_SPEC", SPECULATIVE}}},
-    {"PAPI_DP_OPS", "Double-precision operations", {{"FP_DP_FIXED_OPS_SPEC", SPECULATIVE}}},
+    {"PAPI_FP_OPS", "Floating-point operations", {{"RETIRED_SSE_AVX_FLOPS:ANY", NULL},
+        {FP_TO_256 "0x60" SP_512, NULL}, {FP_TO_256 "0x20", NULL}}},
+    {"PAPI_SP_OPS", "Single-precision operations", {{"FP_SP_FIXED_OPS_SPEC", SPECULATIVE},
+        {SP_TO_256 SP_512, NULL}, {SP_TO_256, NULL}}},
+    {"PAPI_DP_OPS", "Double-precision operations", {{"FP_DP_FIXED_OPS_SPEC", SPECULATIVE},
+        {DP_TO_256 DP_512, NULL}, {DP_TO_256, NULL}}},
     {"PAPI_FML_INS", "Floating-point multiplications", {
         {"RETIRED_SSE_AVX_FLOPS:MULT_FLOPS", "operations, not instructions"}}},
     {"PAPI_FAD_INS", "Floating-point additions", {

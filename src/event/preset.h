@@ -6,7 +6,7 @@
 enum { PRESET_RECIPES = 4 };
 
 struct preset_recipe {
-    const char *terms;  /* names joined by '+'; those in capitals may be libpfm4's */
+    const char *terms;  /* NAME or WEIGHT*NAME, joined by '+'; capitals may be libpfm4's */
     const char *caveat; /* how it differs from what the preset promises; NULL if it is exact */
 };
 

@@ -19,7 +19,7 @@ static void part_list_free(struct part_list *list)
 
 static void add_part(struct part_list *list, struct event_code code, const struct pmu *pmu)
 {
-    ARRAY_PUSH(list->parts, (struct event_part){code, pmu && pmu->has_cpus ? &pmu->cpus : NULL});
+    ARRAY_PUSH(list->parts, (struct event_part){code, pmu && pmu->has_cpus ? &pmu->cpus : NULL, 0});
 }
 
 static void set_parts(struct catalog *catalog, struct event *event, const struct part_list *list)
@@ -126,12 +126,18 @@ static size_t resolve_recipe(struct catalog *catalog, const struct preset_recipe
     event->recipe = recipe;
     for (char *rest = terms, *name; (name = strsep(&rest, "+")); count++) {
         struct event term = {0};
+        unsigned weight = (unsigned)strtoul(name, &name, 10);
+        name += *name == '*';
         resolve_kernel_name(catalog, name, &term, &error);
         if (!term.part_count && isupper((unsigned char)name[0]))
             native_lookup(catalog, name, &term, &error);
         if (term.whole_machine || !term.part_count)
             return 0;
-        event_add_parts(event, &catalog->parts, term.parts, term.part_count);
+        for (size_t i = 0; i < term.part_count; i++) {
+            struct event_part part = term.parts[i];
+            part.weight = weight;
+            event_add_parts(event, &catalog->parts, &part, 1);
+        }
     }
     return count;
 }

@@ -26,7 +26,7 @@ static int try_part(const struct event_part *part, struct perf_event_attr attr, 
 int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope)
 {
     int code = ENODEV;
-    if (event_times_waits(event))
+    if (event_times_waits(event) || (attr.sample_period && event_is_weighted(event)))
         return EOPNOTSUPP;
     /* The boxes of an uncore PMU are alike, and a core type may have no CPU online. */
     for (size_t i = 0; i < (event->whole_machine ? 1 : event->part_count); i++) {
@@ -161,6 +161,11 @@ bool event_explain(const struct event *event, const struct perf_event_attr *attr
     if (event_times_waits(event))
         return fail(error, code, "%s cannot be counted: `pmutop -e %s` shows it", event->name,
                     event->name);
+    if (attr->sample_period && event_is_weighted(event)) {
+        error_set(error, false, code,
+                  "'%s' is a weighted sum, which can be counted but not sampled", event->name);
+        return fail_fix(error, "count it with `pmutop stat`, or sample PAPI_FP_INS");
+    }
     if (code == EBADMSG && event->filter) {
         error_set(error, true, code, "the kernel rejects the filter '%s' for %s", event->filter,
                   event->name);

@@ -230,10 +230,10 @@ static void add_execution(struct region *sum, const struct region *open, struct 
         const struct count_tally *now = &own->set->tallies[i];
         const struct count_tally *then = &open->at_begin[i];
         tally_add(&sum->tallies[i],
-                  &(struct count_tally){now->scaled - then->scaled,
-                                        now->enabled_ns - then->enabled_ns,
-                                        now->running_ns - then->running_ns,
-                                        now->unseen_ns - then->unseen_ns, now->measured});
+                  &(struct count_tally){
+                      now->scaled - then->scaled, now->enabled_ns - then->enabled_ns,
+                      now->running_ns - then->running_ns, now->unseen_ns - then->unseen_ns,
+                      now->measured, now->terms_enabled, now->terms_counted});
     }
     sum->calls++;
     sum->elapsed_ns += now_ns - open->began_ns;

@@ -74,6 +74,7 @@ struct count_tally {
     uint64_t enabled_ns, running_ns;
     uint64_t unseen_ns; /* of the readings that never had a counter, and so could not be scaled */
     bool measured;
+    uint16_t terms_enabled, terms_counted; /* of a weighted sum, a bit for each */
 };
 
 static inline void tally_add_reading(struct count_tally *tally, struct reading reading)
@@ -86,6 +87,14 @@ static inline void tally_add_reading(struct count_tally *tally, struct reading r
     tally->measured = true;
 }
 
+/* The terms of a weighted sum are too unlike to stand in for one that has had no counter. */
+static inline void tally_add_term(struct count_tally *tally, struct reading reading, size_t term)
+{
+    tally->terms_enabled |= (uint16_t)(!!reading.enabled_ns << term % 16);
+    tally->terms_counted |= (uint16_t)(!!reading.running_ns << term % 16);
+    tally_add_reading(tally, reading);
+}
+
 static inline void tally_add(struct count_tally *tally, const struct count_tally *more)
 {
     tally->scaled += more->scaled;
@@ -93,12 +102,15 @@ static inline void tally_add(struct count_tally *tally, const struct count_tally
     tally->running_ns += more->running_ns;
     tally->unseen_ns += more->unseen_ns;
     tally->measured |= more->measured;
+    tally->terms_enabled |= more->terms_enabled;
+    tally->terms_counted |= more->terms_counted;
 }
 
 /* NAN if nothing is known. What never ran has truly counted 0. */
 static inline double tally_value(const struct count_tally *tally)
 {
-    if (!tally->measured || (tally->enabled_ns && !tally->running_ns))
+    if (!tally->measured || (tally->enabled_ns && !tally->running_ns) ||
+        tally->terms_enabled & ~tally->terms_counted)
         return NAN;
     struct turns seen = {tally->enabled_ns, tally->enabled_ns - tally->unseen_ns};
     return scale_by_share(tally->scaled, turns_share(seen));

@@ -61,6 +61,38 @@ static void each_uncore_box_is_scaled_alone(void **state)
     assert_int_equal(lround(two_parts_give(0)), 12000 + 4000);
 }
 
+static double weighted_sum_gives(const struct cpus *core_type, uint64_t last_running_ns)
+{
+    struct plan plan = {0};
+    struct count_tally tally = {0};
+    ARRAY_EXTEND(plan.events, 1);
+    const struct event_part parts[] = {{.cpus = core_type}, {.cpus = core_type, .weight = 8}};
+    plan.events.items[0].event = (struct event){.parts = parts, .part_count = 2};
+    struct counters set = {.plan = &plan, .placement = {.cpu = -1, .inherit = true}};
+    ARRAY_PUSH(set.list, counter_reading(0, (struct reading){5, 1000, 1000}));
+    ARRAY_PUSH(set.list,
+               counter_reading(1, (struct reading){last_running_ns / 10, 1000, last_running_ns}));
+    counters_read(&set, &tally);
+    counters_close(&set);
+    plan_free(&plan);
+    return tally_value(&tally);
+}
+
+static void each_term_of_a_sum_has_its_weight_and_its_own_share(void **state)
+{
+    static const struct cpus core_type;
+    (void)state;
+    assert_int_equal(lround(weighted_sum_gives(NULL, 1000)), 5 + 8 * 100);
+    assert_int_equal(lround(weighted_sum_gives(NULL, 250)), 5 + 8 * 100);
+    assert_int_equal(lround(weighted_sum_gives(&core_type, 1000)), 5 + 8 * 100);
+}
+
+static void a_weighted_sum_is_unknown_until_each_term_has_had_a_counter(void **state)
+{
+    (void)state;
+    assert_true(isnan(weighted_sum_gives(NULL, 0)));
+}
+
 static void a_forest_lists_each_node_before_its_descendants(void **state)
 {
     const size_t parents[] = {3, NO_NODE, 0, NO_NODE, 3, 1};
@@ -101,6 +133,8 @@ int main(void)
         cmocka_unit_test(each_reading_is_scaled_by_its_own_share),
         cmocka_unit_test(time_on_the_other_core_type_is_not_multiplexing),
         cmocka_unit_test(each_uncore_box_is_scaled_alone),
+        cmocka_unit_test(each_term_of_a_sum_has_its_weight_and_its_own_share),
+        cmocka_unit_test(a_weighted_sum_is_unknown_until_each_term_has_had_a_counter),
         cmocka_unit_test(a_forest_lists_each_node_before_its_descendants),
         cmocka_unit_test(a_container_is_named_by_its_runtime_and_short_id),
     };

@@ -162,6 +162,20 @@ def test_native_names_come_from_libpfm(encode, pmu, name, config):
 
 
 @on_x86
+@pytest.mark.parametrize("pmu", ["bdw", "skl", "skx", "clx", "icl", "icx", "spr"])
+@pytest.mark.parametrize("name, sizes", [("SP", [32]), ("DP", [64]), ("FP", [32, 64])])
+def test_intels_operations_weigh_each_instruction_by_its_elements(encode, pmu, name, sizes):
+    (event,) = encode("skylake", f"PAPI_{name}_OPS", env={"LIBPFM_FORCE_PMU": pmu})
+    assert {part["config"] & 0xFF for part in event["parts"]} == {0xC7}
+    # From bit 8 up: double, then single, for scalars and each width of vector.
+    for bit in range(6 if pmu in ["bdw", "skl"] else 8):
+        size = [64, 32][bit % 2]
+        elements = [size, 128, 256, 512][bit // 2] // size
+        weights = [part["weight"] or 1 for part in event["parts"] if part["config"] >> 8 + bit & 1]
+        assert weights == ([elements] if size in sizes else [])
+
+
+@on_x86
 def test_a_preset_is_refused_where_no_recipe_fits(encode):
     said = encode("skylake", "PAPI_VEC_DP", status=2, env={"LIBPFM_FORCE_PMU": "hsw"})
     assert "no event of this CPU fits the preset PAPI_VEC_DP" in said
