@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "event/trial.h"
 #include "lib/guard.h"
 
@@ -51,6 +52,8 @@ static struct machine_cache cache_at(int level)
 
 uint64_t pmutop_machine(enum pmutop_fact fact)
 {
+    static const unsigned makers[] = {
+        [MAKER_INTEL] = PMUTOP_INTEL, [MAKER_AMD] = PMUTOP_AMD, [MAKER_ARM] = PMUTOP_ARM};
     if (fact == PMUTOP_COUNTERS)
         return machine_count_counters(0, -1);
     facts_machine();
@@ -65,6 +68,11 @@ uint64_t pmutop_machine(enum pmutop_fact fact)
         [PMUTOP_L1_BYTES] = cache_at(1).bytes,
         [PMUTOP_L2_BYTES] = cache_at(2).bytes,
         [PMUTOP_L3_BYTES] = cache_at(3).bytes,
+        [PMUTOP_MAKER] = makers[machine.id.maker],
+        [PMUTOP_FAMILY] = machine.id.family,
+        [PMUTOP_MODEL_NUMBER] = machine.id.model,
+        [PMUTOP_STEPPING] = machine.id.revision,
+        [PMUTOP_IS_VIRTUAL] = machine.is_virtual,
     };
     return (size_t)fact < COUNT_OF(facts) ? facts[fact] : 0;
 }
@@ -72,6 +80,20 @@ uint64_t pmutop_machine(enum pmutop_fact fact)
 const char *pmutop_machine_model(void)
 {
     return facts_machine()->model;
+}
+
+int pmutop_machine_cache(size_t index, struct pmutop_cache *cache)
+{
+    if (!cache || index >= facts_machine()->caches.count)
+        return refuse(PMUTOP_INVALID, "there is no cache %zu, or no place for it", index);
+    const struct machine_cache *own = &machine.caches.items[index];
+    *cache = (struct pmutop_cache){.level = own->level,
+                                   .holds_data = !text_equal(own->type, "instruction"),
+                                   .holds_instructions = !text_equal(own->type, "data"),
+                                   .line_bytes = own->line_bytes,
+                                   .ways = own->ways,
+                                   .bytes = own->bytes};
+    return PMUTOP_OK;
 }
 
 int pmutop_query(const char *events)

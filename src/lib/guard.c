@@ -43,6 +43,8 @@ static enum pmutop_status status_of(const struct error *error)
     case EPERM:
     case ENOSYS:
         return PMUTOP_NOT_ALLOWED;
+    case ESRCH:
+        return PMUTOP_INVALID;
     case ENOMEM:
         return PMUTOP_NO_MEMORY;
     default:

@@ -185,6 +185,10 @@ static int watch_event(pmutop_set *set, size_t event, uint64_t period, struct wa
                       SHORTEST_CLOCK_PERIOD_NS);
     if (period && own->whole_machine)
         return refuse(PMUTOP_NO_EVENT, "'%s' counts a socket, and cannot interrupt", own->name);
+    if (period && event_is_weighted(own))
+        return refuse(PMUTOP_NO_EVENT, "'%s' is a weighted sum, and cannot interrupt", own->name);
+    if (period && !set_is_inside(set))
+        return refuse(PMUTOP_INVALID, "a set that is attached or inherits has no callbacks");
     set_close(set);
     own->period = period;
     set->watches[event] = watch;

@@ -34,6 +34,10 @@ typedef struct pmutop_set pmutop_set;
 
 /* A flag: events without :u or :k leave out the kernel, unless they happen only there. */
 #define PMUTOP_USER_SPACE 1U
+/* A flag, in place of that one: such events leave out user space. */
+#define PMUTOP_KERNEL_SPACE 2U
+/* A flag: the set also counts the threads and children that start after its last change. */
+#define PMUTOP_INHERIT 4U
 /* The value of an event that has been waiting for a counter all the time. */
 #define PMUTOP_UNCOUNTED (-1)
 
@@ -48,6 +52,14 @@ size_t pmutop_set_size(const pmutop_set *set);
 const char *pmutop_set_name(const pmutop_set *set, size_t event);
 /* The unit that a count has once it is multiplied by `*scale`; "" for a plain count. */
 const char *pmutop_set_unit(const pmutop_set *set, size_t event, double *scale);
+/* What stands for a PAPI preset, as "A+2*B", and how that differs from what the preset promises.
+ * Each is NULL if there is nothing to say. */
+const char *pmutop_set_recipe(const pmutop_set *set, size_t event, const char **caveat);
+
+/* Has the set count a thread of any process, or with a `tid` of 0 the thread that starts it; and
+ * only on one CPU, unless `cpu` is PMUTOP_ANY. A `tid` of PMUTOP_ANY is all that runs on `cpu`. */
+#define PMUTOP_ANY (-1)
+int pmutop_set_attach(pmutop_set *set, int tid, int cpu);
 
 /* Counts from zero. `values` has room for each event; they are scaled if they were multiplexed. */
 int pmutop_set_start(pmutop_set *set);
@@ -55,6 +67,8 @@ int pmutop_set_read(pmutop_set *set, int64_t *values);
 /* Adds the counts to `values`, and resets. */
 int pmutop_set_accumulate(pmutop_set *set, int64_t *values);
 int pmutop_set_reset(pmutop_set *set);
+/* Resets, and counts on from `values`. */
+int pmutop_set_write(pmutop_set *set, const int64_t *values);
 /* `values` may be NULL. A stopped set can still be read. */
 int pmutop_set_stop(pmutop_set *set, int64_t *values);
 int pmutop_set_is_running(const pmutop_set *set);
@@ -67,7 +81,8 @@ int pmutop_set_add_metrics(pmutop_set *set, const char *names);
 int pmutop_set_metric(pmutop_set *set, const char *name, double *value);
 
 /* Overflow. The callback runs on the counted thread, in a handler of SIGURG: it may read, reset or
- * stop the set, and call what is async-signal-safe. A period of 0 ends the calls. */
+ * stop the set, and call what is async-signal-safe. A period of 0 ends the calls. A set that is
+ * attached or inherits has none. */
 typedef void pmutop_callback(pmutop_set *set, size_t event, void *address, void *context);
 int pmutop_set_overflow(pmutop_set *set, size_t event, uint64_t period, pmutop_callback *callback,
                         void *context);
@@ -105,14 +120,34 @@ enum pmutop_fact {
     PMUTOP_L1_BYTES,
     PMUTOP_L2_BYTES,
     PMUTOP_L3_BYTES,
-    PMUTOP_COUNTERS /* the hardware events that can be counted at once */
+    PMUTOP_COUNTERS, /* the hardware events that can be counted at once */
+    PMUTOP_MAKER,    /* a pmutop_maker */
+    PMUTOP_FAMILY,
+    PMUTOP_MODEL_NUMBER, /* on Arm, the part */
+    PMUTOP_STEPPING,     /* on Arm, 0x12 for r1p2 */
+    PMUTOP_IS_VIRTUAL
+};
+
+enum pmutop_maker { PMUTOP_INTEL = 1, PMUTOP_AMD, PMUTOP_ARM };
+
+/* What the kernel does not tell is 0. */
+struct pmutop_cache {
+    int level, holds_data, holds_instructions;
+    unsigned line_bytes, ways;
+    uint64_t bytes;
 };
 
 /* 0 if the machine has none, or does not tell. */
 uint64_t pmutop_machine(enum pmutop_fact fact);
 const char *pmutop_machine_model(void);
+/* Each kind of cache, by level. PMUTOP_INVALID past the last. */
+int pmutop_machine_cache(size_t index, struct pmutop_cache *cache);
 /* PMUTOP_OK if this user can count all of these events here. */
 int pmutop_query(const char *events);
+/* Visits the events that this user can count here, without presets and tracepoints. An event of
+ * libpfm4 comes once for each unit mask. The strings last for the visit. */
+typedef void pmutop_visitor(const char *name, const char *description, void *context);
+int pmutop_each_event(pmutop_visitor *visit, void *context);
 
 #ifdef __cplusplus
 }

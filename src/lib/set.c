@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/text.h"
+#include "event/preset.h"
 #include "lib/overflow.h"
 #include "metric/planning.h"
 
@@ -81,6 +83,11 @@ static bool add_place(pmutop_set *set, struct placement placement, struct error 
     return true;
 }
 
+static struct scope scope_of(int tid)
+{
+    return tid == PMUTOP_ANY ? (struct scope){SCOPE_EVERYONE, 0} : (struct scope){SCOPE_TASK, tid};
+}
+
 static bool open_places(void *context, struct error *error)
 {
     pmutop_set *set = context;
@@ -90,7 +97,10 @@ static bool open_places(void *context, struct error *error)
         if (planned->event.whole_machine)
             cpus_online(&online);
     }
-    if (!add_place(set, (struct placement){{SCOPE_TASK, 0}, .cpu = -1, .inside = true}, error))
+    struct placement placement = {scope_of(set->tid), .cpu = set->cpu,
+                                  .inherit = set->flags & PMUTOP_INHERIT && set->tid != PMUTOP_ANY,
+                                  .inside = set_is_inside(set)};
+    if (!add_place(set, placement, error))
         return false;
     CPUS_EACH(cpu, &online) {
         if (!add_place(set, (struct placement){.cpu = cpu, .sockets = true}, error))
@@ -101,7 +111,7 @@ static bool open_places(void *context, struct error *error)
 
 int set_open(pmutop_set *set)
 {
-    if (set->places.count && set->thread == this_thread() && set->forks == forks)
+    if (set->places.count && (set->tid || set->thread == this_thread()) && set->forks == forks)
         return PMUTOP_OK;
     set_close(set);
     set->thread = this_thread();
@@ -110,6 +120,14 @@ int set_open(pmutop_set *set)
     if (status)
         set_close(set);
     return status;
+}
+
+/* Only tasks that start after the opening are heirs, so it cannot wait for the start. That tells
+ * of a failure. */
+static void open_for_heirs(pmutop_set *set)
+{
+    if (set->flags & PMUTOP_INHERIT && set->plan.events.count)
+        set_open(set);
 }
 
 struct extension {
@@ -134,6 +152,16 @@ static void leave_out_kernel(struct event *event)
     }
 }
 
+static void leave_out_user_space(struct event *event)
+{
+    struct event restricted = *event;
+    restricted.modifiers.exclude_user = restricted.modifiers.levels_given = true;
+    text_append(restricted.name, sizeof restricted.name, "%s",
+                text_ends_with(event->name, "/") ? "k" : ":k");
+    if (!event->modifiers.levels_given && !event_is_tracepoint(event) && !event->whole_machine)
+        *event = restricted;
+}
+
 static bool build_extension(void *context, struct error *error)
 {
     struct extension *own = context;
@@ -145,6 +173,8 @@ static bool build_extension(void *context, struct error *error)
         planned->event.period = 0;
         if (set->flags & PMUTOP_USER_SPACE)
             leave_out_kernel(&planned->event);
+        if (set->flags & PMUTOP_KERNEL_SPACE)
+            leave_out_user_space(&planned->event);
     }
     if (!plan_settle(&own->added, false, error))
         return false;
@@ -198,6 +228,7 @@ int set_extend(pmutop_set *set, plan_extender *extend, const char *names, bool l
     set->plan = own.whole;
     set->tallies = own.tallies;
     set->watches = own.watches;
+    open_for_heirs(set);
     return PMUTOP_OK;
 }
 
@@ -224,6 +255,50 @@ int pmutop_set_remove(pmutop_set *set, size_t event)
         else
             *group -= *group > event;
     }
+    open_for_heirs(set);
+    return PMUTOP_OK;
+}
+
+struct attachment {
+    int tid, cpu;
+};
+
+static bool try_attachment(void *context, struct error *error)
+{
+    const struct attachment *wanted = context;
+    struct perf_event_attr attr = event_dummy_attr();
+    struct scope scope = scope_of(wanted->tid);
+    AUTO_CLOSE int descriptor = event_open(&attr, scope, wanted->cpu, -1);
+    int code = errno;
+    if (descriptor >= 0)
+        return true;
+    if (code == ESRCH)
+        return fail(error, code, "there is no thread %d", wanted->tid);
+    struct event dummy = event_dummy("a counter");
+    return event_explain(&dummy, &attr, scope, code, error);
+}
+
+int pmutop_set_attach(pmutop_set *set, int tid, int cpu)
+{
+    struct cpus online;
+    int status = check_stopped(set);
+    if (status)
+        return status;
+    cpus_online(&online);
+    if (tid < PMUTOP_ANY ||
+        (cpu == PMUTOP_ANY ? tid == PMUTOP_ANY : cpu < 0 || !cpus_has(&online, cpu)))
+        return refuse(PMUTOP_INVALID, "cannot attach to thread %d on CPU %d", tid, cpu);
+    ARRAY_EACH(planned, set->plan.events) {
+        if (planned->event.period && (tid || cpu != PMUTOP_ANY))
+            return refuse(PMUTOP_INVALID, "a set that has callbacks cannot be attached");
+    }
+    status = guarded(try_attachment, &(struct attachment){tid, cpu});
+    if (status)
+        return status;
+    set_close(set);
+    set->tid = tid;
+    set->cpu = cpu;
+    open_for_heirs(set);
     return PMUTOP_OK;
 }
 
@@ -239,12 +314,14 @@ int pmutop_set_create(pmutop_set **set, const char *events, unsigned flags)
     if (!set)
         return refuse(PMUTOP_INVALID, "there is no place for the set");
     *set = NULL;
-    if (flags & ~PMUTOP_USER_SPACE)
-        return refuse(PMUTOP_INVALID, "unknown flags %#x", flags);
+    const unsigned levels = PMUTOP_USER_SPACE | PMUTOP_KERNEL_SPACE;
+    if (flags & ~(levels | PMUTOP_INHERIT) || (flags & levels) == levels)
+        return refuse(PMUTOP_INVALID, "unknown or contrary flags %#x", flags);
     pmutop_set *made = calloc(1, sizeof *made);
     if (!made)
         return refuse(PMUTOP_NO_MEMORY, "out of memory");
     made->flags = flags;
+    made->cpu = PMUTOP_ANY;
     int status = guarded(open_catalog, &made->catalog);
     if (!status && events)
         status = pmutop_set_add(made, events);
@@ -288,6 +365,15 @@ const char *pmutop_set_unit(const pmutop_set *set, size_t event, double *scale)
     return event_role(&attr) == ROLE_CLOCK ? "ns" : own->unit;
 }
 
+const char *pmutop_set_recipe(const pmutop_set *set, size_t event, const char **caveat)
+{
+    const struct preset_recipe *recipe =
+        event < pmutop_set_size(set) ? set->plan.events.items[event].event.recipe : NULL;
+    if (caveat)
+        *caveat = recipe ? recipe->caveat : NULL;
+    return recipe ? recipe->terms : NULL;
+}
+
 double pmutop_set_share(const pmutop_set *set, size_t event)
 {
     return event < pmutop_set_size(set) ? tally_share(&set->tallies[event]) : NAN;
@@ -317,16 +403,19 @@ void set_update(pmutop_set *set)
 
 static void zero(pmutop_set *set)
 {
-    for (size_t i = 0; i < set->plan.events.count; i++)
+    for (size_t i = 0; i < set->plan.events.count; i++) {
         set->tallies[i] = (struct count_tally){0};
+        set->watches[i].written = 0;
+    }
     set->began_ns = set->ended_ns = clock_now_ns();
 }
 
-static int64_t value_of(const struct count_tally *tally)
+static int64_t value_of(const pmutop_set *set, size_t event)
 {
+    const struct count_tally *tally = &set->tallies[event];
     double value = tally->measured ? tally_value(tally) : 0;
     /* NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and spares a call */
-    return isnan(value) ? PMUTOP_UNCOUNTED : (int64_t)(value + 0.5);
+    return isnan(value) ? PMUTOP_UNCOUNTED : (int64_t)(value + 0.5) + set->watches[event].written;
 }
 
 int pmutop_set_start(pmutop_set *set)
@@ -349,7 +438,7 @@ __attribute__((flatten)) int pmutop_set_read(pmutop_set *set, int64_t *values)
         return refuse(PMUTOP_INVALID, "the set or the values are NULL");
     set_update(set);
     for (size_t i = 0; i < set->plan.events.count; i++)
-        values[i] = value_of(&set->tallies[i]);
+        values[i] = value_of(set, i);
     return PMUTOP_OK;
 }
 
@@ -360,11 +449,12 @@ int pmutop_set_accumulate(pmutop_set *set, int64_t *values)
     set_update(set);
     set->began_ns = set->ended_ns = clock_now_ns();
     for (size_t i = 0; i < set->plan.events.count; i++) {
-        int64_t value = value_of(&set->tallies[i]);
+        int64_t value = value_of(set, i);
         if (value == PMUTOP_UNCOUNTED)
             continue; /* its time stays, and is scaled for once the event has had a counter */
         values[i] += value;
         set->tallies[i] = (struct count_tally){0};
+        set->watches[i].written = 0;
     }
     return PMUTOP_OK;
 }
@@ -375,6 +465,19 @@ int pmutop_set_reset(pmutop_set *set)
         return refuse(PMUTOP_INVALID, "the set is NULL");
     set_update(set);
     zero(set);
+    return PMUTOP_OK;
+}
+
+int pmutop_set_write(pmutop_set *set, const int64_t *values)
+{
+    if (!set || !values)
+        return refuse(PMUTOP_INVALID, "the set or the values are NULL");
+    for (size_t i = 0; i < set->plan.events.count; i++)
+        if (values[i] < 0)
+            return refuse(PMUTOP_INVALID, "a count cannot be negative");
+    pmutop_set_reset(set);
+    for (size_t i = 0; i < set->plan.events.count; i++)
+        set->watches[i].written = values[i];
     return PMUTOP_OK;
 }
 

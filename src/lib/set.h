@@ -15,10 +15,12 @@ struct watch {
         size_t bucket_bytes, bucket_count;
         uint64_t *buckets;
     } histogram;
+    int64_t written; /* what the count goes on from */
 };
 
 struct pmutop_set {
     unsigned flags;
+    int tid, cpu; /* as pmutop_set_attach() takes them */
     struct catalog catalog;
     struct plan plan;
     struct count_tally *tallies;
@@ -32,6 +34,12 @@ struct pmutop_set {
     volatile sig_atomic_t reading; /* callbacks wait meanwhile */
     uint64_t began_ns, ended_ns;
 };
+
+/* Whether it counts the thread that starts it, all of it, and nothing else. */
+static inline bool set_is_inside(const pmutop_set *set)
+{
+    return !set->tid && set->cpu == PMUTOP_ANY && !(set->flags & PMUTOP_INHERIT);
+}
 
 /* Appends to a plan. */
 typedef bool plan_extender(struct plan *plan, struct catalog *catalog, const char *names,
