@@ -25,6 +25,6 @@ install-libraries: all
 	install -m 644 $(SHARED_LIBRARIES:=.$(ABI)) $(STATIC_LIBRARIES) '$(DESTDIR)$(LIBDIR)'
 	cp -Pf $(SHARED_LIBRARIES) '$(DESTDIR)$(LIBDIR)'
 	install -D -m 644 src/lib/pmutop.h '$(DESTDIR)$(INCLUDEDIR)/pmutop.h'
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/pmutop-papi' src/lib/papi.h src/lib/papi_presets.h
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/pmutop-papi' $(PAPI_HEADERS) $(FORTRAN_HEADERS)
 	@$(call pkg_config_file,pmutop,Counts events from inside a program,,Libs.private: -ljansson -lpfm -lm -pthread)
 	@$(call pkg_config_file,pmutop-papi,The PAPI interface on libpmutop,/pmutop-papi,Requires.private: pmutop)

@@ -6,8 +6,10 @@ MPICC ?= mpicc
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 ABI := 1
 PIC := $(BUILD)/pic
-PAPI_SOURCES := $(wildcard src/lib/papi_*.c)
-OWN_SOURCES := $(filter-out $(PAPI_SOURCES) src/lib/mpi_%,$(wildcard src/lib/*.c))
+PAPI_SOURCES := $(wildcard src/lib/papi/*.c)
+FORTRAN_HEADERS := $(addprefix $(BUILD)/include/,fpapi.h f77papi.h f90papi.h)
+PAPI_HEADERS := $(wildcard src/lib/papi*.h)
+OWN_SOURCES := $(filter-out src/lib/mpi_%,$(wildcard src/lib/*.c))
 # The linker takes from these only what the library calls.
 SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c perf/*.c event/*.c event/*/*.c tasks/procfs.c count/*.c \
 	metric/*.c report/counts/json.c report/json_values.c))
@@ -21,7 +23,7 @@ PIC_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) $(if $(WERROR),$(STRICT)) -pthread $(CPP
 LINK_SHARED = $(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) -o $@ \
 	-Wl,-soname,$(@F),--gc-sections,-z,defs,-z,now,-z,nodelete,--version-script,$(filter %.map,$^)
 
-all: $(SHARED_LIBRARIES) $(STATIC_LIBRARIES) $(MPI_WRAPPER)
+all: $(SHARED_LIBRARIES) $(STATIC_LIBRARIES) $(FORTRAN_HEADERS) $(MPI_WRAPPER)
 
 $(PIC)/%.o: %.c Makefile | packages-present
 	@echo "  CC   $< (library)"
@@ -37,7 +39,12 @@ $(PIC)/pmutop.o: $(OWN_SOURCES:%.c=$(PIC)/%.o) $(PIC)/shared.a
 	@$(CC) -r -nostdlib -Wl,--gc-sections,--gc-keep-exported,-u,pmutop_error -o $@ $@.whole
 
 $(PIC)/pmutop-papi.o: $(PAPI_SOURCES:%.c=$(PIC)/%.o)
-	@$(CC) -r -nostdlib -o $@ $^ && $(OBJCOPY) --wildcard --keep-global-symbol='PAPI_*' $@
+	@$(CC) -r -nostdlib -o $@ $^ && $(OBJCOPY) --wildcard --keep-global-symbol='PAPI_*' \
+		--keep-global-symbol='papif_*' $@
+
+$(FORTRAN_HEADERS): $(PAPI_HEADERS) .make/fortran-header | packages-present
+	@mkdir -p $(@D)
+	@.make/fortran-header $(@F) $(CC) >$@
 
 $(BUILD)/lib%.a: $(PIC)/%.o
 	@rm -f $@ && $(AR) rcs $@ $^
@@ -69,11 +76,13 @@ $(BUILD)/libpmutop-mpi.so: $(PIC)/src/lib/mpi_wrapper.o $(PIC)/src/lib/mpi_reque
 $(WORKLOAD_DIR)/inside: tests/library/inside.c $(BUILD)/libpmutop.a | $(WORKLOAD_DIR)
 	@$(CC) $(WORKLOAD_FLAGS) -Isrc/lib -o $@ $^ $(LIBRARY_NEEDS)
 
-$(WORKLOAD_DIR)/papi_counts: tests/library/papi_counts.c $(BUILD)/libpmutop-papi.a $(BUILD)/libpmutop.a \
+$(WORKLOAD_DIR)/papi_%: tests/library/papi_%.c $(BUILD)/libpmutop-papi.a $(BUILD)/libpmutop.a \
 	| $(WORKLOAD_DIR)
 	@$(CC) $(WORKLOAD_FLAGS) -Isrc/lib -o $@ $^ $(LIBRARY_NEEDS)
 
 test-programs: $(WORKLOAD_DIR)/inside
-GUEST_FILES += $(WORKLOAD_DIR)/inside $(WORKLOAD_DIR)/papi_counts
+# The guest's tests build programs against its shared libraries, in Fortran too.
+$(BUILD)/libpmutop-papi.so.$(ABI): | $(FORTRAN_HEADERS)
+GUEST_FILES += $(addprefix $(WORKLOAD_DIR)/,inside papi_counts papi_checks) $(SHARED_LIBRARIES:=.$(ABI))
 
 -include $(wildcard $(FOLDERS:%=$(PIC)/%/*.d))

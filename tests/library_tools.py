@@ -12,12 +12,12 @@ def install(prefix):
     return prefix
 
 
-def build(prefix, source, package, compiler="cc"):
+def build(prefix, source, package, compiler="cc", more=()):
     env = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
     flags = run("pkg-config --cflags --libs", package, env=env).stdout
     program = prefix / f"{source.stem}-{package}"
     rpath = [f"-Wl,-rpath,{prefix}/lib"]
-    run(compiler, "-O2 -Wall -Werror -pthread", source, "-o", program, flags, rpath, "-lm")
+    run(compiler, "-O2 -Wall -Werror -pthread", source, more, "-o", program, flags, rpath, "-lm")
     return program
 
 

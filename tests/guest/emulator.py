@@ -5,9 +5,11 @@ The guest's clock is its count of instructions, so a loaded host changes no resu
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 from guest.console import ENDS_WITH_US, KERNEL_OPTIONS, Console
+from harness import run
 
 IMAGE = Path(os.environ.get("PMUTOP_GUEST", "build/guest"))
 
@@ -21,14 +23,30 @@ def qemu_command(cpus=1, shift=0, model="neoverse-n1"):
     ).split()
 
 
-class Guest(Console):
-    """An instruction takes 2**shift nanoseconds and cycles. Counts are exact on one CPU only."""
+def initramfs_with(programs):
+    """The kernel unpacks one archive after another. This one is made beside the folder."""
+    listed = "".join(f"bin/{path.name}\n" for path in programs.iterdir()).encode()
+    with tempfile.TemporaryDirectory() as tree:
+        Path(tree, "bin").symlink_to(programs)
+        added = run("cpio --quiet -o -H newc -R 0:0", input=listed, text=False, cwd=tree).stdout
+    whole = programs.with_suffix(".initramfs")
+    whole.write_bytes((IMAGE / "initramfs").read_bytes() + added)
+    return whole
 
-    def __init__(self, cpus=1, kernel=IMAGE / "kernel", kernel_options="", more=(), **machine):
+
+class Guest(Console):
+    """An instruction takes 2**shift nanoseconds and cycles. Counts are exact on one CPU only.
+
+    The files in the folder `programs` are added to /bin.
+    """
+
+    def __init__(
+        self, cpus=1, kernel=IMAGE / "kernel", kernel_options="", more=(), programs=None, **machine
+    ):
         if cpus > 1:  # they take turns, so interrupts seem slow and the kernel would sample less
             kernel_options += " sysctl.kernel.perf_cpu_time_max_percent=0"
         command = ENDS_WITH_US + qemu_command(cpus, **machine) + [*more, "-kernel", kernel]
-        command += ["-initrd", IMAGE / "initramfs"]
+        command += ["-initrd", initramfs_with(programs) if programs else IMAGE / "initramfs"]
         command += ["-append", f"console=ttyAMA0 {KERNEL_OPTIONS} {kernel_options}"]
         qemu = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         super().__init__(qemu, qemu.stdin.fileno(), qemu.stdout.fileno())

@@ -1,6 +1,8 @@
 """libpmutop and its PAPI layer, as installed."""
 
+import os
 import re
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -8,7 +10,8 @@ from pytest import approx
 from harness import PMUTOP, ROOT, WORKLOADS, report, run
 from library_tools import SOURCES, build, install
 
-EXAMPLES = re.findall(r"```(c|cpp)\n(.*?)```", (ROOT / "doc/library.md").read_text(), re.S)
+EXAMPLES = re.findall(r"```(c|cpp|fortran)\n(.*?)```", (ROOT / "doc/library.md").read_text(), re.S)
+COMPILERS = {"c": ("c", "cc"), "cpp": ("cpp", "c++"), "fortran": ("f90", "gfortran")}
 
 
 @pytest.fixture(scope="module")
@@ -76,12 +79,65 @@ def test_a_papi_program_gets_the_codes_and_counts_that_papi_gives(prefix):
     assert counts == approx(list(map(int, theirs[1].split())), rel=0.02)
 
 
-@pytest.mark.parametrize("number", range(4))
+@pytest.fixture(scope="module")
+def checks(prefix):
+    return build(prefix, SOURCES / "papi_checks.c", "pmutop-papi")
+
+
+@pytest.mark.parametrize(
+    "part", "attach inherit domains options threads presets process profiles first_release".split()
+)
+def test_papis_low_level_does_what_its_manual_says(checks, part):
+    if part == "domains" and os.geteuid():
+        pytest.skip("counting the kernel takes root")
+    assert run(checks, part).stderr == ""
+
+
+def test_papi_lists_native_events_with_their_descriptions(checks):
+    listed = run(checks, "natives").stdout.splitlines()
+    assert "page-faults\tPage faults" in listed
+    assert not [line for line in listed if line.startswith(("off-cpu", "PAPI_"))]
+
+
+def test_papi_describes_the_caches_as_sysfs_does(checks):
+    model, *caches = run(checks, "hardware").stdout.splitlines()
+    kinds = {"Instruction": 1, "Data": 2, "Unified": 3}
+    for size in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size"):
+        level, kind = (size.with_name(name).read_text().strip() for name in ("level", "type"))
+        assert f"{level} {kinds[kind]} {size.read_text().strip()}" in caches
+    told = re.search(r"^(model|CPU part)\s*: (\w+)", Path("/proc/cpuinfo").read_text(), re.M)
+    assert int(model) == int(told[2], 0)
+
+
+def test_papi_tells_each_error_once_and_stops_if_it_is_asked_to(checks):
+    said = run(checks, "debug", status=11).stderr
+    assert re.findall(r"PAPI Error: .*, (PAPI_\w+), ", said) == ["PAPI_EINVAL", "PAPI_ENOEVST"]
+
+
+def test_a_fortran_program_counts_through_papi(prefix):
+    loop = [SOURCES / "known_loop.c"]
+    program = build(prefix, SOURCES / "papi_loop.F90", "pmutop-papi", "gfortran", loop)
+    short, long, rest = run(program, "page-faults").stdout.split(maxsplit=2)
+    assert [int(short), int(long)] == approx([1000, 3000], abs=10)
+    assert rest == "page-faults Page faults\n"
+
+
+@pytest.mark.parametrize("header, form", [("f77papi.h", "f"), ("f90papi.h", "f90")])
+def test_fortrans_include_files_have_papis_numbers(prefix, tmp_path, header, form):
+    lines = [f"include '{header}'", "print *, PAPI_L1_DCM, PAPI_TOT_INS, PAPI_ENOEVNT", "end"]
+    source = tmp_path / f"numbers_{form}.{form}"
+    source.write_text("".join(f"      {line}\n" for line in ["implicit none", *lines]))
+    printed = run(build(prefix, source, "pmutop-papi", "gfortran")).stdout
+    assert list(map(int, printed.split())) == [-(2**31), 50 - 2**31, -7]
+
+
+@pytest.mark.parametrize("number", range(5))
 def test_the_examples_of_the_manual_compile_and_run(prefix, tmp_path, number):
-    assert len(EXAMPLES) == 4
+    assert len(EXAMPLES) == 5
     language, text = EXAMPLES[number]
-    source = tmp_path / f"example.{language}"
+    suffix, compiler = COMPILERS[language]
+    source = tmp_path / f"example.{suffix}"
     source.write_text(text)
     package = "pmutop-papi" if "papi.h" in text else "pmutop"
-    program = build(prefix, source, package, "cc" if language == "c" else "c++")
+    program = build(prefix, source, package, compiler)
     assert run(program, cwd=tmp_path).stdout or report(*tmp_path.glob("*.json"))["regions"]

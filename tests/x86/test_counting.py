@@ -17,6 +17,8 @@ PRESET_CODES = {
     "PAPI_L3_TCA": {0x4F2E},
     "PAPI_L3_TCM": {0x412E},
     "PAPI_VEC_DP": {0x54C7},
+    "PAPI_DP_OPS": {0x01C7, 0x04C7, 0x10C7, 0x40C7},
+    "PAPI_SP_OPS": {0x02C7, 0x08C7, 0x20C7, 0x80C7},
 }
 
 
@@ -62,12 +64,30 @@ def test_every_preset_that_is_listed_as_available_runs_full_time(guest):
         for each in guest.json("pmutop list --available --format json preset")["events"]
     ]
     assert len(names) >= 40 and set(PRESET_CODES) <= set(names)
-    for name in names:
+    for name in set(names) - {"PAPI_FP_OPS"}:
         printed, codes = guest.programmed_during(lambda: guest.counts(f"-e {name} -- true"))
         assert running(printed) == {name: 100}
         assert codes >= PRESET_CODES.get(name, set()), name
         # These three have fixed counters, which the log does not show.
         assert codes or name in ["PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_REF_CYC"], name
+
+
+def test_the_weighted_sum_of_operations_is_counted_and_never_sampled(guest):
+    counts, codes = guest.programmed_during(lambda: guest.counts(f"-e PAPI_FP_OPS {BURN}"))
+    assert codes >= {0x03C7, 0x04C7, 0x18C7, 0x60C7, 0x80C7}
+    # Skylake has four counters for the five terms.
+    assert (running(counts)["PAPI_FP_OPS"] == 100) == ("skylake" not in guest.model)
+    assert counts["counters"][0]["value"] is not None
+    refused = guest.run("pmutop top -e PAPI_DP_OPS -- true", status=1)
+    assert "can be counted but not sampled" in refused.stderr
+
+
+def test_papi_lists_unit_masks_and_formulas(guest):
+    natives = guest.run("papi_checks natives UOPS_ISSUED").stdout
+    assert natives.startswith("UOPS_ISSUED\t") and "\n UOPS_ISSUED:ANY\t" in natives
+    formula = "N0|N1|2|*|+|N2|4|*|+|N3|8|*|+|"
+    presets = guest.run("papi_checks presets").stdout
+    assert f"PAPI_DP_OPS DERIVED_POSTFIX FP_ARITH_INST_RETIRED:0x01 {formula}\n" in presets
 
 
 def test_list_and_info_know_the_model(guest):

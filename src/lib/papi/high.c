@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/papi_shared.h"
+#include "lib/papi/sets.h"
 
 enum use { UNUSED, COUNTERS, IPC, EPC, FLOPS, FLIPS };
 enum { RATE_EVENTS = 3 };
@@ -21,21 +21,15 @@ static _Thread_local struct {
 
 void papi_end_high_level(void)
 {
-    int state = 0;
-    if (!own.use)
-        return;
-    if (PAPI_state(own.set, &state) == PAPI_OK && state & PAPI_RUNNING)
-        PAPI_stop(own.set, NULL);
-    PAPI_cleanup_eventset(own.set);
-    PAPI_destroy_eventset(&own.set);
+    if (own.use)
+        eventset_destroy(eventset_find(own.set));
     own.use = UNUSED;
 }
 
 /* In the child of a fork, the set has stopped. */
 static void forget_if_stopped(void)
 {
-    int state = 0;
-    if (own.use && !(PAPI_state(own.set, &state) == PAPI_OK && state & PAPI_RUNNING))
+    if (own.use && eventset_check_stopped(eventset_find(own.set)) != PAPI_EISRUN)
         papi_end_high_level();
 }
 
@@ -49,16 +43,16 @@ static int begin(enum use use, const int *codes, int count, int needed)
         return result;
     own.use = use;
     own.code = codes[0];
-    for (int i = 0; i < count && !result; i++) {
-        int added = PAPI_add_event(own.set, codes[i]);
-        result = i < needed ? added : PAPI_OK;
-    }
+    for (int i = 0; i < count && !result; i++)
+        if (i < needed || (eventset_index_of(eventset_find(own.set), codes[i]) < 0 &&
+                           PAPI_query_event(codes[i]) == PAPI_OK))
+            result = PAPI_add_event(own.set, codes[i]);
     own.first = own.last = (struct moment){PAPI_get_real_nsec(), PAPI_get_virt_nsec(), {0}};
     if (!result)
         result = PAPI_start(own.set);
     if (result)
         papi_end_high_level();
-    return papi_result(result);
+    return result;
 }
 
 int PAPI_num_counters(void)
@@ -207,7 +201,7 @@ static void configure_regions(void)
     snprintf(output, sizeof output, "%s/papi_hl_output/%%h-%%p.json",
              folder && *folder ? folder : ".");
     pmutop_regions_default(events && *events ? events : "task-clock,PAPI_TOT_INS,PAPI_TOT_CYC",
-                           output, papi_set_flags());
+                           output, papi_flags_of(papi_default_settings()) & ~PMUTOP_INHERIT);
 }
 
 int PAPI_hl_region_begin(const char *region)
@@ -215,21 +209,21 @@ int PAPI_hl_region_begin(const char *region)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, configure_regions);
     PAPI_library_init(PAPI_VER_CURRENT);
-    return papi_result_of(pmutop_region_begin(region));
+    return papi_result(papi_code_of(pmutop_region_begin(region)));
 }
 
 int PAPI_hl_read(const char *region)
 {
-    return papi_result_of(pmutop_region_read(region));
+    return papi_result(papi_code_of(pmutop_region_read(region)));
 }
 
 int PAPI_hl_region_end(const char *region)
 {
-    return papi_result_of(pmutop_region_end(region));
+    return papi_result(papi_code_of(pmutop_region_end(region)));
 }
 
 int PAPI_hl_stop(void)
 {
     int status = pmutop_regions_pause();
-    return papi_result_of(status == PMUTOP_STOPPED ? PMUTOP_NO_EVENT : status);
+    return papi_result(status == PMUTOP_STOPPED ? PAPI_ENOEVNT : papi_code_of(status));
 }
