@@ -10,6 +10,12 @@ struct listing {
     struct catalog catalog;
 };
 
+static void visit_entry(void *context, const struct event_entry *entry)
+{
+    const struct listing *listing = context;
+    listing->visit(entry->name, entry->description ? entry->description : "", listing->context);
+}
+
 static void visit_if_it_counts(void *context, const struct event_entry *entry)
 {
     struct listing *listing = context;
@@ -17,7 +23,7 @@ static void visit_if_it_counts(void *context, const struct event_entry *entry)
     struct error error;
     if (catalog_parse(&listing->catalog, entry->name, &parsed, &error) &&
         parsed.events.count == 1 && !event_try_alone(parsed.events.items, false))
-        listing->visit(entry->name, entry->description ? entry->description : "", listing->context);
+        visit_entry(listing, entry);
 }
 
 static bool list(void *context, struct error *error)
@@ -29,7 +35,8 @@ static bool list(void *context, struct error *error)
     catalog_open(&listing->catalog, "/sys");
     generic_each(visit_if_it_counts, listing);
     pmus_each_event(&listing->catalog.pmus, visit_if_it_counts, listing);
-    native_each(visit_if_it_counts, listing);
+    if (machine_has_counters()) /* there can be thousands, too many to try */
+        native_each(visit_entry, listing);
     catalog_close(&listing->catalog);
     return true;
 }

@@ -144,8 +144,8 @@ const char *pmutop_machine_model(void);
 int pmutop_machine_cache(size_t index, struct pmutop_cache *cache);
 /* PMUTOP_OK if this user can count all of these events here. */
 int pmutop_query(const char *events);
-/* Visits the events that this user can count here, without presets and tracepoints. An event of
- * libpfm4 comes once for each unit mask. The strings last for the visit. */
+/* Visits the kernel's events that this user can count, without tracepoints, and then, untried,
+ * libpfm4's for this CPU, once for each unit mask. The strings last for the visit. */
 typedef void pmutop_visitor(const char *name, const char *description, void *context);
 int pmutop_each_event(pmutop_visitor *visit, void *context);
 

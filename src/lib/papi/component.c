@@ -21,6 +21,8 @@ static PAPI_component_info_t info = {
     .kernel_multiplex = 1,
     .fast_real_timer = 1,
     .attach = 1,
+    /* Not so, but PAPI's says it, and some programs never resume their child on the other path. */
+    .attach_must_ptrace = 1,
     .cntr_umasks = 1,
     .cpu = 1,
     .inherit = 1,

@@ -9,9 +9,21 @@
 static struct papi_native *natives; /* fixed once it is made */
 static size_t count, last_event;
 
+static bool is_listed(const char *name, size_t length)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(natives[i].name, name, length) == 0 && !natives[i].name[length])
+            return true;
+    return false;
+}
+
+/* Each name once, or an enumeration would go in a circle: Intel's architectural events come twice.
+ */
 static bool append(const char *name, size_t name_length, const char *description,
                    size_t description_length, bool is_mask)
 {
+    if (is_listed(name, name_length))
+        return false;
     struct papi_native *more = realloc(natives, (count + 1) * sizeof *natives);
     if (!more)
         return false;

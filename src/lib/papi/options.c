@@ -29,8 +29,7 @@ unsigned papi_flags_of(struct settings settings)
 
 int papi_available_domains(void)
 {
-    return PAPI_DOM_USER |
-           (pmutop_query("task-clock:k") ? 0 : PAPI_DOM_KERNEL | PAPI_DOM_SUPERVISOR);
+    return PAPI_DOM_USER | (pmutop_query("task-clock:k") ? 0 : PAPI_DOM_KERNEL);
 }
 
 /* Gives the domain that will be counted, or a failure. PAPI_DOM_ALL is all that is allowed. */
