@@ -130,7 +130,10 @@ static bool read_recording(void *session, const struct input_file *input, struct
 struct session *gather_recordings(const struct input_options *options, const struct inputs *inputs,
                                   enum reading_purpose purpose, struct error *error)
 {
+    const struct options *common = &options->common;
     struct session *session = inputs_create_session(options, purpose, error);
+    if (session && purpose == FOR_TOTALS && common->text.graph.style == GRAPH_NONE)
+        session->expects_inlined = !common->query.selection.without_inlined;
     if (session && read_each(options, inputs, read_recording, session, &session->notes, error)) {
         inputs_finish_session(session, purpose);
         return session;

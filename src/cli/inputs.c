@@ -214,9 +214,10 @@ struct session *inputs_create_session(const struct input_options *options,
     session->needs_branches = session->details.branches;
     session->details.addresses |= purpose == FOR_SCREEN;
     session->details.branches |= purpose == FOR_SCREEN;
+    session->details.without_stacks = purpose == FOR_OWN_SHARES;
     session->times = options->times;
     session->profile.by_wall_time = common->latency;
-    if (purpose != FOR_TOTALS)
+    if (purpose >= FOR_TIMELINE)
         session->profile.timeline.budget_bytes = sources.budget.profile_bytes / 4;
     return session;
 }
@@ -235,7 +236,7 @@ void inputs_finish_session(struct session *session, enum reading_purpose purpose
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,
                                        const struct input_options *options, struct error *error)
 {
-    struct session *session = inputs_create_session(options, FOR_TOTALS, error);
+    struct session *session = inputs_create_session(options, FOR_OWN_SHARES, error);
     if (!session)
         return NULL;
     for (size_t i = 0; i < count; i++) {

@@ -43,12 +43,13 @@ bool input_holds_counts(const struct input_file *input);
 bool input_read_counts(const struct input_file *input, struct counts_list *list,
                        struct error *error);
 
-enum reading_purpose { FOR_TOTALS, FOR_TIMELINE, FOR_SCREEN };
+/* Each needs what the one before does. Totals take stacks, and a timeline takes times. */
+enum reading_purpose { FOR_OWN_SHARES, FOR_TOTALS, FOR_TIMELINE, FOR_SCREEN };
 
 /* An empty session for recordings, and its last step once they are read. NULL on failure. */
 struct session *inputs_create_session(const struct input_options *options,
                                       enum reading_purpose purpose, struct error *error);
 void inputs_finish_session(struct session *session, enum reading_purpose purpose);
-/* One session of all the files, for their totals. NULL on failure. */
+/* One session of all the files, without their stacks. NULL on failure. */
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,
                                        const struct input_options *options, struct error *error);

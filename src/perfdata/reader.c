@@ -288,6 +288,13 @@ static void take_read(struct perf_reader *reader, const struct perf_event_header
         recorded_turns_add(&reader->turns, &reader->header, index, tid, counters);
 }
 
+static void drop_stack(struct sample *sample)
+{
+    sample->chain_length = 0;
+    sample->registers = NULL;
+    sample->extras &= (uint8_t)~HAS_CALLS;
+}
+
 static void take_sample(struct perf_reader *reader, const struct perf_event_header *record)
 {
     struct pipeline *pipeline = reader->pipeline;
@@ -316,8 +323,11 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
         reader->taken += recorded_wait_add(&reader->wait, &sample, &reader->times, pipeline);
         return;
     }
-    bool joined = (reader->named.is_pending && named_frames_apply(&reader->named, &sample)) ||
-                  deferred_chains_join(&reader->deferred, &sample);
+    bool joined = reader->named.is_pending && named_frames_apply(&reader->named, &sample);
+    if (pipeline->setup.details.without_stacks)
+        drop_stack(&sample);
+    else if (!joined)
+        joined = deferred_chains_join(&reader->deferred, &sample);
     if (sample.counters)
         recorded_turns_add(&reader->turns, &reader->header, index, sample.tid, sample.counters);
     if (sample.counters && (event->layout.read_format & PERF_FORMAT_ID))

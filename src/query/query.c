@@ -96,6 +96,17 @@ static bool is_ranked(const struct run *run, const struct site_memo *memo)
     return memo->column == (int)run->query->ranked;
 }
 
+/* NULL if it is another event's. A site that is known is not looked at: that would miss the cache.
+ */
+static inline const struct site_memo *ranked_site(struct run *run, uint32_t id)
+{
+    const struct site_memo *memo = &run->sites[id];
+    if (memo->known)
+        return is_ranked(run, memo) ? memo : NULL;
+    uint16_t event = run->profile->store.sites.items[id].key.event;
+    return event == run->query->events[run->query->ranked] ? study_site(run, id) : NULL;
+}
+
 static void add_to_program(struct run *run, uint32_t site, uint64_t period)
 {
     struct site_memo *memo = &run->sites[site];
@@ -243,9 +254,9 @@ static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, stru
 static void add_compared(void *context, uint32_t site, struct amount amount)
 {
     struct run *run = context;
-    if (run->profile->store.sites.items[site].key.event != run->query->events[run->query->ranked])
+    const struct site_memo *memo = ranked_site(run, site);
+    if (!memo)
         return;
-    const struct site_memo *memo = study_site(run, site);
     run->compared_whole += memo->verdict < SITE_OUTSIDE ? amount.period : 0;
     if (memo->row != NO_ID)
         run->result->all.items[memo->row].compared_period += amount.period;
@@ -263,7 +274,7 @@ static void compare_rows(struct run *run)
 struct trend_point {
     struct run *run;
     size_t index;
-    double seconds;
+    double per_second;
 };
 
 static void add_to_trend(void *context, uint32_t site, struct amount amount)
@@ -271,15 +282,14 @@ static void add_to_trend(void *context, uint32_t site, struct amount amount)
     const struct trend_point *point = context;
     struct run *run = point->run;
     struct result *result = run->result;
-    if (run->profile->store.sites.items[site].key.event != run->query->events[run->query->ranked])
-        return;
-    uint32_t row = study_site(run, site)->row;
+    const struct site_memo *memo = ranked_site(run, site);
+    uint32_t row = memo ? memo->row : NO_ID;
     if (row == NO_ID)
         return;
     if (result->trends.count < result->all.count * result->trend_length)
         ARRAY_EXTEND(result->trends, result->all.count * result->trend_length);
     result->trends.items[row * result->trend_length + point->index] +=
-        (float)((double)amount.period / point->seconds);
+        (float)((double)amount.period * point->per_second);
     if (point->index + QUIET_POINTS_KEPT >= result->trend_length)
         result->all.items[row].trend_period += amount.period;
 }
@@ -294,7 +304,7 @@ static void add_trends(struct run *run)
     for (size_t index = run->result->trend_length; index-- > 0 && end_ns > profile->begin_ns;) {
         struct time_range time = {end_ns - MIN(end_ns, point_ns), end_ns};
         struct trend_point point = {
-            run, index, seconds_from_ns(time_range_length_ns(profile_clip(profile, time)))};
+            run, index, 1 / seconds_from_ns(time_range_length_ns(profile_clip(profile, time)))};
         profile_each_site(profile, time, add_to_trend, &point);
         end_ns = time.begin_ns;
     }

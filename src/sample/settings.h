@@ -20,6 +20,7 @@ struct sample_details {
     bool addresses;       /* of data, where an event has them */
     bool by_latency;      /* a sample that has one weighs its latency */
     bool branches;        /* of a recording; a live event has them if it was asked to */
+    bool without_stacks;  /* of a recording: they are not to be shown, so they are not read */
     uint64_t quantum_ns;  /* to which its time is cut; 0 to leave that out */
     uint64_t most_frames; /* of its stack, with the sampled one; 0 for all */
 };

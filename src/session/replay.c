@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "event/records/records.h"
 #include "perfdata/reader.h"
+#include "profile/calls.h"
 #include "session/advice.h"
 
 /* One that an earlier recording brought, and this one has not yet claimed; or NO_ID. */
@@ -45,6 +46,16 @@ static bool add_events(struct session *session, struct perf_reader *reader, cons
     return true;
 }
 
+/* The first locations stand for their files, whose debug data is then read on another core. */
+static void ask_for_inlined(struct session *session)
+{
+    enum { FIRST_LOCATIONS = 256 };
+    struct store *store = &session->profile.store;
+    names_update(&session->names);
+    for (size_t i = 0; i < MIN(store->locations.count, FIRST_LOCATIONS); i++)
+        calls_at(&session->names, &store->locations.items[i]);
+}
+
 static void take_samples(struct session *session, struct pipeline *pipeline)
 {
     /* The numbers of a new histogram start anew. */
@@ -53,6 +64,8 @@ static void take_samples(struct session *session, struct pipeline *pipeline)
         settled = pipeline_round(pipeline, true);
         pipeline_publish(pipeline, 0);
         profile_absorb(&session->profile, pipeline->histogram);
+        if (session->expects_inlined && session->stacks != STACKS_OFF)
+            ask_for_inlined(session);
     }
 }
 

@@ -45,6 +45,7 @@ struct session {
     struct sample_details details;
     bool is_recording;                    /* into a file */
     bool needs_addresses, needs_branches; /* and it is an error if no event has them */
+    bool expects_inlined;                 /* the stacks of recordings will be shown with them */
     struct time_spec times;               /* of the samples to take from recordings */
     struct origin origin;
     struct sample_listener

@@ -9,6 +9,18 @@
 #include "cli/show.h"
 #include "cli/text_options.h"
 
+static enum reading_purpose purpose_of(const struct format *format, const struct options *options)
+{
+    if (!format)
+        return FOR_SCREEN;
+    if (format->profile.shows_time)
+        return FOR_TIMELINE;
+    return format->profile.needs_stacks || options->children != CHILDREN_OFF ||
+                   options->text.graph.style != GRAPH_NONE
+               ? FOR_TOTALS
+               : FOR_OWN_SHARES;
+}
+
 static bool show_recordings(const struct input_options *own, const struct inputs *inputs,
                             struct session **opened, struct error *error)
 {
@@ -18,10 +30,8 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     CLEANUP(presentation_close) struct presentation presentation;
     if (!presentation_open(&presentation, options, error))
         return false;
-    enum reading_purpose purpose = !presentation.format                      ? FOR_SCREEN
-                                   : presentation.format->profile.shows_time ? FOR_TIMELINE
-                                                                             : FOR_TOTALS;
-    struct session *session = gather_recordings(own, inputs, purpose, error);
+    struct session *session =
+        gather_recordings(own, inputs, purpose_of(presentation.format, options), error);
     if (!session)
         return false;
     *opened = session;
