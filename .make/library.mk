@@ -11,8 +11,8 @@ FORTRAN_HEADERS := $(addprefix $(BUILD)/include/,fpapi.h f77papi.h f90papi.h)
 PAPI_HEADERS := $(wildcard src/lib/papi*.h)
 OWN_SOURCES := $(filter-out src/lib/mpi_%,$(wildcard src/lib/*.c))
 # The linker takes from these only what the library calls.
-SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c perf/*.c event/*.c event/*/*.c tasks/procfs.c count/*.c \
-	metric/*.c report/counts/json.c report/json_values.c))
+SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c perf/*.c event/*.c event/*/*.c tasks/procfs.c \
+	tasks/launcher.c count/*.c metric/*.c report/counts/json.c report/json_values.c))
 LIBRARY_NEEDS = $(shell $(PKG_CONFIG) --libs jansson) -lpfm -lm
 MPI_WRAPPER := $(if $(shell command -v $(MPICC)),$(BUILD)/libpmutop-mpi.so)
 SHARED_LIBRARIES := $(BUILD)/libpmutop.so $(BUILD)/libpmutop-papi.so

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "base/launcher.h"
 #include "base/text.h"
+#include "tasks/launcher.h"
 
 void counts_init(struct counts *counts)
 {

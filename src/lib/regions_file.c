@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/launcher.h"
 #include "base/text.h"
 #include "lib/facts.h"
 #include "lib/regions.h"
 #include "report/counts/counts.h"
+#include "tasks/launcher.h"
 
 struct writing {
     const struct region_log *log;

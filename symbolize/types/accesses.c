@@ -146,10 +146,31 @@ const struct type_layout *accesses_layout(const struct accesses *accesses, const
                : NULL;
 }
 
+/* Units and programs may each have a type of one name. The later ones get a number. */
+static void part_from_namesakes(const struct accesses *accesses, struct study *study,
+                                struct type_layout *layout)
+{
+    const char *plain = layout->name;
+    const struct type_layout *known;
+    for (int number = 2; (known = accesses_layout(accesses, layout->name)) &&
+                         !type_layouts_are_equal(known, layout);
+         number++) {
+        char name[1100];
+        text_format(name, sizeof name, "%s #%d", plain, number);
+        layout->name = arena_copy_string(&layout->texts, name);
+    }
+    ARRAY_EACH(access, study->accesses) {
+        if (text_equal(access->type, plain))
+            access->type =
+                pool_string(&study->texts, pool_intern_string(&study->texts, layout->name));
+    }
+}
+
 static void take_study(struct accesses *accesses, struct studied_module *module,
                        struct study *study)
 {
     ARRAY_EACH(layout, study->layouts) {
+        part_from_namesakes(accesses, study, *layout);
         if (accesses_layout(accesses, (*layout)->name))
             type_layout_destroy(*layout);
         else

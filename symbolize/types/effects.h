@@ -8,10 +8,13 @@
 /* By DWARF's numbers. The last stands for an index in any other register. */
 enum { NO_REGISTER = -1, OTHER_REGISTER = REGISTER_COUNT };
 
+/* base + index * scale * factor + constant */
 struct sum {
     int8_t base, index;
-    bool is_scaled; /* so the index is no pointer */
+    int32_t scale; /* 0 if there is none, so that the index may be the pointer */
     int64_t constant;
+    int8_t factor_plus_one; /* a register; or 0 */
+    bool is_number;         /* whatever its parts are */
 };
 
 struct effect {
@@ -29,7 +32,7 @@ struct effect {
     uint32_t clobbered; /* a bit for each register that gets something else */
 };
 
-#define NO_SUM ((struct sum){NO_REGISTER, NO_REGISTER, false, 0})
+#define NO_SUM ((struct sum){NO_REGISTER, .index = NO_REGISTER})
 #define NO_EFFECT                                                                                  \
     ((struct effect){.address = NO_SUM,                                                            \
                      .loaded = {NO_REGISTER, NO_REGISTER},                                         \
@@ -53,6 +56,24 @@ void words_of(const struct instruction *instruction, struct words *words);
 struct effect effect_on_x86(const struct instruction *instruction, uint64_t next);
 struct effect effect_on_arm64(const struct instruction *instruction);
 struct effect effect_of(const struct code *code, size_t index);
+
+/* A number that is a register times a constant. */
+static inline struct sum sum_scaled(int8_t index, int64_t scale)
+{
+    bool fits = scale && scale > INT32_MIN && scale <= INT32_MAX;
+    return (struct sum){NO_REGISTER, fits && index != NO_REGISTER ? index : OTHER_REGISTER,
+                        fits ? (int32_t)scale : 1, .is_number = true};
+}
+
+static inline int64_t shifted_one(int64_t bits)
+{
+    return bits >= 0 && bits < 31 ? INT64_C(1) << bits : 0;
+}
+
+static inline int64_t lowest_bit(int64_t mask)
+{
+    return mask ? shifted_one(__builtin_ctzll((uint64_t)mask)) : 0;
+}
 
 static inline uint32_t register_bit(int number)
 {

@@ -32,14 +32,20 @@ static bool read_number(const char *text, int64_t *number)
 /* A number or a register, and how it is shifted or extended. */
 static struct sum sum_of(int8_t base, const char *second, const char *shift)
 {
-    struct sum sum = {base, NO_REGISTER, false, 0};
+    struct sum sum = {base, .index = NO_REGISTER};
     second += strspn(second, " ");
     if (read_number(second, &sum.constant)) {
         sum.constant = (int64_t)((uint64_t)sum.constant << (strstr(shift, "12") ? 12 : 0));
     } else if (*second) {
         sum.index =
             (int8_t)(register_of(second) == NO_REGISTER ? OTHER_REGISTER : register_of(second));
-        sum.is_scaled = *shift || *second == 'w';
+        const char *amount = strchr(shift, '#');
+        if (strstr(shift, "sr"))
+            sum.index = OTHER_REGISTER;
+        if (*shift || *second == 'w')
+            sum.scale = amount && !strstr(shift, "sr")
+                            ? (int32_t)MAX(shifted_one(strtol(amount + 1, NULL, 0)), 1)
+                            : 1;
     }
     return sum;
 }
@@ -91,8 +97,11 @@ static void read_arithmetic(const struct words *words, struct effect *effect)
     struct sum sum = sum_of(whole_register(operands[1]), operands[2], operands[3]);
     if (text_list_has("adr,adrp", name)) {
         read_number(operands[1], &sum.constant);
-    } else if (text_list_has("madd,smaddl,umaddl", name)) {
-        sum = (struct sum){whole_register(operands[3]), OTHER_REGISTER, true, 0};
+    } else if (text_list_has("madd,smaddl,umaddl,mul,smull,umull", name)) {
+        sum = sum_scaled(register_of(operands[1]), 1);
+        sum.factor_plus_one = (int8_t)(register_of(operands[2]) + 1);
+        sum.base = register_of(operands[3]);
+        sum.is_number = whole_register(operands[3]) == NO_REGISTER;
     } else if (text_equal(name, "csel")) {
         sum = sum_of(sum.base, "", "");
         effect->alternative = whole_register(operands[2]);
@@ -103,6 +112,33 @@ static void read_arithmetic(const struct words *words, struct effect *effect)
     }
     effect->result = whole_register(operands[0]);
     effect->sum = sum;
+}
+
+/* The other ways in which an index is made. Returns whether this is one. */
+static bool read_index(const struct words *words, struct sum *sum)
+{
+    const char *name = words->name;
+    const char *const *operands = words->operands;
+    int8_t from = register_of(operands[1]);
+    int64_t given;
+    bool is_given = read_number(operands[2], &given);
+    if (text_list_has("lsl,ubfiz,sbfiz", name) && is_given) {
+        *sum = sum_scaled((int8_t)(*name == 'l' ? from : OTHER_REGISTER), shifted_one(given));
+    } else if (text_equal(name, "and") && is_given) {
+        *sum = sum_scaled(OTHER_REGISTER, lowest_bit(given));
+    } else if (text_list_has("add,sub", name) && from != NO_REGISTER) {
+        *sum = sum_of(from, operands[2], operands[3]);
+        sum->scale = MAX(sum->scale, 1) * (*name == 'a' ? 1 : -1);
+    } else if (text_list_has("mov,sxtw", name) && from != NO_REGISTER) {
+        *sum = sum_scaled(from, 1);
+    } else if (text_equal(name, "mov") &&
+               (read_number(operands[1], &given) || text_ends_with(operands[1], "zr"))) {
+        *sum = (struct sum){NO_REGISTER, NO_REGISTER, .constant = given};
+    } else {
+        return false;
+    }
+    sum->is_number = true;
+    return true;
 }
 
 struct effect effect_on_arm64(const struct instruction *instruction)
@@ -122,6 +158,8 @@ struct effect effect_on_arm64(const struct instruction *instruction)
                !text_list_has("cmp,cmn,tst,ccmp,ccmn", words.name)) {
         effect.clobbered = register_bit(register_of(words.operands[0]));
         read_arithmetic(&words, &effect);
+        if (effect.result == NO_REGISTER && read_index(&words, &effect.sum))
+            effect.result = register_of(words.operands[0]);
     }
     return effect;
 }

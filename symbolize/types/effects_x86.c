@@ -69,11 +69,11 @@ static bool read_memory(const char *text, const struct instruction *instruction,
     if (comma) {
         const char *scale = strchr(comma + 1, ',');
         sum.index = register_of(comma + 1).number;
-        sum.is_scaled = scale && strtol(scale + 1, NULL, 10) > 1;
+        sum.scale = scale ? (int32_t)strtol(scale + 1, NULL, 10) & ~1 : 0;
     }
     if (sum.base == RIP)
-        sum =
-            (struct sum){NO_REGISTER, NO_REGISTER, false, (int64_t)(next + (uint64_t)sum.constant)};
+        sum = (struct sum){NO_REGISTER, NO_REGISTER,
+                           .constant = (int64_t)(next + (uint64_t)sum.constant)};
     effect->address = sum;
     return true;
 }
@@ -145,13 +145,13 @@ static bool read_stack_operation(const struct words *words, struct effect *effec
         return false;
     int8_t base = leaves ? RBP : RSP;
     effect->result = RSP;
-    effect->sum = (struct sum){base, NO_REGISTER, false, pushes ? -8 : 8};
+    effect->sum = (struct sum){base, NO_REGISTER, .constant = pushes ? -8 : 8};
     effect->clobbered =
         pushes ? 0 : register_bit(leaves ? RBP : register_of(words->operands[0]).number);
     if (!effect->touches) {
         effect->touches = true;
         effect->writes = pushes;
-        effect->address = (struct sum){base, NO_REGISTER, false, pushes ? -8 : 0};
+        effect->address = (struct sum){base, NO_REGISTER, .constant = pushes ? -8 : 0};
     }
     return true;
 }
@@ -189,11 +189,41 @@ static void read_arithmetic(const struct words *words, struct effect *effect)
     } else if ((adds || is_named(name, "sub,dec")) && (*from == '$' || words->count == 1)) {
         uint64_t amount = words->count == 1 ? 1 : strtoull(from + 1, NULL, 0);
         effect->result = to;
-        effect->sum = (struct sum){to, NO_REGISTER, false, (int64_t)(adds ? amount : -amount)};
+        effect->sum = (struct sum){to, NO_REGISTER, .constant = (int64_t)(adds ? amount : -amount)};
     } else if (adds) {
         effect->result = to;
-        effect->sum = (struct sum){to, whole_register(from), false, 0};
+        effect->sum = (struct sum){to, .index = whole_register(from)};
     }
+}
+
+/* The ways in which an index is made. Returns whether this is one. */
+static bool read_number(const struct words *words, int8_t to, struct sum *sum)
+{
+    const char *name = words->name;
+    const char *first = words->operands[0];
+    int8_t from = register_of(first).number;
+    bool is_given = *first == '$';
+    int64_t given = is_given ? (int64_t)strtoull(first + 1, NULL, 0) : 1;
+    if (is_named(name, "shl,sal") && (is_given || words->count == 1)) {
+        *sum = sum_scaled(to, shifted_one(given));
+    } else if (is_named(name, "and") && is_given) {
+        *sum = sum_scaled(OTHER_REGISTER, lowest_bit(given));
+    } else if (is_named(name, "imul") && is_given) {
+        *sum = sum_scaled(register_of(words->operands[1]).number, given);
+    } else if (is_named(name, "imul")) {
+        *sum = sum_scaled(from, 1);
+        sum->factor_plus_one = (int8_t)(to + 1);
+    } else if (is_named(name, "add,sub")) {
+        *sum = sum_scaled(from, is_given ? given : *name == 'a' ? 1 : -1);
+        sum->base = to;
+    } else if (is_named(name, "xor") && from == to) {
+        *sum = NO_SUM;
+    } else if (is_named(name, "mov,movslq,neg") && register_of(first).size >= 4) {
+        *sum = sum_scaled(from, *name == 'n' ? -1 : 1);
+    } else {
+        return false;
+    }
+    return true;
 }
 
 struct effect effect_on_x86(const struct instruction *instruction, uint64_t next)
@@ -203,6 +233,7 @@ struct effect effect_on_x86(const struct instruction *instruction, uint64_t next
     words_of(instruction, &words);
     const char *name = words.name;
     const char *last = words.operands[MAX(words.count, 1) - 1];
+    struct named_register written = register_of(last);
     if (text_starts_with(name, "nop"))
         return effect;
     for (size_t i = 0; i < words.count; i++)
@@ -212,19 +243,27 @@ struct effect effect_on_x86(const struct instruction *instruction, uint64_t next
     bool only_reads =
         instruction->flow != FLOW_ONWARD || is_named(name, "cmp,test,bt,div,idiv,mul") ||
         text_starts_with(name, "prefetch") || (is_named(name, "imul") && words.count == 1);
-    effect.clobbered = hidden_results(&words, instruction) |
-                       (only_reads ? 0 : register_bit(register_of(last).number));
-    effect.writes = effect.touches && !only_reads && register_of(last).number == NO_REGISTER;
+    effect.clobbered =
+        hidden_results(&words, instruction) | (only_reads ? 0 : register_bit(written.number));
+    effect.writes = effect.touches && !only_reads && written.number == NO_REGISTER;
     if (effect.touches)
         measure(&words, &effect);
     if (is_named(name, "lea")) {
         effect.touches = false;
-        effect.result = whole_register(last);
+        effect.result = (int8_t)(written.size >= 4 ? written.number : NO_REGISTER);
         effect.sum = effect.address;
+        effect.sum.is_number = written.size != 8;
     } else if (is_named(name, "mov,movabs")) {
         read_move(words.operands[0], last, &effect);
     } else if (words.count && !only_reads) {
         read_arithmetic(&words, &effect);
     }
+    if (text_equal(name, "cltq")) {
+        effect.result = RAX;
+        effect.sum = sum_scaled(RAX, 1);
+    }
+    if (effect.result == NO_REGISTER && effect.loaded[0] == NO_REGISTER && !only_reads &&
+        written.size >= 4 && read_number(&words, written.number, &effect.sum))
+        effect.result = written.number;
     return effect;
 }

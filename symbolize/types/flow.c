@@ -119,7 +119,7 @@ static void apply_variables(struct analysis *analysis, struct state *state, size
                 continue;
         }
         *known = (struct value){VALUE_TYPED, (is_same && known->varies) || pointing->offset,
-                                pointing->type, pointing->offset, pointing->name};
+                                pointing->type, pointing->offset, .name = pointing->name};
     }
 }
 
@@ -191,6 +191,18 @@ static void store(struct analysis *analysis, struct state *state, const struct e
     }
 }
 
+/* So that what is made of a number can be added to it again. */
+static void give_roots(struct state *state, struct sum sum, size_t index)
+{
+    const int8_t used[] = {sum.base, sum.index};
+    for (size_t i = 0; i < COUNT_OF(used); i++) {
+        struct value *value = register_bit(used[i]) ? &state->registers[used[i]] : NULL;
+        if (value && value->kind == VALUE_UNKNOWN && !value->multiple.root)
+            value->multiple =
+                multiple_of(multiple_factor(value->multiple), (uint32_t)(2 * index + i + 1));
+    }
+}
+
 static void step(struct analysis *analysis, struct state *state, size_t index)
 {
     const struct instruction *instruction = &analysis->code->instructions.items[index];
@@ -198,6 +210,7 @@ static void step(struct analysis *analysis, struct state *state, size_t index)
     struct viewpoint viewpoint = viewpoint_at(analysis, state, index);
     struct value address =
         effect->is_thread_local ? (struct value){0} : value_of_sum(state, effect->address);
+    give_roots(state, effect->sum, index);
     struct value result = value_of_sum(state, effect->sum);
     struct value loaded[2] = {{0}};
     address.offset = address.offset > INT64_MAX - 16 ? 0 : address.offset;

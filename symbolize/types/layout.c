@@ -67,3 +67,12 @@ void type_layout_destroy(struct type_layout *layout)
     arena_free(&layout->texts);
     free(layout);
 }
+
+bool type_layouts_are_equal(const struct type_layout *one, const struct type_layout *other)
+{
+    bool equal = one->size == other->size && one->fields.count == other->fields.count;
+    for (size_t i = 0; equal && i < one->fields.count; i++)
+        equal = one->fields.items[i].offset == other->fields.items[i].offset &&
+                text_equal(one->fields.items[i].path, other->fields.items[i].path);
+    return equal;
+}

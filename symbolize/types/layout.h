@@ -1,6 +1,7 @@
 /* The members of a record, from first to last, as plain values. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"
@@ -23,3 +24,4 @@ struct types;
 
 struct type_layout *type_layout_create(struct types *types, uint32_t id, const char *name);
 void type_layout_destroy(struct type_layout *layout);
+bool type_layouts_are_equal(const struct type_layout *one, const struct type_layout *other);

@@ -57,6 +57,8 @@ static const char *name_type(struct naming *naming, uint32_t type)
 static int fit_of(const struct types *types, const struct field *field, const struct effect *effect)
 {
     bool is_float = types_get(types, field->type)->kind == TYPE_FLOAT;
+    if (field->is_bits)
+        return 1;
     return field->inside ? 0
                          : 1 + 2 * (field->size == effect->size) + (effect->is_float && is_float);
 }
@@ -83,6 +85,19 @@ static void name_fields(const struct types *types, struct fields *fields,
         text_append(text, size, "%s%s", fields->list[i].path + shared, i + 1 < kept ? "|" : "}");
 }
 
+/* A word of bit fields is read whole, whichever of them is wanted. */
+static void add_other_bits(struct types *types, struct place place, size_t size,
+                           struct fields *fields)
+{
+    for (size_t byte = 1; byte < size; byte++) {
+        struct fields here;
+        types_fields_at(types, place.type, place.offset + byte, &here);
+        for (const struct field *field = here.list; field < here.list + here.count; field++)
+            if (field->is_bits && !field->inside && fields->count < MOST_ALTERNATIVES)
+                fields->list[fields->count++] = *field;
+    }
+}
+
 static struct access describe(struct naming *naming, struct place place,
                               const struct effect *effect)
 {
@@ -93,6 +108,8 @@ static struct access describe(struct naming *naming, struct place place,
     if (!fields.count)
         return (struct access){troubles[place.trouble ? place.trouble : TROUBLE_OUTSIDE], "", 0,
                                false};
+    if (fields.list[0].is_bits)
+        add_other_bits(naming->types, place, effect->size, &fields);
     if (types_get(naming->types, place.type)->kind == TYPE_RECORD)
         name_fields(naming->types, &fields, effect, field, sizeof field);
     else if (place.name)

@@ -211,6 +211,7 @@ static void descend(struct descent *descent, struct field field, int depth)
         inner.offset += member.offset;
         inner.inside -= member.offset;
         inner.size = member.size;
+        inner.is_bits = member.is_bits;
         inner.name = member.name ? member.name : field.name;
         types_extend_path(types, &member, inner.path);
         descend(descent, inner, depth + 1);

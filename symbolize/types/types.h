@@ -43,8 +43,9 @@ struct field {
     uint64_t offset, size; /* the first as if each index were 0 */
     uint64_t inside;       /* how far into it the place that was asked for lies */
     uint64_t stride;       /* of the innermost array around it; or 0 */
-    const char *name;      /* of the innermost member; or NULL */
-    char path[PATH_SIZE];  /* as "outer.items[].count" */
+    bool is_bits;
+    const char *name;     /* of the innermost member; or NULL */
+    char path[PATH_SIZE]; /* as "outer.items[].count" */
 };
 
 /* Several, where they share their place. */

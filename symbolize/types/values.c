@@ -11,26 +11,61 @@ static bool points(struct value value)
     return value.kind >= VALUE_ADDRESS;
 }
 
+static struct multiple as_number(struct value value)
+{
+    return value.kind == VALUE_UNKNOWN                    ? value.multiple
+           : value.kind == VALUE_ADDRESS && !value.varies ? multiple_of(value.offset, 0)
+                                                          : (struct multiple){0};
+}
+
+static struct multiple indexes_of(struct value pointer)
+{
+    return pointer.multiple.is_known ? pointer.multiple : multiple_of(0, 0);
+}
+
 struct value value_add(struct value one, struct value other)
 {
     /* A large constant is as likely to be a number. */
     if (one.kind > VALUE_ADDRESS && other.kind > VALUE_ADDRESS)
         return (struct value){VALUE_CONFLICT, .varies = true};
     struct value sum = other.kind > one.kind ? other : one;
+    struct multiple added = multiple_times(as_number(other.kind > one.kind ? one : other), 1);
+    sum.multiple = multiple_plus(points(sum) ? indexes_of(sum) : as_number(sum), added);
     sum.varies = true;
     return sum;
+}
+
+static struct value index_of(const struct state *state, struct sum sum)
+{
+    struct value index = state->registers[sum.index];
+    if (!sum.scale)
+        return index;
+    struct multiple number = multiple_times(as_number(index), sum.scale);
+    if (sum.factor_plus_one) {
+        struct multiple factor = as_number(state->registers[sum.factor_plus_one - 1]);
+        number = multiple_of(multiple_factor(number) * multiple_factor(factor), 0);
+    }
+    return (struct value){.multiple = number};
 }
 
 struct value value_of_sum(const struct state *state, struct sum sum)
 {
     uint64_t lowest = sum.base == NO_REGISTER ? LOWEST_ADDRESS : LOWEST_FIXED_ADDRESS;
-    bool is_address = (uint64_t)sum.constant + lowest >= 2 * lowest;
-    struct value value = sum.base == NO_REGISTER ? (struct value){0} : state->registers[sum.base];
+    bool is_address = (uint64_t)sum.constant + lowest >= 2 * lowest && !sum.is_number;
+    struct value value = sum.base == NO_REGISTER ? (struct value){.multiple = multiple_of(0, 0)}
+                                                 : state->registers[sum.base];
+    if (sum.is_number) {
+        value = (struct value){.multiple = as_number(value)};
+        sum.scale = sum.scale ? sum.scale : 1;
+    }
     if (sum.index != NO_REGISTER)
-        value = value_add(value, sum.is_scaled ? (struct value){0} : state->registers[sum.index]);
+        value = value_add(value, index_of(state, sum));
     if (!points(value) && is_address)
         value = (struct value){VALUE_ADDRESS,
-                               .varies = sum.base != NO_REGISTER || sum.index != NO_REGISTER};
+                               .varies = sum.base != NO_REGISTER || sum.index != NO_REGISTER,
+                               .multiple = multiple_times(as_number(value), 1)};
+    else if (!points(value))
+        value.multiple = multiple_plus(value.multiple, multiple_of(sum.constant, 0));
     value.offset = (int64_t)((uint64_t)value.offset + (uint64_t)sum.constant);
     return value;
 }
@@ -50,24 +85,40 @@ static struct place without_arrays(struct types *types, struct place place)
     return place;
 }
 
+static bool steps_by(struct value pointer, uint64_t size)
+{
+    return (uint64_t)labs(multiple_factor(indexes_of(pointer))) % size == 0;
+}
+
 /* Compilers count from just before an array, as for a[i - 1], which is then in its neighbour. So an
- * index is believed only within an array, and not in its last element. */
-static bool takes_index(struct types *types, uint32_t type, uint64_t offset)
+ * index is believed only in the first half of an array, and of records only if it steps by them. */
+static bool takes_index(struct types *types, struct value value, struct place place)
 {
     struct fields fields;
-    types_fields_at(types, type, offset, &fields);
-    uint64_t stride = fields.count ? fields.list[0].stride : 0;
-    bool is_first = stride && fields.list[0].offset + fields.list[0].inside == offset;
-    return stride && (is_first || offset + stride < types_get(types, type)->size);
+    struct fields later;
+    types_fields_at(types, place.type, place.offset, &fields);
+    for (const struct field *field = fields.list; field < fields.list + fields.count; field++) {
+        if (!field->stride || (field->size != field->stride && !steps_by(value, field->stride)))
+            continue;
+        uint64_t twice_as_far = 2 * place.offset - field->offset - field->inside;
+        struct type type = *types_get(types, place.type);
+        bool is_past = type.kind == TYPE_ARRAY && type.size && twice_as_far >= type.size;
+        types_fields_at(types, place.type, twice_as_far, &later);
+        for (size_t i = 0; i < later.count && !is_past; i++)
+            if (later.list[i].offset == field->offset)
+                return true;
+        if (!multiple_factor(indexes_of(value))) /* a loop steps it, from a place that is real */
+            return true;
+    }
+    return false;
 }
 
 static struct place place_in_variable(struct types *types, struct value value, struct place place,
                                       enum trouble otherwise)
 {
     place.is_direct = true;
-    return value.varies && !takes_index(types, place.type, place.offset)
-               ? troubled(otherwise)
-               : without_arrays(types, place);
+    return value.varies && !takes_index(types, value, place) ? troubled(otherwise)
+                                                             : without_arrays(types, place);
 }
 
 static struct place place_in_global(const struct viewpoint *viewpoint, struct value value)
@@ -105,19 +156,13 @@ static struct place place_in_frame(const struct viewpoint *viewpoint, struct val
     return troubled(TROUBLE_STACK);
 }
 
-static bool lies_before_array(struct types *types, uint32_t type, uint64_t offset)
+/* One that ends in an open array is in no array itself. */
+static bool steps_by_records(struct types *types, struct value value)
 {
-    struct fields here;
-    struct fields next;
-    types_fields_at(types, type, offset, &here);
-    if (here.count && here.list[0].stride)
-        return false;
-    for (uint64_t ahead = 1; ahead <= sizeof(uint64_t); ahead *= 2) {
-        types_fields_at(types, type, offset + ahead, &next);
-        if (next.count && next.list[0].stride == ahead && next.list[0].offset == offset + ahead)
-            return true;
-    }
-    return false;
+    struct fields beyond;
+    uint64_t size = types_get(types, value.type)->size;
+    types_fields_at(types, value.type, size, &beyond);
+    return !multiple_factor(indexes_of(value)) || (steps_by(value, size) && !beyond.count);
 }
 
 /* Beyond a record lies the next of an array, or the rest of something that it is cast to. Only a
@@ -130,13 +175,13 @@ static struct place place_in_pointee(struct types *types, struct value value)
     if (!type.size)
         return type.kind == TYPE_ARRAY && value.offset >= 0 ? without_arrays(types, place)
                                                             : troubled(TROUBLE_OPAQUE);
+    if (type.kind == TYPE_RECORD && !steps_by_records(types, value))
+        return value.offset >= 0 && takes_index(types, value, place) ? place
+                                                                     : troubled(TROUBLE_OUTSIDE);
     if (value.offset >= 0 && place.offset >= type.size && type.kind == TYPE_RECORD)
         types_fields_at(types, value.type, place.offset, &fields);
     if (place.offset < type.size || fields.count)
-        return value.varies && type.kind == TYPE_RECORD && value.offset &&
-                       lies_before_array(types, value.type, place.offset)
-                   ? troubled(TROUBLE_OUTSIDE)
-                   : without_arrays(types, place);
+        return without_arrays(types, place);
     if (type.kind == TYPE_RECORD && !value.varies)
         return troubled(TROUBLE_OUTSIDE);
     place.offset = (uint64_t)(value.offset % (int64_t)type.size + (int64_t)type.size) % type.size;
@@ -194,7 +239,7 @@ static struct value join_different(const struct viewpoint *viewpoint, struct val
     if (!steps && !(is_same_kind && place.name == others.name))
         return one.kind == VALUE_TYPED ? joined
                                        : (struct value){VALUE_TYPED, one.varies, place.type,
-                                                        (int64_t)place.offset, NULL};
+                                                        .offset = (int64_t)place.offset};
     joined.varies = true;
     return joined;
 }
@@ -204,6 +249,10 @@ static struct value join_different(const struct viewpoint *viewpoint, struct val
 bool value_join(const struct viewpoint *viewpoint, struct value *value, struct value other)
 {
     struct value before = *value;
+    if (before.kind == VALUE_UNKNOWN && other.kind == VALUE_UNKNOWN) {
+        value->multiple = multiple_join(before.multiple, other.multiple);
+        return !multiples_are_equal(value->multiple, before.multiple);
+    }
     if (!points(before) || !points(other) || before.kind == VALUE_CONFLICT ||
         other.kind == VALUE_CONFLICT) {
         *value = other.kind > before.kind ? other : before;
@@ -214,8 +263,11 @@ bool value_join(const struct viewpoint *viewpoint, struct value *value, struct v
                          types_are_alike(&viewpoint->program->types, before.type, other.type));
     value->varies |= other.varies;
     value->name = before.name == other.name ? other.name : NULL;
+    if (before.multiple.is_known || other.multiple.is_known)
+        value->multiple = multiple_join(indexes_of(before), indexes_of(other));
     if (!is_same_kind || before.offset != other.offset)
         *value = join_different(viewpoint, *value, other, is_same_kind);
     return value->kind != before.kind || value->varies != before.varies ||
-           value->name != before.name;
+           value->name != before.name ||
+           !multiples_are_equal(indexes_of(*value), indexes_of(before));
 }

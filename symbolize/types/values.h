@@ -1,6 +1,7 @@
 /* What is known of a register or a spilled word: where it points. One thread at a time. */
 #pragma once
 
+#include "symbolize/types/multiple.h"
 #include "symbolize/types/variables.h"
 
 enum { MOST_SPILLS = 48 };
@@ -19,6 +20,8 @@ struct value {
     uint32_t type;
     int64_t offset;   /* into an object of that type, from the frame's address, or from 0 */
     const char *name; /* of the pointer; or NULL */
+    /* What a number is. For a pointer, the indexes that were added to it, if it is known. */
+    struct multiple multiple;
 };
 
 struct state {

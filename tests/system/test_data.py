@@ -91,6 +91,65 @@ def test_a_report_says_what_the_figures_support(tmp_path):
     assert "price (+0) and quantity (+512), lie in different cache lines" in found["notes"][-1]
 
 
+INDEXED = """
+#define ODD(size) struct odd##size { long a, b; char rest[size - 16]; }; \\
+    long odd##size(struct odd##size *all, int k) { return all[k].b; }
+ODD(24) ODD(56) ODD(88) ODD(104) ODD(184) ODD(4104)
+struct two { long count, keys[64], values[64]; } *volatile kept, global;
+struct open { long count, items[]; };
+struct head { long size, kind; };
+struct bits { unsigned x : 3, y : 5, z : 24; };
+long low[64], high[64];
+long inner(struct two *two, long k) { return two->values[k]; }
+long inner_later(struct two *two, long k) { return two->values[k + 2]; }
+long inner_before(struct two *two, long k) { return two->values[k - 1]; }
+long open_before(struct open *open, long k) { return open->items[8 * k - 1]; }
+long global_before(long k) { return global.values[4 * k - 1]; }
+long low_before(long k) { return low[4 * k - 1]; }
+long high_before(long k) { return high[4 * k - 1]; }
+long payload(struct head *head, long k) { return ((long *)(head + 1))[k]; }
+long by_bytes(struct head *all, long k, long at) { return *(long *)((char *)&all[k] + at); }
+long last_bits(struct bits *bits) { return bits->z; }
+int main(void) {}
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_an_index_gives_the_true_field_or_none(tmp_path, compiler):
+    (tmp_path / "indexed.c").write_text(INDEXED)
+    program = build(tmp_path, f"{compiler} -O2 -no-pie -fno-pie", tmp_path / "indexed.c")
+    code = run("objdump -d --no-show-raw-insn", program).stdout
+    every = [int(address, 16) for address in re.findall(r"^ +(\w+):\t", code, re.M)]
+    samples = [record(9, words(ip) + task(1)) for ip in every]
+    path = written(tmp_path, program, made.event(config=2), *samples)
+    found = {}
+    for row in report(path, "--symfs / -s sym,typeoff")["events"][0]["rows"]:
+        if not row["typeoff"].startswith("["):
+            found.setdefault(row["symbol"], set()).add(row["typeoff"].split(" (")[1][:-1])
+    for size in 24, 56, 88, 104, 184, 4104:
+        assert found[f"odd{size}"] == {"b"}
+    assert found["inner"] == found["inner_later"] == {"values[]"}
+    assert found["last_bits"] == {"{x|y|z}"}
+    arrays = dict(inner="values", open="items", low="low", high="high", **{"global": "values"})
+    for name, array in arrays.items():
+        assert found.get(f"{name}_before", set()) <= {f"{array}[]"}
+    assert not {"payload", "by_bytes"} & set(found)
+
+
+def test_two_types_of_one_name_have_a_row_each(tmp_path):
+    for name, members in ("one", "long a, b;"), ("other", "long c, d, b;"):
+        (tmp_path / f"{name}.c").write_text(
+            f"struct node {{ {members} }}; long {name}(struct node *node) {{ return node->b; }}"
+        )
+    (tmp_path / "main.c").write_text("int main(void) {}")
+    program = build(tmp_path, "gcc -O2 -no-pie one.c other.c", tmp_path / "main.c")
+    starts = re.findall(r"(\w+) T (?:one|other)\n", run("nm", program).stdout)
+    samples = [record(9, words(int(ip, 16)) + task(1)) for ip in starts]
+    path = written(tmp_path, program, made.event(config=2), *samples)
+    rows = report(path, "--symfs / -s typeoff")["events"][0]["rows"]
+    assert {row["typeoff"] for row in rows} == {"struct node +8 (b)", "struct node #2 +16 (b)"}
+
+
 def by_data(event):
     return Counter({row["data"]: row["samples"] for row in event["rows"]})
 

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/launcher.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/commands/record_files.h"
 #include "cli/option_groups.h"
 #include "cli/perf_options.h"
 #include "cli/show.h"
+#include "tasks/launcher.h"
 
 struct record_options {
     struct options common;

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/launcher.h"
 #include "base/text.h"
 #include "calls/uprobe.h"
 #include "cli/commands.h"
@@ -17,6 +16,7 @@
 #include "mpi/watch.h"
 #include "perf/rights.h"
 #include "stat/count_run.h"
+#include "tasks/launcher.h"
 
 #define EXIT_CHECK_NS (20 * NS_PER_MS)
 

@@ -94,10 +94,14 @@ void sharing_find(struct profile *profile, const struct selection *selection,
     for (size_t first = 0; first < sharing->uses.count;) {
         struct shared_line line = judge_line(sharing, first);
         uint64_t modified = 0;
-        for (size_t i = 0; i < line.use_count; i++)
-            modified += sharing->uses.items[first + i].modified;
-        /* One writer is enough where the hardware saw the line move. */
-        if (line.writers > 1 || (line.writers && modified))
+        bool has_others = false;
+        const struct line_use *uses = &sharing->uses.items[first];
+        for (size_t i = 0; i < line.use_count; i++) {
+            modified += uses[i].modified;
+            has_others |= uses[i].thread != uses->thread;
+        }
+        /* One writer is enough where the hardware saw the line move, unless it moved with it. */
+        if (line.writers > 1 || (line.writers && modified && has_others))
             ARRAY_PUSH(sharing->lines, line);
         first += line.use_count;
     }

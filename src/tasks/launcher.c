@@ -1,4 +1,4 @@
-#include "base/launcher.h"
+#include "tasks/launcher.h"
 
 #include <stdlib.h>
 #include <string.h>
