@@ -131,8 +131,9 @@ static bool read_index(const struct words *words, struct sum *sum)
         sum->scale = MAX(sum->scale, 1) * (*name == 'a' ? 1 : -1);
     } else if (text_list_has("mov,sxtw", name) && from != NO_REGISTER) {
         *sum = sum_scaled(from, 1);
-    } else if (text_equal(name, "mov") &&
-               (read_number(operands[1], &given) || text_ends_with(operands[1], "zr"))) {
+    } else if (text_list_has("mov,movz,orr", name) &&
+               (text_ends_with(operands[1], "zr") ? is_given || !*operands[2]
+                                                  : read_number(operands[1], &given))) {
         *sum = (struct sum){NO_REGISTER, NO_REGISTER, .constant = given};
     } else {
         return false;

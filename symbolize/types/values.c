@@ -18,6 +18,12 @@ static struct multiple as_number(struct value value)
                                                           : (struct multiple){0};
 }
 
+/* What was added to a number. GCC puts a member's place into the index that way. */
+static uint64_t lead_of(struct value value)
+{
+    return value.kind == VALUE_UNKNOWN && value.offset > 0 ? (uint64_t)value.offset : 0;
+}
+
 static struct multiple indexes_of(struct value pointer)
 {
     return pointer.multiple.is_known ? pointer.multiple : multiple_of(0, 0);
@@ -31,6 +37,7 @@ struct value value_add(struct value one, struct value other)
     struct value sum = other.kind > one.kind ? other : one;
     struct multiple added = multiple_times(as_number(other.kind > one.kind ? one : other), 1);
     sum.multiple = multiple_plus(points(sum) ? indexes_of(sum) : as_number(sum), added);
+    sum.offset = (int64_t)((uint64_t)sum.offset + lead_of(other.kind > one.kind ? one : other));
     sum.varies = true;
     return sum;
 }
@@ -43,9 +50,11 @@ static struct value index_of(const struct state *state, struct sum sum)
     struct multiple number = multiple_times(as_number(index), sum.scale);
     if (sum.factor_plus_one) {
         struct multiple factor = as_number(state->registers[sum.factor_plus_one - 1]);
-        number = multiple_of(multiple_factor(number) * multiple_factor(factor), 0);
+        return (struct value){
+            .multiple = multiple_of(multiple_factor(number) * multiple_factor(factor), 0)};
     }
-    return (struct value){.multiple = number};
+    return (struct value){.offset = (int64_t)(lead_of(index) * (uint64_t)sum.scale),
+                          .multiple = number};
 }
 
 struct value value_of_sum(const struct state *state, struct sum sum)
@@ -55,18 +64,19 @@ struct value value_of_sum(const struct state *state, struct sum sum)
     struct value value = sum.base == NO_REGISTER ? (struct value){.multiple = multiple_of(0, 0)}
                                                  : state->registers[sum.base];
     if (sum.is_number) {
-        value = (struct value){.multiple = as_number(value)};
+        value = (struct value){.offset = (int64_t)lead_of(value), .multiple = as_number(value)};
         sum.scale = sum.scale ? sum.scale : 1;
     }
     if (sum.index != NO_REGISTER)
         value = value_add(value, index_of(state, sum));
     if (!points(value) && is_address)
-        value = (struct value){VALUE_ADDRESS,
-                               .varies = sum.base != NO_REGISTER || sum.index != NO_REGISTER,
-                               .multiple = multiple_times(as_number(value), 1)};
+        value = (struct value){
+            VALUE_ADDRESS, .varies = sum.base != NO_REGISTER || sum.index != NO_REGISTER,
+            .offset = (int64_t)lead_of(value), .multiple = multiple_times(as_number(value), 1)};
     else if (!points(value))
         value.multiple = multiple_plus(value.multiple, multiple_of(sum.constant, 0));
-    value.offset = (int64_t)((uint64_t)value.offset + (uint64_t)sum.constant);
+    if (points(value) || sum.base != NO_REGISTER || sum.index != NO_REGISTER)
+        value.offset = (int64_t)((uint64_t)value.offset + (uint64_t)sum.constant);
     return value;
 }
 
@@ -251,7 +261,9 @@ bool value_join(const struct viewpoint *viewpoint, struct value *value, struct v
     struct value before = *value;
     if (before.kind == VALUE_UNKNOWN && other.kind == VALUE_UNKNOWN) {
         value->multiple = multiple_join(before.multiple, other.multiple);
-        return !multiples_are_equal(value->multiple, before.multiple);
+        value->offset = before.offset == other.offset ? before.offset : 0;
+        return !multiples_are_equal(value->multiple, before.multiple) ||
+               value->offset != before.offset;
     }
     if (!points(before) || !points(other) || before.kind == VALUE_CONFLICT ||
         other.kind == VALUE_CONFLICT) {

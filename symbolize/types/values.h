@@ -18,7 +18,8 @@ struct value {
     } kind : 8;
     bool varies; /* an index has been added, or a loop steps it */
     uint32_t type;
-    int64_t offset;   /* into an object of that type, from the frame's address, or from 0 */
+    int64_t offset;   /* into an object of that type, from the frame's address, from 0, or from a
+                         number */
     const char *name; /* of the pointer; or NULL */
     /* What a number is. For a pointer, the indexes that were added to it, if it is known. */
     struct multiple multiple;

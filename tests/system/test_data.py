@@ -114,10 +114,10 @@ int main(void) {}
 """
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", ["gcc -O2", "gcc -O1", "clang -O2"])
 def test_an_index_gives_the_true_field_or_none(tmp_path, compiler):
     (tmp_path / "indexed.c").write_text(INDEXED)
-    program = build(tmp_path, f"{compiler} -O2 -no-pie -fno-pie", tmp_path / "indexed.c")
+    program = build(tmp_path, f"{compiler} -no-pie -fno-pie", tmp_path / "indexed.c")
     code = run("objdump -d --no-show-raw-insn", program).stdout
     every = [int(address, 16) for address in re.findall(r"^ +(\w+):\t", code, re.M)]
     samples = [record(9, words(ip) + task(1)) for ip in every]
