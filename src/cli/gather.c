@@ -134,7 +134,8 @@ struct session *gather_recordings(const struct input_options *options, const str
     struct session *session = inputs_create_session(options, purpose, error);
     if (session && purpose == FOR_TOTALS && common->text.graph.style == GRAPH_NONE)
         session->expects_inlined = !common->query.selection.without_inlined;
-    if (session && read_each(options, inputs, read_recording, session, &session->notes, error)) {
+    if (session && read_each(options, inputs, read_recording, session, &session->notes, error) &&
+        inputs_check_cpus(options, session, error)) {
         inputs_finish_session(session, purpose);
         return session;
     }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "base/text.h"
 #include "event/records/records.h"
 #include "perf/rights.h"
+#include "perfdata/header.h"
 #include "report/recording/facts.h"
 #include "session/replay.h"
 
@@ -60,9 +62,9 @@ const struct option_group sample_options = {NULL, (const struct option_row[]){
     {'C', "cpu", "LIST", set_cpus, 0, "only these CPUs"},
     {0, "time", "START,END", set_times, 0, "only this time, in seconds or as in 10%-20%"},
     /* perf report's spellings. */
-    {'c', "comm", "NAME,...", option_set_text, FILTER(comms), NULL},
-    {'d', "dso", "NAME,...", option_set_text, FILTER(objects), NULL},
-    {'S', "symbol", "NAME,...", option_set_text, FILTER(symbols), NULL},
+    {'c', "comm", "NAME,...", option_set_names, FILTER(comms), NULL},
+    {'d', "dso", "NAME,...", option_set_names, FILTER(objects), NULL},
+    {'S', "symbol", "NAME,...", option_set_names, FILTER(symbols), NULL},
     {'q', "quiet", NULL, option_set_flag, offsetof(struct options, text.is_quiet), NULL},
     {0}}};
 
@@ -115,11 +117,29 @@ const char *input_path(const struct input_options *options, size_t index)
     return words ? words[index - options->path_count] : NULL;
 }
 
+/* A script's standard input is often a pipe that is meant for something else, so nothing is taken
+ * from it, and a silent one is not waited for. */
+static bool pipe_brings_recording(void)
+{
+    enum { PATIENCE_MS = 500 };
+    char start[8];
+    int ends[2];
+    if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, PATIENCE_MS) != 1 ||
+        pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    bool brings = tee(STDIN_FILENO, ends[1], sizeof start, SPLICE_F_NONBLOCK) == sizeof start &&
+                  read(ends[0], start, sizeof start) == sizeof start &&
+                  perf_header_is_recording(start, sizeof start);
+    close(ends[0]);
+    close(ends[1]);
+    return brings;
+}
+
 static bool open_default(struct inputs *inputs, struct error *error)
 {
     struct stat status;
-    if (access("perf.data", F_OK) != 0 && fstat(STDIN_FILENO, &status) == 0 &&
-        S_ISFIFO(status.st_mode))
+    if (fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
+        (access("perf.data", F_OK) != 0 || pipe_brings_recording()))
         return open_one(inputs, "-", error);
     if (open_one(inputs, "perf.data", error))
         return true;
@@ -220,6 +240,18 @@ struct session *inputs_create_session(const struct input_options *options,
     if (purpose >= FOR_TIMELINE)
         session->profile.timeline.budget_bytes = sources.budget.profile_bytes / 4;
     return session;
+}
+
+bool inputs_check_cpus(const struct input_options *options, const struct session *session,
+                       struct error *error)
+{
+    bool has_cpus = false;
+    ARRAY_EACH(event, session->profile.events)
+        has_cpus |= (event->sample_type & PERF_SAMPLE_CPU) != 0;
+    if (has_cpus || !options->common.query.selection.filters.cpus)
+        return true;
+    error_set(error, false, EINVAL, "these samples do not have the CPU that -C chooses by");
+    return fail_fix(error, "record with --sample-cpu");
 }
 
 void inputs_finish_session(struct session *session, enum reading_purpose purpose)

@@ -49,6 +49,8 @@ enum reading_purpose { FOR_OWN_SHARES, FOR_TOTALS, FOR_TIMELINE, FOR_SCREEN };
 /* An empty session for recordings, and its last step once they are read. NULL on failure. */
 struct session *inputs_create_session(const struct input_options *options,
                                       enum reading_purpose purpose, struct error *error);
+bool inputs_check_cpus(const struct input_options *options, const struct session *session,
+                       struct error *error);
 void inputs_finish_session(struct session *session, enum reading_purpose purpose);
 /* One session of all the files, without their stacks. NULL on failure. */
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,

@@ -60,7 +60,12 @@ int main(int argc, char **argv)
     catch_faults();
     /* Only the character set: numbers in reports must not follow the locale. */
     setlocale(LC_CTYPE, "");
-    if (argc == 2 && text_list_has("--version,-V,version", argv[1])) {
+    if (argc > 2 && text_equal(argv[1], "--no-pager")) { /* perf's; we have none */
+        argv[1] = argv[0];
+        argv++;
+        argc--;
+    }
+    if (argc == 2 && text_list_has("--version,-V,-v,version", argv[1])) {
         puts("pmutop " PMUTOP_VERSION);
         return STATUS_DONE;
     }

@@ -49,6 +49,14 @@ OPTION_SETTER(option_set_text)
     return *value || option_bad_value(row, value, row->value, error);
 }
 
+OPTION_SETTER(option_set_names)
+{
+    if (strstr(value, "file://"))
+        return option_bad_value(row, value, "the names themselves, as in \"$(paste -sd, FILE)\"",
+                                error);
+    return option_set_text(row, value, options, error);
+}
+
 OPTION_SETTER(option_set_count)
 {
     return (text_to_unsigned(value, &OPTION_FIELD(uint64_t)) && OPTION_FIELD(uint64_t) &&

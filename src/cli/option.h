@@ -37,6 +37,7 @@ option_setter option_ignore;      /* for one of perf's that makes no difference 
 option_setter option_refuse;      /* for one that we lack; its `help` names the nearest thing */
 option_setter option_set_flag;    /* bool */
 option_setter option_set_text;    /* const char * */
+option_setter option_set_names;   /* the same, for a list of them */
 option_setter option_add_to_list; /* char *, which it owns, with commas */
 option_setter option_set_count;   /* uint64_t, above 0 */
 option_setter option_set_delay;   /* uint64_t, in nanoseconds, from milliseconds */

@@ -23,7 +23,9 @@ static OPTION_SETTER(set_ring_size)
 {
     size_t page = (size_t)getpagesize();
     size_t bytes;
-    if (!option_read_size(value, page, &bytes) || bytes > 1024 * (size_t)MIB)
+    char own[32]; /* perf's second size is for hardware traces */
+    text_copy_span(own, sizeof own, value, strcspn(value, ","));
+    if (!option_read_size(own, page, &bytes) || bytes > 1024 * (size_t)MIB)
         return option_bad_value(row, value, "a number of pages, or a size such as 512K, up to 1G",
                                 error);
     options->sampling.ring_pages = (bytes + page - 1) / page;
@@ -233,11 +235,11 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
     {0}}};
 
 const struct option_group name_options = {NULL, (const struct option_row[]){
-    {0, "comms", "NAME,...", option_set_text, AT(query.selection.filters.comms),
+    {0, "comms", "NAME,...", option_set_names, AT(query.selection.filters.comms),
         "only these commands"},
-    {0, "dsos", "NAME,...", option_set_text, AT(query.selection.filters.objects),
+    {0, "dsos", "NAME,...", option_set_names, AT(query.selection.filters.objects),
         "only these objects"},
-    {0, "symbols", "NAME,...", option_set_text, AT(query.selection.filters.symbols),
+    {0, "symbols", "NAME,...", option_set_names, AT(query.selection.filters.symbols),
         "only these functions"},
     {0, "inline", NULL, set_inline, 0, "show inlined functions in stacks (the default)"},
     {0, "no-inline", NULL, set_inline, 0, "leave them out, and read no DWARF for them"},

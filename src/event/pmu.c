@@ -164,6 +164,10 @@ static bool apply_term(const struct pmu *pmu, const char *term, const char *text
         text_copy(event->name, sizeof event->name, text);
         return true;
     }
+    if (text_list_has("call-graph,stack-size,max-stack", term)) {
+        error_set(error, true, 0, "'%s' cannot be set for one event", term);
+        return fail_fix(error, "-g and --call-graph hold for all events");
+    }
     if (text && !text_to_unsigned(text, &value))
         return fail_usage(error, "the term '%s' needs a number, not '%s'", term, text);
     if (text_equal(term, "period"))

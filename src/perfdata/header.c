@@ -276,8 +276,11 @@ static bool check_start(const struct reading *reading, const struct perf_file_he
 {
     struct error *error = reading->error;
     const char *name = reading->name;
-    if (!reading->size)
-        return fail(error, EINVAL, "%s is empty", name);
+    if (!reading->size) {
+        error_set(error, false, EINVAL, "%s is empty", name);
+        return text_equal(name, "standard input") &&
+               fail_fix(error, "`pmutop record -o -` writes to a pipe");
+    }
     if (!perf_header_is_recording(start->magic, reading->size)) {
         error_set(error, false, EINVAL, "%s is not a perf.data recording", name);
         return fail_fix(error, "`pmutop record` and `perf record` make those");

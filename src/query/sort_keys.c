@@ -190,7 +190,7 @@ const struct sort_key_type sort_keys[SORT_KEY_COUNT] = {
         srcline_to_value, NULL, {64, 16, 40, 2, 3}, pin_string},
     [SORT_ADDR_TO] = {"addr_to", NULL, "to", OF_SAMPLE, NEEDS_BRANCHES,
         addr_to_value, NULL, {68, 18, 18, 3, 0}, pin_string},
-    [SORT_MISPREDICT] = {"mispredict", NULL, "missed", OF_SAMPLE, NEEDS_BRANCHES,
+    [SORT_MISPREDICT] = {"mispredict", NULL, "mispredicted", OF_SAMPLE, NEEDS_BRANCHES,
         mispredict_value, NULL, {49, 6, 6, 2, 0}, pin_string},
     [SORT_BRANCH] = {"branch", NULL, "branch", OF_SAMPLE, NEEDS_STUDY,
         branch_value, NULL, {49, 24, 80, 1, 5}, pin_string},

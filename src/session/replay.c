@@ -39,6 +39,11 @@ static bool add_events(struct session *session, struct perf_reader *reader, cons
             !profile->events.items[id].branch_events && profile->events.count <= MAX_EVENTS)
             profile_add_branch_events(profile, (uint16_t)id);
         perf_reader_number_event(reader, i, (uint16_t)id, profile->events.items[id].branch_events);
+        if (!session->details.branches && !session->listener &&
+            attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+            branch_type_lists_branches(attr->branch_sample_type | PERF_SAMPLE_BRANCH_ANY))
+            notes_set(&session->notes, "branch records",
+                      "these are the samples; `pmutop report -b` shows their branch records");
         if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
             session->stacks =
                 attr->sample_type & PERF_SAMPLE_STACK_USER ? STACKS_UNWOUND : STACKS_FRAME_POINTERS;
@@ -121,6 +126,19 @@ static void note_gaps(struct session *session, const struct perf_reader *reader)
                   "the time between the ranges of --time is left out, and only looks idle");
 }
 
+static bool chose_no_events(const char *command_line)
+{
+    AUTO_FREE char *copy = memory_copy_string(command_line);
+    char *rest = copy;
+    if (!text_equal(text_base_name(strsep(&rest, " ")), "pmutop"))
+        return false;
+    for (char *word; (word = strsep(&rest, " ")) && !text_equal(word, "--");)
+        if (text_starts_with(word, "--ev") || text_starts_with(word, "--conf") ||
+            (*word == '-' && word[1 + strspn(word + 1, "abdgqsBNPRTW")] == 'e'))
+            return false;
+    return true;
+}
+
 static void note_origin(struct session *session, const struct perf_header *header,
                         const struct input_file *input)
 {
@@ -130,6 +148,7 @@ static void note_origin(struct session *session, const struct perf_header *heade
         text_copy(origin->host, sizeof origin->host, is_first ? header->host : "several");
     if (is_first || !text_equal(origin->kernel, header->release))
         text_copy(origin->kernel, sizeof origin->kernel, is_first ? header->release : "several");
+    origin->has_default_events = chose_no_events(header->command_line);
     origin->date = MAX(origin->date, (time_t)(input->written_ns / NS_PER_S));
 }
 

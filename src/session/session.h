@@ -29,7 +29,8 @@ enum session_state { SESSION_SAMPLING, SESSION_TARGET_EXITED, SESSION_FINISHED }
 /* Where and when the samples were taken. What is not known is empty. */
 struct origin {
     char host[128], kernel[128];
-    time_t date; /* of the start; for a recording, of its last change */
+    time_t date;             /* of the start; for a recording, of its last change */
+    bool has_default_events; /* of a recording: it is ours, and was made without -e */
 };
 
 struct session {
@@ -73,6 +74,8 @@ enum { SESSION_DESCRIPTORS = 3 };
 /* Opens the events, and holds the command until session_start(). NULL on failure. */
 struct session *session_open(const struct session_request *request, struct error *error);
 bool session_start(struct session *session, struct error *error);
+/* Whether it is one of the default events, other than the first. */
+bool session_is_later_default(const char *name);
 /* An empty one, for session_replay(). */
 struct session *session_create(const struct symbol_sources *sources, struct error *error);
 /* Ends the command, if there is one that still runs. */

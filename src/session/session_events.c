@@ -167,11 +167,24 @@ static bool is_out_of_resources(const struct error *error)
     return error->code == EMFILE || error->code == ENFILE || error->code == ENOBUFS;
 }
 
+static const char *const hardware[] = {"cycles", "cache-misses", "branch-misses", "instructions",
+                                       NULL};
+static const char *const software[] = {"cpu-clock", "page-faults", "context-switches", NULL};
+
+bool session_is_later_default(const char *name)
+{
+    char plain[EVENT_NAME_SIZE];
+    bool found = false;
+    text_copy_span(plain, sizeof plain, name, strcspn(name, ":"));
+    for (size_t i = 1; hardware[i]; i++)
+        found |= text_equal(plain, hardware[i]);
+    for (size_t i = 1; software[i]; i++)
+        found |= text_equal(plain, software[i]);
+    return found;
+}
+
 static bool add_defaults(struct session *session, struct error *error)
 {
-    static const char *const hardware[] = {"cycles", "cache-misses", "branch-misses",
-                                           "instructions", NULL};
-    static const char *const software[] = {"cpu-clock", "page-faults", "context-switches", NULL};
     const char *const *set = hardware;
     if (!add_default(session, hardware[0], error)) {
         if (is_out_of_resources(error))

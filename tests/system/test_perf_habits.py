@@ -56,6 +56,10 @@ def test_every_habit_runs(tracefs, processes, tmp_path, command):
         ("stat --all-user --all-kernel true", "not both"),
         ("stat --log-fd 77 true", "open for writing"),
         ("stat -i --per-thread true", "does not go with"),
+        ("stat record true", "-o counts.json"),
+        ("script report flamegraph", "flame.svg"),
+        ("report -S file://names", "paste"),
+        ("record -e cpu-clock/call-graph=no/ true", "all events"),
         ("diff -c wdiff:1,2 a b", "ratio or delta"),
     ],
 )
@@ -138,7 +142,7 @@ def test_the_lines_for_scripts_are_those_of_perf(root, options):
     for own, other in zip(ours, theirs, strict=True):
         assert own.keys() >= other.keys() - {"metric-threshold"}
         for key in other.keys() - {"metric-unit", "metric-threshold"}:
-            assert type(own[key]) is type(other[key]) and (
+            assert isinstance(own[key], type(other[key])) and (
                 key in measured or own[key] == other[key]
             )
     ours, theirs = (
@@ -226,3 +230,36 @@ def test_list_takes_several_kinds():
     text = run(PMUTOP, "list hw sw --no-desc").stdout
     assert "Hardware events" in text and "Software events" in text and "Cache events" not in text
     assert "page-faults" in run(PMUTOP, "list --raw-dump sw").stdout.split()
+
+
+def test_script_prints_one_event_of_a_default_recording_as_perf_would_have(tmp_path):
+    def events(options, reading=""):
+        run(PMUTOP, "record -N -o", tmp_path / "data", options, BURN, 0.1)
+        text = run(PMUTOP, "script -F event -i", tmp_path / "data", reading).stdout
+        return set(text.split())
+
+    assert len(events("")) == 1 < len(events("", "--all-events"))
+    assert len(events("-ge cpu-clock,page-faults")) == 2
+
+
+def test_a_recording_in_a_pipe_comes_before_an_old_file(tmp_path):
+    run(PMUTOP, "record -N -e page-faults true", cwd=tmp_path)
+    for writer, event in (f"{PMUTOP} record -N -e cs -o - true", "cs"), ("echo", "page-faults"):
+        listed = run(["sh", "-c", f"{writer} | {PMUTOP} evlist"], cwd=tmp_path).stdout
+        assert listed.split()[0].split(":")[0] == event
+
+
+def test_a_run_that_ends_within_the_delay_is_not_counted():
+    assert "<not counted>,,cs," in run(PMUTOP, "stat -x, -e cs -D 60000 true").stderr
+
+
+def test_choosing_by_cpu_needs_the_samples_to_have_one(tmp_path):
+    perf_tool.record(tmp_path / "data", "-e cpu-clock", BURN, 0.05)
+    for command in "report --stdio", "script":
+        assert "--sample-cpu" in run(PMUTOP, command, "-C 0 -i", tmp_path / "data", status=1).stderr
+
+
+def test_the_signal_to_switch_files_does_not_end_a_plain_recording(tmp_path):
+    line = ["sh", "-c", f"kill -USR2 $PPID; {WORKLOAD} burn 0.1"]
+    path, samples = record(tmp_path, "--", line)
+    assert samples > 20 and [each.name for each in tmp_path.glob("data*")] == [path.name]

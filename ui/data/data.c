@@ -186,6 +186,8 @@ static void take_addresses(struct data *view, struct app *app, bool needs_levels
     bool samples = session->state == SESSION_SAMPLING;
     if (samples && !view->takes_addresses && !session_set_addresses(session, true, &error))
         app_complain(app, &error);
+    else if (samples && !view->takes_addresses)
+        app_say(app, "Addresses are taken from now on; -s data takes them from the start.");
     view->takes_addresses |= samples;
     if (samples && find_with_addresses(app, needs_levels) == NO_ID) {
         uint32_t first = (uint32_t)session->profile.events.count;

@@ -102,6 +102,9 @@ static bool diff(struct diff_options *all, struct error *error)
             ? !diff_counts(files, &comparison, error)
             : !diff_recordings(files, own, &comparison, error))
         return false;
+    if (options->output && text_to_unsigned(options->output, &(uint64_t){0}))
+        fprintf(stderr, "pmutop: -o is no column to sort by here: the output is in the file %s\n",
+                options->output);
     format->write_comparison(&comparison, output.stream);
     return output_commit(&output, error) || error->code == EPIPE;
 }

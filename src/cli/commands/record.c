@@ -53,7 +53,8 @@ static int record_to_the_end(const struct record_options *options, struct record
     while (session->state == SESSION_SAMPLING) {
         signal = sample_for_a_while(session, signals);
         bool is_full = options->most_bytes && record_files_bytes(files) >= options->most_bytes;
-        if (record_files_switch_if_due(files, signal == SIGUSR2) && !options->quiet)
+        if (record_files_switch_if_due(files, signal == SIGUSR2 && options->files.switches) &&
+            !options->quiet)
             print_written(files, shows_progress ? "\033[K\n" : "\n");
         if (is_full)
             notes_set(&session->notes, "size", "the recording ended as it reached --max-size");
@@ -140,8 +141,7 @@ static int run_record(struct options *options)
     request.sampling.sink->wants_switches = own->switches;
 
     AUTO_CLOSE int signals = catch_signals(false);
-    if (own->files.switches)
-        catch_one_more_signal(signals, SIGUSR2);
+    catch_one_more_signal(signals, SIGUSR2);
     struct session *session = session_open(&request, &error);
     int status = !session      ? print_error(&error)
                  : own->is_dry ? STATUS_DONE

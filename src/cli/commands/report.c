@@ -35,6 +35,9 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     if (!session)
         return false;
     *opened = session;
+    if (options->query.selection.filters.hide_user)
+        notes_set(&session->notes, "-U",
+                  "-U hides user space; --hide-unresolved hides code without a name");
     AUTO_CLOSE int signals = presentation.format ? -1 : catch_signals(true);
     return presentation.format ? show_report(&presentation, options, session, error)
                                : show_screen(options, session, signals, NULL, error);

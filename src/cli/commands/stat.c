@@ -143,13 +143,20 @@ static void add_usage(const struct target *target, struct counts *counts)
     }
 }
 
-/* Ends early with the command, or at a signal. */
-static void wait_out_delay(struct stat_job *job, const struct target *target)
+/* False if it ends early, with the command or at a signal. */
+static bool wait_out_delay(struct stat_job *job, const struct target *target)
 {
     pid_t pid = target->command.pid;
     AUTO_CLOSE int exit_watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     struct pollfd watched[] = {{job->signals, POLLIN, 0}, {exit_watch, POLLIN, 0}};
-    poll(watched, COUNT_OF(watched), (int)(job->options->delay_ns / NS_PER_MS));
+    return poll(watched, COUNT_OF(watched), (int)(job->options->delay_ns / NS_PER_MS)) == 0;
+}
+
+static void mark_as_not_counted(struct counts *counts)
+{
+    for (size_t i = 0; counts->totals && i < counts->events.count; i++)
+        counts->totals[i] = (struct count){NAN, 100, .spread_pct = NAN};
+    notes_set(&counts->notes, "delay", "the run ended before the delay of -D did");
 }
 
 /* Leaves the counts without totals if the intervals have told everything. */
@@ -180,12 +187,13 @@ static bool count_once(struct stat_job *job, struct counts *counts, struct error
         job->failure_status = target.command.status;
         return false;
     }
-    if (options->delay_ns) {
-        wait_out_delay(job, &target);
+    bool has_begun = !options->delay_ns || wait_out_delay(job, &target);
+    if (options->delay_ns)
         count_run_start(&count_run);
-    }
     if (count_to_the_end(job, &target, &count_run))
         count_run_take(&count_run, true, counts);
+    if (!has_begun)
+        mark_as_not_counted(counts);
     /* A command that we end because the time is up has not failed. */
     bool own_status =
         target.command.pid && (command_has_ended(&target.command) || job->ending_signal);
@@ -300,6 +308,14 @@ static int run_stat(struct options *common)
                                 : options->interval_ms ? OUTPUT_AS_IT_GOES
                                                        : OUTPUT_WHOLE;
     struct error error;
+    if (common->arguments && text_list_has("record,report", *common->arguments) &&
+        !text_equal(common->arguments[-1], "--")) {
+        error_set(&error, true, 0, "pmutop does not have perf's command 'stat %s'",
+                  *common->arguments);
+        error_set_fix(
+            &error, "`pmutop stat -o counts.json` saves counts, and `pmutop report -i` shows them");
+        return print_error(&error);
+    }
     CLEANUP(counts_free) struct counts counts = {0};
     CLEANUP(close_job)
     struct stat_job job = {options, command_default_setup(common->arguments),

@@ -273,10 +273,11 @@ static void choose_style(struct printer *printer, size_t id)
     struct event_style *style = &printer->events[id];
     const struct event_style *like = printer->events;
     size_t frames = printer->list->frames.count;
-    *style = (struct event_style){script_fields_of(&printer->script->fields, event),
-                                  shows_stacks(printer->script, event),
-                                  .name = text_escape(event->name, TEXT_PRINTABLE)};
-    printer->name_width = MAX(printer->name_width, (int)strlen(style->name));
+    *style = (struct event_style){
+        event->dropped ? 0 : script_fields_of(&printer->script->fields, event),
+        shows_stacks(printer->script, event), .name = text_escape(event->name, TEXT_PRINTABLE)};
+    if (!event->dropped)
+        printer->name_width = MAX(printer->name_width, (int)strlen(style->name));
     while (like->fields != style->fields)
         like++;
     size_t size = (2 * frames + 1) * sizeof(struct piece);
