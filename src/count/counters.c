@@ -77,8 +77,7 @@ static bool open_part(struct counters *counters, size_t event, size_t part, stru
             place_inside(&attr, &planned->event);
         int descriptor = open_placed(counters, &attr, placement->cpu,
                                      leader == own ? -1 : counters->list.items[leader].descriptor);
-        if (planned->event.filter)
-            descriptor = event_set_filter(&planned->event, descriptor);
+        descriptor = event_set_filter(&planned->event, descriptor);
         if (descriptor >= 0) {
             ARRAY_PUSH(counters->list, (struct counter){descriptor, event, part, .leader = leader});
             if (placement->inside && !attr.sample_period && event_is_hardware(&planned->event))

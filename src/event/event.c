@@ -124,12 +124,11 @@ struct event event_running_part(const struct event *wall_clock)
 
 int event_set_filter(const struct event *event, int descriptor)
 {
-    if (descriptor < 0 ||
-        (event->filter ? ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0
-                       : !event_is_weighted(event)))
+    if (descriptor < 0 || !event->filter ||
+        ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0)
         return descriptor;
     close(descriptor);
-    errno = event->filter ? EBADMSG : EOPNOTSUPP;
+    errno = EBADMSG;
     return -1;
 }
 

@@ -88,8 +88,7 @@ bool event_times_waits(const struct event *event);
 bool event_is_wall_clock(const struct event *event);
 /* The clock that samples it while its threads are on a CPU. */
 struct event event_running_part(const struct event *wall_clock);
-/* Gives an open descriptor its filter. Returns it; or closes it, and gives -1 and EBADMSG. All that
- * samples passes through here, so a weighted sum is refused too, with EOPNOTSUPP. */
+/* Gives an open descriptor its filter. Returns it; or closes it, and gives -1 and EBADMSG. */
 int event_set_filter(const struct event *event, int descriptor);
 bool event_part_runs_on(const struct event_part *part, int cpu);
 /* A group cannot span PMUs, so each core type and each uncore box has a leader of its own. */

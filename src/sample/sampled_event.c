@@ -113,6 +113,11 @@ static bool open_stream(struct sampled_event *sampled, struct stream *stream, st
     struct perf_event_attr *attr = &sampled->attrs[stream->part];
     struct opened opened = {.thread = scope.kind == SCOPE_TASK ? scope.id : 0,
                             .stream = (uint32_t)(stream - sampled->streams.items)};
+    if (event_is_weighted(&sampled->event)) {
+        stream->latest = -1;
+        errno = EOPNOTSUPP;
+        return false;
+    }
     stream->latest = opened.descriptor =
         stream->use == STREAM_FOREIGN
             ? open_stopwatch(*attr, scope, stream->cpu, leader)
