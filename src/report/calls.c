@@ -66,7 +66,8 @@ static void write_histogram(const struct call_row *row, FILE *out)
         uint64_t calls = histogram.bars[i].calls;
         fprintf(out, "  from %9s %11s  ", text_duration(histogram.bars[i].from_ns).text,
                 text_grouped(calls).text);
-        for (double left = (double)calls / (double)histogram.highest * BAR_WIDTH; left > 0; left--)
+        double length = (double)calls / (double)histogram.highest * BAR_WIDTH;
+        for (int drawn = 0; drawn < length; drawn++)
             fputc('#', out);
         fputc('\n', out);
     }

@@ -31,7 +31,7 @@ static struct named_register register_of(const char *text)
                                                              : 8};
     }
     bool is_wide = *name == 'r' || *name == 'e';
-    for (int8_t number = 0; number <= RSP; number++) {
+    for (int8_t number = 0; number <= (int8_t)RSP; number++) {
         if (text_equal(name + is_wide, names[number][0]))
             return (struct named_register){number, *name == 'r' ? 8 : is_wide ? 4 : 2};
         if (text_equal(name, names[number][1]) || text_equal(name, names[number][2]))

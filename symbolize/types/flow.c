@@ -180,10 +180,12 @@ static struct value result_of_call(struct analysis *analysis, const struct instr
 static void store(struct analysis *analysis, struct state *state, const struct effect *effect,
                   struct value address)
 {
+    struct value words[2] = {{0}};
+    for (size_t word = 0; word < 2; word++)
+        if (effect->stored[word] != NO_REGISTER)
+            words[word] = state->registers[effect->stored[word]];
     for (size_t word = 0; word < 2; word++, address.offset += 8) {
-        struct value stored = effect->stored[word] == NO_REGISTER
-                                  ? (struct value){0}
-                                  : state->registers[effect->stored[word]];
+        struct value stored = words[word];
         struct value *spill = spill_at(analysis, state, address, stored.kind >= VALUE_ADDRESS);
         bool is_covered = !word || effect->size > 8 || effect->stored[word] != NO_REGISTER;
         if (spill && is_covered)

@@ -160,7 +160,9 @@ static KEPT void tick(void)
 
 static void hot(double seconds)
 {
-    for (double now = now_ns(), end = now + seconds * 1e9; now < end; now = now_ns()) {
+    double end = now_ns() + seconds * 1e9;
+    double now;
+    while ((now = now_ns()) < end) {
         tick();
         while (now_ns() < now + 0.77e6) /* not the period of the samples */
             for (int i = 0; i < 20; i++)

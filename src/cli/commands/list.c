@@ -225,7 +225,8 @@ static int run_list(struct options *options)
     CLEANUP(survey_free) struct survey survey = {0};
     catalog_open(&catalog, "/sys");
     json_t *metrics = describe_metrics(options);
-    if (!options->arguments || options->arguments[1] || !wants_all_metrics(*options->arguments))
+    const char *first = options->arguments ? *options->arguments : NULL;
+    if (!first || options->arguments[1] || !wants_all_metrics(first))
         survey_run(&survey, &catalog, options->arguments);
     for (size_t i = 0; own->hides_descriptions && i < survey.findings.count; i++)
         survey.findings.items[i].entry.description = "";
