@@ -3,6 +3,7 @@
 It watches the tests' service until that has stalled a few times, and jumps to the highest peak.
 """
 
+import shutil
 import sys
 import tempfile
 from contextlib import closing
@@ -60,8 +61,8 @@ def render(view, size, path):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, closing(Processes()) as processes:
-        service = processes.workload("stalls 60 2.4", program=SERVICE)
+    with tempfile.TemporaryDirectory(prefix="demo-") as folder, closing(Processes()) as processes:
+        service = processes.workload("stalls 60 2.4", program=shutil.copy(SERVICE, folder))
         with closing(Terminal(folder, PMUTOP, "-p", service.pid, size=SIZE)) as view:
             for _ in range(7):
                 service.stdout.readline()

@@ -271,27 +271,39 @@ static void compare_rows(struct run *run)
             (uint64_t)(percent_of(row->compared_period, run->compared_whole) / 100 * whole);
 }
 
+/* Summed apart from the rows, which are too large to stay in the cache. */
 struct trend_point {
     struct run *run;
-    size_t index;
-    double per_second;
+    ARRAY(uint64_t) periods; /* by row */
 };
 
-static void add_to_trend(void *context, uint32_t site, struct amount amount)
+static void add_to_point(void *context, uint32_t site, struct amount amount)
 {
-    const struct trend_point *point = context;
-    struct run *run = point->run;
-    struct result *result = run->result;
-    const struct site_memo *memo = ranked_site(run, site);
-    uint32_t row = memo ? memo->row : NO_ID;
-    if (row == NO_ID)
+    struct trend_point *point = context;
+    const struct site_memo *memo = ranked_site(point->run, site);
+    if (!memo || memo->row == NO_ID)
         return;
-    if (result->trends.count < result->all.count * result->trend_length)
-        ARRAY_EXTEND(result->trends, result->all.count * result->trend_length);
-    result->trends.items[row * result->trend_length + point->index] +=
-        (float)((double)amount.period * point->per_second);
-    if (point->index + QUIET_POINTS_KEPT >= result->trend_length)
-        result->all.items[row].trend_period += amount.period;
+    if (memo->row >= point->periods.count)
+        ARRAY_EXTEND(point->periods, (size_t)memo->row + 1);
+    point->periods.items[memo->row] += amount.period;
+}
+
+static void add_point(struct run *run, size_t index, struct time_range time)
+{
+    struct result *result = run->result;
+    struct trend_point point = {.run = run};
+    double seconds = seconds_from_ns(time_range_length_ns(profile_clip(run->profile, time)));
+    profile_each_site(run->profile, time, add_to_point, &point);
+    ARRAY_EXTEND(result->trends, result->all.count * result->trend_length);
+    for (size_t row = 0; row < point.periods.count; row++) {
+        uint64_t period = point.periods.items[row];
+        if (period)
+            result->trends.items[row * result->trend_length + index] =
+                (float)((double)period / seconds);
+        if (index + QUIET_POINTS_KEPT >= result->trend_length)
+            result->all.items[row].trend_period += period;
+    }
+    ARRAY_FREE(point.periods);
 }
 
 /* A point is a refresh, in whole steps. The step that is under way is too short to judge by. */
@@ -303,9 +315,7 @@ static void add_trends(struct run *run)
     uint64_t end_ns = time_range_around(profile->end_ns, step_ns).begin_ns;
     for (size_t index = run->result->trend_length; index-- > 0 && end_ns > profile->begin_ns;) {
         struct time_range time = {end_ns - MIN(end_ns, point_ns), end_ns};
-        struct trend_point point = {
-            run, index, 1 / seconds_from_ns(time_range_length_ns(profile_clip(profile, time)))};
-        profile_each_site(profile, time, add_to_trend, &point);
+        add_point(run, index, time);
         end_ns = time.begin_ns;
     }
     ARRAY_EXTEND(run->result->trends, run->result->all.count * run->result->trend_length);
