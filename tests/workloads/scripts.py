@@ -97,10 +97,11 @@ def threads():
 
 
 def generated(count=[0]):
-    """Each is freed at once, so the next has its addresses."""
+    """Each is freed at once, so the next has its addresses. The loops allocate nothing, as the
+    cost of that depends on the state of the heap."""
     count[0] += 1
     name = "odd" if count[0] % 2 else "evn"
-    source = f"def {name}():\n for n in range({(1 + count[0] % 2 * 2) * 50000}): n % 97\n{name}()"
+    source = f"def {name}():\n for n in bytes({(1 + count[0] % 2 * 2) * 50000}): n % 97\n{name}()"
     names = {}
     exec(compile(source, f"{name}.py", "exec"), names)
     names.clear()
