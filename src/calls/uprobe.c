@@ -14,6 +14,9 @@
 #include "calls/probe_plan.h"
 #include "event/tracepoint.h"
 
+/* The same on every architecture. Debian 11's kernel has the call, and its libc lacks the name. */
+enum { CLOSE_RANGE_CALL = 436 };
+
 static _Noreturn void remove_when_told(int commands, const int line[2], const char *removal)
 {
     enum { TRIES = 1000, PAUSE_US = 10000 };
@@ -21,7 +24,7 @@ static _Noreturn void remove_when_told(int commands, const int line[2], const ch
     commands = fcntl(commands, F_DUPFD, 3);
     dup2(line[0], STDIN_FILENO);
     dup2(commands, STDOUT_FILENO);
-    syscall(SYS_close_range, STDERR_FILENO, ~0U, 0);
+    syscall(CLOSE_RANGE_CALL, STDERR_FILENO, ~0U, 0);
     while (read(STDIN_FILENO, &(char){0}, 1) < 0 && errno == EINTR)
         continue;
     /* Our events may close a moment after the pipe. */

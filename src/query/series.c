@@ -72,7 +72,8 @@ static struct series_value read_step(const struct step_reader *reader, const str
         period.kernel += sites[delta.id].key.kernel ? (double)delta.amount.period : 0;
         period.part += *known & IN_PART ? (double)delta.amount.period : 0;
     }
-    DELTAS_EACH(delta, reader->cells ? step->layers[LAYER_CELLS] : (struct deltas){0}) {
+    struct deltas cells = reader->cells ? step->layers[LAYER_CELLS] : (struct deltas){0};
+    DELTAS_EACH(delta, cells) {
         uint8_t *known = &reader->cells[delta.id];
         *known = *known ? *known : study_cell(reader, delta.id);
         period.part += *known & IN_PART ? (double)delta.amount.period : 0;

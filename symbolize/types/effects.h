@@ -32,7 +32,7 @@ struct effect {
     uint32_t clobbered; /* a bit for each register that gets something else */
 };
 
-#define NO_SUM ((struct sum){NO_REGISTER, .index = NO_REGISTER})
+#define NO_SUM ((struct sum){NO_REGISTER, NO_REGISTER, 0, 0, 0, false})
 #define NO_EFFECT                                                                                  \
     ((struct effect){.address = NO_SUM,                                                            \
                      .loaded = {NO_REGISTER, NO_REGISTER},                                         \

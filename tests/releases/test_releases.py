@@ -19,7 +19,8 @@ def test_it_builds_and_profiles_in_a_bare_root(release):
     )
     assert done.returncode == 0, done.stderr[-3000:]
     report, end = json.JSONDecoder().raw_decode(done.stdout)
-    assert share(report["events"][0], "sha256sum", key="dso") > 50
+    hashing = ["sha256sum", "libcrypto.so.3"]  # the second from Debian 13 on
+    assert sum(share(report["events"][0], name, key="dso") for name in hashing) > 50
     assert "ok" in [check["status"] for check in json.loads(done.stdout[end:])["checks"]]
     assert "warning:" not in done.stderr[done.stderr.index("  CC ") :]
     assert ("Built without BPF" in done.stderr) == (release == "bullseye")

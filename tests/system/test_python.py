@@ -169,7 +169,7 @@ def test_a_recording_keeps_both_forms_and_perf_opens_it(start, tmp_path):
 
 @pytest.mark.threaded
 def test_annotate_shows_the_python_source(start, terminal):
-    view = terminal(PMUTOP, "-d 0.2 -e cpu-clock -p", start("split"))
+    view = terminal(PMUTOP, "-d 0.2 -e cpu-clock --symbols sixty -p", start("split"))
     view.expect_top("sixty")
     view.expect(r"scripts\.py:\d+")
     view.press("a")

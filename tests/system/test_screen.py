@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import PMUTOP, WORKLOAD, cpu_seconds, let_run, run
+from harness import PMUTOP, WORKLOAD, cpu_seconds, let_run, run, wait_until
 
 QUICK = [PMUTOP, "-d", "0.1"]
 
@@ -106,8 +106,8 @@ def test_the_trunk_of_a_flame_graph_takes_one_row(terminal, processes):
     view.expect(r"^.all › workload › _start ›.* › main *\n.split .*\n.left_caller")
     view.press("Right", "Right")
     view.expect("›▸_start")
-    view.press("Down")
-    view.expect("^▸split")
+    # While a name is still loading, its arrival puts the cursor back above it.
+    wait_until(lambda: "\n▸split" in view.screen() or view.press("Home", "Down"), view.screen)
 
 
 def test_a_filter_is_a_text_or_an_expression(terminal, processes):
