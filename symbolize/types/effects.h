@@ -39,7 +39,8 @@ struct effect {
                      .stored = {NO_REGISTER, NO_REGISTER},                                         \
                      .result = NO_REGISTER,                                                        \
                      .alternative = NO_REGISTER,                                                   \
-                     .sum = NO_SUM})
+                     .sum = NO_SUM,                                                                \
+                     .clobbered = 0})
 
 enum { MOST_OPERANDS = 5 };
 

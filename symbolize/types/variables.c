@@ -164,7 +164,8 @@ static void read_frame_base(struct reading *reading, Dwarf_Die *function)
 void variables_read(struct variables *variables, struct types *types, Dwarf_Die *function,
                     const struct code *code)
 {
-    struct reading reading = {variables, types, code, .frame = NO_SUM};
+    struct reading reading = {variables, types, .code = code};
+    reading.frame = NO_SUM;
     *variables = (struct variables){
         .in_registers = memory_zeroed(code->instructions.count, sizeof *variables->in_registers)};
     read_frame_base(&reading, function);
