@@ -103,7 +103,7 @@ static bool probe_native_names(const struct probe *probe, struct ability *abilit
         text_format(ability->detail, sizeof ability->detail, "%s (%s)", cpu.description, cpu.name);
         return true;
     }
-    error_set(&ability->lack, false, ENOENT, "the installed libpfm4 does not know this CPU");
+    error_set(&ability->lack, false, ENOENT, "libpfm4 is missing, or does not know this CPU");
     return fail_fix(&ability->lack, "install a newer libpfm4, or use raw codes and sysfs names");
 }
 
