@@ -111,13 +111,25 @@ struct code_range workload_code(enum workload which)
     return (struct code_range){(uintptr_t)bounds[which][0], (uintptr_t)bounds[which][1]};
 }
 
+static uint64_t cpu_time_ns(const struct workloads *workloads, enum workload which, uint64_t steps)
+{
+    uint64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    workload_run(workloads, which, steps);
+    return clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+}
+
+/* By the fastest of a few tries. A virtual machine can stall, above all on memory that its host has
+ * not yet given it, and a stall would leave the workload too short to be sampled. */
 static uint64_t calibrate(const struct workloads *workloads, enum workload which)
 {
+    enum { TRIES = 4 };
     const uint64_t long_enough_ns = 5 * NS_PER_MS;
     for (uint64_t steps = 256;; steps *= 2) {
-        uint64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        workload_run(workloads, which, steps);
-        uint64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+        uint64_t spent_ns = UINT64_MAX;
+        for (int try = 0; try < TRIES && spent_ns >= long_enough_ns; try++) {
+            uint64_t try_ns = cpu_time_ns(workloads, which, steps);
+            spent_ns = MIN(spent_ns, try_ns);
+        }
         if (spent_ns >= long_enough_ns)
             return MAX(steps * NS_PER_MS / spent_ns, 1);
     }
