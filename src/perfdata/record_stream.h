@@ -16,7 +16,7 @@ struct record_stream *record_stream_open(int file, struct perf_section records, 
 void record_stream_close(struct record_stream *input);
 
 /* Aligned to 8 bytes and as long as its header says; NULL at the end. It lasts until the next
- * call for which perf_input_will_move() holds. */
+ * call for which record_stream_will_move() holds. */
 const struct perf_event_header *record_stream_next(struct record_stream *input);
 bool record_stream_will_move(const struct record_stream *input);
 
