@@ -71,7 +71,8 @@ static bool follows_call(const struct walk *walk, uint64_t pc)
 }
 
 /* Stripped code without rules. A call near the top of the stack may tell where the function begins,
- * if its prologue then puts the return address just there. */
+ * if its prologue then puts the return address just there. If it only shows that no frame was made,
+ * the frame pointer would skip a caller. */
 static struct rule rule_by_caller(const struct walk *walk, uint64_t pc)
 {
     enum { MOST_PUSHES = 8, NEAR_BYTES = 4096 };
@@ -79,6 +80,7 @@ static struct rule rule_by_caller(const struct walk *walk, uint64_t pc)
     uint64_t top = walk->state.registers[architecture->stack_pointer];
     struct frame own;
     struct frame_table *table = translate(walk, pc, &own) ? rule_cache_table(own.module) : NULL;
+    bool frameless = false;
     for (int32_t slot = 0; table && slot <= MOST_PUSHES; slot++) {
         struct frame caller;
         uint64_t back = walk->state.registers[architecture->return_address];
@@ -94,8 +96,9 @@ static struct rule rule_by_caller(const struct walk *walk, uint64_t pc)
         if (rule.kind == RULE_OFFSETS &&
             (architecture->has_link_register || rule.cfa_offset == 8 * (slot + 1)))
             return rule;
+        frameless |= rule.kind == RULE_OFFSETS;
     }
-    return (struct rule){.kind = RULE_GUESS};
+    return (struct rule){.kind = frameless ? RULE_LOST : RULE_GUESS};
 }
 
 /* With -X perf, Python 3.12 calls each function through a stub that pushes one word and keeps no

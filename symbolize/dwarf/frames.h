@@ -13,6 +13,7 @@ enum rule_kind {
     RULE_EXPRESSIONS,
     RULE_ARM_SIGNAL, /* the kernel's trampoline, which it gives no rule */
     RULE_ROOT,
+    RULE_LOST, /* there is a caller, but no way to it */
 };
 
 enum { RULE_MOST_SAVED = 12 };

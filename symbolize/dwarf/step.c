@@ -166,6 +166,8 @@ enum step_result step_to_caller(const struct rule *rule, const struct architectu
         return step_over_arm_signal(architecture, state);
     case RULE_ROOT:
         return STEP_AT_ROOT;
+    case RULE_LOST:
+        return STEP_FAILED;
     case RULE_GUESS_LEAF:
         if (interrupted && architecture->has_link_register &&
             thread_state_knows(state, architecture->return_address) &&

@@ -19,7 +19,9 @@ def test_assembly_without_rules_has_its_caller_or_is_marked_as_cut():
 def test_stripped_assembly_without_rules_skips_no_caller(tmp_path):
     program = shutil.copy(WORKLOADS / "bare", tmp_path)
     run("strip -K main -K direct_caller", program)
-    assert folded("--", program, "0.4").share("main;direct_caller") > 70
+    stacks = folded("--", program, "0.4")
+    assert stacks.share("main;direct_caller") > 60, stacks
+    assert stacks.share("main") == pytest.approx(stacks.share("main;direct_caller"), abs=0.5)
 
 
 def test_go_has_its_callers_above_c_and_above_the_system_stack(tmp_path):

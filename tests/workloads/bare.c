@@ -28,11 +28,13 @@ void frameless(long rounds), pushing(long rounds), framed(long rounds), odd(long
 
 __attribute__((noinline)) void direct_caller(double seconds)
 {
-    while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) < seconds) {
-        frameless(100000);
-        pushing(100000);
-        framed(100000);
-        odd(100000);
+    for (uint64_t state = 1; seconds_on(CLOCK_PROCESS_CPUTIME_ID) < seconds;) {
+        /* Rounds of one length can fall into step with the samples. */
+        long rounds = 50000 + (long)(next_random(&state) % 100000);
+        frameless(rounds);
+        pushing(rounds);
+        framed(rounds);
+        odd(rounds);
     }
 }
 
