@@ -73,7 +73,7 @@ def test_functions_of_one_name_are_told_apart(terminal, processes, namesakes):
     view = terminal(QUICK, "-p", processes.workload(program=namesakes).pid, size=(80, 24))
     view.expect(r" solve \(int\)")
     view.expect(r" solve \(double\)")
-    view.expect(r" step @([0-9a-f]+) (?s:.*) step @(?!\1)[0-9a-f]+ ")
+    view.expect(r" step @([0-9a-f]+)\s(?s:.*) step @(?!\1)[0-9a-f]+\s")
 
 
 def test_wide_characters_keep_the_columns_of_a_text(processes, namesakes):

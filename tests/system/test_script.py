@@ -164,7 +164,8 @@ def test_relative_shares_and_a_limit_on_stacks(stacks):
     text = run(PMUTOP, "report --stdio -q --percentage relative -S checksum -i", stacks).stdout
     assert text.split()[0] == "100.00%"
     text = run(PMUTOP, "report --format folded --no-inline --max-stack 2 -i", stacks).stdout
-    assert "service;handle_request;checksum " in text and "stalls;handle" not in text
+    assert "service;handle_request;checksum " in text
+    assert max(line.count(";") for line in text.splitlines()) == 2
 
 
 def test_events_side_by_side(faults):
