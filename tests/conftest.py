@@ -22,7 +22,9 @@ def pytest_collection_modifyitems(items):
     if BUILD.name in ("asan", "tsan"):
         for item in items:
             if item.get_closest_marker("plain_build"):
-                item.add_marker(pytest.mark.skip(reason="sanitizers need more memory"))
+                item.add_marker(
+                    pytest.mark.skip(reason="sanitizers need more memory, and to load first")
+                )
     if os.geteuid() and PARANOID > 2:
         skip = pytest.mark.skip(reason="perf_event_paranoid allows this user nothing: use sudo")
         for item in items:

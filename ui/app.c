@@ -42,6 +42,15 @@ void app_say(struct app *app, const char *format, ...)
     app->message_until_ns = clock_now_ns() + MESSAGE_NS;
 }
 
+bool app_awaits_name(struct app *app, uint32_t function)
+{
+    const struct names *names = &app->session->names;
+    bool loading = names->functions.items[function].loading;
+    if (loading)
+        app_say(app, "the names of %s are still being read", names_object(names, function));
+    return loading;
+}
+
 void app_complain(struct app *app, const struct error *error)
 {
     app_say(app, "%s%s%s", error->cause, error->fix[0] ? "; " : "", error->fix);

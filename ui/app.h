@@ -109,6 +109,8 @@ void app_pop(struct app *app);
 void app_pop_to_hotspots(struct app *app);
 void app_say(struct app *app, const char *format, ...) PRINTF_LIKE(2);
 void app_complain(struct app *app, const struct error *error);
+/* Says so, if a row is not one function yet. A page about it would be empty once it is. */
+bool app_awaits_name(struct app *app, uint32_t function);
 
 /* Returns the place of the ranked event among the sampled ones. */
 size_t app_list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *count);

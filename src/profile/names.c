@@ -164,6 +164,13 @@ static uint32_t intern_function(struct names *names, const struct module *module
     return id;
 }
 
+static uint32_t loading_function(struct names *names, const struct module *module)
+{
+    uint32_t id = intern_function(names, module, module->name, "[loading]", 0, false);
+    names->functions.items[id].loading = true;
+    return id;
+}
+
 static uint32_t named_function(struct names *names, const struct module *module, const char *name,
                                uint64_t start)
 {
@@ -259,10 +266,9 @@ uint32_t names_resolve(struct names *names, struct location *location)
     /* A table that was dropped comes back under the same edition. */
     location->edition = table || !edition ? edition + 1 : 0;
     location->calls = 0;
-    location->function = table ? look_up(names, location->key, table)
-                         : module
-                             ? intern_function(names, module, module->name, "[loading]", 0, false)
-                             : intern_function(names, NULL, mark, mark, 0, false);
+    location->function = table    ? look_up(names, location->key, table)
+                         : module ? loading_function(names, module)
+                                  : intern_function(names, NULL, mark, mark, 0, false);
     return location->function;
 }
 

@@ -22,6 +22,7 @@ struct function {
     uint32_t shown;              /* a string, plus one; 0 until it is asked for */
     bool named;                  /* by a symbol */
     bool inlined;
+    bool loading;      /* it stands for all of its module, until the names come */
     bool can_be_root;  /* a whole stack may end in it */
     bool waits;        /* a kernel function that an idle CPU sits in */
     uint8_t ownership; /* query/waits/own_code.c keeps this */

@@ -87,6 +87,18 @@ def test_n_goes_to_the_next_hot_line_and_calls_are_named(terminal):
     assert float(view.expect(r"^▸ +([\d.]+)%")[1]) <= float(first[1])
 
 
+SLOW_FILES = """
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <unistd.h>
+void *elf_begin(int file, int command, void *parent) {
+    while (gettid() != getpid() && access(getenv("GATE"), F_OK) == 0)
+        usleep(1000);
+    return ((__typeof__(elf_begin) *)dlsym(RTLD_NEXT, "elf_begin"))(file, command, parent);
+}
+"""
+
+
 class TestMissingParts:
     @pytest.fixture
     def program(self, tmp_path):
@@ -123,9 +135,27 @@ class TestMissingParts:
         view = terminal(
             PMUTOP, "report --dsos", [program.name], "-i", tmp_path / "a", size=(200, 30)
         )
-        view.expect("^▸")
+        view.expect_cursor(" 0x")
         view.press("a")
         view.expect("no file here is the recorded")
+
+    @pytest.mark.plain_build
+    def test_a_row_opens_only_once_it_has_its_name(self, terminal, program, tmp_path):
+        run(PMUTOP, "record -N -e cpu-clock:u -o", tmp_path / "a", "--", program, "columns 60 2")
+        gate, slow = tmp_path / "gate", tmp_path / "slow.so"
+        gate.touch()
+        run("cc -D_GNU_SOURCE -shared -fPIC -xc - -o", slow, input=SLOW_FILES)
+        view = terminal(PMUTOP, "report -i", tmp_path / "a", env={"LD_PRELOAD": slow, "GATE": gate})
+        view.expect_cursor("[loading]")
+        for key in "a", "Enter", "u":
+            view.press(key)
+            view.expect("the names of app are still being read")
+            view.press("Home")
+            view.expect_gone("still being read")
+        gate.unlink()
+        view.expect_cursor("sum_by_columns")
+        view.press("a")
+        view.expect(r"sum \+= matrix")
 
 
 def test_the_flame_graph_zooms_searches_and_inverts(watch):

@@ -279,6 +279,8 @@ void users_open(struct app *app, struct zoom zoom, const char *label)
 
 void data_open_in(struct app *app, struct zoom zoom, uint32_t function)
 {
+    if (app_awaits_name(app, function))
+        return;
     push(app, BY_TYPE, zoom, names_symbol(&app->session->names, function));
 }
 

@@ -444,6 +444,8 @@ static const struct view_type annotate_view = {.name = "Annotate",
 
 void annotate_open(struct app *app, uint32_t function, struct zoom zoom)
 {
+    if (app_awaits_name(app, function))
+        return;
     struct annotate *view = memory_zeroed(1, sizeof *view);
     view->annotation.function = function;
     view->zoom = zoom;

@@ -261,6 +261,8 @@ static const struct view_type callers_view = {.name = "Callers",
 
 void callers_open(struct app *app, uint32_t function, struct zoom zoom)
 {
+    if (app_awaits_name(app, function))
+        return;
     struct callers *view = memory_zeroed(1, sizeof *view);
     view->profile = &app->session->profile;
     view->function = function;

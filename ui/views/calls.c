@@ -348,6 +348,8 @@ static const char *why_unmeasurable(const struct function *function)
 
 void calls_measure(struct app *app, uint32_t function)
 {
+    if (app_awaits_name(app, function))
+        return;
     struct profile *profile = &app->session->profile;
     const struct module *module = profile->names->functions.items[function].module;
     const char *reason = why_unmeasurable(&profile->names->functions.items[function]);
