@@ -11,6 +11,9 @@ CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))
 SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
 PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
 	$(PYTHON) -B -m pytest -q -p no:cacheprovider -c tests/pytest.ini
+# These do not mind a busy machine, and so run two at a time.
+PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,data debug_data errors faults jit limits list \
+	names odd_stacks packaging pages perf_habits recordings reports script stacks symbols)
 
 C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash
@@ -20,7 +23,12 @@ SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/
 test:
 	@.make/packages install build test
 	@$(SUBMAKE) test-programs
+ifdef TESTS
 	@$(MAKE) --no-print-directory test-built
+else
+	@$(PYTEST) -n 2 --dist loadfile $(PAIRED_TESTS)
+	@$(PYTEST) tests $(PAIRED_TESTS:%=--ignore=%)
+endif
 
 test-programs: all $(BUILD)/tests/pmutop-standin $(TEST_TOOLS) $(UNIT_TESTS) $(WORKLOADS)
 
