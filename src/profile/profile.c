@@ -223,10 +223,12 @@ static void add_run(struct profile *profile, const struct batch *batch, const st
     const struct key_ids *ids = profile->key_ids.items;
     for (size_t i = run->first_count; i < run->end_count; i++) {
         if (i + AHEAD + AHEAD < batch->counts.count) {
-            uint32_t cell = ids[counts[i + AHEAD].key].cell;
+            struct key_ids soon = ids[counts[i + AHEAD].key];
             __builtin_prefetch(&ids[counts[i + AHEAD + AHEAD].key]);
-            if (cell != NO_ID)
-                __builtin_prefetch(&profile->store.cells.items[cell].total);
+            if (soon.site != NO_ID)
+                __builtin_prefetch(&profile->store.sites.items[soon.site].total);
+            if (soon.cell != NO_ID)
+                __builtin_prefetch(&profile->store.cells.items[soon.cell].total);
         }
         if (ids[counts[i].key].site == NO_ID)
             add_stack_alone(profile, ids[counts[i].key].cell, counts[i].amount);

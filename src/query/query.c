@@ -135,9 +135,8 @@ static void choose_programs(struct run *run)
     TABLE_FREE(run->programs);
 }
 
-static void add_self(void *context, uint32_t site, struct amount amount)
+static void add_self(struct run *run, uint32_t site, struct amount amount)
 {
-    struct run *run = context;
     struct result *result = run->result;
     const struct site_memo *memo = study_site(run, site);
     if (memo->verdict == SITE_IDLE && is_ranked(run, memo))
@@ -153,6 +152,22 @@ static void add_self(void *context, uint32_t site, struct amount amount)
         row->total_period += amount.period;
     if (is_ranked(run, memo) && run->query->finds_programs)
         add_to_program(run, site, amount.period);
+}
+
+static void add_to_sum(void *context, uint32_t site, struct amount amount)
+{
+    amount_add((struct amount *)context + site, amount);
+}
+
+/* A site comes once in each step, and its row is too large to visit that often. */
+static void add_sites(struct run *run)
+{
+    size_t count = run->profile->store.sites.count;
+    AUTO_FREE struct amount *sums = memory_zeroed(count, sizeof *sums);
+    profile_each_site(run->profile, run->query->selection.range, add_to_sum, sums);
+    for (uint32_t site = 0; site < count; site++)
+        if (!amount_is_empty(sums[site]))
+            add_self(run, site, sums[site]);
 }
 
 static void add_longest(void *context, uint32_t site, struct amount longest)
@@ -438,7 +453,7 @@ void query_run(struct profile *profile, const struct query *query, struct result
     run.by_site = grouping_needs(grouping, NEEDS_STUDY);
     run.by_line = grouping_needs(grouping, NEEDS_LINES);
     run.with_inlined = !query->selection.without_inlined && grouping_has_scope(grouping, OF_CODE);
-    profile_each_site(profile, query->selection.range, add_self, &run);
+    add_sites(&run);
     choose_programs(&run);
     result->has_waits = profile->events.items[query->events[query->ranked]].role == ROLE_WAITING;
     result->has_branches = profile->events.items[query->events[0]].counts_branches;
