@@ -334,6 +334,13 @@ static const struct tree_node *moved_to(const struct flame *view, const struct k
     }
 }
 
+/* The stacks stay as they are, and collecting them takes longer than building the tree. */
+static void rebuild_only(struct flame *view)
+{
+    view->width = 0;
+    view->app->stale = false;
+}
+
 static void zoom_to(struct flame *view, const struct tree_node *node)
 {
     while (view->zooms.count && ARRAY_LAST(view->zooms) >= node->depth)
@@ -343,7 +350,7 @@ static void zoom_to(struct flame *view, const struct tree_node *node)
     set_path(view, node, &view->focus);
     set_path(view, node, &view->cursor);
     view->scroller.first = 0;
-    view->width = 0;
+    rebuild_only(view);
 }
 
 static KEY_ACTION(zoom_in)
@@ -354,12 +361,14 @@ static KEY_ACTION(zoom_in)
 static KEY_ACTION(zoom_out)
 {
     struct flame *view = state;
-    if (view->search.text[0])
+    if (view->search.text[0]) {
         view->search.text[0] = '\0';
-    else if (view->focus.frames.count)
+    } else if (view->focus.frames.count) {
         view->focus.frames.count = view->zooms.count ? view->zooms.items[--view->zooms.count] : 0;
-    else
+        rebuild_only(view);
+    } else {
         go_back(state, app, key);
+    }
 }
 
 static KEY_ACTION(invert)
