@@ -24,9 +24,7 @@ MODULES := ncursesw libdw libelf $(if $(filter 1,$(BPF)),libbpf) jansson zlib li
 once = $(eval $1 := $$(shell $2))$($1)
 MODULE_FLAGS = $(call once,MODULE_FLAGS,$(PKG_CONFIG) --cflags $(MODULES) capstone | \
 	sed 's/-D_XOPEN_SOURCE=[0-9]*//; s/-I/-isystem /g')
-LIBRARIES = $(call once,LIBRARIES,$(PKG_CONFIG) --libs $(MODULES); echo -lpfm -liberty -lm -ldl)
-# src/cli/libpfm_loader.c takes its place.
-PROGRAM_LIBRARIES = $(filter-out -lpfm,$(LIBRARIES))
+LIBRARIES = $(call once,LIBRARIES,$(PKG_CONFIG) --libs $(MODULES); echo -liberty -lm -ldl)
 
 WARNINGS := -Wall -Wextra
 STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
@@ -65,7 +63,7 @@ packages-present:
 
 $(BUILD)/pmutop: $(OBJECTS)
 	@echo "  LINK $@"
-	@$(LINK) -o $@ $^ $(PROGRAM_LIBRARIES)
+	@$(LINK) -o $@ $^ $(LIBRARIES)
 	@[ $(BPF) = 1 ] || echo "Built without BPF, which needs libbpf 1.0 or later: waits and calls are" \
 		"not measured, and very short threads are sampled too little."
 

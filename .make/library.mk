@@ -13,6 +13,8 @@ OWN_SOURCES := $(filter-out src/lib/mpi_%,$(wildcard src/lib/*.c))
 # The linker takes from these only what the library calls.
 SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c perf/*.c event/*.c event/*/*.c tasks/procfs.c \
 	tasks/launcher.c count/*.c metric/*.c report/counts/json.c report/json_values.c))
+# A static program cannot load libpfm4, so the library links it.
+SHARED_SOURCES := $(filter-out %/libpfm_loader.c,$(SHARED_SOURCES))
 LIBRARY_NEEDS = $(shell $(PKG_CONFIG) --libs jansson) -lpfm -lm
 MPI_WRAPPER := $(if $(shell command -v $(MPICC)),$(BUILD)/libpmutop-mpi.so)
 SHARED_LIBRARIES := $(BUILD)/libpmutop.so $(BUILD)/libpmutop-papi.so

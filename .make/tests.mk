@@ -56,7 +56,7 @@ bench:
 	@$(PYTHON) -B tests/bench/main.py $(abspath $(BUILD) $(WORKLOAD_DIR)) $(BENCH)
 
 $(BUILD)/tests/pmutop-standin: $(filter-out %/perf/syscall.o,$(OBJECTS)) $(BUILD)/tests/standin.o
-	@$(LINK) -o $@ $^ $(PROGRAM_LIBRARIES)
+	@$(LINK) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
