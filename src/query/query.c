@@ -13,7 +13,6 @@ enum { QUIET_POINTS_KEPT = 6 };
 /* What is known of a site in this run. */
 struct site_memo {
     uint32_t row;
-    uint32_t program; /* in the run's, plus one; 0 until it is asked for */
     uint8_t known, verdict;
     int8_t column; /* -1 if its event has none */
 };
@@ -80,7 +79,7 @@ static const struct site_memo *study_site(struct run *run, uint32_t id)
     if (memo->known)
         return memo;
     const struct site *site = &run->profile->store.sites.items[id];
-    *memo = (struct site_memo){NO_ID, 0, true, SITE_OUTSIDE, -1};
+    *memo = (struct site_memo){NO_ID, true, SITE_OUTSIDE, -1};
     for (size_t column = 0; column < run->query->event_count; column++)
         if (run->query->events[column] == site->key.event)
             memo->column = (int8_t)column;
@@ -109,16 +108,13 @@ static inline const struct site_memo *ranked_site(struct run *run, uint32_t id)
 
 static void add_to_program(struct run *run, uint32_t site, uint64_t period)
 {
-    struct site_memo *memo = &run->sites[site];
-    if (!memo->program) {
-        uint32_t task = run->profile->store.sites.items[site].key.task;
-        struct row_program wanted = {.key.row = memo->row};
-        text_copy(wanted.key.comm, COMM_SIZE,
-                  run->profile->store.tasks.items[task].key.process_comm);
-        memo->program = TABLE_INTERN(run->programs, &wanted.key) + 1;
-        run->programs.items[memo->program - 1].task = task;
-    }
-    run->programs.items[memo->program - 1].period += period;
+    const struct store *store = &run->profile->store;
+    uint32_t task = store->sites.items[site].key.task;
+    struct row_program wanted = {.key.row = run->sites[site].row};
+    text_copy(wanted.key.comm, COMM_SIZE, store->tasks.items[task].key.process_comm);
+    uint32_t id = TABLE_INTERN(run->programs, &wanted.key);
+    run->programs.items[id].task = task;
+    run->programs.items[id].period += period;
 }
 
 static void choose_programs(struct run *run)
