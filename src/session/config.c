@@ -146,12 +146,21 @@ static bool read_element(struct reader *reader, const char *element, const char 
     return true;
 }
 
+/* The newest Expat prefers a call that older ones lack. */
+static XML_Size current_line(XML_Parser parser)
+{
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    return XML_GetCurrentLineNumber(parser);
+#pragma GCC diagnostic pop
+}
+
 static void start_element(void *context, const char *element, const char **attributes)
 {
     struct reader *reader = context;
     if (reader->failed)
         return;
-    reader->line = XML_GetCurrentLineNumber(reader->parser);
+    reader->line = current_line(reader->parser);
     reader->failed = !read_element(reader, element, attributes);
 }
 
@@ -170,7 +179,7 @@ static bool read_event_list(struct reader *reader, const char *text, size_t size
     XML_SetUserData(reader->parser, reader);
     XML_SetElementHandler(reader->parser, start_element, end_element);
     if (XML_Parse(reader->parser, text, (int)size, true) != XML_STATUS_OK && !reader->failed) {
-        reader->line = XML_GetCurrentLineNumber(reader->parser);
+        reader->line = current_line(reader->parser);
         reader->failed = !fail_usage(reader->error, "not valid XML: %s",
                                      XML_ErrorString(XML_GetErrorCode(reader->parser)));
     }
