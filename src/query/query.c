@@ -131,8 +131,9 @@ static void choose_programs(struct run *run)
     TABLE_FREE(run->programs);
 }
 
-static void add_self(struct run *run, uint32_t site, struct amount amount)
+static void add_self(void *context, uint32_t site, struct amount amount)
 {
+    struct run *run = context;
     struct result *result = run->result;
     const struct site_memo *memo = study_site(run, site);
     if (memo->verdict == SITE_IDLE && is_ranked(run, memo))
@@ -155,12 +156,17 @@ static void add_to_sum(void *context, uint32_t site, struct amount amount)
     amount_add((struct amount *)context + site, amount);
 }
 
-/* A site comes once in each step, and its row is too large to visit that often. */
+/* In a range a site comes once for each step, and its row is too large to visit that often. */
 static void add_sites(struct run *run)
 {
+    struct time_range range = run->query->selection.range;
+    if (time_range_is_all(range)) {
+        profile_each_site(run->profile, range, add_self, run);
+        return;
+    }
     size_t count = run->profile->store.sites.count;
     AUTO_FREE struct amount *sums = memory_zeroed(count, sizeof *sums);
-    profile_each_site(run->profile, run->query->selection.range, add_to_sum, sums);
+    profile_each_site(run->profile, range, add_to_sum, sums);
     for (uint32_t site = 0; site < count; site++)
         if (!amount_is_empty(sums[site]))
             add_self(run, site, sums[site]);
