@@ -13,7 +13,7 @@ PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_
 	$(PYTHON) -B -m pytest -q -p no:cacheprovider -c tests/pytest.ini
 # These do not mind a busy machine, and so run two at a time.
 PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,data debug_data errors faults jit limits list \
-	names odd_stacks packaging pages perf_habits recordings reports script stacks symbols)
+	names odd_stacks packaging pages perf_habits reports script stacks symbols)
 
 C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash

@@ -24,12 +24,12 @@ def totals(path, before=(), **options):
     """For each event with samples: their number, their period, and their number by row."""
     line = "perf report --stdio --no-children -g none -n -t | --sort comm,dso -i"
     events = {}
-    for text in run(before, line, path, errors="replace", **options).stdout.split("\n"):
+    for text in run(before, line, path, **options).stdout.splitlines():
         if found := re.match(r"# Samples: .* of events? '(.*)'", text):
             event = events[found[1]] = {"samples": 0, "period": 0, "rows": Counter()}
         elif found := re.match(r"# Event count \(approx.\): (\d+)", text):
             event["period"] = int(found[1])
-        elif text.count("|") >= 3 and not text.startswith("#"):  # a name can break a line
+        elif text and not text.startswith("#"):
             _, count, comm, dso = (field.strip() for field in text.split("|", 3))
             event["samples"] += int(count)
             event["rows"][comm, dso] += int(count)
