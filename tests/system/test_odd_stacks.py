@@ -19,8 +19,8 @@ def test_assembly_without_rules_has_its_caller_or_is_marked_as_cut():
 def test_stripped_assembly_without_rules_skips_no_caller(tmp_path):
     program = shutil.copy(WORKLOADS / "bare", tmp_path)
     run("strip -K main -K direct_caller", program)
-    stacks = folded("--", program, "0.4")
-    assert stacks.share("main;direct_caller") > 60, stacks
+    stacks = folded("--", program, "1.5")
+    assert stacks.share("main;direct_caller") > 70, stacks
     assert stacks.share("main") == pytest.approx(stacks.share("main;direct_caller"), abs=0.5)
 
 

@@ -8,7 +8,8 @@
     ".text\n.type " #name ", %function\n" #name ":\n" body ".size " #name ", . - " #name "\n"
 
 #ifdef __x86_64__
-#define LOOP "1: imul %rax, %rax\ndec %rdi\njnz 1b\n"
+/* A loop that crosses a cache line is slower than the others. */
+#define LOOP ".p2align 4\n1: imul %rax, %rax\ndec %rdi\njnz 1b\n"
 __asm__(FUNCTION(frameless, LOOP "ret\n")
             FUNCTION(pushing, "push %rbx\npush %rbp\nsub $24, %rsp\nxor %ebp, %ebp\n" LOOP
                               "add $24, %rsp\npop %rbp\npop %rbx\nret\n")
