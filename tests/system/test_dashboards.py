@@ -290,6 +290,21 @@ def test_the_rows_on_the_screen_are_saved_as_counts(root, terminal):
     assert "faulter" in run(PMUTOP, "report -i", view.folder / "rows.json").stdout
 
 
+@pytest.mark.parametrize("before, keys", [("", "p"), ("", "c"), ("p", "z"), ("p\n", "z")])
+def test_counts_that_are_saved_before_the_first_tick_are_not_empty(root, terminal, before, keys):
+    view = terminal(QUICK, ZOO)
+    view.expect("spin_forever")
+    for key in before:
+        view.type(key)
+        view.expect(r"\dk .*faulter" if key == "p" else "its hotspots")
+    view.type(keys + "P\x15early.json\n")
+    view.expect("saved early.json")
+    saved = json.loads((view.folder / "early.json").read_text())
+    assert saved["elapsed_s"] > 0
+    assert saved["counters"][0]["event"] == "task-clock"
+    assert saved["counters"][0]["value"] is not None
+
+
 def test_in_a_recording_the_keys_group_the_hotspots(root, terminal, tmp_path):
     run(PMUTOP, "record -e cpu-clock --duration 1 -o", tmp_path / "zoo.data", ZOO, status=None)
     view = terminal(PMUTOP, "report -i", tmp_path / "zoo.data")

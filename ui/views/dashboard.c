@@ -148,19 +148,29 @@ void dashboard_destroy(void *state)
     app->tick_due_ns = 0;
 }
 
+static void read_counters(struct dashboard *view)
+{
+    session_lend_counters(view->app->session, view->app->ranked_event);
+    live_counts_tick(&view->live);
+    view->table_is_fresh = false;
+    ARRAY_EACH(account, view->live.task_counters.accounts.list)
+        (*account)->wanted = false;
+}
+
 void dashboard_tick(void *state, struct app *app)
 {
     struct dashboard *view = state;
     bool last = app->session->state != SESSION_SAMPLING;
     /* Rates over a moment would be noise. */
-    if (!last && clock_now_ns() - view->live.ticked_ns <
-                     MIN(FIRST_TICK_NS, app->session->profile.refresh_ns / 2))
-        return;
-    session_lend_counters(app->session, app->ranked_event);
-    live_counts_tick(&view->live);
-    view->table_is_fresh = false;
-    ARRAY_EACH(account, view->live.task_counters.accounts.list)
-        (*account)->wanted = false;
+    if (last || clock_now_ns() - view->live.ticked_ns >=
+                    MIN(FIRST_TICK_NS, app->session->profile.refresh_ns / 2))
+        read_counters(view);
+}
+
+void dashboard_need_counts(struct dashboard *view)
+{
+    if (!view->live.ticks)
+        read_counters(view);
 }
 
 static double rank_row(const void *context, const struct count_row *row)
@@ -369,8 +379,10 @@ KEY_ACTION(dashboard_toggle_topdown)
 
 void dashboard_describe(void *state, struct app *app, struct view_contents *contents)
 {
-    (void)app;
-    contents->counts = &((const struct dashboard *)state)->count_table;
+    struct dashboard *view = state;
+    dashboard_need_counts(view);
+    dashboard_refresh(view, app);
+    contents->counts = &view->count_table;
 }
 
 bool dashboard_input(void *state, struct app *app, const struct key *key)

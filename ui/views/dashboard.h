@@ -23,6 +23,8 @@ struct dashboard {
 
 /* Replaces every view but the hotspots. False, with a message, if nothing can be counted. */
 bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu);
+/* Reads the counters now if the first tick is still to come, so that a saved file has counts. */
+void dashboard_need_counts(struct dashboard *view);
 
 /* For the views' tables of functions. */
 void dashboard_refresh(void *state, struct app *app);

@@ -167,8 +167,10 @@ static bool take_input(void *state, struct app *app, const struct key *key)
 
 static void describe_detail(void *state, struct app *app, struct view_contents *contents)
 {
-    (void)app;
-    contents->counts = &((const struct detail *)state)->threads;
+    struct detail *view = state;
+    dashboard_need_counts(view->dashboard);
+    refresh_detail(view, app);
+    contents->counts = &view->threads;
 }
 
 static void destroy_detail(void *state)
