@@ -1,5 +1,6 @@
 """Counting on a PMU, under the kernel's own driver."""
 
+import re
 
 import pytest
 from pytest import approx
@@ -97,14 +98,17 @@ def test_a_cgroup_is_counted_apart_from_the_rest(guest, split):
 
 
 def test_the_dashboard_counts_cycles_with_bpf(boot):
-    """An instruction takes two cycles of a nanosecond here. P saves what the screen shows."""
+    """An instruction takes two cycles of a nanosecond here. P saves what the screen shows.
+
+    A sample in the kernel would have pmutop read its symbols, on the loop's only CPU.
+    """
     guest = boot(shift=1)
-    steps = [("cpu-clock", "p"), ("0.50", r"P\025rows.json\r"), ("saved", "")]
-    screen = guest.view("-e cpu-clock -- family loop 9999999999", *steps)
+    steps = [("cpu-clock", "p"), ("a second", r"P\025rows.json\r"), ("saved", "")]
+    screen = guest.view("-e cpu-clock:u -- family loop 9999999999", *steps)
     saved = guest.json("cat rows.json")
     (loop,) = saved["processes"]
     values = {each["event"]: each["value"] for each in loop["counters"]}
     assert saved["method"] == "bpf" and values["cycles"] == approx(values["task-clock"], rel=0.03)
     assert 0.8 < values["cycles"] / 1e9 / saved["elapsed_s"] < 1.03  # pmutop shares its CPU
     assert loop["metrics"]["ins_per_cycle"] == approx(0.5, rel=0.001)
-    assert "IPC" in screen and "0.50" in screen
+    assert "IPC" in screen and re.search(r"\d[MG] 0\.50", screen)
