@@ -135,6 +135,11 @@ bool event_group_attach(struct event_group *group, const struct follower *follow
     return attached;
 }
 
+bool event_group_has_rings(const struct event_group *group)
+{
+    return group->opened.count > 0;
+}
+
 void event_group_close(struct event_group *group)
 {
     ARRAY_EACH(sampled, group->opened)

@@ -40,6 +40,7 @@ bool event_group_open(struct event_group *group, const struct group_setting *set
 /* Opens it for the threads of these processes too. */
 bool event_group_attach(struct event_group *group, const struct follower *follower,
                         const struct id_list *processes, struct error *error);
+bool event_group_has_rings(const struct event_group *group);
 void event_group_close(struct event_group *group);
 /* Closes it too. */
 void event_group_free(struct event_group *group);

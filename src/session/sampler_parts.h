@@ -1,0 +1,51 @@
+/* What the sampler's files share: sampler_groups.c opens and closes its events, and
+ * sampler_upkeep.c follows the tasks, interpreters and CPUs that come while it runs. */
+#pragma once
+
+#include "sample/collector.h"
+#include "sample/off_cpu.h"
+#include "sample/ring_layout.h"
+#include "session/sampler.h"
+
+struct sampler {
+    struct sampling sampling;
+    struct notes *notes;
+    struct follower follower;
+    struct target focus; /* of a focused copy */
+    struct follower focus_follower;
+
+    struct sampler_state state;
+    struct group_list groups;             /* the first is for the metadata */
+    struct off_cpu *off_cpu;              /* while its group is open */
+    struct perf_event_attr wait_attrs[2]; /* of that group's members */
+
+    struct pipeline pipeline;
+    struct ring_reader rings;
+    struct ring_layout layout;
+    struct collector collector;
+
+    bool started, stopped;
+    uint64_t maintained_ns, newcomers_checked_ns;
+    uint64_t cpus_stamp;     /* of the CPUs that the events were opened on */
+    struct id_list examined; /* at the last look for a user's new processes */
+};
+
+/* Starts the collector again after collector_stop(), if sampling is under way. It runs between the
+ * steps of a change, as opening events can take longer than the rings last. */
+void sampler_resume(struct sampler *sampler);
+void sampler_finish_stacks(struct sampler *sampler);
+/* The processes that a group is for: those named, and the descendants that records have told of. */
+void sampler_list_members(struct sampler *sampler, bool of_focus, struct id_list *members);
+struct follower *sampler_follower_of(struct sampler *sampler, const struct event_group *group);
+
+bool sampler_change_to(struct sampler *sampler, const struct sampler_state *state,
+                       struct error *error);
+/* Opens every group that is closed, and gives it rings. */
+bool sampler_open_groups(struct sampler *sampler, struct error *error);
+/* All stop at one moment, and the metadata last. */
+void sampler_close_groups(struct sampler *sampler, bool (*is_meant)(const struct event_group *));
+void sampler_close_focus(struct sampler *sampler);
+bool sampler_arrange_rings(struct sampler *sampler, struct error *error);
+void sampler_start_waits(struct sampler *sampler);
+
+void sampler_follow_python(struct sampler *sampler);
