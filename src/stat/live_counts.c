@@ -51,6 +51,11 @@ static bool open_counters(struct live_counts *live, struct error *error)
     live->began_ticks = procfs_now_ticks();
     vitals_update(live, true);
     task_counters_start(&live->task_counters);
+    /* A CPU's counters start one after another, and the first tick begins when all of them run. */
+    if (live->task_counters.method == &task_counters_by_bpf) {
+        task_counters_update(&live->task_counters, false);
+        accounts_zero(&live->task_counters.accounts);
+    }
     return true;
 }
 

@@ -61,7 +61,10 @@ void live_cpus_open(struct live_counts *live)
         else
             notes_set(live->request.notes, "refused", "CPU %d: %s", place->cpu, error.cause);
     }
-    read_times(live, 0);
+    /* The first CPUs have counted while the others were opened, which is no part of a tick. */
+    live_cpus_read(live, 0);
+    ARRAY_EACH(cpu, live->cpus)
+        memset(cpu->tallies, 0, sizeof cpu->tallies);
 }
 
 void live_cpus_read(struct live_counts *live, uint64_t elapsed_ns)

@@ -97,18 +97,31 @@ def test_a_cgroup_is_counted_apart_from_the_rest(guest, split):
     assert len(counts.get("processes", [])) == bool(split)
 
 
-def test_the_dashboard_counts_cycles_with_bpf(boot):
-    """An instruction takes two cycles of a nanosecond here. P saves what the screen shows.
+def first_tick(guest, key, command):
+    """What a dashboard draws and saves. A sample in the kernel would have pmutop read its symbols,
+    and take half of a CPU from the command."""
+    steps = [("cpu-clock", key), ("a second", r"P\025rows.json\r"), ("saved", "")]
+    return guest.view(f"-e cpu-clock:u -- {command}", *steps), guest.json("cat rows.json")
 
-    A sample in the kernel would have pmutop read its symbols, on the loop's only CPU.
-    """
+
+def test_the_dashboard_counts_cycles_with_bpf(boot):
+    """An instruction takes two cycles of a nanosecond here."""
     guest = boot(shift=1)
-    steps = [("cpu-clock", "p"), ("a second", r"P\025rows.json\r"), ("saved", "")]
-    screen = guest.view("-e cpu-clock:u -- family loop 9999999999", *steps)
-    saved = guest.json("cat rows.json")
+    screen, saved = first_tick(guest, "p", "family loop 9999999999")
     (loop,) = saved["processes"]
     values = {each["event"]: each["value"] for each in loop["counters"]}
-    assert saved["method"] == "bpf" and values["cycles"] == approx(values["task-clock"], rel=0.03)
+    assert saved["method"] == "bpf"
+    assert values["cycles"] == approx(values["task-clock"], rel=0.005)
     assert 0.8 < values["cycles"] / 1e9 / saved["elapsed_s"] < 1.03  # pmutop shares its CPU
     assert loop["metrics"]["ins_per_cycle"] == approx(0.5, rel=0.001)
     assert "IPC" in screen and re.search(r"\d[MG] 0\.50", screen)
+
+
+def test_the_time_that_opening_takes_is_counted_on_no_cpu(boot):
+    """Cycles count nanoseconds here, on an idle CPU too."""
+    guest = boot(cpus=8, shift=2)
+    _, viewed = first_tick(guest, "c", "sleep 100")
+    for counts in viewed, stat(guest, "-a -A -e task-clock,cycles --duration 0.2"):
+        counters = [each for cpu in counts["cpus"] for each in cpu["counters"]]
+        cycles = [each["value"] for each in counters if each["event"] == "cycles"]
+        assert cycles == approx([1e9 * counts["elapsed_s"]] * 8, rel=0.04)
