@@ -71,7 +71,8 @@ def test_top_hides_rare_rows_and_prints_trees():
     (event,) = profile("-e cpu-clock -f 20", BURN, 0.2)["events"]
     assert [row["symbol"] for row in event["rows"]] == ["burn_cpu"]
     text = run(PMUTOP, "--stdio -e cpu-clock --call-graph fp,4,callee", BURN, 0.1).stdout
-    assert re.search(r"--burn_cpu\n[ |]+burn\n", text)
+    fork = r"\n[ |]+--[\d.]+%--"  # after a sample in the prologue, or in an interrupt
+    assert re.search(rf"--burn_cpu\n[ |]+({fork})?burn\n", text)
 
 
 def record(folder, *parts):
