@@ -109,7 +109,7 @@ void sampler_close_focus(struct sampler *sampler)
 
 static bool is_open(const struct sampler *sampler, const struct event_group *group)
 {
-    return group->kind == GROUP_OF_WAITS ? sampler->off_cpu != NULL : group->opened.count > 0;
+    return group->kind == GROUP_OF_WAITS ? sampler->off_cpu != NULL : event_group_has_rings(group);
 }
 
 static bool open_group(struct sampler *sampler, struct event_group *group, struct error *error)

@@ -118,8 +118,8 @@ static void follow_cpus(struct sampler *sampler)
     if (stamp == sampler->cpus_stamp)
         return;
     sampler_close_groups(sampler, event_group_has_rings);
-    if (!sampler_open_groups(sampler,
-                             &error)) { /* as when a CPU is still on its way; we try again */
+    if (!sampler_open_groups(sampler, &error)) {
+        /* As when a CPU is still on its way; we try again. */
         notes_set(sampler->notes, "cpus", "the CPUs have changed, and some events have stopped: %s",
                   error.cause);
         return;
