@@ -37,8 +37,8 @@ LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 
 FOLDERS := src/* src/*/* symbolize symbolize/* ui ui/*
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c) bpf/membership.c bpf/kernel_types.c,\
-	bpf/absent.c)
+LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c) bpf/membership.c bpf/kernel_types.c \
+	bpf/stack/sleeper.c,bpf/absent.c)
 SOURCES := $(filter-out src/lib/%,$(wildcard $(FOLDERS:%=%/*.c))) $(LOADERS)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
@@ -77,7 +77,7 @@ $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.o): $(SKELETONS)
 BPF_FLAGS = -target bpf -O2 -g -fdebug-compilation-dir=. -iquote . -Wall -Wextra $(if $(WERROR),-Wconversion -Werror) \
 	-isystem $(shell $(PKG_CONFIG) --variable=includedir libbpf)
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) Makefile | packages-present
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h bpf/*/*.h) Makefile | packages-present
 	@echo "  BPF  $<"
 	@mkdir -p $(@D)
 	@$(CLANG) $(BPF_FLAGS) -c -o $@.debug $<
@@ -87,4 +87,4 @@ $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@{ echo '// NOLINTBEGIN' && $$(.make/packages bpftool) gen skeleton $< && echo '// NOLINTEND'; } > $@
 
 include .make/tests.mk $(filter-out .make/tests.mk,$(wildcard .make/*.mk))
--include $(wildcard $(FOLDERS:%=$(BUILD)/%/*.d) $(addprefix $(BUILD)/,bpf/*.d tests/*.d tests/*/*.d))
+-include $(wildcard $(FOLDERS:%=$(BUILD)/%/*.d) $(addprefix $(BUILD)/,bpf/*.d bpf/*/*.d tests/*.d tests/*/*.d))

@@ -11,7 +11,7 @@ FORTRAN_HEADERS := $(addprefix $(BUILD)/include/,fpapi.h f77papi.h f90papi.h)
 PAPI_HEADERS := $(wildcard src/lib/papi*.h)
 OWN_SOURCES := $(filter-out src/lib/mpi_%,$(wildcard src/lib/*.c))
 # The linker takes from these only what the library calls.
-SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c perf/*.c event/*.c event/*/*.c tasks/procfs.c \
+SHARED_SOURCES := $(wildcard $(addprefix src/,base/*.c base/user/lent.c perf/*.c event/*.c event/*/*.c tasks/procfs.c \
 	tasks/launcher.c count/*.c metric/*.c report/counts/json.c report/json_values.c))
 # A static program cannot load libpfm4, so the library links it.
 SHARED_SOURCES := $(filter-out %/libpfm_loader.c,$(SHARED_SOURCES))

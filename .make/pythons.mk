@@ -6,25 +6,31 @@ PYTHON_FOLDERS := $(addprefix build/pythons/,$(subst =,-,$(PYTHON_PACKAGES)))
 
 .PHONY: pythons test-pythons py-spy gprof2dot test-converter
 
-# The tests skip one that could not be installed, and say so.
 pythons: CONDA_PACKAGES = $(PYTHON_PACKAGES)
 py-spy: CONDA_PACKAGES = py-spy
 gprof2dot: CONDA_PACKAGES = gprof2dot
 pythons py-spy gprof2dot:
+	@command -v micromamba >/dev/null || { echo "$@ comes from conda-forge: install micromamba." >&2; exit 1; }
 	@for package in $(CONDA_PACKAGES); do \
 		folder=$(abspath build/pythons)/$$(echo "$$package" | tr = -); \
 		[ -d "$$folder/bin" ] || \
-		micromamba create --quiet --yes --prefix "$$folder" --channel conda-forge "$$package" || true; \
+		micromamba create --quiet --yes --prefix "$$folder" --channel conda-forge "$$package" || \
+		{ rm -rf "$$folder"; exit 1; }; \
 	done
 
-bench: py-spy
+# The benchmark says so if it has no py-spy to compare with.
+bench: $(if $(shell command -v micromamba),py-spy)
 
 test-pythons: pythons
 	@$(SUBMAKE) all
-	@PMUTOP_PYTHONS='$(abspath $(PYTHON_FOLDERS:%=%/bin/python3))' \
+	@PMUTOP_SKIPS=none PMUTOP_PYTHONS='$(abspath $(PYTHON_FOLDERS:%=%/bin/python3))' \
 		$(PYTEST) tests/system/test_python.py -k test_every_python $(TESTS)
+ifndef TESTS
+	@PMUTOP_SKIPS=none PATH="$(abspath build/pythons/python-3.12/bin):$$PATH" \
+		$(PYTEST) tests/system/test_jit.py -k python_functions_come_from_its_map
+endif
 
 test-converter: gprof2dot
 	@$(SUBMAKE) all $(WORKLOAD_DIR)/service
-	@PATH="$$PATH:$(abspath build/pythons/gprof2dot/bin)" \
+	@PMUTOP_SKIPS=none PATH="$$PATH:$(abspath build/pythons/gprof2dot/bin)" \
 		$(PYTEST) tests/system/test_script.py -k converter $(TESTS)

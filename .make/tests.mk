@@ -6,16 +6,16 @@ WORKLOADS := $(addprefix $(WORKLOAD_DIR)/,workload-fixed solver plugin_a.so plug
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -fno-omit-frame-pointer -fno-builtin -pthread -Wall -Wextra
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols bench/rings bench/large bench/stall bench/day)
+TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols keep_all bench/floor bench/rings bench/large bench/stall bench/day)
 CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))
 SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
 PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
 	$(PYTHON) -B -m pytest -q -p no:cacheprovider -c tests/pytest.ini
 # These do not mind a busy machine, and so run two at a time.
 PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,data debug_data errors faults jit limits list \
-	names odd_stacks packaging pages perf_habits reports script stacks symbols)
+	names odd_stacks packaging pages perf_habits probed_libraries released reports saved_profiles script stacks symbols) tests/unit
 
-C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
+C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] bpf/*/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash
 
 .PHONY: test test-programs test-built sanitized-programs test-sanitized picture bench lint format
@@ -23,18 +23,18 @@ SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/
 test:
 	@.make/packages install build test
 	@$(SUBMAKE) test-programs
-ifdef TESTS
 	@$(MAKE) --no-print-directory test-built
-else
-	@$(PYTEST) -n 2 --dist loadfile $(PAIRED_TESTS)
-	@$(PYTEST) tests $(PAIRED_TESTS:%=--ignore=%)
-endif
 
 test-programs: all $(BUILD)/tests/pmutop-standin $(TEST_TOOLS) $(UNIT_TESTS) $(WORKLOADS)
 
 # TESTS= passes options to pytest, which runs the unit tests too.
 test-built:
+ifdef TESTS
 	@$(PYTEST) tests $(TESTS)
+else
+	@$(PYTEST) -n 2 --dist loadfile $(PAIRED_TESTS)
+	@$(PYTEST) tests $(PAIRED_TESTS:%=--ignore=%)
+endif
 
 sanitized-programs:
 	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test-programs

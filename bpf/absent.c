@@ -3,7 +3,7 @@
 #include "bpf/calls.h"
 #include "bpf/charge.h"
 #include "bpf/filter.h"
-#include "bpf/python.h"
+#include "bpf/frames.h"
 #include "bpf/waits.h"
 #include "event/tracing.h"
 
@@ -29,25 +29,30 @@ bool charger_add_counter(const struct charger *charger, int cpu, size_t slot, in
 bool charger_take_command(const struct charger *charger, uint64_t birth_ns, pid_t pid, struct charge_command *command) { abort(); }
 uint64_t charger_collect(struct charger *charger, charge_visitor *visit, void *context) { abort(); }
 
-struct python_probe *python_probe_open(size_t ring_bytes, struct error *error) { error_set(error, false, 0, "this pmutop was built without BPF"); return NULL; }
-void python_probe_close(struct python_probe *probe) {}
-int python_probe_program(const struct python_probe *probe, bool for_tracepoint) { abort(); }
-void python_probe_set_tracepoint_stacks(const struct python_probe *probe, bool on) { abort(); }
-int python_probe_descriptor(const struct python_probe *probe) { abort(); }
-bool python_probe_add(const struct python_probe *probe, const struct python_program_key *key, const struct python_program *program) { abort(); }
-void python_probe_remove(const struct python_probe *probe, const struct python_program_key *key) { abort(); }
-void python_probe_take(struct python_probe *probe, python_record_visitor *visit, void *context) { abort(); }
-void python_probe_forget_code(const struct python_probe *probe) { abort(); }
-bool python_probe_gave_up(const struct python_probe *probe) { abort(); }
-uint64_t python_probe_lost(const struct python_probe *probe) { abort(); }
+struct frame_reader *frame_reader_open(size_t ring_bytes, struct error *error) { error_set(error, false, 0, "this pmutop was built without BPF"); return NULL; }
+bool frame_reader_load(struct frame_reader *reader, struct error *error) { abort(); }
+void frame_reader_close(struct frame_reader *reader) {}
+int frame_reader_program(const struct frame_reader *reader, bool for_tracepoint) { abort(); }
+void frame_reader_set_tracepoint_stacks(const struct frame_reader *reader, bool on) { abort(); }
+int frame_reader_descriptor(const struct frame_reader *reader) { abort(); }
+bool frame_reader_add(const struct frame_reader *reader, const struct program_key *key, const struct runtime_program *program) { abort(); }
+void frame_reader_remove(const struct frame_reader *reader, const struct program_key *key) { abort(); }
+void frame_reader_take(struct frame_reader *reader, frames_visitor *visit, void *context) { abort(); }
+const struct runtime_stack *frame_reader_walk_sleeper(struct frame_reader *reader, const struct keyed_stack *sleeper, frames_visitor *visit, void *context) { abort(); }
+void frame_reader_forget_code(const struct frame_reader *reader) { abort(); }
+uint64_t frame_reader_lost(const struct frame_reader *reader) { abort(); }
+bool frame_reader_gave_up(const struct frame_reader *reader, enum walker walker) { abort(); }
 
 struct call_timer *call_timer_open(const struct call_timer_setup *setup, struct error *error) { return refuse(error); }
 void call_timer_close(struct call_timer *timer) {}
+uint32_t call_timer_most_under_way(const struct call_timer *timer) { abort(); }
 bool call_timer_add_counter(const struct call_timer *timer, int cpu, size_t index, int descriptor) { abort(); }
 void call_timer_list_members(const struct call_timer *timer, struct id_list *processes) { abort(); }
-uint32_t call_timer_births(const struct call_timer *timer) { abort(); }
-struct call_probe *call_probe_attach(const struct call_timer *timer, const struct probe_request *request) { abort(); }
-void call_probes_detach(struct call_probe *const *probes, size_t count) {}
+bool call_timer_add_probe(const struct call_timer *timer, const struct probe_key *key, const struct probe_action *action) { abort(); }
+bool call_timer_attach(const struct call_timer *timer, int event) { abort(); }
+void call_timer_remove_probe(const struct call_timer *timer, const struct probe_key *key) { abort(); }
+void call_timer_ignore(const struct call_timer *timer, uint32_t edition) { abort(); }
+void call_timer_sweep(const struct call_timer *timer, staleness_test *is_stale, void *context) { abort(); }
 void call_timer_read(const struct call_timer *timer, uint32_t slot, bool whole, struct call_sums *sums) { abort(); }
 void call_timer_zero(const struct call_timer *timer, uint32_t slot) { abort(); }
 void call_timer_each_failure(const struct call_timer *timer, failure_visitor *visit, void *context) { abort(); }
@@ -61,11 +66,11 @@ void waits_read(struct waits *waits, uint64_t now_ns, const struct wait_reader *
 int waits_descriptor(const struct waits *waits) { abort(); }
 void waits_find_sleepers(const struct waits *waits, const struct wait_reader *reader) { abort(); }
 bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread) { abort(); }
+bool waits_since(const struct waits *waits, uint32_t tid, uint64_t time_ns) { abort(); }
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid) { abort(); }
 size_t waits_most_stacks(const struct waits *waits) { abort(); }
 void waits_forget_stack(const struct waits *waits, uint64_t key) { abort(); }
-void waits_prune_members(const struct waits *waits) { abort(); }
 uint64_t waits_dropped(const struct waits *waits) { abort(); }
-void wait_stack_registers(const struct wait_stack *stack, uint64_t *registers) { abort(); }
+void keyed_stack_registers(const struct keyed_stack *stack, uint64_t *registers) { abort(); }
 /* clang-format on */
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

@@ -5,11 +5,39 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-enum { MOST_UNDER_WAY = 32768, MOST_FAILURES = 2048, LAST_ERRNO = 4095, MAPPABLE = 1 << 10 };
+enum { MOST_LEVELS = 4, MOST_FAILURES = 2048, LAST_ERRNO = 4095, MAPPABLE = 1 << 10 };
 
 const volatile struct saved_registers saved = {0};
 const volatile __u32 slot_count = 0, shard_count = 1, counter_count = 0;
 const volatile __u32 exit_numbers[2] = {0}; /* of the system calls that never return */
+const volatile __u16 slots_of_32_bits[CALL_NUMBERS] = {0};
+
+__u32 ignored_edition; /* of the probes that are about to take over, or have been taken over from */
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct trace_uprobe {
+    char *filename;
+    unsigned long offset;
+};
+
+struct uprobe_dispatch_data {
+    struct trace_uprobe *tu;
+};
+
+struct uprobe_task {
+    unsigned long vaddr;
+};
+
+struct task_struct___probed {
+    struct uprobe_task *utask;
+};
+
+struct thread_info___x86 {
+    __u32 status;
+};
+
+#pragma clang attribute pop
 
 struct {
     __uint(type, MAP_ARRAY);
@@ -18,24 +46,27 @@ struct {
     __type(value, struct call_sums);
 } sums SEC(".maps"); /* by shard, then by slot */
 
-/* A call is known by its place on the stack, so recursion, threads and coroutines need nothing
- * more. A goroutine's stack moves, so there it is the goroutine and the depth. */
-struct call_key {
-    __u64 owner, depth;
-    __u64 slot;
-};
+struct {
+    __uint(type, MAP_HASH);
+    __uint(max_entries, CALL_MOST_PROBES);
+    __type(key, struct probe_key);
+    __type(value, struct probe_action);
+} actions SEC(".maps");
 
 struct call {
     __u64 began_ns, return_address;
-    __u32 tid;
-    __u32 detail; /* a system call's slot; or whether a function is jumping to its own start */
+    __u32 stretch; /* in which its counters were read; 0 if they were not */
+    __u32 own_ns;  /* of its time, which its probes take themselves */
+    __u32 slot;
+    __u32 is_looping; /* back to its entry */
     struct call_reading counters[CALL_MOST_COUNTERS];
 };
 
-/* An exception leaves its calls here, until the next at that place or until they are the oldest. */
+/* Nothing is pushed out, as the oldest calls are the slowest. An exception leaves its calls here,
+ * until the next at that place or until the loader sweeps them up. */
 struct {
-    __uint(type, MAP_LRU_HASH);
-    __uint(max_entries, MOST_UNDER_WAY);
+    __uint(type, MAP_HASH);
+    __uint(max_entries, CALL_MOST_UNDER_WAY);
     __type(key, struct call_key);
     __type(value, struct call);
 } under_way SEC(".maps");
@@ -53,18 +84,26 @@ struct {
     __uint(value_size, sizeof(__u32));
 } counters SEC(".maps"); /* by CPU, then by counter */
 
-/* A thread's own count is its offset plus the counter of the CPU that it is on. */
+/* A thread's own count is its offset plus the counter of the CPU that it is on. The kernel skips a
+ * program now and then, and a switch that went unseen breaks that sum. */
 struct offsets {
     volatile __u64 switches;
+    volatile __u32 breaks, is_off_cpu;
     struct call_reading of[CALL_MOST_COUNTERS];
 };
 
 struct {
     __uint(type, MAP_LRU_HASH);
-    __uint(max_entries, MOST_UNDER_WAY);
+    __uint(max_entries, CALL_MOST_UNDER_WAY);
     __type(key, __u32);
     __type(value, struct offsets);
 } offsets SEC(".maps");
+
+static __always_inline void note_place(struct offsets *own, __u32 was_off_cpu, __u32 is_off_cpu)
+{
+    own->breaks += own->is_off_cpu ^ was_off_cpu;
+    own->is_off_cpu = is_off_cpu;
+}
 
 static __always_inline struct call_reading read_counter(__u32 index)
 {
@@ -82,41 +121,44 @@ static __always_inline void add_reading(struct call_reading *sum, struct call_re
     sum->running_ns += sign * more.running_ns;
 }
 
+static __always_inline void note_switch(__u32 tid, __u32 leaves)
+{
+    struct offsets *own = bpf_map_lookup_elem(&offsets, &tid);
+    if (!own)
+        return;
+    own->switches++;
+    note_place(own, !leaves, leaves);
+    for (__u32 i = 0; i < CALL_MOST_COUNTERS && i < counter_count; i++)
+        add_reading(&own->of[i], read_counter(i), leaves ? 1 : -1ULL);
+}
+
 SEC("raw_tp/sched_switch")
 int on_switch(const struct bpf_raw_tracepoint_args *context)
 {
-    __u32 tid = (__u32)bpf_get_current_pid_tgid();
-    struct offsets *leaving = bpf_map_lookup_elem(&offsets, &tid);
-    tid = (__u32)BPF_CORE_READ((struct task_struct *)context->args[2], pid);
-    struct offsets *coming = bpf_map_lookup_elem(&offsets, &tid);
-    if (leaving)
-        leaving->switches++;
-    for (__u32 i = 0; (leaving || coming) && i < CALL_MOST_COUNTERS && i < counter_count; i++) {
-        struct call_reading now = read_counter(i);
-        if (leaving)
-            add_reading(&leaving->of[i], now, 1);
-        if (coming)
-            add_reading(&coming->of[i], now, -1ULL);
-    }
+    note_switch((__u32)bpf_get_current_pid_tgid(), 1);
+    note_switch((__u32)BPF_CORE_READ((struct task_struct *)context->args[2], pid), 0);
     return 0;
 }
 
-/* Gives the thread's id, or 0 if it was preempted in between. */
+/* Gives a number that stays while readings can be compared, or 0 if it was preempted in between. */
 static __always_inline __u32 read_own_counters(struct call_reading *readings)
 {
+    enum { TID_BITS = 22 };
     static const struct offsets none = {0};
     __u32 tid = (__u32)bpf_get_current_pid_tgid();
-    const struct offsets *own = bpf_map_lookup_elem(&offsets, &tid);
+    struct offsets *own = bpf_map_lookup_elem(&offsets, &tid);
     if (!own && !bpf_map_update_elem(&offsets, &tid, &none, 0))
         own = bpf_map_lookup_elem(&offsets, &tid);
     if (!own)
         return 0;
     __u64 switches = own->switches;
+    note_place(own, 0, 0);
+    __u32 stretch = own->breaks << TID_BITS | tid;
     for (__u32 i = 0; i < CALL_MOST_COUNTERS && i < counter_count; i++) {
         readings[i] = read_counter(i);
         add_reading(&readings[i], own->of[i], 1);
     }
-    return switches == own->switches ? tid : 0;
+    return switches == own->switches ? stretch : 0;
 }
 
 static __always_inline struct call_sums *sums_of(__u32 slot)
@@ -136,10 +178,9 @@ static __always_inline __u32 bucket_of(__u64 ns)
     return at_most(shift * CALL_STEPS + (ns >> shift), CALL_BUCKETS - 1);
 }
 
-static __always_inline void begin_call(struct call *call)
+static __always_inline void begin_call(struct call *call, bool owns_thread)
 {
-    if (counter_count)
-        call->tid = read_own_counters(call->counters);
+    call->stretch = counter_count && owns_thread ? read_own_counters(call->counters) : 0;
     call->began_ns = bpf_ktime_get_ns();
 }
 
@@ -151,7 +192,7 @@ static __always_inline void end_call(struct call_sums *own, const struct call *c
     __sync_fetch_and_add(&own->total_ns, length_ns);
     if (length_ns > own->longest_ns)
         own->longest_ns = length_ns;
-    if (!counter_count || !call->tid || read_own_counters(now) != call->tid)
+    if (!counter_count || !call->stretch || read_own_counters(now) != call->stretch)
         return;
     __sync_fetch_and_add(&own->counted, 1);
     for (__u32 i = 0; i < CALL_MOST_COUNTERS && i < counter_count; i++) {
@@ -176,108 +217,179 @@ static __always_inline __u64 user_word(__u64 address)
     return word;
 }
 
+/* While the kernel runs a probe, the task's state of probing points to that probe's definition. */
+static __always_inline const struct probe_action *action_of_hit(void)
+{
+    struct probe_key key = {0};
+    struct task_struct___probed *task = (struct task_struct___probed *)bpf_get_current_task();
+    struct uprobe_dispatch_data *hit = (void *)BPF_CORE_READ(task, utask, vaddr);
+    struct trace_uprobe *probe = BPF_CORE_READ(hit, tu);
+    key.offset = BPF_CORE_READ(probe, offset);
+    bpf_probe_read_kernel_str(key.path, sizeof key.path, BPF_CORE_READ(probe, filename));
+    return bpf_map_lookup_elem(&actions, &key);
+}
+
 struct probe_hit {
     struct call_key key;
-    struct call_sums *sums;
-    __u64 return_address; /* 0 once it has been taken */
+    __u64 return_address;
+    __u32 payer;
 };
 
-/* At a function's first instruction and at its return, the stack pointer is the same. */
-static __always_inline struct probe_hit locate(void *registers)
+/* At a function's entry and at its return, the stack pointer is the same. */
+static __always_inline void locate(void *registers, const struct probe_action *action,
+                                   struct probe_hit *hit)
 {
     enum { GO_STACK_END = 8 };
-    __u64 cookie = bpf_get_attach_cookie(registers);
-    __u64 top = saved_word(registers, saved.stack_pointer) - (cookie & COOKIE_RETURNED ? 8 : 0);
-    struct probe_hit hit = {{bpf_get_current_pid_tgid() >> 32, top, cookie & COOKIE_SLOT_MASK},
-                            sums_of(cookie & COOKIE_SLOT_MASK),
-                            0};
-    if (!(cookie & COOKIE_RETURNED))
-        hit.return_address = saved.link ? saved_word(registers, saved.link) : user_word(top);
-    if (cookie & COOKIE_GO) {
-        __u64 goroutine = saved_word(registers, saved.goroutine);
-        hit.key.owner = mix(hit.key.owner, goroutine);
-        hit.key.depth = user_word(goroutine + GO_STACK_END) - top;
+    __u64 top = saved_word(registers, saved.stack_pointer);
+    hit->key.depth = top;
+    hit->return_address = saved.link ? saved_word(registers, saved.link) : user_word(top);
+    hit->return_address <<= 16; /* Arm may have signed the upper bits */
+    if (action->is_go) {
+        hit->key.owner = saved_word(registers, saved.goroutine);
+        hit->key.depth = user_word(hit->key.owner + GO_STACK_END) - top;
     }
-    return hit;
 }
 
-SEC("uprobe")
-int on_entry(void *registers)
+/* Leaves the key at that call's level, or at the first that is free or left over. */
+static __always_inline struct call *find_call(struct probe_hit *hit, __u32 slot)
 {
-    struct probe_hit hit = locate(registers);
-    if (!hit.sums)
-        return 0;
-    struct call *earlier = bpf_map_lookup_elem(&under_way, &hit.key);
-    if ((earlier && earlier->detail) || !is_on_target_cpu() || !is_member(current_ids())) {
-        if (earlier)
-            earlier->detail = 0;
-        __sync_fetch_and_add(&hit.sums->other_hits, 1);
-        return 0;
+    struct call *call = NULL;
+    for (__u32 level = 0; level < MOST_LEVELS; level++) {
+        hit->key.level = level;
+        call = bpf_map_lookup_elem(&under_way, &hit->key);
+        if (!call || call->slot == slot || call->return_address != hit->return_address)
+            break;
     }
-    __sync_fetch_and_add(&hit.sums->count, 1);
-    if (earlier) {
-        earlier->return_address = hit.return_address;
-        begin_call(earlier);
-    } else {
-        struct call call = {.return_address = hit.return_address};
-        begin_call(&call);
-        bpf_map_update_elem(&under_way, &hit.key, &call, 0);
-    }
-    return 0;
+    return call;
 }
 
-/* A loop may begin at the first instruction, and Go starts over when it has grown the stack. */
-SEC("uprobe")
-int on_jump_to_start(void *registers)
+static __always_inline struct call *add_call(const struct call_key *key)
 {
-    struct probe_hit hit = locate(registers);
-    struct call *call = bpf_map_lookup_elem(&under_way, &hit.key);
-    if (hit.sums)
-        __sync_fetch_and_add(&hit.sums->other_hits, 1);
-    if (call && call->began_ns)
-        call->detail = 1;
-    return 0;
+    static const struct call none = {0};
+    return bpf_map_update_elem(&under_way, key, &none, 0) ? NULL
+                                                          : bpf_map_lookup_elem(&under_way, key);
 }
 
-/* The call stays in the table, as the next at that place then finds its room. */
+static __always_inline void enter(struct probe_hit *hit, const struct probe_action *action)
+{
+    struct call_sums *own = sums_of(action->enters);
+    struct call *call = find_call(hit, action->enters);
+    hit->payer = action->enters;
+    if (call && call->is_looping && call->slot == action->enters) {
+        call->is_looping = 0;
+        return;
+    }
+    if (!own)
+        return;
+    __sync_fetch_and_add(&own->count, 1);
+    if (!call && !(call = add_call(&hit->key))) {
+        __sync_fetch_and_add(&own->unkept, 1);
+        return;
+    }
+    call->return_address = hit->return_address;
+    call->slot = action->enters;
+    call->is_looping = 0;
+    /* From one hit to the other lie the rest of the entry's and the start of the next. */
+    call->own_ns = action->cost_ns;
+    begin_call(call, !action->is_go); /* other goroutines take turns on its thread */
+}
+
+static __always_inline void set_looping(struct probe_hit *hit, __u32 slot, __u32 is_looping)
+{
+    struct call *call = find_call(hit, slot);
+    if (call && call->slot == slot)
+        call->is_looping = is_looping;
+}
+
+/* The frame ends, so whatever else was under way in it is over too. */
+static __always_inline void leave(struct probe_hit *hit, const struct probe_action *action,
+                                  __u64 now_ns)
+{
+#pragma nounroll
+    for (__u32 level = 0; level < MOST_LEVELS; level++) {
+        hit->key.level = level;
+        const struct call *call = bpf_map_lookup_elem(&under_way, &hit->key);
+        if (!call)
+            return;
+        __u32 slot = call->slot % CALL_MOST_FUNCTIONS;
+        struct call_sums *own = sums_of(slot);
+        if (own && call->return_address == hit->return_address &&
+            action->returns[slot / 64] >> slot % 64 & 1) {
+            hit->payer = slot;
+            end_call(own, call,
+                     now_ns > call->began_ns + call->own_ns ? now_ns - call->own_ns
+                                                            : call->began_ns);
+        }
+        bpf_map_delete_elem(&under_way, &hit->key);
+    }
+}
+
 SEC("uprobe")
-int on_return(void *registers)
+int on_probe(void *registers)
 {
     __u64 now_ns = bpf_ktime_get_ns();
-    struct probe_hit hit = locate(registers);
-    if (!hit.sums)
+    const struct probe_action *action = action_of_hit();
+    if (!action || action->edition == ignored_edition)
         return 0;
-    __sync_fetch_and_add(&hit.sums->other_hits, 1);
-    struct call *call = bpf_map_lookup_elem(&under_way, &hit.key);
-    if (!call || !call->began_ns ||
-        (hit.return_address && (hit.return_address ^ call->return_address) << 16))
-        return 0; /* Arm may have signed the upper bits */
-    __u64 own_ns = bpf_get_attach_cookie(registers) >> COOKIE_OWN_NS_SHIFT;
-    end_call(hit.sums, call, now_ns - call->began_ns > own_ns ? now_ns - own_ns : call->began_ns);
-    call->began_ns = call->detail = 0;
+    struct task_ids ids = current_ids();
+    struct probe_hit hit = {{.pid = ids.pid, .family = action->family}, 0, action->payer};
+    locate(registers, action, &hit);
+    if (action->passes_loop != NO_SLOT)
+        set_looping(&hit, action->passes_loop, 0);
+    if (action->enters == CALL_MEASURING_SLOT ||
+        (action->enters != NO_SLOT && ids.pid != awaited && is_on_target_cpu() && is_member(ids)))
+        enter(&hit, action);
+    if (action->loops != NO_SLOT)
+        set_looping(&hit, action->loops, 1);
+    if (action->returns[0] | action->returns[1] | action->returns[2] | action->returns[3])
+        leave(&hit, action, now_ns);
+    struct call_sums *payer = sums_of(hit.payer);
+    if (payer)
+        __sync_fetch_and_add(&payer->cost_ns, action->cost_ns);
     return 0;
+}
+
+/* On x86 a 64-bit program can make such a call too, so its registers do not tell. */
+static __always_inline bool is_call_of_32_bits(const void *registers)
+{
+    enum { X86_COMPATIBLE = 2 };
+    struct thread_info___x86 *thread = (struct thread_info___x86 *)bpf_get_current_task();
+    if (bpf_core_field_exists(thread->status))
+        return BPF_CORE_READ(thread, status) & X86_COMPATIBLE;
+    return (saved_word(registers, saved.mode) & saved.mode_mask) == saved.mode_of_32_bits;
 }
 
 SEC("raw_tp/sys_enter")
 int on_system_call(const struct bpf_raw_tracepoint_args *context)
 {
-    static const struct call none = {0};
-    struct call_key key = {bpf_get_current_pid_tgid(), 0, 0};
-    __u64 number = context->args[1];
+    struct call_key key = {.owner = bpf_get_current_pid_tgid()};
     if (!is_on_target_cpu() || !is_member(current_ids()))
         return 0;
-    if ((saved_word((const void *)context->args[0], saved.mode) & saved.mode_mask) ==
-        saved.mode_of_32_bits)
-        number = CALL_NUMBERS;
-    if (number == exit_numbers[0] || number == exit_numbers[1])
+    __u32 slot = at_most(context->args[1], CALL_NUMBERS - 1);
+    if (is_call_of_32_bits((const void *)context->args[0]))
+        slot = slots_of_32_bits[slot % CALL_NUMBERS];
+    if (slot == exit_numbers[0] || slot == exit_numbers[1])
         return 0;
     struct call *call = bpf_map_lookup_elem(&under_way, &key);
-    if (!call && !bpf_map_update_elem(&under_way, &key, &none, 0))
-        call = bpf_map_lookup_elem(&under_way, &key);
-    if (call) {
-        call->detail = at_most(number, CALL_NUMBERS);
-        begin_call(call);
+    if (call || (call = add_call(&key))) {
+        call->slot = slot;
+        begin_call(call, true);
+        return 0;
     }
+    struct call_sums *own = sums_of(slot);
+    if (own) {
+        __sync_fetch_and_add(&own->count, 1);
+        __sync_fetch_and_add(&own->unkept, 1);
+    }
+    return 0;
+}
+
+/* A thread keeps its room from one system call to the next. */
+SEC("raw_tp/sched_process_exit")
+int on_thread_exit(const void *context __attribute__((unused)))
+{
+    struct call_key key = {.owner = bpf_get_current_pid_tgid()};
+    bpf_map_delete_elem(&under_way, &key);
     return 0;
 }
 
@@ -298,18 +410,18 @@ static __always_inline void count_failure(struct call_sums *own, struct call_fai
 SEC("raw_tp/sys_exit")
 int on_system_return(const struct bpf_raw_tracepoint_args *context)
 {
-    struct call_key key = {bpf_get_current_pid_tgid(), 0, 0};
+    struct call_key key = {.owner = bpf_get_current_pid_tgid()};
     struct call *call = bpf_map_lookup_elem(&under_way, &key);
     if (!call || !call->began_ns)
         return 0;
-    struct call_sums *own = awaited && current_ids().pid == awaited ? NULL : sums_of(call->detail);
+    struct call_sums *own = awaited && current_ids().pid == awaited ? NULL : sums_of(call->slot);
     __u64 code = -context->args[1];
     if (own) {
         end_call(own, call, bpf_ktime_get_ns());
         __sync_fetch_and_add(&own->count, 1);
     }
     if (own && code && code <= LAST_ERRNO)
-        count_failure(own, (struct call_failure){call->detail, (__u32)code});
+        count_failure(own, (struct call_failure){call->slot, (__u32)code});
     call->began_ns = 0;
     return 0;
 }

@@ -2,46 +2,51 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <stdatomic.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "base/thread.h"
+#include "bpf/map_size.h"
 #include "bpf/membership.h"
 #include "calls.skel.h"
 #include "event/tracing.h"
-#include "tasks/members.h"
+#include "perf/abi.h"
 
 /* CPUs that add to one sum wait for each other. */
-enum { MOST_SHARDS = 8 };
+enum { MOST_SHARDS = 8, MOST_SYSTEM_SHARDS = 4 };
+enum { FEWEST_UNDER_WAY = 1024 };
 
 struct call_timer {
     struct calls_bpf *program;
     struct call_sums *sums; /* mapped */
     uint32_t slots, shards;
-    bool has_own_links;
-};
-
-/* From Linux 6.10 on, a probe needs no perf event. Those take 50 ms each to close, one after the
- * other. libbpf knows such links only from its version 1.3 on. */
-enum { ATTACH_TO_UPROBES = 48, UPROBES_ON_RETURN = 1 };
-
-struct uprobes_link {
-    uint32_t program, target, attach_type, link_flags;
-    uint64_t path, offsets, semaphores, cookies;
-    uint32_t count, flags, pid, unused;
-};
-
-struct call_probe {
-    struct bpf_link *event; /* or else: */
-    int link;
 };
 
 static size_t sums_bytes(const struct call_timer *timer)
 {
     return (size_t)timer->slots * timer->shards * sizeof *timer->sums;
+}
+
+/* The sums may have half of the room, and the calls under way get what is left. */
+static void size_maps(struct call_timer *timer, const struct call_timer_setup *setup, uint32_t cpus)
+{
+    struct calls_bpf *program = timer->program;
+    size_t shards = setup->memory_bytes / 2 / (timer->slots * sizeof *timer->sums);
+    shards = MIN(shards, setup->of_system_calls ? MOST_SYSTEM_SHARDS : MOST_SHARDS);
+    timer->shards = MIN(cpus, (uint32_t)MAX(shards, 1));
+    if (setup->of_system_calls)
+        bpf_map__set_max_entries(program->maps.actions, 1);
+    size_t taken_bytes =
+        sums_bytes(timer) + map_bytes(program->maps.actions) + map_bytes(program->maps.failures);
+    size_t call_bytes = map_entry_bytes(program->maps.under_way) +
+                        (setup->counter_count ? map_entry_bytes(program->maps.offsets) : 0);
+    size_t fitting = (setup->memory_bytes - MIN(setup->memory_bytes, taken_bytes)) / call_bytes;
+    uint32_t calls = (uint32_t)MIN(MAX(fitting, FEWEST_UNDER_WAY), CALL_MOST_UNDER_WAY);
+    bpf_map__set_max_entries(program->maps.sums, timer->slots * timer->shards);
+    bpf_map__set_max_entries(program->maps.under_way, calls);
+    bpf_map__set_max_entries(program->maps.offsets, setup->counter_count ? calls : 1);
+    bpf_map__set_max_entries(program->maps.counters, cpus * CALL_MOST_COUNTERS);
 }
 
 static bool load(struct call_timer *timer, const struct call_timer_setup *setup)
@@ -51,28 +56,20 @@ static bool load(struct call_timer *timer, const struct call_timer_setup *setup)
     membership_prepare(program->obj, &program->rodata->membership, setup->target);
     program->rodata->saved = SAVED_REGISTERS;
     program->rodata->slot_count = timer->slots =
-        setup->of_system_calls ? CALL_NUMBERS + 1 : CALL_MOST_FUNCTIONS;
-    program->rodata->shard_count = timer->shards = MIN(cpus, MOST_SHARDS);
+        setup->of_system_calls ? CALL_SYSTEM_SLOTS : CALL_MOST_FUNCTIONS;
+    size_maps(timer, setup, cpus);
+    program->rodata->shard_count = timer->shards;
+    for (uint32_t number = 0; setup->of_system_calls && number < CALL_NUMBERS; number++)
+        program->rodata->slots_of_32_bits[number] = (uint16_t)setup->slot_of_32_bits(number);
     program->rodata->counter_count = (uint32_t)setup->counter_count;
     program->rodata->exit_numbers[0] = SYS_exit;
     program->rodata->exit_numbers[1] = SYS_exit_group;
     program->bss->awaited = setup->held ? (uint32_t)setup->target->command.pid : 0;
-    bpf_map__set_max_entries(program->maps.sums, timer->slots * timer->shards);
-    bpf_map__set_max_entries(program->maps.counters, cpus * CALL_MOST_COUNTERS);
-    if (!setup->counter_count)
-        bpf_map__set_max_entries(program->maps.offsets, 1);
     bpf_program__set_autoload(program->progs.on_switch, setup->counter_count > 0);
     bpf_program__set_autoload(program->progs.on_system_call, setup->of_system_calls);
     bpf_program__set_autoload(program->progs.on_system_return, setup->of_system_calls);
-    struct bpf_program *probes[] = {program->progs.on_entry, program->progs.on_jump_to_start,
-                                    program->progs.on_return};
-    timer->has_own_links = procfs_kernel_is_from("6.10");
-    for (size_t i = 0; i < COUNT_OF(probes); i++) {
-        bpf_program__set_autoload(probes[i], !setup->of_system_calls);
-        if (timer->has_own_links)
-            bpf_program__set_expected_attach_type(probes[i],
-                                                  (enum bpf_attach_type)ATTACH_TO_UPROBES);
-    }
+    bpf_program__set_autoload(program->progs.on_thread_exit, setup->of_system_calls);
+    bpf_program__set_autoload(program->progs.on_probe, !setup->of_system_calls);
     if (calls_bpf__load(program) != 0 || calls_bpf__attach(program) != 0)
         return false;
     void *sums = mmap(NULL, sums_bytes(timer), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -84,14 +81,12 @@ static bool load(struct call_timer *timer, const struct call_timer_setup *setup)
 struct call_timer *call_timer_open(const struct call_timer_setup *setup, struct error *error)
 {
     struct call_timer *timer = memory_zeroed(1, sizeof *timer);
-    CLEANUP(id_list_free) struct id_list processes = {0};
     libbpf_set_print(NULL);
     timer->program = calls_bpf__open();
     if (timer->program && load(timer, setup)
             ? membership_add_cgroups(timer->program->obj, setup->target, error)
             : tracing_explain("measuring calls", errno, error)) {
-        target_processes(setup->target, &processes);
-        membership_add_tasks(timer->program->obj, setup->target, &processes);
+        membership_add_running(&timer->program->bss->members, setup->target);
         return timer;
     }
     call_timer_close(timer);
@@ -117,82 +112,51 @@ bool call_timer_add_counter(const struct call_timer *timer, int cpu, size_t inde
 
 void call_timer_list_members(const struct call_timer *timer, struct id_list *processes)
 {
-    membership_prune(timer->program->obj);
-    membership_list(timer->program->obj, processes);
+    membership_list(&timer->program->bss->members, processes);
 }
 
-uint32_t call_timer_births(const struct call_timer *timer)
+bool call_timer_add_probe(const struct call_timer *timer, const struct probe_key *key,
+                          const struct probe_action *action)
 {
-    return timer->program->bss->births;
+    return bpf_map_update_elem(bpf_map__fd(timer->program->maps.actions), key, action, BPF_ANY) ==
+           0;
 }
 
-struct call_probe *call_probe_attach(const struct call_timer *timer,
-                                     const struct probe_request *request)
+bool call_timer_attach(const struct call_timer *timer, int event)
 {
-    const struct calls_bpf *all = timer->program;
-    const struct bpf_program *program = request->role == PROBE_ENTRY ? all->progs.on_entry
-                                        : request->role == PROBE_JUMP_TO_START
-                                            ? all->progs.on_jump_to_start
-                                            : all->progs.on_return;
-    bool is_after = request->role == PROBE_AFTER_RETURN;
-    uint64_t cookie = request->slot | (request->is_go ? COOKIE_GO : 0U) |
-                      (is_after ? COOKIE_RETURNED : 0U) |
-                      (uint64_t)request->own_ns << COOKIE_OWN_NS_SHIFT;
-    struct call_probe probe = {NULL, -1};
-    char path[32];
-    text_format(path, sizeof path, "/proc/self/fd/%d", request->file);
-    if (timer->has_own_links) {
-        struct uprobes_link link = {(uint32_t)bpf_program__fd(program),
-                                    .attach_type = ATTACH_TO_UPROBES,
-                                    .path = (uintptr_t)path,
-                                    .offsets = (uintptr_t)&request->offset,
-                                    .cookies = (uintptr_t)&cookie,
-                                    .count = 1,
-                                    .flags = is_after ? UPROBES_ON_RETURN : 0,
-                                    .pid = (uint32_t)MAX(request->pid, 0)};
-        probe.link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof link);
-    } else {
-        LIBBPF_OPTS(bpf_uprobe_opts, options, .retprobe = is_after, .bpf_cookie = cookie);
-        probe.event =
-            bpf_program__attach_uprobe_opts(program, request->pid, path, request->offset, &options);
-    }
-    return probe.event || probe.link >= 0
-               ? memcpy(memory_resize(NULL, 1, sizeof probe), &probe, sizeof probe)
-               : NULL;
+    return ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(timer->program->progs.on_probe)) ==
+           0;
 }
 
-struct detachment {
-    struct call_probe *const *probes;
-    size_t count;
-    atomic_size_t next; /* hands out the probes, and orders nothing */
-};
-
-static void *detach_some(void *context)
+void call_timer_remove_probe(const struct call_timer *timer, const struct probe_key *key)
 {
-    struct detachment *all = context;
-    for (size_t i; (i = atomic_fetch_add(&all->next, 1)) < all->count;) {
-        if (all->probes[i]) {
-            bpf_link__destroy(all->probes[i]->event);
-            cleanup_descriptor(&all->probes[i]->link);
-        }
-        free(all->probes[i]);
-    }
-    return NULL;
+    bpf_map_delete_elem(bpf_map__fd(timer->program->maps.actions), key);
 }
 
-/* The kernel waits for each until no CPU can be running it, and those waits can overlap. */
-void call_probes_detach(struct call_probe *const *probes, size_t count)
+void call_timer_ignore(const struct call_timer *timer, uint32_t edition)
 {
-    enum { MOST_HELPERS = 64 };
-    struct detachment all = {probes, count, 0};
-    pthread_t helpers[MOST_HELPERS];
-    size_t started = 0;
-    while (started + 1 < MIN(count, MOST_HELPERS) &&
-           thread_start(&helpers[started], "pmutop-probes", detach_some, &all, &(struct error){0}))
-        started++;
-    detach_some(&all);
-    while (started)
-        pthread_join(helpers[--started], NULL);
+    timer->program->bss->ignored_edition = edition;
+}
+
+uint32_t call_timer_most_under_way(const struct call_timer *timer)
+{
+    return bpf_map__max_entries(timer->program->maps.under_way);
+}
+
+/* The walk starts over wherever its key has gone, so it is bounded, and deletes only afterwards. */
+void call_timer_sweep(const struct call_timer *timer, staleness_test *is_stale, void *context)
+{
+    int map = bpf_map__fd(timer->program->maps.under_way);
+    ARRAY(struct call_key) stale = {0};
+    struct call_key key;
+    for (int count = 0;
+         count < CALL_MOST_UNDER_WAY && bpf_map_get_next_key(map, count ? &key : NULL, &key) == 0;
+         count++)
+        if (is_stale(context, key.family, (pid_t)key.pid))
+            ARRAY_PUSH(stale, key);
+    ARRAY_EACH(each, stale)
+        bpf_map_delete_elem(map, each);
+    ARRAY_FREE(stale);
 }
 
 void call_timer_read(const struct call_timer *timer, uint32_t slot, bool whole,

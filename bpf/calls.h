@@ -1,5 +1,5 @@
-/* The BPF programs that time calls. Nothing is pinned and no probe has a name, so all of it ends
- * with the process. One thread at a time. */
+/* The BPF programs that time calls. Nothing is pinned, so all of it ends with the process.
+ * One thread at a time. */
 #pragma once
 
 #include <linux/types.h>
@@ -8,13 +8,14 @@
 #include "tasks/target.h"
 
 struct call_timer;
-struct call_probe;
 
 struct call_timer_setup {
     const struct target *target;
-    bool of_system_calls; /* or else of functions */
-    bool held;            /* the target is a command before its exec */
-    size_t counter_count; /* on each CPU */
+    bool of_system_calls;                         /* or else of functions */
+    bool held;                                    /* the target is a command before its exec */
+    size_t counter_count;                         /* on each CPU */
+    uint32_t (*slot_of_32_bits)(uint32_t number); /* of a system call */
+    size_t memory_bytes; /* for its maps, if that is enough for a thousand calls under way */
 };
 
 /* NULL on failure. */
@@ -25,31 +26,18 @@ void call_timer_close(struct call_timer *timer);
 bool call_timer_add_counter(const struct call_timer *timer, int cpu, size_t index, int descriptor);
 /* For a tree of processes: those that were named, and the descendants born since. */
 void call_timer_list_members(const struct call_timer *timer, struct id_list *processes);
-/* Of those descendants, however short their lives. */
-uint32_t call_timer_births(const struct call_timer *timer);
 
-enum probe_role {
-    PROBE_ENTRY,
-    PROBE_JUMP_TO_START,
-    PROBE_EXIT,         /* on a return instruction */
-    PROBE_AFTER_RETURN, /* on the entry; the kernel swaps the return address for its own */
-};
-
-struct probe_request {
-    enum probe_role role;
-    uint32_t slot;
-    bool is_go;
-    int file;
-    uint64_t offset;
-    pid_t pid;       /* or -1 for every process */
-    uint32_t own_ns; /* of a call's time, which its probes take themselves */
-};
-
-/* NULL with errno set. */
-struct call_probe *call_probe_attach(const struct call_timer *timer,
-                                     const struct probe_request *request);
-/* Slow. Some may be NULL. */
-void call_probes_detach(struct call_probe *const *probes, size_t count);
+/* These two are false with errno set. The event is one of a tracepoint of uprobes. */
+bool call_timer_add_probe(const struct call_timer *timer, const struct probe_key *key,
+                          const struct probe_action *action);
+bool call_timer_attach(const struct call_timer *timer, int event);
+void call_timer_remove_probe(const struct call_timer *timer, const struct probe_key *key);
+/* From now on, the hits of that edition alone do nothing. */
+void call_timer_ignore(const struct call_timer *timer, uint32_t edition);
+uint32_t call_timer_most_under_way(const struct call_timer *timer);
+typedef bool staleness_test(void *context, uint32_t family, pid_t pid);
+/* Makes room by forgetting the calls of functions that can never be seen to return. */
+void call_timer_sweep(const struct call_timer *timer, staleness_test *is_stale, void *context);
 
 /* Without the buckets and counters, unless `whole`. */
 void call_timer_read(const struct call_timer *timer, uint32_t slot, bool whole,

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "bpf/kernel_types.h"
+#include "bpf/membership.h"
 #include "filter.skel.h"
 #include "perf/abi.h"
 
@@ -13,19 +14,13 @@ struct filter {
 
 static bool load(struct filter_bpf *program, const struct target *target)
 {
-    bool by_user = target->kind == TARGET_USER;
-    program->rodata->by_user = by_user;
-    program->rodata->user = target->user;
-    program->rodata->pid_namespace = procfs_in_root_pid_namespace() ? 0 : procfs_pid_namespace();
-    bpf_program__set_autoload(program->progs.on_fork, !by_user && !target->without_children);
-    bpf_program__set_autoload(program->progs.on_exec, target->kind == TARGET_COMMAND);
-    if (target->kind == TARGET_COMMAND) {
+    membership_prepare(program->obj, &program->rodata->membership, target);
+    if (target->kind == TARGET_COMMAND)
         program->bss->awaited = (uint32_t)target->command.pid;
-    } else {
-        ARRAY_EACH(root, target->roots)
-            program->bss->members[root->id / 64] |= UINT64_C(1) << (root->id % 64);
-    }
-    return filter_bpf__load(program) == 0 && filter_bpf__attach(program) == 0;
+    if (filter_bpf__load(program) != 0 || filter_bpf__attach(program) != 0)
+        return false;
+    membership_add_running(&program->bss->members, target);
+    return true;
 }
 
 struct filter *filter_open(const struct target *target, struct error *error)

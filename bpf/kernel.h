@@ -72,6 +72,23 @@ struct task_struct___arm {
     struct thread_struct___arm thread;
 };
 
+struct task_struct___before_5_14 {
+    long state;
+};
+
+struct vm_struct {
+    unsigned long size;
+    unsigned int nr_pages;
+};
+
+struct task_struct___mapped_stack {
+    struct vm_struct *stack_vm_area;
+};
+
+struct pt_regs___any_cpu {
+    char unused;
+};
+
 struct task_struct {
     int pid, tgid;
     unsigned int flags;
@@ -120,6 +137,46 @@ static __always_inline __u64 thread_pointer_of(struct task_struct *task)
     return BPF_CORE_READ((struct task_struct___arm *)task, thread.uw.tp_value);
 }
 
+static __always_inline __u32 state_of(struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->__state))
+        return BPF_CORE_READ(task, __state);
+    return (__u32)BPF_CORE_READ((struct task_struct___before_5_14 *)task, state);
+}
+
+enum bpf_func_id___helpers { BPF_FUNC_task_pt_regs___helpers };
+
+/* From Linux 5.15 on. This asks about an enum, so it does not go with bpf/kernel_types.h. */
+static __always_inline bool kernel_finds_registers(void)
+{
+    return bpf_core_enum_value_exists(enum bpf_func_id___helpers, BPF_FUNC_task_pt_regs___helpers);
+}
+
+/* In the form that registers_of() takes. */
+static __always_inline struct task_struct *current_task(void)
+{
+    return kernel_finds_registers() ? bpf_get_current_task_btf()
+                                    : (struct task_struct *)bpf_get_current_task();
+}
+
+/* Where the kernel saved a task's user registers. Before it could tell us, that was always the very
+ * end of the task's own stack, whose mapping has a page more as a guard. */
+static __always_inline const void *registers_of(struct task_struct *task)
+{
+    enum { USUAL_STACK_BYTES = 16384 };
+    if (kernel_finds_registers())
+        return (const void *)bpf_task_pt_regs(task);
+    struct task_struct___mapped_stack *mapped = (struct task_struct___mapped_stack *)task;
+    __u64 bytes = USUAL_STACK_BYTES;
+    if (bpf_core_field_exists(mapped->stack_vm_area)) {
+        const struct vm_struct *area = BPF_CORE_READ(mapped, stack_vm_area);
+        __u64 pages = BPF_CORE_READ(area, nr_pages);
+        bytes = pages ? BPF_CORE_READ(area, size) / (pages + 1) * pages : bytes;
+    }
+    return (const char *)BPF_CORE_READ(task, stack) + bytes -
+           bpf_core_type_size(struct pt_regs___any_cpu);
+}
+
 /* Keeps the compiler from reasoning the bound away from the register that the verifier watches. */
 static __always_inline __u32 at_most(__u64 size, __u64 limit)
 {
@@ -130,8 +187,9 @@ static __always_inline __u32 at_most(__u64 size, __u64 limit)
     return (__u32)size;
 }
 
-static __always_inline __u64 mix(__u64 sum, __u64 word)
+/* Wakes the reader only once the ring holds so many bytes. */
+static __always_inline bool ring_send(void *ring, __u64 waking_bytes, void *record, __u64 size)
 {
-    sum = (sum ^ word) * 0x9e3779b97f4a7c15;
-    return sum ^ sum >> 29;
+    bool wakes = bpf_ringbuf_query(ring, RING_FILLED_BYTES) > waking_bytes;
+    return bpf_ringbuf_output(ring, record, size, wakes ? RING_WAKING : RING_QUIETLY) == 0;
 }

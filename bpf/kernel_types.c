@@ -69,7 +69,7 @@ static void keep_types(const struct btf *own, const char *path)
     __u32 size = 0;
     const void *bytes = is_whole ? btf__raw_data(copying.to, &size) : NULL;
     if (bytes)
-        kept_write(path, &(struct iovec){(void *)bytes, size}, 1);
+        cache_file_write(path, &(struct iovec){(void *)bytes, size}, 1);
     free(copying.new_ids);
     ARRAY_FREE(copying.old_ids);
     btf__free(copying.to);
@@ -78,7 +78,8 @@ static void keep_types(const struct btf *own, const char *path)
 
 static bool is_readable(const char *path)
 {
-    AUTO_CLOSE int file = kept_open(path);
+    size_t size;
+    AUTO_CLOSE int file = cache_file_open(path, &size);
     struct btf *types = file < 0 ? NULL : btf__parse_raw(path);
     btf__free(types);
     return types != NULL;
@@ -92,7 +93,7 @@ bool kernel_types_for(const void *program, size_t size, char path[PATH_MAX])
         return false;
     text_format(name, sizeof name, "kernel-types-%08x%08x%08x", hash_bytes(notes, sizeof notes, 0),
                 hash_bytes(notes, sizeof notes, 1), hash_bytes(program, size, 0));
-    if (!kept_path(name, path))
+    if (!cache_file_path(name, path))
         return false;
     if (is_readable(path))
         return true;

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "base/kept.h"
+#include "base/user/cache.h"
 
 /* For the bytes of a program that names only fields of structures. Gives the path of a file for
  * libbpf's `btf_custom_path`; false if there is none. */

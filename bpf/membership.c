@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { MOST_MEMBERS = 32768, FEW_MEMBERS = 256 };
+#include "tasks/members.h"
 
 void membership_prepare(struct bpf_object *object, struct membership *rule,
                         const struct target *target)
@@ -18,13 +18,14 @@ void membership_prepare(struct bpf_object *object, struct membership *rule,
     rule->kind = kinds[target->kind];
     rule->pid_namespace = procfs_in_root_pid_namespace() ? 0 : procfs_pid_namespace();
     rule->user = target->user;
+    rule->without_children = target->without_children;
     rule->cgroup_count = (uint32_t)target->cgroups.count;
     for (size_t i = 0; i < MEMBERSHIP_CPU_WORDS; i++)
         rule->cpus[i] = target->has_cpus ? target->cpus.words[i] : UINT64_MAX;
     bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_fork"),
-                              target->roots.count > 0);
-    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "members"),
-                             target->roots.count ? MOST_MEMBERS : 1);
+                              rule->kind >= OF_PROCESSES);
+    bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_exec"),
+                              target->command.pid != 0);
 }
 
 bool membership_add_cgroups(const struct bpf_object *object, const struct target *target,
@@ -39,32 +40,48 @@ bool membership_add_cgroups(const struct bpf_object *object, const struct target
     return true;
 }
 
-void membership_add_tasks(const struct bpf_object *object, const struct target *target,
-                          const struct id_list *processes)
+/* Returns whether it is new. */
+static bool add(struct members *members, pid_t id)
 {
-    int map = bpf_object__find_map_fd_by_name(object, "members");
+    __u64 bit = UINT64_C(1) << id % 64;
+    /* Beside on_fork(), which changes other bits of the word. It orders nothing. */
+    return !(__atomic_fetch_or(&members->words[(uint32_t)id / 64 % MEMBERSHIP_WORDS], bit,
+                               __ATOMIC_RELAXED) &
+             bit);
+}
+
+bool membership_add(struct members *members, const struct target *target,
+                    const struct id_list *processes)
+{
+    bool added = false;
     ARRAY_EACH(root, target->roots)
-        bpf_map_update_elem(map, &root->id, &(uint64_t){0}, BPF_ANY);
+        added |= add(members, root->id);
     for (size_t i = 0; target_is_tree(target) && i < processes->ids.count; i++)
-        bpf_map_update_elem(map, &processes->ids.items[i], &(uint64_t){0}, BPF_ANY);
+        added |= add(members, processes->ids.items[i]);
+    return added;
 }
 
-void membership_list(const struct bpf_object *object, struct id_list *members)
+/* A process that forks before it is a member has a child that only another look finds. */
+void membership_add_running(struct members *members, const struct target *target)
 {
-    int map = bpf_object__find_map_fd_by_name(object, "members");
-    pid_t id = 0;
-    for (int count = 0;
-         count < MOST_MEMBERS && bpf_map_get_next_key(map, count ? &id : NULL, &id) == 0; count++)
-        ARRAY_PUSH(members->ids, id);
+    enum { MOST_SCANS = 3 };
+    for (int scan = 0; target->roots.count && scan < MOST_SCANS; scan++) {
+        CLEANUP(id_list_free) struct id_list processes = {0};
+        target_processes(target, &processes);
+        if (!membership_add(members, target, &processes))
+            break;
+    }
 }
 
-void membership_prune(const struct bpf_object *object)
+void membership_list(const struct members *members, struct id_list *list)
 {
-    CLEANUP(id_list_free) struct id_list members = {0};
-    int map = bpf_object__find_map_fd_by_name(object, "members");
-    membership_list(object, &members);
-    ARRAY_EACH(id, members.ids) {
-        if (members.ids.count > FEW_MEMBERS && getpgid(*id) < 0 && errno == ESRCH)
-            bpf_map_delete_elem(map, id);
+    for (pid_t word = 0; word < MEMBERSHIP_WORDS; word++) {
+        /* The programs' additions order nothing. */
+        __u64 bits = __atomic_load_n(&members->words[word], __ATOMIC_RELAXED);
+        for (; bits; bits &= bits - 1) {
+            pid_t id = word * 64 + __builtin_ctzll(bits);
+            if (getpgid(id) >= 0 || errno != ESRCH)
+                ARRAY_PUSH(list->ids, id);
+        }
     }
 }

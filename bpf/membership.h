@@ -15,10 +15,11 @@ void membership_prepare(struct bpf_object *object, struct membership *rule,
 /* The others come after that. */
 bool membership_add_cgroups(const struct bpf_object *object, const struct target *target,
                             struct error *error);
-/* `processes` is from target_processes(). Their later children join by themselves. */
-void membership_add_tasks(const struct bpf_object *object, const struct target *target,
-                          const struct id_list *processes);
-/* Appends to the list. Some may be gone. */
-void membership_list(const struct bpf_object *object, struct id_list *members);
-/* Drops the members that are gone, if there are many. */
-void membership_prune(const struct bpf_object *object);
+/* `processes` is from target_processes(). Their later children join by themselves, unless the
+ * target is without children. Returns whether any is new. */
+bool membership_add(struct members *members, const struct target *target,
+                    const struct id_list *processes);
+/* The same, for those that /proc shows now. */
+void membership_add_running(struct members *members, const struct target *target);
+/* Appends those that have not gone. */
+void membership_list(const struct members *members, struct id_list *list);

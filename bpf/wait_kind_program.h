@@ -2,7 +2,7 @@
  * arguments, as the names of the kernel's functions change, and may be hidden. */
 #pragma once
 
-#include "bpf/kernel.h"
+#include "bpf/stack/keyed_program.h"
 
 #include "bpf/waits_record.h"
 
@@ -43,7 +43,6 @@ struct task_struct___waits {
 
 enum { TASK_UNINTERRUPTIBLE = 2, TASK_STOPPED_OR_TRACED = 4 | 8 };
 
-const volatile struct saved_registers saved = {0};
 const volatile __u8 call_classes[WAIT_MOST_CALLS] = {0};
 
 static __always_inline enum wait_kind kind_by_file(struct task_struct___waits *task, __u32 number)

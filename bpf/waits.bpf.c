@@ -1,6 +1,6 @@
 /* Times a thread from when it blocks until it is woken, and from then or from its preemption until
  * it runs. A run queue's lock orders these steps, so a thread's record has one writer. */
-#include "bpf/wait_stack_program.h"
+#include "bpf/wait_kind_program.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -97,9 +97,9 @@ static __always_inline struct wait_thread *need_thread(struct task_ids ids)
 
 static __always_inline void begin_wait(void *context, bool preempted)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     struct task_ids ids = current_ids();
-    __u32 state = preempted ? 0 : BPF_CORE_READ(task, __state);
+    __u32 state = preempted ? 0 : state_of(task);
     /* A kernel thread that sleeps in any other way merely has no work. */
     if (state & TASK_DEAD ||
         (state && state != TASK_UNINTERRUPTIBLE && BPF_CORE_READ(task, flags) & PF_KTHREAD)) {
@@ -108,7 +108,7 @@ static __always_inline void begin_wait(void *context, bool preempted)
         return;
     }
     struct wait_thread *thread = need_thread(ids);
-    struct scratch *scratch = thread ? scratch_at(SCRATCH_OF_SCHEDULER) : NULL;
+    struct scratch *scratch = thread ? scratch_at(SCRATCH_OF_TRIGGER) : NULL;
     if (!scratch)
         return;
     __u64 now_ns = bpf_ktime_get_ns();
@@ -147,14 +147,14 @@ static __always_inline bool is_in_interrupt(void *context, struct scratch *scrat
 {
     scratch->number = (__u64)context;
     __u64 here = scratch->number;
-    scratch->number = (__u64)bpf_task_pt_regs(task);
+    scratch->number = (__u64)registers_of(task);
     bool is_plain = here > (__u64)BPF_CORE_READ(task, stack) && here < scratch->number &&
                     (__s32)scratch->stack.registers[saved.call_number] >= 0;
     if (is_plain || !interrupts_size)
         return !is_plain;
     __u64 found = 0;
-    bpf_get_stack(context, scratch->stack.words, WAIT_KERNEL_WORDS * 8, 0);
-    for (int i = 0; i < WAIT_KERNEL_WORDS; i++)
+    bpf_get_stack(context, scratch->stack.words, STACK_KERNEL_WORDS * 8, 0);
+    for (int i = 0; i < STACK_KERNEL_WORDS; i++)
         found |= mask_within(scratch->stack.words[i], interrupts_start, interrupts_size);
     return found;
 }
@@ -164,10 +164,10 @@ SEC("raw_tp/sched_waking")
 int on_waking(struct bpf_raw_tracepoint_args *context)
 {
     struct wait_thread *thread = find_waiting(context->args[0]);
-    struct scratch *scratch = thread ? scratch_at(SCRATCH_OF_SCHEDULER) : NULL;
+    struct scratch *scratch = thread ? scratch_at(SCRATCH_OF_TRIGGER) : NULL;
     if (!scratch || thread->cause.ending != ENDED_UNSEEN)
         return 0;
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     read_registers(&scratch->stack, task);
     if (!(__u32)bpf_get_current_pid_tgid() || is_in_interrupt(context, scratch, task)) {
         thread->cause.ending = ENDED_BY_INTERRUPT;
@@ -220,9 +220,9 @@ int find_sleepers(struct bpf_iter__task *context)
     struct scratch *scratch = scratch_at(SCRATCH_OF_SEARCH);
     if (!task || !scratch)
         return 0;
-    struct wait_stack *stack = &scratch->stack;
+    struct keyed_stack *stack = &scratch->stack;
     struct task_ids ids = ids_of(task);
-    __u32 state = BPF_CORE_READ(task, __state);
+    __u32 state = state_of(task);
     __u32 flags = BPF_CORE_READ(task, flags);
     if (!state || flags & PF_EXITING || (flags & PF_KTHREAD && state != TASK_UNINTERRUPTIBLE) ||
         (membership.kind >= OF_PROCESSES && !is_member(ids)))
@@ -231,10 +231,12 @@ int find_sleepers(struct bpf_iter__task *context)
     stack->pid = ids.pid;
     stack->tid = ids.tid;
     stack->kind = kind_of_block(task, state, stack->registers);
+    stack->thread_pointer = thread_pointer_of(task);
+    stack->program = program_of(task);
     if (with_kernel)
-        bpf_get_task_stack(task, stack->words, WAIT_KERNEL_WORDS * 8, 0);
-    stack->words[WAIT_KERNEL_WORDS] =
+        bpf_get_task_stack(task, stack->words, STACK_KERNEL_WORDS * 8, 0);
+    stack->words[STACK_KERNEL_WORDS] =
         with_user && !(flags & PF_KTHREAD) ? stack->registers[saved.program_counter] : 0;
-    bpf_seq_write(context->meta->seq, stack, WAIT_STACK_HEAD_BYTES);
+    bpf_seq_write(context->meta->seq, stack, STACK_HEAD_BYTES);
     return 0;
 }

@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "bpf/map_size.h"
 #include "bpf/membership.h"
 #include "event/tracing.h"
 #include "waits.skel.h"
 
-enum { BATCH = 256, BYTES_PER_ENTRY = 8192, FEWEST_ENTRIES = 1024, MOST_ENTRIES = 1 << 20 };
+enum { BATCH = 256, THREADS_PER_ENTRY = 4, FEWEST_ENTRIES = 1024, MOST_ENTRIES = 1 << 20 };
 enum { SMALLEST_RING = 256 * 1024, LARGEST_RING = 64 * 1024 * 1024 };
 
 /* Where the kernel saves each of the registers that architecture_perf_mask() asks for. */
@@ -70,11 +71,14 @@ struct waits {
 
 static bool load(struct waits_bpf *program, const struct waits_setup *setup)
 {
-    uint32_t entries =
-        (uint32_t)MIN(MAX(setup->memory_bytes / BYTES_PER_ENTRY, FEWEST_ENTRIES), MOST_ENTRIES);
     uint32_t ring_bytes = SMALLEST_RING;
-    while (ring_bytes < MIN(setup->memory_bytes / 16, LARGEST_RING))
+    while (ring_bytes < LARGEST_RING && ring_bytes <= setup->memory_bytes / 5)
         ring_bytes *= 2;
+    size_t entry_bytes = 2 * map_entry_bytes(program->maps.even) +
+                         THREADS_PER_ENTRY * map_entry_bytes(program->maps.threads) +
+                         2 * map_entry_bytes(program->maps.sent);
+    size_t fitting = (setup->memory_bytes - MIN(setup->memory_bytes, ring_bytes)) / entry_bytes;
+    uint32_t entries = (uint32_t)MIN(MAX(fitting, FEWEST_ENTRIES), MOST_ENTRIES);
     struct waits_bpf__rodata *fixed = program->rodata;
     membership_prepare(program->obj, &fixed->membership, setup->target);
     fixed->saved = SAVED_REGISTERS;
@@ -82,18 +86,20 @@ static bool load(struct waits_bpf *program, const struct waits_setup *setup)
     fixed->by_cpu = setup->by_cpu;
     fixed->with_kernel = !setup->event->modifiers.exclude_kernel;
     fixed->with_user = !setup->event->modifiers.exclude_user;
-    fixed->most_copied_bytes =
-        (uint32_t)(setup->copy_bytes ? MIN(setup->copy_bytes, WAIT_COPY_WORDS * sizeof(__u64))
-                                     : WAIT_COPY_WORDS * sizeof(__u64));
+    size_t room_bytes = STACK_COPY_WORDS * sizeof(__u64);
+    if (tracing_may_read_user_memory(&(struct error){0}))
+        fixed->most_copied_bytes =
+            (uint32_t)(setup->copy_bytes ? MIN(setup->copy_bytes, room_bytes) : room_bytes);
     fixed->waking_bytes = ring_bytes / 8;
     fixed->most_wakers = entries / 2;
     program->bss->interrupts_start = setup->interrupts_start;
     program->bss->interrupts_size = setup->interrupts_end - setup->interrupts_start;
     bpf_map__set_max_entries(program->maps.even, entries);
     bpf_map__set_max_entries(program->maps.odd, entries);
-    bpf_map__set_max_entries(program->maps.threads, 2 * entries);
+    bpf_map__set_max_entries(program->maps.threads, THREADS_PER_ENTRY * entries);
     bpf_map__set_max_entries(program->maps.sent, 2 * entries);
     bpf_map__set_max_entries(program->maps.records, ring_bytes);
+    fixed->frames_waking_bytes = frame_reader_share(setup->frames, program->obj);
     return waits_bpf__load(program) == 0 && waits_bpf__attach(program) == 0;
 }
 
@@ -135,13 +141,8 @@ void waits_close(struct waits *waits)
 void waits_start(struct waits *waits, const struct id_list *processes, bool held)
 {
     waits->program->bss->awaited = held ? (uint32_t)waits->target->command.pid : 0;
-    membership_add_tasks(waits->program->obj, waits->target, processes);
+    membership_add(&waits->program->bss->members, waits->target, processes);
     waits->program->bss->read_ns = clock_now_ns();
-}
-
-void waits_prune_members(const struct waits *waits)
-{
-    membership_prune(waits->program->obj);
 }
 
 void waits_set_copying(const struct waits *waits, bool all, pid_t process)
@@ -204,8 +205,8 @@ void waits_find_sleepers(const struct waits *waits, const struct wait_reader *re
 {
     int found = bpf_iter_create(bpf_link__fd(waits->program->links.find_sleepers));
     AUTO_FCLOSE FILE *stream = found < 0 ? NULL : fdopen(found, "r");
-    AUTO_FREE struct wait_stack *stack = memory_zeroed(1, sizeof *stack);
-    while (stream && fread(stack, WAIT_STACK_HEAD_BYTES, 1, stream))
+    AUTO_FREE struct keyed_stack *stack = memory_zeroed(1, sizeof *stack);
+    while (stream && fread(stack, STACK_HEAD_BYTES, 1, stream))
         reader->stack(reader->context, stack);
 }
 
@@ -217,6 +218,13 @@ bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thre
     if (errno != EEXIST) /* the program adds to it too */
         __atomic_fetch_add(&waits->program->bss->dropped, 1, __ATOMIC_RELAXED);
     return false;
+}
+
+bool waits_since(const struct waits *waits, uint32_t tid, uint64_t time_ns)
+{
+    struct wait_thread thread;
+    return bpf_map_lookup_elem(bpf_map__fd(waits->program->maps.threads), &tid, &thread) == 0 &&
+           thread.since_ns && thread.since_ns <= time_ns;
 }
 
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid)
@@ -244,7 +252,7 @@ uint64_t waits_dropped(const struct waits *waits)
     return waits->program->bss->dropped;
 }
 
-void wait_stack_registers(const struct wait_stack *stack, uint64_t *registers)
+void keyed_stack_registers(const struct keyed_stack *stack, uint64_t *registers)
 {
     for (size_t i = 0; i < COUNT_OF(saved_at); i++)
         registers[i] = stack->registers[saved_at[i]];

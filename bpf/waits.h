@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+#include "bpf/frames.h"
 #include "bpf/waits_record.h"
 #include "event/event.h"
 #include "tasks/target.h"
@@ -13,10 +14,11 @@ struct waits;
 struct waits_setup {
     const struct target *target; /* outlives the programs */
     const struct event *event;
-    size_t memory_bytes;
-    size_t copy_bytes; /* of a user's stack; 0 for the most */
+    size_t memory_bytes; /* for its maps */
+    size_t copy_bytes;   /* of a user's stack; 0 for the most */
     bool by_cpu;
     uint64_t interrupts_start, interrupts_end; /* the kernel's code for entering one; or 0 */
+    const struct frame_reader *frames;         /* or NULL */
 };
 
 /* Nothing is timed until waits_start(). NULL on failure. */
@@ -28,7 +30,7 @@ void waits_start(struct waits *waits, const struct id_list *processes, bool held
 void waits_set_copying(const struct waits *waits, bool all, pid_t process);
 
 struct wait_reader {
-    void (*stack)(void *context, const struct wait_stack *stack);
+    void (*stack)(void *context, const struct keyed_stack *stack);
     void (*end)(void *context, const struct wait_end *end);
     void (*under_way)(void *context, const struct wait_thread *thread);
     void (*sum)(void *context, const struct wait_cause *cause, const struct wait_sum *sum);
@@ -48,16 +50,16 @@ int waits_descriptor(const struct waits *waits);
 void waits_find_sleepers(const struct waits *waits, const struct wait_reader *reader);
 /* Times a wait that began unseen. False if the thread has been seen since. */
 bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread);
+/* Whether the thread is still in a wait that began no later. */
+bool waits_since(const struct waits *waits, uint32_t tid, uint64_t time_ns);
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid);
 
 /* How many stacks the programs can know as sent. */
 size_t waits_most_stacks(const struct waits *waits);
 /* It is sent again when next met, but up to two more readings may refer to it without that. */
 void waits_forget_stack(const struct waits *waits, uint64_t key);
-/* Call now and then. */
-void waits_prune_members(const struct waits *waits);
 /* How many waits have found no room, in all. */
 uint64_t waits_dropped(const struct waits *waits);
 
 /* The saved registers in the order of perf's samples. */
-void wait_stack_registers(const struct wait_stack *stack, uint64_t *registers);
+void keyed_stack_registers(const struct keyed_stack *stack, uint64_t *registers);

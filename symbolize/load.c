@@ -9,8 +9,9 @@
 #include "symbolize/elf/object.h"
 #include "symbolize/files/cache.h"
 #include "symbolize/jit/jit.h"
-#include "symbolize/kept_kernel.h"
+#include "symbolize/jit/runtimes.h"
 #include "symbolize/kernel.h"
+#include "symbolize/kernel_cache.h"
 
 static void load_file(const struct symbol_sources *sources, const struct module *module, pid_t pid,
                       struct symtab *table)
@@ -54,8 +55,8 @@ static bool is_of_this_boot(const struct symbol_sources *sources, const struct m
 static void load_kernel(const struct symbol_sources *sources, const struct module *module,
                         struct symtab *table)
 {
-    if (!sources->recorded || (is_of_this_boot(sources, module) && kept_kernel_has_place())) {
-        kept_kernel_renew(table);
+    if (!sources->recorded || (is_of_this_boot(sources, module) && kernel_cache_has_place())) {
+        kernel_cache_renew(table);
         return;
     }
     const char *anchor = kernel_anchor(module->path);
@@ -87,6 +88,9 @@ static void identify(const struct symbol_sources *sources, const struct module *
 {
     struct error error;
     enum module_kind kind = module->identity.kind;
+    if (kind == MODULE_JIT && !jit_stamp(sources, module))
+        runtime_explain_missing_map(module->identity.pid, false, table->problem,
+                                    sizeof table->problem);
     if (kind != MODULE_KERNEL && kind != MODULE_FILE && kind != MODULE_VDSO)
         return;
     AUTO_CLOSE int file =
@@ -103,8 +107,14 @@ static void identify(const struct symbol_sources *sources, const struct module *
                    module->path, file);
 }
 
+/* While it is read anew, there are three of it. */
+size_t load_most_jit_bytes(const struct symbol_sources *sources)
+{
+    return sources->budget.symbol_bytes ? sources->budget.symbol_bytes / 3 : SIZE_MAX;
+}
+
 void load_symbols(const struct symbol_sources *sources, const struct module *module, pid_t pid,
-                  struct symtab *table)
+                  struct offset_list sampled, struct symtab *table)
 {
     *table = (struct symtab){0};
     if (sources->purpose != PURPOSE_NAMES) {
@@ -133,9 +143,10 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
                    strlen(module->path));
         break;
     case MODULE_JIT:
-        jit_read_symbols(sources, module, table);
+        jit_read_symbols(sources, module,
+                         &(struct jit_selection){load_most_jit_bytes(sources), sampled}, table);
         break;
-    case MODULE_PYTHON:
+    case MODULE_FUNCTION:
         break;
     case MODULE_UNKNOWN:
         if (!sources->recorded && geteuid())
@@ -146,11 +157,11 @@ void load_symbols(const struct symbol_sources *sources, const struct module *mod
     }
 }
 
-bool load_kept_symbols(const struct symbol_sources *sources, const struct module *module,
-                       struct symtab *table)
+bool load_cached_symbols(const struct symbol_sources *sources, const struct module *module,
+                         struct symtab *table)
 {
     return module->identity.kind == MODULE_KERNEL && sources->purpose == PURPOSE_NAMES &&
-           (!sources->recorded || is_of_this_boot(sources, module)) && kept_kernel_read(table);
+           (!sources->recorded || is_of_this_boot(sources, module)) && kernel_cache_read(table);
 }
 
 bool load_can_grow(const struct symbol_sources *sources, const struct module *module)

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "symbolize/files/locate.h"
-#include "symbolize/symtab.h"
+#include "symbolize/jit/selection.h"
 
-/* Always gives a table: one that could not be read is empty, and says why. */
+/* Always gives a table: one that could not be read is empty, and says why. Of very much JIT code it
+ * has only what lies at the offsets that are `sampled`. */
 void load_symbols(const struct symbol_sources *sources, const struct module *module, pid_t pid,
-                  struct symtab *table);
+                  struct offset_list sampled, struct symtab *table);
+/* How large one table of JIT code may be with what has no samples. */
+size_t load_most_jit_bytes(const struct symbol_sources *sources);
 
 /* Whether the module can gain symbols while it runs, and a value that changes when it has. */
 bool load_can_grow(const struct symbol_sources *sources, const struct module *module);
@@ -17,5 +20,5 @@ bool load_has_ended(const struct symbol_sources *sources, const struct module *m
 uint64_t load_symbol_address(const struct symbol_sources *sources, const struct module *module,
                              const char *name);
 /* False unless an earlier run has kept them. They can lack the kernel's newest code. */
-bool load_kept_symbols(const struct symbol_sources *sources, const struct module *module,
-                       struct symtab *table);
+bool load_cached_symbols(const struct symbol_sources *sources, const struct module *module,
+                         struct symtab *table);

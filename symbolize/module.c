@@ -31,8 +31,6 @@ static void name_module(const struct module_identity *identity, const char *path
 {
     if (identity->kind == MODULE_JIT)
         text_format(name, size, "[JIT] tid %d", identity->pid);
-    else if (identity->kind == MODULE_PYTHON)
-        text_copy(name, size, "[python]");
     else if (identity->kind == MODULE_KERNEL)
         text_copy(name, size, "[kernel.kallsyms]");
     else if (identity->kind == MODULE_KERNEL_SYMBOL)
@@ -54,7 +52,9 @@ static const struct module *create_module(struct modules *modules, const struct 
 {
     char name[NAME_MAX + 1];
     name_module(&wanted->identity, wanted->path, name, sizeof name);
-    if (modules->recorded && wanted->identity.kind == MODULE_KERNEL_SYMBOL)
+    if (wanted->name)
+        text_copy(name, sizeof name, wanted->name);
+    else if (modules->recorded && wanted->identity.kind == MODULE_KERNEL_SYMBOL)
         text_copy(name, sizeof name, wanted->path);
     size_t path_size = strlen(wanted->path) + 1;
     size_t name_size = text_ends_with(wanted->path, name) ? 0 : strlen(name) + 1;
@@ -91,7 +91,8 @@ static const struct module *intern(struct modules *modules, const struct module 
         const struct module *other = modules->list.items[id];
         if (memcmp(&other->identity, &wanted->identity, sizeof other->identity) == 0 &&
             text_equal(other->path, wanted->path) &&
-            text_equal(other->function, wanted->function)) {
+            text_equal(other->function, wanted->function) &&
+            (!wanted->name || text_equal(other->name, wanted->name))) {
             modules_mark(modules, other);
             return other;
         }
@@ -112,13 +113,20 @@ const struct module *modules_intern(struct modules *modules, const struct module
                   &(struct module){.identity = *identity, .path = own_path, .function = ""});
 }
 
-const struct module *modules_intern_function(struct modules *modules, const char *path,
-                                             const char *function, uint32_t first_line)
+const struct module *modules_intern_function(struct modules *modules, const char *object,
+                                             const char *path, const char *function,
+                                             uint32_t first_line)
 {
-    struct module wanted = {.identity = {.kind = MODULE_PYTHON, .first_line = first_line},
+    struct module wanted = {.identity = {.kind = MODULE_FUNCTION, .first_line = first_line},
                             .path = path,
+                            .name = object,
                             .function = function};
     return intern(modules, &wanted);
+}
+
+const struct module *modules_intern_saved(struct modules *modules, const struct module *wanted)
+{
+    return intern(modules, wanted);
 }
 
 const struct module *module_create_alone(const struct module_identity *identity, const char *path)
@@ -132,6 +140,7 @@ const struct module *module_create_alone(const struct module_identity *identity,
 void module_free(const struct module *module)
 {
     free((void *)module->uses->dump);
+    free(module->uses->recorded_map);
     free((void *)module);
 }
 

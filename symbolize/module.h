@@ -24,6 +24,9 @@ struct module_uses {
     _Atomic uint64_t replaced_ns;
     /* Of JIT code: its process's jitdump file, which it owns; or NULL. It is set once. */
     _Atomic(const struct module *) dump;
+    /* Of JIT code: the perf map that its recording holds, which it owns; or NULL. It is set once.
+     */
+    _Atomic(char *) recorded_map;
 };
 
 struct module {
@@ -32,7 +35,7 @@ struct module {
     uint64_t interned_ns; /* on the samples' clock */
     const char *path;
     const char *name;     /* as perf shows it */
-    const char *function; /* of MODULE_PYTHON; else empty */
+    const char *function; /* of MODULE_FUNCTION; else empty */
     struct module_uses *uses;
 };
 
@@ -52,8 +55,12 @@ struct modules {
 
 const struct module *modules_intern(struct modules *modules, const struct module_identity *identity,
                                     const char *path);
-const struct module *modules_intern_function(struct modules *modules, const char *path,
-                                             const char *function, uint32_t first_line);
+/* `object` is its runtime's, such as "[python]". */
+const struct module *modules_intern_function(struct modules *modules, const char *object,
+                                             const char *path, const char *function,
+                                             uint32_t first_line);
+/* One that a saved profile describes: its identity and its three texts are read. */
+const struct module *modules_intern_saved(struct modules *modules, const struct module *wanted);
 void modules_free(struct modules *modules);
 
 /* A sweep costs a look at every mapping, so it is due only when many modules have come. */

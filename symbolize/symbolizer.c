@@ -20,7 +20,7 @@ enum { RELOAD_PACE = 50 };
 /* Dropping tables costs a look at every address, so it waits until this much can go. */
 enum { BYTES_WORTH_DROPPING = 128 * 1024 };
 
-enum load_cause { LOAD_ANEW, LOAD_IF_GROWN, LOAD_DROPPED, LOAD_WHOLE };
+enum load_cause { LOAD_ANEW, LOAD_IF_GROWN, LOAD_SAMPLED, LOAD_DROPPED, LOAD_WHOLE };
 
 struct module_job {
     struct job job;
@@ -31,7 +31,8 @@ struct module_job {
     enum load_cause cause;
     bool has_ended;
     uint64_t stamp, took_ns;
-    struct symtab *table; /* NULL if nothing changed */
+    struct offset_list sampled; /* of JIT code */
+    struct symtab *table;       /* NULL if nothing changed */
     /* To download. */
     struct build_id build_id;
     enum download_kind kind;
@@ -45,14 +46,15 @@ struct module_state {
     uint64_t used_ns, next_check_ns;
     uint8_t loads, downloads; /* under way */
     uint8_t downloads_tried;  /* a bit for each kind */
-    bool grows, watched, touched, missed, is_outdated;
+    bool grows, watched, touched, missed;
     bool released, kept;
 };
 
 struct symbolizer {
     const struct symbol_sources *sources;
+    offset_lister *list_sampled;
+    void *context;
     struct worker loader, downloader;
-    struct jvm_requests jvms;
     ARRAY(const struct module *) all, with_table, growing, downloading;
     uint64_t now_ns; /* of the last collection */
     size_t table_bytes, released_bytes;
@@ -76,6 +78,7 @@ static void table_destroy(struct symtab *table)
 static void discard(struct job *job)
 {
     table_destroy(((struct module_job *)job)->table);
+    ARRAY_FREE(((struct module_job *)job)->sampled.list);
     free(job);
 }
 
@@ -90,9 +93,11 @@ static void run_load(struct job *job)
     uint64_t stamp = load->cause == LOAD_IF_GROWN ? load_stamp(sources, load->module) : 0;
     if (load->cause == LOAD_IF_GROWN && (!stamp || stamp == load->stamp))
         return;
+    if (load->cause == LOAD_SAMPLED && !sources->recorded && !load_stamp(sources, load->module))
+        return;
     load->table = memory_zeroed(1, sizeof *load->table);
-    if (load->cause == LOAD_WHOLE || !load_kept_symbols(sources, load->module, load->table))
-        load_symbols(sources, load->module, load->pid, load->table);
+    if (load->cause == LOAD_WHOLE || !load_cached_symbols(sources, load->module, load->table))
+        load_symbols(sources, load->module, load->pid, load->sampled, load->table);
     load->took_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 }
 
@@ -102,15 +107,17 @@ static void run_download(struct job *job)
     wanted->result = download(&wanted->build_id, wanted->kind, &wanted->symbolizer->progress);
 }
 
-struct symbolizer *symbolizer_open(const struct symbol_sources *sources, int bell)
+struct symbolizer *symbolizer_open(const struct symbol_sources *sources, int bell,
+                                   offset_lister *list_sampled, void *context)
 {
     struct symbolizer *symbolizer = memory_zeroed(1, sizeof *symbolizer);
     symbolizer->sources = sources;
+    symbolizer->list_sampled = list_sampled;
+    symbolizer->context = context;
     symbolizer->progress.bell = bell;
     symbolizer->now_ns = clock_now_ns();
     worker_open(&symbolizer->loader, "pmutop-symbols", bell);
     worker_open(&symbolizer->downloader, "pmutop-download", bell);
-    jvm_requests_open(&symbolizer->jvms, bell);
     return symbolizer;
 }
 
@@ -131,7 +138,6 @@ void symbolizer_close(struct symbolizer *symbolizer)
     symbolizer_abandon_downloads(symbolizer);
     worker_close(&symbolizer->loader, discard);
     worker_close(&symbolizer->downloader, discard);
-    jvm_requests_close(&symbolizer->jvms);
     ARRAY_EACH(module, symbolizer->all)
         forget(*module);
     ARRAY_FREE(symbolizer->all);
@@ -153,6 +159,21 @@ static struct module_job *new_job(struct symbolizer *symbolizer, const struct mo
     return job;
 }
 
+static int ascending(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static struct offset_list sampled_in(const struct symbolizer *symbolizer,
+                                     const struct module *module)
+{
+    struct offset_list sampled = {0};
+    if (module->identity.kind == MODULE_JIT && symbolizer->sources->purpose == PURPOSE_NAMES)
+        symbolizer->list_sampled(symbolizer->context, module, &sampled);
+    ARRAY_SORT(sampled.list, ascending);
+    return sampled;
+}
+
 static void start_load(struct symbolizer *symbolizer, const struct module *module,
                        enum load_cause cause)
 {
@@ -161,9 +182,10 @@ static void start_load(struct symbolizer *symbolizer, const struct module *modul
     /* The kernel takes long and stays, while a program may be gone in a moment. */
     job->job.can_wait = module_is_kernel(module);
     job->cause = cause;
-    job->stamp = cause == LOAD_IF_GROWN ? state->table->source_stamp : 0;
+    job->sampled = sampled_in(symbolizer, module);
+    job->stamp = cause == LOAD_IF_GROWN && state->table ? state->table->source_stamp : 0;
     state->loads++;
-    state->touched = state->is_outdated = false;
+    state->touched = false;
     worker_submit(&symbolizer->loader, &job->job);
 }
 
@@ -207,26 +229,11 @@ void symbolizer_request(struct symbolizer *symbolizer, const struct module *modu
             ARRAY_PUSH(symbolizer->growing, module);
     }
     state->known.pid = pid;
-    state->touched = true;
-    if (module->identity.kind == MODULE_PYTHON)
+    if (module->identity.kind == MODULE_FUNCTION)
         state->known.edition = 1; /* it is its own name */
     else
         symbolizer_table(symbolizer, module);
-}
-
-void symbolizer_note_new_address(struct symbolizer *symbolizer, const struct module *module,
-                                 uint64_t offset)
-{
-    if (module->identity.kind != MODULE_JIT)
-        return;
-    const struct symtab *table = state_of(module)->table;
-    bool is_unknown = !(table && symtab_find(table, offset)); /* always, while recording */
-    jvm_requests_note_code(&symbolizer->jvms, module, is_unknown ? UNKNOWN_CODE : NEW_ADDRESS);
-}
-
-struct jvm_requests *symbolizer_jvms(struct symbolizer *symbolizer)
-{
-    return &symbolizer->jvms;
+    state->touched = true; /* last, as a load that began just now does not know of this sample */
 }
 
 void symbolizer_missed(const struct module *module)
@@ -283,6 +290,39 @@ static struct symtab *install(struct symbolizer *symbolizer, const struct module
     return old;
 }
 
+/* A JVM's map has only the code that still exists, so what the last table had is added. */
+static void complete_jit_table(struct symbolizer *symbolizer, const struct module *module,
+                               struct symtab *table)
+{
+    struct module_state *state = state_of(module);
+    struct jit_selection selection = {.most_bytes = load_most_jit_bytes(symbolizer->sources)};
+    if (state->table) {
+        symtab_fill_gaps(table, state->table);
+        if (table->is_partial || jit_table_bytes(table) > selection.most_bytes) {
+            selection.sampled = sampled_in(symbolizer, module);
+            jit_keep_sampled(table, &selection);
+            ARRAY_FREE(selection.sampled.list);
+        }
+    }
+    if (table->is_partial && !state->watched) {
+        state->watched = true;
+        ARRAY_PUSH(symbolizer->growing, module);
+    }
+}
+
+void symbolizer_add_saved(struct symbolizer *symbolizer, const struct module *module,
+                          const char *problem)
+{
+    if (state_of(module))
+        return;
+    struct symtab *table = memory_zeroed(1, sizeof *table);
+    table->build_id = module->identity.build_id;
+    text_copy(table->problem, sizeof table->problem, problem);
+    module->uses->symbols = memory_zeroed(1, sizeof(struct module_state));
+    ARRAY_PUSH(symbolizer->all, module);
+    install(symbolizer, module, table, true);
+}
+
 static bool take_table(struct symbolizer *symbolizer, struct module_job *job)
 {
     struct module_state *state = state_of(job->module);
@@ -291,9 +331,8 @@ static bool take_table(struct symbolizer *symbolizer, struct module_job *job)
     state->next_check_ns = symbolizer->now_ns + MAX(RELOAD_PAUSE_NS, job->took_ns * RELOAD_PACE);
     if (!job->table)
         return false;
-    /* A JVM's map has only the code that still exists. */
-    if (job->module->identity.kind == MODULE_JIT && state->table)
-        symtab_fill_gaps(job->table, state->table);
+    if (job->module->identity.kind == MODULE_JIT)
+        complete_jit_table(symbolizer, job->module, job->table);
     /* What has been named stays so, even if the file is gone by now. */
     struct symtab *old = install(symbolizer, job->module, job->table, job->cause != LOAD_DROPPED);
     job->table = NULL;
@@ -311,7 +350,8 @@ static bool check_jit_table(struct symbolizer *symbolizer, const struct module *
 {
     struct module_state *state = state_of(module);
     struct symtab *earlier = state->previous;
-    if (module->identity.kind != MODULE_JIT || !jit_is_of_successor(module, state->table))
+    if (module->identity.kind != MODULE_JIT || symbolizer->sources->recorded ||
+        !jit_is_of_successor(module, state->table))
         return false;
     state->previous = NULL;
     if (!earlier || jit_is_of_successor(module, earlier)) {
@@ -340,23 +380,16 @@ static bool watch(struct symbolizer *symbolizer, const struct module *module, bo
         table_destroy(state->previous);
         state->previous = NULL;
     }
-    if (state->missed && state->table && state->table->mapping)
+    bool is_partial = state->table && state->table->is_partial;
+    /* Once the program has ended, nothing may wake us at the due time. */
+    if (is_partial && state->touched && (at_once || due || !state->grows || may_have_ended(module)))
+        start_load(symbolizer, module, LOAD_SAMPLED);
+    else if (state->missed && state->table && state->table->mapping)
         start_load(symbolizer, module, LOAD_WHOLE);
-    else if (state->grows && (at_once || state->is_outdated ||
-                              (due && (state->touched || state->missed || may_have_ended(module)))))
+    else if (state->grows &&
+             (at_once || (due && (state->touched || state->missed || may_have_ended(module)))))
         start_load(symbolizer, module, LOAD_IF_GROWN);
-    return state->grows || !due;
-}
-
-static void follow_jvms(struct symbolizer *symbolizer, bool at_once)
-{
-    for (pid_t pid; (pid = jvm_requests_take(&symbolizer->jvms));) {
-        ARRAY_EACH(module, symbolizer->growing) {
-            if ((*module)->identity.kind == MODULE_JIT && (*module)->identity.pid == pid)
-                state_of(*module)->is_outdated = true;
-        }
-    }
-    jvm_requests_ask(&symbolizer->jvms, at_once);
+    return state->grows || !due || state->loads || (is_partial && !state->released);
 }
 
 bool symbolizer_collect(struct symbolizer *symbolizer, bool at_once)
@@ -373,7 +406,6 @@ bool symbolizer_collect(struct symbolizer *symbolizer, bool at_once)
         if (done->result == DOWNLOADED)
             start_load(symbolizer, done->module, LOAD_ANEW);
     }
-    follow_jvms(symbolizer, at_once);
     size_t kept = 0;
     ARRAY_EACH(module, symbolizer->growing) {
         struct module_state *state = state_of(*module);
@@ -389,7 +421,7 @@ bool symbolizer_collect(struct symbolizer *symbolizer, bool at_once)
 
 bool symbolizer_is_loading(const struct symbolizer *symbolizer)
 {
-    return symbolizer->loader.unfinished || symbolizer->jvms.asker.unfinished;
+    return symbolizer->loader.unfinished;
 }
 
 bool symbolizer_is_downloading(const struct symbolizer *symbolizer)

@@ -6,22 +6,24 @@
 #pragma once
 
 #include "symbolize/files/locate.h"
-#include "symbolize/jit/jvm_requests.h"
-#include "symbolize/symtab.h"
+#include "symbolize/jit/selection.h"
 
 struct symbolizer;
 
+/* Appends the offsets in a module that any profile has samples at, in any order. */
+typedef void offset_lister(void *context, const struct module *module, struct offset_list *sampled);
+
 /* `bell` is rung when symbolizer_collect() has something to take. The sources outlive it. */
-struct symbolizer *symbolizer_open(const struct symbol_sources *sources, int bell);
+struct symbolizer *symbolizer_open(const struct symbol_sources *sources, int bell,
+                                   offset_lister *list_sampled, void *context);
 /* Frees the released modules too. */
 void symbolizer_close(struct symbolizer *symbolizer);
 
 /* There is a sample in a module, which `pid` has mapped. The first starts its loading. */
 void symbolizer_request(struct symbolizer *symbolizer, const struct module *module, pid_t pid);
-/* After that, for an address that has had none before. */
-void symbolizer_note_new_address(struct symbolizer *symbolizer, const struct module *module,
-                                 uint64_t offset);
-struct jvm_requests *symbolizer_jvms(struct symbolizer *symbolizer);
+/* In place of that, for a module whose names were saved with its samples. Its table is empty. */
+void symbolizer_add_saved(struct symbolizer *symbolizer, const struct module *module,
+                          const char *problem);
 /* An address had no symbol, so a module of a kind that grows is watched from now on. */
 void symbolizer_missed(const struct module *module);
 /* Takes over a module that nothing maps any more. */

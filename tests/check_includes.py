@@ -1,4 +1,5 @@
-"""Fails if a folder is crowded or includes from no earlier row, or a library leaves its home."""
+"""Fails if a folder is crowded or includes from no earlier row, or a library leaves its home,
+or if a view or a report looks behind the source of its session, or the core names a runtime."""
 
 import re
 import sys
@@ -11,10 +12,10 @@ ROWS = [
     ["event", "tasks"],
     ["symbolize", "bpf", "count"],
     ["maps", "accounts", "metric", "roof", "mpi"],
-    ["unwind", "python", "stat", "calls"],
+    ["unwind", "runtime", "stat", "calls"],
     ["sample"],
     ["profile", "perfdata"],
-    ["query"],
+    ["query", "chunk"],
     ["session"],
     ["report", "check"],
     ["ui", "lib"],
@@ -23,6 +24,14 @@ ROWS = [
 MOST_FILES = 32
 RANK = {folder: rank for rank, row in enumerate(ROWS) for folder in row}
 HOMES = {"elfutils/": "symbolize", "bpf/": "bpf", "perfmon/": "event", "curses.h": "ui"}
+
+SAMPLER = re.compile(r"\bsampler(_\w+|\.h)|->(sampler|wanted\.)|SESSION_SAMPLING|= &\w+_source\b")
+CORE = ("src/sample", "src/profile", "src/query", "src/session", "ui")
+RUNTIME_NAMES = re.compile(
+    r"(?i:python|py::|(?<![a-z])_?py_|PyEval|java|jvm|jdk|node\.?js|libnode|(?<![a-z])v8"
+    r"|dotnet|coreclr|golang|goroutine|ruby|php)|\.NET\b|\bGo\b(?! [a-z])"
+    r'|"runtime\.|"runtime/\w+/'
+)
 
 
 def faults_in(path):
@@ -42,10 +51,18 @@ def main():
     faults = [(path, header) for path in files for header in faults_in(path)]
     for path, header in faults:
         print(f"{path.relative_to(ROOT)} may not include {header}")
+    shown = [path for path in files if {"ui", "report"} & set(path.relative_to(ROOT).parts)]
+    prying = [path for path in shown if SAMPLER.search(path.read_text())]
+    for path in prying:
+        print(f"{path.relative_to(ROOT)} must ask session/source.h, and not the sampler")
     crowded = {path.parent for path in files if len(list(path.parent.glob("*.[ch]"))) > MOST_FILES}
     for folder in crowded:
         print(f"{folder.relative_to(ROOT)} has over {MOST_FILES} files: it has several jobs")
-    return 1 if faults or crowded or not files else 0
+    core = [path for path in files if any(ROOT / folder in path.parents for folder in CORE)]
+    named = [(path, name) for path in core for name in RUNTIME_NAMES.findall(path.read_text())]
+    for path, name in named:
+        print(f"{path.relative_to(ROOT)} names a runtime ({name}), which belongs in src/runtime")
+    return 1 if faults or prying or named or crowded or not files else 0
 
 
 if __name__ == "__main__":

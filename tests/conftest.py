@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, PMUTOP, WORKLOAD, Processes, Terminal, run
+from skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 

@@ -5,6 +5,7 @@
  * STANDIN_PRECISE   the highest precise_ip (1)
  * STANDIN_SILENT    from this precise_ip up, hardware events count and give no samples
  * STANDIN_LACKS     a hardware event's number that this CPU lacks, or "all"
+ * STANDIN_IBS       precise events need a whole CPU and a period of 16s, as on AMD with Linux 6.1
  * STANDIN_ERRNO     refuse every call with this errno */
 #include <errno.h>
 #include <stdio.h>
@@ -21,11 +22,14 @@ static long setting(const char *name, long fallback)
     return value ? strtol(value, NULL, 10) : fallback;
 }
 
-static int refusal(const struct perf_event_attr *attr)
+static int refusal(const struct perf_event_attr *attr, pid_t pid)
 {
     const char *lacks = getenv("STANDIN_LACKS");
     if (lacks && (strcmp(lacks, "all") == 0 || strtoull(lacks, NULL, 10) == attr->config))
         return ENOENT;
+    if (getenv("STANDIN_IBS") && attr->precise_ip &&
+        (pid != -1 || (!attr->freq && attr->sample_period % 16)))
+        return EINVAL;
     return attr->precise_ip > setting("STANDIN_PRECISE", 1) ? EOPNOTSUPP : 0;
 }
 
@@ -45,7 +49,7 @@ int perf_syscall_open(const struct perf_event_attr *attr, pid_t pid, int cpu, in
     struct perf_event_attr copy = *attr;
     int code = (int)setting("STANDIN_ERRNO", 0);
     if (!code && attr->type == PERF_TYPE_HARDWARE) {
-        code = refusal(attr);
+        code = refusal(attr, pid);
         log_request(attr, code);
         copy.type = PERF_TYPE_SOFTWARE;
         copy.config = attr->config == PERF_COUNT_HW_CACHE_MISSES    ? PERF_COUNT_SW_PAGE_FAULTS

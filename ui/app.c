@@ -10,7 +10,7 @@
 void app_push(struct app *app, const struct view_type *type, void *state)
 {
     struct session *session = app->session;
-    if (type->needs_stacks && session->stacks == STACKS_OFF && session->state == SESSION_SAMPLING)
+    if (type->needs_stacks && session->stacks == STACKS_OFF && session_can(session, CAN_SAMPLE))
         app_set_stacks(app, true);
     app->typing = false;
     ARRAY_PUSH(app->views, (struct view){type, state});
@@ -36,10 +36,19 @@ void app_say(struct app *app, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(app->message, sizeof app->message, format, arguments);
+    vsnprintf(app->message.text, sizeof app->message.text, format, arguments);
     va_end(arguments);
-    app->message_style = STYLE_ACCENT;
-    app->message_until_ns = clock_now_ns() + MESSAGE_NS;
+    app->message.style = STYLE_ACCENT;
+    app->message.until_ns = clock_now_ns() + MESSAGE_NS;
+}
+
+bool app_require(struct app *app, enum source_ability ability)
+{
+    struct error error;
+    if (session_require(app->session, ability, &error))
+        return true;
+    app_say(app, "%s", error.cause);
+    return false;
 }
 
 bool app_awaits_name(struct app *app, uint32_t function)
@@ -54,8 +63,8 @@ bool app_awaits_name(struct app *app, uint32_t function)
 void app_complain(struct app *app, const struct error *error)
 {
     app_say(app, "%s%s%s", error->cause, error->fix[0] ? "; " : "", error->fix);
-    app->message_style = STYLE_HOT;
-    app->message_until_ns += 2 * MESSAGE_NS;
+    app->message.style = STYLE_HOT;
+    app->message.until_ns += 2 * MESSAGE_NS;
 }
 
 size_t app_list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *count)
@@ -87,16 +96,15 @@ void app_sync_query(struct app *app)
     size_t ranked = app_list_events(app, ids, &count);
     struct query *query = &app->query;
     app->ranked_event = ids[ranked];
-    app->first_tab = ranked - ranked % QUERY_MAX_EVENTS;
-    query->event_count = MIN(count - app->first_tab, QUERY_MAX_EVENTS);
-    memcpy(query->events, ids + app->first_tab, query->event_count * sizeof *ids);
-    query->ranked = ranked - app->first_tab;
+    size_t first_tab = ranked - ranked % QUERY_MAX_EVENTS;
+    query->event_count = MIN(count - first_tab, QUERY_MAX_EVENTS);
+    memcpy(query->events, ids + first_tab, query->event_count * sizeof *ids);
+    query->ranked = ranked - first_tab;
 
     struct error error;
     if (!session_aim_stacks(app->session, app->ranked_event, &query->selection.zoom, &error))
         app_complain(app, &error);
-    app->has_stacks = app->session->stacks != STACKS_OFF;
-    query->children = !app->has_stacks                         ? CHILDREN_OFF
+    query->children = !app_has_stacks(app)                     ? CHILDREN_OFF
                       : app->ranks_total                       ? CHILDREN_RANKED
                       : app->options->children == CHILDREN_OFF ? CHILDREN_OFF
                                                                : CHILDREN_SHOWN;
@@ -136,12 +144,12 @@ double app_seconds(const struct app *app, uint32_t event)
 
 struct rate_unit app_rate_unit(const struct app *app, uint16_t event)
 {
-    return rate_unit_of(&app->session->profile.events.items[event], app->frequency.mean_mhz);
+    return rate_unit_of(&app->session->profile.events.items[event], app->meters.frequency.mean_mhz);
 }
 
 bool app_baseline_applies(const struct app *app, const struct query *query)
 {
-    return baseline_column(&app->baseline, app->ranked_event) >= 0 &&
-           grouping_equal(&app->baseline.grouping, &query->grouping) &&
-           zoom_equal(&app->baseline_zoom, &query->selection.zoom);
+    return baseline_column(&app->baseline.shares, app->ranked_event) >= 0 &&
+           grouping_equal(&app->baseline.shares.grouping, &query->grouping) &&
+           zoom_equal(&app->baseline.zoom, &query->selection.zoom);
 }

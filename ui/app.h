@@ -1,12 +1,16 @@
 /* What the views share. The main thread. */
 #pragma once
 
-#include "count/energy.h"
-#include "count/frequency.h"
 #include "query/baseline.h"
 #include "query/peaks.h"
 #include "query/rates.h"
+#include "ui/background_jobs.h"
+#include "ui/header.h"
+#include "ui/meters.h"
+#include "ui/saving.h"
+#include "ui/strip.h"
 #include "ui/ui.h"
+#include "ui/user_names.h"
 #include "ui/view.h"
 
 /* How a dashboard was left. */
@@ -19,89 +23,75 @@ struct dashboard_choices {
     char columns[512]; /* the titles of those to show; empty for all */
 };
 
+/* What outlasts the Processes and CPUs views. */
+struct dashboards {
+    struct dashboard_choices choices[2]; /* by process, and by CPU */
+    ARRAY(struct user_name) user_names;
+};
+
 enum window { WINDOW_SINCE_START, WINDOW_RECENT, WINDOW_RANGE };
 
 /* The time that every view shows. */
 struct chosen_time {
     enum window window;
-    struct time_range range;    /* as it was chosen; the query has it in whole steps */
-    struct peak_list peaks;     /* that have been visited in a row */
-    struct time_range baseline; /* where that was taken */
-    bool baseline_was_chosen;   /* then its rows keep their places, though they have gone */
+    struct time_range range; /* as it was chosen; the query has it in whole steps */
+    struct peak_list peaks;  /* that have been visited in a row */
+    bool wants_frozen;       /* the user does, and has not been told that it is over */
 };
 
-struct strip {
-    struct series series;
-    struct time_axis axis; /* with no columns, it is chosen anew */
-    struct area area;      /* where it was drawn, with its axis */
-    int left;
-    bool is_dragged;
-    size_t anchor; /* the column where the drag began */
+/* The shares that change is counted from. */
+struct marked_baseline {
+    struct baseline shares;
+    struct zoom zoom;
+    struct time_range time;
+    bool time_was_chosen; /* then its rows keep their places, though they have gone */
 };
 
-struct failed_save {
-    size_t serial; /* from 1 */
-    bool file_exists;
-    struct error error;
+/* What the tables of functions have shown so far. Columns only grow, so that they do not jump. */
+struct table_widths {
+    int widest_name;
+    bool shows_programs;
 };
 
-struct user_name {
-    uid_t user;
-    char name[32]; /* its number, until the answer comes */
+/* Above the key bar, for a few seconds. */
+struct message {
+    char text[1100];
+    enum style style;
+    uint64_t until_ns;
 };
 
 struct app {
     struct session *session;
     const struct ui_options *options;
     struct theme theme;
-    ARRAY(struct view) views; /* the last is on the screen; the first is the hotspot table */
-    struct buttons buttons;
-
-    struct query query; /* the events on the screen, and the selection that all views share */
-    struct chosen_time time;
-    struct strip strip;
-    struct series load; /* for the meter */
-    uint16_t ranked_event;
-    size_t first_tab; /* of the sampled events, when they are more than fit */
-    struct baseline baseline;
-    struct zoom baseline_zoom;
-    bool ranks_total;
-    bool has_stacks; /* some samples do, even if no more are taken */
-    char last_saved[sizeof(struct field)];
-    bool wants_frozen; /* the user does, and has not been told that it is over */
-    bool typing;       /* into the filter of the view on the screen */
-    bool speaks_vi;
-    int widest_name;          /* of those that the table has shown */
-    bool shows_programs;      /* the table has, and so goes on to */
-    struct notes first_notes; /* on the machine and the rights, which leave the screen */
-    bool first_notes_have_left;
     bool quitting;
-    bool stale; /* the view must be refreshed before it is used */
 
-    const struct view_type *tab; /* the main view that is open */
-    struct dashboard_choices dashboards[2];
-    const struct notes *view_notes; /* that a dashboard has to tell; or NULL */
+    ARRAY(struct view) views;       /* the last is on the screen; the first is the hotspot table */
+    const struct view_type *tab;    /* the main view that is open */
+    const struct notes *view_notes; /* that the view has to tell; or NULL */
     uint64_t tick_due_ns;           /* for a tick before the next refresh; or 0 */
+    bool stale;                     /* the view must be refreshed before it is used */
+    bool typing;                    /* into the view's filter */
+    bool uses_vi_keys;
 
+    /* What every view shows. */
+    struct query query; /* the events on the screen, and the selection */
+    uint16_t ranked_event;
+    bool ranks_total;
+    struct chosen_time time;
+    struct marked_baseline baseline;
+
+    /* Each of these belongs to the file that declares or draws it. */
+    struct header header;
+    struct meters meters;
+    struct strip strip;
+    struct message message;
+    struct buttons buttons;
+    struct table_widths tables;
+    struct dashboards dashboards;
     struct live_calls *calls; /* from the first that is measured; or NULL */
-
-    ARRAY(struct errand *) errands; /* under way */
-    int errand_bell;
-    ARRAY(struct saving *) savings; /* that wait for source lines */
-    size_t saves, unsaved;          /* begun, and not yet ended */
-    struct failed_save failed_save; /* the last */
-    ARRAY(struct user_name) user_names;
-
-    char message[1100];
-    enum style message_style;
-    uint64_t message_until_ns;
-
-    double own_cpu_percent; /* negative until it is known */
-    uint64_t own_cpu_ns, own_cpu_read_ns;
-    int target_threads, target_cpus, machine_cpus;
-    double load_average;
-    struct energy_gauge energy;
-    struct frequency_gauge frequency;
+    struct background_jobs jobs;
+    struct savings savings;
 };
 
 void app_push(struct app *app, const struct view_type *type, void *state);
@@ -109,6 +99,8 @@ void app_pop(struct app *app);
 void app_pop_to_hotspots(struct app *app);
 void app_say(struct app *app, const char *format, ...) PRINTF_LIKE(2);
 void app_complain(struct app *app, const struct error *error);
+/* Says why not, if the source cannot. */
+bool app_require(struct app *app, enum source_ability ability);
 /* Says so, if a row is not one function yet. A page about it would be empty once it is. */
 bool app_awaits_name(struct app *app, uint32_t function);
 
@@ -122,6 +114,11 @@ void app_add_button(struct app *app, const struct pen *pen, int x, struct key ke
 /* Says why not, if they cannot be. */
 void app_set_stacks(struct app *app, bool on);
 
+static inline bool app_has_stacks(const struct app *app)
+{
+    return app->session->stacks != STACKS_OFF;
+}
+
 static inline bool app_is_frozen(const struct app *app)
 {
     return app->session->ahead != NULL;
@@ -130,7 +127,7 @@ static inline bool app_is_frozen(const struct app *app)
 /* The dashboards count what happens while they are open, so they cannot show such a time. */
 static inline bool app_shows_the_past(const struct app *app)
 {
-    return app->session->state != SESSION_SAMPLING || app->time.window == WINDOW_RANGE ||
+    return !session_can(app->session, CAN_COUNT) || app->time.window == WINDOW_RANGE ||
            app_is_frozen(app);
 }
 

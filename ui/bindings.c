@@ -10,9 +10,10 @@ static KEY_ACTION(choose_event)
     uint16_t ids[MAX_EVENTS];
     size_t count;
     size_t ranked = app_list_events(app, ids, &count);
+    size_t first_tab = ranked - ranked % QUERY_MAX_EVENTS;
     size_t chosen = key->code == '\t'            ? (ranked + 1) % count
                     : key->code == CODE_BACK_TAB ? (ranked + count - 1) % count
-                                                 : app->first_tab + (size_t)(key->code - '1');
+                                                 : first_tab + (size_t)(key->code - '1');
     if (chosen < count)
         app_rank_by(app, ids[chosen]);
     else
@@ -25,23 +26,16 @@ KEY_ACTION(go_back)
         app_pop(app);
 }
 
-static bool says_sampling_is_over(struct app *app)
-{
-    if (app->session->state != SESSION_SAMPLING)
-        app_say(app, "nothing is being sampled");
-    return app->session->state != SESSION_SAMPLING;
-}
-
 static KEY_ACTION(toggle_freeze)
 {
-    if (!says_sampling_is_over(app))
+    if (app_require(app, CAN_SAMPLE))
         session_freeze(app->session, !app_is_frozen(app));
-    app->wants_frozen = app_is_frozen(app);
+    app->time.wants_frozen = app_is_frozen(app);
 }
 
 KEY_ACTION(zero_counts)
 {
-    if (says_sampling_is_over(app))
+    if (!app_require(app, CAN_SAMPLE))
         return;
     session_zero(app->session);
     time_return_to_now(app);
@@ -66,9 +60,9 @@ static KEY_ACTION(toggle_copying)
 
 static KEY_ACTION(toggle_total)
 {
-    if (!app->has_stacks)
+    if (!app_has_stacks(app))
         app_set_stacks(app, true);
-    app->ranks_total = !app->has_stacks || !app->ranks_total;
+    app->ranks_total = !app_has_stacks(app) || !app->ranks_total;
 }
 
 static KEY_ACTION(redraw)
@@ -117,19 +111,20 @@ bool bindings_offer(const struct app *app, const struct binding *binding)
 {
     const struct session *session = app->session;
     key_action *act = binding->act;
-    bool samples = session->state == SESSION_SAMPLING;
+    bool samples = session_can(session, CAN_SAMPLE);
     if (act == toggle_total)
-        return (samples || app->has_stacks) &&
+        return (samples || app_has_stacks(app)) &&
                ARRAY_LAST(app->views).type->subject == SUBJECT_PROFILE;
     if (act == toggle_copying)
-        return samples && !session->target.roots.count &&
+        return samples && session_has_open_target(session) &&
                ARRAY_LAST(app->views).type->subject == SUBJECT_PROFILE;
     if (act == dashboard_toggle_topdown)
-        return samples && app->dashboards[app->tab == &cpus_view].offers_topdown;
+        return session_can(session, CAN_COUNT) &&
+               app->dashboards.choices[app->tab == &cpus_view].offers_topdown;
     if (act == time_move || act == time_resize || act == time_next_peak)
         return timeline_is_kept(&session->profile.timeline);
     if (act == time_switch_window)
-        return session->sampler || app->time.window == WINDOW_RANGE;
+        return session_can(session, CAN_SHOW_PRESENT) || app->time.window == WINDOW_RANGE;
     return samples || (act != toggle_stacks && act != toggle_freeze && act != zero_counts);
 }
 
@@ -143,7 +138,7 @@ bool bindings_offer_key(const struct app *app, int code)
 {
     struct view view = ARRAY_LAST(app->views);
     const struct binding *binding = code ? binding_for(view.type, code) : NULL;
-    if (code == 'u' && app->session->state != SESSION_SAMPLING)
+    if (code == 'u' && !session_can(app->session, CAN_MEASURE_CALLS))
         return false;
     if (view.type->refuses && view.type->refuses(view.state, code))
         return false;
@@ -157,7 +152,7 @@ void bindings_dispatch(struct app *app, const struct key *pressed)
     const struct key *key = &translated;
     if (!app->typing && !view.type->takes_text) {
         bool moves_anyway = pressed->code == 'k' && !find_binding(view.type->bindings, 'k');
-        key_translate_vi(&translated, moves_anyway ? &moves_anyway : &app->speaks_vi);
+        key_translate_vi(&translated, moves_anyway ? &moves_anyway : &app->uses_vi_keys);
     }
     if (view.type->input && view.type->input(view.state, app, key))
         return;

@@ -19,11 +19,11 @@ static const char *hint_keys(const struct app *app, const struct hint *hint)
 /* Some keys do less on a recording, or another thing on a row that is no function. */
 static const char *hint_label(const struct app *app, const struct hint *hint)
 {
-    if (app->session->state != SESSION_SAMPLING && text_starts_with(hint->label, "add "))
+    if (!session_can(app->session, CAN_SAMPLE) && text_starts_with(hint->label, "add "))
         return hint->code == 'e' ? "events" : "rank by it";
     if (text_equal(hint->label, "callers") && !grouping_has(&app->query.grouping, SORT_SYMBOL))
         return "functions";
-    if (text_equal(hint->label, "now") && app->session->state != SESSION_SAMPLING)
+    if (text_equal(hint->label, "now") && !session_can(app->session, CAN_SAMPLE))
         return "all";
     return hint->label;
 }
@@ -84,17 +84,17 @@ static void draw_hints(struct app *app, const struct view_type *view, struct pen
 /* Returns the rows that it took, which end just above `below`. */
 static int draw_message(struct app *app, int below, int width)
 {
-    if (clock_now_ns() >= app->message_until_ns) {
-        app->message_until_ns = 0;
+    if (clock_now_ns() >= app->message.until_ns) {
+        app->message.until_ns = 0;
         return 0;
     }
-    int height = MIN(wrapped_height(app->message, width - 1), LONGEST_MESSAGE_ROWS);
+    int height = MIN(wrapped_height(app->message.text, width - 1), LONGEST_MESSAGE_ROWS);
     height = MIN(height, below);
     struct pen pen = pen_at(&app->theme, below - height, width);
     for (struct pen line = pen; line.y < below; line.y++)
         pen_fill(&line, STYLE_PLAIN, width);
     pen.x = 1;
-    return pen_wrap(pen, app->message_style, height, app->message);
+    return pen_wrap(pen, app->message.style, height, app->message.text);
 }
 
 static bool draw_command_output(const struct app *app, struct pen pen)

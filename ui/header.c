@@ -4,28 +4,42 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "ui/meters.h"
+#include "ui/app.h"
 
 /* For how long the notes stay that were there from the start. */
 #define FIRST_NOTES_NS (10 * NS_PER_S)
+
+void header_open(struct app *app)
+{
+    app->header.own_cpu_percent = -1;
+    if (session_can(app->session, CAN_SHOW_PRESENT))
+        notes_add_new(&app->header.first_notes, &app->session->notes);
+    meters_measure(app);
+}
+
+void header_close(struct header *header)
+{
+    notes_free(&header->first_notes);
+}
 
 void header_measure(struct app *app)
 {
     const struct target *target = &app->session->target;
     uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     uint64_t now_ns = clock_now_ns();
-    if (app->own_cpu_read_ns)
-        app->own_cpu_percent = percent_of(cpu_ns - app->own_cpu_ns, now_ns - app->own_cpu_read_ns);
-    app->own_cpu_ns = cpu_ns;
-    app->own_cpu_read_ns = now_ns;
-    if (app->session->state == SESSION_SAMPLING) {
-        energy_gauge_read(&app->energy, &app->session->catalog);
-        frequency_gauge_read(&app->frequency);
+    if (app->header.own_cpu_read_ns)
+        app->header.own_cpu_percent =
+            percent_of(cpu_ns - app->header.own_cpu_ns, now_ns - app->header.own_cpu_read_ns);
+    app->header.own_cpu_ns = cpu_ns;
+    app->header.own_cpu_read_ns = now_ns;
+    if (session_can(app->session, CAN_SAMPLE)) {
+        energy_gauge_read(&app->meters.energy, &app->session->catalog);
+        frequency_gauge_read(&app->meters.frequency);
     }
     meters_measure(app);
     struct task_status status;
-    bool one_process = target_is_tree(target) && target->roots.count == 1;
-    app->target_threads =
+    bool one_process = target_is_tree(target) && target->roots.count == 1 && !target->descendants;
+    app->header.target_threads =
         one_process && procfs_status(target->roots.items[0].id, &status) ? status.threads : 0;
 }
 
@@ -45,7 +59,7 @@ static void describe_range(const struct app *app, struct figure *figure)
     figure->style = STYLE_BADGE;
     text_format(figure->text, sizeof figure->text, " %s",
                 text_duration(time_range_length_ns(range)).text);
-    if (app->session->state != SESSION_SAMPLING)
+    if (!session_can(app->session, CAN_SAMPLE))
         text_append(figure->text, sizeof figure->text, " from %.2f s ",
                     seconds_from_ns(range.begin_ns - profile->begin_ns));
     else if (age_s)
@@ -63,7 +77,7 @@ static void describe_window(const struct app *app, double seconds, struct figure
         describe_range(app, figure);
     if (app->time.window != WINDOW_SINCE_START)
         return;
-    const char *since = app->session->sampler ? "since start " : "";
+    const char *since = session_can(app->session, CAN_SHOW_PRESENT) ? "since start " : "";
     if (seconds < 10)
         text_format(figure->text, sizeof figure->text, "%s%.1f s", since, seconds);
     else
@@ -83,7 +97,7 @@ static size_t list_figures(const struct app *app, struct figure figures[MOST_FIG
     struct time_range range = app->query.selection.range;
     double seconds = profile_seconds(profile, range, 0);
     bool is_range = app->time.window == WINDOW_RANGE;
-    bool sampling = app->session->state == SESSION_SAMPLING && !is_range;
+    bool sampling = session_can(app->session, CAN_SAMPLE) && !is_range;
     uint64_t lost = 0;
     uint64_t samples = 0;
     ARRAY_EACH(event, profile->events) {
@@ -105,15 +119,16 @@ static size_t list_figures(const struct app *app, struct figure figures[MOST_FIG
     text_format(figures[1].text, sizeof figures[1].text, "%s samples%s", text_grouped(samples).text,
                 sampling ? "/s" : "");
     text_format(figures[2].text, sizeof figures[2].text, "lost %s", text_grouped(lost).text);
-    text_format(figures[3].text, sizeof figures[3].text, "own cpu %.1f%%", app->own_cpu_percent);
-    size_t count = sampling && app->own_cpu_percent >= 0 ? 4 : 3;
-    const double *watts = app->energy.watts;
+    text_format(figures[3].text, sizeof figures[3].text, "own cpu %.1f%%",
+                app->header.own_cpu_percent);
+    size_t count = sampling && app->header.own_cpu_percent >= 0 ? 4 : 3;
+    const double *watts = app->meters.energy.watts;
     if (sampling && watts[ENERGY_PACKAGE] > 0)
         text_format(figures[count++].text, sizeof figures->text, "%.0f W",
                     watts[ENERGY_PACKAGE] + watts[ENERGY_DRAM]);
-    if (sampling && app->frequency.mean_mhz > 0)
+    if (sampling && app->meters.frequency.mean_mhz > 0)
         text_format(figures[count++].text, sizeof figures->text, "%.1f GHz",
-                    app->frequency.mean_mhz / 1000);
+                    app->meters.frequency.mean_mhz / 1000);
     return count;
 }
 
@@ -151,10 +166,10 @@ static void describe_state(const struct app *app, char *text, size_t size)
 {
     const struct session *session = app->session;
     const struct command *command = &session->target.command;
-    if (session->state == SESSION_SAMPLING)
+    if (session_can(session, CAN_SAMPLE))
         text_copy(text, size, app_is_frozen(app) ? " frozen " : "");
     else if (session->state != SESSION_TARGET_EXITED)
-        text_copy(text, size, session->sampler ? " finished " : "");
+        text_copy(text, size, session_can(session, CAN_SHOW_PRESENT) ? " finished " : "");
     else if (command->signal && signal_name(command->signal))
         text_format(text, size, " exited on %s ", signal_name(command->signal));
     else if (command->signal)
@@ -171,9 +186,9 @@ static void draw_title(const struct app *app, struct pen pen)
     char label[200];
     describe_state(app, state, sizeof state);
     text_copy(label, sizeof label, app->session->target.label);
-    if (app->target_threads > 1 && !state[0] && text_ends_with(label, ")")) {
+    if (app->header.target_threads > 1 && !state[0] && text_ends_with(label, ")")) {
         label[strlen(label) - 1] = '\0';
-        text_append(label, sizeof label, ", %d threads)", app->target_threads);
+        text_append(label, sizeof label, ", %d threads)", app->header.target_threads);
     }
     int end = pen.end;
     pen_text(&pen, STYLE_KEY, " pmutop  ");
@@ -210,13 +225,35 @@ static size_t first_visible_tab(const struct app *app, int width)
     return width < 0 && first < app->query.ranked ? first + 1 : first;
 }
 
+/* Which one cache-misses means. It crowds out other tabs only while that event ranks. */
+static void describe_cache(const struct app *app, int width, char *text, size_t size)
+{
+    const struct session *session = app->session;
+    const struct profile_event *events = session->profile.events.items;
+    char tab[EVENT_NAME_SIZE + 16];
+    bool is_shown = false;
+    *text = '\0';
+    for (size_t i = 0; i < app->query.event_count; i++) {
+        tab_text(app, i, tab, sizeof tab);
+        width -= (int)strlen(tab) + 4;
+        is_shown |= events[app->query.events[i]].counts_cache;
+    }
+    if (is_shown && session->origin.missed_cache[0])
+        text_format(text, size, " cache: %s", session->origin.missed_cache);
+    if ((int)strlen(text) > width && !events[app->query.events[app->query.ranked]].counts_cache)
+        *text = '\0';
+}
+
 /* Returns where they end. */
 static int draw_tabs(struct app *app, struct pen pen)
 {
     size_t all = profile_event_ids(&app->session->profile, NULL, 0);
-    char more[32] = "";
+    char more[64] = "";
+    char cache[32];
     if (all > app->query.event_count)
         text_format(more, sizeof more, " of %zu (Tab)", all);
+    describe_cache(app, pen.end - 1 - (int)strlen(more), cache, sizeof cache);
+    text_append(more, sizeof more, "%s", cache);
     pen.end -= (int)strlen(more);
     pen.x = 1;
     for (size_t i = first_visible_tab(app, pen.end - 1); i < app->query.event_count; i++) {
@@ -267,9 +304,9 @@ static void draw_view_tabs(struct app *app, struct pen *pen)
 
 static bool has_faded(const struct app *app, const struct note *note)
 {
-    ARRAY_EACH(first, app->first_notes.list) {
+    ARRAY_EACH(first, app->header.first_notes.list) {
         if (text_equal(first->text, note->text))
-            return app->first_notes_have_left;
+            return app->header.first_notes_have_left;
     }
     return false;
 }
@@ -311,7 +348,7 @@ int header_draw(struct app *app, struct area screen)
 {
     enum { FEWEST_ROWS_FOR_VIEWS = 16 };
     int top = 0;
-    app->first_notes_have_left |=
+    app->header.first_notes_have_left |=
         !app_is_frozen(app) &&
         clock_now_ns() > app->session->names.sources.began_ns + FIRST_NOTES_NS;
     draw_title(app, pen_at(&app->theme, top++, screen.width));

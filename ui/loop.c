@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "calls/live_calls.h"
+#include "ui/background_jobs.h"
 #include "ui/bindings.h"
-#include "ui/errands.h"
 #include "ui/frame.h"
 #include "ui/header.h"
 #include "ui/meters.h"
@@ -16,7 +16,7 @@
 #include "ui/time_keys.h"
 #include "ui/views/views.h"
 
-enum { WATCH_KEYS = SESSION_DESCRIPTORS, WATCH_SIGNALS, WATCH_OUTPUT, WATCH_ERRANDS, WATCH_COUNT };
+enum { WATCH_KEYS = SESSION_DESCRIPTORS, WATCH_SIGNALS, WATCH_OUTPUT, WATCH_JOBS, WATCH_COUNT };
 
 static void refresh_if_stale(struct app *app)
 {
@@ -35,7 +35,7 @@ static void dispatch(struct app *app, struct key key)
     if (!key.code)
         return;
     if (key.code != CODE_RELEASE)
-        app->message_until_ns = 0;
+        app->message.until_ns = 0;
     refresh_if_stale(app);
     if (!time_take_mouse(app, &key))
         bindings_dispatch(app, &key);
@@ -78,7 +78,7 @@ static bool take_calls(struct app *app)
     if (!app->calls)
         return false;
     size_t notes = app->calls->table.notes.list.count;
-    app->calls->has_ended = app->session->state != SESSION_SAMPLING;
+    app->calls->has_ended = !session_can(app->session, CAN_MEASURE_CALLS);
     enum call_news news = live_calls_update(app->calls, app_is_frozen(app), &error);
     const struct notes *now = &app->calls->table.notes;
     app->stale |= news != NO_CALL_NEWS && app->tab == &calls_view;
@@ -100,7 +100,7 @@ static bool take_news(struct app *app)
         app->time.window = WINDOW_SINCE_START;
     if (news & NEWS_NAMES || profile->names->sweeps != sweeps) {
         series_free(&app->strip.series);
-        series_free(&app->load);
+        series_free(&app->meters.load);
     }
     /* Until the first refresh is due, every batch is worth showing. */
     bool warming_up = !app_is_frozen(app) && (news & NEWS_SAMPLES) && !(news & NEWS_REFRESH) &&
@@ -109,7 +109,7 @@ static bool take_news(struct app *app)
         header_measure(app);
     bool due = tick_if_due(app, news) || (news & NEWS_NAMES) || warming_up;
     app->stale |= due || profile->names->sweeps != sweeps;
-    due |= errands_collect(app);
+    due |= background_jobs_collect(app);
     return take_calls(app) || due;
 }
 
@@ -119,16 +119,16 @@ static bool wait_and_handle(struct app *app, int keyboard)
     struct output_log *log = app->options->log;
     struct pollfd watched[WATCH_COUNT];
     uint64_t deadline_ns = session_watch(app->session, watched);
-    const uint64_t own_deadlines_ns[] = {app->message_until_ns, app->tick_due_ns,
+    const uint64_t own_deadlines_ns[] = {app->message.until_ns, app->tick_due_ns,
                                          app->calls ? app->calls->due_ns : 0};
     for (size_t i = 0; i < COUNT_OF(own_deadlines_ns); i++)
         if (own_deadlines_ns[i] && (!deadline_ns || own_deadlines_ns[i] < deadline_ns))
             deadline_ns = own_deadlines_ns[i];
     watched[WATCH_KEYS] = (struct pollfd){keyboard, POLLIN, 0};
     watched[WATCH_SIGNALS] = (struct pollfd){app->options->signals, POLLIN, 0};
-    watched[WATCH_OUTPUT] = (struct pollfd){log ? log->pipe : -1, POLLIN, 0};
-    watched[WATCH_ERRANDS] =
-        (struct pollfd){app->errands.count || app->calls ? app->errand_bell : -1, POLLIN, 0};
+    watched[WATCH_OUTPUT] = (struct pollfd){log ? output_log_descriptor(log) : -1, POLLIN, 0};
+    watched[WATCH_JOBS] =
+        (struct pollfd){app->jobs.list.count || app->calls ? app->jobs.bell : -1, POLLIN, 0};
     int ready = poll(watched, WATCH_COUNT, clock_timeout_ms(deadline_ns));
 
     if (watched[WATCH_OUTPUT].revents)
@@ -142,19 +142,19 @@ static bool wait_and_handle(struct app *app, int keyboard)
     if (app->quitting || (ready == 1 && watched[WATCH_OUTPUT].revents &&
                           !(deadline_ns && clock_now_ns() >= deadline_ns)))
         return false;
-    bool message_has_ended = app->message_until_ns && clock_now_ns() >= app->message_until_ns;
+    bool message_has_ended = app->message.until_ns && clock_now_ns() >= app->message.until_ns;
     return take_news(app) || (!ready && (!app->calls || message_has_ended)) ||
            watched[WATCH_KEYS].revents || watched[WATCH_SIGNALS].revents;
 }
 
 static void tell_of_thaw(struct app *app)
 {
-    if (!app->wants_frozen || app_is_frozen(app))
+    if (!app->time.wants_frozen || app_is_frozen(app))
         return;
-    app->wants_frozen = false;
+    app->time.wants_frozen = false;
     app_say(app, "no longer frozen: %s",
-            app->session->state == SESSION_SAMPLING ? "this needs new samples or counts"
-                                                    : "sampling has ended, and this is all of it");
+            session_can(app->session, CAN_SAMPLE) ? "this needs new samples or counts"
+                                                  : "sampling has ended, and this is all of it");
 }
 
 static void app_free(struct app *app)
@@ -164,37 +164,31 @@ static void app_free(struct app *app)
     live_calls_close(app->calls);
     ARRAY_FREE(app->views);
     ARRAY_FREE(app->buttons.list);
-    ARRAY_FREE(app->savings);
-    ARRAY_FREE(app->user_names);
-    if (!app->errands.count) /* or one that hangs may still ring */
-        cleanup_descriptor(&app->errand_bell);
-    ARRAY_FREE(app->errands);
-    energy_gauge_close(&app->energy);
-    frequency_gauge_close(&app->frequency);
-    baseline_free(&app->baseline);
-    notes_free(&app->first_notes);
+    ARRAY_FREE(app->savings.waiting);
+    ARRAY_FREE(app->dashboards.user_names);
+    background_jobs_close(&app->jobs);
+    meters_close(&app->meters);
+    baseline_free(&app->baseline.shares);
+    header_close(&app->header);
     series_free(&app->strip.series);
-    series_free(&app->load);
     ARRAY_FREE(app->time.peaks.times);
 }
 
 bool ui_run(struct session *session, const struct ui_options *options, struct error *error)
 {
     CLEANUP(terminal_close) struct terminal terminal = {0};
+    bool is_live = session_can(session, CAN_SHOW_PRESENT);
     struct app app = {.session = session,
                       .options = options,
                       .query = options->query,
                       .ranks_total = options->children == CHILDREN_RANKED,
-                      .time.window = session->sampler ? WINDOW_RECENT : WINDOW_SINCE_START,
-                      .tab = &hotspots_view,
-                      .own_cpu_percent = -1};
-    app.errand_bell = bell_open(error);
-    if (app.errand_bell < 0 || !terminal_open(&terminal, error))
+                      .time.window = is_live ? WINDOW_RECENT : WINDOW_SINCE_START,
+                      .tab = &hotspots_view};
+    app.jobs.bell = bell_open(error);
+    if (app.jobs.bell < 0 || !terminal_open(&terminal, error))
         return false;
     theme_load(&app.theme);
-    if (session->sampler)
-        notes_add_new(&app.first_notes, &session->notes);
-    meters_measure(&app);
+    header_open(&app);
     hotspots_create(&app);
     if (options->shows_branches)
         branches_view.open(&app);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/sysinfo.h>
 
+#include "ui/app.h"
+
 enum { NARROWEST_BAR = 6, WIDEST_BAR = 30 };
 
 struct meter {
@@ -12,19 +14,28 @@ struct meter {
     char figure[48];
 };
 
+void meters_close(struct meters *meters)
+{
+    series_free(&meters->load);
+    energy_gauge_close(&meters->energy);
+    frequency_gauge_close(&meters->frequency);
+}
+
 void meters_measure(struct app *app)
 {
     const struct target *target = &app->session->target;
     struct sysinfo machine;
     struct cpus online;
-    if (!app->session->sampler || sysinfo(&machine) != 0)
+    if (!session_can(app->session, CAN_SHOW_PRESENT) || sysinfo(&machine) != 0)
         return;
-    app->load_average = (double)machine.loads[0] / (1 << SI_LOAD_SHIFT);
-    if (app->machine_cpus && !notes_has(&app->session->notes, "cpus")) /* which tells of a change */
+    app->meters.load_average = (double)machine.loads[0] / (1 << SI_LOAD_SHIFT);
+    if (app->meters.machine_cpus &&
+        !notes_has(&app->session->notes, "cpus")) /* which tells of a change */
         return;
     cpus_online(&online);
-    app->machine_cpus = (int)cpus_count(&online);
-    app->target_cpus = target->has_cpus ? (int)cpus_count(&target->cpus) : app->machine_cpus;
+    app->meters.machine_cpus = (int)cpus_count(&online);
+    app->meters.target_cpus =
+        target->has_cpus ? (int)cpus_count(&target->cpus) : app->meters.machine_cpus;
 }
 
 static bool read_target(struct app *app, struct meter *meter)
@@ -36,15 +47,15 @@ static bool read_target(struct app *app, struct meter *meter)
     struct series_request request = {
         .event = (uint16_t)event, .selection = {app->query.selection.range, {.hide_idle = true}}};
     struct series_value rate = {0};
-    series_update(&app->load, profile, &request);
-    ARRAY_EACH(point, app->load.points) {
+    series_update(&app->meters.load, profile, &request);
+    ARRAY_EACH(point, app->meters.load.points) {
         rate.whole += point->period.whole / app_seconds(app, event);
         rate.kernel += point->period.kernel / app_seconds(app, event);
     }
     struct rate_unit unit = app_rate_unit(app, (uint16_t)event);
     *meter =
         (struct meter){"busy", (rate.whole - rate.kernel) * unit.scale, rate.kernel * unit.scale,
-                       unit.kind == RATE_OF_CPUS ? app->target_cpus : 0, ""};
+                       unit.kind == RATE_OF_CPUS ? app->meters.target_cpus : 0, ""};
     if (meter->cpus)
         text_format(meter->figure, sizeof meter->figure, "%s%s of %d CPU%s",
                     unit.is_estimate ? "~" : "", rate_number(unit, rate.whole).text, meter->cpus,
@@ -57,9 +68,10 @@ static bool read_target(struct app *app, struct meter *meter)
 
 static bool read_machine(const struct app *app, struct meter *meter)
 {
-    *meter = (struct meter){"machine load", app->load_average, 0, app->machine_cpus, ""};
-    text_format(meter->figure, sizeof meter->figure, "%.2f", app->load_average);
-    return app->session->state == SESSION_SAMPLING && app->time.window != WINDOW_RANGE;
+    *meter =
+        (struct meter){"machine load", app->meters.load_average, 0, app->meters.machine_cpus, ""};
+    text_format(meter->figure, sizeof meter->figure, "%.2f", app->meters.load_average);
+    return session_can(app->session, CAN_SAMPLE) && app->time.window != WINDOW_RANGE;
 }
 
 static int width_without_bar(const struct meter *meter)

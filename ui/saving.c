@@ -8,14 +8,14 @@
 #include "base/text.h"
 #include "report/counts/counts.h"
 #include "stat/count_table_export.h"
-#include "ui/errands.h"
+#include "ui/app.h"
 
 /* A file system that answers within this needs no word about waiting. */
 #define MOMENT_NS (100 * NS_PER_MS)
 #define LAST_WAIT_NS (3 * NS_PER_S)
 
 struct saving {
-    struct errand errand;
+    struct background_job job;
     char path[PATH_MAX];
     bool replaces;
     size_t serial;
@@ -27,7 +27,6 @@ struct saving {
     struct report report;
     char search[sizeof(struct field)];
     ARRAY(uint32_t) zoom_path;
-    bool waits_for_lines;
 
     struct memory_stream text;
     struct output output;
@@ -92,7 +91,9 @@ static void copy_profile(struct saving *saving, struct app *app,
 {
     struct report *report = &saving->report;
     profile_copy(&saving->profile, &app->session->profile);
-    profile_keep_range(&saving->profile, contents->query.selection.range);
+    /* It is opened in this same view, where the last seconds are only a way to look at it. */
+    if (app->time.window == WINDOW_RANGE || !saving->format->profile.holds_all)
+        profile_keep_range(&saving->profile, contents->query.selection.range);
     notes_add_new(&saving->notes, &app->session->notes);
     if (app->time.window == WINDOW_RANGE)
         notes_set(&saving->notes, "time", "only the time from %s to %s on the samples' clock",
@@ -130,8 +131,6 @@ static void take_contents(struct saving *saving, struct app *app, struct view vi
         struct counts_style style = {.metrics.own = &app->options->config->metrics};
         count_table_to_counts(contents.counts, &counts);
         counts_write(saving->format, &counts, &style, memory_stream_open(&saving->text));
-    } else if (contents.calls) {
-        saving->format->write_calls(contents.calls, memory_stream_open(&saving->text));
     } else if (contents.table.columns.count && saving->format->write_table) {
         saving->format->write_table(&contents.table, memory_stream_open(&saving->text));
     } else {
@@ -161,43 +160,51 @@ static void write_file(struct job *job)
         saving->result = SAVING_FAILED;
 }
 
-static void tell_the_end(struct errand *errand, struct app *app)
+static void report_result(struct background_job *job, struct app *app)
 {
-    struct saving *saving = (struct saving *)errand;
-    app->unsaved--;
+    struct saving *saving = (struct saving *)job;
+    app->savings.unfinished--;
     if (saving->result == SAVING_UNDER_WAY)
         app_say(app, "saved %s", saving->path);
     else
         app_complain(app, &saving->error);
     if (saving->result != SAVING_UNDER_WAY)
-        app->failed_save = (struct failed_save){
+        app->savings.failed = (struct failed_save){
             saving->serial, saving->result == SAVING_WOULD_REPLACE, saving->error};
     saving_free(saving);
 }
 
-static void file_has_opened(struct errand *errand, struct app *app)
+static void file_has_opened(struct background_job *job, struct app *app)
 {
-    struct saving *saving = (struct saving *)errand;
+    struct saving *saving = (struct saving *)job;
     if (saving->result != SAVING_UNDER_WAY) {
-        tell_the_end(errand, app);
+        report_result(job, app);
         return;
     }
-    ARRAY_PUSH(app->savings, saving);
-    savings_advance(app, app->quitting);
+    ARRAY_PUSH(app->savings.waiting, saving);
+    savings_advance(app, false);
+}
+
+/* A module's lines can be asked for only once its names have come. */
+static bool lacks_names(const struct saving *saving)
+{
+    const struct names *names = saving->profile.names;
+    report_ask_for_lines(&saving->report, saving->format);
+    return line_service_is_busy(names->line_service) ||
+           (saving->format->profile.holds_all && symbolizer_is_loading(names->symbolizer));
 }
 
 void savings_advance(struct app *app, bool at_once)
 {
-    bool lines_have_come = at_once || !names_are_being_read(&app->session->names);
-    for (size_t i = app->savings.count; i-- > 0;) {
-        struct saving *saving = app->savings.items[i];
-        if (!saving->text.stream && saving->waits_for_lines && !lines_have_come)
+    for (size_t i = app->savings.waiting.count; i-- > 0;) {
+        struct saving *saving = app->savings.waiting.items[i];
+        if (!saving->text.stream && !at_once && lacks_names(saving))
             continue;
         if (!saving->text.stream)
             saving->format->profile.write(&saving->report, memory_stream_open(&saving->text));
         drop_profile(saving);
-        ARRAY_REMOVE(app->savings, i, 1);
-        errand_start(app, &saving->errand, write_file, tell_the_end);
+        ARRAY_REMOVE(app->savings.waiting, i, 1);
+        background_job_start(app, &saving->job, write_file, report_result);
     }
 }
 
@@ -210,31 +217,40 @@ enum saving_start saving_start(struct app *app, struct view view, const char *pa
         return SAVING_FAILED;
     }
     struct saving *saving = memory_zeroed(1, sizeof *saving);
-    size_t serial = saving->serial = ++app->saves;
+    size_t serial = saving->serial = ++app->savings.begun;
     bool at_home = text_starts_with(path, "~/") && getenv("HOME");
     text_format(saving->path, sizeof saving->path, "%s%s", at_home ? getenv("HOME") : "",
                 path + at_home);
     saving->replaces = replaces;
     take_contents(saving, app, view);
-    saving->waits_for_lines = line_service_is_busy(app->session->names.line_service);
-    app->unsaved++;
-    text_copy(app->last_saved, sizeof app->last_saved, path);
+    app->savings.unfinished++;
+    text_copy(app->savings.last_path, sizeof app->savings.last_path, path);
     app_say(app, "saving %s...", path);
-    errand_start(app, &saving->errand, open_file, file_has_opened);
-    errands_wait(app, clock_now_ns() + MOMENT_NS);
-    if (app->failed_save.serial != serial)
+    background_job_start(app, &saving->job, open_file, file_has_opened);
+    background_jobs_wait(app, clock_now_ns() + MOMENT_NS);
+    if (app->savings.failed.serial != serial)
         return SAVING_UNDER_WAY;
-    return app->failed_save.file_exists ? SAVING_WOULD_REPLACE : SAVING_FAILED;
+    return app->savings.failed.file_exists ? SAVING_WOULD_REPLACE : SAVING_FAILED;
 }
 
 bool savings_finish(struct app *app, struct error *error)
 {
-    size_t failed_before = app->failed_save.serial;
+    size_t failed_before = app->savings.failed.serial;
+    struct names *names = &app->session->names;
+    uint64_t deadline_ns = clock_now_ns() + LAST_WAIT_NS;
+    background_jobs_wait(app, app->savings.unfinished ? deadline_ns : 0);
+    savings_advance(app, false);
+    while (app->savings.waiting.count &&
+           poll(&(struct pollfd){names->bell, POLLIN, 0}, 1, clock_timeout_ms(deadline_ns)) > 0) {
+        names_update(names);
+        savings_advance(app, false);
+    }
     savings_advance(app, true);
-    errands_wait(app, clock_now_ns() + (app->unsaved ? LAST_WAIT_NS : MOMENT_NS));
-    *error = app->failed_save.error;
-    if (app->unsaved)
+    background_jobs_wait(app,
+                         clock_now_ns() + (app->savings.unfinished ? LAST_WAIT_NS : MOMENT_NS));
+    *error = app->savings.failed.error;
+    if (app->savings.unfinished)
         return fail(error, 0, "%s was not saved: its file system or its reader did not answer",
-                    app->saves == 1 ? app->last_saved : "a file");
-    return app->failed_save.serial == failed_before;
+                    app->savings.begun == 1 ? app->savings.last_path : "a file");
+    return app->savings.failed.serial == failed_before;
 }

@@ -1,8 +1,22 @@
 /* Saves what a view shows, while the screen goes on: the samples are copied at once, the source
- * lines that they need are awaited, and errands open and write the file. The main thread. */
+ * lines that they need are awaited, and background jobs open and write the file. The main thread.
+ */
 #pragma once
 
-#include "ui/app.h"
+#include "ui/view.h"
+
+struct failed_save {
+    size_t serial; /* from 1 */
+    bool file_exists;
+    struct error error;
+};
+
+struct savings {
+    ARRAY(struct saving *) waiting; /* for source lines */
+    size_t begun, unfinished;
+    struct failed_save failed; /* the last */
+    char last_path[sizeof(struct field)];
+};
 
 enum saving_start { SAVING_UNDER_WAY, SAVING_WOULD_REPLACE, SAVING_FAILED };
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ui/app.h"
+
 /* What the strip goes back over, until another time is chosen. */
 #define USUAL_SPAN_NS (120 * NS_PER_S)
 
@@ -9,7 +11,7 @@ enum { USUAL_MARGIN = 12, COLUMNS_BETWEEN_TICKS = 13 };
 
 static bool is_live(const struct app *app)
 {
-    return app->session->state == SESSION_SAMPLING;
+    return session_can(app->session, CAN_SAMPLE);
 }
 
 /* The scale of a run that goes on changes only now and then. */
@@ -134,7 +136,7 @@ static void draw_ticks(const struct app *app, struct column_span chosen,
 static void draw_axis(const struct app *app, const struct plot *plot, struct pen pen)
 {
     struct time_axis axis = app->strip.axis;
-    struct column_span baseline = axis_columns(axis, app->time.baseline);
+    struct column_span baseline = axis_columns(axis, app->baseline.time);
     draw_ticks(app, plot->chosen, baseline, pen);
     for (size_t i = 0; i < axis.count; i++) {
         pen.x = app->strip.left + (int)i;

@@ -2,7 +2,16 @@
  * marked. The main thread. */
 #pragma once
 
-#include "ui/app.h"
+#include "ui/view.h"
+
+struct strip {
+    struct series series;
+    struct time_axis axis; /* with no columns, it is chosen anew */
+    struct area area;      /* where it was drawn, with its axis */
+    int left;
+    bool is_dragged;
+    size_t anchor; /* the column where the drag began */
+};
 
 /* Sets the app's axis even where there is no room to draw. Returns the rows taken from `top` on. */
 int strip_draw(struct app *app, struct view view, int top, struct area screen);

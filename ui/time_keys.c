@@ -10,7 +10,7 @@ static void set_window(struct app *app, enum window window)
     app->stale = true;
     const struct view_type *top = ARRAY_LAST(app->views).type;
     bool has_gone_deeper = top == &hotspots_view
-                               ? app->query.selection.zoom.keys != 0
+                               ? app->query.selection.zoom.key_count > 0
                                : top->subject != SUBJECT_COUNTS && top != &lanes_view;
     if (app->tab->subject == SUBJECT_COUNTS && !has_gone_deeper &&
         app_shows_the_past(app) != was_past)
@@ -57,18 +57,18 @@ void time_return_to_now(struct app *app)
 {
     app->time.peaks.times.count = 0;
     if (app->time.window == WINDOW_RANGE)
-        set_window(app,
-                   app->session->state == SESSION_SAMPLING ? WINDOW_RECENT : WINDOW_SINCE_START);
+        set_window(app, session_can(app->session, CAN_SAMPLE) ? WINDOW_RECENT : WINDOW_SINCE_START);
 }
 
 KEY_ACTION(time_switch_window)
 {
     if (app->time.window == WINDOW_RANGE)
         time_return_to_now(app);
-    else if (app->session->sampler)
+    else if (session_can(app->session, CAN_SHOW_PRESENT))
         set_window(app, app->time.window == WINDOW_RECENT ? WINDOW_SINCE_START : WINDOW_RECENT);
     else
-        app_say(app, "this is the whole recording; [ and ] choose a part of it");
+        app_say(app, "this is the whole %s; [ and ] choose a part of it",
+                app->session->source->noun);
 }
 
 /* The first move takes one column of the strip: the last whole one, or the first. */
@@ -88,7 +88,7 @@ KEY_ACTION(time_move)
     struct time_range shown = app->query.selection.range;
     uint64_t length_ns = time_range_length_ns(app->time.range);
     bool back = key->code == '[';
-    bool is_live = app->session->state == SESSION_SAMPLING;
+    bool is_live = session_can(app->session, CAN_SAMPLE);
     if (!has_timeline(app))
         return;
     if (app->time.window != WINDOW_RANGE && (back || !is_live))

@@ -8,7 +8,6 @@
 #include "ui/widgets/widgets.h"
 
 struct app;
-struct call_table;
 struct count_table;
 
 typedef void key_action(void *state, struct app *app, const struct key *key);
@@ -42,7 +41,6 @@ struct view_contents {
     struct stack_filter stacks;
     struct plain_table table; /* in its place, if this has columns and the format holds it */
     const struct count_table *counts; /* in its place; or NULL */
-    const struct call_table *calls;   /* likewise */
 };
 
 /* All but `draw`, `destroy` and `hints` may be NULL. */

@@ -7,8 +7,6 @@
 #include "bpf/charge.h"
 
 /* The share of the memory budget for the kernel's tables. */
-enum { BUDGET_SHARE = 16 };
-
 struct bpf_state {
     struct charger *charger;
     ARRAY(struct counters) sets;
@@ -59,7 +57,7 @@ static bool open_method(struct task_counters *task_counters, struct error *error
 {
     const struct task_counters_request *request = &task_counters->request;
     struct bpf_state *state = task_counters->state = memory_zeroed(1, sizeof *state);
-    struct charger_setup setup = {.memory_bytes = request->memory_bytes / BUDGET_SHARE,
+    struct charger_setup setup = {.memory_bytes = request->memory_bytes,
                                   .awaited = request->from_exec ? request->target->command.pid : 0,
                                   .until_exit = !request->for_view,
                                   .keeps_commands = request->for_view};

@@ -136,7 +136,8 @@ static bool open_method(struct task_counters *task_counters, struct error *error
     struct task_status status;
     struct cpus online;
     pid_t pid = target_is_tree(target) && target->roots.count == 1 ? target->roots.items[0].id : 0;
-    if (pid && !target->has_cpus && procfs_status(pid, &status) && status.threads == 1)
+    if (pid && !target->descendants && !target->has_cpus && procfs_status(pid, &status) &&
+        status.threads == 1)
         state->root = accounts_meet_running(&task_counters->accounts, pid, pid);
     if (!state->root)
         return fail(error, 0, "the target is not a single thread");

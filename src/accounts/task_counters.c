@@ -29,9 +29,10 @@ bool task_counters_open(struct task_counters *task_counters,
     if (!request->without_bpf)
         text_append(why, sizeof why, " (%s)",
                     error->code == EACCES || error->code == EPERM ? "it needs root" : error->cause);
-    if (request->at_end && try_method(task_counters, &task_counters_by_exits, error))
+    bool follows_heirs = request->at_end && !request->target->without_children;
+    if (follows_heirs && try_method(task_counters, &task_counters_by_exits, error))
         notes_set(request->notes, "task counters", "%s: each task is counted at its exit", why);
-    else if (request->at_end && try_method(task_counters, &task_counters_by_trace, error))
+    else if (follows_heirs && try_method(task_counters, &task_counters_by_trace, error))
         notes_set(request->notes, "task counters",
                   "%s, and this kernel reports no counts at an exit: the command ran under ptrace, "
                   "which adds a switch to each fork and signal, and defeats setuid and debuggers",

@@ -9,7 +9,7 @@ struct task_counters_request {
     const struct target *target; /* these three outlive the counters */
     const struct plan *plan;
     struct notes *notes;
-    size_t memory_bytes;
+    size_t memory_bytes; /* for the tables of BPF */
     bool without_bpf;
     bool from_exec;       /* the target is a command that is still held */
     bool at_end;          /* the counts are wanted only once, when all is over */

@@ -24,6 +24,14 @@ static inline void bytes_add_u64(struct bytes *bytes, uint64_t number)
     bytes_add(bytes, &number, sizeof number);
 }
 
+/* In groups of seven bits, the lowest first. */
+static inline void bytes_add_varint(struct bytes *bytes, uint64_t number)
+{
+    for (; number > 127; number >>= 7)
+        ARRAY_PUSH(bytes->data, (char)(number | 128));
+    ARRAY_PUSH(bytes->data, (char)number);
+}
+
 /* The size of a text with at least one zero after it, to a multiple of 8. */
 static inline size_t padded_size(const char *text)
 {

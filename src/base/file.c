@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/index.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -69,6 +70,17 @@ int file_open_regular(const char *path_format, ...)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+uint64_t file_checksum(int file, uint64_t size)
+{
+    char block[65536];
+    uint64_t sum = size;
+    for (uint64_t at = 0; at < size; at += sizeof block) {
+        ssize_t got = pread(file, block, MIN(sizeof block, size - at), (off_t)at);
+        sum = hash_mix(sum, hash_bytes(block, (size_t)MAX(got, 0), at));
+    }
+    return sum;
+}
+
 DIR *directory_open_at(int parent, const char *path_format, ...)
 {
     char path[PATH_MAX];
@@ -100,7 +112,7 @@ static bool name_temporary(struct output *output)
                     getpid(), attempt);
         if (output->stream
                 ? linkat(AT_FDCWD, nameless, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0
-                : (output->stream = fopen(output->temporary, "wxe")) != NULL)
+                : (output->stream = fopen(output->temporary, "w+xe")) != NULL)
             return true;
         if (errno != EEXIST)
             break;
@@ -116,7 +128,7 @@ static void open_temporary(struct output *output, const struct stat *replaced)
     size_t length = (size_t)(text_base_name(output->path) - output->path);
     text_format(folder, sizeof folder, "%.*s.", (int)length, output->path);
     AUTO_CLOSE int file = output->path[length] && access("/proc/self/fd", X_OK) == 0
-                              ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+                              ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
                               : -1;
     output->stream = file >= 0 ? fdopen(file, "w") : NULL;
     output->nameless = output->stream != NULL;

@@ -18,13 +18,16 @@ int64_t file_read_number(int64_t fallback, const char *path_format, ...) PRINTF_
  * opening a FIFO can block and opening a device can have effects. */
 int file_open_regular(const char *path_format, ...) PRINTF_LIKE(1);
 
+/* Of the first `size` bytes. It finds damage, and is no defence against a forger. */
+uint64_t file_checksum(int file, uint64_t size);
+
 DIR *directory_open_at(int parent, const char *path_format, ...) PRINTF_LIKE(2);
 /* The next name that does not start with a dot; NULL at the end, or for a NULL directory. */
 const char *directory_next(DIR *directory);
 
 /* A file that appears whole or not at all. */
 struct output {
-    FILE *stream;
+    FILE *stream; /* of a regular file, its descriptor can be read too */
     char path[PATH_MAX];
     bool nameless;
     char temporary[PATH_MAX]; /* empty while nameless, and for a pipe, terminal or device */

@@ -1,7 +1,7 @@
 #include "base/pool.h"
 
-uint32_t pool_find(const struct pool *pool, uint32_t hash, uint64_t tag, const void *data,
-                   size_t size)
+static uint32_t find(const struct pool *pool, uint32_t hash, uint64_t tag, const void *data,
+                     size_t size)
 {
     uint32_t cursor = hash;
     uint32_t id;
@@ -14,16 +14,21 @@ uint32_t pool_find(const struct pool *pool, uint32_t hash, uint64_t tag, const v
     return id;
 }
 
+uint32_t pool_find(const struct pool *pool, uint64_t tag, const void *data, size_t size)
+{
+    return find(pool, hash_bytes(data, size, tag), tag, data, size);
+}
+
 uint32_t pool_find_string(const struct pool *pool, const char *text)
 {
     size_t size = strlen(text) + 1;
-    return pool_find(pool, hash_bytes(text, size, 0), 0, text, size);
+    return pool_find(pool, 0, text, size);
 }
 
 uint32_t pool_intern(struct pool *pool, uint64_t tag, const void *data, size_t size)
 {
     uint32_t hash = hash_bytes(data, size, tag);
-    uint32_t id = pool_find(pool, hash, tag, data, size);
+    uint32_t id = find(pool, hash, tag, data, size);
     if (id != NO_ID)
         return id;
     void *copy = arena_allocate(&pool->arena, size);

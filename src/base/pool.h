@@ -24,9 +24,7 @@ struct pool {
     ARRAY(uint32_t) free_ids;
 };
 
-/* `hash` is hash_bytes() of the data, with the tag as its seed. */
-uint32_t pool_find(const struct pool *pool, uint32_t hash, uint64_t tag, const void *data,
-                   size_t size);
+uint32_t pool_find(const struct pool *pool, uint64_t tag, const void *data, size_t size);
 uint32_t pool_find_string(const struct pool *pool, const char *text);
 uint32_t pool_intern(struct pool *pool, uint64_t tag, const void *data, size_t size);
 uint32_t pool_intern_string(struct pool *pool, const char *text);

@@ -14,6 +14,8 @@ void text_append(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3);
 
 bool text_equal(const char *left, const char *right);
 bool text_starts_with(const char *text, const char *prefix);
+/* The list ends with NULL, and may be NULL. */
+bool text_starts_with_any(const char *text, const char *const *prefixes);
 bool text_ends_with(const char *text, const char *suffix);
 const char *text_base_name(const char *path);
 /* Strips white space from both ends, in place. */

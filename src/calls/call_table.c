@@ -44,18 +44,32 @@ struct call_text error_code_name(int code)
     return name;
 }
 
-struct call_text system_call_name(uint32_t number)
-{
-    static const char *const names[] = {
+static const char *const system_call_names[CALL_SYSTEM_SLOTS] = {
 #define NAMED(name) [SYS_##name] = #name,
+#define NUMBERED(number, name) [CALL_NUMBERS + (number)] = #name,
 #include "call_names.h"
+#include "call_names_32.h"
 #undef NAMED
-    };
-    struct call_text name = {"[32-bit or unknown]"};
-    if (number < COUNT_OF(names) && names[number])
-        text_copy(name.text, sizeof name.text, names[number]);
-    else if (number < CALL_NUMBERS)
-        text_format(name.text, sizeof name.text, "syscall_%u", number);
+#undef NUMBERED
+};
+
+uint32_t system_call_slot_of_32_bits(uint32_t number)
+{
+    const char *name = system_call_names[CALL_NUMBERS + number];
+    for (uint32_t slot = 0; name && slot < CALL_NUMBERS; slot++)
+        if (system_call_names[slot] && text_equal(system_call_names[slot], name))
+            return slot;
+    return CALL_NUMBERS + number;
+}
+
+struct call_text system_call_name(uint32_t slot)
+{
+    struct call_text name = {"[unknown]"};
+    if (system_call_names[slot])
+        text_copy(name.text, sizeof name.text, system_call_names[slot]);
+    else if (slot % CALL_NUMBERS < CALL_NUMBERS - 1)
+        text_format(name.text, sizeof name.text, "syscall%s_%u", slot < CALL_NUMBERS ? "" : "32",
+                    slot % CALL_NUMBERS);
     return name;
 }
 
@@ -95,6 +109,24 @@ void call_table_sort(struct call_table *table)
     ARRAY_SORT(table->rows, longest_first);
 }
 
+void call_refusals_add(struct call_refusals *refusals, const char *name, const char *object,
+                       const char *reason)
+{
+    ARRAY_PUSH(refusals->list,
+               (struct call_refusal){memory_copy_string(name), memory_copy_string(object),
+                                     memory_copy_string(reason)});
+}
+
+void call_refusals_free(struct call_refusals *refusals)
+{
+    ARRAY_EACH(refusal, refusals->list) {
+        free(refusal->name);
+        free(refusal->object);
+        free(refusal->reason);
+    }
+    ARRAY_FREE(refusals->list);
+}
+
 void call_table_free(struct call_table *table)
 {
     ARRAY_EACH(row, table->rows) {
@@ -102,5 +134,6 @@ void call_table_free(struct call_table *table)
         free(row->object);
     }
     ARRAY_FREE(table->rows);
+    call_refusals_free(&table->refusals);
     notes_free(&table->notes);
 }

@@ -1,11 +1,10 @@
 #include "calls/call_tracer.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "calls/function_search.h"
+#include "calls/plan/function_search.h"
 #include "symbolize/demangle.h"
 #include "tasks/members.h"
 
@@ -14,6 +13,7 @@ void call_tracer_open(struct call_tracer *tracer, const struct call_request *req
     *tracer = (struct call_tracer){.counters.plan = request->counters,
                                    .functions = {request->target, NULL, &tracer->notes,
                                                  request->most_cost_pct, .is_held = request->held},
+                                   .memory_bytes = request->memory_bytes,
                                    .began_ns = clock_now_ns()};
 }
 
@@ -22,8 +22,11 @@ static struct call_timer *open_timer(struct call_tracer *tracer, bool of_system_
 {
     if (!call_counters_open(&tracer->counters, error))
         return NULL;
-    struct call_timer_setup setup = {tracer->functions.target, of_system_calls,
-                                     tracer->functions.is_held, tracer->counters.count};
+    /* Both can be open at once, and system calls have four times as many sums. */
+    size_t memory_bytes = tracer->memory_bytes / 12 * (of_system_calls ? 7 : 5);
+    struct call_timer_setup setup = {tracer->functions.target,    of_system_calls,
+                                     tracer->functions.is_held,   tracer->counters.count,
+                                     system_call_slot_of_32_bits, memory_bytes};
     struct call_timer *timer = call_timer_open(&setup, error);
     if (!timer || call_counters_connect(&tracer->counters, timer, error))
         return timer;
@@ -38,6 +41,7 @@ static void close_what_is_unused(struct call_tracer *tracer)
         call_timer_close(tracer->function_timer);
         tracer->functions.timer = tracer->function_timer = NULL;
         code_files_free(&tracer->files);
+        call_refusals_free(&tracer->refusals);
         notes_free(&tracer->notes);
         tracer->knows_files = false;
     }
@@ -109,21 +113,35 @@ static bool find_all(struct call_tracer *tracer, const char *patterns,
     return fail_fix(error, "narrow the pattern, or give its file as FILE:NAME");
 }
 
+static void note_refusals(struct call_tracer *tracer)
+{
+    enum { MOST_TOLD = 8 };
+    size_t count = tracer->refusals.list.count;
+    for (size_t i = 0; i < MIN(count, MOST_TOLD); i++) {
+        char topic[32];
+        text_format(topic, sizeof topic, "refusal %zu", i);
+        notes_set(&tracer->notes, topic, "%s", tracer->refusals.list.items[i].reason);
+    }
+    if (count > MOST_TOLD)
+        notes_set(&tracer->notes, "refusals",
+                  "%zu more cannot be probed; --format json lists them, with the reasons",
+                  count - MOST_TOLD);
+}
+
 bool call_tracer_add_named(struct call_tracer *tracer, const char *patterns, struct error *error)
 {
     CLEANUP(found_functions_free) struct found_functions found = {0};
     bool added = find_all(tracer, patterns, &found, error) && need_function_timer(tracer, error);
     for (size_t i = 0; added && i < found.list.count; i++) {
         const struct found_function *each = &found.list.items[i];
-        struct error own;
         if (function_probes_find(&tracer->functions, each->file, each->address) ||
-            function_probes_add(&tracer->functions, &tracer->files, each->file, each->address,
-                                each->symbol, &own))
+            function_probes_add(&tracer->functions, &tracer->files, each, error))
             continue;
-        notes_set(&tracer->notes, each->symbol, "%s", own.cause);
-        *error = own;
+        AUTO_FREE char *name = demangle(each->symbol, false);
+        call_refusals_add(&tracer->refusals, name, each->file->module->name, error->cause);
     }
-    added &= tracer->functions.list.count > 0;
+    added = added && tracer->functions.list.count && function_probes_set(&tracer->functions, error);
+    note_refusals(tracer);
     close_what_is_unused(tracer);
     return added;
 }
@@ -138,28 +156,24 @@ static bool toggle_in_file(struct call_tracer *tracer, struct code_file *file, u
     if (!symbol)
         return fail(error, ENOENT, "%s does not tell where this function begins",
                     file->module->name);
-    const char *name = symtab_name(&file->table, symbol);
-    if (strstr(name, ".cold") || text_ends_with(name, "@plt"))
-        return fail(error, ENOTSUP, "%s is only a piece on the way; measure the function itself",
-                    name);
     const struct probed_function *known =
         function_probes_find(&tracer->functions, file, symbol->start);
     bool was_on = known && !known->ended_ns;
     if (known)
         call_tracer_remove(tracer, known->slot);
-    char unnamed[32];
-    text_format(unnamed, sizeof unnamed, "fn@0x%" PRIx64, symbol->start);
+    struct found_function found = found_function_at(file, symbol->start);
+    AUTO_FREE __attribute__((unused)) char *name = found.symbol;
     return was_on || (need_function_timer(tracer, error) &&
-                      function_probes_add(&tracer->functions, &tracer->files, file, symbol->start,
-                                          *name ? name : unnamed, error));
+                      function_probes_add(&tracer->functions, &tracer->files, &found, error) &&
+                      function_probes_set(&tracer->functions, error));
 }
 
 bool call_tracer_toggle(struct call_tracer *tracer, const struct module *module, pid_t pid,
                         uint64_t offset, struct error *error)
 {
     code_files_add_process(&tracer->files, pid); /* a tail call may lead into any of its files */
-    struct code_file *file =
-        code_files_add(&tracer->files, &module->identity, module->path, pid, error);
+    struct code_file *file = code_files_add(&tracer->files, &module->identity, module->path,
+                                            procfs_running_thread(pid), error);
     bool done = file && toggle_in_file(tracer, file, offset, error);
     close_what_is_unused(tracer);
     return done;
@@ -168,8 +182,8 @@ bool call_tracer_toggle(struct call_tracer *tracer, const struct module *module,
 void call_tracer_remove(struct call_tracer *tracer, uint32_t slot)
 {
     ARRAY_EACH(function, tracer->functions.list) {
-        if (function->slot == slot)
-            notes_remove(&tracer->notes, function->symbol);
+        if (function->slot == slot && function->ended_ns)
+            notes_remove(&tracer->notes, "taken off");
     }
     function_probes_remove(&tracer->functions, slot);
 }
@@ -197,9 +211,9 @@ void call_tracer_start(struct call_tracer *tracer)
             continue;
         call_timer_zero(tracer->function_timer, function->slot);
         function->began_ns = tracer->began_ns;
-        function->judged_cost_ns = 0;
     }
-    for (uint32_t slot = 0; tracer->system_timer && slot <= CALL_NUMBERS; slot++) {
+    tracer->functions.judged_ns = 0;
+    for (uint32_t slot = 0; tracer->system_timer && slot < CALL_SYSTEM_SLOTS; slot++) {
         call_timer_read(tracer->system_timer, slot, false, &sums);
         if (sums.count)
             call_timer_zero(tracer->system_timer, slot);
@@ -211,10 +225,6 @@ void call_tracer_maintain(struct call_tracer *tracer)
     function_probes_maintain(&tracer->functions);
     if (!tracer->functions.list.count && tracer->function_timer)
         close_what_is_unused(tracer);
-    if (tracer->system_timer) {
-        CLEANUP(id_list_free) struct id_list members = {0};
-        call_timer_list_members(tracer->system_timer, &members); /* which drops the dead */
-    }
 }
 
 static struct call_row *add_row(const struct call_tracer *tracer, const struct call_timer *timer,
@@ -232,6 +242,13 @@ static struct call_row *add_row(const struct call_tracer *tracer, const struct c
     for (size_t i = 0; i < CALL_BUCKETS; i++)
         row->timed += row->buckets[i];
     row->count = MAX(sums.count, row->timed); /* the two are not read at one instant */
+    row->cost_ns = (double)sums.cost_ns / (double)MAX(row->count, 1);
+    row->has_weighty_remark = sums.unkept;
+    if (sums.unkept)
+        text_format(
+            row->remark, sizeof row->remark,
+            "%s calls have no time, as there was no room beside the %s under way (--max-memory)",
+            text_grouped(sums.unkept).text, text_grouped(call_timer_most_under_way(timer)).text);
     call_counters_read(&tracer->counters, &sums, row);
     return row;
 }
@@ -247,10 +264,7 @@ static char *name_of(const struct function_probes *functions,
             other == function || other->symbol[0] != '_' ? NULL : demangle(other->symbol, false);
         has_namesake |= its && text_equal(its, plain);
     }
-    char *name = demangle(function->symbol, has_namesake);
-    if (strchr(name, '@') && !text_starts_with(name, "fn@"))
-        *strchr(name, '@') = '\0'; /* a library's version */
-    return name;
+    return demangle(function->symbol, has_namesake);
 }
 
 static void add_function(const struct call_tracer *tracer, const struct probed_function *function,
@@ -261,18 +275,22 @@ static void add_function(const struct call_tracer *tracer, const struct probed_f
     row->object = memory_copy_string(function->plan.points.items->file->module->name);
     row->seconds =
         seconds_from_ns((function->ended_ns ? function->ended_ns : now_ns) - function->began_ns);
-    row->cost_ns =
-        row->count ? probed_function_cost_ns(&tracer->functions, function) / (double)row->count : 0;
     row->is_taken_off = function->ended_ns != 0;
     if (row->is_taken_off)
         text_copy(row->remark, sizeof row->remark, function->ending);
-    else if (row->timed < row->count)
+    else if (row->timed < row->count && !row->remark[0])
         text_format(row->remark, sizeof row->remark, "%s call%s no time: %s",
                     text_grouped(row->count - row->timed).text,
                     row->count - row->timed == 1 ? " has" : "s have",
                     function->plan.remark[0]
                         ? function->plan.remark
                         : "under way, or left by an exception, a longjmp or an indirect tail call");
+    if (function->sharers[0])
+        text_append(row->remark, sizeof row->remark, "%s%s", row->remark[0] ? "; " : "",
+                    function->sharers);
+    /* With long calls, one for each thread is always under way. */
+    row->has_weighty_remark |=
+        row->is_taken_off || function->sharers[0] || row->count - row->timed > row->count / 100 + 1;
 }
 
 static void add_failure(void *context, struct call_failure failure, uint64_t count)
@@ -291,10 +309,12 @@ void call_tracer_read(const struct call_tracer *tracer, struct call_table *table
                                  .has_system_calls = tracer->system_timer != NULL};
     text_copy(table->target, sizeof table->target, tracer->functions.target->label);
     notes_add_new(&table->notes, &tracer->notes);
+    ARRAY_EACH(each, tracer->refusals.list)
+        call_refusals_add(&table->refusals, each->name, each->object, each->reason);
     call_counters_name(&tracer->counters, table);
     ARRAY_EACH(function, tracer->functions.list)
         add_function(tracer, function, now_ns, table);
-    for (uint32_t slot = 0; tracer->system_timer && slot <= CALL_NUMBERS; slot++) {
+    for (uint32_t slot = 0; tracer->system_timer && slot < CALL_SYSTEM_SLOTS; slot++) {
         struct call_sums sums;
         call_timer_read(tracer->system_timer, slot, false, &sums);
         struct call_row *row =

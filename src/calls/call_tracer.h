@@ -11,7 +11,8 @@ struct call_request {
     const struct target *target; /* these two outlive the tracer */
     const struct plan *counters;
     double most_cost_pct;
-    bool held; /* the target is a command, until call_tracer_start() */
+    bool held;           /* the target is a command, until call_tracer_start() */
+    size_t memory_bytes; /* for its maps */
 };
 
 /* Stays where it is once open. */
@@ -21,7 +22,9 @@ struct call_tracer {
     struct call_counters counters;
     struct call_timer *function_timer, *system_timer;
     struct function_probes functions;
+    size_t memory_bytes;
     uint64_t began_ns, system_began_ns;
+    struct call_refusals refusals;
     struct notes notes;
 };
 

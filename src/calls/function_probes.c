@@ -10,60 +10,10 @@
 
 /* Long enough for a short burst of calls to pass. */
 #define JUDGING_NS (500 * NS_PER_MS)
+#define SWEEPING_NS (2 * NS_PER_S)
 
-enum { MEASURING_SLOT = CALL_MOST_FUNCTIONS - 1 };
-
-struct removal {
-    ARRAY(struct call_probe *) probes;
-};
-
-static void remove_all(struct removal *removal)
-{
-    call_probes_detach(removal->probes.items, removal->probes.count);
-    ARRAY_FREE(removal->probes);
-}
-
-static void detach(struct probed_function *function, size_t index, struct removal *removal)
-{
-    struct attachment *attachment = &function->attachments.items[index];
-    ARRAY_APPEND(removal->probes, attachment->probes.items, attachment->probes.count);
-    ARRAY_FREE(attachment->probes);
-    ARRAY_REMOVE(function->attachments, index, 1);
-}
-
-static void take_off(struct probed_function *function, struct removal *removal)
-{
-    while (function->attachments.count)
-        detach(function, function->attachments.count - 1, removal);
-    function->ended_ns = clock_now_ns();
-}
-
-/* The entry comes last, so that no call begins that could not be seen to end. The kernel runs the
- * later of two probes on one instruction first, as a function that only returns needs. */
-static bool attach(const struct function_probes *probes, struct probed_function *function,
-                   pid_t pid)
-{
-    /* From one program to the other lie the rest of the entry's hit and the start of the next. */
-    uint32_t own_ns =
-        (uint32_t)(function->plan.points.items->is_stepped ? probes->cost.stepped_ns
-                                                           : probes->cost.emulated_ns);
-    ARRAY_PUSH(function->attachments, (struct attachment){.pid = pid});
-    for (size_t i = function->plan.points.count; i-- > 0;) {
-        const struct probe_point *point = &function->plan.points.items[i];
-        struct probe_request request = {point->role,
-                                        function->slot,
-                                        function->plan.is_go,
-                                        point->file->descriptor,
-                                        point->offset,
-                                        pid,
-                                        own_ns};
-        struct call_probe *probe = call_probe_attach(probes->timer, &request);
-        if (!probe)
-            return errno == ESRCH;
-        ARRAY_PUSH(ARRAY_LAST(function->attachments).probes, probe);
-    }
-    return true;
-}
+/* Programs that move their code do so first of all. */
+enum { SETTLING_S = 2 };
 
 static void list_processes(const struct function_probes *probes, struct id_list *processes)
 {
@@ -74,31 +24,117 @@ static void list_processes(const struct function_probes *probes, struct id_list 
     id_list_sort(processes);
 }
 
-static bool is_attached(const struct probed_function *function, pid_t pid)
+static bool has_settled(pid_t pid)
 {
-    ARRAY_EACH(attachment, function->attachments) {
-        if (attachment->pid == pid)
+    struct task_status status;
+    return procfs_status(pid, &status) &&
+           status.start_ticks + SETTLING_S * (uint64_t)sysconf(_SC_CLK_TCK) <= procfs_now_ticks();
+}
+
+/* Gives the errno of the last failure, or 0. */
+static int add_processes(struct function_probes *probes, const struct probe_family *family,
+                         const struct id_list *processes)
+{
+    int code = 0;
+    ARRAY_EACH(pid, processes->ids) {
+        if (*pid == getpid())
+            continue;
+        if (!family->is_for_settled || has_settled(*pid))
+            code = probe_set_add_process(family->set, *pid) ? code : errno;
+        else
+            notes_set(probes->notes, "late",
+                      "a new process gets its probes after %d s, as it might copy its code while "
+                      "it starts, so its first calls are missed",
+                      SETTLING_S);
+    }
+    probe_set_end_round(family->set, processes, probes->notes);
+    return code;
+}
+
+static void add_actions(const struct function_probes *probes, struct probe_set *set,
+                        const struct probed_function *function)
+{
+    ARRAY_EACH(point, function->plan.points) {
+        struct probe_action *action = probe_set_action(set, point->file->descriptor, point->offset);
+        uint16_t slot = (uint16_t)function->slot;
+        action->cost_ns =
+            (uint32_t)(point->is_stepped ? probes->cost.stepped_ns : probes->cost.emulated_ns);
+        action->is_go = function->plan.is_go;
+        action->payer = slot;
+        if (point->role == PROBE_RETURN)
+            action->returns[slot / 64] |= UINT64_C(1) << slot % 64;
+        else if (point->role == PROBE_ENTRY)
+            action->enters = slot;
+        else
+            *(point->role == PROBE_LOOP ? &action->loops : &action->passes_loop) = slot;
+    }
+}
+
+static bool has_functions(const struct function_probes *probes, uint32_t family)
+{
+    ARRAY_EACH(function, probes->list) {
+        if (function->family == family && !function->ended_ns)
             return true;
     }
     return false;
 }
 
-/* An event of this kind cannot be inherited: the fork would fail. So each process has its own. */
-static bool attach_if_mapped(const struct function_probes *probes, struct probed_function *function,
-                             pid_t pid)
+/* Makes a new set for the family's functions that are on, whose hits are ignored as yet. */
+static bool make_set(struct function_probes *probes, struct probe_family *family,
+                     struct error *error)
 {
-    if (is_attached(function, pid) || pid == getpid() ||
-        !(probes->is_held || code_file_is_mapped_by(function->plan.points.items->file, pid)))
+    CLEANUP(id_list_free) struct id_list processes = {0};
+    const struct target *target = probes->target;
+    family->edition = ++probes->editions;
+    family->set = probe_set_create(probes->timer, family->number, family->edition,
+                                   family->is_for_settled ? HEIRS_NO_CHILD_OR_EXEC
+                                   : target->kind == TARGET_THREADS || target->without_children
+                                       ? HEIRS_NO_CHILD
+                                       : HEIRS_ALL);
+    ARRAY_EACH(function, probes->list) {
+        if (function->family == family->number && !function->ended_ns)
+            add_actions(probes, family->set, function);
+    }
+    call_timer_ignore(probes->timer, family->edition);
+    if (!probe_set_define(family->set, error))
+        return false;
+    list_processes(probes, &processes);
+    if (target->kind == TARGET_SYSTEM ? probe_set_add_machine(family->set)
+                                      : !(errno = add_processes(probes, family, &processes)))
         return true;
-    return attach(probes, function, pid);
+    return fail_system(error, "the kernel does not set the probes");
+}
+
+/* No probe can leave a set that is in use. So a smaller set takes over, at one stroke. */
+static void shrink(struct function_probes *probes, uint32_t number)
+{
+    size_t at = ARRAY_PARTITION(probes->families, each, each->number < number);
+    if (at == probes->families.count || probes->families.items[at].number != number)
+        return;
+    struct probe_family *family = &probes->families.items[at];
+    struct probe_family former = *family;
+    struct error error;
+    family->set = NULL;
+    bool goes_on = has_functions(probes, number) && make_set(probes, family, &error);
+    call_timer_ignore(probes->timer, former.edition);
+    probe_set_destroy(former.set);
+    if (goes_on)
+        return;
+    ARRAY_EACH(function, probes->list) {
+        if (function->family == number && !function->ended_ns) {
+            function->ended_ns = clock_now_ns();
+            text_format(function->ending, sizeof function->ending, "taken off: %s", error.cause);
+        }
+    }
+    probe_set_destroy(family->set);
+    ARRAY_REMOVE(probes->families, at, 1);
 }
 
 struct probed_function *function_probes_find(const struct function_probes *probes,
                                              const struct code_file *file, uint64_t address)
 {
     ARRAY_EACH(function, probes->list) {
-        const struct probe_point *entry = function->plan.points.items;
-        if (entry->file == file && entry->offset == symtab_offset(&file->table, address))
+        if (function->plan.points.items->file == file && function->plan.address == address)
             return function;
     }
     return NULL;
@@ -115,68 +151,106 @@ static uint32_t free_slot(const struct function_probes *probes)
     return slot;
 }
 
-bool function_probes_add(struct function_probes *probes, struct code_files *files,
-                         struct code_file *file, uint64_t address, const char *symbol,
-                         struct error *error)
+/* A probe belongs to a place in a file. It is never hit in code that has been moved from there, nor
+ * in a process that runs an earlier file of that name. */
+static bool check_processes(const struct function_probes *probes, const struct probe_plan *plan,
+                            const char *name, struct error *error)
 {
     CLEANUP(id_list_free) struct id_list processes = {0};
-    struct probed_function added = {.slot = free_slot(probes)};
-    if (added.slot == MEASURING_SLOT)
-        return fail_usage(error, "at most %d functions are measured at once", MEASURING_SLOT);
-    if (!probe_plan_make(files, file, address, &added.plan, error) ||
-        (!(probes->cost.stepped_ns > 0) &&
-         !probe_cost_measure(probes->timer, MEASURING_SLOT, &probes->cost, error))) {
-        ARRAY_FREE(added.plan.points);
-        return false;
+    const struct probe_point *entry = plan->points.items;
+    const struct module *module = entry->file->module;
+    bool any_has_it = notes_has(probes->notes, module->name);
+    bool any_has_settled = false;
+    if (!probes->is_held)
+        list_processes(probes, &processes);
+    for (size_t i = 0; i < processes.ids.count && (plan->copier || !any_has_it); i++) {
+        pid_t pid = processes.ids.items[i];
+        enum code_presence presence = code_file_presence(entry->file, entry->offset, pid);
+        if (presence == CODE_MOVED)
+            return fail(error, ENOTSUP,
+                        "%s cannot be probed: process %d has moved its code out of %s, as for huge "
+                        "pages",
+                        name, pid, module->name);
+        any_has_it |= presence == CODE_MAPPED;
+        any_has_settled |= has_settled(pid);
     }
-    added.symbol = memory_copy_string(symbol);
-    call_timer_zero(probes->timer, added.slot);
-    ARRAY_PUSH(probes->list, added);
-    struct probed_function *function = &ARRAY_LAST(probes->list);
-    list_processes(probes, &processes);
-    bool attached = probes->target->kind != TARGET_SYSTEM || attach(probes, function, -1);
-    for (size_t i = 0; attached && i < processes.ids.count; i++)
-        attached = attach_if_mapped(probes, function, processes.ids.items[i]);
-    function->began_ns = clock_now_ns();
-    if (attached)
-        return true;
-    error_set_system(error, "the kernel sets no probe on %s", symbol);
-    function_probes_remove(probes, added.slot);
-    return false;
+    if (processes.ids.count && !any_has_it)
+        notes_set(
+            probes->notes, module->name,
+            "the target had not loaded %s at the start. If that file has been replaced since, "
+            "leave out its path, to probe the one that runs",
+            module->path);
+    return !plan->copier || any_has_settled || probe_plan_explain_copier(plan, name, error);
 }
 
-static void free_function(struct probed_function *function, struct removal *removal)
+bool function_probes_add(struct function_probes *probes, struct code_files *files,
+                         const struct found_function *found, struct error *error)
 {
-    take_off(function, removal);
-    ARRAY_FREE(function->attachments);
-    ARRAY_FREE(function->plan.points);
-    free(function->symbol);
+    AUTO_FREE char *name = demangle(found->symbol, false);
+    struct probed_function added = {.slot = free_slot(probes)};
+    if (added.slot == CALL_MEASURING_SLOT)
+        return fail_usage(error, "at most %d functions are measured at once", CALL_MEASURING_SLOT);
+    if (!probe_plan_make(files, found->file, found->address, name, &added.plan, error))
+        return false;
+    if (!check_processes(probes, &added.plan, name, error)) {
+        probe_plan_free(&added.plan);
+        return false;
+    }
+    added.symbol = memory_copy_string(found->symbol);
+    found_function_describe_sharers(found, added.sharers, sizeof added.sharers);
+    call_timer_zero(probes->timer, added.slot);
+    ARRAY_PUSH(probes->list, added);
+    return true;
+}
+
+static void forget(struct function_probes *probes, size_t index)
+{
+    probe_plan_free(&probes->list.items[index].plan);
+    free(probes->list.items[index].symbol);
+    ARRAY_REMOVE(probes->list, index, 1);
+}
+
+static bool set_family(struct function_probes *probes, bool is_for_settled, struct error *error)
+{
+    struct probe_family family = {++probes->editions, .is_for_settled = is_for_settled};
+    ARRAY_EACH(function, probes->list) {
+        if (!function->family && !function->plan.copier == !is_for_settled)
+            function->family = family.number;
+    }
+    if (!has_functions(probes, family.number))
+        return true;
+    bool is_set = (probes->cost.stepped_ns > 0 ||
+                   probe_cost_measure(probes->timer, ++probes->editions, &probes->cost, error)) &&
+                  make_set(probes, &family, error);
+    if (is_set)
+        ARRAY_PUSH(probes->families, family);
+    else
+        probe_set_destroy(family.set);
+    call_timer_ignore(probes->timer, 0);
+    for (size_t i = probes->list.count; i-- > 0;) {
+        if (probes->list.items[i].family == family.number && is_set)
+            probes->list.items[i].began_ns = clock_now_ns();
+        else if (probes->list.items[i].family == family.number)
+            forget(probes, i);
+    }
+    return is_set;
+}
+
+bool function_probes_set(struct function_probes *probes, struct error *error)
+{
+    bool are_set = set_family(probes, false, error);
+    return set_family(probes, true, error) && are_set;
 }
 
 void function_probes_remove(struct function_probes *probes, uint32_t slot)
 {
-    CLEANUP(remove_all) struct removal removal = {0};
     for (size_t i = probes->list.count; i-- > 0;) {
+        uint32_t family = probes->list.items[i].ended_ns ? 0 : probes->list.items[i].family;
         if (probes->list.items[i].slot == slot) {
-            free_function(&probes->list.items[i], &removal);
-            ARRAY_REMOVE(probes->list, i, 1);
+            forget(probes, i);
+            shrink(probes, family);
         }
     }
-}
-
-double probed_function_cost_ns(const struct function_probes *probes,
-                               const struct probed_function *function)
-{
-    const struct probe_plan *plan = &function->plan;
-    struct call_sums sums;
-    bool others_are_stepped = false;
-    call_timer_read(probes->timer, function->slot, false, &sums);
-    for (size_t i = 1; i < plan->points.count; i++)
-        others_are_stepped |= plan->points.items[i].is_stepped;
-    return (double)sums.count * (plan->points.items->is_stepped ? probes->cost.stepped_ns
-                                                                : probes->cost.emulated_ns) +
-           (double)sums.other_hits *
-               (others_are_stepped ? probes->cost.stepped_ns : probes->cost.emulated_ns);
 }
 
 static uint64_t cpu_time_ns(const struct id_list *processes)
@@ -188,91 +262,122 @@ static uint64_t cpu_time_ns(const struct id_list *processes)
     return sum_ns;
 }
 
-/* A target that mostly waits is slowed by the probes' share of the elapsed time, and a busy one by
- * their share of its CPU time. The costliest function goes first. */
-static void judge_cost(struct function_probes *probes, const struct id_list *processes,
-                       struct removal *removal)
+static void tell_of_endings(struct function_probes *probes, const struct probed_function *latest)
 {
-    uint64_t now_ns = clock_now_ns();
-    uint64_t cpu_ns = cpu_time_ns(processes);
-    double time_ns =
-        (double)MAX(now_ns - probes->judged_ns, cpu_ns - MIN(cpu_ns, probes->judged_cpu_ns));
-    double shares[CALL_MOST_FUNCTIONS] = {0};
-    probes->cost_pct = 0;
-    for (size_t i = 0; i < probes->list.count; i++) {
-        struct probed_function *function = &probes->list.items[i];
-        double cost_ns = probed_function_cost_ns(probes, function);
-        shares[i] =
-            function->ended_ns ? 0 : 100 * MAX(cost_ns - function->judged_cost_ns, 0) / time_ns;
-        function->judged_cost_ns = cost_ns;
-        probes->cost_pct += shares[i];
-    }
-    while (probes->cost_pct > probes->most_cost_pct + 1e-6 && probes->most_cost_pct < 100) {
-        size_t worst = 0;
-        for (size_t i = 1; i < probes->list.count; i++)
-            worst = shares[i] > shares[worst] ? i : worst;
-        struct probed_function *function = &probes->list.items[worst];
-        AUTO_FREE char *name = demangle(function->symbol, false);
-        take_off(function, removal);
-        text_format(function->ending, sizeof function->ending,
-                    "taken off after %s, as probes cost %.0f%% of the target's time",
-                    text_duration(now_ns - function->began_ns).text, MIN(probes->cost_pct, 100));
-        notes_set(probes->notes, function->symbol, "%s was %s", name, function->ending);
-        probes->cost_pct -= shares[worst];
-        shares[worst] = 0;
-    }
-    probes->judged_ns = now_ns;
-    probes->judged_cpu_ns = cpu_ns;
+    AUTO_FREE char *name = demangle(latest->symbol, false);
+    char others[48] = " was";
+    size_t count = 0;
+    ARRAY_EACH(function, probes->list)
+        count += function->ended_ns != 0;
+    if (count > 1)
+        text_format(others, sizeof others, " and %zu more were", count - 1);
+    notes_set(probes->notes, "taken off", "%s%s %s", name, others, latest->ending);
 }
 
-static void follow_processes(struct function_probes *probes, const struct id_list *processes,
-                             bool looks_at_all, struct removal *removal)
+/* The costliest go first. With the time that this frees, the target calls the others more often, so
+ * what they cost is set against the time that is the target's own. That is known only roughly once
+ * it is small, and too few are then taken off rather than too many: the next look tells more. */
+static void take_off_costliest(struct function_probes *probes, double *costs_ns, double all_ns,
+                               double time_ns)
 {
-    ARRAY_EACH(function, probes->list) {
-        for (size_t i = function->attachments.count; i-- > 0;)
-            if (function->attachments.items[i].pid > 0 &&
-                !procfs_exists(function->attachments.items[i].pid))
-                detach(function, i, removal);
-        size_t before = function->attachments.count;
-        for (size_t i = 0; !function->ended_ns && i < processes->ids.count; i++) {
-            pid_t pid = processes->ids.items[i];
-            if ((looks_at_all || !id_list_sorted_has(&probes->examined, pid)) &&
-                !attach_if_mapped(probes, function, pid))
-                notes_set(probes->notes, "refused", "some processes got no probes: %m");
-        }
-        if (function->attachments.count > before || call_timer_births(probes->timer))
-            notes_set(probes->notes, "late",
-                      "a new process gets its probes a moment late, so its first calls, or all of "
-                      "a brief one's, are missed; `stat -e uprobe:FILE:NAME` counts those too");
+    double own_ns = MAX(time_ns - all_ns, time_ns / 2);
+    bool has_shrunk[CALL_MOST_FUNCTIONS] = {false};
+    uint64_t now_ns = clock_now_ns();
+    const struct probed_function *first = NULL;
+    while (!first || 100 * all_ns > probes->most_cost_pct * (own_ns + all_ns)) {
+        size_t worst = 0;
+        for (size_t i = 1; i < probes->list.count; i++)
+            worst = costs_ns[i] > costs_ns[worst] ? i : worst;
+        struct probed_function *function = &probes->list.items[worst];
+        function->ended_ns = now_ns;
+        text_format(function->ending, sizeof function->ending,
+                    "taken off after %s, as probes cost %.0f%% of the target's time",
+                    text_duration(now_ns - function->began_ns).text, probes->cost_pct);
+        has_shrunk[ARRAY_PARTITION(probes->families, each, each->number < function->family)] = true;
+        all_ns -= costs_ns[worst];
+        costs_ns[worst] = 0;
+        first = first ? first : function;
     }
+    tell_of_endings(probes, first);
+    for (size_t i = probes->families.count; i-- > 0;)
+        if (has_shrunk[i])
+            shrink(probes, probes->families.items[i].number);
+    probes->cost_pct = 100 * all_ns / (own_ns + all_ns);
+}
+
+static uint64_t cost_so_far_ns(const struct function_probes *probes,
+                               const struct probed_function *function)
+{
+    struct call_sums sums;
+    call_timer_read(probes->timer, function->slot, false, &sums);
+    return sums.cost_ns;
+}
+
+static void begin_judging(struct function_probes *probes, const struct id_list *processes)
+{
+    probes->judged_ns = clock_now_ns();
+    probes->judged_cpu_ns = cpu_time_ns(processes);
+    ARRAY_EACH(function, probes->list)
+        function->judged_cost_ns = cost_so_far_ns(probes, function);
+}
+
+/* A target that mostly waits is slowed by the probes' share of the elapsed time, and a busy one by
+ * their share of its CPU time. They go as soon as they have used up what a whole stretch allows. */
+static void judge_cost(struct function_probes *probes, const struct id_list *processes)
+{
+    uint64_t passed_ns = MAX(clock_now_ns() - probes->judged_ns, 1);
+    uint64_t cpu_ns = cpu_time_ns(processes);
+    double time_ns = (double)MAX(passed_ns, cpu_ns - MIN(cpu_ns, probes->judged_cpu_ns));
+    double costs_ns[CALL_MOST_FUNCTIONS] = {0};
+    double all_ns = 0;
+    for (size_t i = 0; i < probes->list.count; i++) {
+        const struct probed_function *function = &probes->list.items[i];
+        uint64_t cost_ns = function->ended_ns ? 0 : cost_so_far_ns(probes, function);
+        all_ns += costs_ns[i] = (double)(cost_ns - MIN(cost_ns, function->judged_cost_ns));
+    }
+    double stretch_ns = time_ns * MAX(1, (double)JUDGING_NS / (double)passed_ns);
+    bool is_over = probes->most_cost_pct < 100 && 100 * all_ns > probes->most_cost_pct * stretch_ns;
+    if (!is_over && passed_ns < JUDGING_NS)
+        return;
+    probes->cost_pct = MIN(100 * all_ns / time_ns, 100);
+    if (is_over)
+        take_off_costliest(probes, costs_ns, all_ns, time_ns);
+    begin_judging(probes, processes);
+}
+
+static bool is_stale(void *context, uint32_t family, pid_t pid)
+{
+    return !has_functions(context, family) || !procfs_exists(pid);
 }
 
 void function_probes_maintain(struct function_probes *probes)
 {
-    CLEANUP(remove_all) struct removal removal = {0};
-    struct id_list processes = {0};
-    if (!probes->list.count) {
+    CLEANUP(id_list_free) struct id_list processes = {0};
+    if (!probes->families.count) {
         probes->judged_ns = 0;
         return;
     }
     list_processes(probes, &processes);
-    if (!probes->judged_ns) {
-        probes->judged_ns = clock_now_ns();
-        probes->judged_cpu_ns = cpu_time_ns(&processes);
+    if (probes->judged_ns)
+        judge_cost(probes, &processes);
+    else
+        begin_judging(probes, &processes);
+    ARRAY_EACH(family, probes->families) {
+        if ((errno = add_processes(probes, family, &processes)))
+            notes_set(probes->notes, "unset", "some processes may lack their probes: %m");
     }
-    bool is_due = clock_now_ns() >= probes->judged_ns + JUDGING_NS;
-    if (is_due)
-        judge_cost(probes, &processes, &removal);
-    follow_processes(probes, &processes, is_due, &removal);
-    id_list_free(&probes->examined);
-    probes->examined = processes;
+    if (clock_now_ns() > probes->swept_ns + SWEEPING_NS) {
+        call_timer_sweep(probes->timer, is_stale, probes);
+        probes->swept_ns = clock_now_ns();
+    }
 }
 
 void function_probes_free(struct function_probes *probes)
 {
-    CLEANUP(remove_all) struct removal removal = {0};
-    ARRAY_EACH(function, probes->list)
-        free_function(function, &removal);
+    ARRAY_EACH(family, probes->families)
+        probe_set_destroy(family->set);
+    while (probes->list.count)
+        forget(probes, probes->list.count - 1);
+    ARRAY_FREE(probes->families);
     ARRAY_FREE(probes->list);
-    id_list_free(&probes->examined);
 }

@@ -3,22 +3,27 @@
 #pragma once
 
 #include "calls/call_table.h"
+#include "calls/plan/function_search.h"
+#include "calls/plan/probe_plan.h"
 #include "calls/probe_cost.h"
-#include "calls/probe_plan.h"
-
-struct attachment {
-    pid_t pid;
-    ARRAY(struct call_probe *) probes;
-};
+#include "calls/probe_set.h"
 
 struct probed_function {
     char *symbol;
     uint32_t slot;
+    uint32_t family; /* of the set that has its probes; 0 until they are set */
     struct probe_plan plan;
-    ARRAY(struct attachment) attachments;
     uint64_t began_ns, ended_ns; /* the second is 0 while its probes are on */
-    double judged_cost_ns;       /* in all, at the last look */
-    char ending[192];            /* why it was taken off */
+    uint64_t judged_cost_ns;     /* in all, when the present stretch of judging began */
+    char sharers[192];           /* what else its figures count; or empty */
+    char ending[128];            /* why it was taken off */
+};
+
+struct probe_family {
+    uint32_t number, edition;
+    bool is_for_settled; /* its code might be copied, so a process has it only well after its start
+                          */
+    struct probe_set *set;
 };
 
 /* Zeroed, but for the first four, it has none. */
@@ -30,21 +35,21 @@ struct function_probes {
     bool is_held; /* the target is a command before its exec */
     struct probe_cost cost;
     ARRAY(struct probed_function) list;
-    struct id_list examined; /* the processes at the last look */
-    uint64_t judged_ns, judged_cpu_ns;
-    double cost_pct; /* between the last two looks */
+    ARRAY(struct probe_family) families;
+    uint32_t editions;
+    uint64_t judged_ns, judged_cpu_ns, swept_ns;
+    double cost_pct; /* in the last stretch that was judged */
 };
 
 /* NULL if that one is not measured. */
 struct probed_function *function_probes_find(const struct function_probes *probes,
                                              const struct code_file *file, uint64_t address);
+/* Plans its probes, or refuses it. */
 bool function_probes_add(struct function_probes *probes, struct code_files *files,
-                         struct code_file *file, uint64_t address, const char *symbol,
-                         struct error *error);
+                         const struct found_function *found, struct error *error);
+/* Sets the probes of those that have been added. On failure, they are dropped. */
+bool function_probes_set(struct function_probes *probes, struct error *error);
 void function_probes_remove(struct function_probes *probes, uint32_t slot);
 /* Call several times a second: follows new processes, and takes off what costs too much. */
 void function_probes_maintain(struct function_probes *probes);
-/* Of all its hits so far. */
-double probed_function_cost_ns(const struct function_probes *probes,
-                               const struct probed_function *function);
 void function_probes_free(struct function_probes *probes);

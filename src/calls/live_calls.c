@@ -3,6 +3,8 @@
 #include "base/clock.h"
 
 #define LOOK_NS (250 * NS_PER_MS)
+/* New probes may cost far too much. */
+#define FIRST_LOOK_NS (70 * NS_PER_MS)
 
 static void plan_counters(struct plan *plan, struct catalog *catalog)
 {
@@ -39,14 +41,16 @@ static void look(struct job *job)
     call_tracer_read(&live->tracer, &live->fresh);
 }
 
-struct live_calls *live_calls_open(const struct target *target, struct catalog *catalog, int bell)
+struct live_calls *live_calls_open(const struct target *target, struct catalog *catalog,
+                                   size_t memory_bytes, int bell)
 {
     struct live_calls *live = memory_zeroed(1, sizeof *live);
     live->job.run = look;
     worker_open(&live->worker, "pmutop-calls", bell);
     plan_counters(&live->counters, catalog);
     call_tracer_open(&live->tracer,
-                     &(struct call_request){target, &live->counters, DEFAULT_MOST_COST_PCT, false});
+                     &(struct call_request){target, &live->counters, DEFAULT_MOST_COST_PCT, false,
+                                            memory_bytes});
     return live;
 }
 
@@ -106,7 +110,8 @@ static enum call_news take_table(struct live_calls *live, bool frozen, struct er
         live->taken.list.count || count_taken_off(&live->fresh) > count_taken_off(&live->table);
     bool measures = live->fresh.rows.count || live->fresh.has_system_calls;
     live->is_busy = false;
-    live->due_ns = measures && !live->has_ended ? clock_now_ns() + LOOK_NS : 0;
+    live->due_ns =
+        measures && !live->has_ended ? clock_now_ns() + (has_changed ? FIRST_LOOK_NS : LOOK_NS) : 0;
     if (live->taken.list.count) { /* a slot may be another function's now */
         call_table_free(&live->earlier);
         call_table_free(&live->next_earlier);

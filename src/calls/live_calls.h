@@ -37,7 +37,8 @@ struct live_calls {
 };
 
 /* `bell` is rung when live_calls_update() has work. The target and the catalog outlive it. */
-struct live_calls *live_calls_open(const struct target *target, struct catalog *catalog, int bell);
+struct live_calls *live_calls_open(const struct target *target, struct catalog *catalog,
+                                   size_t memory_bytes, int bell);
 void live_calls_close(struct live_calls *live);
 void live_calls_order(struct live_calls *live, struct call_order order);
 

@@ -1,9 +1,11 @@
 #include "calls/probe_cost.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "calls/probe_set.h"
 
 /* The first starts with a jump, which the kernel emulates, and the second with an addition. */
 #if defined(__x86_64__)
@@ -17,6 +19,8 @@ __asm__(".pushsection .text\n.balign 16\n" STUBS ".popsection\n");
 __attribute__((visibility("hidden"))) void emulated_stub(void);
 __attribute__((visibility("hidden"))) void stepped_stub(void);
 
+enum { TRIES = 7, HITS = 40 };
+
 struct own_place {
     uint64_t address, offset;
 };
@@ -28,47 +32,57 @@ static void find_offset(void *context, const struct procfs_mapping *mapping)
         place->offset = place->address - mapping->start + mapping->offset;
 }
 
-static struct call_probe *attach_to_stub(const struct call_timer *timer, uint32_t slot,
-                                         void (*stub)(void))
+static void add_stub(struct probe_set *set, int program, void (*stub)(void))
 {
-    AUTO_CLOSE int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
     struct own_place place = {(uintptr_t)stub, 0};
     procfs_each_mapping(getpid(), find_offset, &place);
-    return call_probe_attach(timer, &(struct probe_request){PROBE_EXIT, slot, false, program,
-                                                            place.offset, getpid(), 0});
+    probe_set_action(set, program, place.offset)->enters = CALL_MEASURING_SLOT;
 }
 
-/* The best of a few, as the machine may have other work. */
-static double time_stub(bool is_stepped)
+static int ascending(const void *left, const void *right)
 {
-    enum { TRIES = 5, HITS = 40 };
-    uint64_t best_ns = UINT64_MAX;
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The median, as the machine may have other work, and the best would flatter the probes. */
+static double time_stub(void (*stub)(void))
+{
+    uint64_t took_ns[TRIES];
     for (int i = 0; i < TRIES; i++) {
         uint64_t began_ns = clock_now_ns();
-        for (int hit = 0; hit < HITS; hit++) {
-            if (is_stepped)
-                stepped_stub();
-            else
-                emulated_stub();
-        }
-        uint64_t took_ns = clock_now_ns() - began_ns;
-        best_ns = MIN(best_ns, took_ns);
+        for (int hit = 0; hit < HITS; hit++)
+            stub();
+        took_ns[i] = clock_now_ns() - began_ns;
     }
-    return (double)best_ns / HITS;
+    qsort(took_ns, TRIES, sizeof *took_ns, ascending);
+    uint64_t median_ns = took_ns[TRIES / 2];
+    return (double)median_ns / HITS;
 }
 
-bool probe_cost_measure(const struct call_timer *timer, uint32_t slot, struct probe_cost *cost,
+static bool measure(struct probe_set *set, const struct call_timer *timer, struct probe_cost *cost,
+                    struct error *error)
+{
+    AUTO_CLOSE int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    struct call_sums sums;
+    add_stub(set, program, emulated_stub);
+    add_stub(set, program, stepped_stub);
+    if (!probe_set_define(set, error))
+        return false;
+    if (!probe_set_add_thread(set, gettid()))
+        return fail_system(error, "this kernel sets no uprobes");
+    struct probe_cost measured = {time_stub(emulated_stub), time_stub(stepped_stub)};
+    call_timer_read(timer, CALL_MEASURING_SLOT, false, &sums);
+    if (!sums.count)
+        return fail(error, ENOTSUP, "this kernel does not tell which probe was hit");
+    *cost = measured;
+    return true;
+}
+
+bool probe_cost_measure(const struct call_timer *timer, uint32_t edition, struct probe_cost *cost,
                         struct error *error)
 {
-    struct call_probe *first = attach_to_stub(timer, slot, emulated_stub);
-    struct call_probe *second = first ? attach_to_stub(timer, slot, stepped_stub) : NULL;
-    if (second) {
-        *cost = (struct probe_cost){time_stub(false), time_stub(true)};
-    } else {
-        error_set_system(error, "this kernel sets no uprobes");
-        error_set_fix(error, "run with sudo, on a kernel built with CONFIG_UPROBE_EVENTS");
-    }
-    call_probes_detach((struct call_probe *[]){first, second}, 2);
-    call_timer_zero(timer, slot);
-    return second != NULL;
+    struct probe_set *set = probe_set_create(timer, edition, edition, HEIRS_NO_CHILD);
+    bool measured = measure(set, timer, cost, error);
+    probe_set_destroy(set);
+    return measured;
 }

@@ -7,6 +7,6 @@ struct probe_cost {
     double emulated_ns, stepped_ns; /* for one hit */
 };
 
-/* Uses the timer's slot, and leaves it zero. */
-bool probe_cost_measure(const struct call_timer *timer, uint32_t slot, struct probe_cost *cost,
+/* Also proves that probes work here. It uses up an edition of probe_set.h. */
+bool probe_cost_measure(const struct call_timer *timer, uint32_t edition, struct probe_cost *cost,
                         struct error *error);

@@ -1,105 +1,168 @@
 #include "calls/uprobe.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
-#include "calls/function_search.h"
-#include "calls/probe_plan.h"
-#include "event/tracepoint.h"
+#include "calls/plan/function_search.h"
+#include "calls/plan/probe_plan.h"
+#include "tasks/members.h"
 
-/* The same on every architecture. Debian 11's kernel has the call, and its libc lacks the name. */
-enum { CLOSE_RANGE_CALL = 436 };
+struct uprobe {
+    struct catalog *catalog;
+    struct code_files files;
+    struct code_file *file;
+    const char *name;
+    ARRAY(uint64_t) offsets;
+};
 
-static _Noreturn void remove_when_told(int commands, const int line[2], const char *removal)
+static void uprobe_free(struct uprobe *uprobe)
 {
-    enum { TRIES = 1000, PAUSE_US = 10000 };
-    close(line[1]);
-    commands = fcntl(commands, F_DUPFD, 3);
-    dup2(line[0], STDIN_FILENO);
-    dup2(commands, STDOUT_FILENO);
-    syscall(CLOSE_RANGE_CALL, STDERR_FILENO, ~0U, 0);
-    while (read(STDIN_FILENO, &(char){0}, 1) < 0 && errno == EINTR)
-        continue;
-    /* Our events may close a moment after the pipe. */
-    for (int i = 0;
-         i < TRIES && write(STDOUT_FILENO, removal, strlen(removal)) < 0 && errno == EBUSY; i++)
-        usleep(PAUSE_US);
-    _exit(0);
+    code_files_free(&uprobe->files);
+    ARRAY_FREE(uprobe->offsets);
 }
 
-/* A definition would outlive a SIGKILL. So a process of its own removes it, once the descriptor
- * that this returns is closed. -1 on failure. */
-static int start_remover(int commands, const char *name)
+/* An event is inherited, so its probes are there while any of the target's children starts. */
+static bool add_plan(struct uprobe *uprobe, const struct probe_plan *plan, struct error *error)
 {
-    char removal[128];
-    int line[2];
-    int status = 1;
-    text_format(removal, sizeof removal, "-:pmutop/%s\n", name);
-    if (pipe2(line, O_CLOEXEC) != 0)
-        return -1;
-    pid_t middle = fork();
-    if (!middle) {
-        pid_t last = setsid() < 0 ? -1 : fork();
-        if (!last)
-            remove_when_told(commands, line, removal);
-        _exit(last < 0);
+    if (plan->copier)
+        return probe_plan_explain_copier(plan, uprobe->name, error);
+    if (plan->loops_to_entry) {
+        error_set(
+            error, false, ENOTSUP,
+            "a loop begins at the first instruction of %s, so an event would count its rounds",
+            uprobe->name);
+        return fail_fix(error, "`pmutop calls -f` tells them from calls");
     }
-    close(line[0]);
-    if (middle > 0 && waitpid(middle, &status, 0) == middle && !status)
-        return line[1];
-    close(line[1]);
-    return -1;
+    ARRAY_PUSH(uprobe->offsets, plan->points.items->offset);
+    return true;
 }
 
-static bool find_place(const char *place, char *path, size_t size, uint64_t *offset,
-                       struct error *error)
+/* An old version often calls the default one, so the two are not added up. */
+static bool choose_versions(struct uprobe *uprobe, struct found_functions *found,
+                            struct error *error)
 {
+    bool has_default = false;
+    ARRAY_EACH(each, found->list) {
+        has_default |= !each->is_former;
+        if (each == found->list.items || found_functions_are_kin(each, found->list.items))
+            continue;
+        error_set(error, true, 0, "'%s' matches %zu functions in %s", uprobe->name,
+                  found->list.count, uprobe->file->module->path);
+        return fail_fix(error, "give one's symbol, or use `pmutop calls -f`");
+    }
+    for (size_t i = found->list.count; has_default && i-- > 0;) {
+        char *symbol = found->list.items[i].symbol;
+        if (!found->list.items[i].is_former)
+            continue;
+        notes_set(
+            &uprobe->catalog->notes, symbol,
+            "a uprobe counts the default version of its function; for programs that were linked "
+            "against an older %s, put %s after the name",
+            uprobe->file->module->name, strchr(symbol, '@'));
+        free(symbol);
+        ARRAY_REMOVE(found->list, i, 1);
+    }
+    return true;
+}
+
+static bool add_function(struct uprobe *uprobe, const char *pattern, struct error *error)
+{
+    CLEANUP(found_functions_free) struct found_functions found = {0};
+    struct notes *notes = &uprobe->catalog->notes;
+    if (!function_search(&uprobe->files, pattern, &found, notes, error) ||
+        !choose_versions(uprobe, &found, error))
+        return false;
+    ARRAY_EACH(each, found.list) {
+        CLEANUP(probe_plan_free) struct probe_plan plan = {0};
+        char sharers[192];
+        bool is_counted_later = false;
+        if (!probe_plan_make(&uprobe->files, each->file, each->address, uprobe->name, &plan, error))
+            return false;
+        ARRAY_EACH(other, found.list)
+            is_counted_later |= other->address == plan.forwards_to;
+        if (!is_counted_later && !add_plan(uprobe, &plan, error))
+            return false;
+        found_function_describe_sharers(each, sharers, sizeof sharers);
+        if (*sharers)
+            notes_set(notes, each->symbol, "%s: %s", uprobe->name, sharers);
+    }
+    return true;
+}
+
+static bool find_offsets(struct uprobe *uprobe, const char *place, struct error *error)
+{
+    CLEANUP(probe_plan_free) struct probe_plan plan = {0};
     const char *colon = strchr(place, ':');
+    char path[PATH_MAX];
+    uint64_t offset;
     if (!colon || colon == place || !colon[1]) {
         error_set(error, true, 0, "'uprobe:%s' needs a file and a function", place);
         return fail_fix(error, "write uprobe:./app:parse, or uprobe:/PATH/TO/FILE:0xOFFSET");
     }
-    text_copy_span(path, size, place, (size_t)(colon - place));
-    if (!strchr(path, '/') && access(path, F_OK) != 0) {
-        error_set(error, true, 0, "there is no file '%s' here", path);
+    bool is_bare = !memchr(place, '/', (size_t)(colon - place));
+    text_format(path, sizeof path, "%s%.*s", is_bare ? "./" : "", (int)(colon - place), place);
+    if (is_bare && access(path, F_OK) != 0) {
+        error_set(error, true, 0, "there is no file '%s' here", path + 2);
         return fail_fix(error, "a uprobe takes the path of a program or library, as ldd prints it");
     }
-    return text_starts_with(colon + 1, "0x") && text_to_unsigned(colon + 1, offset)
-               ? probe_plan_check_offset(path, *offset, error)
-               : function_search_offset(path, colon + 1, offset, error);
+    if (!(uprobe->file = code_files_add_path(&uprobe->files, path, error)))
+        return false;
+    if (uprobe->catalog->command)
+        code_files_add_command(&uprobe->files, uprobe->catalog->command);
+    uprobe->name = colon + 1;
+    if (text_starts_with(uprobe->name, "0x") && text_to_unsigned(uprobe->name, &offset))
+        return probe_plan_make_at(&uprobe->files, uprobe->file, offset, &plan, error) &&
+               add_plan(uprobe, &plan, error);
+    text_append(path, sizeof path, "%s", colon);
+    return add_function(uprobe, path, error);
 }
 
 bool uprobe_define(struct catalog *catalog, const char *place, uint64_t *id, struct error *error)
 {
-    char path[PATH_MAX];
-    char name[64];
-    uint64_t offset;
-    if (!find_place(place, path, sizeof path, &offset, error))
+    CLEANUP(uprobe_free) struct uprobe uprobe = {.catalog = catalog};
+    if (!find_offsets(&uprobe, place, error))
         return false;
-    AUTO_CLOSE int file = file_open_regular("%s", path);
-    if (file < 0)
-        return fail_system(error, "cannot read %s", path);
-    int events = catalog_tracefs(catalog);
-    errno = catalog->tracefs_errno;
-    AUTO_CLOSE int commands =
-        events < 0 ? -1 : openat(events, "../uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
-    text_format(name, sizeof name, "pmutop:probe_%d_%" PRIx64, getpid(), clock_now_ns());
-    int remover = commands < 0 ? -1 : start_remover(commands, strchr(name, ':') + 1);
-    if (remover >= 0)
-        ARRAY_PUSH(catalog->probes, remover);
-    if (remover < 0 || dprintf(commands, "p:pmutop/%s /proc/self/fd/%d:0x%" PRIx64 "\n",
-                               strchr(name, ':') + 1, file, offset) < 0) {
-        error_set_system(error, "cannot set the uprobe %s", place);
-        return fail_fix(error, "run with sudo, on a kernel built with CONFIG_UPROBE_EVENTS");
+    CLEANUP(probe_definition_close) struct probe_definition definition;
+    if (!probe_definition_open(&definition, true, error))
+        return false;
+    ARRAY_EACH(offset, uprobe.offsets) {
+        char path[PROBE_PATH_SIZE];
+        if (!probe_definition_add(&definition, uprobe.file->descriptor, *offset, path, error))
+            return false;
     }
-    int64_t found = tracepoint_id(events, name);
-    *id = (uint64_t)found;
-    return found >= 0 || fail(error, ENOENT, "the kernel lists no event for the uprobe %s", place);
+    struct probe_ids ids;
+    if (!probe_definition_ids(&definition, &ids, error))
+        return false;
+    ARRAY_PUSH(catalog->probes, (struct catalog_probe){take_descriptor(&definition.remover), ids});
+    *id = ids.event;
+    return true;
+}
+
+uint64_t uprobes_keep(struct uprobe_keepers *keepers, struct catalog *catalog,
+                      const struct target *target)
+{
+    enum { PACE = 20 };
+    CLEANUP(id_list_free) struct id_list processes = {0};
+    uint64_t began_ns = clock_now_ns();
+    if (!catalog->probes.count || !catalog->probes.items->ids.twin || !target_is_tree(target))
+        return 0;
+    if (began_ns < keepers->due_ns)
+        return keepers->due_ns;
+    while (keepers->list.count < catalog->probes.count)
+        ARRAY_PUSH(keepers->list,
+                   (struct probe_keeper){.ids = catalog->probes.items[keepers->list.count].ids});
+    target_processes(target, &processes);
+    ARRAY_EACH(keeper, keepers->list)
+        probe_keeper_follow(keeper, &processes, &catalog->notes);
+    uint64_t took_ns = clock_now_ns() - began_ns;
+    return keepers->due_ns = began_ns + MIN(MAX(30 * NS_PER_MS, took_ns * PACE), NS_PER_S / 4);
+}
+
+void uprobe_keepers_free(struct uprobe_keepers *keepers)
+{
+    ARRAY_EACH(keeper, keepers->list)
+        probe_keeper_free(keeper);
+    ARRAY_FREE(keepers->list);
 }

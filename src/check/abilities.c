@@ -80,8 +80,15 @@ static bool probe_precision(const struct probe *probe, struct ability *ability)
                        &ability->lack))
         return false;
     struct perf_event_attr attr = event_attr(list.events.items, 0);
-    attr.sample_period = 1000003;
-    AUTO_CLOSE int descriptor = event_open(&attr, self, -1, -1);
+    attr.sample_period = TRIAL_PERIOD;
+    /* As this user would sample: older kernels have AMD's IBS for whole CPUs only. */
+    struct cpus online;
+    cpus_online(&online);
+    int cpu = cpus_next(&online, 0);
+    while (cpu >= 0 && !event_part_runs_on(list.events.items->parts, cpu))
+        cpu = cpus_next(&online, cpu + 1);
+    AUTO_CLOSE int descriptor = event_open(
+        &attr, probe->rights.everyone ? (struct scope){SCOPE_EVERYONE, 0} : self, cpu, -1);
 #ifdef __aarch64__
     attr.precise_ip = 0; /* the driver accepts any precision, and gives none */
 #endif

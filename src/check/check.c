@@ -107,6 +107,17 @@ struct blame {
     struct amount amount;
 };
 
+/* Of branch records, only those that were mispredicted. */
+static struct amount amount_to_blame(const struct profile *profile, const struct site *site)
+{
+    const struct store *store = &profile->store;
+    if (!profile->events.items[site->key.event].counts_branches)
+        return site->total;
+    uint32_t id = TABLE_FIND(store->values, &(uint32_t){(uint32_t)(site - store->sites.items)});
+    uint64_t missed = id == NO_ID ? 0 : store->values.items[id].total.of[VALUE_MISPREDICTED];
+    return (struct amount){missed, missed};
+}
+
 static void add_sites_in(void *context, const struct procfs_mapping *mapping)
 {
     struct blame *blame = context;
@@ -119,7 +130,7 @@ static void add_sites_in(void *context, const struct procfs_mapping *mapping)
         if (site->key.event == blame->event && frame.module &&
             text_equal(frame.module->path, mapping->path) && address >= blame->code.start &&
             address < blame->code.end)
-            amount_add(&blame->amount, site->total);
+            amount_add(&blame->amount, amount_to_blame(blame->profile, site));
     }
 }
 
@@ -134,7 +145,11 @@ static struct amount blamed_on(const struct profile *profile, uint16_t event, en
 static void check_blame(struct check *check, const struct expectation *known,
                         const struct profile *profile, uint16_t id)
 {
-    struct amount whole = profile->events.items[id].total;
+    struct amount whole = {0};
+    ARRAY_EACH(site, profile->store.sites) {
+        if (site->key.event == id)
+            amount_add(&whole, amount_to_blame(profile, site));
+    }
     struct amount own = blamed_on(profile, id, known->workload);
     bool splits = known->workload == WORK_LONG_LOOP;
     if (known->workload == WORK_NAPS) {
@@ -164,20 +179,39 @@ static struct check *add_check(struct checks *checks, const char *name, const ch
     return &ARRAY_LAST(checks->list);
 }
 
+static unsigned count_hardware_events(const struct profile *profile)
+{
+    unsigned count = 0;
+    ARRAY_EACH(event, profile->events)
+        count += event->hardware && !event->dropped;
+    return count;
+}
+
+/* The kernel's watchdog may hold one counter, so half of the even share will do. */
+void check_turns(struct check *check, double share, unsigned events, unsigned counters)
+{
+    if (share < 1 && counters && events > counters && share >= 0.5 * counters / events)
+        check_conclude(check, CHECK_OK,
+                       "it had a counter for %.0f%% of the time, as %u events take turns on %u",
+                       100 * share, events, counters);
+    else
+        check_conclude(check, share >= 1 ? CHECK_OK : CHECK_WRONG,
+                       "it had a counter for %.0f%% of the time%s", 100 * share,
+                       share < 1 ? "; another profiler may hold some" : "");
+}
+
 static void check_sampled(struct checks *checks, struct trial *trial,
                           const struct expectation *known, uint16_t id)
 {
     struct session *session = trial->session;
     const struct profile_event *event = &session->profile.events.items[id];
-    double share = profile_running_share(event);
     check_conclude(add_check(checks, "opens", known->event), CHECK_OK, "%s%s%.*s",
                    event->excludes_kernel ? "in user space" : "with the kernel",
                    event->precision ? ", at precision :" : "", event->precision, "ppp");
     if (event->hardware)
-        check_conclude(add_check(checks, "runs_full_time", known->event),
-                       share >= 1 && profile_running_is_known(event) ? CHECK_OK : CHECK_WRONG,
-                       "it had a counter for %.0f%% of the time%s", 100 * share,
-                       share < 1 ? "; another profiler may hold some" : "");
+        check_turns(add_check(checks, "runs_full_time", known->event),
+                    profile_running_is_known(event) ? profile_running_share(event) : 0,
+                    count_hardware_events(&session->profile), machine_count_counters(0, -1));
     check_conclude(add_check(checks, "gives_samples", known->event),
                    event->total.samples >= FEWEST_SAMPLES && !event->lost ? CHECK_OK : CHECK_WRONG,
                    "%s samples, %s lost%s", text_grouped(event->total.samples).text,
@@ -240,12 +274,12 @@ static void check_records(struct checks *checks, struct trial *trial, struct sam
     }
     const struct profile *profile = &trial->session->profile;
     uint16_t id =
-        of_branches ? profile->events.items->branch_events : profile->events.items->dropped;
+        of_branches ? profile->events.items->branch_event : profile->events.items->dropped;
     if (!profile->events.items[id].total.samples)
         check_conclude(check, CHECK_WRONG, "it opens, but gives no %s",
                        of_branches ? "branches" : "samples");
     else
-        check_blame(check, &known, profile, (uint16_t)(id + (of_branches ? BRANCHES_MISSED : 0)));
+        check_blame(check, &known, profile, id);
 }
 
 bool checks_run(struct checks *checks, const struct sampling *sampling, struct error *error)

@@ -35,5 +35,7 @@ struct expectation {
 
 void check_conclude(struct check *check, enum check_status status, const char *format, ...)
     PRINTF_LIKE(3);
+/* Of one of so many events, on a CPU with so many general counters (0 if that is not known). */
+void check_turns(struct check *check, double share, unsigned events, unsigned counters);
 void check_count(struct check *check, const struct expectation *known,
                  const struct workloads *workloads, struct catalog *catalog);

@@ -127,6 +127,28 @@ static bool read_recording(void *session, const struct input_file *input, struct
     return session_replay(session, input, error);
 }
 
+static bool survey_recording(void *runs, const struct input_file *input, struct error *error)
+{
+    (void)error;
+    runs_survey(runs, input);
+    return true;
+}
+
+static bool read_recordings(const struct input_options *options, const struct inputs *inputs,
+                            struct session *session, struct error *error)
+{
+    struct inputs ordered = {0}; /* it owns none of them */
+    ARRAY_APPEND(ordered.files, inputs->files.items, inputs->files.count);
+    /* A file that cannot be opened is told of when it is to be read. */
+    for (size_t i = 0; ordered.files.count > 1 && i < ordered.files.count; i++)
+        read_one(options, &ordered.files.items[i], survey_recording, &session->runs,
+                 &(struct error){0});
+    runs_settle(&session->runs, ordered.files.items, ordered.files.count);
+    bool read = read_each(options, &ordered, read_recording, session, &session->notes, error);
+    ARRAY_FREE(ordered.files);
+    return read;
+}
+
 struct session *gather_recordings(const struct input_options *options, const struct inputs *inputs,
                                   enum reading_purpose purpose, struct error *error)
 {
@@ -134,7 +156,7 @@ struct session *gather_recordings(const struct input_options *options, const str
     struct session *session = inputs_create_session(options, purpose, error);
     if (session && purpose == FOR_TOTALS && common->text.graph.style == GRAPH_NONE)
         session->expects_inlined = !common->query.selection.without_inlined;
-    if (session && read_each(options, inputs, read_recording, session, &session->notes, error) &&
+    if (session && read_recordings(options, inputs, session, error) &&
         inputs_check_cpus(options, session, error)) {
         inputs_finish_session(session, purpose);
         return session;

@@ -219,17 +219,18 @@ struct session *inputs_create_session(const struct input_options *options,
     const struct options *common = &options->common;
     struct symbol_sources sources = common->sources;
     sources.recorded = true;
-    sources.budget = budget_share_out(common->sampling.memory_bytes);
-    /* There are no rings to make room for. */
-    sources.budget.profile_bytes =
-        common->has_memory_budget ? common->sampling.memory_bytes / 2 : DEFAULT_PROFILE_BYTES;
-    if (!common->has_memory_budget)
+    sources.budget = budget_for_recordings(common->sampling.memory_bytes);
+    if (!common->has_memory_budget) {
+        sources.budget.profile_bytes = DEFAULT_PROFILE_BYTES;
+        sources.budget.timeline_bytes = DEFAULT_PROFILE_BYTES / 4;
         sources.budget.histogram_bytes = DEFAULT_HISTOGRAM_BYTES;
+    }
     struct session *session = session_create(&sources, error);
     if (!session)
         return NULL;
     session->details = common->sampling.details;
-    session->details.cpu |= common->query.selection.filters.cpus || purpose == FOR_SCREEN;
+    session->needs_cpus = session->details.cpu || common->query.selection.filters.cpus;
+    session->details.cpu = session->needs_cpus || purpose == FOR_SCREEN;
     session->needs_addresses = session->details.addresses;
     session->needs_branches = session->details.branches;
     session->details.addresses |= purpose == FOR_SCREEN;
@@ -238,7 +239,7 @@ struct session *inputs_create_session(const struct input_options *options,
     session->times = options->times;
     session->profile.by_wall_time = common->latency;
     if (purpose >= FOR_TIMELINE)
-        session->profile.timeline.budget_bytes = sources.budget.profile_bytes / 4;
+        session->profile.timeline.budget_bytes = sources.budget.timeline_bytes;
     return session;
 }
 

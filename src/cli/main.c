@@ -2,6 +2,7 @@
 #include <locale.h>
 
 #include "base/text.h"
+#include "base/user/lent.h"
 #include "cli/commands.h"
 #include "cli/perf_options.h"
 
@@ -57,6 +58,7 @@ static const struct cli_command *find_command(const char *name, struct error *er
 int main(int argc, char **argv)
 {
     struct error error;
+    lent_rights_settle();
     catch_faults();
     /* Only the character set: numbers in reports must not follow the locale. */
     setlocale(LC_CTYPE, "");
@@ -85,6 +87,8 @@ int main(int argc, char **argv)
             error_set_fix(&error, "`pmutop %s --help` lists the options", command->name);
         return print_error(&error);
     }
+    if (options->sources.symfs) /* a root of the user's choosing */
+        lent_rights_stop_inspecting();
     int status = STATUS_DONE;
     options->words = argv;
     if (options->help)

@@ -164,7 +164,9 @@ const struct option_group target_options = {"Target (the whole machine by defaul
     (const struct option_row[]){
     {'a', "all-cpus", NULL, option_set_flag, AT(target.all), "the whole machine"},
     {'p', "pid", "PID,...", option_set_text, AT(target.processes),
-        "processes, by id or name, and their future children"},
+        "processes, by id or name, and all their descendants"},
+    {'i', "no-inherit", NULL, option_set_flag, AT(target.without_children),
+        "leave out the descendants of -p or of the command"},
     {'t', "tid", "TID,...", option_set_text, AT(target.threads), "single threads"},
     {'u', "uid", "USER", option_set_text, AT(target.user), "one user's processes"},
     {'G', "cgroup", "NAME,...", option_set_text, AT(target.cgroups), "cgroups"},
@@ -200,8 +202,6 @@ const struct option_group sampling_options = {NULL, (const struct option_row[]){
     {0, "call-graph", "METHOD", set_stacks, 0, "the same, by fp, lbr or dwarf[,BYTES] alone"},
     {'b', "branch-any", NULL, set_branches, 0, "take branch records"},
     {'j', "branch-filter", "KIND,...", set_branches, 0, "the same, of some kinds: cond, call, any_ret, u, k..."},
-    {0, "no-jvm-attach", NULL, option_set_flag, AT(sources.without_jvm_attach),
-        "never ask a JVM for the names of its code"},
     {'m', "mmap-pages", "PAGES", set_ring_size, 0, "the size of each ring buffer"},
     {0}}};
 
@@ -211,7 +211,8 @@ const struct option_group memory_options = {NULL, (const struct option_row[]){
 
 const struct option_group row_options = {"Rows", (const struct option_row[]){
     {'s', "sort", "KEY,...", set_grouping, 0,
-        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism,\n"
+        "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism;\n"
+        "pool, service, container, pod, cgroup, host;\n"
         "wait, site, waker, waker_tid; type, typeoff, data, symbol_daddr,\n"
         "dso_daddr, daddr, dcacheline, mem; branch, mispredict, and symbol_,\n"
         "dso_, srcline_ or addr_ with from or to"},
@@ -222,17 +223,24 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
     {0, "latency", NULL, option_set_flag, AT(latency),
         "shares of wall time, so that serial code ranks first"},
     {0, "percentage", "relative", set_percentage, 0, "shares of what the filters leave"},
-    {0, "hide-unresolved", NULL, option_set_flag, AT(query.selection.filters.hide_unnamed),
-        "hide code without a name"},
     {0, "symbol-filter", "TEXT", option_set_text, AT(query.search), NULL},
     {0, "percent-limit", "PERCENT", option_set_percent, AT(query.percent_limit),
         "hide rows below this share"},
     {'E', "entries", "N", option_set_count, AT(query.row_limit), "at most this many rows"},
     {'K', "hide_kernel_symbols", NULL, option_set_flag, AT(query.selection.filters.hide_kernel),
         "hide the kernel's rows"},
-    {'U', "hide_user_symbols", NULL, option_set_flag, AT(query.selection.filters.hide_user),
-        "hide user space's rows"},
     {0}}};
+
+/* perf's -U is one of these in top, and the other in report. */
+#define HIDING_ROWS(user_letter, unresolved_letter) (const struct option_row[]){ \
+    {user_letter, "hide_user_symbols", NULL, option_set_flag, \
+        AT(query.selection.filters.hide_user), "hide user space's rows"}, \
+    {unresolved_letter, "hide-unresolved", NULL, option_set_flag, \
+        AT(query.selection.filters.hide_unnamed), "hide code without a name"}, \
+    {0}}
+
+const struct option_group hiding_options = {NULL, HIDING_ROWS('U', 0)};
+const struct option_group report_hiding_options = {NULL, HIDING_ROWS(0, 'U')};
 
 const struct option_group name_options = {NULL, (const struct option_row[]){
     {0, "comms", "NAME,...", option_set_names, AT(query.selection.filters.comms),
@@ -264,7 +272,7 @@ const struct option_group source_options = {NULL, (const struct option_row[]){SO
 
 const struct option_group report_options = {"Output", (const struct option_row[]){
     {0, "format", "FORMAT", option_set_text, AT(format),
-        "text, json, csv, folded, svg, html or pprof"},
+        "text, json, csv, folded, svg, html, pprof or pmutop"},
     {0, "summary", NULL, option_set_flag, AT(summary), "text by object, file, function and line"},
     {0, "stdio", NULL, set_stdio, 0, "the same as --format text"},
     {'o', "output", "FILE", option_set_text, AT(output), "write the report to a file"},

@@ -7,3 +7,4 @@ extern const struct option_group target_options, event_options, sampling_options
 extern const struct option_group row_options, view_options, report_options, help_options;
 extern const struct option_group config_options, metric_options;
 extern const struct option_group name_options, source_options;
+extern const struct option_group hiding_options, report_hiding_options;

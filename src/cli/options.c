@@ -134,7 +134,7 @@ static bool settle_details(struct options *options, struct error *error)
             error,
             "the CPU records branches or calls, so --call-graph lbr does not go with -b or -j");
     return !sampling->details.branches ||
-           !grouping_needs(grouping, NEEDS_ADDRESSES | NEEDS_WAITS | NEEDS_STUDY) ||
+           !grouping_needs(grouping, NEEDS_ADDRESSES | NEEDS_WAITS | NEEDS_ANALYSIS) ||
            fail_usage(error, "the entries of branch records have no data and no waits to sort by");
 }
 

@@ -15,7 +15,6 @@ const struct option_group perf_sampling_options = {NULL, (const struct option_ro
     SWITCH('v', "verbose"), TAKES('r', "realtime", "N"), SWITCH(0, "no-bpf-event"),
     TAKES(0, "proc-map-timeout", "MS"), TAKES(0, "num-thread-synthesize", "N"),
     SWITCH(0, "namespaces"), SWITCH(0, "all-cgroups"),
-    LACKS('i', "no-inherit", "-t samples some threads alone, and --comms or --pid hides the rest"),
     LACKS(0, "overwrite", "the live view keeps the past: ^ goes to a spike, and P saves it"),
     LACKS(0, "stitch-lbr", "-g gives whole stacks"),
     {0}}};
@@ -92,7 +91,7 @@ const struct option_group perf_report_options = {NULL, (const struct option_row[
     LACKS('p', "parent", "-g graph shows what each function calls, and F the flame graph"),
     LACKS('x', "exclude-other", "-g graph shows what each function calls, and F the flame graph"),
     LACKS(0, "show-cpu-utilization",
-        "--sort dso parts the kernel from the rest, and -K or -U hides one"),
+        "--sort dso parts the kernel from the rest, and -K hides the kernel"),
     LACKS(0, "full-source-path", "--format json has the whole path of each line"),
     LACKS(0, "tasks", "--sort pid,tid lists the tasks that have samples"),
     LACKS(0, "mmaps", "`pmutop buildid-list` lists the files"),

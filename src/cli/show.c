@@ -97,7 +97,7 @@ void prepare_report(struct session *session, const struct report *report,
 {
     wait_for_names(session);
     /* The line of a branch can be asked for only once the branch is known. */
-    for (int i = 0; i <= grouping_needs(&report->query.grouping, NEEDS_STUDY); i++) {
+    for (int i = 0; i <= grouping_needs(&report->query.grouping, NEEDS_ANALYSIS); i++) {
         report_ask_for_lines(report, format);
         wait_while_loading(session);
     }
@@ -148,7 +148,7 @@ bool show_screen(const struct options *options, struct session *session, int sig
     screen.shows_branches = options->sampling.details.branches;
     if (grouping_needs(&options->query.grouping, NEEDS_BRANCHES))
         screen.query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};
-    screen.query.selection.zoom.hide_idle = session->sampler != NULL;
+    screen.query.selection.zoom.hide_idle = session_can(session, CAN_SHOW_PRESENT);
     screen.query.in_time_order = true;
     return ui_run(session, &screen, error);
 }
@@ -157,7 +157,7 @@ int end_showing(struct session *session, bool done, const struct error *error)
 {
     int status = done ? STATUS_DONE : print_error(error);
     if (session)
-        command_end(&session->target.command, SIGTERM);
+        session_end_command(session);
     leave_soon(status);
     session_close(session);
     return status;

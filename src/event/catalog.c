@@ -22,8 +22,9 @@ void catalog_close(struct catalog *catalog)
     pool_free(&catalog->parts);
     cleanup_descriptor(&catalog->tracefs);
     ARRAY_EACH(probe, catalog->probes)
-        close(*probe);
+        close(probe->remover);
     ARRAY_FREE(catalog->probes);
+    notes_free(&catalog->notes);
 }
 
 int catalog_tracefs(struct catalog *catalog)

@@ -3,15 +3,21 @@
  * Events point into the catalog, so close it after them. One thread at a time. */
 #pragma once
 
-#include "base/error.h"
+#include "base/notes.h"
 #include "event/entry.h"
 #include "event/pmu.h"
+#include "event/tracepoint.h"
 
 /* What perf's stat takes as events, though nothing counts them. */
 #define TIME_EVENTS "duration_time,user_time,system_time"
 
 /* Where the events count that do not say so themselves. */
 enum event_levels { COUNT_EVERYWHERE, COUNT_IN_USER, COUNT_IN_KERNEL };
+
+struct catalog_probe {
+    int remover; /* it lasts until this is closed */
+    struct probe_ids ids;
+};
 
 struct catalog {
     enum event_levels levels;
@@ -25,7 +31,9 @@ struct catalog {
     /* uprobe_define(), in a program that can read symbols and start processes; else NULL. */
     bool (*define_uprobe)(struct catalog *catalog, const char *place, uint64_t *id,
                           struct error *error);
-    ARRAY(int) probes; /* each lasts until its descriptor is closed */
+    ARRAY(struct catalog_probe) probes;
+    const char *command; /* that the probes are for; or NULL */
+    struct notes notes;  /* on what they count */
 };
 
 /* `sysfs` is "/sys", or a tree that describes another machine. */

@@ -1,5 +1,7 @@
 #include "event/cpu_family.h"
 
+#include "base/text.h"
+
 /* clang-format off */
 static const struct {
     enum cpu_family family;
@@ -57,4 +59,11 @@ unsigned cpu_family_of(const struct machine_id *id, const struct pmus *pmus)
            : id->maker == MAKER_AMD ? amd_family(id)
            : id->maker == MAKER_ARM ? arm_family(id)
                                     : 0;
+}
+
+const char *cpu_cache_of_misses(enum cpu_maker maker, const char *architecture)
+{
+    if (text_list_has("aarch64,arm64", architecture))
+        return "L1 data";
+    return maker == MAKER_AMD ? "L2" : maker == MAKER_INTEL ? "last level" : "";
 }

@@ -24,3 +24,5 @@ enum cpu_family {
 
 /* One of the above, or 0. */
 unsigned cpu_family_of(const struct machine_id *id, const struct pmus *pmus);
+/* The cache that the kernel takes cache-misses and cache-references to mean; empty if unknown. */
+const char *cpu_cache_of_misses(enum cpu_maker maker, const char *architecture);

@@ -22,7 +22,7 @@ struct machine_cache {
 /* Of the first CPU. The revision is x86's stepping. On Arm the model is the part, and r1p2 is 0x12.
  */
 struct machine_id {
-    enum { MAKER_OTHER, MAKER_INTEL, MAKER_AMD, MAKER_ARM } maker;
+    enum cpu_maker { MAKER_OTHER, MAKER_INTEL, MAKER_AMD, MAKER_ARM } maker;
     unsigned family, model, revision;
 };
 

@@ -5,6 +5,12 @@
 
 #include "event/entry.h"
 
+/* Of a tracepoint that pmutop has made of uprobes. */
+struct probe_ids {
+    uint64_t event;
+    uint64_t twin; /* a second with the same probes, where calls/probe_keeper.h needs one; or 0 */
+};
+
 /* The events directory, or -1 with errno set. Where tracefs is not mounted, root gets a mount that
  * is attached nowhere and ends with the descriptor. */
 int tracepoint_open_directory(void);

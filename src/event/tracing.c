@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <linux/bpf.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -44,5 +46,53 @@ bool tracing_explain(const char *feature, int code, struct error *error)
     }
     errno = code;
     error_set_system(error, "%s needs BPF, and this kernel did not load its program", feature);
-    return fail_fix(error, "use Linux 5.15 or later, built with CONFIG_DEBUG_INFO_BTF");
+    return fail_fix(error, "use Linux 5.10 or later, built with CONFIG_DEBUG_INFO_BTF");
+}
+
+/* 6.1.36 is 6001036. */
+static unsigned long version_number(const char *text)
+{
+    unsigned long number = 0;
+    for (int part = 0; part < 3; part++) {
+        char *end;
+        unsigned long value = strtoul(text, &end, 10);
+        number = number * 1000 + MIN(value, 999);
+        text = *end == '.' ? end + 1 : "";
+    }
+    return number;
+}
+
+/* Debian's release is always N.N.0, and its package's version, which may have an epoch, has the
+ * rest. Any other distribution that hides that rest is taken for N.N.0, which errs on the safe
+ * side.
+ */
+static unsigned long upstream_number(const char *release, const char *version)
+{
+    unsigned long number = version_number(release);
+    const char *package = strstr(version, "Debian ");
+    if (!package)
+        return number;
+    package += strlen("Debian ");
+    size_t digits = strspn(package, "0123456789");
+    unsigned long packaged = version_number(package + (package[digits] == ':' ? digits + 1 : 0));
+    return packaged / 1000 == number / 1000 ? packaged : number;
+}
+
+/* From 5.19 on, such a read could wait for the lock on the kernel's mappings, which the interrupted
+ * code may hold. 6.4 mended that, and 6.1.36 has the mend. */
+bool tracing_reads_can_lock_up(const char *release, const char *version)
+{
+    unsigned long number = upstream_number(release, version);
+    return number >= 5019000 && number < 6004000 && !(number >= 6001036 && number < 6002000);
+}
+
+bool tracing_may_read_user_memory(struct error *error)
+{
+    struct utsname names = {0};
+    uname(&names);
+    if (!tracing_reads_can_lock_up(names.release, names.version))
+        return true;
+    error_set(error, false, ENOTSUP,
+              "reading them can lock up Linux %s, so use 6.1.36, or 6.4 or later", names.release);
+    return false;
 }

@@ -13,3 +13,9 @@ int tracing_try(void);
 bool tracing_explain(const char *feature, int code, struct error *error);
 /* For a build without BPF. Always false. */
 bool tracing_explain_absence(struct error *error);
+
+/* Whether a program may read a task's memory in an interrupt or inside the scheduler. If not, the
+ * cause is fit to follow a clause that names frames or stacks. */
+bool tracing_may_read_user_memory(struct error *error);
+/* The same question of any kernel, by its uname's release and version. */
+bool tracing_reads_can_lock_up(const char *release, const char *version);

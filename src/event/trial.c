@@ -135,6 +135,14 @@ static bool explain_invalid(const struct event *event, const struct perf_event_a
         return fail_fix(error, "use -F %" PRIu64 ", or raise kernel.perf_event_max_sample_rate",
                         highest);
     }
+    struct perf_event_attr rounded = *attr;
+    rounded.sample_period += PERIOD_GRAIN - attr->sample_period % PERIOD_GRAIN;
+    if (!attr->freq && attr->sample_period % PERIOD_GRAIN && event_try(event, *attr, scope) &&
+        !event_try(event, rounded, scope)) {
+        error_set(error, false, EINVAL, "the period of '%s' must be a multiple of %d here",
+                  event->name, PERIOD_GRAIN);
+        return fail_fix(error, "use -c %llu", rounded.sample_period);
+    }
     if (event->joins_previous && !event_try(event, *attr, scope)) {
         error_set(error, false, EINVAL,
                   "'%s' opens alone but not in its group: the group needs more counters than the "
@@ -197,8 +205,11 @@ int event_try_alone(const struct event *event, bool sampling)
     }
     struct perf_event_attr attr = event_attr(event, 0);
     struct scope scope = {event->whole_machine ? SCOPE_EVERYONE : SCOPE_TASK, 0};
-    attr.sample_period = sampling ? 1000003 : 0;
+    attr.sample_period = sampling ? TRIAL_PERIOD : 0;
     int code = event_try(event, attr, scope);
+    /* Older kernels have AMD's IBS for whole CPUs only, which is how root samples anyway. */
+    if (sampling && code == EINVAL && !event_try(event, attr, (struct scope){SCOPE_EVERYONE, 0}))
+        return 0;
     if ((code != EACCES && code != EPERM) || event->modifiers.levels_given ||
         event_role(&attr) == ROLE_KERNEL_ONLY || event_is_tracepoint(event))
         return code;

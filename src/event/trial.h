@@ -5,6 +5,10 @@
 #include "event/event.h"
 #include "perf/open.h"
 
+/* Before Linux 6.15, AMD's IBS takes only periods that are multiples of 16. */
+enum { PERIOD_GRAIN = 16, TRIAL_PERIOD = 1000000 };
+_Static_assert(TRIAL_PERIOD % PERIOD_GRAIN == 0, "every PMU takes it");
+
 /* The errno of a trial of each part, on one CPU where it can run; 0 if all opened. */
 int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope);
 

@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 
-/* The rings must not wait long for a large file. */
-enum { MOST_FOLLOWED = 256, RECORDS_A_ROUND = 16384 };
+/* The rings must not wait long for a large file, but samples fall to the earlier owner of their
+ * address while it is not read. */
+#define LONGEST_READING_NS (100 * NS_PER_MS)
+
+enum { MOST_FOLLOWED = 256 };
 
 static struct followed_dump follow(const struct symbol_sources *sources, const struct meta *mapping)
 {
@@ -46,21 +49,35 @@ void jit_owners_notice(struct jit_owners *owners, const struct symbol_sources *s
 
 void jit_owners_update(struct jit_owners *owners, struct tracker *tracker)
 {
-    size_t left = RECORDS_A_ROUND;
+    uint64_t now_ns = owners->list.count ? clock_now_ns() : 0;
+    uint64_t deadline_ns = now_ns + LONGEST_READING_NS;
     for (size_t i = owners->list.count; i-- > 0;) {
         struct followed_dump *followed = &owners->list.items[i];
         bool has_ended = !procfs_exists(followed->code.pid);
-        for (struct jitdump_record record; left && jitdump_next(&followed->dump, false, &record);
-             left--) {
-            uint64_t now_ns = clock_now_ns();
+        for (struct jitdump_record record;
+             now_ns < deadline_ns && jitdump_next(&followed->dump, false, &record);) {
+            now_ns = clock_now_ns();
             record.time_ns = record.time_ns ? MIN(record.time_ns, now_ns) : now_ns;
-            if (describe(&record, &followed->code))
-                tracker_apply_now(tracker, &followed->code);
+            if (!describe(&record, &followed->code))
+                continue;
+            tracker_apply_now(tracker, &followed->code);
+            followed->unforgotten++;
         }
-        if (has_ended) {
+        if (has_ended && now_ns < deadline_ns) {
             jitdump_close(&followed->dump);
             ARRAY_REMOVE(owners->list, i, 1);
         }
+    }
+}
+
+void jit_owners_forget(struct jit_owners *owners, struct tracker *tracker, uint64_t time)
+{
+    enum { MOST_KEPT = 8192 };
+    ARRAY_EACH(followed, owners->list) {
+        if (followed->unforgotten < MOST_KEPT)
+            continue;
+        followed->unforgotten = 0;
+        task_history_forget_mappings(tracker->history, followed->code.pid, time);
     }
 }
 

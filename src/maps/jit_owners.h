@@ -8,6 +8,7 @@
 struct followed_dump {
     struct meta code; /* what its records start from */
     struct jitdump dump;
+    size_t unforgotten; /* changes of owner */
 };
 
 /* A zeroed one follows none. */
@@ -20,6 +21,9 @@ void jit_owners_notice(struct jit_owners *owners, const struct symbol_sources *s
                        const struct meta *meta);
 /* Live, once a round's metadata has been applied. */
 void jit_owners_update(struct jit_owners *owners, struct tracker *tracker);
+/* Code can change hands a million times a second, so that history goes sooner than the rest. No
+ * sample from before the time is left. */
+void jit_owners_forget(struct jit_owners *owners, struct tracker *tracker, uint64_t time);
 void jit_owners_free(struct jit_owners *owners);
 
 /* For a recording, while all of its metadata is still queued. */

@@ -19,17 +19,19 @@ struct thread {
     ARRAY(struct naming) namings;
 };
 
-/* A process id under one owner, between two execs. */
+/* A process id under one owner and in one cgroup, between two execs. */
 struct life {
     uint64_t from;
     uint32_t process_serial;
     struct address_space *space;
     struct address_space *data; /* or NULL */
+    char *cgroup;               /* or NULL */
+    uint64_t cgroup_due_ns;
 };
 
 struct process {
     int32_t key; /* its id */
-    enum acquaintance acquaintance;
+    enum task_known known;
     bool has_threads; /* only while forgetting */
     ARRAY(struct life) lives;
     /* The address space that its JIT code belongs to from now on, and the last such code. */
@@ -53,6 +55,8 @@ struct task_history {
     uint64_t forgotten_names;
     size_t copies_left; /* of mappings, for children */
     bool keeps_data;
+    char host[128];
+    const struct task_serials *earlier; /* or NULL */
 };
 
 /* Kept with the modules, so that the tasks of several recordings stay apart. */
@@ -78,6 +82,11 @@ struct task_history *task_history_create(struct modules *modules)
     return history;
 }
 
+void task_history_set_host(struct task_history *history, const char *name)
+{
+    text_copy(history->host, sizeof history->host, name);
+}
+
 void task_history_keep_data(struct task_history *history, bool keeps)
 {
     history->keeps_data = keeps;
@@ -90,6 +99,7 @@ bool task_history_keeps_data(const struct task_history *history)
 
 static void life_free(const struct life *life)
 {
+    free(life->cgroup);
     address_space_destroy(life->space);
     if (life->data)
         address_space_destroy(life->data);
@@ -117,6 +127,34 @@ void task_history_destroy(struct task_history *history)
     free(history);
 }
 
+void task_history_continue(struct task_history *history, const struct task_serials *serials)
+{
+    history->earlier = serials;
+}
+
+void task_history_hand_on(const struct task_history *history, struct task_serials *serials)
+{
+    ARRAY_EACH(thread, history->threads) {
+        uint32_t id = TABLE_INTERN(serials->by_id, &thread->key);
+        serials->by_id.items[id].thread = ARRAY_LAST(thread->namings).thread_serial;
+    }
+    ARRAY_EACH(process, history->processes) {
+        uint32_t id = TABLE_INTERN(serials->by_id, &process->key);
+        serials->by_id.items[id].process = ARRAY_LAST(process->lives).process_serial;
+    }
+}
+
+void task_serials_free(struct task_serials *serials)
+{
+    TABLE_FREE(serials->by_id);
+}
+
+static struct task_serial earlier_serials(const struct task_history *history, int32_t id)
+{
+    uint32_t found = history->earlier ? TABLE_FIND(history->earlier->by_id, &id) : NO_ID;
+    return found == NO_ID ? (struct task_serial){0} : history->earlier->by_id.items[found];
+}
+
 /* Every history starts at time 0, so that each question has an answer. The pointers that these
  * two return last until their next call. */
 static struct thread *need_thread(struct task_history *history, int32_t pid, int32_t tid)
@@ -125,7 +163,8 @@ static struct thread *need_thread(struct task_history *history, int32_t pid, int
     struct thread *thread = &history->threads.items[id];
     if (!thread->namings.count) {
         uint32_t serial = new_serial(history);
-        struct naming first = {.serial = serial, .thread_serial = serial};
+        uint32_t earlier = earlier_serials(history, tid).thread;
+        struct naming first = {.serial = serial, .thread_serial = earlier ? earlier : serial};
         text_copy(first.comm, sizeof first.comm, tid ? "" : "swapper");
         thread->pid = pid;
         ARRAY_PUSH(thread->namings, first);
@@ -139,10 +178,11 @@ static struct process *need_process(struct task_history *history, int32_t pid)
     struct process *process = &history->processes.items[id];
     if (!process->lives.count) {
         struct version version = new_version(history, 0);
-        process->acquaintance = TASK_KNOWN;
+        process->known = TASK_KNOWN;
         process->jit_life = version.id;
-        ARRAY_PUSH(process->lives,
-                   (struct life){0, version.id, address_space_create(NULL, version), NULL});
+        uint32_t earlier = earlier_serials(history, pid).process;
+        ARRAY_PUSH(process->lives, (struct life){0, earlier ? earlier : version.id,
+                                                 .space = address_space_create(NULL, version)});
     }
     return process;
 }
@@ -193,8 +233,14 @@ static const struct module *intern_jit(struct task_history *history, const struc
     return process->jit;
 }
 
-static void begin_life(struct task_history *history, const struct meta *meta, struct life parent,
-                       bool new_owner)
+const struct module *task_history_jit_of(const struct task_history *history, int32_t pid)
+{
+    uint32_t id = TABLE_FIND(history->processes, &pid);
+    return id == NO_ID ? NULL : history->processes.items[id].jit;
+}
+
+static struct process *push_life(struct task_history *history, const struct meta *meta,
+                                 struct life parent, bool new_owner)
 {
     history->copies_left -=
         MIN(history->copies_left, (parent.space ? parent.space->current.count : 0) +
@@ -207,29 +253,68 @@ static void begin_life(struct task_history *history, const struct meta *meta, st
     struct life next = {
         version.from, new_owner ? version.id : last.process_serial,
         address_space_create(parent.space, version),
-        parent.data && history->keeps_data ? address_space_create(parent.data, version) : NULL};
+        parent.data && history->keeps_data ? address_space_create(parent.data, version) : NULL,
+        .cgroup = parent.cgroup ? memory_copy_string(parent.cgroup) : NULL};
     if (next.from == last.from) {
         life_free(&last);
         process->lives.count--;
     }
-    process->acquaintance = TASK_KNOWN;
-    begin_jit(history, process, meta->time);
     ARRAY_PUSH(process->lives, next);
+    return process;
+}
+
+static void begin_life(struct task_history *history, const struct meta *meta, struct life parent,
+                       bool new_owner)
+{
+    struct process *process = push_life(history, meta, parent, new_owner);
+    process->known = TASK_KNOWN;
+    begin_jit(history, process, meta->time);
+}
+
+struct cgroup_watch task_history_watch_cgroup(struct task_history *history, int32_t pid)
+{
+    const struct process *process = need_process(history, pid);
+    struct life *life = &ARRAY_LAST(process->lives);
+    return (struct cgroup_watch){life->cgroup, &life->cgroup_due_ns, history->processes.count};
+}
+
+/* What has been counted in the old cgroup stays there, so a move begins a life of its own. */
+static void apply_cgroup(struct task_history *history, const struct meta *meta)
+{
+    struct process *process = need_process(history, meta->pid);
+    struct life last = ARRAY_LAST(process->lives);
+    if (last.cgroup && text_equal(last.cgroup, meta->text))
+        return;
+    if (!meta->holds_since_start && last.cgroup)
+        process = push_life(history, meta, last, false);
+    free(ARRAY_LAST(process->lives).cgroup);
+    ARRAY_LAST(process->lives).cgroup = NULL;
+    ARRAY_EACH(life, process->lives)
+        life->cgroup = life->cgroup ? life->cgroup : memory_copy_string(meta->text);
+    ARRAY_LAST(process->lives).cgroup_due_ns = last.cgroup_due_ns;
+}
+
+static struct life life_before_exec(struct task_history *history, int32_t pid)
+{
+    const struct process *process = need_process(history, pid);
+    return (struct life){.cgroup = ARRAY_LAST(process->lives).cgroup};
 }
 
 static void apply_fork(struct task_history *history, const struct meta *meta)
 {
+    /* perf makes up a fork without a time for each task that it finds running. */
+    bool is_new = meta->time || !history->earlier;
     uint32_t parent = TABLE_FIND(history->threads, &meta->parent_tid);
     rename_thread(history, meta,
                   parent == NO_ID ? "" : ARRAY_LAST(history->threads.items[parent].namings).comm,
-                  true);
+                  is_new);
     if (meta->pid != meta->tid || meta->pid == meta->parent_pid)
         return;
     parent = meta->without_mappings ? NO_ID : TABLE_FIND(history->processes, &meta->parent_pid);
     begin_life(history, meta,
                parent == NO_ID ? (struct life){0}
                                : ARRAY_LAST(history->processes.items[parent].lives),
-               true);
+               is_new);
 }
 
 static void note_dump(struct task_history *history, const struct meta *meta)
@@ -299,7 +384,7 @@ void task_history_apply(struct task_history *history, const struct meta *meta)
         if (meta->keeps_mappings)
             begin_jit(history, need_process(history, meta->pid), meta->time);
         else
-            begin_life(history, meta, (struct life){0}, false);
+            begin_life(history, meta, life_before_exec(history, meta->pid), false);
         /* fall through */
     case META_NAME:
         rename_thread(history, meta, meta->text, false);
@@ -309,6 +394,9 @@ void task_history_apply(struct task_history *history, const struct meta *meta)
         break;
     case META_EXIT:
         need_thread(history, meta->pid, meta->tid)->exit_time = MAX(meta->time, 1);
+        break;
+    case META_CGROUP:
+        apply_cgroup(history, meta);
         break;
     case META_SWITCH:
     case META_LOST:
@@ -376,7 +464,7 @@ void task_history_describe(const struct task_history *history, const struct samp
                            struct task *task)
 {
     uint64_t time = moment_of(origin);
-    *task = (struct task){origin->pid, origin->tid, 0, origin->thread_serial, "", ""};
+    *task = (struct task){origin->pid, origin->tid, 0, origin->thread_serial, "", "", 0};
     const struct process *process =
         &history->processes.items[TABLE_FIND(history->processes, &origin->pid)];
     task->process_serial = process->lives.items[ENTRY_AT(process->lives, time)].process_serial;
@@ -384,6 +472,16 @@ void task_history_describe(const struct task_history *history, const struct samp
         text_format(task->comm, sizeof task->comm, ":%d", origin->tid);
     if (!copy_name(history, origin->pid, time, task->process_comm))
         memcpy(task->process_comm, task->comm, COMM_SIZE);
+}
+
+struct whereabouts task_history_whereabouts(const struct task_history *history,
+                                            const struct sample_origin *origin)
+{
+    const struct process *process =
+        &history->processes.items[TABLE_FIND(history->processes, &origin->pid)];
+    return (struct whereabouts){
+        *history->host ? history->host : NULL,
+        process->lives.items[ENTRY_AT(process->lives, moment_of(origin))].cgroup};
 }
 
 bool task_history_translate(const struct task_history *history, const struct sample_origin *origin,
@@ -427,10 +525,10 @@ bool task_history_is_full(const struct task_history *history)
     return !history->copies_left;
 }
 
-enum acquaintance task_history_knows_process(const struct task_history *history, int32_t pid)
+enum task_known task_history_knows_process(const struct task_history *history, int32_t pid)
 {
     uint32_t id = TABLE_FIND(history->processes, &pid);
-    return id == NO_ID ? TASK_UNKNOWN : history->processes.items[id].acquaintance;
+    return id == NO_ID ? TASK_UNKNOWN : history->processes.items[id].known;
 }
 
 bool task_history_knows_thread(const struct task_history *history, int32_t tid)
@@ -438,10 +536,9 @@ bool task_history_knows_thread(const struct task_history *history, int32_t tid)
     return TABLE_FIND(history->threads, &tid) != NO_ID;
 }
 
-void task_history_set_acquaintance(struct task_history *history, int32_t pid,
-                                   enum acquaintance acquaintance)
+void task_history_set_known(struct task_history *history, int32_t pid, enum task_known known)
 {
-    need_process(history, pid)->acquaintance = acquaintance;
+    need_process(history, pid)->known = known;
 }
 
 void task_history_each_thread(const struct task_history *history, thread_visitor *visit,
@@ -482,6 +579,12 @@ static void trim_process(struct process *process, uint64_t time)
     if (process->lives.items[0].data)
         address_space_forget_before(process->lives.items[0].data, time);
     process->has_threads = false;
+}
+
+void task_history_forget_mappings(struct task_history *history, int32_t pid, uint64_t time)
+{
+    const struct process *process = need_process(history, pid);
+    address_space_forget_before(ARRAY_LAST(process->lives).space, time);
 }
 
 void task_history_forget_before(struct task_history *history, uint64_t time)

@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "tasks/cgroup_names.h"
 
 /* A round reads every sample written before it, so none is ever this much older than the newest
  * metadata of the round before. */
 #define MEMORY_NS NS_PER_S
+#define CGROUP_LOOK_NS (500 * NS_PER_MS)
 
 void tracker_free(struct tracker *tracker)
 {
@@ -29,6 +31,7 @@ static void apply(void *context, const struct meta *meta)
 void tracker_apply_now(struct tracker *tracker, const struct meta *meta)
 {
     apply(tracker, meta);
+    tracker->unqueued_time = MAX(tracker->unqueued_time, meta->time);
 }
 
 void tracker_add_kernel(struct tracker *tracker)
@@ -56,14 +59,16 @@ static void make_known(struct tracker *tracker, int32_t pid, int32_t tid, uint64
 {
     if (!tracker->reads_proc || pid <= 0 || tid <= 0)
         return;
-    enum acquaintance acquaintance = task_history_knows_process(tracker->history, pid);
-    uint64_t since = acquaintance == TASK_DOUBTED ? tracker->doubted_time : 0;
-    if (acquaintance == TASK_UNKNOWN && !with_mappings) {
-        task_history_set_acquaintance(tracker->history, pid, TASK_NAMED);
+    enum task_known known = task_history_knows_process(tracker->history, pid);
+    uint64_t since = known == TASK_DOUBTED ? tracker->doubted_time : 0;
+    if (known == TASK_UNKNOWN && !with_mappings) {
+        task_history_set_known(tracker->history, pid, TASK_NAMED);
         discover_thread(pid, pid, 0, apply, tracker);
-    } else if (acquaintance == TASK_DOUBTED || (acquaintance != TASK_KNOWN && with_mappings)) {
-        task_history_set_acquaintance(tracker->history, pid, TASK_KNOWN);
+    } else if (known == TASK_DOUBTED || (known != TASK_KNOWN && with_mappings)) {
+        task_history_set_known(tracker->history, pid, TASK_KNOWN);
         discover_process(pid, tid, since, apply, tracker);
+        if (known == TASK_DOUBTED)
+            *task_history_watch_cgroup(tracker->history, pid).due_ns = 0;
         if (task_history_keeps_data(tracker->history))
             discover_data(pid, tid, since, apply, tracker);
     }
@@ -81,13 +86,37 @@ void tracker_discover(struct tracker *tracker, int32_t pid)
         make_known(tracker, pid, threads.ids.items[i], tracker->newest_time, true);
 }
 
+/* The kernel tells of no move, so a process is looked at when it is first sampled, and then now and
+ * again. One that is gone by then keeps its parent's cgroup. Returns when to look next. */
+static uint64_t follow_cgroup(struct tracker *tracker, const struct sample *sample)
+{
+    enum { PROCESSES_A_LOOK = 200 };
+    char path[CGROUP_PATH_SIZE];
+    struct cgroup_watch watch = task_history_watch_cgroup(tracker->history, sample->pid);
+    if (sample->time < *watch.due_ns)
+        return *watch.due_ns;
+    bool is_first = !*watch.due_ns;
+    uint64_t time = MAX(sample->time, tracker->applied_time);
+    uint64_t due_ns = *watch.due_ns =
+        time + CGROUP_LOOK_NS * (1 + watch.process_count / PROCESSES_A_LOOK);
+    if (cgroup_path_of_process(sample->pid, path) &&
+        (is_first || !watch.path || !text_equal(path, watch.path)))
+        apply(tracker, &(struct meta){META_CGROUP, time, .pid = sample->pid, .tid = sample->pid,
+                                      .holds_since_start = is_first, .text = path});
+    return due_ns;
+}
+
 void tracker_relocate(struct tracker *tracker, const struct sample *sample)
 {
     tracker->origin_has_mappings = sample_needs_mappings(sample);
     make_known(tracker, sample->pid, sample->tid, sample->time, tracker->origin_has_mappings);
     tracker->origin_has_mappings |=
         task_history_knows_process(tracker->history, sample->pid) != TASK_NAMED;
+    uint64_t due_ns = tracker->reads_proc && sample->pid > 0 && sample->tid > 0
+                          ? follow_cgroup(tracker, sample)
+                          : UINT64_MAX;
     task_history_locate(tracker->history, sample->pid, sample->tid, sample->time, &tracker->origin);
+    tracker->origin.until = MIN(tracker->origin.until, due_ns);
 }
 
 static const char *keep_text(struct tracker *tracker, const char *text)
@@ -110,7 +139,7 @@ static bool concerns_members(struct tracker *tracker, const struct meta *meta)
     if (task_history_knows_process(tracker->history, meta->parent_pid) != TASK_UNKNOWN)
         return true;
     if (known) /* a stranger has been given a member's old id */
-        task_history_set_acquaintance(tracker->history, meta->pid, TASK_UNKNOWN);
+        task_history_set_known(tracker->history, meta->pid, TASK_UNKNOWN);
     return false;
 }
 
@@ -218,7 +247,7 @@ void tracker_doubt(struct tracker *tracker)
     tracker->doubted_time = tracker->newest_time;
     tracker->unmapped.count = 0;
     ARRAY_EACH(thread, list.threads) {
-        task_history_set_acquaintance(tracker->history, thread->pid, TASK_DOUBTED);
+        task_history_set_known(tracker->history, thread->pid, TASK_DOUBTED);
         if (!discover_thread(thread->pid, thread->tid, tracker->doubted_time, apply, tracker))
             mark_gone(tracker, thread->pid, thread->tid, tracker->doubted_time);
     }
@@ -238,9 +267,10 @@ void tracker_tell_again(struct tracker *tracker)
 
 bool tracker_forget_old(struct tracker *tracker)
 {
-    if (tracker->applied_time < tracker->forgotten_time + 2 * MEMORY_NS)
+    uint64_t time = MAX(tracker->applied_time, tracker->unqueued_time);
+    if (time < tracker->forgotten_time + 2 * MEMORY_NS)
         return false;
-    tracker->forgotten_time = tracker->applied_time - MEMORY_NS;
+    tracker->forgotten_time = time - MEMORY_NS;
     task_history_forget_before(tracker->history, tracker->forgotten_time);
     tracker->origin.until = 0;
     return true;

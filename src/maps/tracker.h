@@ -24,6 +24,7 @@ struct tracker {
     ARRAY(struct meta) pending; /* in order of arrival */
     struct pool texts;          /* theirs */
     uint64_t newest_time, applied_time, forgotten_time, doubted_time;
+    uint64_t unqueued_time;      /* of the newest that tracker_apply_now() was given */
     struct sample_origin origin; /* of the last sample */
     bool origin_has_mappings;
 };

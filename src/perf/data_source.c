@@ -56,6 +56,17 @@ struct data_source data_source_of(uint64_t word)
                                 word >> PERF_MEM_SNOOP_SHIFT & PERF_MEM_SNOOP_HITM};
 }
 
+uint64_t data_source_pack(struct data_source source)
+{
+    return (uint64_t)source.level << 2 | (uint64_t)source.is_store << 1 | source.was_modified;
+}
+
+struct data_source data_source_unpack(uint64_t value)
+{
+    return (struct data_source){value >> 2 < COUNT_OF(levels) ? (uint8_t)(value >> 2) : 0,
+                                value & 2, value & 1};
+}
+
 const char *data_level_name(uint8_t level)
 {
     return levels[level].name;

@@ -12,4 +12,7 @@ struct data_source {
 };
 
 struct data_source data_source_of(uint64_t word);
+/* As a label's value. A saved profile has these numbers, so a level never changes its own. */
+uint64_t data_source_pack(struct data_source source);
+struct data_source data_source_unpack(uint64_t value);
 const char *data_level_name(uint8_t level);

@@ -3,6 +3,18 @@
 #include "base/array.h"
 #include "base/text.h"
 
+const char *const module_kind_names[MODULE_KIND_COUNT] = {
+    [MODULE_UNKNOWN] = "unknown",
+    [MODULE_FILE] = "file",
+    [MODULE_VDSO] = "vdso",
+    [MODULE_JIT] = "jit",
+    [MODULE_FUNCTION] = "function",
+    [MODULE_DATA] = "data",
+    [MODULE_KERNEL] = "kernel",
+    [MODULE_KERNEL_OBJECT] = "kernel_object",
+    [MODULE_KERNEL_SYMBOL] = "kernel_symbol",
+};
+
 static const char deleted_suffix[] = " (deleted)";
 
 enum module_kind module_kind_of_path(const char *path, bool shared)

@@ -9,13 +9,17 @@ enum module_kind {
     MODULE_UNKNOWN, /* stands for all addresses outside any mapping */
     MODULE_FILE,
     MODULE_VDSO,
-    MODULE_JIT,    /* anonymous memory of one address space; offsets are addresses */
-    MODULE_PYTHON, /* one function; the path is its source, and offsets are lines */
-    MODULE_DATA,   /* a file, or a kind of memory such as [heap]; its symbols are variables */
-    MODULE_KERNEL, /* offsets are addresses */
+    MODULE_JIT,      /* anonymous memory of one address space; offsets are addresses */
+    MODULE_FUNCTION, /* one that a runtime names; the path is its source, and offsets are lines */
+    MODULE_DATA,     /* a file, or a kind of memory such as [heap]; its symbols are variables */
+    MODULE_KERNEL,   /* offsets are addresses */
     MODULE_KERNEL_OBJECT, /* a .ko file named by a recording */
     MODULE_KERNEL_SYMBOL, /* a BPF program or trampoline; the path is its one symbol */
 };
+
+enum { MODULE_KIND_COUNT = MODULE_KERNEL_SYMBOL + 1 };
+/* In a saved profile, so they never change. */
+extern const char *const module_kind_names[MODULE_KIND_COUNT];
 
 /* Bits in an offset of MODULE_DATA. The address lay in memory that follows the file's own, and that
  * is its .bss only as far as its segments say. Beyond that it is anonymous, or the heap. */
@@ -33,7 +37,7 @@ struct build_id {
 struct module_identity {
     uint32_t kind;
     union {
-        uint32_t first_line; /* of a Python function */
+        uint32_t first_line; /* of MODULE_FUNCTION */
         int32_t pid;         /* of JIT code */
     };
     uint64_t life;    /* and which of that id's address spaces it lies in */

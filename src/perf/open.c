@@ -109,7 +109,9 @@ uint64_t event_highest_frequency(void)
 int event_open_holder(struct scope scope)
 {
     struct perf_event_attr attr = event_dummy_attr();
+    struct perf_event_attr uninherited = attr;
     attr.inherit = 1;
     attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
-    return event_open_sparing(&attr, scope, -1, -1);
+    int holder = event_open_sparing(&attr, scope, -1, -1);
+    return holder < 0 ? event_open_sparing(&uninherited, scope, -1, -1) : holder;
 }

@@ -25,7 +25,8 @@ int event_open_sparing(struct perf_event_attr *attr, struct scope scope, int cpu
 /* An event that counts nothing and needs the fewest rights. */
 struct perf_event_attr event_dummy_attr(void);
 /* When a task follows a relative on a CPU, the kernel may swap their events. While the descriptor
- * that this gives is open, it does not. -1 before Linux 6.12. */
+ * that this gives is open, it does not. Before Linux 6.12 that holds for the task and those that
+ * it starts itself, but not for their descendants. */
 int event_open_holder(struct scope scope);
 
 /* In samples a second. It can fall at any time. */

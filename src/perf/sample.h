@@ -61,15 +61,12 @@ struct sample {
     uint64_t register_mask;    /* this and the next two only with registers */
     const char *stack;
     size_t stack_size;
-    uint8_t extras;         /* a bit for each of the following that is set */
-    uint16_t branch_events; /* the first of its event's, or 0; set by the producer with branches */
+    uint8_t extras;        /* a bit for each of the following that is set */
+    uint16_t branch_event; /* that counts its branches, or 0; the producer sets it with them */
     uint64_t address, latency, source;        /* of the data; the last as perf_mem_data_src */
     const struct perf_branch_entry *branches; /* newest first */
     size_t branch_count;
 };
-
-/* The entries of an event's branch records count in three events of their own, in this order. */
-enum branch_event { BRANCHES_TAKEN, BRANCHES_MISSED, BRANCHES_CYCLES, BRANCH_EVENT_COUNT };
 
 enum meta_kind {
     META_MAP,
@@ -83,6 +80,7 @@ enum meta_kind {
     META_SWITCH,   /* only ever handed on, to a recording */
     META_LOST,
     META_THROTTLE,
+    META_CGROUP, /* the path of a process's, from then on */
 };
 
 /* Any record that is not a sample. */
@@ -92,10 +90,11 @@ struct meta {
     uint64_t id;   /* of the event that lost or was throttled */
     int32_t pid, tid;
     int32_t parent_pid, parent_tid;
-    bool shared;           /* a mapping with MAP_SHARED */
-    bool without_mappings; /* a fork that only says who the parent is */
-    bool keeps_mappings;   /* an exec whose own mappings may have gone untold */
-    uint16_t flags, cpu;   /* of a switch: the record's `misc`, and where */
+    bool shared;            /* a mapping with MAP_SHARED */
+    bool holds_since_start; /* a cgroup that the process has had since its last fork or exec */
+    bool without_mappings;  /* a fork that only says who the parent is */
+    bool keeps_mappings;    /* an exec whose own mappings may have gone untold */
+    uint16_t flags, cpu;    /* of a switch: the record's `misc`, and where */
     uint64_t start, size, offset;
     struct module_identity identity;
     uint64_t generation; /* of the inode; 0 if unknown */

@@ -27,6 +27,14 @@ size_t encode_update_begin(struct bytes *out, uint64_t type)
     return start;
 }
 
+void encode_part(struct bytes *out, uint64_t run_id, uint64_t number)
+{
+    size_t start = encode_update_begin(out, UPDATE_PART);
+    bytes_add_u64(out, run_id);
+    bytes_add_u64(out, number);
+    encode_record_end(out, start);
+}
+
 static void add_pair(struct bytes *out, int32_t first, int32_t second)
 {
     bytes_add(out, (int32_t[]){first, second}, 2 * sizeof first);

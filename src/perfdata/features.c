@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "event/machine.h"
 #include "event/tracepoint.h"
 #include "perfdata/encode.h"
 
@@ -99,6 +100,13 @@ static void add_tracing_data(const struct perf_description *description, struct 
     bytes_free(&formats.systems);
 }
 
+static void add_cpu_model(struct bytes *out)
+{
+    CLEANUP(machine_free) struct machine machine;
+    machine_load(&machine, "/sys");
+    add_string(out, machine.model);
+}
+
 void perf_feature_encode(const struct perf_description *description, enum perf_feature feature,
                          struct bytes *out)
 {
@@ -126,6 +134,9 @@ void perf_feature_encode(const struct perf_description *description, enum perf_f
     case FEATURE_CPU_COUNT:
         bytes_add_u32(out, (size_t)sysconf(_SC_NPROCESSORS_CONF));
         bytes_add_u32(out, (size_t)sysconf(_SC_NPROCESSORS_ONLN));
+        break;
+    case FEATURE_CPU_MODEL:
+        add_cpu_model(out);
         break;
     case FEATURE_COMMAND_LINE:
         add_command_line(description->command_line, out);

@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "event/generic.h"
+#include "perfdata/encode.h"
+#include "perfdata/input_file.h"
 
 enum { MOST_IDS = 16 * 1024 * 1024, LARGEST_FEATURE = 256 * 1024 * 1024, LARGEST_ATTR = 4096 };
 
@@ -164,6 +166,18 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct sp
         read_event_names(header, span);
 }
 
+static void read_update(struct perf_header *header, struct span span)
+{
+    uint64_t type = take_number(&span, 8);
+    uint32_t event = perf_header_event_with(header, take_number(&span, 8));
+    if (type == EVENT_UPDATE_NAME && event != NO_ID) {
+        copy_text(span, header->events.items[event].name, EVENT_NAME_SIZE);
+    } else if (type == UPDATE_PART) {
+        header->run_id = take_number(&span, 8);
+        header->part_number = take_number(&span, 8);
+    }
+}
+
 bool perf_header_absorb(struct perf_header *header, const struct perf_event_header *record)
 {
     struct span span = {(const char *)(record + 1), record->size - sizeof *record};
@@ -180,15 +194,13 @@ bool perf_header_absorb(struct perf_header *header, const struct perf_event_head
     } else if (record->type == RECORD_FEATURE) {
         uint64_t feature = take_number(&span, 8);
         read_feature(header, feature, span);
-    } else if (record->type == RECORD_EVENT_UPDATE && take_number(&span, 8) == EVENT_UPDATE_NAME) {
-        uint32_t event = perf_header_event_with(header, take_number(&span, 8));
-        if (event != NO_ID)
-            copy_text(span, header->events.items[event].name, EVENT_NAME_SIZE);
+    } else if (record->type == RECORD_EVENT_UPDATE) {
+        read_update(header, span);
     }
     return true;
 }
 
-struct reading {
+struct header_reading {
     struct perf_header *header;
     int file;
     uint64_t size;
@@ -196,13 +208,13 @@ struct reading {
     struct error *error;
 };
 
-static bool lies_within(const struct reading *reading, struct perf_section section)
+static bool lies_within(const struct header_reading *reading, struct perf_section section)
 {
     return section.offset <= reading->size && section.size <= reading->size - section.offset;
 }
 
 /* NULL if it is not all there. The caller frees it. */
-static char *load_section(const struct reading *reading, struct perf_section section)
+static char *load_section(const struct header_reading *reading, struct perf_section section)
 {
     if (!lies_within(reading, section) || section.size > LARGEST_FEATURE)
         return NULL;
@@ -213,7 +225,7 @@ static char *load_section(const struct reading *reading, struct perf_section sec
     return NULL;
 }
 
-static bool claims_too_much(const struct reading *reading, const char *what,
+static bool claims_too_much(const struct header_reading *reading, const char *what,
                             struct perf_section section)
 {
     return fail(reading->error, EINVAL,
@@ -222,7 +234,7 @@ static bool claims_too_much(const struct reading *reading, const char *what,
                 reading->name, section.size, what, section.offset, reading->size);
 }
 
-static bool read_events(const struct reading *reading, const struct perf_file_header *start)
+static bool read_events(const struct header_reading *reading, const struct perf_file_header *start)
 {
     struct perf_section ids;
     if (start->attr_size < PERF_ATTR_SIZE_VER0 + sizeof ids || start->attr_size > LARGEST_ATTR)
@@ -246,7 +258,8 @@ static bool read_events(const struct reading *reading, const struct perf_file_he
     return true;
 }
 
-static void read_features(const struct reading *reading, const struct perf_file_header *start)
+static void read_features(const struct header_reading *reading,
+                          const struct perf_file_header *start)
 {
     struct perf_section entry = {start->data.offset + start->data.size, sizeof entry};
     for (size_t feature = 0; feature < FEATURE_LIMIT; feature++) {
@@ -272,7 +285,7 @@ bool perf_header_is_recording(const char *start, size_t size)
                          memcmp(start, "2ELIFREP", 8) == 0 || memcmp(start, "PERFFILE", 8) == 0);
 }
 
-static bool check_start(const struct reading *reading, const struct perf_file_header *start)
+static bool check_start(const struct header_reading *reading, const struct perf_file_header *start)
 {
     struct error *error = reading->error;
     const char *name = reading->name;
@@ -280,6 +293,11 @@ static bool check_start(const struct reading *reading, const struct perf_file_he
         error_set(error, false, EINVAL, "%s is empty", name);
         return text_equal(name, "standard input") &&
                fail_fix(error, "`pmutop record -o -` writes to a pipe");
+    }
+    if (reading->size >= sizeof start->magic &&
+        memcmp(start->magic, SAVED_PROFILE_MAGIC, sizeof start->magic) == 0) {
+        error_set(error, false, EINVAL, "%s is a saved profile, and this needs a recording", name);
+        return fail_fix(error, "`pmutop report -i %s` shows it", name);
     }
     if (!perf_header_is_recording(start->magic, reading->size)) {
         error_set(error, false, EINVAL, "%s is not a perf.data recording", name);
@@ -309,7 +327,7 @@ bool perf_header_read(struct perf_header *header, int file, const char *name, st
     struct stat status;
     if (fstat(file, &status) != 0 || pread(file, &start, sizeof start, 0) < 0)
         return fail_system(error, "cannot read %s", name);
-    const struct reading reading = {header, file, (uint64_t)status.st_size, name, error};
+    const struct header_reading reading = {header, file, (uint64_t)status.st_size, name, error};
     if (!check_start(&reading, &start))
         return false;
     header->piped = start.size == PERF_PIPE_HEADER_SIZE;
@@ -360,7 +378,7 @@ uint32_t perf_header_event_of(const struct perf_header *header,
 struct build_id perf_header_build_id(const struct perf_header *header, const char *path)
 {
     size_t size = strlen(path) + 1;
-    uint32_t index = pool_find(&header->paths, hash_bytes(path, size, 0), 0, path, size);
+    uint32_t index = pool_find(&header->paths, 0, path, size);
     return index == NO_ID ? (struct build_id){0} : header->build_ids.items[index];
 }
 

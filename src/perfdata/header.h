@@ -34,6 +34,7 @@ struct perf_header {
     char version[64], cpu_model[128], command_line[2048];
     uint64_t cpus_present, cpus_online, memory_kib; /* 0 if unknown */
     struct perf_section tracing_data;
+    uint64_t run_id, part_number; /* of our --switch-output; else 0 */
 };
 
 /* Whether a file starts as a recording does, of any version and byte order. */

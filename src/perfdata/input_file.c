@@ -47,7 +47,8 @@ static bool copy_stream(struct input_file *input, struct error *error)
         if (write(input->file, block, (size_t)got) != got)
             return cannot_copy(input, folder, error);
         copied += (size_t)got;
-        is_recording = is_recording || input_file_is_recording(input);
+        is_recording =
+            is_recording || input_file_is_recording(input) || input_file_is_saved_profile(input);
         if (!is_recording && copied >= 8 &&
             (copied > MOST_TEXT_BYTES || memchr(block, '\0', (size_t)got) == block))
             break;
@@ -97,4 +98,13 @@ bool input_file_is_recording(const struct input_file *input)
     char start[8];
     ssize_t got = pread(input->file, start, sizeof start, 0);
     return got > 0 && perf_header_is_recording(start, (size_t)got);
+}
+
+bool input_file_is_saved_profile(const struct input_file *input)
+{
+    char start[sizeof SAVED_PROFILE_MAGIC - 1];
+    if (text_ends_with(input->name, ".pmutop")) /* its start may be damaged */
+        return !input_file_is_recording(input);
+    return pread(input->file, start, sizeof start, 0) == sizeof start &&
+           memcmp(start, SAVED_PROFILE_MAGIC, sizeof start) == 0;
 }

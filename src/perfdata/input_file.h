@@ -7,6 +7,9 @@
 #include "base/array.h"
 #include "base/error.h"
 
+/* The start of a frame that Zstandard skips. */
+#define SAVED_PROFILE_MAGIC "]*M\x18\x1c\0\0\0pmutop\0\0"
+
 struct input_file {
     const char *name; /* for messages */
     int file;
@@ -18,3 +21,4 @@ struct input_file {
 bool input_file_open(struct input_file *input, const char *path, struct error *error);
 void input_file_close(struct input_file *input);
 bool input_file_is_recording(const struct input_file *input);
+bool input_file_is_saved_profile(const struct input_file *input);

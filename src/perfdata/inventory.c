@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "perfdata/record_stream.h"
+#include "perfdata/recorded_waits.h"
 
 static void take_record(struct inventory *inventory, const struct perf_event_header *record)
 {
@@ -11,6 +12,10 @@ static void take_record(struct inventory *inventory, const struct perf_event_hea
     struct meta meta;
     inventory->records[record->type < RECORD_TYPE_LIMIT ? record->type : 0]++;
     if (record->type >= RECORD_ATTR) {
+        CLEANUP(recorded_wait_free) struct recorded_wait own = {0};
+        if (recorded_wait_take(&own, record))
+            inventory->waits_from_ns =
+                MIN(inventory->waits_from_ns - 1, own.wait.time.begin_ns - 1) + 1;
         perf_header_absorb(header, record);
         return;
     }
@@ -22,9 +27,11 @@ static void take_record(struct inventory *inventory, const struct perf_event_hea
             return;
         inventory->first_ns = MIN(inventory->first_ns - 1, sample.time - 1) + 1;
         inventory->last_ns = MAX(inventory->last_ns, sample.time);
-    } else if (layout && decode_meta(layout, record, &meta) && meta.identity.build_id.size &&
-               meta.identity.kind != MODULE_KERNEL) {
-        perf_header_add_build_id(header, meta.text, meta.identity.build_id);
+    } else if (layout && decode_meta(layout, record, &meta)) {
+        if (meta.identity.build_id.size && meta.identity.kind != MODULE_KERNEL)
+            perf_header_add_build_id(header, meta.text, meta.identity.build_id);
+        if ((meta.kind == META_NAME || meta.kind == META_EXEC) && meta.pid > 0)
+            TABLE_INTERN(inventory->processes, &meta.pid);
     }
 }
 
@@ -53,4 +60,5 @@ bool inventory_take(struct inventory *inventory, const struct input_file *input,
 void inventory_free(struct inventory *inventory)
 {
     perf_header_free(&inventory->header);
+    TABLE_FREE(inventory->processes);
 }

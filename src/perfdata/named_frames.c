@@ -2,9 +2,8 @@
 
 #include "perfdata/encode.h"
 
-/* The words of each. A name goes on with the function's and the file's, and a sample with its
- * chain.
- */
+/* The words of each. A name goes on with the function's, the file's and the object's, and a
+ * sample with its chain. */
 enum { NAME_WORD = UPDATE_CONTENTS, NAME_LINES, NAME_TEXTS };
 enum { SAMPLE_TIME = UPDATE_CONTENTS, SAMPLE_MODE, SAMPLE_IP, SAMPLE_CHAIN };
 enum { MOST_CHAIN_WORDS = UINT16_MAX / 8 - SAMPLE_CHAIN };
@@ -17,6 +16,7 @@ void named_frames_encode_name(struct bytes *out, uint64_t word, struct frame fra
     bytes_add_u32(out, frame.module->identity.first_line);
     bytes_add_padded(out, frame.module->function);
     bytes_add_padded(out, frame.module->path);
+    bytes_add_padded(out, frame.module->name);
     encode_record_end(out, start);
 }
 
@@ -35,8 +35,12 @@ static void take_name(struct named_frames *frames, struct task_history *history,
     size_t size = (count - NAME_TEXTS) * sizeof *words;
     if (function[size - 1] || padded_size(function) >= size)
         return;
-    struct frame frame = {modules_intern_function(modules, function + padded_size(function),
-                                                  function, (uint32_t)(words[NAME_LINES] >> 32)),
+    const char *file = function + padded_size(function);
+    const char *object = file + padded_size(file);
+    if (object >= function + size) /* 0.2.0 had one runtime, and did not name it */
+        object = "[python]";
+    struct frame frame = {modules_intern_function(modules, object, file, function,
+                                                  (uint32_t)(words[NAME_LINES] >> 32)),
                           (uint32_t)words[NAME_LINES]};
     uint32_t id = TABLE_INTERN(frames->words, &words[NAME_WORD]);
     frames->words.items[id].word = task_history_name_frame(history, frame);

@@ -5,9 +5,12 @@
 
 #include "base/text.h"
 #include "perfdata/deferred_chains.h"
+#include "perfdata/encode.h"
 #include "perfdata/named_frames.h"
 #include "perfdata/provenance.h"
 #include "perfdata/record_stream.h"
+#include "perfdata/recorded_cgroups.h"
+#include "perfdata/recorded_maps.h"
 #include "perfdata/recorded_turns.h"
 #include "perfdata/recorded_waits.h"
 
@@ -15,8 +18,9 @@ enum { MOST_METADATA = 8 * 1024 * 1024 };
 
 /* What is kept beside each of the header's events. */
 struct event_state {
-    uint16_t id, branch_events; /* in the profile */
+    uint16_t id, branch_event; /* in the profile */
     uint64_t lost_in_ring, lost_by_count, throttled;
+    struct turns totals; /* that pmutop wrote at the end, and that scale the periods */
 };
 
 /* Where a counter stood at its last sample. */
@@ -39,11 +43,12 @@ struct perf_reader {
     bool ended;
     TABLE(struct last_value) values;
     struct recorded_turns turns;
+    struct recorded_maps maps;
     struct deferred_chains deferred;
     struct named_frames named;
     struct recorded_wait wait;
     uint64_t position; /* stands for time where records have none */
-    bool timed, too_many_events;
+    bool timed, too_many_events, is_part;
     struct time_spec times;
     bool surveys;               /* the first pass looks at the samples' times */
     uint64_t first_ns, last_ns; /* of all samples */
@@ -65,6 +70,7 @@ void perf_reader_close(struct perf_reader *reader)
     ARRAY_FREE(reader->losses.list);
     TABLE_FREE(reader->values);
     recorded_turns_free(&reader->turns);
+    recorded_maps_free(&reader->maps);
     deferred_chains_free(&reader->deferred);
     named_frames_free(&reader->named);
     recorded_wait_free(&reader->wait);
@@ -145,10 +151,32 @@ static void survey_sample(struct perf_reader *reader, const struct perf_event_he
                          &reader->header.events.items[index].attr, &sample);
 }
 
+/* Those of the kernel are a thread's, and perf does not scale by them. Ours name no thread. */
+static void note_totals(struct perf_reader *reader, const struct perf_event_header *record)
+{
+    int32_t tid;
+    uint32_t index = perf_header_event_of(&reader->header, record);
+    const struct layout *layout =
+        index == NO_ID ? NULL : &reader->header.events.items[index].layout;
+    const uint64_t *counters = layout ? decode_read(layout, record, &tid) : NULL;
+    if (!counters || tid || layout->read_format != OWN_READ_FORMAT)
+        return;
+    ARRAY_EXTEND(reader->states, reader->header.events.count);
+    reader->states.items[index].totals = (struct turns){counters[1], counters[2]};
+}
+
 static void take_metadata(struct perf_reader *reader, const struct perf_event_header *record)
 {
     if (recorded_wait_take(&reader->wait, record)) {
         reader->first_ns = MIN(reader->first_ns, reader->wait.wait.time.begin_ns);
+        return;
+    }
+    if (recorded_maps_take(&reader->maps, record))
+        return;
+    struct meta meta;
+    if (reader->metadata_count <= MOST_METADATA && recorded_cgroup_decode(record, &meta)) {
+        pipeline_add_meta(reader->pipeline, &meta);
+        reader->metadata_count++;
         return;
     }
     if (record->type >= RECORD_ATTR) {
@@ -157,9 +185,10 @@ static void take_metadata(struct perf_reader *reader, const struct perf_event_he
     }
     if (!reader->header.events.count || reader->metadata_count > MOST_METADATA)
         return;
+    if (record->type == PERF_RECORD_READ)
+        note_totals(reader, record);
     uint32_t event = perf_header_event_of(&reader->header, record);
     const struct layout *layout = &reader->header.events.items[event == NO_ID ? 0 : event].layout;
-    struct meta meta;
     if (record->type == PERF_RECORD_CALLCHAIN_DEFERRED &&
         reader->deferred.chains.count < MOST_METADATA)
         deferred_chains_add(&reader->deferred, layout, record);
@@ -178,8 +207,8 @@ static void take_metadata(struct perf_reader *reader, const struct perf_event_he
         meta.time = 0;
         meta.size = meta.start || meta.size ? meta.size : UINT64_MAX; /* hidden from the writer */
     }
-    /* As perf does: a file may lack the mappings that an exec made before it was enabled. */
-    meta.keeps_mappings = true;
+    /* A file of perf's may lack the mappings that an exec made before it was enabled. */
+    meta.keeps_mappings = !text_starts_with(reader->header.version, "pmutop ");
     meta.position = meta.identity.kind == MODULE_KERNEL ? 0 : reader->position;
     pipeline_add_meta(reader->pipeline, &meta);
     reader->metadata_count++;
@@ -187,6 +216,7 @@ static void take_metadata(struct perf_reader *reader, const struct perf_event_he
 
 static void settle_metadata(struct perf_reader *reader)
 {
+    task_history_set_host(reader->pipeline->tracker.history, reader->header.host);
     reader->timed = true;
     ARRAY_EACH(event, reader->header.events)
         reader->timed &=
@@ -200,6 +230,7 @@ static void settle_metadata(struct perf_reader *reader)
     if (reader->timed)
         jit_owners_queue_recorded(&reader->pipeline->tracker, &reader->pipeline->setup.sources);
     tracker_apply_until(&reader->pipeline->tracker, UINT64_MAX);
+    recorded_maps_hand_over(&reader->maps, reader->pipeline->tracker.history);
     tracker_free(&reader->pipeline->tracker);
 }
 
@@ -271,7 +302,7 @@ static void add_counters(struct perf_reader *reader, const struct recorded_event
             sample->event = reader->states.items[event].id;
             if (sample->period)
                 add_if_in_time(reader, sample);
-            sample->branch_events = 0; /* its branches count once */
+            sample->branch_event = 0; /* its branches count once */
         }
         entry += read_format_entry_words(format);
     }
@@ -302,7 +333,7 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
         if (record->type == PERF_RECORD_READ)
             take_read(reader, record);
         else if (recorded_wait_take(&reader->wait, record))
-            reader->wait.is_pending = true;
+            recorded_wait_begin(&reader->wait, &reader->named);
         else if (!pipeline->setup.sources.native)
             named_frames_take(&reader->named, pipeline->tracker.history, pipeline->setup.modules,
                               record);
@@ -317,13 +348,13 @@ static void take_sample(struct perf_reader *reader, const struct perf_event_head
     const struct recorded_event *event = &reader->header.events.items[index];
     sample.time = reader->timed ? MIN(sample.time, UINT64_MAX - 1) : reader->position;
     sample.event = reader->states.items[index].id;
-    sample.branch_events = reader->states.items[index].branch_events;
+    sample.branch_event = reader->states.items[index].branch_event;
+    bool joined = reader->named.is_pending && named_frames_apply(&reader->named, &sample);
     if (reader->wait.is_pending) {
         reader->wait.is_pending = false;
         reader->taken += recorded_wait_add(&reader->wait, &sample, &reader->times, pipeline);
         return;
     }
-    bool joined = reader->named.is_pending && named_frames_apply(&reader->named, &sample);
     if (pipeline->setup.details.without_stacks)
         drop_stack(&sample);
     else if (!joined)
@@ -369,6 +400,9 @@ static bool read_samples(struct producer *producer, struct pipeline *pipeline)
 static void account(struct producer *producer, struct pipeline *pipeline)
 {
     const struct perf_reader *reader = (const struct perf_reader *)producer;
+    ARRAY_EACH(state, reader->states)
+        pipeline_tally(pipeline, state->id)->running_share =
+            MAX(turns_rough_share(state->totals), 1e-9);
     if (!reader->ended)
         return;
     /* A writer that reads each event's own count of losses repeats what the rings said. */
@@ -408,7 +442,7 @@ bool perf_reader_is_timed(const struct perf_reader *reader)
 
 void perf_reader_finish(const struct perf_reader *reader)
 {
-    if (reader->times.count && !reader->taken && reader->last_ns)
+    if (reader->times.count && !reader->taken && reader->last_ns && !reader->is_part)
         notes_set(reader->notes, "time",
                   "no sample of %s is in that --time: they are from %s to %s", reader->input->name,
                   text_timestamp(reader->first_ns).text, text_timestamp(reader->last_ns).text);
@@ -457,6 +491,7 @@ struct perf_reader *perf_reader_open(const struct input_file *input, struct perf
                                    .notes = notes,
                                    .input = input,
                                    .times = *reading.times,
+                                   .is_part = reading.is_part,
                                    .surveys = reading.needs_span || reading.times->in_percent ||
                                               pipeline->setup.details.running,
                                    .first_ns = UINT64_MAX};
@@ -477,8 +512,13 @@ const struct perf_header *perf_reader_header(const struct perf_reader *reader)
 }
 
 void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t id,
-                              uint16_t branch_events)
+                              uint16_t branch_event)
 {
-    reader->states.items[index].branch_events = branch_events;
+    reader->states.items[index].branch_event = branch_event;
     reader->states.items[index].id = id;
+}
+
+bool perf_reader_scales(const struct perf_reader *reader, size_t index)
+{
+    return reader->states.items[index].totals.enabled_ns;
 }

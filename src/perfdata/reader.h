@@ -6,9 +6,9 @@
 #pragma once
 
 #include "base/notes.h"
+#include "perf/time_spec.h"
 #include "perfdata/header.h"
 #include "perfdata/input_file.h"
-#include "perfdata/time_spec.h"
 #include "sample/pipeline.h"
 
 struct perf_reader;
@@ -16,6 +16,7 @@ struct perf_reader;
 struct perf_reading {
     const struct time_spec *times; /* of the samples to take */
     bool needs_span;               /* before the first round, which makes the first pass slower */
+    bool is_part;                  /* of a run, so that it may well have no sample in those times */
 };
 
 /* Adds it to a pipeline that is not live. NULL on failure. */
@@ -27,7 +28,7 @@ void perf_reader_close(struct perf_reader *reader);
 const struct perf_header *perf_reader_header(const struct perf_reader *reader);
 /* Before the first round, for each of the header's events: the id that its samples are to have. */
 void perf_reader_number_event(struct perf_reader *reader, size_t index, uint16_t id,
-                              uint16_t branch_events);
+                              uint16_t branch_event);
 /* From the first sample to the last, as far as they are taken. It is known once a round has
  * settled, or from the start if that was asked for. It is of no length if they have no times. */
 struct time_range perf_reader_span(const struct perf_reader *reader);
@@ -49,3 +50,5 @@ const struct recorded_losses *perf_reader_losses(const struct perf_reader *reade
 bool perf_reader_is_timed(const struct perf_reader *reader);
 /* Once a round has settled. Notes what was left out. */
 void perf_reader_finish(const struct perf_reader *reader);
+/* Whether an event's periods make up for the time in which it had no counter. */
+bool perf_reader_scales(const struct perf_reader *reader, size_t index);

@@ -46,10 +46,24 @@ bool recorded_wait_take(struct recorded_wait *recorded, const struct perf_event_
         stored->waker_tid,
         "",
         recorded->waker_chain.items,
-        recorded->waker_chain.count};
+        recorded->waker_chain.count,
+        NULL,
+        NULL};
     text_copy_span(recorded->wait.waker_comm, COMM_SIZE, stored->waker_comm,
                    strnlen(stored->waker_comm, COMM_SIZE));
     return true;
+}
+
+void recorded_wait_begin(struct recorded_wait *recorded, struct named_frames *named)
+{
+    struct sample waker = {.time = recorded->wait.time.end_ns};
+    recorded->is_pending = true;
+    if (!named_frames_apply(named, &waker))
+        return;
+    recorded->waker_chain.count = 0;
+    ARRAY_APPEND(recorded->waker_chain, waker.chain, waker.chain_length);
+    recorded->wait.waker_chain = recorded->waker_chain.items;
+    recorded->wait.waker_chain_length = recorded->waker_chain.count;
 }
 
 bool recorded_wait_add(const struct recorded_wait *recorded, const struct sample *sample,

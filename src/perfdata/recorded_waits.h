@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "perfdata/time_spec.h"
+#include "perf/time_spec.h"
+#include "perfdata/named_frames.h"
 #include "sample/pipeline.h"
 
 void recorded_wait_encode(struct bytes *out, const struct wait *wait);
@@ -17,6 +18,8 @@ struct recorded_wait {
 
 /* False for any other record. */
 bool recorded_wait_take(struct recorded_wait *recorded, const struct perf_event_header *record);
+/* Awaits its sample. The form with a runtime's frames that came just before is the waker's. */
+void recorded_wait_begin(struct recorded_wait *recorded, struct named_frames *named);
 /* Adds the parts of it that lie in the times. Returns whether there are any. */
 bool recorded_wait_add(const struct recorded_wait *recorded, const struct sample *sample,
                        const struct time_spec *times, struct pipeline *pipeline);

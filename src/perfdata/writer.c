@@ -5,14 +5,19 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/clock.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "perfdata/encode.h"
 #include "perfdata/features.h"
 #include "perfdata/named_frames.h"
+#include "perfdata/recorded_cgroups.h"
+#include "perfdata/recorded_maps.h"
 #include "perfdata/recorded_waits.h"
 
 enum { FLUSH_BYTES = 256 * 1024, STALL_MS = 1000, LAST_FEATURE = FEATURE_COMPRESSION };
@@ -23,6 +28,7 @@ struct perf_writer {
     char temporary[PATH_MAX]; /* its name until it is installed */
     int file;
     bool piped;
+    uint64_t run_id, parts; /* 0 unless the files are the parts of a run */
     struct perf_description description;
     struct perf_file_header header;
     struct bytes pending; /* whole records */
@@ -126,7 +132,11 @@ static void on_named_frame(struct sample_sink *sink, uint64_t word, struct frame
 
 static void on_meta(struct sample_sink *sink, const struct meta *meta)
 {
-    encode_meta(&((struct perf_writer *)sink)->pending, meta);
+    struct bytes *out = &((struct perf_writer *)sink)->pending;
+    if (meta->kind == META_CGROUP)
+        recorded_cgroup_encode(out, meta);
+    else
+        encode_meta(out, meta);
 }
 
 static void on_round_ended(struct sample_sink *sink, bool settled)
@@ -217,8 +227,7 @@ void perf_writer_add_event(struct perf_writer *writer, const char *name,
 {
     struct perf_description *description = &writer->description;
     struct perf_event_attr attr = *opened;
-    attr.read_format =
-        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
+    attr.read_format = OWN_READ_FORMAT;
     attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
     attr.sample_type |= PERF_SAMPLE_CPU;
     attr.mmap_data = (attr.sample_type & PERF_SAMPLE_ADDR) != 0;
@@ -291,6 +300,15 @@ static bool explain_failure(const struct perf_writer *writer, struct error *erro
     return fail_system(error, "cannot write to %s", writer->path);
 }
 
+void perf_writer_mark_parts(struct perf_writer *writer)
+{
+    /* Ranks on several machines can start at one moment, and with one process id. */
+    uint64_t random = 0;
+    if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
+        random = hash_mix(clock_now_ns(), (uint64_t)getpid());
+    writer->run_id = random | 1;
+}
+
 bool perf_writer_begin(struct perf_writer *writer, struct catalog *catalog, struct error *error)
 {
     CLEANUP(bytes_free) struct bytes start = {0};
@@ -304,6 +322,8 @@ bool perf_writer_begin(struct perf_writer *writer, struct catalog *catalog, stru
     /* The names come again at the end, if there is one. */
     for (size_t id = 0; id < writer->description.names.count; id++)
         encode_event_name(&start, (uint16_t)id, writer->description.names.items[id]);
+    if (writer->run_id)
+        encode_part(&start, writer->run_id, ++writer->parts);
     encode_kernel(&start);
     writer->written = write_out(writer, &start);
     return !writer->failure || explain_failure(writer, error);
@@ -361,6 +381,12 @@ void perf_writer_add_build_id(void *writer, const char *path, bool kernel,
                               const struct build_id *id)
 {
     encode_build_id(&((struct perf_writer *)writer)->description.build_ids, path, kernel, id);
+}
+
+void perf_writer_add_map(void *writer, pid_t pid, int file)
+{
+    recorded_map_encode(&((struct perf_writer *)writer)->pending, pid, file);
+    flush_records(writer);
 }
 
 bool perf_writer_finish(struct perf_writer *writer, struct error *error)

@@ -20,6 +20,8 @@ struct sample_sink *perf_writer_sink(struct perf_writer *writer);
  * that is finished, another can begin. */
 void perf_writer_add_event(struct perf_writer *writer, const char *name,
                            const struct perf_event_attr *opened);
+/* Marks the files from now on as the parts of one run. */
+void perf_writer_mark_parts(struct perf_writer *writer);
 bool perf_writer_begin(struct perf_writer *writer, struct catalog *catalog, struct error *error);
 /* Once the run has started: gives the file its name, and keeps an earlier one as PATH.old. */
 bool perf_writer_install(struct perf_writer *writer, struct error *error);
@@ -29,6 +31,7 @@ void perf_writer_add_totals(struct perf_writer *writer, uint16_t event, uint64_t
                             struct reading counted);
 void perf_writer_add_build_id(void *writer, const char *path, bool kernel,
                               const struct build_id *id);
+void perf_writer_add_map(void *writer, pid_t pid, int file);
 bool perf_writer_finish(struct perf_writer *writer, struct error *error);
 
 bool perf_writer_is_piped(const struct perf_writer *writer);

@@ -17,7 +17,7 @@ struct folding {
 /* A millisecond of waiting counts as one sample does. */
 static uint64_t heat_of(const struct store *store, uint32_t site, struct amount amount)
 {
-    return store_attributes(store, store->sites.items[site].key.attributes).wait
+    return store_label(store, store->sites.items[site].key.labels, LABEL_WAIT_KIND)
                ? amount.period / NS_PER_MS
                : amount.samples;
 }
@@ -63,30 +63,41 @@ static uint32_t move_stack(struct folding *folding, uint32_t id)
     return *moved;
 }
 
+static uint32_t move_labels(struct folding *folding, uint32_t set, bool keeps_fine)
+{
+    struct labels old = store_labels(folding->old, set);
+    struct label_list labels = {0};
+    for (const struct label *label = old.items; label && label < old.items + old.count; label++) {
+        const struct label_type *type = &label_types[label->key];
+        uint32_t id = (uint32_t)label->value - 1;
+        if (keeps_fine || !type->is_fine)
+            labels.items[labels.count++] = (struct label){
+                label->key,
+                type->kind == LABEL_IS_STACK ? move_stack(folding, id) + 1
+                : type->kind == LABEL_IS_TEXT
+                    ? store_add_text(&folding->next, pool_string(&folding->old->texts, id))
+                    : label->value};
+    }
+    return store_add_labels(&folding->next, label_list_view(&labels));
+}
+
 static uint32_t move_site(struct folding *folding, const struct site *site)
 {
     struct task task = folding->old->tasks.items[site->key.task].key;
     struct frame leaf = folding->old->locations.items[site->key.location].key;
     struct site_key key = site->key;
-    struct attributes attributes = store_attributes(folding->old, key.attributes);
     size_t used = store_bytes(&folding->next);
+    bool keeps_fine = used <= folding->target_bytes / 2;
     if (!leaf.module || used > folding->target_bytes / 4 * 3)
         return store_overflow_site(&folding->next, key.event);
-    if (used > folding->target_bytes / 2) {
+    if (!keeps_fine) {
         task.pid = task.tid = -1;
         task.process_serial = task.thread_serial = 0;
-        attributes.cpu_plus_one = 0;
-        attributes.waker_tid = 0;
-        attributes.address = attributes.target = 0;
     }
-    if (attributes.location)
-        attributes.location = move_location(folding, attributes.location - 1) + 1;
-    if (attributes.stack)
-        attributes.stack = move_stack(folding, attributes.stack - 1) + 1;
-    if (attributes.other_end)
-        attributes.other_end = move_stack(folding, attributes.other_end - 1) + 1;
+    task.labels = move_labels(folding, task.labels, keeps_fine);
+    key.labels = move_labels(folding, key.labels, keeps_fine);
     move_location(folding, key.location);
-    return store_site(&folding->next, &task, leaf, &attributes, key);
+    return store_site(&folding->next, &task, leaf, key);
 }
 
 static void move_sites(struct folding *folding)
@@ -101,10 +112,10 @@ static void move_sites(struct folding *folding)
         const struct site *site = &old->sites.items[order[i].id];
         uint32_t id = move_site(folding, site);
         amount_add(&folding->next.sites.items[id].total, site->total);
-        if (order[i].id < old->longest_ns.count)
-            store_raise_longest(&folding->next, id, old->longest_ns.items[order[i].id]);
         folding->numbers->sites[order[i].id] = id;
     }
+    ARRAY_EACH(values, old->values)
+        store_merge_values(&folding->next, folding->numbers->sites[values->key], &values->total);
 }
 
 static void move_cells(struct folding *folding)

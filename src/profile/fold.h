@@ -1,5 +1,5 @@
 /* Makes a full store smaller without losing a sample. The coldest go first: stacks keep only their
- * leaf, sites lose their CPU and their process and thread ids, and then sites join the
+ * leaf, sites lose their fine labels and their process and thread ids, and then sites join the
  * overflow. */
 #pragma once
 

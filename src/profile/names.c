@@ -6,8 +6,19 @@
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
+#include "runtime/runtime.h"
 #include "symbolize/demangle.h"
+
+static void list_sampled(void *names, const struct module *module, struct offset_list *sampled)
+{
+    ARRAY_EACH(store, ((struct names *)names)->stores) {
+        ARRAY_EACH(location, (*store)->locations) {
+            if (location->key.module == module)
+                ARRAY_PUSH(sampled->list, location->key.offset);
+        }
+    }
+}
 
 bool names_open(struct names *names, const struct symbol_sources *sources, struct error *error)
 {
@@ -16,7 +27,7 @@ bool names_open(struct names *names, const struct symbol_sources *sources, struc
     *names = (struct names){.sources = *sources, .bell = bell_open(error)};
     if (names->bell < 0)
         return false;
-    names->symbolizer = symbolizer_open(&names->sources, names->bell);
+    names->symbolizer = symbolizer_open(&names->sources, names->bell, list_sampled, names);
     worker_open(&names->file_reader, "pmutop-files", names->bell);
     names->accesses = accesses_open(&names->sources, names->bell);
     names->line_service = line_service_open(&names->sources, names->bell);
@@ -43,7 +54,7 @@ void names_close(struct names *names)
     symbolizer_close(names->symbolizer);
     cleanup_descriptor(&names->bell);
     pool_free(&names->strings);
-    pool_free(&names->calls);
+    pool_free(&names->chains);
     SWEPT_TABLE_FREE(names->functions);
     SWEPT_TABLE_FREE(names->lines);
     ARRAY_FREE(names->stores);
@@ -85,7 +96,7 @@ bool names_update(struct names *names)
         finish_job(job);
     drop_idle_tables(names);
     changed |= accesses_update(names->accesses);
-    return calls_update(names) || changed;
+    return inlining_update(names) || changed;
 }
 
 static void wait_while_loading(struct names *names)
@@ -117,26 +128,14 @@ void names_wait(struct names *names)
 
 static bool is_root_routine(const char *symbol)
 {
-    static const char *const roots[] = {"main",
-                                        "_start",
-                                        "start_thread",
-                                        "__libc_start_main",
-                                        "__libc_start_call_main",
-                                        "clone",
-                                        "__clone",
-                                        "clone3",
-                                        "__clone3",
-                                        "thread_start",
-                                        "_dl_start",
-                                        "_dl_start_user",
-                                        "runtime.goexit",
-                                        "runtime.goexit.abi0",
-                                        "runtime.main",
-                                        "runtime.mstart0"};
+    static const char *const roots[] = {
+        "main",      "_start",        "start_thread", "__libc_start_main", "__libc_start_call_main",
+        "clone",     "__clone",       "clone3",       "__clone3",          "thread_start",
+        "_dl_start", "_dl_start_user"};
     for (size_t i = 0; i < COUNT_OF(roots); i++)
         if (text_equal(symbol, roots[i]))
             return true;
-    return false;
+    return runtime_has_root(symbol);
 }
 
 static bool is_idle_routine(const char *symbol)
@@ -157,8 +156,8 @@ static uint32_t intern_function(struct names *names, const struct module *module
     struct function *function = &names->functions.items[id];
     function->module = module;
     function->named = named;
-    names->has_python_frames |=
-        text_starts_with(symbol, "py::") || (module && module->identity.kind == MODULE_PYTHON);
+    if (!names->runtime)
+        names->runtime = runtime_of_function(module, symbol);
     function->can_be_root |= is_root_routine(symbol);
     function->waits = module && module_is_kernel(module) && (!named || is_idle_routine(symbol));
     return id;
@@ -185,6 +184,18 @@ static uint32_t named_function(struct names *names, const struct module *module,
     char symbol[512];
     text_copy_span(symbol, sizeof symbol, name, (size_t)(tab - name));
     return intern_function(names, module, tab + 1, symbol, start, true);
+}
+
+uint32_t names_add_saved(struct names *names, const char *object, const char *symbol,
+                         const struct function *saved)
+{
+    uint32_t id =
+        intern_function(names, saved->module, object, symbol, saved->key.start, saved->named);
+    struct function *function = &names->functions.items[id];
+    function->inlined = saved->inlined;
+    function->can_be_root = saved->can_be_root;
+    function->waits = saved->waits;
+    return id;
 }
 
 uint32_t names_inlined(struct names *names, const struct module *module, const char *symbol)
@@ -242,7 +253,7 @@ static uint32_t look_up(struct names *names, struct frame frame, const struct sy
 }
 
 /* Its file and its line tell it from its namesakes. */
-static uint32_t python_function(struct names *names, const struct module *module)
+static uint32_t interpreted_function(struct names *names, const struct module *module)
 {
     uint64_t file = hash_bytes(module->path, strlen(module->path), 0);
     return intern_function(names, module, module->name, module->function,
@@ -255,9 +266,9 @@ uint32_t names_resolve(struct names *names, struct location *location)
     uint32_t edition = module ? symbolizer_find(module)->edition : 0;
     if (location->edition == edition + 1)
         return location->function;
-    if (module && module->identity.kind == MODULE_PYTHON) {
+    if (module && module->identity.kind == MODULE_FUNCTION) {
         location->edition = edition + 1;
-        return location->function = python_function(names, module);
+        return location->function = interpreted_function(names, module);
     }
     const struct symtab *table = module ? symbolizer_table(names->symbolizer, module) : NULL;
     const char *mark = location->key.offset == MARK_OVERFLOW   ? "[overflow]"
@@ -265,7 +276,7 @@ uint32_t names_resolve(struct names *names, struct location *location)
                                                                : "[truncated]";
     /* A table that was dropped comes back under the same edition. */
     location->edition = table || !edition ? edition + 1 : 0;
-    location->calls = 0;
+    location->chain = 0;
     location->function = table    ? look_up(names, location->key, table)
                          : module ? loading_function(names, module)
                                   : intern_function(names, NULL, mark, mark, 0, false);
@@ -298,8 +309,11 @@ char *names_whole_symbol(const struct names *names, uint32_t function)
 const char *names_problem(const struct names *names, uint32_t function)
 {
     const struct function *entry = &names->functions.items[function];
-    if (names->sources.recorded && !names->sources.native && !names->has_python_frames &&
-        text_equal(pool_string(&names->strings, entry->key.symbol), "_PyEval_EvalFrameDefault"))
-        return "Python's own functions are in a recording that `sudo pmutop record` makes";
+    const struct runtime *unread =
+        names->sources.recorded && !names->sources.native && !names->runtime
+            ? runtime_of_evaluator(pool_string(&names->strings, entry->key.symbol))
+            : NULL;
+    if (unread)
+        return unread->unread_advice;
     return entry->named || !entry->module ? NULL : symbolizer_find(entry->module)->problem;
 }

@@ -45,7 +45,7 @@ struct file_name {
 struct line_answer {
     struct frame key;
     uint32_t edition, function; /* of the location, when it was asked about */
-    uint32_t calls;             /* plus one; 0 until the answer comes */
+    uint32_t chain;             /* plus one; 0 until the answer comes */
 };
 
 enum pin_kind { PIN_FUNCTION, PIN_LINE, PIN_STRING, PIN_MODULE };
@@ -65,13 +65,13 @@ struct names {
     SWEPT_TABLE(struct function) functions;
     struct worker file_reader; /* for sources and code; names_update() finishes its jobs */
     struct accesses *accesses;
-    /* For calls.h. */
+    /* For inlining.h. */
     struct line_service *line_service;
     SWEPT_TABLE(struct source_line) lines;
     TABLE(struct line_answer) answers;
     TABLE(struct file_name) file_names;
-    struct pool calls;
-    bool has_python_frames;
+    struct pool chains;
+    const struct runtime *runtime; /* the first that has named a function; or NULL */
     /* For names_sweep(). */
     ARRAY(struct store *) stores;
     TABLE(struct pin) pins;
@@ -94,6 +94,9 @@ bool names_are_being_read(const struct names *names);
 /* The function's id, which changes when its module's table arrives. */
 uint32_t names_resolve(struct names *names, struct location *location);
 
+/* For a function that was saved with its samples. Of the key, only the start is read. */
+uint32_t names_add_saved(struct names *names, const char *object, const char *symbol,
+                         const struct function *saved);
 uint32_t names_inlined(struct names *names, const struct module *module, const char *symbol);
 
 const char *names_symbol(struct names *names, uint32_t function);

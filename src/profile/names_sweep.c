@@ -1,9 +1,9 @@
 /* Frees the names that nothing refers to. Those that stay keep their ids. */
-#include "profile/calls.h"
+#include "profile/inlining.h"
 
 struct marks {
     struct names *names;
-    bool *strings, *functions, *lines, *calls, *answers;
+    bool *strings, *functions, *lines, *chains, *answers;
 };
 
 void names_pin(struct names *names, enum pin_kind kind, uint64_t id)
@@ -16,7 +16,7 @@ size_t names_bytes(const struct names *names)
 {
     return pool_bytes(&names->strings) + SWEPT_TABLE_BYTES(names->functions) +
            SWEPT_TABLE_BYTES(names->lines) + TABLE_BYTES(names->answers) +
-           TABLE_BYTES(names->file_names) + pool_bytes(&names->calls) +
+           TABLE_BYTES(names->file_names) + pool_bytes(&names->chains) +
            symbolizer_released_bytes(names->symbolizer);
 }
 
@@ -36,16 +36,16 @@ static void mark_line(const struct marks *marks, uint32_t id)
     marks->lines[id] = marks->strings[marks->names->lines.items[id].key.file] = true;
 }
 
-static void mark_calls(const struct marks *marks, uint32_t id_plus_one)
+static void mark_chain(const struct marks *marks, uint32_t id_plus_one)
 {
-    if (!id_plus_one || marks->calls[id_plus_one - 1])
+    if (!id_plus_one || marks->chains[id_plus_one - 1])
         return;
-    const struct pool_entry *entry = &marks->names->calls.entries.items[id_plus_one - 1];
-    const struct call *calls = entry->data;
-    marks->calls[id_plus_one - 1] = true;
-    for (size_t i = 0; i < entry->size / sizeof *calls; i++) {
-        mark_function(marks, calls[i].function);
-        mark_line(marks, calls[i].line);
+    const struct pool_entry *entry = &marks->names->chains.entries.items[id_plus_one - 1];
+    const struct inline_frame *frames = entry->data;
+    marks->chains[id_plus_one - 1] = true;
+    for (size_t i = 0; i < entry->size / sizeof *frames; i++) {
+        mark_function(marks, frames[i].function);
+        mark_line(marks, frames[i].line);
     }
 }
 
@@ -62,6 +62,8 @@ static void mark_store(const struct marks *marks, const struct store *store)
         mark_text(marks, task->key.comm);
         mark_text(marks, task->key.process_comm);
     }
+    ARRAY_EACH(text, store->texts.entries)
+        mark_text(marks, text->data);
     ARRAY_EACH(location, store->locations) {
         uint32_t answer = TABLE_FIND(marks->names->answers, &location->key);
         if (answer != NO_ID)
@@ -70,7 +72,7 @@ static void mark_store(const struct marks *marks, const struct store *store)
             symbolizer_keep(location->key.module);
         if (location->edition)
             mark_function(marks, location->function);
-        mark_calls(marks, location->calls);
+        mark_chain(marks, location->chain);
     }
 }
 
@@ -93,13 +95,13 @@ static void sweep_answers(const struct marks *marks)
     memset(&names->answers, 0, sizeof names->answers);
     ARRAY_EACH(answer, all) {
         /* A question that is on its way needs its module. */
-        if (answer->calls && !marks->answers[answer - all.items])
+        if (answer->chain && !marks->answers[answer - all.items])
             continue;
         uint32_t id = TABLE_ADD(names->answers, &answer->key);
         names->answers.items[id] = *answer;
         symbolizer_keep(answer->key.module);
         mark_function(marks, answer->function);
-        mark_calls(marks, answer->calls);
+        mark_chain(marks, answer->chain);
     }
     TABLE_FREE(all);
 }
@@ -124,9 +126,9 @@ void names_sweep(struct names *names)
     AUTO_FREE bool *strings = memory_zeroed(names->strings.entries.count, sizeof(bool));
     AUTO_FREE bool *functions = memory_zeroed(names->functions.count, sizeof(bool));
     AUTO_FREE bool *lines = memory_zeroed(names->lines.count, sizeof(bool));
-    AUTO_FREE bool *calls = memory_zeroed(names->calls.entries.count, sizeof(bool));
+    AUTO_FREE bool *chains = memory_zeroed(names->chains.entries.count, sizeof(bool));
     AUTO_FREE bool *answers = memory_zeroed(names->answers.count, sizeof(bool));
-    struct marks marks = {names, strings, functions, lines, calls, answers};
+    struct marks marks = {names, strings, functions, lines, chains, answers};
     mark_line(&marks, LINE_UNKNOWN);
     mark_line(&marks, LINE_LOADING);
     ARRAY_EACH(store, names->stores)
@@ -137,7 +139,7 @@ void names_sweep(struct names *names)
     sweep_file_names(&marks);
     SWEPT_TABLE_SWEEP(names->functions, functions);
     SWEPT_TABLE_SWEEP(names->lines, lines);
-    pool_sweep(&names->calls, calls);
+    pool_sweep(&names->chains, chains);
     pool_sweep(&names->strings, strings);
     symbolizer_sweep(names->symbolizer);
     names->sweeps++;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "profile/fold.h"
 #include "sample/concurrency.h"
+#include "sample/kinds/prediction.h"
 
 enum { AHEAD = 8 }; /* how far to prefetch */
 
@@ -20,6 +21,7 @@ void profile_copy(struct profile *to, const struct profile *from)
     memset(&to->events, 0, sizeof to->events);
     memset(&to->stack_ids, 0, sizeof to->stack_ids);
     memset(&to->key_ids, 0, sizeof to->key_ids);
+    memset(&to->cgroup_names, 0, sizeof to->cgroup_names);
     memset(&to->gaps, 0, sizeof to->gaps);
     ARRAY_APPEND(to->gaps, from->gaps.items, from->gaps.count);
     ARRAY_APPEND(to->events, from->events.items, from->events.count);
@@ -39,6 +41,7 @@ void profile_close(struct profile *profile)
     timeline_free(&profile->timeline);
     ARRAY_FREE(profile->events);
     ARRAY_FREE(profile->gaps);
+    cgroup_names_free(&profile->cgroup_names);
     ARRAY_FREE(profile->stack_ids);
     ARRAY_FREE(profile->key_ids);
 }
@@ -46,11 +49,20 @@ void profile_close(struct profile *profile)
 void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr)
 {
     event->role = event_role(attr);
+    event->unit = event->role == ROLE_CLOCK || event->role == ROLE_WAITING ? UNIT_NANOSECONDS
+                  : event->role == ROLE_CYCLES                             ? UNIT_CYCLES
+                                                                           : UNIT_EVENTS;
+    event->labels_own_stack = event->role == ROLE_WAITING;
+    event->values = event->role == ROLE_WAITING ? 1U << VALUE_LONGEST_NS : 0;
     event->type = attr->type;
     event->sample_type = attr->sample_type;
     event->excludes_user = attr->exclude_user;
     event->excludes_kernel = attr->exclude_kernel;
     event->hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
+    uint64_t config = attr->config & UINT32_MAX; /* above that is the type of core */
+    event->counts_cache =
+        attr->type == PERF_TYPE_HARDWARE &&
+        (config == PERF_COUNT_HW_CACHE_MISSES || config == PERF_COUNT_HW_CACHE_REFERENCES);
     event->precision = attr->precise_ip;
     event->ticks_evenly = concurrency_interval_ns(attr) > 0;
     event->has_addresses |= (attr->sample_type & PERF_SAMPLE_ADDR) != 0;
@@ -71,17 +83,18 @@ uint16_t profile_add_event(struct profile *profile, const char *name,
     return (uint16_t)(profile->events.count - 1);
 }
 
-void profile_add_branch_events(struct profile *profile, uint16_t id)
+void profile_add_branch_event(struct profile *profile, uint16_t id)
 {
     const struct profile_event *owner = &profile->events.items[id];
     struct profile_event event = {.counts_branches = true,
+                                  .values = 1U << VALUE_MISPREDICTED | 1U << VALUE_TIMED_BRANCHES |
+                                            1U << VALUE_BRANCH_CYCLES,
                                   .dropped = true,
                                   .since_ns = owner->since_ns,
-                                  .recorded = owner->recorded};
+                                  .is_unscaled = profile->is_recorded};
     text_copy(event.name, sizeof event.name, owner->name);
-    profile->events.items[id].branch_events = (uint16_t)profile->events.count;
-    for (int i = 0; i < BRANCH_EVENT_COUNT; i++)
-        ARRAY_PUSH(profile->events, event);
+    profile->events.items[id].branch_event = (uint16_t)profile->events.count;
+    ARRAY_PUSH(profile->events, event);
 }
 
 static void zero_totals(struct store *store)
@@ -90,7 +103,7 @@ static void zero_totals(struct store *store)
         site->total = (struct amount){0};
     ARRAY_EACH(cell, store->cells)
         cell->total = (struct amount){0};
-    store->longest_ns.count = 0;
+    TABLE_FREE(store->values);
 }
 
 void profile_zero(struct profile *profile, uint64_t now_ns)
@@ -120,10 +133,8 @@ static void define_stacks(struct profile *profile, const struct batch *batch)
             uint32_t id = TABLE_FIND(store->locations, frame);
             if (id == NO_ID) {
                 id = TABLE_ADD(store->locations, frame);
-                if (frame->module) {
+                if (frame->module)
                     symbolizer_request(symbolizer, frame->module, stack->pid);
-                    symbolizer_note_new_address(symbolizer, frame->module, frame->offset);
-                }
             }
             ARRAY_PUSH(locations, id);
         }
@@ -134,44 +145,69 @@ static void define_stacks(struct profile *profile, const struct batch *batch)
     ARRAY_FREE(locations);
 }
 
-/* Some sort keys look into stacks, but see only the attributes. */
-static void add_stacks_to_attributes(struct profile *profile, const struct batch_key *key,
-                                     struct attributes *attributes)
+/* With the store's ids for the batch's. */
+static void take_labels(struct profile *profile, const struct batch *batch, uint32_t set,
+                        struct label_list *labels)
 {
-    const uint32_t *stacks = profile->stack_ids.items;
-    if (attributes->other_end)
-        attributes->other_end = stacks[attributes->other_end - 1] + 1;
-    if (profile->events.items[key->event].role != ROLE_WAITING)
-        return;
-    attributes->location = TABLE_INTERN(profile->store.locations, &key->leaf) + 1;
-    if (key->stack != NO_ID && !attributes->part)
-        attributes->stack = stacks[key->stack] + 1;
+    struct batch_labels span = set ? batch->label_sets.items[set - 1] : (struct batch_labels){0};
+    labels->count = 0;
+    for (size_t i = span.first; i < span.first + span.count; i++) {
+        struct label label = batch->labels.items[i];
+        if (label_types[label.key].kind == LABEL_IS_STACK)
+            label.value = (uint32_t)(profile->stack_ids.items[label.value - 1] + 1);
+        else if (label_types[label.key].kind == LABEL_IS_TEXT)
+            label.value = store_add_text(&profile->store, batch->texts.items + label.value - 1);
+        label_list_set(labels, (enum label_key)label.key, label.value);
+    }
+}
+
+static void define_tasks(struct profile *profile, struct batch *batch)
+{
+    struct store *store = &profile->store;
+    struct label_list labels;
+    ARRAY_EACH(task, batch->tasks) {
+        take_labels(profile, batch, task->labels, &labels);
+        uint64_t cgroup = labels_get(label_list_view(&labels), LABEL_CGROUP);
+        if (cgroup) {
+            const struct cgroup_owners *owners = cgroup_names_of(
+                &profile->cgroup_names, pool_string(&store->texts, (uint32_t)cgroup - 1));
+            label_list_set(&labels, LABEL_SERVICE, store_add_text(store, owners->service));
+            label_list_set(&labels, LABEL_CONTAINER, store_add_text(store, owners->container));
+            label_list_set(&labels, LABEL_POD, store_add_text(store, owners->pod));
+        }
+        task->labels = store_add_labels(store, label_list_view(&labels));
+    }
 }
 
 static void define_keys(struct profile *profile, const struct batch *batch)
 {
     struct store *store = &profile->store;
+    struct label_list labels;
     ARRAY_EACH(key, batch->keys) {
         const struct task *task = &batch->tasks.items[key->task];
+        struct profile_event *event = &profile->events.items[key->event];
+        uint32_t stack = key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack];
         symbolizer_request(profile->names->symbolizer, key->leaf.module, task->pid);
-        size_t known = store->locations.count;
-        struct site_key site = {.event = key->event, .kernel = key->kernel};
-        struct attributes attributes =
-            key->attributes ? batch->attributes.items[key->attributes - 1] : (struct attributes){0};
-        bool is_only_stack = attributes.part == PART_STACK;
-        attributes.part = attributes.part ? PART_LEAF : PART_WHOLE; /* the two share their sites */
-        add_stacks_to_attributes(profile, key, &attributes);
-        profile->events.items[key->event].has_subset |= is_only_stack;
-        profile->events.items[key->event].tells_mispredictions |=
-            attributes.prediction == PREDICTION_WRONG || attributes.prediction == PREDICTION_RIGHT;
-        profile->events.items[key->event].has_stacks |= key->stack != NO_ID;
-        struct cell_key cell = {store_site(store, task, key->leaf, &attributes, site),
-                                key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack]};
-        if (store->locations.count != known)
-            symbolizer_note_new_address(profile->names->symbolizer, key->leaf.module,
-                                        key->leaf.offset);
-        uint32_t id = cell.stack == NO_ID ? NO_ID : TABLE_INTERN(store->cells, &cell);
-        ARRAY_PUSH(profile->key_ids, (struct key_ids){is_only_stack ? NO_ID : cell.site, id});
+        take_labels(profile, batch, key->labels, &labels);
+        uint64_t part = labels_get(label_list_view(&labels), LABEL_PART);
+        uint64_t prediction = labels_get(label_list_view(&labels), LABEL_PREDICTION);
+        if (part) /* the two parts share their sites */
+            label_list_set(&labels, LABEL_PART, PART_LEAF);
+        if (event->labels_own_stack) {
+            label_list_set(&labels, LABEL_OWN_PLACE,
+                           store_add_place(store, TABLE_INTERN(store->locations, &key->leaf)));
+            label_list_set(&labels, LABEL_OWN_CALLERS, part ? 0 : (uint32_t)(stack + 1));
+        }
+        event->has_subset |= part == PART_STACK;
+        event->tells_mispredictions |=
+            prediction == PREDICTION_WRONG || prediction == PREDICTION_RIGHT;
+        event->has_stacks |= key->stack != NO_ID;
+        struct site_key site = {.labels = store_add_labels(store, label_list_view(&labels)),
+                                .event = key->event,
+                                .kernel = key->kernel};
+        struct cell_key cell = {store_site(store, task, key->leaf, site), stack};
+        uint32_t id = stack == NO_ID ? NO_ID : TABLE_INTERN(store->cells, &cell);
+        ARRAY_PUSH(profile->key_ids, (struct key_ids){part == PART_STACK ? NO_ID : cell.site, id});
     }
 }
 
@@ -216,6 +252,13 @@ static void add_scaled(struct profile *profile, const struct batch *batch, struc
         add_to_timeline(profile, ids, amount, cpu);
 }
 
+void profile_add_values(struct profile *profile, uint32_t site, const struct values *values)
+{
+    store_merge_values(&profile->store, site, values);
+    if (timeline_is_kept(&profile->timeline))
+        timeline_add_values(&profile->timeline, site, values);
+}
+
 static void add_run(struct profile *profile, const struct batch *batch, const struct batch_run *run)
 {
     /* Counts come in no order, so each would wait for memory twice. */
@@ -235,6 +278,10 @@ static void add_run(struct profile *profile, const struct batch *batch, const st
         else
             add_scaled(profile, batch, ids[counts[i].key], counts[i].amount, run->cpu);
     }
+    for (size_t i = run->first_values; i < run->end_values; i++)
+        if (ids[batch->values.items[i].key].site != NO_ID)
+            profile_add_values(profile, ids[batch->values.items[i].key].site,
+                               &batch->values.items[i].values);
 }
 
 /* A sample can be a little older than the moment at which the counts were zeroed. */
@@ -256,28 +303,6 @@ static void add_runs(struct profile *profile, struct batch *batch)
         add_run(profile, batch, run);
         if (run == &ARRAY_LAST(batch->runs) || run[1].time_ns != run->time_ns)
             commit_step(profile, run->time_ns, 0);
-    }
-}
-
-static int earliest_wait_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct batch_longest *)left)->time_ns,
-                   ((const struct batch_longest *)right)->time_ns);
-}
-
-static void add_longest_waits(struct profile *profile, struct batch *batch)
-{
-    struct timeline *timeline = &profile->timeline;
-    uint64_t step_ns = timeline_step_ns(timeline);
-    ARRAY_SORT(batch->longest, earliest_wait_first);
-    ARRAY_EACH(wait, batch->longest) {
-        uint32_t site = profile->key_ids.items[wait->key].site;
-        store_raise_longest(&profile->store, site, wait->length_ns);
-        if (timeline_is_kept(timeline))
-            timeline_add(timeline, LAYER_LONGEST, site, (struct amount){0, wait->length_ns});
-        if (wait == &ARRAY_LAST(batch->longest) ||
-            wait[1].time_ns / step_ns != wait->time_ns / step_ns)
-            commit_step(profile, time_range_around(wait->time_ns, step_ns).begin_ns, 0);
     }
 }
 
@@ -303,10 +328,12 @@ static void add_tallies(struct profile *profile, const struct batch *batch)
             event->last_share = tally->running_share;
             event->never_ran = tally->running_share < 1e-6 && !event->total.samples;
         }
-        if (!amount_is_empty(tally->overflow))
-            add_scaled(profile, batch,
-                       (struct key_ids){store_overflow_site(&profile->store, (uint16_t)id), NO_ID},
-                       tally->overflow, UINT32_MAX);
+        if (amount_is_empty(tally->overflow))
+            continue;
+        uint32_t site = store_overflow_site(&profile->store, (uint16_t)id);
+        add_scaled(profile, batch, (struct key_ids){site, NO_ID}, tally->overflow, UINT32_MAX);
+        if (event->values)
+            profile_add_values(profile, site, &tally->overflow_values);
     }
     /* The kernel tells of a loss once it is over. A recording's losses have times of their own. */
     if (profile->is_recorded)
@@ -333,8 +360,10 @@ static bool is_over_budget(const struct profile *profile)
             named > profile->names->swept_bytes + profile->budget_bytes / 8);
 }
 
-static void fold(struct profile *profile, struct histogram *histogram)
+bool profile_keep_budget(struct profile *profile)
 {
+    if (!is_over_budget(profile))
+        return false;
     CLEANUP(renumbering_free) struct renumbering numbers;
     /* Names take room in proportion to the store, so both come down to half of what they may have.
      */
@@ -347,7 +376,7 @@ static void fold(struct profile *profile, struct histogram *histogram)
     store_fold(&profile->store, MIN(profile->budget_bytes, (size_t)(stored * share)) / 2, recent,
                &numbers);
     timeline_renumber(&profile->timeline, LAYER_SITES, numbers.sites);
-    timeline_renumber(&profile->timeline, LAYER_LONGEST, numbers.sites);
+    timeline_renumber(&profile->timeline, LAYER_VALUES, numbers.sites);
     timeline_renumber(&profile->timeline, LAYER_CELLS, numbers.cells);
     ARRAY_EACH(id, profile->stack_ids)
         *id = *id == NO_ID ? NO_ID : numbers.stacks[*id];
@@ -358,8 +387,7 @@ static void fold(struct profile *profile, struct histogram *histogram)
     profile->folds++;
     names_sweep(profile->names);
     malloc_trim(0); /* the old store lay scattered among what stays */
-    /* Else a folded stack that turns hot would go on counting as a leaf. */
-    histogram_request_restart(histogram);
+    return true;
 }
 
 static bool advance_time(struct profile *profile, uint64_t now_ns)
@@ -380,9 +408,9 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram)
         if (batch->restarts)
             profile->stack_ids.count = profile->key_ids.count = 0;
         define_stacks(profile, batch);
+        define_tasks(profile, batch);
         define_keys(profile, batch);
         add_runs(profile, batch);
-        add_longest_waits(profile, batch);
         add_tallies(profile, batch);
         completed |= advance_time(profile, batch->end_ns);
         if (profile->is_recorded)
@@ -393,8 +421,9 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram)
             symbolizer_adopt(profile->names->symbolizer, *module);
         batch->released.list.count = 0;
         histogram_release(histogram, batch);
-        if (is_over_budget(profile))
-            fold(profile, histogram);
+        /* Else a folded stack that turns hot would go on counting as a leaf. */
+        if (profile_keep_budget(profile))
+            histogram_request_restart(histogram);
     }
     return completed;
 }
@@ -442,8 +471,11 @@ void profile_keep_range(struct profile *profile, struct time_range range)
             amount_add(&store->sites.items[delta.id].total, delta.amount);
         DELTAS_EACH(delta, step->layers[LAYER_CELLS])
             amount_add(&store->cells.items[delta.id].total, delta.amount);
-        DELTAS_EACH(delta, step->layers[LAYER_LONGEST])
-            store_raise_longest(store, delta.id, delta.amount.period);
+        DELTAS_EACH(delta, step->layers[LAYER_VALUES]) {
+            struct values values = {{0}};
+            values.of[delta.id % VALUE_KIND_COUNT] = delta.amount.period;
+            store_merge_values(store, delta.id / VALUE_KIND_COUNT, &values);
+        }
         lost += step->lost;
     }
     ARRAY_EACH(event, profile->events)
@@ -466,11 +498,11 @@ uint32_t profile_busy_event(const struct profile *profile)
     return found;
 }
 
-uint16_t profile_branch_events(const struct profile *profile, uint16_t preferred)
+uint16_t profile_branch_event(const struct profile *profile, uint16_t preferred)
 {
-    uint16_t found = profile->events.items[preferred].branch_events;
+    uint16_t found = profile->events.items[preferred].branch_event;
     ARRAY_EACH(event, profile->events)
-        found = found || event->dropped ? found : event->branch_events;
+        found = found || event->dropped ? found : event->branch_event;
     return found;
 }
 

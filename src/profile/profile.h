@@ -6,11 +6,15 @@
 #include "profile/names.h"
 #include "profile/timeline.h"
 #include "sample/histogram.h"
+#include "tasks/cgroup_names.h"
 
 struct profile_event {
     char name[EVENT_NAME_SIZE];
     enum event_role role;
-    uint32_t type; /* of its attributes, as is the next */
+    enum unit unit;        /* of its period */
+    unsigned values;       /* a bit for each kind that its samples have */
+    bool labels_own_stack; /* as some of its sort keys look into that */
+    uint32_t type;         /* of its attributes, as is the next */
     uint64_t sample_type;
     bool excludes_user, excludes_kernel;
     bool skids; /* its samples come by an interrupt, after the instruction that is to blame */
@@ -20,9 +24,9 @@ struct profile_event {
     bool has_subset; /* some of its sites have their stacks from other samples than their totals */
     bool has_addresses, has_latencies;
     bool by_latency;           /* its period is the sum of those, in cycles */
-    uint16_t branch_events;    /* the first of those that count its branch records; or 0 */
-    bool counts_branches;      /* it is one of those, and as hidden as a dropped one */
-    bool tells_mispredictions; /* of the first of those */
+    uint16_t branch_event;     /* the one that counts its branch records; or 0 */
+    bool counts_branches;      /* it is such a one, and as hidden as a dropped one */
+    bool tells_mispredictions; /* of such a one */
     bool dropped;
     bool lent; /* its counter serves a dashboard for now */
     uint64_t since_ns;
@@ -37,7 +41,8 @@ struct profile_event {
     bool silent; /* it has been found so, at this precision or a higher one, and no sample has come
                   */
     bool hardware;
-    bool recorded; /* its period is not scaled */
+    bool counts_cache; /* cache-misses or cache-references, whose cache depends on the CPU */
+    bool is_unscaled;  /* of a recording of perf's: multiplexing is not made up for */
 };
 
 struct key_ids {
@@ -62,6 +67,8 @@ struct profile {
     size_t budget_bytes;
     size_t folds;
 
+    struct cgroup_names cgroup_names;
+
     /* The histogram's numbers, in ours. */
     ARRAY(uint32_t) stack_ids;
     ARRAY(struct key_ids) key_ids;
@@ -73,8 +80,8 @@ void profile_close(struct profile *profile);
 
 uint16_t profile_add_event(struct profile *profile, const char *name,
                            const struct perf_event_attr *attr);
-/* Gives an event the three that enum branch_event names. */
-void profile_add_branch_events(struct profile *profile, uint16_t id);
+/* Gives an event one that counts the entries of its branch records. */
+void profile_add_branch_event(struct profile *profile, uint16_t id);
 /* Call again when it has been opened in another way. */
 void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr);
 /* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */
@@ -88,6 +95,10 @@ void profile_keep_range(struct profile *profile, struct time_range range);
 /* Takes every waiting batch. True if a refresh has become due. */
 bool profile_absorb(struct profile *profile, struct histogram *histogram);
 
+/* These two for whoever adds samples in another way. True if it had to fold, which changes ids. */
+void profile_add_values(struct profile *profile, uint32_t site, const struct values *values);
+bool profile_keep_budget(struct profile *profile);
+
 /* The last seconds, and whatever comes next. */
 struct time_range profile_recent(const struct profile *profile);
 /* The part of a range in which there was sampling. */
@@ -96,8 +107,8 @@ struct time_range profile_clip(const struct profile *profile, struct time_range 
 double profile_seconds(const struct profile *profile, struct time_range range, uint64_t since_ns);
 /* The first clock, or else the first event of cycles, which tell how busy CPUs are; or NO_ID. */
 uint32_t profile_busy_event(const struct profile *profile);
-/* Those of an event if it has any, and else of the first that does; 0 if none does. */
-uint16_t profile_branch_events(const struct profile *profile, uint16_t preferred);
+/* That of an event if it has one, and else of the first that does; 0 if none does. */
+uint16_t profile_branch_event(const struct profile *profile, uint16_t preferred);
 /* The share of the time that an event had a counter: 1 unless it is multiplexed. */
 double profile_running_share(const struct profile_event *event);
 /* False if that share is only assumed, as for most recordings. */
@@ -110,9 +121,9 @@ struct stack profile_stack(struct profile *profile, const struct site *site, uin
 typedef void site_visitor(void *context, uint32_t site, struct amount amount);
 void profile_each_site(const struct profile *profile, struct time_range range, site_visitor *visit,
                        void *context);
-/* The same for the longest wait of each site that has any, as the period. */
-void profile_each_longest(const struct profile *profile, struct time_range range,
-                          site_visitor *visit, void *context);
+typedef void value_visitor(void *context, uint32_t site, enum value_kind kind, uint64_t value);
+void profile_each_value(const struct profile *profile, struct time_range range,
+                        value_visitor *visit, void *context);
 /* Every sample of an event: those that have no stack come with NO_ID. Where stacks were taken for a
  * subset, that comes in their place, and weighs as much. */
 typedef void stack_visitor(void *context, uint32_t site, uint32_t stack, struct amount amount);

@@ -16,10 +16,8 @@ static uint32_t add_frame(const struct arrival *arrival, struct frame frame, uin
     struct symbolizer *symbolizer = list->profile->names->symbolizer;
     size_t known = store->locations.count;
     struct listed_frame_key key = {address, TABLE_INTERN(store->locations, &frame), is_past};
-    if (store->locations.count != known) {
+    if (store->locations.count != known)
         symbolizer_request(symbolizer, frame.module, arrival->origin->pid);
-        symbolizer_note_new_address(symbolizer, frame.module, frame.offset);
-    }
     return TABLE_INTERN(list->frames, &key);
 }
 
@@ -115,9 +113,12 @@ static void take(struct sample_listener *listener, const struct task_history *hi
     task_history_describe(history, origin, &task);
     listed.site = store_site(
         store, &task, store->locations.items[list->frames.items[listed.own].key.location].key,
-        &(struct attributes){.cpu_plus_one = sample->cpu < MAX_CPUS ? sample->cpu + 1 : 0},
-        (struct site_key){.event = sample->event,
-                          .kernel = sample->mode == PERF_RECORD_MISC_KERNEL});
+        (struct site_key){
+            .labels = store_add_labels(
+                store, (struct labels){&(struct label){LABEL_CPU_PLUS_ONE, sample->cpu + 1},
+                                       sample->cpu < MAX_CPUS}),
+            .event = sample->event,
+            .kernel = sample->mode == PERF_RECORD_MISC_KERNEL});
     if (sample->chain_length)
         add_chain(&arrival, sample, &listed);
     if (sample->extras || sample->raw)

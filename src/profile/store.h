@@ -9,24 +9,25 @@
 
 struct location {
     struct frame key;
-    uint32_t function, edition, calls; /* names.h and calls.h keep these */
+    uint32_t function, edition, chain; /* names.h and inlining.h keep these */
 };
 
 struct stored_task {
     struct task key;
 };
 
-struct stored_attributes {
-    struct attributes key;
-};
-
 struct site {
     struct site_key {
         uint32_t task, location;
-        uint32_t attributes; /* plus one; 0 for a plain sample */
+        uint32_t labels; /* plus one; 0 for a plain sample */
         uint16_t event, kernel;
     } key;
     struct amount total;
+};
+
+struct site_values {
+    uint32_t key; /* the site */
+    struct values total;
 };
 
 struct cell {
@@ -38,12 +39,12 @@ struct cell {
 
 struct store {
     TABLE(struct stored_task) tasks;
-    TABLE(struct stored_attributes) attributes;
+    struct pool labels, texts;
     TABLE(struct location) locations;
     struct pool stacks; /* arrays of location ids, innermost first */
     TABLE(struct site) sites;
     TABLE(struct cell) cells;
-    ARRAY(uint64_t) longest_ns; /* of the waits of each site, up to the last that has any */
+    TABLE(struct site_values) values; /* of the sites that have any */
 };
 
 struct stack {
@@ -65,15 +66,43 @@ static inline bool stack_is_cut(const struct store *store, struct stack stack)
     return stack.count && !store->locations.items[stack.locations[stack.count - 1]].key.module;
 }
 
-static inline struct attributes store_attributes(const struct store *store, uint32_t id)
+/* `set` is as a site or a task has it. */
+static inline struct labels store_labels(const struct store *store, uint32_t set)
 {
-    return id ? store->attributes.items[id - 1].key : (struct attributes){0};
+    const struct pool_entry *entry = set ? &store->labels.entries.items[set - 1] : NULL;
+    return entry ? (struct labels){entry->data, entry->size / sizeof(struct label)}
+                 : (struct labels){0};
 }
 
-/* Of the key, only the event and `kernel` are read. */
+static inline uint64_t store_label(const struct store *store, uint32_t set, enum label_key key)
+{
+    return labels_get(store_labels(store, set), key);
+}
+
+/* NULL if it is not there. */
+static inline const char *store_label_text(const struct store *store, uint32_t set,
+                                           enum label_key key)
+{
+    uint64_t value = store_label(store, set, key);
+    return value ? pool_string(&store->texts, (uint32_t)value - 1) : NULL;
+}
+
+/* Empty if it is not there. */
+static inline struct stack store_label_stack(const struct store *store, uint32_t set,
+                                             enum label_key key)
+{
+    return store_stack(store, (uint32_t)store_label(store, set, key) - 1);
+}
+
+/* Gives the set. */
+uint32_t store_add_labels(struct store *store, struct labels labels);
+/* These two give a label's value. An empty text has none. */
+uint64_t store_add_text(struct store *store, const char *text);
+uint64_t store_add_place(struct store *store, uint32_t location);
+/* Of the key, the task and the location are not read. */
 uint32_t store_site(struct store *store, const struct task *task, struct frame leaf,
-                    const struct attributes *attributes, struct site_key key);
-void store_raise_longest(struct store *store, uint32_t site, uint64_t length_ns);
+                    struct site_key key);
+void store_merge_values(struct store *store, uint32_t site, const struct values *values);
 uint32_t store_overflow_site(struct store *store, uint16_t event);
 
 size_t store_bytes(const struct store *store);

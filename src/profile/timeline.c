@@ -23,6 +23,12 @@ void timeline_choose_step(struct timeline *timeline, uint64_t duration_ns)
         timeline->finest++;
 }
 
+void timeline_lengthen_step(struct timeline *timeline, uint64_t step_ns)
+{
+    while (timeline_step_ns(timeline) < step_ns)
+        timeline->finest++;
+}
+
 uint64_t timeline_step_ns(const struct timeline *timeline)
 {
     return tiers[timeline->finest].step_ns;
@@ -59,23 +65,46 @@ static void empty_step(struct timeline *timeline, struct time_step *step)
     }
 }
 
-void timeline_commit(struct timeline *timeline, uint64_t time_ns, uint64_t lost)
+void timeline_add_values(struct timeline *timeline, uint32_t site, const struct values *values)
 {
-    if (!timeline_is_kept(timeline) || (!lost && !timeline->open[LAYER_SITES].list.count &&
-                                        !timeline->open[LAYER_LONGEST].list.count))
+    for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)
+        if (values->of[kind])
+            timeline_add(timeline, LAYER_VALUES, site * VALUE_KIND_COUNT + kind,
+                         (struct amount){0, values->of[kind]});
+}
+
+/* A step that has to be made for the time takes what is free of `range`. */
+static void commit(struct timeline *timeline, uint64_t time_ns, struct time_range range,
+                   uint64_t lost)
+{
+    bool has_news = lost > 0;
+    for (int layer = 0; layer < LAYER_COUNT; layer++)
+        has_news |= timeline->open[layer].list.count > 0;
+    if (!timeline_is_kept(timeline) || !has_news)
         return;
-    time_ns = MIN(time_ns, UINT64_MAX - 1);
     size_t at = ARRAY_PARTITION(timeline->steps, step, step->time.end_ns <= time_ns);
     if (at == timeline->steps.count || timeline->steps.items[at].time.begin_ns > time_ns) {
         struct time_range gap = {
             at ? timeline->steps.items[at - 1].time.end_ns : 0,
             at < timeline->steps.count ? timeline->steps.items[at].time.begin_ns : UINT64_MAX};
-        struct time_range time = time_range_around(time_ns, timeline_step_ns(timeline));
         ARRAY_INSERT(timeline->steps, at,
-                     (struct time_step){.time = time_range_overlap(time, gap)});
+                     (struct time_step){.time = time_range_overlap(range, gap)});
     }
     timeline->steps.items[at].lost += lost;
     fill_step(timeline, &timeline->steps.items[at]);
+}
+
+void timeline_commit(struct timeline *timeline, uint64_t time_ns, uint64_t lost)
+{
+    time_ns = MIN(time_ns, UINT64_MAX - 1);
+    commit(timeline, time_ns, time_range_around(time_ns, timeline_step_ns(timeline)), lost);
+}
+
+void timeline_commit_range(struct timeline *timeline, struct time_range range, uint64_t lost)
+{
+    uint64_t begin_ns = MIN(range.begin_ns, UINT64_MAX - 1);
+    commit(timeline, begin_ns, (struct time_range){begin_ns, MAX(range.end_ns, begin_ns + 1)},
+           lost);
 }
 
 static struct time_step merge_steps(struct timeline *timeline, struct time_step *steps,
@@ -201,11 +230,13 @@ struct time_range timeline_snap(const struct timeline *timeline, struct time_ran
 
 void timeline_renumber(struct timeline *timeline, enum layer layer, const uint32_t *ids)
 {
+    uint32_t kinds = layer == LAYER_VALUES ? VALUE_KIND_COUNT : 1;
     id_sums_free(&timeline->open[layer]);
     ARRAY_EACH(step, timeline->steps) {
         DELTAS_EACH(delta, step->layers[layer]) {
-            if (ids[delta.id] != NO_ID)
-                timeline_add(timeline, layer, ids[delta.id], delta.amount);
+            uint32_t id = ids[delta.id / kinds];
+            if (id != NO_ID)
+                timeline_add(timeline, layer, id * kinds + delta.id % kinds, delta.amount);
         }
         timeline->delta_bytes -= step_bytes(step);
         free(step->layers[layer].bytes);

@@ -12,8 +12,8 @@
 enum layer {
     LAYER_SITES,
     LAYER_CELLS,
-    LAYER_CPUS,    /* event * MAX_CPUS + CPU, for clocks and cycles, and without the idle task */
-    LAYER_LONGEST, /* sites again; the period is their longest wait, and so is not summed */
+    LAYER_CPUS,   /* event * MAX_CPUS + CPU, for clocks and cycles, and without the idle task */
+    LAYER_VALUES, /* site * VALUE_KIND_COUNT + kind; the period is the value */
     LAYER_COUNT
 };
 
@@ -45,20 +45,25 @@ static inline bool timeline_is_kept(const struct timeline *timeline)
 
 /* Before the first step. `duration_ns` is that of a recording, or 0 for a live run. */
 void timeline_choose_step(struct timeline *timeline, uint64_t duration_ns);
+/* For steps that were saved: none is made shorter than they are. */
+void timeline_lengthen_step(struct timeline *timeline, uint64_t step_ns);
 uint64_t timeline_step_ns(const struct timeline *timeline);
 
 static inline void timeline_add(struct timeline *timeline, enum layer layer, uint32_t id,
                                 struct amount amount)
 {
     struct amount *sum = id_sums_at(&timeline->open[layer], id);
-    if (layer == LAYER_LONGEST)
-        sum->period = MAX(sum->period, amount.period);
+    if (layer == LAYER_VALUES)
+        value_merge(&sum->period, id % VALUE_KIND_COUNT, amount.period);
     else
         amount_add(sum, amount);
 }
 
+void timeline_add_values(struct timeline *timeline, uint32_t site, const struct values *values);
 /* Puts what has been added since the last call into the step that has this time. */
 void timeline_commit(struct timeline *timeline, uint64_t time_ns, uint64_t lost);
+/* The same, but a step that has to be made takes as much of this range as is free. */
+void timeline_commit_range(struct timeline *timeline, struct time_range range, uint64_t lost);
 
 /* For a live run: merges old steps, but none from `fresh_ns` on. */
 void timeline_age(struct timeline *timeline, uint64_t now_ns, uint64_t fresh_ns);
@@ -79,7 +84,7 @@ struct time_range timeline_snap(const struct timeline *timeline, struct time_ran
     for (const struct time_step *step = (span).first; step && step < (span).first + (span).count;  \
          step++)
 
-/* By the new id for each old one. Those that have NO_ID go. */
+/* By the new id for each old site or cell. Those that have NO_ID go. */
 void timeline_renumber(struct timeline *timeline, enum layer layer, const uint32_t *ids);
 /* Forgets the steps outside a range. */
 void timeline_crop(struct timeline *timeline, struct time_range range);

@@ -56,8 +56,9 @@ struct stack profile_stack(struct profile *profile, const struct site *site, uin
 static struct amount weigh(const struct profile *profile, uint32_t site, struct amount amount)
 {
     if (profile->by_wall_time) {
-        uint32_t attributes = profile->store.sites.items[site].key.attributes;
-        amount.period /= MAX(store_attributes(&profile->store, attributes).running, 1);
+        uint32_t labels = profile->store.sites.items[site].key.labels;
+        uint64_t running = store_label(&profile->store, labels, LABEL_RUNNING);
+        amount.period /= MAX(running, 1);
     }
     return amount;
 }
@@ -79,20 +80,22 @@ void profile_each_site(const struct profile *profile, struct time_range range, s
     }
 }
 
-void profile_each_longest(const struct profile *profile, struct time_range range,
-                          site_visitor *visit, void *context)
+void profile_each_value(const struct profile *profile, struct time_range range,
+                        value_visitor *visit, void *context)
 {
-    const struct store *store = &profile->store;
     if (time_range_is_all(range)) {
-        for (uint32_t id = 0; id < store->longest_ns.count; id++)
-            if (store->longest_ns.items[id] && !amount_is_empty(store->sites.items[id].total))
-                visit(context, id, (struct amount){0, store->longest_ns.items[id]});
+        ARRAY_EACH(site, profile->store.values) {
+            for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)
+                if (site->total.of[kind])
+                    visit(context, site->key, kind, site->total.of[kind]);
+        }
         return;
     }
     struct step_span span = timeline_steps_in(&profile->timeline, range);
     STEPS_EACH(step, span) {
-        DELTAS_EACH(delta, step->layers[LAYER_LONGEST])
-            visit(context, delta.id, delta.amount);
+        DELTAS_EACH(delta, step->layers[LAYER_VALUES])
+            visit(context, delta.id / VALUE_KIND_COUNT, delta.id % VALUE_KIND_COUNT,
+                  delta.amount.period);
     }
 }
 
@@ -117,7 +120,7 @@ struct stack_walk {
 static bool has_subset(const struct profile *profile, uint32_t site, uint16_t event)
 {
     struct site_key key = profile->store.sites.items[site].key;
-    return key.event == event && store_attributes(&profile->store, key.attributes).part;
+    return key.event == event && store_label(&profile->store, key.labels, LABEL_PART);
 }
 
 struct subset_sums {

@@ -2,12 +2,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
+#include "sample/kinds/prediction.h"
 #include "symbolize/load.h"
 
 struct hit {
     struct frame frame;
-    struct calls calls; /* up to the annotated function */
+    struct inline_chain chain; /* up to the annotated function */
     size_t column;
     struct amount amount;
     bool is_branch, is_missed; /* of an entry of a branch record, which has no column */
@@ -33,20 +34,20 @@ static void visit_site(void *context, uint32_t id, struct amount amount)
     size_t column = 0;
     while (column < search->query->event_count && search->query->events[column] != site->key.event)
         column++;
-    struct attributes attributes = store_attributes(&profile->store, site->key.attributes);
-    bool is_branch = attributes.is_branch && site->key.event == search->branch_event;
+    bool is_branch = search->branch_event && site->key.event == search->branch_event;
     if ((column == search->query->event_count && !is_branch) ||
         (search->inlined ? location->key.module != profile->names->functions.items[function].module
                          : names_resolve(profile->names, location) != function) ||
         selection_judge(&search->selection, profile, site) >= SITE_HIDDEN)
         return;
-    struct calls calls = calls_at(profile->names, location);
-    search->annotation->is_loading |= calls.items->line == LINE_LOADING;
-    while (calls.count && calls.items[calls.count - 1].function != function)
-        calls.count--;
-    if (calls.count)
-        ARRAY_PUSH(search->hits, (struct hit){location->key, calls, column, amount, is_branch,
-                                              attributes.prediction == PREDICTION_WRONG});
+    struct inline_chain chain = inline_chain_at(profile->names, location);
+    search->annotation->is_loading |= chain.items->line == LINE_LOADING;
+    while (chain.count && chain.items[chain.count - 1].function != function)
+        chain.count--;
+    if (chain.count)
+        ARRAY_PUSH(search->hits, (struct hit){location->key, chain, column, amount, is_branch,
+                                              store_label(&profile->store, site->key.labels,
+                                                          LABEL_PREDICTION) == PREDICTION_WRONG});
 }
 
 /* The hottest, so that an inlined function shows the code of its main host. One that only calls
@@ -87,7 +88,8 @@ static void run_code_job(struct job *job)
 {
     struct annotation_job *own = (struct annotation_job *)job;
     CLEANUP(symtab_free) struct symtab table;
-    load_symbols(own->sources, own->frame.module, own->pid, &table);
+    struct offset_list sampled = {.list = {.items = &own->frame.offset, .count = 1}};
+    load_symbols(own->sources, own->frame.module, own->pid, sampled, &table);
     code_read(own->sources, own->frame.module, own->pid, &table, own->frame.offset, &own->code,
               &own->problem);
 }
@@ -144,12 +146,13 @@ static void read_code(const struct search *search, struct frame frame)
 static uint32_t own_line(const struct search *search, struct frame frame)
 {
     ARRAY_EACH(hit, search->hits) {
-        uint32_t line = hit->calls.items[hit->calls.count - 1].line;
+        uint32_t line = hit->chain.items[hit->chain.count - 1].line;
         if (line > LINE_LOADING)
             return line;
     }
-    struct calls calls = calls_at(search->profile->names, &(struct location){.key = frame});
-    return calls.items[calls.count - 1].line;
+    struct inline_chain chain =
+        inline_chain_at(search->profile->names, &(struct location){.key = frame});
+    return chain.items[chain.count - 1].line;
 }
 
 static void read_source(const struct search *search, struct frame frame)
@@ -188,16 +191,16 @@ static void add_to_line(const struct search *search, const struct hit *hit)
 {
     struct annotation *annotation = search->annotation;
     bool ranked = hit->column == search->query->ranked;
-    for (size_t i = 0; i < hit->calls.count; i++) {
+    for (size_t i = 0; i < hit->chain.count; i++) {
         const struct source_line *line =
-            &search->profile->names->lines.items[hit->calls.items[i].line];
+            &search->profile->names->lines.items[hit->chain.items[i].line];
         if (line->key.file + 1 != annotation->file ||
             line->key.number - 1 >= annotation->lines.count)
             continue;
         struct annotated *sum = &annotation->lines.items[line->key.number - 1];
         add_to(sum, hit);
         if (i && ranked && hit->amount.period > sum->inlined_period) {
-            sum->inlined = hit->calls.items[i - 1].function + 1;
+            sum->inlined = hit->chain.items[i - 1].function + 1;
             sum->inlined_period = hit->amount.period;
         }
         return;
@@ -214,8 +217,8 @@ static void undo_skid(const struct search *search, struct hit *hit, size_t *inde
         !instructions[*index].follows_previous)
         return;
     hit->frame.offset = instructions[--*index].offset;
-    hit->calls = calls_at(search->profile->names, &(struct location){.key = hit->frame});
-    search->annotation->is_loading |= hit->calls.items->line == LINE_LOADING;
+    hit->chain = inline_chain_at(search->profile->names, &(struct location){.key = hit->frame});
+    search->annotation->is_loading |= hit->chain.items->line == LINE_LOADING;
 }
 
 static void add_hit(const struct search *search, struct hit *hit)
@@ -241,7 +244,7 @@ void annotation_update(struct annotation *annotation, struct profile *profile,
                             query->selection,
                             profile->names->functions.items[annotation->function].inlined,
                             .branch_event =
-                                profile_branch_events(profile, query->events[query->ranked])};
+                                profile_branch_event(profile, query->events[query->ranked])};
     struct frame frame;
     search.selection.zoom = zoom_of_tasks(&query->selection.zoom);
     annotation->is_loading = false;
@@ -284,7 +287,7 @@ void annotation_list_code(const struct annotation *annotation, struct profile *p
     for (size_t i = 0; i < annotation->instructions.count; i++) {
         struct location location = {
             .key = {annotation->module, annotation->code.instructions.items[i].offset}};
-        uint32_t line = calls_at(profile->names, &location).items->line;
+        uint32_t line = inline_chain_at(profile->names, &location).items->line;
         struct code_row row = {i, true,
                                line > LINE_LOADING ? profile->names->lines.items[line]
                                                    : (struct source_line){{0, 0}}};

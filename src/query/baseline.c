@@ -22,9 +22,10 @@ static char *key_of(const struct baseline *baseline, struct profile *profile, co
 {
     ARRAY(char) key = {0};
     for (size_t i = 0; i < baseline->grouping.count; i++) {
-        struct label label = sample_label(profile, row->sample, baseline->grouping.keys[i]);
+        struct caption label = sample_caption(profile, row->sample, baseline->grouping.keys[i]);
         label.numeric &= baseline->match == MATCH_WITHIN_RUN || !label.text;
-        AUTO_FREE char *text = label_text(label);
+        label.is_guess = false;
+        AUTO_FREE char *text = caption_text(label);
         if (baseline->grouping.keys[i] == SORT_SYMBOL)
             cut_clone_suffix(text);
         ARRAY_APPEND(key, text, strlen(text) + 1);
@@ -72,7 +73,7 @@ void baseline_free(struct baseline *baseline)
 static const struct baseline_row *find(const struct baseline *baseline, const void *key,
                                        size_t size)
 {
-    uint32_t id = pool_find(&baseline->keys, hash_bytes(key, size, 0), 0, key, size);
+    uint32_t id = pool_find(&baseline->keys, 0, key, size);
     return id == NO_ID ? NULL : &baseline->rows.items[id];
 }
 

@@ -82,3 +82,19 @@ bool grouping_equal(const struct grouping *one, const struct grouping *other)
     return one->count == other->count &&
            memcmp(one->keys, other->keys, one->count * sizeof *one->keys) == 0;
 }
+
+size_t task_key_count_values(enum sort_key key, struct profile *profile)
+{
+    struct seen {
+        uint32_t key;
+    };
+    TABLE(struct seen) values = {0};
+    for (uint32_t task = 0; task < profile->store.tasks.count; task++) {
+        uint32_t value = sort_keys[key].value(profile, (struct row_sample){.task = task});
+        if (profile->store.tasks.items[task].key.pid > 0)
+            (void)TABLE_INTERN(values, &value);
+    }
+    size_t count = values.count;
+    TABLE_FREE(values);
+    return count;
+}

@@ -22,6 +22,9 @@ bool grouping_equal(const struct grouping *one, const struct grouping *other);
 bool grouping_needs(const struct grouping *grouping, enum key_need need);
 bool grouping_has_scope(const struct grouping *grouping, enum key_scope scope);
 
+/* How many rows a key of tasks would give at most. */
+size_t task_key_count_values(enum sort_key key, struct profile *profile);
+
 /* Asks for what its keys need to be kept of each sample. */
 void grouping_add_details(const struct grouping *grouping, uint64_t quantum_ns,
                           struct sample_details *details);

@@ -17,8 +17,7 @@ static uint32_t study_site(const struct search *search, uint32_t id)
         return NO_LANE;
     enum sort_key by = search->request->kind == LANES_OF_CPUS ? SORT_CPU : SORT_TID;
     uint32_t key = sort_keys[by].value(
-        search->profile,
-        (struct row_sample){.task = site->key.task, .attributes = site->key.attributes});
+        search->profile, (struct row_sample){.task = site->key.task, .labels = site->key.labels});
     return by == SORT_CPU && key >= MAX_CPUS ? NO_LANE : TABLE_INTERN(search->lanes->all, &key) + 2;
 }
 

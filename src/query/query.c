@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
 #include "query/frequent_ids.h"
 
 /* With this many of each event, a ratio's standard error is a fifth of it. */
@@ -17,11 +17,11 @@ struct site_memo {
     int8_t column; /* -1 if its event has none */
 };
 
-/* The rows of a location as a caller, for the task and attributes that last asked. */
+/* The rows of a location as a caller, for the task and labels that last asked. */
 struct caller_memo {
     uint32_t first; /* in `caller_rows` */
     uint8_t count;
-    uint32_t task_plus_one, attributes;
+    uint32_t task_plus_one, labels;
 };
 
 /* What one program adds to one row. */
@@ -43,7 +43,7 @@ struct run {
     ARRAY(uint32_t) caller_rows;
     TABLE(struct row_program) programs;
     struct frequent_ids frequent; /* among the rows */
-    bool by_task, by_site, by_line, with_inlined;
+    bool by_task, by_site, by_line, by_type, with_inlined;
     uint32_t stack_serial;
     uint64_t compared_whole;
 };
@@ -58,9 +58,12 @@ static uint32_t row_for(struct run *run, struct row_sample sample)
     struct row_key key = grouping_key(&run->query->grouping, run->profile, sample);
     uint32_t id = TABLE_INTERN(run->result->all, &key);
     struct row *row = &run->result->all.items[id];
-    /* The newest task has the name that a process or thread goes by now. */
-    if (sample.task >= row->sample.task)
+    /* The newest task has the name that a process or thread goes by now. But a guess at a type
+     * marks its whole row. */
+    bool is_guess = run->by_type && sample_access(run->profile, sample).is_guess;
+    if (is_guess != row->has_guess ? is_guess : sample.task >= row->sample.task)
         row->sample = sample;
+    row->has_guess |= is_guess;
     return id;
 }
 
@@ -68,12 +71,13 @@ static struct row_sample sample_at(const struct run *run, const struct site *sit
 {
     struct names *names = run->profile->names;
     struct location *location = &run->profile->store.locations.items[id];
-    return (struct row_sample){site->key.task, site->key.attributes, names_resolve(names, location),
-                               run->by_line ? calls_at(names, location).items->line : LINE_UNKNOWN,
+    return (struct row_sample){site->key.task, site->key.labels, names_resolve(names, location),
+                               run->by_line ? inline_chain_at(names, location).items->line
+                                            : LINE_UNKNOWN,
                                (uint32_t)(site - run->profile->store.sites.items)};
 }
 
-static const struct site_memo *study_site(struct run *run, uint32_t id)
+static const struct site_memo *judge_site(struct run *run, uint32_t id)
 {
     struct site_memo *memo = &run->sites[id];
     if (memo->known)
@@ -103,7 +107,7 @@ static inline const struct site_memo *ranked_site(struct run *run, uint32_t id)
     if (memo->known)
         return is_ranked(run, memo) ? memo : NULL;
     uint16_t event = run->profile->store.sites.items[id].key.event;
-    return event == run->query->events[run->query->ranked] ? study_site(run, id) : NULL;
+    return event == run->query->events[run->query->ranked] ? judge_site(run, id) : NULL;
 }
 
 static void add_to_program(struct run *run, uint32_t site, uint64_t period)
@@ -135,7 +139,7 @@ static void add_self(void *context, uint32_t site, struct amount amount)
 {
     struct run *run = context;
     struct result *result = run->result;
-    const struct site_memo *memo = study_site(run, site);
+    const struct site_memo *memo = judge_site(run, site);
     if (memo->verdict == SITE_IDLE && is_ranked(run, memo))
         result->idle_period += amount.period;
     if (memo->verdict >= SITE_OUTSIDE)
@@ -172,13 +176,14 @@ static void add_sites(struct run *run)
             add_self(run, site, sums[site]);
 }
 
-static void add_longest(void *context, uint32_t site, struct amount longest)
+static void add_value(void *context, uint32_t site, enum value_kind kind, uint64_t value)
 {
     struct run *run = context;
-    const struct site_memo *memo = study_site(run, site);
-    struct row *row = memo->row == NO_ID ? NULL : &run->result->all.items[memo->row];
-    if (row && is_ranked(run, memo))
-        row->longest_ns = MAX(row->longest_ns, longest.period);
+    const struct site_memo *memo = ranked_site(run, site);
+    if (memo && memo->verdict < SITE_OUTSIDE)
+        value_merge(&run->result->whole_values.of[kind], kind, value);
+    if (memo && memo->row != NO_ID)
+        value_merge(&run->result->all.items[memo->row].values.of[kind], kind, value);
 }
 
 static void add_caller_row(struct run *run, struct row_sample sample)
@@ -191,27 +196,28 @@ static void add_caller_row(struct run *run, struct row_sample sample)
 }
 
 static __attribute__((noinline)) const struct caller_memo *
-study_caller(struct run *run, const struct site *site, uint32_t location)
+find_caller_rows(struct run *run, const struct site *site, uint32_t location)
 {
     struct caller_memo *memo = &run->callers[location];
     if (memo->task_plus_one && !run->by_site &&
         (!run->by_task ||
-         (memo->task_plus_one == site->key.task + 1 && memo->attributes == site->key.attributes)))
+         (memo->task_plus_one == site->key.task + 1 && memo->labels == site->key.labels)))
         return memo;
     size_t first = run->caller_rows.count;
     struct row_sample sample = sample_at(run, site, location);
-    struct calls calls = {0};
+    struct inline_chain chain = {0};
     if (run->with_inlined)
-        calls = calls_at(run->profile->names, &run->profile->store.locations.items[location]);
+        chain =
+            inline_chain_at(run->profile->names, &run->profile->store.locations.items[location]);
     else
         add_caller_row(run, sample);
-    for (size_t i = 0; i < calls.count; i++) {
-        sample.function = calls.items[i].function;
-        sample.line = calls.items[i].line;
+    for (size_t i = 0; i < chain.count; i++) {
+        sample.function = chain.items[i].function;
+        sample.line = chain.items[i].line;
         add_caller_row(run, sample);
     }
     *memo = (struct caller_memo){(uint32_t)first, (uint8_t)(run->caller_rows.count - first),
-                                 site->key.task + 1, site->key.attributes};
+                                 site->key.task + 1, site->key.labels};
     return memo;
 }
 
@@ -228,7 +234,7 @@ static inline uint64_t credit_caller(struct run *run, const struct site *site, u
 {
     const struct caller_memo *memo = &run->callers[location];
     if (run->by_task || !memo->task_plus_one)
-        memo = study_caller(run, site, location);
+        memo = find_caller_rows(run, site, location);
     uint64_t met = 0;
     for (size_t i = memo->first, end = i + memo->count; i < end; i++) {
         uint32_t row = run->caller_rows.items[i];
@@ -245,7 +251,7 @@ static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, stru
     struct run *run = context;
     const struct store *store = &run->profile->store;
     const struct site *site = &store->sites.items[site_id];
-    const struct site_memo *memo = study_site(run, site_id);
+    const struct site_memo *memo = judge_site(run, site_id);
     if (memo->verdict >= SITE_OUTSIDE)
         return;
     struct stack stack = profile_stack(run->profile, site, stack_id);
@@ -346,7 +352,7 @@ static bool matches_search(const struct run *run, const struct row *row,
         return true;
     for (size_t i = 0; i < query->grouping.count; i++) {
         AUTO_FREE char *text =
-            label_text(sample_label(run->profile, row->sample, query->grouping.keys[i]));
+            caption_text(sample_caption(run->profile, row->sample, query->grouping.keys[i]));
         if (pattern_matches(search, text))
             return true;
     }
@@ -382,8 +388,8 @@ static int earliest_first(const void *left, const void *right, void *context)
     const struct store *store = &run->profile->store;
     const struct row *one = *(const struct row *const *)left;
     const struct row *other = *(const struct row *const *)right;
-    int order = COMPARE(store_attributes(store, one->sample.attributes).time_ns,
-                        store_attributes(store, other->sample.attributes).time_ns);
+    int order = COMPARE(store_label(store, one->sample.labels, LABEL_TIME),
+                        store_label(store, other->sample.labels, LABEL_TIME));
     return order ? order : heaviest_first(left, right, (void *)run->query);
 }
 
@@ -452,7 +458,8 @@ void query_run(struct profile *profile, const struct query *query, struct result
     AUTO_FREE struct site_memo *sites = memory_zeroed(profile->store.sites.count, sizeof *sites);
     struct run run = {.profile = profile, .query = query, .result = result, .sites = sites};
     run.by_task = grouping_has_scope(grouping, OF_SAMPLE);
-    run.by_site = grouping_needs(grouping, NEEDS_STUDY);
+    run.by_site = grouping_needs(grouping, NEEDS_ANALYSIS);
+    run.by_type = grouping_has(grouping, SORT_TYPE) || grouping_has(grouping, SORT_TYPEOFF);
     run.by_line = grouping_needs(grouping, NEEDS_LINES);
     run.with_inlined = !query->selection.without_inlined && grouping_has_scope(grouping, OF_CODE);
     add_sites(&run);
@@ -460,8 +467,8 @@ void query_run(struct profile *profile, const struct query *query, struct result
     result->has_waits = profile->events.items[query->events[query->ranked]].role == ROLE_WAITING;
     result->has_branches = profile->events.items[query->events[0]].counts_branches;
     result->has_mispredictions = profile->events.items[query->events[0]].tells_mispredictions;
-    if (result->has_waits)
-        profile_each_longest(profile, query->selection.range, add_longest, &run);
+    if (profile->events.items[query->events[query->ranked]].values)
+        profile_each_value(profile, query->selection.range, add_value, &run);
     if (query->children != CHILDREN_OFF) {
         run.callers = memory_zeroed(profile->store.locations.count, sizeof *run.callers);
         profile_each_stack(profile, query->selection.range, query->events[query->ranked],

@@ -37,12 +37,13 @@ struct row {
     struct row_sample sample;
     struct amount self[QUERY_MAX_EVENTS];
     uint64_t total_period; /* of the ranked event, with callees */
-    uint64_t longest_ns;   /* of its own waits */
+    struct values values;  /* of its own samples of the ranked event */
     uint64_t trend_period;
     uint64_t compared_period; /* its own, scaled to the same whole */
     /* How many programs its own samples of the ranked event ran in, and a task of the heaviest. */
     uint32_t program_count, program_task;
     uint32_t last_stack; /* so that recursion counts once */
+    bool has_guess;      /* by type or field: for some of its samples that is a guess */
 };
 
 struct result {
@@ -53,10 +54,11 @@ struct result {
     uint16_t events[QUERY_MAX_EVENTS]; /* the query's */
     size_t column_count;
     struct amount whole[QUERY_MAX_EVENTS]; /* what 100% is */
+    struct values whole_values;
     /* Of the ranked event. The last two are known only with children. */
     uint64_t idle_period, stackless_period, truncated_period;
     bool has_waits;                        /* the ranked event is of waiting time */
-    bool has_branches, has_mispredictions; /* its columns are those of enum branch_event */
+    bool has_branches, has_mispredictions; /* its samples are the entries of branch records */
     int cycles, instructions;              /* the columns that give an IPC, or -1 */
 };
 

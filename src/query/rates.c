@@ -4,7 +4,7 @@
 
 struct rate_unit rate_unit_of(const struct profile_event *event, double clock_mhz)
 {
-    if (event->role == ROLE_CLOCK || event->role == ROLE_WAITING)
+    if (event->unit == UNIT_NANOSECONDS)
         return (struct rate_unit){event->role == ROLE_CLOCK ? RATE_OF_CPUS : RATE_OF_THREADS, 1e-9,
                                   false};
     if (event->role == ROLE_CYCLES && clock_mhz > 0)
@@ -65,7 +65,7 @@ struct period_text period_text(const struct profile_event *event, uint64_t perio
     struct period_text out;
     if (event->by_latency)
         text_format(out.text, sizeof out.text, "%s cycles of latency", text_grouped(period).text);
-    else if (event->role != ROLE_CLOCK && event->role != ROLE_WAITING)
+    else if (event->unit != UNIT_NANOSECONDS)
         text_format(out.text, sizeof out.text, "period %s", text_grouped(period).text);
     else if (period >= 100 * NS_PER_S)
         text_format(out.text, sizeof out.text, "%s s",

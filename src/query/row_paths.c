@@ -1,6 +1,6 @@
 #include "query/row_paths.h"
 
-#include "profile/calls.h"
+#include "profile/inlining.h"
 #include "query/traces.h"
 
 struct distinct_stack {
@@ -29,8 +29,8 @@ static struct row_sample sample_of(const struct search *search, uint32_t id)
     struct location *location = &profile->store.locations.items[site.location];
     bool by_line = grouping_needs(&search->query->grouping, NEEDS_LINES);
     return (struct row_sample){
-        site.task, site.attributes, names_resolve(profile->names, location),
-        by_line ? calls_at(profile->names, location).items->line : LINE_UNKNOWN, id};
+        site.task, site.labels, names_resolve(profile->names, location),
+        by_line ? inline_chain_at(profile->names, location).items->line : LINE_UNKNOWN, id};
 }
 
 static void add_path(const struct search *search, uint32_t stack, struct row_path path)

@@ -1,7 +1,7 @@
 #include "query/selection.h"
 
 #include "base/text.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
 
 static bool list_has_id(const char *list, int32_t id)
 {
@@ -11,13 +11,13 @@ static bool list_has_id(const char *list, int32_t id)
 }
 
 static bool passes_task_filters(const struct filters *filters, const struct task *task,
-                                struct attributes attributes)
+                                uint64_t cpu_plus_one)
 {
     return (!filters->comms || text_list_has(filters->comms, task->comm)) &&
            (!filters->processes || list_has_id(filters->processes, task->pid)) &&
            (!filters->threads || list_has_id(filters->threads, task->tid)) &&
            (!filters->cpus ||
-            (attributes.cpu_plus_one && cpus_has(filters->cpus, (int)attributes.cpu_plus_one - 1)));
+            (cpu_plus_one - 1 < MAX_CPUS && cpus_has(filters->cpus, (int)cpu_plus_one - 1)));
 }
 
 static bool passes_filters(const struct filters *filters, struct names *names, uint32_t function,
@@ -33,8 +33,8 @@ static bool passes_filters(const struct filters *filters, struct names *names, u
 static bool is_in_zoom(const struct zoom *zoom, struct profile *profile, struct row_sample sample,
                        enum key_scope scope)
 {
-    for (uint32_t left = zoom->keys; left; left &= left - 1) {
-        int key = __builtin_ctz(left);
+    for (size_t i = 0; i < zoom->key_count; i++) {
+        enum sort_key key = zoom->keys[i];
         if (sort_keys[key].scope == scope &&
             sort_keys[key].value(profile, sample) != zoom->values[key])
             return false;
@@ -44,22 +44,33 @@ static bool is_in_zoom(const struct zoom *zoom, struct profile *profile, struct 
 
 static bool zoom_needs_lines(const struct zoom *zoom)
 {
-    for (uint32_t left = zoom->keys; left; left &= left - 1)
-        if (sort_keys[__builtin_ctz(left)].needs & NEEDS_LINES)
+    for (size_t i = 0; i < zoom->key_count; i++)
+        if (sort_keys[zoom->keys[i]].needs & NEEDS_LINES)
             return true;
     return false;
 }
 
+static void list_keys(struct zoom *zoom)
+{
+    memset(zoom->keys, 0, sizeof zoom->keys);
+    zoom->key_count = 0;
+    for (enum sort_key key = 0; key < SORT_KEY_COUNT; key++)
+        if (zoom->has[key])
+            zoom->keys[zoom->key_count++] = (uint8_t)key;
+}
+
 void zoom_set(struct zoom *zoom, enum sort_key key, uint32_t value)
 {
-    zoom->keys |= 1U << key;
+    zoom->has[key] = true;
     zoom->values[key] = value;
+    list_keys(zoom);
 }
 
 void zoom_clear(struct zoom *zoom, enum sort_key key)
 {
-    zoom->keys &= ~(1U << key);
+    zoom->has[key] = false;
     zoom->values[key] = 0;
+    list_keys(zoom);
 }
 
 void zoom_narrow(struct zoom *zoom, struct profile *profile, struct row_sample sample,
@@ -105,7 +116,7 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
     const struct zoom *zoom = &selection->zoom;
     const struct task *task = &profile->store.tasks.items[site->key.task].key;
     struct location *location = &profile->store.locations.items[site->key.location];
-    struct row_sample sample = {site->key.task, site->key.attributes, 0, LINE_UNKNOWN,
+    struct row_sample sample = {site->key.task, site->key.labels, 0, LINE_UNKNOWN,
                                 (uint32_t)(site - profile->store.sites.items)};
     if (!is_in_zoom(zoom, profile, sample, OF_SAMPLE) || (zoom->kernel_only && !site->key.kernel))
         return SITE_OUTSIDE;
@@ -113,7 +124,7 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
     if (!is_in_zoom(zoom, profile, sample, OF_OBJECT))
         return SITE_OUTSIDE;
     if (zoom_needs_lines(zoom))
-        sample.line = calls_at(profile->names, location).items->line;
+        sample.line = inline_chain_at(profile->names, location).items->line;
     if (!is_in_zoom(zoom, profile, sample, OF_CODE))
         return SITE_OUTSIDE;
     /* Not all of the idle task: interrupts that it takes are work. */
@@ -121,7 +132,7 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
         profile->events.items[site->key.event].role == ROLE_CLOCK)
         return SITE_IDLE;
     if (!passes_task_filters(&selection->filters, task,
-                             store_attributes(&profile->store, site->key.attributes)))
+                             sample_label(profile, sample, LABEL_CPU_PLUS_ONE)))
         return selection->filters.are_relative ? SITE_OUTSIDE : SITE_HIDDEN;
     return passes_filters(&selection->filters, profile->names, sample.function, site->key.kernel)
                ? SITE_SHOWN

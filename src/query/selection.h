@@ -6,8 +6,9 @@
 /* A zoom sets what 100% is: the samples that have these values under some sort keys. A zeroed one
  * takes all. */
 struct zoom {
-    uint32_t keys; /* a bit each */
     uint32_t values[SORT_KEY_COUNT];
+    bool has[SORT_KEY_COUNT];
+    uint8_t keys[SORT_KEY_COUNT], key_count; /* those that it has */
     bool kernel_only;
     bool hide_idle;
 };
@@ -38,7 +39,7 @@ enum verdict {
 
 static inline bool zoom_has(const struct zoom *zoom, enum sort_key key)
 {
-    return zoom->keys >> key & 1;
+    return zoom->has[key];
 }
 
 void zoom_set(struct zoom *zoom, enum sort_key key, uint32_t value);

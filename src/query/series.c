@@ -1,6 +1,6 @@
 #include "query/series.h"
 
-#include "profile/calls.h"
+#include "profile/inlining.h"
 
 enum { KNOWN = 1, IN_WHOLE = 2, IN_PART = 4 };
 
@@ -26,21 +26,22 @@ static bool is_in_function(const struct step_reader *reader, uint32_t id)
     if (*known)
         return *known & IN_PART;
     *known = names_resolve(names, location) == function ? IN_PART : KNOWN;
-    struct calls calls =
-        names->functions.items[function].inlined ? calls_at(names, location) : (struct calls){0};
-    for (size_t i = 0; i < calls.count; i++)
-        *known |= calls.items[i].function == function ? IN_PART : 0;
+    struct inline_chain chain = names->functions.items[function].inlined
+                                    ? inline_chain_at(names, location)
+                                    : (struct inline_chain){0};
+    for (size_t i = 0; i < chain.count; i++)
+        *known |= chain.items[i].function == function ? IN_PART : 0;
     return *known & IN_PART;
 }
 
-static uint8_t study_site(const struct step_reader *reader, uint32_t id)
+static uint8_t judge_site(const struct step_reader *reader, uint32_t id)
 {
     const struct series_request *request = reader->request;
     const struct site *site = &reader->profile->store.sites.items[id];
     if (site->key.event != request->event ||
         selection_judge(&request->selection, reader->profile, site) >= SITE_HIDDEN)
         return KNOWN;
-    bool in_part = request->part.keys
+    bool in_part = request->part.key_count
                        ? selection_judge(&(struct selection){.zoom = request->part},
                                          reader->profile, site) == SITE_SHOWN
                        : request->part_function && is_in_function(reader, site->key.location);
@@ -64,7 +65,7 @@ static struct series_value read_step(const struct step_reader *reader, const str
     struct series_value period = {0};
     DELTAS_EACH(delta, step->layers[LAYER_SITES]) {
         uint8_t *known = &reader->sites[delta.id];
-        *known = *known ? *known : study_site(reader, delta.id);
+        *known = *known ? *known : judge_site(reader, delta.id);
         if (!(*known & IN_WHOLE))
             continue;
         period.whole += (double)delta.amount.period;
@@ -96,7 +97,7 @@ void series_update(struct series *series, struct profile *profile,
     CLEANUP(step_reader_close)
     struct step_reader reader = {profile, request, memory_zeroed(store->sites.count, 1), NULL,
                                  NULL};
-    if (request->part_function && !request->part.keys) {
+    if (request->part_function && !request->part.key_count) {
         reader.cells = memory_zeroed(store->cells.count, 1);
         reader.locations = memory_zeroed(store->locations.count, 1);
     }

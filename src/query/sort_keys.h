@@ -9,6 +9,12 @@ enum sort_key {
     SORT_COMM,
     SORT_PID,
     SORT_TID,
+    SORT_POOL,
+    SORT_CGROUP,
+    SORT_SERVICE,
+    SORT_CONTAINER,
+    SORT_POD,
+    SORT_HOST,
     SORT_CPU,
     SORT_DSO,
     SORT_SYMBOL,
@@ -41,24 +47,26 @@ enum sort_key {
     SORT_KEY_COUNT
 };
 
-_Static_assert(SORT_KEY_COUNT <= 32, "a zoom has a bit for each");
-
 enum { CACHE_LINE_BYTES = 64 };
 
 /* A sample, or one of its callers, as the keys see it. */
 struct row_sample {
-    uint32_t task, attributes; /* in the store */
+    uint32_t task, labels; /* in the store */
     uint32_t function;
     uint32_t line; /* known only if a key needs it */
     uint32_t site;
 };
 
 /* A number, a text, or both: a process is its id in JSON, and has its name beside it in a table. */
-struct label {
+#define GUESS_MARK " ?"
+
+struct caption {
     bool numeric;
     int64_t number;   /* negative if unknown */
     const char *text; /* lasts until the profile changes */
     bool is_time;     /* the number is in nanoseconds, and is shown in seconds */
+    bool is_absent;   /* its label does not apply, and the text stands in for it */
+    bool is_guess;    /* caption_text() marks it */
 };
 
 /* What a key's value depends on. */
@@ -70,7 +78,7 @@ enum key_need {
     NEEDS_TIME = 4,
     NEEDS_RUNNING = 8,
     NEEDS_WAITS = 16,
-    NEEDS_STUDY = 32, /* of the sampled code */
+    NEEDS_ANALYSIS = 32, /* of the sampled code */
     NEEDS_ADDRESSES = 64,
     NEEDS_BRANCHES = 128
 };
@@ -82,8 +90,8 @@ struct sort_key_type {
     unsigned needs;
     /* Equal for the samples of one row. */
     uint32_t (*value)(struct profile *profile, struct row_sample sample);
-    /* NULL if the value is a string, and that is the label. */
-    struct label (*label)(struct profile *profile, struct row_sample sample);
+    /* NULL if the value is a string, and that is the caption. */
+    struct caption (*caption)(struct profile *profile, struct row_sample sample);
     /* Its column on the screen. Who ran it comes first, then what it is, then where it is from. */
     struct {
         int order, least_width, most_width, priority, growth;
@@ -94,7 +102,13 @@ struct sort_key_type {
 
 extern const struct sort_key_type sort_keys[SORT_KEY_COUNT];
 
-struct label sample_label(struct profile *profile, struct row_sample sample, enum sort_key key);
+static inline uint64_t sample_label(const struct profile *profile, struct row_sample sample,
+                                    enum label_key key)
+{
+    return store_label(&profile->store, sample.labels, key);
+}
+
+struct caption sample_caption(struct profile *profile, struct row_sample sample, enum sort_key key);
 /* The data that its instruction touches. */
 struct access sample_access(struct profile *profile, struct row_sample sample);
 
@@ -102,6 +116,6 @@ struct access sample_access(struct profile *profile, struct row_sample sample);
 #define VALUE_IS_TEXT (UINT32_C(1) << 31)
 
 /* Of a numeric one, without its name; empty if it is unknown. */
-struct number_text label_number(struct label label);
+struct number_text caption_number(struct caption caption);
 /* As a table shows it. The caller frees it. */
-char *label_text(struct label label);
+char *caption_text(struct caption caption);

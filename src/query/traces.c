@@ -1,7 +1,7 @@
 #include "query/traces.h"
 
 #include "base/pattern.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
 
 /* Where the functions of a location, or the verdict on a site, were put when first needed. */
 struct location_memo {
@@ -48,16 +48,17 @@ static void study_location(struct collection *collection, uint32_t id)
 {
     struct names *names = collection->profile->names;
     struct location *location = &collection->profile->store.locations.items[id];
-    struct calls calls =
-        collection->selection->without_inlined ? (struct calls){0} : calls_at(names, location);
-    if (calls.count <= 1) {
+    struct inline_chain chain = collection->selection->without_inlined
+                                    ? (struct inline_chain){0}
+                                    : inline_chain_at(names, location);
+    if (chain.count <= 1) {
         collection->locations[id] = (struct location_memo){1, names_resolve(names, location)};
         return;
     }
     collection->locations[id] =
-        (struct location_memo){(uint32_t)calls.count, (uint32_t)collection->expansions.count};
-    for (size_t i = 0; i < calls.count; i++)
-        ARRAY_PUSH(collection->expansions, calls.items[i].function);
+        (struct location_memo){(uint32_t)chain.count, (uint32_t)collection->expansions.count};
+    for (size_t i = 0; i < chain.count; i++)
+        ARRAY_PUSH(collection->expansions, chain.items[i].function);
 }
 
 static uint32_t *add_location(struct collection *collection, uint32_t id, uint32_t *out)

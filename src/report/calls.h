@@ -1,13 +1,11 @@
 /* Measured calls as a report. Any thread. */
 #pragma once
 
-#include <stdio.h>
-
 #include "calls/call_table.h"
+#include "report/plain_table.h"
 
-void write_calls_text(const struct call_table *table, FILE *out);
-void write_calls_json(const struct call_table *table, FILE *out);
-void write_calls_csv(const struct call_table *table, FILE *out);
+/* Expects an empty table. */
+void calls_tabulate(const struct call_table *calls, struct plain_table *table);
 
 /* The calls that took from a power of two up to the next, from the shortest to the longest. */
 struct call_histogram {

@@ -1,7 +1,6 @@
 #include "report/comparison.h"
 
 #include "base/text.h"
-#include "report/csv.h"
 #include "report/json_values.h"
 
 static double difference(const double sides[2])
@@ -125,119 +124,104 @@ void comparison_free(struct comparison *comparison)
     arena_free(&comparison->strings);
 }
 
-static const struct column {
-    const char *name, *title, *pattern;
-} columns[] = {
-    {"before", "before", NULL},           {"after", "after", NULL},
-    {"change", "change", NULL},           {"change_pct", "change %", "%+*.1f"},
-    {"before_pct", "% before", "%*.2f"},  {"after_pct", "% after", "%*.2f"},
-    {"share_change", "points", "%+*.2f"},
-};
-
-/* NAN where there is none. */
-static double figure(const struct change *change, size_t column)
-{
-    const double *values = change->values;
-    double figures[] = {values[BEFORE],
-                        values[AFTER],
-                        difference(values),
-                        values[BEFORE] > 0 ? 100 * difference(values) / values[BEFORE] : NAN,
-                        change->shares[BEFORE],
-                        change->shares[AFTER],
-                        change->is_total ? NAN : difference(change->shares)};
-    return figures[column];
-}
-
 static const char *status_of(const struct change *change)
 {
     return isnan(change->values[BEFORE]) ? "new" : isnan(change->values[AFTER]) ? "gone" : "both";
 }
 
-static void write_count(double count, bool with_sign, int width, FILE *out)
+/* add_change() has its cells in this order. */
+static void add_columns(const struct comparison *comparison, struct plain_table *table)
 {
-    char text[48];
-    text_format(text, sizeof text, "%s%s",
-                count < 0   ? "-"
-                : with_sign ? "+"
-                            : "",
-                text_grouped((uint64_t)fmin(round(fabs(count)), 1e19)).text);
-    fprintf(out, "%*s", width, text);
-}
-
-void write_comparison_text(const struct comparison *comparison, FILE *out)
-{
-    enum { COUNT_COLUMNS = 3 };
-    static const int widths[COUNT_OF(columns)] = {15, 15, 16, 9, 9, 8, 8};
-    size_t count = COUNT_OF(columns) - (comparison->grouping.count ? 0 : 3);
-    for (size_t i = 0; i < count; i++)
-        fprintf(out, "%*s ", widths[i], columns[i].title);
-    fputs(comparison->shows_ratio ? "     ratio  name\n" : " name\n", out);
-    ARRAY_EACH(change, comparison->changes) {
-        fputs(change->is_total && comparison->grouping.count ? "\n" : "", out);
-        for (size_t i = 0; i < count; i++) {
-            if (isnan(figure(change, i)))
-                fprintf(out, "%*s", widths[i], "-");
-            else if (i < COUNT_COLUMNS)
-                write_count(figure(change, i), i == COUNT_COLUMNS - 1, widths[i], out);
-            else
-                fprintf(out, columns[i].pattern, widths[i], figure(change, i));
-            fputc(' ', out);
-        }
-        double ratio = change->values[AFTER] / change->values[BEFORE];
-        if (comparison->shows_ratio)
-            fprintf(out, isfinite(ratio) ? "%10.6f " : "         - ", ratio);
-        for (size_t i = 0; i < (change->is_total ? 1 : comparison->grouping.count); i++) {
-            AUTO_FREE char *safe =
-                text_escape(change->is_total ? change->event : change->labels[i], TEXT_PRINTABLE);
-            fprintf(out, change->is_total ? " %s" : "   %s", safe);
-        }
-        fprintf(out, text_equal(status_of(change), "both") ? "\n" : " (%s)\n", status_of(change));
-    }
-}
-
-void write_comparison_csv(const struct comparison *comparison, FILE *out)
-{
-    fputs("event", out);
+    unsigned of_shares = table->has_details ? IN_ALL : IN_DATA;
+    const struct plain_column events[] = {{"name", .formats = IN_JSON},
+                                          {"event", .formats = IN_CSV}};
+    const struct plain_column figures[] = {
+        {"before", IN_ALL, NULL, 15, true},
+        {"after", IN_ALL, NULL, 15, true},
+        {"change", IN_ALL, NULL, 16, true},
+        {"change_pct", IN_ALL, "change %", 9, true},
+        {"before_pct", of_shares, "% before", 9, true},
+        {"after_pct", of_shares, "% after", 8, true},
+        {"share_change", of_shares, "points", 8, true},
+        {"ratio", comparison->shows_ratio ? IN_TEXT : 0, NULL, .width = 10},
+        {"status", .formats = IN_DATA},
+        {"name", .formats = IN_TEXT}};
+    plain_table_add_columns(table, events, COUNT_OF(events));
     for (size_t i = 0; i < comparison->grouping.count; i++)
-        fprintf(out, ",%s", sort_keys[comparison->grouping.keys[i]].name);
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        fprintf(out, ",%s", columns[i].name);
-    fputs(",status\n", out);
-    ARRAY_EACH(change, comparison->changes) {
-        if (change->is_total && comparison->grouping.count)
-            continue;
-        csv_write_text(change->event, out);
-        for (size_t i = 0; i < comparison->grouping.count; i++) {
-            fputc(',', out);
-            csv_write_text(change->labels[i], out);
-        }
-        for (size_t i = 0; i < COUNT_OF(columns); i++)
-            fprintf(out, isnan(figure(change, i)) ? "," : ",%.15g", figure(change, i));
-        fprintf(out, ",%s\n", status_of(change));
-    }
+        plain_table_add_columns(table,
+                                &(struct plain_column){sort_keys[comparison->grouping.keys[i]].name,
+                                                       .formats = IN_DATA},
+                                1);
+    plain_table_add_columns(table, figures, COUNT_OF(figures));
 }
 
-void write_comparison_json(const struct comparison *comparison, FILE *out)
+static void add_count(struct plain_table *table, double count, const char *plus)
 {
-    json_t *events = json_array();
-    json_t *rows = NULL;
-    ARRAY_EACH(change, comparison->changes) {
-        json_t *object = json_object();
-        json_array_append_new(change->is_total ? events : rows, object);
-        if (change->is_total)
-            json_object_set_new(object, "name", json_text(change->event));
-        for (size_t i = 0; !change->is_total && i < comparison->grouping.count; i++)
-            json_object_set_new(object, sort_keys[comparison->grouping.keys[i]].name,
-                                json_text(change->labels[i]));
-        for (size_t i = 0; i < COUNT_OF(columns) - (change->is_total ? 3 : 0); i++)
-            json_object_set_new(object, columns[i].name,
-                                isfinite(figure(change, i)) ? json_real(figure(change, i))
-                                                            : json_null());
-        json_object_set_new(object, "status", json_string(status_of(change)));
-        if (change->is_total) {
-            rows = json_array();
-            json_object_set_new(object, "rows", rows);
-        }
+    char shown[48];
+    text_format(shown, sizeof shown, "%s%s", count < 0 ? "-" : plus,
+                text_grouped((uint64_t)fmin(round(fabs(count)), 1e19)).text);
+    struct plain_cell cell = plain_number(count, shown);
+    plain_table_add_cells(table, &cell, 1);
+}
+
+static void add_figure(struct plain_table *table, double figure, int decimals, bool has_sign)
+{
+    char shown[48];
+    text_format(shown, sizeof shown, has_sign ? "%+.*f" : "%.*f", decimals, figure);
+    struct plain_cell cell = plain_number(figure, shown);
+    plain_table_add_cells(table, &cell, 1);
+}
+
+static void add_whole_name(const struct comparison *comparison, const struct change *change,
+                           struct plain_table *table)
+{
+    CLEANUP(memory_stream_free) struct memory_stream text;
+    FILE *out = memory_stream_open(&text);
+    fputs(change->is_total ? change->event : "", out);
+    for (size_t i = 0; !change->is_total && i < comparison->grouping.count; i++)
+        fprintf(out, "%s%s", i ? "   " : "  ", change->labels[i]);
+    if (!text_equal(status_of(change), "both"))
+        fprintf(out, " (%s)", status_of(change));
+    plain_table_add_text(table, memory_stream_text(&text));
+}
+
+static void add_change(const struct comparison *comparison, const struct change *change,
+                       struct plain_table *table)
+{
+    const struct plain_cell absent = {.kind = CELL_ABSENT};
+    const struct plain_cell event = plain_text(change->event);
+    const double *values = change->values;
+    const double shares[] = {change->shares[BEFORE], change->shares[AFTER],
+                             difference(change->shares)};
+    if (change->is_total)
+        plain_table_begin_total(table);
+    plain_table_add_cells(table, (struct plain_cell[]){change->is_total ? event : absent, event},
+                          2);
+    for (size_t i = 0; i < comparison->grouping.count; i++) {
+        struct plain_cell label = change->is_total ? absent : plain_text(change->labels[i]);
+        plain_table_add_cells(table, &label, 1);
     }
-    json_write_document(json_pack("{si so}", "schema", 1, "events", events), out);
+    add_count(table, values[BEFORE], "");
+    add_count(table, values[AFTER], "");
+    add_count(table, difference(values), "+");
+    add_figure(table, values[BEFORE] > 0 ? 100 * difference(values) / values[BEFORE] : NAN, 1,
+               true);
+    for (size_t i = 0; i < COUNT_OF(shares); i++)
+        if (change->is_total)
+            plain_table_add_cells(table, &absent, 1);
+        else
+            add_figure(table, shares[i], 2, i > AFTER);
+    add_figure(table, values[AFTER] / values[BEFORE], 6, false);
+    plain_table_add_text(table, status_of(change));
+    add_whole_name(comparison, change, table);
+}
+
+void comparison_tabulate(const struct comparison *comparison, struct plain_table *table)
+{
+    table->has_details = comparison->grouping.count > 0;
+    table->document = json_pack("{si}", "schema", 1);
+    table->rows_name = "events";
+    add_columns(comparison, table);
+    ARRAY_EACH(change, comparison->changes)
+        add_change(comparison, change, table);
 }

@@ -3,6 +3,7 @@
 
 #include "query/baseline.h"
 #include "report/counts/counts.h"
+#include "report/plain_table.h"
 #include "session/session.h"
 
 enum { BEFORE, AFTER };
@@ -31,6 +32,5 @@ bool compare_recordings(struct comparison *comparison, struct session *const ses
 bool compare_counts(struct comparison *comparison, const struct counts *const counts[2]);
 void comparison_free(struct comparison *comparison);
 
-void write_comparison_text(const struct comparison *comparison, FILE *out);
-void write_comparison_json(const struct comparison *comparison, FILE *out);
-void write_comparison_csv(const struct comparison *comparison, FILE *out);
+/* Expects an empty table. */
+void comparison_tabulate(const struct comparison *comparison, struct plain_table *table);

@@ -1,8 +1,7 @@
 #include "report/formats.h"
 
 #include "base/text.h"
-#include "report/calls.h"
-#include "report/comparison.h"
+#include "report/counts/counts.h"
 #include "report/plain_table.h"
 #include "report/report.h"
 #include "report/roofline/roofline.h"
@@ -12,18 +11,17 @@ static const struct format formats[] = {
     {"text", ".txt",
         .profile = {write_text_report, .carries_notes = true},
         .counts = {write_counts_text, .carries_notes = true},
-        .write_comparison = write_comparison_text, .write_roofline = write_roofline_text,
-        .write_table = write_table_text, .write_calls = write_calls_text},
+        .write_roofline = write_roofline_text,
+        .write_table = write_table_text},
     {"json", ".json",
         .profile = {.write = write_json_report},
         .counts = {write_counts_json, .carries_notes = true},
-        .write_comparison = write_comparison_json, .write_roofline = write_roofline_json,
-        .write_table = write_table_json, .write_calls = write_calls_json},
+        .write_roofline = write_roofline_json,
+        .write_table = write_table_json},
     {"csv", ".csv",
         .profile = {.write = write_csv_report},
         .counts = {.write = write_counts_csv},
-        .write_comparison = write_comparison_csv, .write_table = write_table_csv,
-        .write_calls = write_calls_csv},
+        .write_table = write_table_csv},
     {"folded", ".folded",
         .profile = {write_folded_report, .needs_stacks = true}},
     {"svg", ".svg",
@@ -35,17 +33,18 @@ static const struct format formats[] = {
         .write_roofline = write_roofline_html},
     {"pprof", ".pb.gz", ".pprof", .binary = true,
         .profile = {write_pprof_report, .needs_stacks = true, .needs_lines = true}},
+    {"pmutop", ".pmutop", .binary = true,
+        .profile = {write_saved_profile, .needs_stacks = true, .needs_lines = true,
+                    .shows_time = true, .holds_all = true}},
 };
 /* clang-format on */
 
 bool format_holds(const struct format *format, enum format_subject subject)
 {
-    const bool holds[] = {[SUBJECT_PROFILE] = format->profile.write,
-                          [SUBJECT_COUNTS] = format->counts.write,
-                          [SUBJECT_COMPARISON] = format->write_comparison,
-                          [SUBJECT_ROOFLINE] = format->write_roofline,
-                          [SUBJECT_TABLE] = format->write_table,
-                          [SUBJECT_CALLS] = format->write_calls};
+    const bool holds[] = {
+        [SUBJECT_PROFILE] = format->profile.write,  [SUBJECT_COUNTS] = format->counts.write,
+        [SUBJECT_COMPARISON] = format->write_table, [SUBJECT_ROOFLINE] = format->write_roofline,
+        [SUBJECT_TABLE] = format->write_table,      [SUBJECT_CALLS] = format->write_table};
     return holds[subject];
 }
 

@@ -6,8 +6,6 @@
 
 #include "base/error.h"
 
-struct call_table;
-struct comparison;
 struct counts_style;
 struct derived;
 struct plain_table;
@@ -31,16 +29,16 @@ struct format {
     struct {
         void (*write)(const struct report *report, FILE *out);
         bool carries_notes, needs_stacks, needs_lines, shows_time;
+        bool holds_all; /* that the screen can show */
     } profile;
     struct {
         void (*write)(const struct derived *derived, const struct counts_style *style, FILE *out);
         bool carries_notes;
         bool is_page; /* which holds all intervals and runs: see write_counts_page() */
     } counts;
-    void (*write_comparison)(const struct comparison *comparison, FILE *out);
     void (*write_roofline)(const struct roofline *roofline, FILE *out);
+    /* Comparisons and calls are tables too. */
     void (*write_table)(const struct plain_table *table, FILE *out);
-    void (*write_calls)(const struct call_table *table, FILE *out);
 };
 
 bool format_holds(const struct format *format, enum format_subject subject);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
 #include "query/data/field_table.h"
 #include "query/data/sharing.h"
 #include "query/rates.h"
@@ -24,9 +24,9 @@ size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS])
     size_t count = profile_event_ids(report->profile, ids, MAX_EVENTS);
     size_t kept = 0;
     for (size_t i = 0; i < MIN(count, MAX_EVENTS); i++) {
-        uint16_t branch_events = report->profile->events.items[ids[i]].branch_events;
-        if (!report->of_branches || branch_events)
-            ids[kept++] = report->of_branches ? branch_events : ids[i];
+        uint16_t branch_event = report->profile->events.items[ids[i]].branch_event;
+        if (!report->of_branches || branch_event)
+            ids[kept++] = report->of_branches ? branch_event : ids[i];
     }
     return kept;
 }
@@ -40,10 +40,6 @@ void report_run(const struct report *report, uint16_t event, struct result *resu
     query.ranked = 0;
     query.trend_length = 0;
     query.finds_programs = false;
-    while (profile->events.items[event].counts_branches && query.event_count < BRANCH_EVENT_COUNT) {
-        query.events[query.event_count] = (uint16_t)(event + query.event_count);
-        query.event_count++;
-    }
     query.ranks_any_event = report->text.joins_events && !report->of_branches;
     for (size_t id = event + 1U; query.ranks_any_event && id < profile->events.count; id++)
         if (!profile->events.items[id].dropped && query.event_count < QUERY_MAX_EVENTS)
@@ -79,7 +75,7 @@ struct event_summary report_event_summary(const struct profile_event *event,
                     text_grouped(whole.samples).text);
         if (event->tells_mispredictions)
             text_append(summary.text, sizeof summary.text, ", %s mispredicted",
-                        text_grouped(result->whole[BRANCHES_MISSED].samples).text);
+                        text_grouped(result->whole_values.of[VALUE_MISPREDICTED]).text);
         return summary;
     }
     text_format(
@@ -90,7 +86,7 @@ struct event_summary report_event_summary(const struct profile_event *event,
     if (profile_running_share(event) < 1)
         text_append(summary.text, sizeof summary.text,
                     ", multiplexed (ran %.0f%% of the time; the period is %sscaled)",
-                    100 * profile_running_share(event), event->recorded ? "not " : "");
+                    100 * profile_running_share(event), event->is_unscaled ? "not " : "");
     if (result->truncated_period)
         text_append(summary.text, sizeof summary.text, ", %.1f%% of stacks truncated",
                     percent_of(result->truncated_period, whole.period));
@@ -134,7 +130,7 @@ static void note_truncation(const struct report *report, uint16_t event)
     double percent = percent_of(result.truncated_period, result.whole[0].period);
     if (percent >= 1)
         notes_set(report->notes, "truncated", "%.0f%% of the stacks are [truncated]: %s", percent,
-                  session_truncation_fix(report->session));
+                  session_truncation_fix(report->session).text);
 }
 
 static void note_layouts(const struct report *report, uint16_t event)
@@ -177,7 +173,7 @@ void report_ask_for_lines(const struct report *report, const struct format *form
     const struct query *query = &report->query;
     uint16_t ids[MAX_EVENTS];
     size_t count =
-        grouping_needs(&query->grouping, NEEDS_STUDY) ? report_event_ids(report, ids) : 0;
+        grouping_needs(&query->grouping, NEEDS_ANALYSIS) ? report_event_ids(report, ids) : 0;
     for (size_t i = 0; i < count; i++) {
         CLEANUP(result_free) struct result result;
         report_run(report, ids[i], &result);
@@ -187,7 +183,7 @@ void report_ask_for_lines(const struct report *report, const struct format *form
         (!shows_stacks(report, format) || query->selection.without_inlined))
         return;
     ARRAY_EACH(location, report->profile->store.locations)
-        calls_at(report->profile->names, location);
+        inline_chain_at(report->profile->names, location);
 }
 
 void report_add_notes(const struct report *report, const struct format *format)

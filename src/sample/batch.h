@@ -3,8 +3,9 @@
 #pragma once
 
 #include "maps/task_history.h"
-#include "perf/data_source.h"
 #include "perf/scaling.h"
+#include "sample/labels.h"
+#include "sample/values.h"
 #include "tasks/procfs.h"
 
 /* The offsets of the frames that have no module. */
@@ -22,44 +23,15 @@ struct batch_stack {
     int32_t pid;
 };
 
-enum prediction {
-    PREDICTION_UNTOLD,
-    PREDICTION_WRONG,
-    PREDICTION_RIGHT,
-    PREDICTION_DOUBTED /* right, says a source that may never say otherwise */
+struct batch_labels {
+    uint32_t first, count;
 };
-
-/* What tells samples apart besides their event, task and code. Each field is 0 where it does not
- * apply or was not asked for, and all are for a plain sample. Has no padding. */
-struct attributes {
-    uint64_t time_ns; /* where its quantum begins */
-    uint32_t cpu_plus_one;
-    uint16_t running; /* how many threads were on a CPU at that moment */
-    uint16_t part;
-    uint32_t wait, ending; /* as bpf/wait_kind.h has them */
-    int32_t waker_tid;
-    char waker_comm[COMM_SIZE];
-    /* A stack, plus one: the waker's, with its innermost frame; or the one frame of a branch's
-     * target, or of the data. */
-    uint32_t other_end;
-    /* In a profile, for events of waiting time: the sample's own location and stack, plus one. */
-    uint32_t location, stack;
-    uint64_t address, target; /* of the data; or of a branch, and where it went */
-    struct data_source source;
-    uint8_t prediction;
-    uint32_t is_branch;
-};
-
-static inline bool attributes_are_plain(const struct attributes *attributes)
-{
-    return memcmp(attributes, &(struct attributes){0}, sizeof *attributes) == 0;
-}
 
 struct batch_key {
     struct frame leaf;
-    uint32_t task;       /* in this batch */
-    uint32_t stack;      /* or NO_ID */
-    uint32_t attributes; /* in this batch, plus one; 0 for a plain sample */
+    uint32_t task;   /* in this batch */
+    uint32_t stack;  /* or NO_ID */
+    uint32_t labels; /* in this batch, plus one; 0 for a plain sample */
     uint16_t event;
     bool kernel;
 };
@@ -74,9 +46,9 @@ struct batch_count {
     struct amount amount;
 };
 
-struct batch_longest {
+struct batch_values {
     uint32_t key;
-    uint64_t time_ns, length_ns; /* of a wait */
+    struct values values;
 };
 
 /* Counts that are of one CPU and one step of time. */
@@ -84,6 +56,7 @@ struct batch_run {
     uint64_t time_ns;
     uint32_t cpu; /* UINT32_MAX if it is not known */
     uint32_t first_count, end_count;
+    uint32_t first_values, end_values;
 };
 
 /* Whether a hardware event's counter gives samples. They are awaited once it has counted. */
@@ -92,6 +65,7 @@ enum delivery { DELIVERY_UNKNOWN, DELIVERY_AWAITED, DELIVERY_WORKS, DELIVERY_SIL
 /* One event's totals. `received` is the sum of its counts and `overflow`. */
 struct tally {
     struct amount received, overflow;
+    struct values overflow_values;
     uint64_t lost, throttled;
     double running_share; /* to scale this batch by; 0 if the last one holds */
     struct turns turns;
@@ -107,12 +81,14 @@ struct batch {
     char unwatched[COMM_SIZE]; /* a program that the kernel took our events from; or empty */
     ARRAY(struct frame) frames;
     ARRAY(struct batch_stack) stacks;
-    ARRAY(struct task) tasks;            /* one may be there more than once */
-    ARRAY(struct attributes) attributes; /* and so may these */
+    ARRAY(struct task) tasks;              /* one may be there more than once */
+    ARRAY(struct batch_labels) label_sets; /* and so may these */
+    ARRAY(struct label) labels;
+    ARRAY(char) texts; /* a label's is at its value less one */
     ARRAY(struct batch_key) keys;
     ARRAY(struct batch_count) counts;
     ARRAY(struct batch_run) runs; /* they have each count once */
-    ARRAY(struct batch_longest) longest;
+    ARRAY(struct batch_values) values;
     ARRAY(struct tally) tallies; /* by event */
     struct module_list released; /* the reader takes these over */
 };

@@ -3,13 +3,13 @@
 #include <sys/epoll.h>
 
 #include "base/clock.h"
-#include "python/python.h"
+#include "runtime/runtime_frames.h"
 
 /* Batches start this quick, so that the first screen fills at once, and slow to the interval. */
 #define FIRST_BATCH_NS (20 * NS_PER_MS)
 /* A short-lived process must still be there when we read its maps and open its files. */
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
-/* While stacks wait for unwind rules, or a file is searched for Python. */
+/* While stacks wait for unwind rules, or a file is searched for an interpreter. */
 #define FILE_SLEEP_NS (5 * NS_PER_MS)
 
 static void ring_batch_bell(void *collector)
@@ -72,8 +72,9 @@ static bool sleep_until_needed(const struct collector *collector)
     struct epoll_event ready[64];
     int timeout_ms = clock_timeout_ms(collector->next_batch_ns);
     const struct pipeline *pipeline = collector->pipeline;
-    bool awaits_file = pipeline->backlog.samples.count ||
-                       (pipeline->python && python_finder_is_busy(&pipeline->python->finder));
+    bool awaits_file =
+        pipeline->backlog.samples.count ||
+        (pipeline->runtime_frames && runtime_finder_is_busy(&pipeline->runtime_frames->finder));
     uint64_t longest_ns = awaits_file ? FILE_SLEEP_NS : collector->longest_sleep_ns;
     int count = epoll_wait(collector->epoll, ready, COUNT_OF(ready),
                            MIN(timeout_ms, (int)(longest_ns / NS_PER_MS)));

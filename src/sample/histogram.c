@@ -1,5 +1,9 @@
 #include "sample/histogram.h"
 
+#include <sys/random.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/clock.h"
 #include "base/pool.h"
 #include "base/queue.h"
@@ -9,30 +13,43 @@
 enum { BATCH_COUNT = 3, GROUP_SIZE = 24, CACHED_ENTRIES = 512, IDLE_BATCH_BYTES = 256 * 1024 };
 enum { STORM_KEYS = 16384, STORM_TASKS = 256, URGENT_COUNTS = 65536 };
 
-/* In whole words: a word that is stored in pieces and read back at once stalls the CPU. */
+/* A stack is known by 128 bits of a hash with a random secret, so no program can aim at a
+ * collision, and none will come by chance. Comparing its frames would wait for memory. */
+struct fingerprint {
+    uint64_t low, high;
+};
+
+struct known_stack {
+    struct fingerprint key;
+};
+
+/* In whole words: a word that is stored in pieces and read back at once stalls the CPU. The
+ * fingerprint of a sample's stack is added to the first two. */
 struct key {
     uint64_t ip;
     uint64_t versions; /* of the user's mappings, and of the kernel's */
     uint64_t context;  /* the thread's name serial, the event and the mode */
-    uint64_t details;  /* the id of the attributes, and that of the stack */
+    uint64_t labels;   /* their id, plus one */
 };
 
 /* A sample on its way in. Lookups in large tables wait for memory, so a group of samples goes
  * through each step together, and their waits overlap. */
 struct arrival {
-    struct key key;
+    struct key key; /* without the stack */
+    struct fingerprint stack;
     uint64_t period;
     const uint64_t *callers;
     size_t caller_count;
-    uint32_t stack_hash, key_hash;
+    uint32_t key_hash;
     uint16_t event;
     uint32_t mode;
     bool late; /* the callers start with where a later interrupt came */
     struct sample_origin origin;
 };
 
-struct interned_attributes {
-    struct attributes key;
+struct pending_values {
+    uint32_t key; /* an entry */
+    struct values values;
 };
 
 struct entry {
@@ -41,13 +58,14 @@ struct entry {
 };
 
 struct histogram {
-    /* The writer's own. Stacks are apart from entries, as many IPs share their callers. */
+    /* The writer's own. Stacks are looked up only for a new entry. */
     const struct task_history *history;
     size_t budget_bytes, used_bytes;
-    TABLE(struct interned_attributes) attributes;
-    struct pool stacks;
+    struct pool labels, texts;
+    TABLE(struct known_stack) stacks;
     TABLE(struct entry) entries;
     ARRAY(uint32_t) changed;
+    TABLE(struct pending_values) values;
     struct batch *filling;
     uint16_t last_at[256]; /* by the low bits of an address: a guess at its entry */
     struct arrival arrivals[GROUP_SIZE];
@@ -58,6 +76,7 @@ struct histogram {
     uint64_t run_begin_ns; /* the pending amounts are of this step and this CPU */
     uint32_t run_cpu;
     uint64_t most_frames;
+    unsigned char secret[XXH3_SECRET_DEFAULT_SIZE];
 
     struct queue published, spare;
     atomic_bool restart_requested; /* carries no data, so it pairs with nothing */
@@ -70,6 +89,9 @@ struct histogram *histogram_create(const struct task_history *history, size_t bu
     histogram->history = history;
     histogram->budget_bytes = budget_bytes;
     histogram->filling = &histogram->batches[0];
+    /* The library's own secret stays if the system has no random numbers yet. */
+    memcpy(histogram->secret, XXH3_kSecret, sizeof histogram->secret);
+    (void)!getrandom(histogram->secret, sizeof histogram->secret, GRND_NONBLOCK);
     for (size_t i = 1; i < BATCH_COUNT; i++)
         queue_push(&histogram->spare, &histogram->batches[i]);
     return histogram;
@@ -95,9 +117,11 @@ static void batch_free(struct batch *batch)
     ARRAY_FREE(batch->frames);
     ARRAY_FREE(batch->stacks);
     ARRAY_FREE(batch->tasks);
-    ARRAY_FREE(batch->attributes);
+    ARRAY_FREE(batch->label_sets);
+    ARRAY_FREE(batch->labels);
+    ARRAY_FREE(batch->texts);
     ARRAY_FREE(batch->runs);
-    ARRAY_FREE(batch->longest);
+    ARRAY_FREE(batch->values);
     ARRAY_FREE(batch->keys);
     ARRAY_FREE(batch->counts);
     ARRAY_FREE(batch->tallies);
@@ -109,13 +133,15 @@ static void batch_free(struct batch *batch)
 static size_t batch_definition_bytes(const struct batch *batch)
 {
     return ARRAY_BYTES(batch->frames) + ARRAY_BYTES(batch->stacks) + ARRAY_BYTES(batch->tasks) +
-           ARRAY_BYTES(batch->attributes) + ARRAY_BYTES(batch->keys);
+           ARRAY_BYTES(batch->labels) + ARRAY_BYTES(batch->texts) + ARRAY_BYTES(batch->keys);
 }
 
 static void clear_tables(struct histogram *histogram)
 {
-    pool_free(&histogram->stacks);
-    TABLE_FREE(histogram->attributes);
+    TABLE_FREE(histogram->stacks);
+    pool_free(&histogram->labels);
+    pool_free(&histogram->texts);
+    TABLE_FREE(histogram->values);
     TABLE_FREE(histogram->entries);
     ARRAY_FREE(histogram->changed);
 }
@@ -132,15 +158,16 @@ void histogram_destroy(struct histogram *histogram)
 
 static size_t table_bytes(const struct histogram *histogram)
 {
-    return pool_bytes(&histogram->stacks) + TABLE_BYTES(histogram->entries) +
-           TABLE_BYTES(histogram->attributes);
+    return TABLE_BYTES(histogram->stacks) + TABLE_BYTES(histogram->entries) +
+           pool_bytes(&histogram->labels) + pool_bytes(&histogram->texts);
 }
 
 static void measure(struct histogram *histogram)
 {
     const struct batch *batch = histogram->filling;
     histogram->used_bytes = table_bytes(histogram) + batch->frames.count * sizeof(struct frame) +
-                            batch->tasks.count * sizeof(struct task) +
+                            batch->tasks.count * sizeof(struct task) + batch->texts.count +
+                            batch->labels.count * sizeof(struct label) +
                             batch->keys.count * sizeof(struct batch_key);
 }
 
@@ -191,14 +218,12 @@ struct module_list *histogram_released_modules(struct histogram *histogram)
     return &histogram->filling->released;
 }
 
-static inline uint32_t stack_of(struct key key)
+static inline struct key with_stack(const struct arrival *arrival)
 {
-    return (uint32_t)key.details;
-}
-
-static inline void set_stack(struct key *key, uint32_t stack)
-{
-    key->details = key->details >> 32 << 32 | stack;
+    struct key key = arrival->key;
+    key.ip += arrival->stack.low;
+    key.versions += arrival->stack.high;
+    return key;
 }
 
 static void describe_module(struct histogram *histogram, const struct module *module)
@@ -255,23 +280,53 @@ static void describe_stack(struct histogram *histogram, const struct arrival *ar
                                     origin->pid});
 }
 
-static uint64_t stack_tag(const struct arrival *arrival)
+/* The same words are another stack under another tag. */
+static __attribute__((noinline)) struct fingerprint
+fingerprint_of(const struct histogram *histogram, const uint64_t *words, size_t count, uint64_t tag)
 {
-    return (arrival->key.versions * 2 + (arrival->mode == PERF_RECORD_MISC_KERNEL)) * 2 +
-           arrival->late;
+    XXH128_hash_t hash = XXH3_128bits_withSecret(words, count * sizeof *words, histogram->secret,
+                                                 sizeof histogram->secret);
+    return (struct fingerprint){hash.low64, hash.high64 + tag};
+}
+
+static inline void take_fingerprint(const struct histogram *histogram, struct arrival *arrival)
+{
+    uint64_t tag = (arrival->key.versions * 2 + (arrival->mode == PERF_RECORD_MISC_KERNEL)) * 2 +
+                   arrival->late;
+    arrival->stack = fingerprint_of(histogram, arrival->callers, arrival->caller_count, tag);
+}
+
+static bool has_room_for_stacks(const struct histogram *histogram)
+{
+    return histogram->used_bytes <= histogram->budget_bytes / 4 * 3;
 }
 
 static uint32_t intern_stack(struct histogram *histogram, const struct arrival *arrival)
 {
-    size_t size = arrival->caller_count * sizeof *arrival->callers;
-    uint64_t tag = stack_tag(arrival);
-    uint32_t id = pool_find(&histogram->stacks, arrival->stack_hash, tag, arrival->callers, size);
-    if (id != NO_ID || histogram->used_bytes > histogram->budget_bytes / 4 * 3)
+    uint32_t id = TABLE_FIND(histogram->stacks, &arrival->stack);
+    if (id != NO_ID || !has_room_for_stacks(histogram))
         return id;
-    id = pool_intern(&histogram->stacks, tag, arrival->callers, size);
+    id = TABLE_ADD(histogram->stacks, &arrival->stack);
     describe_stack(histogram, arrival);
     measure(histogram);
     return id;
+}
+
+static uint64_t describe_text(struct batch *batch, const char *text)
+{
+    size_t at = batch->texts.count;
+    ARRAY_APPEND(batch->texts, text, strlen(text) + 1);
+    return at + 1;
+}
+
+/* Plus one; 0 if none have been added since `first`. */
+static uint32_t end_label_set(struct batch *batch, size_t first)
+{
+    if (first == batch->labels.count)
+        return 0;
+    ARRAY_PUSH(batch->label_sets,
+               (struct batch_labels){(uint32_t)first, (uint32_t)(batch->labels.count - first)});
+    return (uint32_t)batch->label_sets.count;
 }
 
 /* A ring's samples come in runs of one thread. */
@@ -280,44 +335,59 @@ static uint32_t describe_task(struct histogram *histogram, const struct sample_o
     struct batch *batch = histogram->filling;
     uint64_t serials = (uint64_t)origin->name_serial << 32 | origin->user_version;
     if (!batch->tasks.count || serials != histogram->last_task_serials) {
+        struct whereabouts where = task_history_whereabouts(histogram->history, origin);
+        size_t first = batch->labels.count;
+        if (where.host)
+            ARRAY_PUSH(batch->labels, (struct label){LABEL_HOST, describe_text(batch, where.host)});
+        if (where.cgroup)
+            ARRAY_PUSH(batch->labels,
+                       (struct label){LABEL_CGROUP, describe_text(batch, where.cgroup)});
         ARRAY_PUSH(batch->tasks, (struct task){0});
         task_history_describe(histogram->history, origin, &ARRAY_LAST(batch->tasks));
+        ARRAY_LAST(batch->tasks).labels = end_label_set(batch, first);
         histogram->last_task_serials = serials;
     }
     return (uint32_t)batch->tasks.count - 1;
 }
 
 /* Both ids are plus one. */
-static uint32_t describe_attributes(struct histogram *histogram, uint32_t id)
+static uint32_t describe_labels(struct histogram *histogram, uint32_t id)
 {
     struct batch *batch = histogram->filling;
     if (!id)
         return 0;
-    const struct attributes *attributes = &histogram->attributes.items[id - 1].key;
-    if (!batch->attributes.count ||
-        memcmp(&ARRAY_LAST(batch->attributes), attributes, sizeof *attributes) != 0)
-        ARRAY_PUSH(batch->attributes, *attributes);
-    return (uint32_t)batch->attributes.count;
+    const struct pool_entry *set = &histogram->labels.entries.items[id - 1];
+    size_t first = batch->labels.count;
+    ARRAY_APPEND(batch->labels, set->data, set->size / sizeof(struct label));
+    for (struct label *label = batch->labels.items + first; label <= &ARRAY_LAST(batch->labels);
+         label++)
+        if (label_types[label->key].kind == LABEL_IS_TEXT)
+            label->value =
+                describe_text(batch, pool_string(&histogram->texts, (uint32_t)label->value - 1));
+    return end_label_set(batch, first);
 }
 
 static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
                                                     const struct arrival *arrival)
 {
-    struct key key = arrival->key;
-    if (stack_of(key) != NO_ID && histogram->used_bytes > histogram->budget_bytes / 8 * 7) {
-        set_stack(&key, NO_ID);
+    struct key key = with_stack(arrival);
+    uint32_t stack = arrival->callers && histogram->used_bytes <= histogram->budget_bytes / 8 * 7
+                         ? intern_stack(histogram, arrival)
+                         : NO_ID;
+    if (arrival->callers && stack == NO_ID) {
+        key = arrival->key;
         uint32_t id = TABLE_FIND(histogram->entries, &key);
         if (id != NO_ID)
             return id;
     }
     if (histogram->used_bytes > histogram->budget_bytes)
         return NO_ID;
-    struct batch_key described = {.stack = stack_of(key),
+    struct batch_key described = {.stack = stack,
                                   .event = arrival->event,
                                   .kernel = arrival->mode == PERF_RECORD_MISC_KERNEL};
-    described.attributes = describe_attributes(histogram, (uint32_t)(key.details >> 32));
+    described.labels = describe_labels(histogram, (uint32_t)key.labels);
     described.task = describe_task(histogram, &arrival->origin);
-    translate(histogram, &arrival->origin, arrival->mode, key.ip, &described.leaf);
+    translate(histogram, &arrival->origin, arrival->mode, arrival->key.ip, &described.leaf);
     ARRAY_PUSH(histogram->filling->keys, described);
     uint32_t id = TABLE_ADD(histogram->entries, &key);
     measure(histogram);
@@ -328,7 +398,7 @@ static __attribute__((noinline)) uint32_t add_entry(struct histogram *histogram,
 static inline bool keys_are_equal(const struct key *other, struct key key)
 {
     return !((other->ip ^ key.ip) | (other->versions ^ key.versions) |
-             (other->context ^ key.context) | (other->details ^ key.details));
+             (other->context ^ key.context) | (other->labels ^ key.labels));
 }
 
 static inline uint32_t find_entry(const struct histogram *histogram, struct key key, uint32_t hash)
@@ -363,32 +433,14 @@ static inline void count_entry(struct histogram *histogram, uint32_t id, uint16_
     amount_add(&entry->pending, amount);
 }
 
-static inline uint32_t entry_of_arrival(struct histogram *histogram, struct arrival *arrival)
+static inline uint32_t entry_of_arrival(struct histogram *histogram, const struct arrival *arrival)
 {
-    if (arrival->callers)
-        set_stack(&arrival->key, intern_stack(histogram, arrival));
-    uint32_t id = find_entry(histogram, arrival->key, hash_of(arrival->key));
+    uint32_t id = find_entry(histogram, with_stack(arrival), arrival->key_hash);
     return id == NO_ID ? add_entry(histogram, arrival) : id;
 }
 
-static void prefetch_slots(const struct histogram *histogram, struct arrival *arrival)
+static void prefetch_entry(const struct histogram *histogram, const struct arrival *arrival)
 {
-    if (arrival->callers) {
-        set_stack(&arrival->key, index_guess(&histogram->stacks.index, arrival->stack_hash));
-        if (stack_of(arrival->key) != NO_ID)
-            __builtin_prefetch(&histogram->stacks.entries.items[stack_of(arrival->key)]);
-    }
-    arrival->key_hash = hash_of(arrival->key);
-    index_prefetch(&histogram->entries.index, arrival->key_hash);
-}
-
-static void prefetch_contents(const struct histogram *histogram, const struct arrival *arrival)
-{
-    if (stack_of(arrival->key) != NO_ID) {
-        const struct pool_entry *stack = &histogram->stacks.entries.items[stack_of(arrival->key)];
-        for (size_t at = 0; at < stack->size + 56; at += 64)
-            __builtin_prefetch((const char *)stack->data + MIN(at, stack->size));
-    }
     uint32_t id = index_guess(&histogram->entries.index, arrival->key_hash);
     if (id != NO_ID) {
         __builtin_prefetch(&histogram->entries.items[id].key);
@@ -399,12 +451,8 @@ static void prefetch_contents(const struct histogram *histogram, const struct ar
 void histogram_settle(struct histogram *histogram)
 {
     size_t count = histogram->arrival_count;
-    if (histogram->entries.count > CACHED_ENTRIES) {
-        for (size_t i = 0; i < count; i++)
-            prefetch_slots(histogram, &histogram->arrivals[i]);
-        for (size_t i = 0; i < count; i++)
-            prefetch_contents(histogram, &histogram->arrivals[i]);
-    }
+    for (size_t i = 0; histogram->entries.count > CACHED_ENTRIES && i < count; i++)
+        prefetch_entry(histogram, &histogram->arrivals[i]);
     for (struct arrival *each = histogram->arrivals; each < histogram->arrivals + count; each++)
         count_entry(histogram, entry_of_arrival(histogram, each), each->event,
                     (struct amount){1, each->period});
@@ -438,16 +486,15 @@ static inline __attribute__((always_inline)) void take_callers(const struct hist
         own += 2;
     arrival->callers = chain + own;
     arrival->caller_count = sample->chain_length - own;
-    arrival->stack_hash =
-        hash_bytes(arrival->callers, arrival->caller_count * sizeof *chain, stack_tag(arrival));
-    index_prefetch(&histogram->stacks.index, arrival->stack_hash);
+    take_fingerprint(histogram, arrival);
 }
 
 /* Plus one. */
-static __attribute__((noinline)) uint32_t intern_attributes(struct histogram *histogram,
-                                                            const struct attributes *attributes)
+static __attribute__((noinline)) uint32_t intern_labels(struct histogram *histogram,
+                                                        struct labels labels)
 {
-    return TABLE_INTERN(histogram->attributes, attributes) + 1;
+    return pool_intern(&histogram->labels, 0, labels.items, labels.count * sizeof *labels.items) +
+           1;
 }
 
 static void end_run(struct histogram *histogram)
@@ -463,8 +510,15 @@ static void end_run(struct histogram *histogram)
         entry->pending = (struct amount){0};
     }
     histogram->changed.count = 0;
-    ARRAY_PUSH(batch->runs, (struct batch_run){histogram->run_begin_ns, histogram->run_cpu,
-                                               (uint32_t)first, (uint32_t)batch->counts.count});
+    size_t first_values = batch->values.count;
+    ARRAY_EACH(pending, histogram->values)
+        ARRAY_PUSH(batch->values, (struct batch_values){pending->key, pending->values});
+    if (histogram->values.count)
+        TABLE_CLEAR(histogram->values);
+    ARRAY_PUSH(batch->runs,
+               (struct batch_run){histogram->run_begin_ns, histogram->run_cpu, (uint32_t)first,
+                                  (uint32_t)batch->counts.count, (uint32_t)first_values,
+                                  (uint32_t)batch->values.count});
 }
 
 /* A ring's samples are in order of time, so this is rare. While the reader takes no batch, the runs
@@ -472,7 +526,8 @@ static void end_run(struct histogram *histogram)
 static __attribute__((noinline)) void begin_run(struct histogram *histogram,
                                                 const struct sample *sample)
 {
-    size_t bytes = histogram->filling->counts.count * sizeof(struct batch_count);
+    size_t bytes = histogram->filling->counts.count * sizeof(struct batch_count) +
+                   histogram->filling->values.count * sizeof(struct batch_values);
     if (bytes > MAX(histogram->budget_bytes / 2, sizeof(struct batch_count) * 2 * URGENT_COUNTS))
         return;
     histogram_settle(histogram);
@@ -495,8 +550,7 @@ static inline uint32_t find_in_small_table(struct histogram *histogram, struct k
 
 /* Also begins the sample's run. */
 static inline struct key key_of(struct histogram *histogram, const struct sample *sample,
-                                const struct sample_origin *origin,
-                                const struct attributes *attributes)
+                                const struct sample_origin *origin, struct labels labels)
 {
     if (histogram->step_ns && (sample->time - histogram->run_begin_ns >= histogram->step_ns ||
                                sample->cpu != histogram->run_cpu))
@@ -506,8 +560,7 @@ static inline struct key key_of(struct histogram *histogram, const struct sample
         .versions = (uint64_t)origin->kernel_version << 32 | origin->user_version,
         .context =
             (uint64_t)origin->name_serial << 32 | (uint64_t)sample->event << 16 | sample->mode,
-        .details =
-            (attributes ? (uint64_t)intern_attributes(histogram, attributes) << 32 : 0) | NO_ID,
+        .labels = labels.count ? intern_labels(histogram, labels) : 0,
     };
 }
 
@@ -521,14 +574,17 @@ static inline void arrive(const struct histogram *histogram, struct arrival *arr
     arrival->mode = sample->mode;
     arrival->origin = *origin;
     arrival->callers = NULL;
+    arrival->stack = (struct fingerprint){0};
     if (sample->chain_length)
         take_callers(histogram, sample, arrival);
+    arrival->key_hash = hash_of(with_stack(arrival));
+    index_prefetch(&histogram->entries.index, arrival->key_hash);
 }
 
 void histogram_add(struct histogram *histogram, const struct sample *sample,
-                   const struct sample_origin *origin, const struct attributes *attributes)
+                   const struct sample_origin *origin, struct labels labels)
 {
-    struct key key = key_of(histogram, sample, origin, attributes);
+    struct key key = key_of(histogram, sample, origin, labels);
     uint32_t id = !sample->chain_length && histogram->entries.count <= CACHED_ENTRIES
                       ? find_in_small_table(histogram, key)
                       : NO_ID;
@@ -541,19 +597,27 @@ void histogram_add(struct histogram *histogram, const struct sample *sample,
         histogram_settle(histogram);
 }
 
-void histogram_add_waits(struct histogram *histogram, const struct sample *sample,
-                         const struct sample_origin *origin, const struct attributes *attributes,
-                         uint64_t count, uint64_t longest_ns)
+void histogram_add_counted(struct histogram *histogram, const struct sample *sample,
+                           const struct sample_origin *origin, struct labels labels, uint64_t count,
+                           const struct values *values)
 {
     struct arrival arrival;
-    struct batch *batch = histogram->filling;
     if (!count && !sample->period)
         return;
-    arrive(histogram, &arrival, key_of(histogram, sample, origin, attributes), sample, origin);
+    arrive(histogram, &arrival, key_of(histogram, sample, origin, labels), sample, origin);
     uint32_t id = entry_of_arrival(histogram, &arrival);
     count_entry(histogram, id, sample->event, (struct amount){count, sample->period});
-    if (id != NO_ID && longest_ns && ARRAY_BYTES(batch->longest) < histogram->budget_bytes / 2)
-        ARRAY_PUSH(batch->longest, (struct batch_longest){id, sample->time, longest_ns});
+    if (id == NO_ID) {
+        values_merge(&histogram_tally(histogram, sample->event)->overflow_values, values);
+        return;
+    }
+    uint32_t pending = TABLE_INTERN(histogram->values, &id);
+    values_merge(&histogram->values.items[pending].values, values);
+}
+
+uint32_t histogram_add_text(struct histogram *histogram, const char *text)
+{
+    return *text ? pool_intern_string(&histogram->texts, text) + 1 : 0;
 }
 
 uint32_t histogram_add_chain(struct histogram *histogram, const struct sample_origin *origin,
@@ -565,7 +629,7 @@ uint32_t histogram_add_chain(struct histogram *histogram, const struct sample_or
                               .caller_count = length,
                               .mode = PERF_RECORD_MISC_USER,
                               .origin = *origin};
-    arrival.stack_hash = hash_bytes(chain, length * sizeof *chain, stack_tag(&arrival));
+    take_fingerprint(histogram, &arrival);
     return intern_stack(histogram, &arrival) + 1;
 }
 
@@ -574,14 +638,14 @@ uint32_t histogram_add_frame(struct histogram *histogram, struct frame frame, in
     const uint64_t words[] = {frame.module->serial, frame.offset};
     const uint64_t tag = UINT64_MAX; /* which no chain has */
     struct batch *batch = histogram->filling;
-    uint32_t id = pool_find(&histogram->stacks, hash_bytes(words, sizeof words, tag), tag, words,
-                            sizeof words);
-    if (id != NO_ID || histogram->used_bytes > histogram->budget_bytes / 4 * 3)
+    struct fingerprint stack = fingerprint_of(histogram, words, COUNT_OF(words), tag);
+    uint32_t id = TABLE_FIND(histogram->stacks, &stack);
+    if (id != NO_ID || !has_room_for_stacks(histogram))
         return id + 1;
     describe_module(histogram, frame.module);
     ARRAY_PUSH(batch->stacks, (struct batch_stack){(uint32_t)batch->frames.count, 1, pid});
     ARRAY_PUSH(batch->frames, frame);
-    return pool_intern(&histogram->stacks, tag, words, sizeof words) + 1;
+    return TABLE_ADD(histogram->stacks, &stack) + 1;
 }
 
 bool histogram_publish(struct histogram *histogram, uint64_t now_ns)
@@ -601,7 +665,7 @@ bool histogram_publish(struct histogram *histogram, uint64_t now_ns)
     next->restarts =
         atomic_exchange_explicit(&histogram->restart_requested, false, memory_order_relaxed) ||
         is_full || in_storm;
-    if (in_storm && !is_full && !histogram->stacks.entries.count)
+    if (in_storm && !is_full && !histogram->stacks.count)
         TABLE_CLEAR(histogram->entries);
     else if (next->restarts)
         clear_tables(histogram);
@@ -620,8 +684,9 @@ void histogram_release(struct histogram *histogram, struct batch *batch)
     if (!batch->in_storm && batch_definition_bytes(batch) > IDLE_BATCH_BYTES)
         batch_free(batch);
     batch->frames.count = batch->stacks.count = batch->tasks.count = batch->keys.count = 0;
-    batch->attributes.count = batch->counts.count = batch->runs.count = batch->tallies.count = 0;
-    batch->longest.count = batch->lost_metadata = 0;
+    batch->label_sets.count = batch->labels.count = batch->texts.count = 0;
+    batch->counts.count = batch->runs.count = batch->tallies.count = 0;
+    batch->values.count = batch->lost_metadata = 0;
     batch->unwatched[0] = '\0';
     queue_push(&histogram->spare, batch);
 }

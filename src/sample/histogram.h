@@ -1,4 +1,4 @@
-/* Counts raw samples by (event, thread, mapping version, IP, callchain, attributes), with no lock.
+/* Counts raw samples by (event, thread, mapping version, IP, callchain, labels), with no lock.
  *
  * One thread writes and one reads. A key is translated to modules and offsets once, when first
  * seen, and the writer never waits: with no spare batch it keeps adding. The table is a cache, as
@@ -20,17 +20,18 @@ void histogram_limit_stacks(struct histogram *histogram, uint64_t most_frames);
 uint64_t histogram_step_ns(const struct histogram *histogram);
 
 /* The writer's side. A sample's chain must stay where it is, and the address spaces must not be
- * told of an exec or made to forget, until histogram_settle(). `attributes` may be NULL. */
+ * told of an exec or made to forget, until histogram_settle(). */
 void histogram_add(struct histogram *histogram, const struct sample *sample,
-                   const struct sample_origin *origin, const struct attributes *attributes);
-/* For a sample that stands for any number of waits. `longest_ns` may be 0. */
-void histogram_add_waits(struct histogram *histogram, const struct sample *sample,
-                         const struct sample_origin *origin, const struct attributes *attributes,
-                         uint64_t count, uint64_t longest_ns);
-/* For `other_end`, until the next batch. 0 if there is no room. */
+                   const struct sample_origin *origin, struct labels labels);
+/* For one that has values, or stands for any number of things. It is counted at once. */
+void histogram_add_counted(struct histogram *histogram, const struct sample *sample,
+                           const struct sample_origin *origin, struct labels labels, uint64_t count,
+                           const struct values *values);
+/* These three give a label's value, until the next batch. 0 if there is no room, or no text. */
+uint32_t histogram_add_text(struct histogram *histogram, const char *text);
 uint32_t histogram_add_chain(struct histogram *histogram, const struct sample_origin *origin,
                              const uint64_t *chain, size_t length);
-/* The same for one frame, of a module that `pid` has mapped. */
+/* One frame, of a module that `pid` has mapped. */
 uint32_t histogram_add_frame(struct histogram *histogram, struct frame frame, int32_t pid);
 void histogram_settle(struct histogram *histogram);
 /* Valid until the next call for the writer. */

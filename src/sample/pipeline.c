@@ -1,10 +1,15 @@
 #include "sample/pipeline.h"
 
+#include <sys/utsname.h>
+
 #include "base/clock.h"
 #include "base/cpus.h"
-#include "maps/data_space.h"
-#include "python/python.h"
-#include "sample/branches.h"
+#include "runtime/runtime_frames.h"
+#include "sample/kinds/access.h"
+#include "sample/kinds/branches.h"
+
+/* From the time that a sample bears until it is in its ring. */
+#define ON_ITS_WAY_NS (10 * NS_PER_MS)
 
 static void hear_meta(void *context, const struct meta *meta)
 {
@@ -13,8 +18,8 @@ static void hear_meta(void *context, const struct meta *meta)
         pipeline->setup.sink->meta(pipeline->setup.sink, meta);
     else if (pipeline->setup.live)
         jit_owners_notice(&pipeline->jit_owners, &pipeline->setup.sources, meta);
-    if (pipeline->python && meta->kind == META_MAP)
-        python_finder_notice(&pipeline->python->finder, meta);
+    if (pipeline->runtime_frames && meta->kind == META_MAP)
+        runtime_finder_notice(&pipeline->runtime_frames->finder, meta);
 }
 
 void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup)
@@ -37,15 +42,18 @@ void pipeline_open(struct pipeline *pipeline, const struct pipeline_setup *setup
                     !setup->details.running && !setup->details.quantum_ns};
     task_history_keep_data(history, setup->details.addresses);
     histogram_limit_stacks(pipeline->histogram, setup->details.most_frames);
+    struct utsname machine;
+    if (setup->live && uname(&machine) == 0)
+        task_history_set_host(history, machine.nodename);
     if (setup->live)
         tracker_add_kernel(&pipeline->tracker);
     if (setup->live && !setup->sources.native)
-        pipeline->python = python_open(history, setup->modules, &setup->sources);
+        pipeline->runtime_frames = runtime_frames_open(history, setup->modules, &setup->sources);
 }
 
 void pipeline_close(struct pipeline *pipeline)
 {
-    python_close(pipeline->python);
+    runtime_frames_close(pipeline->runtime_frames);
     jit_owners_free(&pipeline->jit_owners);
     backlog_free(&pipeline->backlog);
     concurrency_free(&pipeline->concurrency);
@@ -71,54 +79,84 @@ void pipeline_remove_producer(struct pipeline *pipeline, const struct producer *
 
 /* The one place that chooses what else is kept of a sample. */
 static void add_details(struct pipeline *pipeline, const struct sample *sample,
-                        struct attributes *attributes)
+                        struct label_list *labels)
 {
     const struct sample_details *details = &pipeline->setup.details;
-    if (details->cpu && sample->cpu < MAX_CPUS)
-        attributes->cpu_plus_one = sample->cpu + 1;
-    if (details->running)
-        attributes->running = (uint16_t)concurrency_at(&pipeline->concurrency, sample->time);
     if (details->quantum_ns)
-        attributes->time_ns = sample->time - sample->time % details->quantum_ns;
+        label_list_set(labels, LABEL_TIME, sample->time - sample->time % details->quantum_ns);
+    if (details->cpu && sample->cpu < MAX_CPUS)
+        label_list_set(labels, LABEL_CPU_PLUS_ONE, sample->cpu + 1);
+    if (details->running)
+        label_list_set(labels, LABEL_RUNNING, concurrency_at(&pipeline->concurrency, sample->time));
 }
 
-static void add_access(struct pipeline *pipeline, const struct sample *sample,
-                       const struct sample_origin *origin, struct attributes *attributes)
+static void count_moment(struct pipeline *pipeline, const struct sample *sample,
+                         const struct sample_origin *origin)
 {
-    if (sample->extras & HAS_SOURCE)
-        attributes->source = data_source_of(sample->source);
-    if (!(sample->extras & HAS_ADDRESS))
-        return;
-    struct frame data = data_space_find(origin, sample->address, sample->time);
-    attributes->address = sample->address;
-    if (data.module)
-        attributes->other_end = histogram_add_frame(pipeline->histogram, data, origin->pid);
-}
-
-static void count_sample_of(struct pipeline *pipeline, const struct sample *sample,
-                            const struct sample_origin *origin)
-{
-    struct attributes attributes = {0};
+    struct label_list labels;
     struct sample weighed;
-    add_details(pipeline, sample, &attributes);
-    if (sample->extras & HAS_BRANCHES && sample->branch_events)
-        branches_count(pipeline, sample, origin, attributes);
+    labels.count = 0;
+    add_details(pipeline, sample, &labels);
+    if (sample->extras & HAS_BRANCHES && sample->branch_event)
+        branches_count(pipeline, sample, origin, label_list_view(&labels));
+    if (sample->part)
+        label_list_set(&labels, LABEL_PART, sample->part);
     if (sample->extras && !pipeline->setup.sink &&
         task_history_keeps_data(pipeline->tracker.history))
-        add_access(pipeline, sample, origin, &attributes);
+        access_add_labels(pipeline, sample, origin, &labels);
     if (sample->extras & HAS_LATENCY && pipeline->setup.details.by_latency) {
         weighed = *sample;
         weighed.period = MAX(sample->latency, 1); /* a store has none */
         sample = &weighed;
     }
-    attributes.part = sample->part;
-    histogram_add(pipeline->histogram, sample, origin,
-                  attributes_are_plain(&attributes) ? NULL : &attributes);
+    histogram_add(pipeline->histogram, sample, origin, label_list_view(&labels));
 }
 
-static void tell_interpreted(struct pipeline *pipeline, const struct sample_origin *origin,
-                             const struct sample *sample)
+/* Of the steps that a time is cut into; 0 if it is not. */
+static uint64_t spreading_step_ns(const struct pipeline *pipeline, struct time_range time)
 {
+    enum { MOST_PARTS = 1024 };
+    uint64_t quantum_ns = pipeline->setup.details.quantum_ns;
+    uint64_t step_ns = histogram_step_ns(pipeline->histogram);
+    if (quantum_ns && (!step_ns || quantum_ns < step_ns))
+        step_ns = quantum_ns;
+    return step_ns ? step_ns * (time_range_length_ns(time) / step_ns / MOST_PARTS + 1) : 0;
+}
+
+/* The values go with the last part. But a single thing is the greatest at each moment of it. */
+static void count_spread(struct pipeline *pipeline, const struct sample *sample,
+                         const struct sample_origin *origin, struct description description)
+{
+    struct time_range time = description.time;
+    uint64_t step_ns = spreading_step_ns(pipeline, time);
+    struct amount left = {description.count, sample->period};
+    struct sample part = *sample;
+    struct values throughout = {{0}};
+    for (enum value_kind kind = 0; description.count <= 1 && kind < VALUE_KIND_COUNT; kind++)
+        throughout.of[kind] =
+            value_types[kind].merge == MERGE_MOST ? description.values.of[kind] : 0;
+    for (bool is_last = false; !is_last;) {
+        uint64_t end_ns = step_ns ? time_range_around(time.begin_ns, step_ns).end_ns : UINT64_MAX;
+        is_last = end_ns >= time.end_ns;
+        double share =
+            is_last ? 1 : (double)(end_ns - time.begin_ns) / (double)time_range_length_ns(time);
+        uint64_t count =
+            is_last ? left.samples : MIN((uint64_t)((double)left.samples * share), left.samples);
+        part.period =
+            is_last ? left.period : MIN((uint64_t)((double)left.period * share), left.period);
+        part.time = time.begin_ns;
+        add_details(pipeline, &part, &description.labels);
+        histogram_add_counted(pipeline->histogram, &part, origin,
+                              label_list_view(&description.labels), count,
+                              is_last ? &description.values : &throughout);
+        left = (struct amount){left.samples - count, left.period - part.period};
+        time.begin_ns = end_ns;
+    }
+}
+
+void pipeline_tell_interpreted(struct pipeline *pipeline, const struct sample *sample)
+{
+    const struct sample_origin *origin = tracker_origin(&pipeline->tracker, sample);
     struct sample_sink *sink = pipeline->setup.sink;
     const struct task_history *history = pipeline->tracker.history;
     while (pipeline->last_word_told < task_history_last_word(history)) {
@@ -139,87 +177,46 @@ static bool is_diverted(struct pipeline *pipeline, const struct sample *sample,
     return listener || (pipeline->setup.sink && sample->time < pipeline->setup.sink->from_ns);
 }
 
+static const struct runtime_stack *stamped_frames(const struct pipeline *pipeline,
+                                                  const struct sample *sample)
+{
+    return pipeline->runtime_frames ? runtime_frames_of_sample(pipeline->runtime_frames, sample)
+                                    : NULL;
+}
+
 /* A recording has both forms of a sample, and needs the files of the native one. */
-static void count_sample(struct pipeline *pipeline, const struct sample *sample)
+static void count_sample(struct pipeline *pipeline, const struct sample *sample,
+                         const struct description *description)
 {
     struct sample_sink *sink = pipeline->setup.sink;
     const struct sample_origin *origin = tracker_origin(&pipeline->tracker, sample);
-    const struct python_stack *stack =
-        pipeline->python ? python_stack_of(pipeline->python, sample) : NULL;
-    struct sample woven;
+    const struct runtime_stack *stack = !description ? stamped_frames(pipeline, sample) : NULL;
+    struct sample merged;
     if (is_diverted(pipeline, sample, origin))
         return;
-    if (stack) {
-        woven = *sample;
+    const struct sample *interpreted = description ? description->interpreted : NULL;
+    if (stack && stack->count) {
+        merged = *sample;
         pipeline_settle(pipeline); /* the new chain will lie where the last one does */
+        if (runtime_frames_merge(pipeline->runtime_frames, stack, origin, &merged))
+            interpreted = &merged;
     }
-    bool is_woven = stack && python_add_frames(pipeline->python, stack, origin, &woven);
-    if (sink && is_woven)
-        tell_interpreted(pipeline, origin, &woven);
+    if (sink && interpreted)
+        pipeline_tell_interpreted(pipeline, interpreted);
     if (sink)
         sink->sample(sink, sample);
-    count_sample_of(pipeline, is_woven && !sink ? &woven : sample, origin);
+    if (interpreted && !sink)
+        sample = interpreted;
+    if (description)
+        count_spread(pipeline, sample, origin, *description);
+    else
+        count_moment(pipeline, sample, origin);
 }
 
-static struct attributes attributes_of_wait(struct pipeline *pipeline, const struct wait *wait)
+void pipeline_add_described(struct pipeline *pipeline, const struct sample *sample,
+                            const struct description *description)
 {
-    struct attributes attributes = {
-        .wait = wait->kind, .ending = wait->ending, .waker_tid = wait->waker_tid};
-    struct sample waker = {
-        .time = wait->time.end_ns, .pid = wait->waker_pid, .tid = wait->waker_tid};
-    memcpy(attributes.waker_comm, wait->waker_comm, COMM_SIZE);
-    if (wait->waker_chain_length)
-        attributes.other_end =
-            histogram_add_chain(pipeline->histogram, tracker_origin(&pipeline->tracker, &waker),
-                                wait->waker_chain, wait->waker_chain_length);
-    return attributes;
-}
-
-/* Of the steps that a time is cut into; 0 if it is not. */
-static uint64_t spreading_step_ns(const struct pipeline *pipeline, struct time_range time)
-{
-    enum { MOST_PARTS = 1024 };
-    uint64_t quantum_ns = pipeline->setup.details.quantum_ns;
-    uint64_t step_ns = histogram_step_ns(pipeline->histogram);
-    if (quantum_ns && (!step_ns || quantum_ns < step_ns))
-        step_ns = quantum_ns;
-    return step_ns ? step_ns * (time_range_length_ns(time) / step_ns / MOST_PARTS + 1) : 0;
-}
-
-void pipeline_add_wait(struct pipeline *pipeline, const struct sample *sample,
-                       const struct wait *wait)
-{
-    struct sample_sink *sink = pipeline->setup.sink;
-    pipeline_settle(pipeline);
-    struct attributes attributes = attributes_of_wait(pipeline, wait);
-    const struct sample_origin *origin = tracker_origin(&pipeline->tracker, sample);
-    if (is_diverted(pipeline, sample, origin))
-        return;
-    if (sink) {
-        sink->wait(sink, wait);
-        sink->sample(sink, sample);
-    }
-    struct time_range time = wait->time;
-    uint64_t step_ns = spreading_step_ns(pipeline, time);
-    struct amount left = {wait->count, sample->period};
-    struct sample part = *sample;
-    for (bool is_last = false; !is_last;) {
-        uint64_t end_ns = step_ns ? time_range_around(time.begin_ns, step_ns).end_ns : UINT64_MAX;
-        is_last = end_ns >= time.end_ns;
-        double share =
-            is_last ? 1 : (double)(end_ns - time.begin_ns) / (double)time_range_length_ns(time);
-        uint64_t count =
-            is_last ? left.samples : MIN((uint64_t)((double)left.samples * share), left.samples);
-        part.period =
-            is_last ? left.period : MIN((uint64_t)((double)left.period * share), left.period);
-        part.time = time.begin_ns;
-        add_details(pipeline, &part, &attributes);
-        /* A single wait is the longest at each moment of it. */
-        histogram_add_waits(pipeline->histogram, &part, origin, &attributes, count,
-                            is_last || wait->count <= 1 ? wait->longest_ns : 0);
-        left = (struct amount){left.samples - count, left.period - part.period};
-        time.begin_ns = end_ns;
-    }
+    count_sample(pipeline, sample, description);
 }
 
 bool pipeline_unwind(struct pipeline *pipeline, struct sample *sample, bool can_wait)
@@ -234,11 +231,12 @@ void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample)
     if (sample->extras & HAS_CALLS)
         branches_make_chain(pipeline, sample);
     if (sample->registers && !pipeline_unwind(pipeline, sample, true)) {
+        stamped_frames(pipeline, sample); /* before a later sample asks */
         if (backlog_add(&pipeline->backlog, sample))
             return;
         pipeline_unwind(pipeline, sample, false);
     }
-    count_sample(pipeline, sample);
+    count_sample(pipeline, sample, NULL);
 }
 
 static bool take_waiting(void *context, struct sample *sample)
@@ -246,7 +244,7 @@ static bool take_waiting(void *context, struct sample *sample)
     struct pipeline *pipeline = context;
     if (!pipeline_unwind(pipeline, sample, true))
         return false;
-    count_sample(pipeline, sample);
+    count_sample(pipeline, sample, NULL);
     pipeline_settle(pipeline);
     return true;
 }
@@ -269,8 +267,9 @@ bool pipeline_round(struct pipeline *pipeline, bool batch_is_due)
     struct rule_cache *rules = pipeline->unwinder.rules;
     uint64_t complete_until = UINT64_MAX;
     bool settled = true;
-    if (pipeline->python)
-        pipeline->python->round_began_ns = clock_now_ns();
+    uint64_t began_ns = clock_now_ns();
+    if (pipeline->runtime_frames)
+        pipeline->runtime_frames->round_began_ns = began_ns;
     ARRAY_EACH(producer, pipeline->producers) {
         if ((*producer)->begin_round)
             (*producer)->begin_round(*producer, batch_is_due);
@@ -282,7 +281,8 @@ bool pipeline_round(struct pipeline *pipeline, bool batch_is_due)
     }
     tracker_apply_until(&pipeline->tracker, complete_until);
     jit_owners_update(&pipeline->jit_owners, &pipeline->tracker);
-    if (pipeline->python && python_begin_round(pipeline->python) && pipeline->announce)
+    if (pipeline->runtime_frames && runtime_frames_begin_round(pipeline->runtime_frames) &&
+        pipeline->announce)
         pipeline->announce(pipeline->listener);
     if (rules && (rule_cache_collect(rules) || pipeline->haste == UNWIND_AT_ONCE))
         backlog_retry(&pipeline->backlog, take_waiting, pipeline);
@@ -290,8 +290,10 @@ bool pipeline_round(struct pipeline *pipeline, bool batch_is_due)
         settled &= (*producer)->read_samples(*producer, pipeline);
     pipeline_settle(pipeline);
     settled &= !pipeline->backlog.samples.count;
-    if (pipeline->python)
-        python_end_round(pipeline->python, settled);
+    if (pipeline->runtime_frames)
+        runtime_frames_end_round(pipeline->runtime_frames, settled);
+    if (settled && pipeline->setup.live)
+        jit_owners_forget(&pipeline->jit_owners, &pipeline->tracker, began_ns - ON_ITS_WAY_NS);
     if (settled && pipeline->setup.live && tracker_forget_old(&pipeline->tracker) &&
         modules_need_sweep(pipeline->setup.modules))
         release_unmapped_modules(pipeline);

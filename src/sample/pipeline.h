@@ -13,7 +13,7 @@
 #include "unwind/backlog.h"
 #include "unwind/unwind.h"
 
-struct python;
+struct runtime_frames;
 
 /* Takes single samples, in place of the histogram. */
 struct sample_listener {
@@ -40,12 +40,12 @@ struct pipeline {
     enum unwind_haste haste;
     struct backlog backlog;
     struct histogram *histogram;
-    struct concurrency concurrency; /* producers fill it, if the details ask for that */
-    struct python *python;          /* NULL for a recording, and with --native */
-    ARRAY(uint64_t) chain;          /* the last that was made from a record of calls */
-    uint64_t last_word_told;        /* to the sink */
-    bool is_plain;                  /* there are no details, no Python, no sink and no listener */
-    /* Called for each batch that is published, and for news of Python; or NULL. */
+    struct concurrency concurrency;        /* producers fill it, if the details ask for that */
+    struct runtime_frames *runtime_frames; /* NULL for a recording, and with --native */
+    ARRAY(uint64_t) chain;                 /* the last that was made from a record of calls */
+    uint64_t last_word_told;               /* to the sink */
+    bool is_plain; /* there are no details, no runtime, no sink and no listener */
+    /* Called for each batch that is published, and for news of a runtime; or NULL. */
     void (*announce)(void *listener);
     void *listener;
 };
@@ -80,12 +80,24 @@ static inline void pipeline_add_sample(struct pipeline *pipeline, struct sample 
         pipeline_add_any_sample(pipeline, sample);
     else
         histogram_add(pipeline->histogram, sample, tracker_origin(&pipeline->tracker, sample),
-                      NULL);
+                      (struct labels){0});
 }
 
-/* For a sample of waiting time. Where time is kept, each step gets its part. */
-void pipeline_add_wait(struct pipeline *pipeline, const struct sample *sample,
-                       const struct wait *wait);
+/* What a kind of sample has beside its task and its stack. */
+struct description {
+    uint64_t count;         /* of the things that it stands for, which may be none */
+    struct time_range time; /* over which its period built up, each step of which gets its part */
+    struct values values;
+    struct label_list labels;
+    const struct sample *interpreted; /* the sample with a runtime's frames; or NULL */
+};
+
+/* Its stack has been unwound, and is not needed afterwards. */
+void pipeline_add_described(struct pipeline *pipeline, const struct sample *sample,
+                            const struct description *description);
+
+/* Tells the sink how what comes next is with a runtime's frames. */
+void pipeline_tell_interpreted(struct pipeline *pipeline, const struct sample *sample);
 
 static inline void pipeline_settle(struct pipeline *pipeline)
 {

@@ -58,7 +58,7 @@ static void take_sample(struct ring_reader *reader, const struct ring_set *set,
     }
     sampled->heard = true;
     sample.event = sampled->id;
-    sample.branch_events = sampled->part == PART_STACK ? 0 : sampled->branch_events;
+    sample.branch_event = sampled->part == PART_STACK ? 0 : sampled->branch_event;
     sample.part = (uint8_t)sampled->part;
     if (!sampled->per_thread)
         sample.cpu = (uint32_t)owner;

@@ -4,6 +4,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/budget.h"
 #include "base/file.h"
 #include "perf/rights.h"
 
@@ -33,7 +34,9 @@ size_t ring_lockable_pages(size_t page_bytes, size_t cpus, size_t kib_per_cpu, s
 struct ring_limits ring_limits_for(const struct sampling *sampling, size_t page_bytes,
                                    size_t machine_bytes)
 {
-    size_t share = sampling->memory_bytes / (sampling->stacks == STACKS_OFF ? 4 : 2);
+    size_t share = budget_share_out(sampling->memory_bytes).ring_bytes;
+    if (sampling->stacks == STACKS_OFF)
+        share = MIN(share, sampling->memory_bytes / 4);
     /* Rings cannot be swapped out, so even those that were asked for leave most of the memory. */
     return (struct ring_limits){page_bytes, sampling->ring_pages ? machine_bytes / 16 : share,
                                 SIZE_MAX};

@@ -37,9 +37,10 @@ struct opened {
 
 struct sampled_event {
     struct event event;
-    uint16_t id, branch_events; /* the second as a sample has it */
-    bool metadata;              /* carries mmap, comm, fork and exit, and no samples */
-    bool focused;               /* samples one process, in place of the event with the same id */
+    uint16_t id, branch_event; /* the second as a sample has it */
+    bool metadata;             /* carries mmap, comm, fork and exit, and no samples */
+    bool without_heirs;        /* what its processes start must not inherit it */
+    bool focused;              /* samples one process, in place of the event with the same id */
     enum sample_part part;
     bool per_task;               /* otherwise per CPU */
     bool per_thread;             /* and then once for each thread, on any CPU, and not inherited */
@@ -78,7 +79,7 @@ void sampled_event_enable(const struct sampled_event *sampled, bool enabled);
 
 static inline bool sampled_event_misses_new_threads(const struct sampled_event *sampled)
 {
-    return sampled->per_thread || (sampled->per_task && sampled->focused);
+    return sampled->per_thread || (sampled->per_task && sampled->without_heirs);
 }
 
 /* Appends the threads that it is open for. */

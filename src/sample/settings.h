@@ -38,8 +38,8 @@ struct sampling {
                         held back */
     struct sample_details details;
     bool without_bpf;
-    bool expects_python;      /* so its BPF program is loaded before the command starts */
-    struct sample_sink *sink; /* or NULL */
+    unsigned expected_walkers; /* a bit for each that is loaded before the command starts */
+    struct sample_sink *sink;  /* or NULL */
 };
 
 /* The fields that sampling adds to an event's own. */

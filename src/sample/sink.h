@@ -2,12 +2,12 @@
 #pragma once
 
 #include "maps/task_history.h"
-#include "sample/wait.h"
+#include "sample/kinds/wait.h"
 
 struct sample_sink {
     /* With its unwound chain. */
     void (*sample)(struct sample_sink *sink, const struct sample *sample);
-    /* Just before a sample: how it is with an interpreter's frames. */
+    /* Just before a sample, or a wait for its waker: how it is with an interpreter's frames. */
     void (*interpreted)(struct sample_sink *sink, const struct sample *sample);
     /* Just before a sample of waiting time. */
     void (*wait)(struct sample_sink *sink, const struct wait *wait);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "base/user/home.h"
 #include "event/catalog.h"
 
 enum { LARGEST_FILE = 1 << 20, MOST_ENTRIES = 256, LONGEST_NAME = 64 };
@@ -306,6 +307,7 @@ static bool append_entry(const struct config *config, const char *section, const
     char folder[PATH_MAX];
     if (config->is_event_list)
         return fail(error, 0, "%s is a PerfSuite event list, which is only read", config->path);
+    CLEANUP(home_leave) __attribute__((unused)) struct home_visit visit = home_enter(config->path);
     for (const char *slash = config->path; *slash && (slash = strchr(slash + 1, '/'));) {
         text_copy_span(folder, sizeof folder, config->path, (size_t)(slash - config->path));
         mkdir(folder, 0700);

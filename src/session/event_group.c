@@ -69,7 +69,7 @@ static struct sampled_event *create_event(const struct event_group *group,
         event.modifiers.precise = 0;
     struct sampled_event *sampled = sampled_event_create(&event, &attr);
     sampled->id = member->id;
-    sampled->branch_events = member->branch_events;
+    sampled->branch_event = member->branch_event;
     sampled->metadata = metadata;
     sampled->focused = group->focus;
     sampled->part = member->part;
@@ -130,7 +130,7 @@ bool event_group_attach(struct event_group *group, const struct follower *follow
         follower_attach(follower, group->opened.items, group->opened.count, processes, error);
     ARRAY_EACH(sampled, group->opened) {
         (*sampled)->waiting |= group->opened.items[0]->opened.count > before;
-        follower_add_python(follower, *sampled, before);
+        follower_read_frames(follower, *sampled, before);
     }
     return attached;
 }

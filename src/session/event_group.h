@@ -13,7 +13,7 @@ struct group_member {
     enum sample_part part;
     uint64_t frequency; /* of PART_STACK, in place of the event's rate */
     bool addresses;
-    uint16_t branch_events;
+    uint16_t branch_event;
 };
 
 struct event_group {

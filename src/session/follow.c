@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/table.h"
+#include "runtime/runtime_frames.h"
 #include "tasks/members.h"
 
 enum { MOST_SCANS = 3, AFFORDABLE_DESCRIPTORS = 4096 };
@@ -123,6 +124,7 @@ void follower_prepare(const struct follower *follower, struct sampled_event *sam
 {
     sampled->per_task = per_task;
     sampled->per_thread = per_task && follower->per_thread;
+    sampled->without_heirs = follower->target->without_children;
     sampled->filter = per_task || sampled->metadata ? NULL : follower->filter;
     /* Single threads are sampled alone, but any thread of their process may map code. */
     bool inherit = (sampled->metadata || follower->target->kind != TARGET_THREADS) &&
@@ -235,18 +237,21 @@ static bool attach_filter(const struct sampled_event *sampled, struct error *err
 }
 
 /* An event that refuses the program shows the interpreter, as it would without. */
-void follower_add_python(const struct follower *follower, const struct sampled_event *sampled,
-                         size_t first)
+void follower_read_frames(const struct follower *follower, const struct sampled_event *sampled,
+                          size_t first)
 {
     const struct perf_event_attr *attr = sampled->attrs;
     bool is_tracepoint = event_is_tracepoint(&sampled->event);
-    /* On a tracepoint a program runs at every hit, whether that is sampled or not. */
-    if (!follower->python || sampled->metadata ||
-        (is_tracepoint && (attr->freq || attr->sample_period != 1)))
+    if (!follower->frames || sampled->metadata)
         return;
-    int program = python_probe_program(follower->python, is_tracepoint);
+    /* On a tracepoint a program runs at every hit, whether that is sampled or not. */
+    bool is_read = !is_tracepoint || (!attr->freq && attr->sample_period == 1);
+    runtime_frames_set_tracepoint(follower->frames, sampled->id, is_tracepoint && is_read);
+    if (!is_read)
+        return;
+    int program = frame_reader_program(follower->frames->reader, is_tracepoint);
     if (is_tracepoint)
-        python_probe_set_tracepoint_stacks(follower->python,
+        frame_reader_set_tracepoint_stacks(follower->frames->reader,
                                            attr->sample_type & PERF_SAMPLE_CALLCHAIN);
     if (sampled->filter)
         filter_hand_on(sampled->filter, program);

@@ -2,17 +2,18 @@
 #pragma once
 
 #include "base/notes.h"
-#include "bpf/python.h"
 #include "perf/rights.h"
 #include "sample/sampled_event.h"
+
+struct runtime_frames;
 
 struct follower {
     struct target *target;
     struct rights rights;
     bool per_task;   /* inherited events, rather than one on each CPU */
     bool per_thread; /* too many for that: one on each thread, and new threads are looked for */
-    struct filter *filter;             /* keeps per-CPU events to the target; or NULL */
-    const struct python_probe *python; /* that each sample goes through; or NULL */
+    struct filter *filter;         /* keeps per-CPU events to the target; or NULL */
+    struct runtime_frames *frames; /* whose reader each sample goes through; or NULL */
     bool command_held;
 };
 
@@ -37,10 +38,10 @@ bool follower_economize(struct follower *follower);
 void follower_prepare(const struct follower *follower, struct sampled_event *sampled,
                       bool per_task);
 
-/* Has an event's samples go through the reader of Python's frames, from its `first` descriptor on.
+/* Has an event's samples go through the reader of runtimes' frames, from its `first` descriptor on.
  * The threads that have inherited it before are left out. */
-void follower_add_python(const struct follower *follower, const struct sampled_event *sampled,
-                         size_t first);
+void follower_read_frames(const struct follower *follower, const struct sampled_event *sampled,
+                          size_t first);
 
 /* Opens a group for the target, disabled. `processes` matters to per-task events only; threads
  * that have the group already are left out. */

@@ -112,7 +112,7 @@ static struct group_member member_for(const struct wanted_event *wanted,
                                   .paused = wanted->paused,
                                   .addresses =
                                       state->addresses && event_access_fields(&wanted->event),
-                                  .branch_events = wanted->branch_events};
+                                  .branch_event = wanted->branch_event};
     struct event *event = &member.event;
     /* Faults come in bursts, each for one piece of data, which a frequency would measure roughly.
      */

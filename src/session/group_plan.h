@@ -7,8 +7,8 @@
 struct wanted_event {
     struct event event; /* `joins_previous` makes groups */
     uint16_t id;
-    bool paused;            /* it gives up its counter */
-    uint16_t branch_events; /* as its samples have it */
+    bool paused;           /* it gives up its counter */
+    uint16_t branch_event; /* as its samples have it */
 };
 
 struct sampler_state {

@@ -3,42 +3,36 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "event/cpu_family.h"
 #include "event/records/records.h"
 #include "perfdata/reader.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
 #include "session/advice.h"
-
-/* One that an earlier recording brought, and this one has not yet claimed; or NO_ID. */
-static uint32_t find_namesake(const struct profile *profile, const char *name, const bool *claimed)
-{
-    for (uint32_t id = 0; id < profile->events.count; id++)
-        if (!claimed[id] && !profile->events.items[id].counts_branches &&
-            text_equal(profile->events.items[id].name, name))
-            return id;
-    return NO_ID;
-}
+#include "session/intake.h"
+#include "session/saved_profile.h"
 
 static bool add_events(struct session *session, struct perf_reader *reader, const char *file_name,
                        struct error *error)
 {
     const struct perf_header *header = perf_reader_header(reader);
     struct profile *profile = &session->profile;
-    bool claimed[MAX_EVENTS + BRANCH_EVENT_COUNT] = {false};
+    bool claimed[MAX_EVENTS + 1] = {false};
     for (size_t i = 0; i < header->events.count; i++) {
         const struct perf_event_attr *attr = &header->events.items[i].attr;
         char name[EVENT_NAME_SIZE];
         perf_header_event_name(&header->events.items[i], name, sizeof name);
-        uint32_t id = find_namesake(profile, name, claimed);
+        uint32_t id = intake_find_event(profile, name, false, claimed);
         if (id == NO_ID && profile->events.count >= MAX_EVENTS)
             return fail(error, E2BIG, "%s has more than %d events", file_name, MAX_EVENTS);
         if (id == NO_ID)
             id = profile_add_event(profile, name, attr);
-        claimed[id] = profile->events.items[id].recorded = true;
+        claimed[id] = true;
+        profile->events.items[id].is_unscaled |= !perf_reader_scales(reader, i);
         if (session->details.branches && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
             branch_type_lists_branches(attr->branch_sample_type | PERF_SAMPLE_BRANCH_ANY) &&
-            !profile->events.items[id].branch_events && profile->events.count <= MAX_EVENTS)
-            profile_add_branch_events(profile, (uint16_t)id);
-        perf_reader_number_event(reader, i, (uint16_t)id, profile->events.items[id].branch_events);
+            !profile->events.items[id].branch_event && profile->events.count <= MAX_EVENTS)
+            profile_add_branch_event(profile, (uint16_t)id);
+        perf_reader_number_event(reader, i, (uint16_t)id, profile->events.items[id].branch_event);
         if (!session->details.branches && !session->listener &&
             attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
             branch_type_lists_branches(attr->branch_sample_type | PERF_SAMPLE_BRANCH_ANY))
@@ -58,7 +52,7 @@ static void ask_for_inlined(struct session *session)
     struct store *store = &session->profile.store;
     names_update(&session->names);
     for (size_t i = 0; i < MIN(store->locations.count, FIRST_LOCATIONS); i++)
-        calls_at(&session->names, &store->locations.items[i]);
+        inline_chain_at(&session->names, &store->locations.items[i]);
 }
 
 static void take_samples(struct session *session, struct pipeline *pipeline)
@@ -84,12 +78,18 @@ static bool check_times(const struct session *session, const struct perf_reader 
     return fail_fix(error, "record without --no-timestamp");
 }
 
-/* Recordings have clocks of their own, so each begins where the first does. */
+/* The time that is taken of a recording's whole run, on its own clock. */
+static struct time_range span_of(const struct perf_reader *reader, const struct recorded_run *run)
+{
+    return run ? time_range_overlap(run->span, time_spec_hull(perf_reader_times(reader)))
+               : perf_reader_span(reader);
+}
+
+/* Separate runs have clocks of their own, so each begins where the first does. */
 static void begin_timeline(struct session *session, const struct perf_reader *reader,
-                           struct histogram *histogram)
+                           struct time_range span, struct histogram *histogram)
 {
     struct profile *profile = &session->profile;
-    struct time_range span = perf_reader_span(reader);
     if (!perf_reader_is_timed(reader))
         timeline_free(&profile->timeline);
     if (!timeline_is_kept(&profile->timeline))
@@ -106,24 +106,36 @@ static void begin_timeline(struct session *session, const struct perf_reader *re
     }
 }
 
-/* Those of the longest recording, which gives the duration. */
-static void note_gaps(struct session *session, const struct perf_reader *reader)
+/* Those of the longest run, which gives the duration. */
+static void note_gaps(struct session *session, const struct perf_reader *reader,
+                      const struct recorded_run *run)
 {
     struct profile *profile = &session->profile;
     const struct time_spec *times = perf_reader_times(reader);
-    struct time_range span = perf_reader_span(reader);
-    uint64_t shift_ns = profile->begin_ns - span.begin_ns;
+    struct time_range span = span_of(reader, run);
     if (time_range_length_ns(span) < profile->end_ns - profile->begin_ns)
         return;
     profile->gaps.count = 0;
-    for (struct time_range gap = {0}; (gap = time_spec_next_gap(times, gap.begin_ns)).end_ns;) {
-        struct time_range within = time_range_overlap(gap, span);
-        ARRAY_PUSH(profile->gaps,
-                   (struct time_range){within.begin_ns + shift_ns, within.end_ns + shift_ns});
-    }
-    if (profile->gaps.count && timeline_is_kept(&profile->timeline))
-        notes_set(&session->notes, "gaps",
-                  "the time between the ranges of --time is left out, and only looks idle");
+    intake_add_gaps_of(session, times, span);
+    for (size_t i = 0; run && i < run->gaps.count; i++)
+        intake_add_gap(profile, run->gaps.items[i], span);
+}
+
+static void note_run(struct session *session, const struct perf_reader *reader,
+                     const struct recorded_run *run)
+{
+    uint64_t missing_ns = 0;
+    ARRAY_EACH(gap, run->gaps)
+        missing_ns += time_range_length_ns(*gap);
+    if (missing_ns)
+        notes_set(
+            &session->notes, "missing parts",
+            "files of this run are missing for %s, which the duration and the rates leave out",
+            text_duration(missing_ns).text);
+    if (perf_reader_times(reader)->count && !time_range_length_ns(span_of(reader, run)))
+        notes_set(&session->notes, "time",
+                  "no sample of these files is in that --time: they are from %s to %s",
+                  text_timestamp(run->span.begin_ns).text, text_timestamp(run->span.end_ns).text);
 }
 
 static bool chose_no_events(const char *command_line)
@@ -139,40 +151,37 @@ static bool chose_no_events(const char *command_line)
     return true;
 }
 
-static void note_origin(struct session *session, const struct perf_header *header,
-                        const struct input_file *input)
+static struct origin origin_of(const struct perf_header *header, const struct input_file *input)
 {
-    struct origin *origin = &session->origin;
-    bool is_first = !session->recording_count;
-    if (is_first || !text_equal(origin->host, header->host))
-        text_copy(origin->host, sizeof origin->host, is_first ? header->host : "several");
-    if (is_first || !text_equal(origin->kernel, header->release))
-        text_copy(origin->kernel, sizeof origin->kernel, is_first ? header->release : "several");
-    origin->has_default_events = chose_no_events(header->command_line);
-    origin->date = MAX(origin->date, (time_t)(input->written_ns / NS_PER_S));
+    struct origin origin = {.date = (time_t)(input->written_ns / NS_PER_S),
+                            .has_default_events = chose_no_events(header->command_line)};
+    enum cpu_maker maker = strstr(header->cpu_model, "Intel") ? MAKER_INTEL
+                           : strstr(header->cpu_model, "AMD") ? MAKER_AMD
+                                                              : MAKER_OTHER;
+    text_copy(origin.host, sizeof origin.host, header->host);
+    text_copy(origin.kernel, sizeof origin.kernel, header->release);
+    text_copy(origin.missed_cache, sizeof origin.missed_cache,
+              cpu_cache_of_misses(maker, header->architecture));
+    return origin;
 }
 
-static void count_recording(struct session *session, const char *name, uint64_t duration_ns)
-{
-    struct profile *profile = &session->profile;
-    char *label = session->target.label;
-    if (session->recording_count++)
-        text_format(label, sizeof session->target.label, "%zu recordings",
-                    session->recording_count);
-    else
-        text_copy(label, sizeof session->target.label, name);
-    profile->end_ns = MAX(profile->end_ns, profile->begin_ns + duration_ns);
-    advice_update(profile, &session->notes);
-}
-
-bool session_replay(struct session *session, const struct input_file *input, struct error *error)
+static bool add_recording(struct session *session, const struct input_file *input,
+                          struct error *error)
 {
     CLEANUP(pipeline_close) struct pipeline pipeline;
     pipeline_open(&pipeline, &(struct pipeline_setup){.modules = &session->modules,
                                                       .sources = session->names.sources,
                                                       .details = session->details,
                                                       .listener = session->listener});
-    struct perf_reading reading = {&session->times, timeline_is_kept(&session->profile.timeline)};
+    struct recorded_run *run = runs_find(&session->runs, input->name);
+    struct time_spec times = session->times;
+    if (run) {
+        task_history_continue(pipeline.tracker.history, &run->tasks);
+        time_spec_resolve(&times, run->span.begin_ns, run->span.end_ns);
+        times.in_percent = false; /* those were shares of the whole run */
+    }
+    struct perf_reading reading = {&times, timeline_is_kept(&session->profile.timeline),
+                                   run != NULL};
     struct perf_reader *reader =
         perf_reader_open(input, reading, &pipeline, &session->notes, error);
     bool readable = reader && check_times(session, reader, input->name, error) &&
@@ -180,13 +189,24 @@ bool session_replay(struct session *session, const struct input_file *input, str
                     session_check_running(session, error) &&
                     session_check_addresses(session, error);
     if (readable) {
-        begin_timeline(session, reader, pipeline.histogram);
+        begin_timeline(session, reader, span_of(reader, run), pipeline.histogram);
         take_samples(session, &pipeline);
         perf_reader_finish(reader);
-        note_gaps(session, reader);
-        note_origin(session, perf_reader_header(reader), input);
-        count_recording(session, input->name, time_range_length_ns(perf_reader_span(reader)));
+        note_gaps(session, reader, run);
+        struct origin origin = origin_of(perf_reader_header(reader), input);
+        intake_finish(session, input->name, &origin, time_range_length_ns(span_of(reader, run)));
+        advice_update(&session->profile, &session->notes);
+    }
+    if (readable && run) {
+        note_run(session, reader, run);
+        task_history_hand_on(pipeline.tracker.history, &run->tasks);
     }
     perf_reader_close(reader);
     return readable;
+}
+
+bool session_replay(struct session *session, const struct input_file *input, struct error *error)
+{
+    return input_file_is_saved_profile(input) ? session_add_saved_profile(session, input, error)
+                                              : add_recording(session, input, error);
 }

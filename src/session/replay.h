@@ -4,5 +4,6 @@
 #include "perfdata/input_file.h"
 #include "session/session.h"
 
-/* Adds a recording to a session from session_create(). Events of one name add up. */
+/* Adds a recording or a saved profile to a session from session_create(). Events of one name add
+ * up. */
 bool session_replay(struct session *session, const struct input_file *input, struct error *error);

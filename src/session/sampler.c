@@ -2,8 +2,8 @@
 
 #include "event/records/records.h"
 #include "event/tracing.h"
-#include "session/python_start.h"
 #include "session/sampler_parts.h"
+#include "tasks/members.h"
 
 bool sampler_apply(struct sampler *sampler, const struct sampler_state *wanted, struct error *error)
 {
@@ -46,12 +46,7 @@ struct sampler *sampler_open(struct target *target, const struct sampling *sampl
     }
     sampler->pipeline.tracker.members_only = sampler->follower.filter && target_is_tree(target);
     sampler->pipeline.tracker.inherited = sampler->follower.per_task;
-    if (sampler->pipeline.python) {
-        sampler->pipeline.python->finder.wants_probe =
-            sampling->expects_python && sampler->follower.filter;
-        python_search_target(sampler->pipeline.python, target);
-        sampler_follow_python(sampler);
-    }
+    sampler_find_runtimes(sampler);
     return sampler;
 }
 
@@ -103,6 +98,18 @@ const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16
     return NULL;
 }
 
+static void discover_members(struct sampler *sampler)
+{
+    const struct target *target = sampler->follower.target;
+    CLEANUP(id_list_free) struct id_list processes = {0};
+    if (target->kind == TARGET_COMMAND)
+        ARRAY_PUSH(processes.ids, target->command.pid);
+    else if (target->roots.count)
+        target_processes(target, &processes);
+    ARRAY_EACH(pid, processes.ids)
+        tracker_discover(&sampler->pipeline.tracker, *pid);
+}
+
 bool sampler_start(struct sampler *sampler, struct error *error)
 {
     struct target *target = sampler->follower.target;
@@ -117,9 +124,8 @@ bool sampler_start(struct sampler *sampler, struct error *error)
             if (!(*sampled)->attrs[0].enable_on_exec)
                 sampled_event_enable(*sampled, true);
         }
-        for (size_t i = 0; group->kind == GROUP_OF_METADATA && i < target->roots.count; i++)
-            tracker_discover(&sampler->pipeline.tracker,
-                             procfs_process_of(target->roots.items[i].id));
+        if (group->kind == GROUP_OF_METADATA)
+            discover_members(sampler);
     }
     if (sampler->off_cpu)
         sampler_start_waits(sampler);
@@ -140,7 +146,9 @@ bool sampler_flush(struct sampler *sampler)
 void sampler_restart_sink(struct sampler *sampler, void (*change)(void *context), void *context)
 {
     collector_stop(&sampler->collector);
+    off_cpu_tell_all(sampler->off_cpu, true);
     sampler_finish_stacks(sampler);
+    off_cpu_tell_all(sampler->off_cpu, false);
     change(context);
     sampler->pipeline.last_word_told = 0;
     tracker_tell_again(&sampler->pipeline.tracker);
@@ -157,8 +165,7 @@ void sampler_stop(struct sampler *sampler)
     sampler->stopped = true;
     sampler_close_groups(sampler, is_any);
     sampler_finish_stacks(sampler);
-    if (sampler->pipeline.python)
-        python_update_notes(sampler->pipeline.python, sampler->notes);
+    sampler_note_runtimes(sampler);
     follower_close(&sampler->follower);
     sampler_close_focus(sampler);
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "event/tracing.h"
 #include "session/sampler_parts.h"
 #include "tasks/members.h"
 
@@ -30,7 +31,8 @@ static void list_process(void *context, int32_t pid, int32_t tid)
 
 void sampler_list_members(struct sampler *sampler, bool of_focus, struct id_list *members)
 {
-    if (!of_focus && target_is_tree(sampler->follower.target)) {
+    if (!of_focus && target_is_tree(sampler->follower.target) &&
+        !sampler->follower.target->without_children) {
         collector_stop(&sampler->collector);
         pipeline_round(&sampler->pipeline, false);
         task_history_each_thread(sampler->pipeline.tracker.history, list_process, members);
@@ -66,6 +68,11 @@ static bool open_waits(struct sampler *sampler, const struct event_group *group,
     }
     collector_stop(&sampler->collector);
     sampler->off_cpu = off_cpu_open(&request, &sampler->pipeline, error);
+    struct error hazard = {0};
+    if (sampler->off_cpu && !tracing_may_read_user_memory(&hazard))
+        notes_set(sampler->notes, "wait stacks",
+                  "waits follow frame pointers only, and their stacks are not copied: %s",
+                  hazard.cause);
     if (sampler->off_cpu)
         collector_watch(&sampler->collector, off_cpu_descriptor(sampler->off_cpu));
     if (sampler->off_cpu && sampler->started)
@@ -96,7 +103,7 @@ static bool open_focus(struct sampler *sampler, pid_t pid, struct error *error)
     bool opened = follower_open(&sampler->focus_follower, &sampler->focus,
                                 sampler->sampling.without_bpf, sampler->notes, error);
     sampler->focus_follower.per_thread |= sampler->follower.per_thread;
-    sampler->focus_follower.python = sampler->follower.python;
+    sampler->focus_follower.frames = sampler->follower.frames;
     return opened;
 }
 

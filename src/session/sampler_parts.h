@@ -1,5 +1,6 @@
-/* What the sampler's files share: sampler_groups.c opens and closes its events, and
- * sampler_upkeep.c follows the tasks, interpreters and CPUs that come while it runs. */
+/* What the sampler's files share: sampler_groups.c opens and closes its events,
+ * sampler_upkeep.c follows the tasks and CPUs that come while it runs, and sampler_runtimes.c the
+ * interpreters. */
 #pragma once
 
 #include "sample/collector.h"
@@ -23,6 +24,9 @@ struct sampler {
     struct ring_reader rings;
     struct ring_layout layout;
     struct collector collector;
+
+    bool has_tried_frames;
+    struct error frames_refusal; /* if that has failed */
 
     bool started, stopped;
     uint64_t maintained_ns, newcomers_checked_ns;
@@ -48,4 +52,9 @@ void sampler_close_focus(struct sampler *sampler);
 bool sampler_arrange_rings(struct sampler *sampler, struct error *error);
 void sampler_start_waits(struct sampler *sampler);
 
-void sampler_follow_python(struct sampler *sampler);
+/* Before sampling starts: looks through the processes that were chosen, for a moment at most. */
+void sampler_find_runtimes(struct sampler *sampler);
+/* Has frames read for the kernel's samples, once an interpreter has been seen. */
+void sampler_follow_runtimes(struct sampler *sampler);
+/* Tells the user what cannot be read. */
+void sampler_note_runtimes(const struct sampler *sampler);

@@ -1,52 +1,12 @@
-/* Follows what comes while the sampler runs: interpreters, processes, threads and CPUs. */
+/* Follows what comes while the sampler runs: processes, threads and CPUs. */
 #include <errno.h>
 
 #include "base/clock.h"
-#include "session/python_start.h"
 #include "session/sampler_parts.h"
 #include "tasks/members.h"
 
 #define NEWCOMER_CHECK_NS NS_PER_S
 #define MAINTENANCE_NS (500 * NS_PER_MS)
-/* Each Python that a target starts shows its interpreter until the next round. */
-#define PYTHON_SLEEP_NS (50 * NS_PER_MS)
-
-static bool is_inherited(const struct event_group *group)
-{
-    return group->kind == GROUP_OF_SAMPLES && event_group_has_rings(group) &&
-           group->opened.items[0]->attrs[0].inherit;
-}
-
-void sampler_follow_python(struct sampler *sampler)
-{
-    struct error error;
-    struct python *python = sampler->pipeline.python;
-    if (python)
-        python_update_notes(python, sampler->notes);
-    if (!python || !python_is_wanted(python))
-        return;
-    struct python_probe *probe =
-        python_load_or_note(python, sampler->sampling.without_bpf, sampler->notes);
-    collector_stop(&sampler->collector);
-    python_use(python, probe);
-    if (probe) {
-        sampler->follower.python = sampler->focus_follower.python = probe;
-        sampler->pipeline.is_plain = false;
-        collector_watch(&sampler->collector, python_probe_descriptor(probe));
-        if (target_is_tree(sampler->follower.target))
-            sampler->collector.longest_sleep_ns = PYTHON_SLEEP_NS;
-    }
-    sampler_resume(sampler);
-    if (!probe || !sampler->started)
-        return;
-    sampler_close_groups(sampler, is_inherited);
-    ARRAY_EACH(group, sampler->groups.list) {
-        ARRAY_EACH(sampled, group->opened)
-            follower_add_python(&sampler->follower, *sampled, 0);
-    }
-    if (!sampler_open_groups(sampler, &error))
-        notes_set(sampler->notes, "collector", "some events have stopped: %s", error.cause);
-}
 
 static void attach_more(struct sampler *sampler, struct event_group *group,
                         const struct id_list *processes)
@@ -138,7 +98,7 @@ void sampler_maintain(struct sampler *sampler)
 {
     uint64_t now_ns = clock_now_ns();
     if (!sampler->stopped)
-        sampler_follow_python(sampler);
+        sampler_follow_runtimes(sampler);
     if (sampler->stopped || now_ns - sampler->maintained_ns < MAINTENANCE_NS)
         return;
     sampler->maintained_ns = now_ns;

@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -8,10 +9,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "calls/uprobe.h"
+#include "event/cpu_family.h"
 #include "event/records/records.h"
+#include "event/trial.h"
 #include "session/advice.h"
-#include "session/launch_flags.h"
 
 void session_catch_up(struct session *session)
 {
@@ -52,28 +53,44 @@ static void watch_for_exit(struct session *session)
 static bool open_target(struct session *session, struct target_request request,
                         struct sampling *sampling, struct error *error)
 {
-    CLEANUP(launch_flags_free) struct launch_flags flags = {0};
-    bool names_java = !session->names.sources.without_jvm_attach;
+    struct command_setup command;
     if (request.command) {
-        launch_flags_choose(&flags, request.command, names_java, &session->notes);
-        request.command = &flags.setup;
+        command = *request.command;
+        request.command = &command;
+        runtime_launch_prepare(&session->launch, &command, &session->notes);
+        sampling->expected_walkers = runtime_launch_expected(command.argv);
     }
-    sampling->expects_python = flags.expects_python;
     if (!target_open(&session->target, &request, error))
         return false;
-    if (names_java && session->target.roots.count)
-        jvm_requests_allow(symbolizer_jvms(session->names.symbolizer), EVERY_JVM);
+    size_t descendants = session->target.descendants;
+    if (descendants && !sampling->is_watched) /* the screen's title says it */
+        notes_set(&session->notes, "descendants",
+                  "-p includes %zu running descendant%s; --no-inherit leaves descendants out",
+                  descendants, descendants == 1 ? "" : "s");
     return true;
 }
 
+bool session_can_sample_memory(struct session *session, struct error *error)
+{
+    CLEANUP(event_list_free) struct event_list list = {0};
+    if (!memory_events(&session->catalog.pmus, error) ||
+        !catalog_parse(&session->catalog, "mem", &list, error))
+        return false;
+    struct perf_event_attr attr = event_attr(list.events.items, 0);
+    int code = event_try_alone(list.events.items, true);
+    attr.sample_period = TRIAL_PERIOD;
+    return !code ||
+           event_explain(list.events.items, &attr, (struct scope){SCOPE_TASK, 0}, code, error);
+}
+
 /* In place of the default events, if those cannot give what is asked for; or NULL. */
-static const char *events_for(const struct session *session, const struct sampling *sampling)
+static const char *events_for(struct session *session, const struct sampling *sampling)
 {
     if (sampling->branch_type)
         return "cycles";
     if (!sampling->details.addresses)
         return NULL;
-    return sampling->details.by_latency || memory_events(&session->catalog.pmus, &(struct error){0})
+    return sampling->details.by_latency || session_can_sample_memory(session, &(struct error){0})
                ? "mem"
                : "page-faults";
 }
@@ -122,6 +139,8 @@ static struct origin origin_here(void)
     uname(&names);
     text_copy(origin.host, sizeof origin.host, names.nodename);
     text_copy(origin.kernel, sizeof origin.kernel, names.release);
+    text_copy(origin.missed_cache, sizeof origin.missed_cache,
+              cpu_cache_of_misses(machine_identify("/sys").maker, names.machine));
     return origin;
 }
 
@@ -144,6 +163,7 @@ struct session *session_create(const struct symbol_sources *sources, struct erro
         free(session);
         return NULL;
     }
+    session->source = &recordings_source;
     session->exit_watch = -1;
     session->state = SESSION_FINISHED;
     session->modules.recorded = session->profile.is_recorded = sources->recorded;
@@ -159,6 +179,7 @@ struct session *session_open(const struct session_request *request, struct error
     struct session *session = session_create(&sources, error);
     if (!session)
         return NULL;
+    session->source = &live_source;
     session->state = SESSION_SAMPLING;
 
     session->details = request->sampling.details;
@@ -169,6 +190,7 @@ struct session *session_open(const struct session_request *request, struct error
     session->profile.recent_ns = request->recent_ns;
     catalog_open(&session->catalog, "/sys");
     session->catalog.define_uprobe = uprobe_define;
+    session->catalog.command = request->target.command ? *request->target.command->argv : NULL;
     session->catalog.levels = request->levels;
     if (open_events(session, request, error))
         return session;
@@ -176,17 +198,26 @@ struct session *session_open(const struct session_request *request, struct error
     return NULL;
 }
 
+void session_end_command(struct session *session)
+{
+    command_end(&session->target.command, SIGTERM);
+    runtime_launch_clean_up(&session->launch, session->target.command.pid);
+}
+
 void session_close(struct session *session)
 {
     if (!session)
         return;
     sampler_close(session->sampler);
+    uprobe_keepers_free(&session->uprobe_keepers);
+    session_end_command(session);
     target_close(&session->target);
     cleanup_descriptor(&session->exit_watch);
     session_freeze(session, false);
     profile_close(&session->profile);
     names_close(&session->names);
     modules_free(&session->modules);
+    runs_free(&session->runs);
     ARRAY_FREE(session->wanted.events);
     if (!session->modules.recorded)
         catalog_close(&session->catalog);
@@ -223,8 +254,8 @@ static bool update_names(struct session *session)
     char text[256];
     bool changed = names_update(names);
     size_t notes = session->notes.list.count;
+    notes_add_new(&session->notes, &session->catalog.notes);
     notes_add_new(&session->notes, line_service_problems(names->line_service));
-    notes_add_new(&session->notes, &symbolizer_jvms(names->symbolizer)->notes);
     if (symbolizer_describe_downloads(names->symbolizer, text, sizeof text)) {
         notes_set(&session->notes, "downloads", "%s", text);
         return changed || names_are_loading(names);
@@ -259,6 +290,7 @@ unsigned session_update(struct session *session)
         news |= NEWS_REFRESH;
     }
     sampler_maintain(session->sampler);
+    uprobes_keep(&session->uprobe_keepers, &session->catalog, &session->target);
     return news | (profile->end_ns != before_ns ? NEWS_SAMPLES : 0);
 }
 
@@ -278,7 +310,7 @@ bool session_check_running(struct session *session, struct error *error)
         return true;
     error_set(error, true, 0, "no event tells how many threads were running");
     return fail_fix(error, "%s with cpu-clock, or with cycles at a frequency",
-                    session->sampler ? "sample" : "record");
+                    session->source->to_take);
 }
 
 bool session_check_addresses(struct session *session, struct error *error)
@@ -289,10 +321,11 @@ bool session_check_addresses(struct session *session, struct error *error)
     ARRAY_EACH(event, session->profile.events) {
         has_addresses |= event->has_addresses;
         has_latencies |= event->has_latencies;
-        has_branches |= event->branch_events != 0;
+        has_branches |= event->branch_event != 0;
         event->by_latency = event->has_latencies && session->details.by_latency;
+        event->unit = event->by_latency ? UNIT_CYCLES : event->unit;
     }
-    const char *how = session->sampler ? "sample" : "record";
+    const char *how = session->source->to_take;
     if (session->details.by_latency && !has_latencies) {
         error_set(error, false, EINVAL, "no event has the latencies that --mem-mode weighs by");
         return fail_fix(error, "%s with -e mem", how);
@@ -321,16 +354,23 @@ bool session_target_was_idle(const struct session *session, uint16_t id)
            !notes_has(&session->notes, "coverage");
 }
 
-const char *session_truncation_fix(const struct session *session)
+struct advice_text session_truncation_fix(const struct session *session)
 {
+    const struct runtime *runtime = session->names.runtime;
+    struct advice_text fix = {""};
     if (session->unwinds_on_zoom)
-        return "code without frame pointers needs -p, a zoom to one process, or --call-graph dwarf";
+        return (struct advice_text){
+            "code without frame pointers needs -p, a zoom to one process, or --call-graph dwarf"};
     if (session->stacks != STACKS_UNWOUND && session->sampler)
-        return "code without frame pointers needs --call-graph dwarf";
-    if (session->names.has_python_frames)
-        return "Python's stacks end at 512 frames, and deep C stacks need --call-graph dwarf,65528";
-    if (session->stacks != STACKS_UNWOUND)
-        return "deep stacks, and code without frame pointers, need recording with --call-graph "
-               "dwarf,65528; Java needs -XX:+PreserveFramePointer";
-    return "deep stacks need --call-graph dwarf,65528; Java needs -XX:+PreserveFramePointer";
+        return (struct advice_text){"code without frame pointers needs --call-graph dwarf"};
+    if (runtime && runtime->frames) {
+        text_copy(fix.text, sizeof fix.text, runtime->frames->depth_advice);
+        return fix;
+    }
+    text_format(fix.text, sizeof fix.text, "%s --call-graph dwarf,65528",
+                session->stacks == STACKS_UNWOUND
+                    ? "deep stacks need"
+                    : "deep stacks, and code without frame pointers, need recording with");
+    runtime_append_stack_advice(fix.text, sizeof fix.text);
+    return fix;
 }

@@ -1,15 +1,24 @@
-/* A session: a profile, and the live target or the recordings that feed it. Views and reports work
- * from this. The main thread. */
+/* A session: a profile, and the source that feeds it. Views and reports work from this. The main
+ * thread. */
 #pragma once
 
 #include <poll.h>
 
 #include "base/notes.h"
+#include "calls/uprobe.h"
 #include "event/catalog.h"
-#include "perfdata/time_spec.h"
+#include "perf/time_spec.h"
+#include "profile/origin.h"
 #include "profile/profile.h"
 #include "query/selection.h"
+#include "runtime/launch.h"
+#include "session/runs.h"
 #include "session/sampler.h"
+#include "session/source.h"
+
+struct advice_text {
+    char text[256];
+};
 
 struct session_request {
     struct target_request target;
@@ -26,14 +35,8 @@ struct session_request {
 
 enum session_state { SESSION_SAMPLING, SESSION_TARGET_EXITED, SESSION_FINISHED };
 
-/* Where and when the samples were taken. What is not known is empty. */
-struct origin {
-    char host[128], kernel[128];
-    time_t date;             /* of the start; for a recording, of its last change */
-    bool has_default_events; /* of a recording: it is ours, and was made without -e */
-};
-
 struct session {
+    const struct source *source;
     struct profile profile; /* what is shown */
     struct profile *ahead;  /* takes the samples while that is frozen; else NULL */
     struct names names;
@@ -46,16 +49,20 @@ struct session {
     struct sample_details details;
     bool is_recording;                    /* into a file */
     bool needs_addresses, needs_branches; /* and it is an error if no event has them */
-    bool expects_inlined;                 /* the stacks of recordings will be shown with them */
-    struct time_spec times;               /* of the samples to take from recordings */
+    bool needs_cpus;
+    bool expects_inlined;   /* the stacks of recordings will be shown with them */
+    struct time_spec times; /* of the samples to take from recordings */
     struct origin origin;
     struct sample_listener
         *listener; /* takes those of recordings in place of the profile; or NULL */
 
     struct catalog catalog;
+    struct uprobe_keepers uprobe_keepers;
     struct target target;
-    struct sampler *sampler; /* NULL for recordings */
+    struct runtime_launch launch;
+    struct sampler *sampler; /* of the live source; else NULL */
     size_t recording_count;
+    struct recorded_runs runs; /* that several of the recordings are the parts of */
     struct sampler_state wanted;
     pid_t refused_focus; /* so that its failure is told once */
     uint64_t duration_ns, deadline_ns;
@@ -76,9 +83,11 @@ struct session *session_open(const struct session_request *request, struct error
 bool session_start(struct session *session, struct error *error);
 /* Whether it is one of the default events, other than the first. */
 bool session_is_later_default(const char *name);
-/* An empty one, for session_replay(). */
+/* An empty one, whose source is recordings until it is given another. */
 struct session *session_create(const struct symbol_sources *sources, struct error *error);
-/* Ends the command, if there is one that still runs. */
+/* Ends the command, if there is one that still runs, and removes the files that we had it write. */
+void session_end_command(struct session *session);
+/* Does that too. */
 void session_close(struct session *session);
 
 /* What to wait for before session_update(), and until when (0 for ever). */
@@ -121,6 +130,9 @@ void session_lend_counters(struct session *session, uint32_t kept);
 /* An event can open at a precision that it cannot give. It then counts, and gives no samples. */
 void session_lower_silent_precision(struct session *session);
 
+/* Whether the event mem exists here, and this user can open it. */
+bool session_can_sample_memory(struct session *session, struct error *error);
+
 /* Fails if the details ask how many threads were running, and no event can tell. */
 bool session_check_running(struct session *session, struct error *error);
 
@@ -130,4 +142,4 @@ bool session_check_addresses(struct session *session, struct error *error);
 /* Whether an event's lack of samples means that. */
 bool session_target_was_idle(const struct session *session, uint16_t id);
 /* What would make more stacks whole. */
-const char *session_truncation_fix(const struct session *session);
+struct advice_text session_truncation_fix(const struct session *session);

@@ -31,8 +31,7 @@ static bool add_group(struct session *session, struct event *events, size_t coun
                       struct error *error)
 {
     size_t first_id = session->profile.events.count;
-    if (first_id + count * (1 + BRANCH_EVENT_COUNT) > UINT16_MAX ||
-        session->wanted.events.count + count > MAX_EVENTS)
+    if (first_id + count * 2 > UINT16_MAX || session->wanted.events.count + count > MAX_EVENTS)
         return fail(error, E2BIG, "too many events");
     for (size_t i = 0; i < count; i++)
         if (!sampler_fit_event(session->sampler, &events[i], error))
@@ -42,7 +41,7 @@ static bool add_group(struct session *session, struct event *events, size_t coun
         ARRAY_PUSH(session->wanted.events,
                    (struct wanted_event){events[i], (uint16_t)(first_id + i), false,
                                          lists ? (uint16_t)next_id : 0});
-        next_id += lists ? BRANCH_EVENT_COUNT : 0;
+        next_id += lists;
     }
     if (!sampler_apply(session->sampler, &session->wanted, error)) {
         session->wanted.events.count -= count;
@@ -56,8 +55,8 @@ static bool add_group(struct session *session, struct event *events, size_t coun
         ARRAY_LAST(session->profile.events).dropped = event_name_is_helper(events[i].name);
     }
     for (size_t i = session->wanted.events.count - count; i < session->wanted.events.count; i++)
-        if (session->wanted.events.items[i].branch_events)
-            profile_add_branch_events(&session->profile, session->wanted.events.items[i].id);
+        if (session->wanted.events.items[i].branch_event)
+            profile_add_branch_event(&session->profile, session->wanted.events.items[i].id);
     return true;
 }
 
@@ -277,10 +276,6 @@ bool session_aim_stacks(struct session *session, uint16_t ranked, const struct z
                         struct error *error)
 {
     struct sampler_state *wanted = &session->wanted;
-    if (session->sampler && !session->target.roots.count &&
-        !session->names.sources.without_jvm_attach)
-        jvm_requests_allow(symbolizer_jvms(session->names.symbolizer),
-                           process_in_zoom(session, zoom));
     bool focuses = session->unwinds_on_zoom && session->stacks != STACKS_OFF;
     pid_t focus = focuses ? process_in_zoom(session, zoom) : 0;
     if (focus != session->refused_focus)

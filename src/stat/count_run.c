@@ -63,12 +63,14 @@ static bool add_threads(struct count_run *count_run, struct error *error)
         struct placement placement = {
             {SCOPE_TASK, *tid},
             .cpu = -1,
-            .inherit = target->kind != TARGET_THREADS && !count_run->request.without_heirs,
+            .inherit = target->kind != TARGET_THREADS && !target->without_new_threads,
             .from_exec = target->kind == TARGET_COMMAND && !count_run->request.is_delayed};
         if (by_cpu ? add_on_each_cpu(count_run, placement, error)
                    : add_set(count_run, placement, error))
             continue;
-        if (target->kind != TARGET_USER || error->code != EACCES)
+        /* Such as a descendant that runs as another user. */
+        if (error->code != EACCES || target_names(target, *tid, 0) ||
+            target_names(target, procfs_process_of(*tid), 0))
             return false;
         notes_set(&count_run->notes, "refused", "%s", error->cause);
     }
@@ -324,7 +326,7 @@ void count_run_note_unwatched(const struct count_run *count_run, struct counts *
     const struct target *target = count_run->request.target;
     uint64_t watched_ns = 0;
     if (target->kind != TARGET_COMMAND || target->has_cpus || !count_run->sets.count ||
-        count_run->request.is_delayed || count_run->request.without_heirs)
+        count_run->request.is_delayed || target->without_new_threads)
         return;
     ARRAY_EACH(set, count_run->sets) {
         for (size_t i = 0; !set->placement.sockets && i < set->list.count; i++)

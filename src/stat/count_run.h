@@ -10,11 +10,10 @@ struct count_run_request {
     const struct plan *plan;
     const struct machine *machine;
     enum split split;
-    size_t memory_bytes;
+    size_t memory_bytes; /* for the tables of BPF */
     bool without_bpf;
     bool in_intervals;
-    bool is_delayed;    /* it starts after its command has */
-    bool without_heirs; /* new threads and children are not counted */
+    bool is_delayed; /* it starts after its command has */
 };
 
 struct count_run {

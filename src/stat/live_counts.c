@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "stat/live_counts_cpus.h"
 #include "stat/vitals.h"
-#include "tasks/cgroup_name.h"
+#include "tasks/cgroup_names.h"
 
 enum { TICKS_BETWEEN_CGROUP_CHECKS = 8 };
 

@@ -38,7 +38,7 @@ struct live_counts_request {
     const struct target *target; /* these three outlive the live counts */
     struct catalog *catalog;
     struct notes *notes;
-    size_t memory_bytes;
+    size_t memory_bytes; /* for the tables of BPF */
     bool without_bpf;
     bool by_cpu;
     const struct plan *instead; /* of the usual events, the clock first; or NULL */

@@ -99,7 +99,8 @@ bool command_has_ended(struct command *command)
     return reap(command, WNOHANG);
 }
 
-void command_end(struct command *command, int signal)
+void command_end_while(struct command *command, int signal, void (*serve)(void *context),
+                       void *context)
 {
     if (!command->pid)
         return;
@@ -110,12 +111,20 @@ void command_end(struct command *command, int signal)
     pid_t whom = getpgid(command->pid) == command->pid ? -command->pid : command->pid;
     kill(whom, signal);
     uint64_t deadline_ns = clock_now_ns() + GRACE_MS * NS_PER_MS;
-    while (!command_has_ended(command) && clock_now_ns() < deadline_ns)
+    while (!command_has_ended(command) && clock_now_ns() < deadline_ns) {
+        if (serve)
+            serve(context);
         usleep(2000);
+    }
     if (!command->ended) {
         kill(whom, SIGKILL);
         reap(command, 0);
     }
+}
+
+void command_end(struct command *command, int signal)
+{
+    command_end_while(command, signal, NULL, NULL);
 }
 
 bool command_find_file(const char *name, char *path, size_t size)

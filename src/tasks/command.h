@@ -44,3 +44,6 @@ bool command_find_file(const char *name, char *path, size_t size);
 bool command_is_shielded(const struct command *command);
 /* Ends the command if it still runs: by `signal`, and by force if that is ignored. */
 void command_end(struct command *command, int signal);
+/* The same, and calls `serve` again and again while it waits. */
+void command_end_while(struct command *command, int signal, void (*serve)(void *context),
+                       void *context);

@@ -24,11 +24,12 @@ bool target_admits(const struct target *target, struct newcomer task)
     if (target->kind == TARGET_THREADS)
         return target_names(target, task.tid, task.birth_ticks);
     if (task.tid != task.pid)
-        return task.born_of_member;
+        return task.born_of_member &&
+               !(target->without_new_threads && task.birth_ticks > target->opened_ticks);
+    /* We are a descendant of the shell that started us, and so is a command that sets the time. */
     if (target_is_tree(target))
         return target_names(target, task.pid, task.birth_ticks) ||
-               (task.born_of_member && !target->without_children &&
-                task.birth_ticks >= target->opened_ticks);
+               (task.born_of_member && !target->without_children && task.pid != getpid());
     return target->kind == TARGET_SYSTEM || task.born_of_member;
 }
 
@@ -71,26 +72,46 @@ static void add_process(struct id_list *processes, pid_t pid)
         ARRAY_PUSH(processes->ids, pid);
 }
 
-/* Children that were started since the target was opened, and that no record has told of. */
+struct child {
+    pid_t parent, pid;
+};
+
+static int by_parent(const void *left, const void *right)
+{
+    return COMPARE(((const struct child *)left)->parent, ((const struct child *)right)->parent);
+}
+
+static size_t first_child_of(pid_t parent, const struct child *children, size_t count)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (children[middle].parent < parent)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 static void add_descendants(const struct target *target, const struct id_list *all,
                             struct id_list *processes)
 {
-    struct child {
-        pid_t pid, parent;
-    };
     ARRAY(struct child) children = {0};
+    id_list_sort(processes);
     ARRAY_EACH(pid, all->ids) {
         struct task_status status;
-        /* Strictly later: one from the same tick may be older than the target. */
-        if (procfs_status(*pid, &status) && status.start_ticks != target->opened_ticks &&
+        if (!id_list_sorted_has(processes, *pid) && procfs_status(*pid, &status) &&
+            (status.state != 'Z' || status.threads > 1) &&
             target_admits(target, (struct newcomer){*pid, *pid, status.start_ticks, true}))
-            ARRAY_PUSH(children, (struct child){*pid, status.parent});
+            ARRAY_PUSH(children, (struct child){status.parent, *pid});
     }
+    ARRAY_SORT(children, by_parent);
     for (size_t i = 0; i < processes->ids.count; i++) {
-        ARRAY_EACH(child, children) {
-            if (child->parent == processes->ids.items[i])
-                add_process(processes, child->pid);
-        }
+        pid_t parent = processes->ids.items[i];
+        for (size_t at = first_child_of(parent, children.items, children.count);
+             at < children.count && children.items[at].parent == parent; at++)
+            ARRAY_PUSH(processes->ids, children.items[at].pid);
     }
     ARRAY_FREE(children);
 }

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/user/lent.h"
 #include "perf/module_id.h"
 
 static void list_numbers(DIR *directory, struct id_list *list)
@@ -38,6 +39,7 @@ bool procfs_status(pid_t tid, struct task_status *status)
     enum { RESIDENT = 24, START_CODE = 26, END_CODE, START_STACK, CPU = 39 };
     enum { PF_EXITING = 4, PF_KTHREAD = 0x200000 };
     char text[1024];
+    INSPECTING_OTHERS; /* for the addresses */
     /* Through task/, as /proc/TID/stat would sum over every thread of the process. */
     file_read(text, sizeof text, "/proc/%d/task/%d/stat", tid, tid);
     const char *open = strchr(text, '(');
@@ -78,6 +80,24 @@ pid_t procfs_process_of(pid_t tid)
 uid_t procfs_user_of(pid_t tid)
 {
     return (uid_t)status_field(tid, "Uid:");
+}
+
+bool procfs_has_left(pid_t tid)
+{
+    struct task_status status;
+    return !procfs_status(tid, &status) || status.exiting;
+}
+
+pid_t procfs_running_thread(pid_t pid)
+{
+    CLEANUP(id_list_free) struct id_list threads = {0};
+    if (procfs_has_left(pid))
+        procfs_threads(pid, &threads);
+    ARRAY_EACH(tid, threads.ids) {
+        if (!procfs_has_left(*tid))
+            return *tid;
+    }
+    return pid;
 }
 
 bool procfs_exists(pid_t pid)
@@ -150,11 +170,34 @@ static bool parse_mapping(char *line, bool executable, struct procfs_mapping *ma
     return true;
 }
 
-static void each_mapping(pid_t tid, bool executable, mapping_visitor *visit, void *context)
+int procfs_open(pid_t tid, const char *name, int flags)
 {
     char path[64];
-    text_format(path, sizeof path, "/proc/%d/maps", tid);
-    AUTO_FCLOSE FILE *maps = fopen(path, "re");
+    INSPECTING_OTHERS;
+    text_format(path, sizeof path, "/proc/%d/%s", tid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+bool procfs_program(pid_t tid, char *path, size_t size)
+{
+    char link[64];
+    INSPECTING_OTHERS;
+    text_format(link, sizeof link, "/proc/%d/exe", tid);
+    ssize_t length = readlink(link, path, size - 1);
+    path[MAX(length, 0)] = '\0';
+    path[module_path_length(path)] = '\0';
+    return length > 0;
+}
+
+static FILE *open_maps(pid_t tid)
+{
+    int file = procfs_open(tid, "maps", O_RDONLY);
+    return file < 0 ? NULL : fdopen(file, "r");
+}
+
+static void each_mapping(pid_t tid, bool executable, mapping_visitor *visit, void *context)
+{
+    AUTO_FCLOSE FILE *maps = open_maps(tid);
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     struct procfs_mapping mapping;
@@ -175,8 +218,7 @@ void procfs_each_data_mapping(pid_t tid, mapping_visitor *visit, void *context)
 
 bool procfs_find_mapping(pid_t tid, const char *part, const char *end, char *path, size_t size)
 {
-    text_format(path, size, "/proc/%d/maps", tid);
-    AUTO_FCLOSE FILE *maps = fopen(path, "re");
+    AUTO_FCLOSE FILE *maps = open_maps(tid);
     AUTO_FREE char *line = NULL;
     for (size_t capacity = 0; maps && getline(&line, &capacity, maps) > 0;) {
         const char *found = strchr(text_trim(line), '/');

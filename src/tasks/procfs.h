@@ -34,6 +34,10 @@ bool procfs_status(pid_t tid, struct task_status *status);
 /* The process that a thread belongs to, and its real user; -1 if it is gone. */
 pid_t procfs_process_of(pid_t tid);
 uid_t procfs_user_of(pid_t tid);
+/* Whether a thread is exiting, or gone. */
+bool procfs_has_left(pid_t tid);
+/* Once a process's first thread has left, only the others show its mappings and its root. */
+pid_t procfs_running_thread(pid_t pid);
 /* Cheap. A zombie still does. */
 bool procfs_exists(pid_t pid);
 /* The id that a process has in its own PID namespace. */
@@ -47,6 +51,11 @@ bool procfs_kernel_is_from(const char *version);
 /* The inode of our PID namespace. */
 uint32_t procfs_pid_namespace(void);
 bool procfs_in_root_pid_namespace(void);
+
+/* One of the entries that only those may open who may inspect the task, such as "exe". */
+int procfs_open(pid_t tid, const char *name, int flags);
+/* The path of its program, even if that has been deleted. */
+bool procfs_program(pid_t tid, char *path, size_t size);
 
 struct procfs_mapping {
     uint64_t start, end, offset, inode;

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <mntent.h>
 #include <pwd.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "tasks/cgroup_search.h"
+#include "tasks/members.h"
 
 static bool is_running(enum target_kind kind, const struct task_status *status)
 {
@@ -67,6 +68,16 @@ static bool add_by_id(struct target *target, const char *text, uint64_t id, stru
                     threads ? "L" : "");
 }
 
+static size_t count_descendants(const struct target *target)
+{
+    CLEANUP(id_list_free) struct id_list processes = {0};
+    size_t count = 0;
+    target_processes(target, &processes);
+    ARRAY_EACH(pid, processes.ids)
+        count += !target_names(target, *pid, 0);
+    return count;
+}
+
 static bool open_tasks(struct target *target, const char *list, struct error *error)
 {
     AUTO_FREE char *copy = memory_copy_string(list);
@@ -89,6 +100,10 @@ static bool open_tasks(struct target *target, const char *list, struct error *er
                 threads ? "tid" : "pid", target->roots.items[0].id);
     if (target->roots.count > 1)
         text_append(target->label, sizeof target->label, " and %zu more", target->roots.count - 1);
+    target->descendants = threads ? 0 : count_descendants(target);
+    if (target->descendants)
+        text_append(target->label, sizeof target->label, ", with %zu descendant%s",
+                    target->descendants, target->descendants == 1 ? "" : "s");
     text_append(target->label, sizeof target->label, ")");
     return true;
 }
@@ -106,37 +121,15 @@ static bool open_user(struct target *target, const char *name, struct error *err
     return true;
 }
 
-/* perf events follow the v1 perf_event hierarchy where one is mounted, and else the v2 one. */
-static void find_cgroup_root(char *root, size_t size)
-{
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    text_copy(root, size, "/sys/fs/cgroup");
-    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
-        bool version_1 = text_equal(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
-        if (version_1 || text_equal(mount->mnt_type, "cgroup2"))
-            text_copy(root, size, mount->mnt_dir);
-        if (version_1)
-            break;
-    }
-    if (mounts)
-        endmntent(mounts);
-}
-
 static bool open_cgroups(struct target *target, const char *list, struct error *error)
 {
     AUTO_FREE char *copy = memory_copy_string(list);
-    char root[PATH_MAX];
-    find_cgroup_root(root, sizeof root);
     for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
-        char path[PATH_MAX];
         if (!*name)
             return fail_usage(error, "'%s' is not a list of cgroups", list);
-        text_format(path, sizeof path, "%s/%s", text_starts_with(name, root) ? "" : root, name);
-        int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (directory < 0) {
-            error_set_system(error, "cannot open the cgroup '%s'", name);
-            return fail_fix(error, "give its path below %s", root);
-        }
+        int directory = cgroup_open(name, error);
+        if (directory < 0)
+            return false;
         ARRAY_PUSH(target->cgroups, directory);
     }
     text_format(target->label, sizeof target->label, "cgroup %s", list);
@@ -187,11 +180,14 @@ static bool open_kind(struct target *target, const struct target_request *reques
 
 bool target_open(struct target *target, const struct target_request *request, struct error *error)
 {
-    *target = (struct target){.opened_ticks = procfs_now_ticks()};
+    *target = (struct target){.without_children = request->without_children,
+                              .without_new_threads = request->without_new_threads,
+                              .opened_ticks = procfs_now_ticks()};
     if ((request->cpus && !open_cpus(target, request->cpus, error)) ||
         !open_kind(target, request, error) ||
         (request->command && !command_fork(&target->command, request->command, error)))
         return false;
+    target->without_children &= target_is_tree(target);
     if (target->kind == TARGET_COMMAND) {
         ARRAY_PUSH(target->roots, (struct target_root){.id = target->command.pid});
         text_format(target->label, sizeof target->label, "%s (pid %d)",

@@ -18,6 +18,8 @@ enum target_kind {
 /* The options as typed; NULL where absent. */
 struct target_request {
     bool all;
+    bool without_children;
+    bool without_new_threads; /* only counting can leave these out */
     const char *processes, *threads, *user, *cgroups, *cpus;
     const struct command_setup *command;
 };
@@ -31,7 +33,8 @@ struct target {
     enum target_kind kind;
     bool by_default; /* nothing was asked for, so less than the whole machine will do */
     ARRAY(struct target_root) roots; /* the processes or threads that were named */
-    bool without_children;
+    bool without_children, without_new_threads;
+    size_t descendants; /* that already ran when it was opened */
     ARRAY(int) cgroups;
     uid_t user;
     bool has_cpus;

@@ -219,21 +219,47 @@ static struct rule rule_without_cfi(struct frame_table *table, uint64_t offset)
                  : (struct rule){.kind = RULE_GUESS, .lacks_start = true};
 }
 
+static bool read_stated_rule(struct frame_table *table, uint64_t address, struct rule *rule)
+{
+    Dwarf_Frame *frame;
+    bool found =
+        (table->eh_frame.rules &&
+         dwarf_cfi_addrframe(table->eh_frame.rules, address, &frame) == 0) ||
+        (table->debug_frame && dwarf_cfi_addrframe(table->debug_frame, address, &frame) == 0);
+    if (found)
+        reduce(frame, table->architecture, rule);
+    return found;
+}
+
+enum frame_state frame_table_state(struct frame_table *table, uint64_t offset)
+{
+    CLEANUP(rule_free) struct rule rule = {.kind = RULE_GUESS};
+    uint64_t frame_size = 0;
+    if (!table)
+        return FRAME_UNDESCRIBED;
+    uint64_t address = symtab_address(&table->layout, offset);
+    if (golang_frame_at(&table->go, address, &frame_size) != GOLANG_NONE)
+        return frame_size ? FRAME_BUILT : FRAME_AS_CALLED;
+    if (!read_stated_rule(table, address, &rule))
+        return FRAME_UNDESCRIBED;
+    if (rule.kind == RULE_ROOT || rule.signal)
+        return FRAME_UNCALLED;
+    struct rule called = prologue_frameless_rule(table->architecture);
+    return rule.cfa_register == called.cfa_register && rule.cfa_offset == called.cfa_offset
+               ? FRAME_AS_CALLED
+               : FRAME_BUILT;
+}
+
 void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *rule)
 {
     *rule = (struct rule){.kind = RULE_GUESS};
     if (!table)
         return;
     uint64_t address = symtab_address(&table->layout, offset);
-    Dwarf_Frame *frame;
     /* A return address is looked up one byte early. */
     if (table->signal_return && address + 1 - table->signal_return <= 8)
         *rule = (struct rule){.kind = RULE_ARM_SIGNAL, .signal = true};
-    else if ((table->eh_frame.rules &&
-              dwarf_cfi_addrframe(table->eh_frame.rules, address, &frame) == 0) ||
-             (table->debug_frame && dwarf_cfi_addrframe(table->debug_frame, address, &frame) == 0))
-        reduce(frame, table->architecture, rule);
-    else
+    else if (!read_stated_rule(table, address, rule))
         *rule = rule_without_cfi(table, offset);
 }
 

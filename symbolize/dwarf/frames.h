@@ -47,6 +47,16 @@ void frame_table_close(struct frame_table *table);
 void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *rule);
 void rule_free(struct rule *rule);
 
+enum frame_state {
+    FRAME_UNDESCRIBED, /* neither unwind rules nor Go's table cover the place */
+    FRAME_AS_CALLED,   /* the stack is as the call left it: at an entry, or at a return */
+    FRAME_BUILT,
+    FRAME_UNCALLED, /* a thread begins here, or a signal ends */
+};
+
+/* By what the file states, without any guess. The table may be NULL. */
+enum frame_state frame_table_state(struct frame_table *table, uint64_t offset);
+
 /* Whether the code before an offset is a call. If it is a direct one, `*callee` is the offset that
  * it calls, and otherwise 0. */
 bool frame_table_follows_call(struct frame_table *table, uint64_t offset, uint64_t *callee);

@@ -8,10 +8,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "symbolize/dwarf/unpack.h"
 #include "symbolize/elf/object.h"
+#include "symbolize/files/root.h"
 
 enum { MIB = 1024 * 1024 };
 
@@ -89,7 +89,7 @@ int dwarf_file_locate_shared(const struct symbol_sources *sources, const struct 
     locate_root(sources, pid, root, sizeof root);
     const char *const roots[] = {"", root};
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
-        AUTO_CLOSE int named = file_open_regular("%s%.*s%s", roots[i], folder, owner_path, name);
+        AUTO_CLOSE int named = root_open_file(roots[i], "%.*s%s", folder, owner_path, name);
         if (named >= 0 && is_shared_file(named, &request.build_id))
             return take_descriptor(&named);
     }

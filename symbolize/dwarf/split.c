@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "symbolize/dwarf/unpack.h"
 #include "symbolize/elf/object.h"
+#include "symbolize/files/root.h"
 
 static uint32_t word_at(const Elf_Data *data, uint64_t index)
 {
@@ -91,13 +91,12 @@ static int open_contents(const struct split_places *places, Dwarf_Die *skeleton,
     dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
     for (size_t i = 0; file < 0 && i < COUNT_OF(roots); i++) {
         /* The package first, as it is searched by id, and a .dwo file may be stale. */
-        file = unpack_unit(file_open_regular("%s%s.dwp", roots[i], places->program), id,
+        file = unpack_unit(root_open_file(roots[i], "%s.dwp", places->program), id,
                            places->most_bytes, bytes);
         if (file < 0)
-            file =
-                file_open_regular("%s%s/%s", roots[i], folder && *name != '/' ? folder : "", name);
+            file = root_open_file(roots[i], "%s/%s", folder && *name != '/' ? folder : "", name);
         if (file < 0)
-            file = file_open_regular("%s%.*s%s", roots[i], beside, places->program, name);
+            file = root_open_file(roots[i], "%.*s%s", beside, places->program, name);
     }
     return file;
 }

@@ -1,7 +1,5 @@
 #include "symbolize/elf/code.h"
 
-#include <capstone.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -18,40 +16,12 @@
 /* Without a symbol, only what follows the address is known to start at an instruction. */
 enum { LARGEST_FUNCTION = 1024 * 1024, BYTES_WITHOUT_SYMBOL = 64 };
 
-#if CS_API_MAJOR >= 6
-#define CAPSTONE_ARM64 CS_ARCH_AARCH64
-#else
-#define CAPSTONE_ARM64 CS_ARCH_ARM64
-#endif
-
-struct capstone {
-    __typeof__(cs_open) *open;
-    __typeof__(cs_option) *option;
-    __typeof__(cs_disasm) *disassemble;
-    __typeof__(cs_free) *free;
-    __typeof__(cs_close) *close;
-};
-
 struct extract {
     uint64_t address, offset;
     size_t size;
     uint16_t machine;
     uint8_t *bytes;
 };
-
-static bool load_capstone(struct capstone *library, struct error *error)
-{
-    char name[32];
-    text_format(name, sizeof name, "libcapstone.so.%d", CS_API_MAJOR);
-    void *handle = dlopen(name, RTLD_NOW | RTLD_NODELETE);
-    if (handle)
-        *library = (struct capstone){dlsym(handle, "cs_open"), dlsym(handle, "cs_option"),
-                                     dlsym(handle, "cs_disasm"), dlsym(handle, "cs_free"),
-                                     dlsym(handle, "cs_close")};
-    return (handle && library->open && library->option && library->disassemble && library->free &&
-            library->close) ||
-           fail(error, ENOENT, "disassembly needs %s, which is not installed", name);
-}
 
 static bool read_bytes(int file, uint64_t position, struct extract *extract)
 {
@@ -112,37 +82,9 @@ static bool read_extract(const struct symbol_sources *sources, const struct modu
         return read_from_process(module->identity.pid, extract, error);
     if (kind == MODULE_KERNEL && !sources->recorded)
         return read_from_kernel(extract, error);
-    if (kind == MODULE_PYTHON)
-        return fail(error, ENOENT, "a Python function has no machine code of its own");
+    if (kind == MODULE_FUNCTION)
+        return fail(error, ENOENT, "an interpreted function has no machine code of its own");
     return fail(error, ENOENT, "the code of %s cannot be read: it is in no file", module->name);
-}
-
-static enum flow flow_of(const cs_insn *decoded, uint16_t machine)
-{
-    const char *space = strrchr(decoded->mnemonic, ' '); /* after a prefix, such as bnd */
-    const char *name = space ? space + 1 : decoded->mnemonic;
-    if (!decoded->id)
-        return FLOW_UNDECODED;
-    if (text_starts_with(name, "ret"))
-        return FLOW_RETURN;
-    if (machine != EM_AARCH64)
-        return *name == 'j' || text_starts_with(name, "loop") ? FLOW_JUMP
-               : text_starts_with(name, "call")               ? FLOW_CALL
-                                                              : FLOW_ONWARD;
-    return text_list_has("b,br,cbz,cbnz,tbz,tbnz", name) || text_starts_with(name, "b.") ? FLOW_JUMP
-           : text_list_has("bl,blr", name)                                               ? FLOW_CALL
-                                           : FLOW_ONWARD;
-}
-
-/* Of a direct jump or call: the last operand. */
-static uint64_t branch_target(const cs_insn *decoded, enum flow flow)
-{
-    const char *operand = strrchr(decoded->op_str, ' ');
-    operand = operand ? operand + 1 : decoded->op_str;
-    operand += *operand == '#'; /* on Arm, before Capstone 6 */
-    bool branches = (flow == FLOW_JUMP || flow == FLOW_CALL) && !strchr(decoded->op_str, '(');
-    uint64_t target;
-    return branches && text_to_unsigned(operand, &target) ? target : 0;
 }
 
 static bool always_leaves(const char *text)
@@ -156,14 +98,13 @@ static bool always_leaves(const char *text)
 }
 
 static void add_instruction(struct code *code, const struct extract *extract,
-                            const struct symtab *table, const cs_insn *decoded)
+                            const struct symtab *table, size_t at, const struct decoded *decoded)
 {
     char text[1024];
-    enum flow flow = flow_of(decoded, extract->machine);
-    uint64_t target = branch_target(decoded, flow);
+    uint64_t target = decoded->destination;
     bool local = target - extract->address < extract->size && target != extract->address;
     const struct symbol *symbol = target && !local ? symtab_find(table, target) : NULL;
-    text_format(text, sizeof text, "%-7s %s", decoded->mnemonic, decoded->op_str);
+    text_copy(text, sizeof text, decoded->text);
     if (symbol && *symtab_name(table, symbol)) {
         AUTO_FREE char *name = demangle(symtab_name(table, symbol), false);
         text_append(text, sizeof text, " <%.*s", (int)strcspn(name, "\t"), name);
@@ -172,10 +113,9 @@ static void add_instruction(struct code *code, const struct extract *extract,
         text_append(text, sizeof text, ">");
     }
     ARRAY_PUSH(code->instructions,
-               (struct instruction){
-                   decoded->address, decoded->address - extract->address + extract->offset,
-                   local ? target : 0, false, arena_copy_string(&code->texts, text), flow, target,
-                   flow == FLOW_JUMP && !always_leaves(text)});
+               (struct instruction){extract->address + at, extract->offset + at, local ? target : 0,
+                                    false, arena_copy_string(&code->texts, text), decoded->flow,
+                                    target, decoded->is_conditional});
 }
 
 static void trace_flow(struct code *code)
@@ -200,32 +140,18 @@ size_t code_find(const struct code *code, uint64_t offset)
 static bool disassemble(const struct extract *extract, const struct symtab *table,
                         struct code *code, struct error *error)
 {
-    struct capstone library;
-    csh handle;
-    bool arm = extract->machine == EM_AARCH64;
-    if (!arm && extract->machine != EM_X86_64 && extract->machine != EM_386)
-        return fail(error, ENOTSUP, "only x86 and arm64 code is disassembled");
-    if (!load_capstone(&library, error))
+    struct decoder *decoder = decoder_open(extract->machine, error);
+    struct decoded decoded;
+    if (!decoder)
         return false;
-    if (library.open(arm ? CAPSTONE_ARM64 : CS_ARCH_X86,
-                     arm                          ? CS_MODE_ARM
-                     : extract->machine == EM_386 ? CS_MODE_32
-                                                  : CS_MODE_64,
-                     &handle) != CS_ERR_OK)
-        return fail(error, ENOTSUP, "this build of Capstone lacks the architecture");
-    library.option(handle, CS_OPT_SKIPDATA, CS_OPT_ON);
-    if (!arm)
-        library.option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    cs_insn *decoded = NULL;
-    size_t count =
-        library.disassemble(handle, extract->bytes, extract->size, extract->address, 0, &decoded);
-    for (size_t i = 0; i < count; i++)
-        add_instruction(code, extract, table, &decoded[i]);
+    for (size_t at = 0; decoder_read(decoder, extract->bytes + at, extract->size - at,
+                                     extract->address + at, &decoded);
+         at += decoded.size)
+        add_instruction(code, extract, table, at, &decoded);
+    decoder_close(decoder);
     trace_flow(code);
     code->machine = extract->machine;
-    library.free(decoded, count);
-    library.close(&handle);
-    return count || fail(error, EINVAL, "there is no code at that address");
+    return code->instructions.count || fail(error, EINVAL, "there is no code at that address");
 }
 
 bool code_read(const struct symbol_sources *sources, const struct module *module, pid_t pid,

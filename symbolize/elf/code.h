@@ -1,12 +1,10 @@
-/* The machine code of one function, as text. All use of Capstone is here; it is loaded on first
- * use, as its tables would add to the memory of every run. Any thread. */
+/* The machine code of one function, as text. Any thread. */
 #pragma once
 
 #include "base/arena.h"
+#include "symbolize/elf/decoder.h"
 #include "symbolize/files/locate.h"
 #include "symbolize/symtab.h"
-
-enum flow { FLOW_ONWARD, FLOW_JUMP, FLOW_CALL, FLOW_RETURN, FLOW_UNDECODED };
 
 struct instruction {
     uint64_t address, offset; /* as the linker placed it, and as samples have it */

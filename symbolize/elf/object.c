@@ -277,8 +277,47 @@ void object_each_function(struct object *object, function_visitor *visit, void *
         int type = name && *name && section != SHN_UNDEF ? GELF_ST_TYPE(found.st_info) : STT_NOTYPE;
         if (type == STT_FUNC || type == STT_GNU_IFUNC)
             visit(context,
-                  &(struct defined_function){name, address - object->bias, type == STT_GNU_IFUNC});
+                  &(struct defined_function){name, address - object->bias, type == STT_GNU_IFUNC,
+                                             GELF_ST_BIND(found.st_info) == STB_LOCAL});
     }
+}
+
+static const char *version_name(Elf *elf, GElf_Versym index)
+{
+    GElf_Shdr header;
+    GElf_Verdef version;
+    GElf_Verdaux first;
+    Elf_Data *versions = elf_section_named(elf, ".gnu.version_d", &header);
+    for (int at = 0; versions && gelf_getverdef(versions, at, &version);
+         at += (int)version.vd_next) {
+        if (version.vd_ndx == index && gelf_getverdaux(versions, at + (int)version.vd_aux, &first))
+            return elf_strptr(elf, header.sh_link, first.vda_name);
+        if (!version.vd_next)
+            break;
+    }
+    return NULL;
+}
+
+const char *object_former_version(struct object *object, const char *name, uint64_t address)
+{
+    enum { HIDDEN = 0x8000 };
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    GElf_Versym index;
+    Elf_Data *indexes = elf_section_named(object->elf, ".gnu.version", &header);
+    Elf_Data *symbols = elf_section_named(object->elf, ".dynsym", &header);
+    const char *former = NULL;
+    for (int i = 1; indexes && symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        const char *own = symbol.st_value == address && gelf_getversym(indexes, i, &index)
+                              ? elf_strptr(object->elf, header.sh_link, symbol.st_name)
+                              : NULL;
+        if (!own || !text_equal(own, name))
+            continue;
+        if (!(index & HIDDEN))
+            return NULL;
+        former = version_name(object->elf, index ^ HIDDEN);
+    }
+    return former;
 }
 
 static int stop_at_first(Dwarf_Die *instance, void *context)

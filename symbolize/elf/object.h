@@ -33,11 +33,15 @@ struct defined_function {
     const char *name;
     uint64_t address;
     bool is_chooser; /* it only picks, as the program starts, the function that has this name */
+    bool is_local;
 };
 
 typedef void function_visitor(void *context, const struct defined_function *function);
 /* Under each of its names, of which a table keeps one. */
 void object_each_function(struct object *object, function_visitor *visit, void *context);
+/* Where a library keeps a function only for programs that were linked against an older version of
+ * it, that version. Else NULL. */
+const char *object_former_version(struct object *object, const char *name, uint64_t address);
 /* Whether the file's own DWARF shows a function of that name copied into a caller. */
 bool object_inlines(struct object *object, const char *name);
 

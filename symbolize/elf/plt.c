@@ -102,18 +102,34 @@ static void scan_arm64(const uint8_t *code, size_t size, const GElf_Shdr *sectio
 
 const char *const plt_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt", NULL};
 
+static void read_slots(Elf *elf, struct stubs *stubs)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+            (header.sh_flags & SHF_ALLOC))
+            read_relocations(elf, section, header.sh_link, stubs);
+}
+
+uint64_t plt_slot_of(Elf *elf, const char *name)
+{
+    struct stubs stubs = {0};
+    uint64_t address = 0;
+    read_slots(elf, &stubs);
+    ARRAY_EACH(slot, stubs.slots)
+        address = slot->name && text_equal(slot->name, name) ? slot->key : address;
+    TABLE_FREE(stubs.slots);
+    return address;
+}
+
 void plt_read(Elf *elf, struct symtab *table)
 {
-
     struct stubs stubs = {.functions = table};
     GElf_Ehdr file;
     GElf_Shdr header;
     if (!gelf_getehdr(elf, &file))
         return;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
-            (header.sh_flags & SHF_ALLOC))
-            read_relocations(elf, section, header.sh_link, &stubs);
+    read_slots(elf, &stubs);
     for (const char *const *name = plt_sections; *name; name++) {
         const Elf_Data *code = elf_section_named(elf, *name, &header);
         if (code && file.e_machine == EM_X86_64)

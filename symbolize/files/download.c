@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "base/user/home.h"
 
 #define PROGRESS_PAUSE_NS (200 * NS_PER_MS)
 
@@ -19,6 +20,15 @@ struct library {
     void (*set_progress)(struct client *client, progress_function *function);
     int (*find)(struct client *client, const unsigned char *id, int size, char **path);
 };
+
+/* Where the library keeps its files: a variable, and what follows it. */
+static const struct place {
+    const char *variable, *rest;
+    bool only_if_there;
+} places[] = {{"DEBUGINFOD_CACHE_PATH", "", false},
+              {"HOME", "/.debuginfod_client_cache", true},
+              {"XDG_CACHE_HOME", "/debuginfod_client", false},
+              {"HOME", "/.cache/debuginfod_client", false}};
 
 /* The library calls back on the thread that asked. */
 static _Thread_local struct download_progress *watched;
@@ -55,12 +65,25 @@ static int on_progress(struct client *client, long received, long total)
     return watched->abandoned;
 }
 
+static struct home_visit enter_cache(void)
+{
+    for (const struct place *place = places; place < places + COUNT_OF(places); place++) {
+        char path[PATH_MAX];
+        const char *folder = getenv(place->variable);
+        text_format(path, sizeof path, "%s%s", folder ? folder : "", place->rest);
+        if (folder && *folder && (!place->only_if_there || access(path, F_OK) == 0))
+            return home_enter(path);
+    }
+    return (struct home_visit){0};
+}
+
 enum download_result download(const struct build_id *id, enum download_kind kind,
                               struct download_progress *progress)
 {
     struct library library;
     if (!load_library(&library, kind))
         return DOWNLOAD_LACKS_LIBRARY;
+    CLEANUP(home_leave) __attribute__((unused)) struct home_visit visit = enter_cache();
     struct client *client = progress->abandoned ? NULL : library.begin();
     if (!client)
         return DOWNLOAD_FAILED;
@@ -74,15 +97,11 @@ enum download_result download(const struct build_id *id, enum download_kind kind
 
 int download_open_cached(const struct build_id *id, enum download_kind kind)
 {
-    static const char *const places[][2] = {{"DEBUGINFOD_CACHE_PATH", ""},
-                                            {"HOME", "/.debuginfod_client_cache"},
-                                            {"XDG_CACHE_HOME", "/debuginfod_client"},
-                                            {"HOME", "/.cache/debuginfod_client"}};
     int file = -1;
     for (size_t i = 0; id->size && file < 0 && i < COUNT_OF(places); i++) {
-        const char *folder = getenv(places[i][0]);
+        const char *folder = getenv(places[i].variable);
         if (folder)
-            file = file_open_regular("%s%s/%s/%s", folder, places[i][1], build_id_text(id).text,
+            file = file_open_regular("%s%s/%s/%s", folder, places[i].rest, build_id_text(id).text,
                                      kind == DOWNLOAD_PROGRAM ? "executable" : "debuginfo");
     }
     return file;

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -19,6 +20,7 @@
 #include "base/text.h"
 #include "symbolize/files/cache.h"
 #include "symbolize/files/download.h"
+#include "symbolize/files/root.h"
 #include "tasks/procfs.h"
 
 struct build_id elf_build_id(Elf *elf)
@@ -117,15 +119,14 @@ static int locate_through_neighbours(const struct module *module)
     int file = -1;
     procfs_processes(&all);
     for (size_t i = all.ids.count; file < 0 && i-- > 0;) {
-        char path[64];
         struct stat status;
-        text_format(path, sizeof path, "/proc/%d/ns/mnt", all.ids.items[i]);
-        uint64_t inode = stat(path, &status) == 0 ? status.st_ino : 0;
+        AUTO_CLOSE int space = procfs_open(all.ids.items[i], "ns/mnt", O_PATH);
+        uint64_t inode = space >= 0 && fstat(space, &status) == 0 ? status.st_ino : 0;
         if (!inode || TABLE_FIND(seen, &inode) != NO_ID)
             continue;
         TABLE_ADD(seen, &inode);
-        file = keep_if_module(file_open_regular("/proc/%d/root%s", all.ids.items[i], module->path),
-                              module);
+        file = keep_if_module(
+            root_open_file(root_of_process(all.ids.items[i]).path, "%s", module->path), module);
     }
     TABLE_FREE(seen);
     return file;
@@ -136,10 +137,12 @@ static int locate_running(const struct module *module, pid_t pid)
     int file = keep_if_module(file_open_regular("%s", module->path), module);
     int first_errno = errno;
     if (file < 0)
-        file = keep_if_module(file_open_regular("/proc/%d/root%s", pid, module->path), module);
+        file =
+            keep_if_module(root_open_file(root_of_process(pid).path, "%s", module->path), module);
     /* These two reach a file that has been deleted or replaced; the second needs privilege. */
-    if (file < 0)
-        file = keep_if_module(file_open_regular("/proc/%d/exe", pid), module);
+    AUTO_CLOSE int program = file < 0 ? procfs_open(pid, "exe", O_PATH) : -1;
+    if (program >= 0)
+        file = keep_if_module(file_open_regular("/proc/self/fd/%d", program), module);
     if (file >= 0)
         return file;
     struct mapped_file search = {module, pid, -1};
@@ -149,10 +152,10 @@ static int locate_running(const struct module *module, pid_t pid)
     return file;
 }
 
-static int locate_in_cache(const struct module *module)
+static int locate_in_cache(const struct module *module, uint64_t larger_than)
 {
     const char *kind = module->identity.kind == MODULE_VDSO ? "vdso" : "elf";
-    return keep_if_module(cache_open(&module->identity.build_id, kind), module);
+    return keep_if_module(cache_open_larger(&module->identity.build_id, kind, larger_than), module);
 }
 
 static int locate_recorded(const struct symbol_sources *sources, const struct module *module)
@@ -160,19 +163,24 @@ static int locate_recorded(const struct symbol_sources *sources, const struct mo
     bool has_build_id = module->identity.build_id.size;
     if (sources->symfs) {
         /* With no build id to check, the user's word that these are the files is all there is. */
-        int file = file_open_regular("%s/%s", sources->symfs, module->path);
+        int file = root_open_file(sources->symfs, "%s", module->path);
         if (has_build_id)
             file = keep_if_module(file, module);
         if (file >= 0)
             return file;
     }
-    int file = locate_in_cache(module);
-    if (file < 0)
+    /* The file itself is the safer one, unless it has been stripped since. */
+    struct stat status = {0};
+    AUTO_CLOSE int original = keep_if_module(file_open_regular("%s", module->path), module);
+    int first_errno = errno;
+    if (original >= 0)
+        fstat(original, &status);
+    int file = locate_in_cache(module, (uint64_t)status.st_size);
+    if (file < 0 && original < 0)
         file = keep_if_module(download_open_cached(&module->identity.build_id, DOWNLOAD_PROGRAM),
                               module);
-    if (file >= 0)
-        return file;
-    return keep_if_module(file_open_regular("%s", module->path), module);
+    errno = first_errno;
+    return file >= 0 ? file : take_descriptor(&original);
 }
 
 /* Every 64-bit process has the same vdso as we do. */
@@ -197,7 +205,7 @@ static int locate_vdso(const struct symbol_sources *sources, const struct module
     if (!sources->recorded)
         return copy_own_vdso();
     int file = keep_if_module(copy_own_vdso(), module);
-    return file >= 0 ? file : locate_in_cache(module);
+    return file >= 0 ? file : locate_in_cache(module, 0);
 }
 
 int locate_module(const struct symbol_sources *sources, const struct module *module, pid_t pid,
@@ -225,7 +233,7 @@ void locate_root(const struct symbol_sources *sources, pid_t pid, char *root, si
     if (sources->recorded)
         text_copy(root, size, sources->symfs ? sources->symfs : "");
     else
-        text_format(root, size, "/proc/%d/root", pid);
+        text_copy(root, size, root_of_process(pid).path);
 }
 
 static bool has_crc(int file, uint32_t wanted)
@@ -255,18 +263,18 @@ static int locate_debug_below(const char *root, const struct debug_request *requ
     struct build_id_text hex = build_id_text(&request->build_id);
     int file = -1;
     if (request->build_id.size)
-        file = keep_if_debug_file(file_open_regular("%s/usr/lib/debug/.build-id/%.2s/%s.debug",
-                                                    root, hex.text, hex.text + 2),
-                                  request);
+        file = keep_if_debug_file(
+            root_open_file(root, "/usr/lib/debug/.build-id/%.2s/%s.debug", hex.text, hex.text + 2),
+            request);
     if (!request->link || strchr(request->link, '/'))
         return file;
     const char *path = request->module->path;
     const char *base = text_base_name(path);
     /* A link with the module's own name would find the module. */
     for (size_t i = text_equal(base, request->link); file < 0 && i < COUNT_OF(places); i++)
-        file = keep_if_debug_file(file_open_regular("%s%s%.*s%s%s", root, places[i].before,
-                                                    (int)(base - path), path, places[i].after,
-                                                    request->link),
+        file = keep_if_debug_file(root_open_file(root, "%s%.*s%s%s", places[i].before,
+                                                 (int)(base - path), path, places[i].after,
+                                                 request->link),
                                   request);
     return file;
 }

@@ -18,7 +18,6 @@ struct symbol_sources {
     const char *kallsyms;        /* a copy of its kernel's symbols; or NULL */
     const char *source_folder;   /* "FOLDER" or "OLD=NEW"; or NULL */
     bool native; /* an interpreter's own functions are shown, and not what it runs */
-    bool without_jvm_attach;
     bool keeps_mangling;
     uint64_t began_ns; /* of a live run, on the samples' clock */
     struct budget budget;
@@ -28,7 +27,7 @@ struct symbol_sources {
 int locate_module(const struct symbol_sources *sources, const struct module *module, pid_t pid,
                   struct error *error);
 
-/* The folder that stands for a process's root, or for a recording's; empty if there is none. */
+/* For root_open_file(): a process's root, or a recording's; empty if there is none. */
 void locate_root(const struct symbol_sources *sources, pid_t pid, char *root, size_t size);
 
 struct debug_request {

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "symbolize/files/root.h"
 
 enum { LARGEST_FILE = 32 * 1024 * 1024 };
 
@@ -34,14 +35,18 @@ static int open_mapped(struct source_file *file, const char *mapping, const char
 static int open_source(struct source_file *file, const struct symbol_sources *sources,
                        const char *path, pid_t pid)
 {
-    char root[64];
+    char root[PATH_MAX];
     int found = sources->source_folder ? open_mapped(file, sources->source_folder, path) : -1;
-    if (found < 0 && sources->symfs)
-        found = try_path(file, sources->symfs, path);
+    if (found >= 0)
+        return found;
+    /* What a container has under that path goes before our own file of that name. */
+    locate_root(sources, pid, root, sizeof root);
+    found = *path == '/' || sources->recorded ? root_open_file(root, "%s", path) : -1;
     if (found < 0)
-        found = try_path(file, "", path);
-    text_format(root, sizeof root, "/proc/%d/root", pid);
-    return found < 0 && !sources->recorded ? try_path(file, root, path) : found;
+        return try_path(file, "", path);
+    text_format(file->path, sizeof file->path, "%s%s%s", sources->recorded ? root : "",
+                *root && *path != '/' ? "/" : "", path);
+    return found;
 }
 
 bool source_file_read(struct source_file *file, const struct symbol_sources *sources,

@@ -55,9 +55,19 @@ static bool has_bytes(struct jitdump *dump, uint64_t count)
     return dump->offset + count <= dump->size;
 }
 
+/* Seeking costs a system call even within the stream's buffer, so a short way is read. */
+static bool go_to_next_record(struct jitdump *dump)
+{
+    char skipped[1024];
+    uint64_t way = dump->is_buffered ? dump->offset - (uint64_t)ftello(dump->file) : UINT64_MAX;
+    dump->is_buffered = true;
+    return way <= sizeof skipped ? fread(skipped, 1, way, dump->file) == way
+                                 : fseeko(dump->file, (off_t)dump->offset, SEEK_SET) == 0;
+}
+
 static bool read_start(struct jitdump *dump, void *header, size_t size)
 {
-    return has_bytes(dump, size) && fseeko(dump->file, (off_t)dump->offset, SEEK_SET) == 0 &&
+    return has_bytes(dump, size) && go_to_next_record(dump) &&
            fread(header, size, 1, dump->file) == 1;
 }
 
@@ -151,5 +161,6 @@ bool jitdump_next(struct jitdump *dump, bool with_contents, struct jitdump_recor
             return true;
     }
     fflush(dump->file); /* what it has buffered may be filled in later */
+    dump->is_buffered = false;
     return false;
 }

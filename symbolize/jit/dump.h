@@ -37,6 +37,7 @@ struct jitdump {
     FILE *file;
     uint64_t offset, size; /* of the next record, and of the file as it was last seen */
     bool is_damaged;
+    bool is_buffered; /* the stream has been read since it was last flushed */
     bool has_own_clock;
     uint32_t line_bias; /* that its writer has added to the addresses of lines */
     uint64_t reuses;

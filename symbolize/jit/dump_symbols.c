@@ -1,5 +1,8 @@
 #include "symbolize/jit/dump_symbols.h"
 
+#include <fcntl.h>
+
+#include "base/file.h"
 #include "base/text.h"
 #include "symbolize/jit/dump.h"
 
@@ -12,14 +15,40 @@ struct loaded_code {
     size_t first_line, end_line;
 };
 
+struct wanted_load {
+    uint64_t key; /* its index */
+};
+
 struct reading {
+    const struct jit_selection *selection;
+    /* In a partial table: code that has samples only where it has moved to. */
+    TABLE(struct wanted_load) wanted;
     struct jitdump dump;
     struct symtab *table;
     TABLE(struct loaded_code) loaded;
     /* Lines come before their load, and wait at the table's end, by their addresses. */
     size_t first_waiting;
+    size_t names_before_waiting;
     uint64_t awaited;
 };
+
+static void drop_waiting_lines(struct reading *reading)
+{
+    reading->table->lines.count = reading->first_waiting;
+    reading->table->names.count = reading->names_before_waiting;
+}
+
+static void end_waiting(struct reading *reading)
+{
+    reading->first_waiting = reading->table->lines.count;
+    reading->names_before_waiting = reading->table->names.count;
+}
+
+static bool is_left_out(const struct reading *reading, const struct jitdump_record *record)
+{
+    return reading->table->is_partial &&
+           !jit_is_sampled(reading->selection, record->place, record->size);
+}
 
 /* An entry has an address, a line, four bytes of no use, and a file. */
 static void take_lines(struct reading *reading, const struct jitdump_record *record)
@@ -27,7 +56,7 @@ static void take_lines(struct reading *reading, const struct jitdump_record *rec
     enum { FILE_AT = 16 };
     struct symtab *table = reading->table;
     const char *file = "";
-    table->lines.count = reading->first_waiting;
+    drop_waiting_lines(reading);
     reading->awaited = record->place;
     size_t at = 0;
     for (size_t left = record->size;
@@ -45,12 +74,16 @@ static void take_lines(struct reading *reading, const struct jitdump_record *rec
     }
     /* Node.js 20 writes freed memory for its files' names, and the entries then lose step. */
     if (record->contents_size - at > 8)
-        table->lines.count = reading->first_waiting;
+        drop_waiting_lines(reading);
 }
 
 static void take_load(struct reading *reading, const struct jitdump_record *record)
 {
     struct symtab *table = reading->table;
+    if (is_left_out(reading, record) && TABLE_FIND(reading->wanted, &record->index) == NO_ID) {
+        drop_waiting_lines(reading);
+        return;
+    }
     uint64_t address = jit_address_of(record->place);
     size_t kept = reading->first_waiting;
     for (size_t i = kept; reading->awaited == address && i < table->lines.count; i++) {
@@ -67,40 +100,66 @@ static void take_load(struct reading *reading, const struct jitdump_record *reco
     uint32_t id = TABLE_INTERN(reading->loaded, &record->index);
     reading->loaded.items[id] = (struct loaded_code){record->index, ARRAY_LAST(table->symbols),
                                                      reading->first_waiting, kept};
-    reading->first_waiting = kept;
+    end_waiting(reading);
 }
 
 static void take_move(struct reading *reading, const struct jitdump_record *record)
 {
     struct symtab *table = reading->table;
     uint32_t id = TABLE_FIND(reading->loaded, &record->index);
-    if (id == NO_ID)
+    if (is_left_out(reading, record))
         return;
+    if (id == NO_ID) {
+        if (table->is_partial && reading->wanted.count < reading->selection->sampled.list.count)
+            TABLE_INTERN(reading->wanted, &record->index);
+        return;
+    }
     const struct loaded_code *code = &reading->loaded.items[id];
-    table->lines.count = reading->first_waiting;
+    drop_waiting_lines(reading);
     for (size_t i = code->first_line; i < code->end_line && table->lines.count < MOST_LINES; i++) {
         struct line_row row = table->lines.items[i];
         row.start += record->place - code->symbol.start;
         ARRAY_PUSH(table->lines, row);
     }
-    reading->first_waiting = table->lines.count;
+    end_waiting(reading);
     ARRAY_PUSH(table->symbols, code->symbol);
     ARRAY_LAST(table->symbols).start = record->place;
     ARRAY_LAST(table->symbols).size = (uint32_t)record->size;
 }
 
-bool jitdump_read_symbols(int file, struct symtab *table)
+/* From the start. False if it gives up, as all of the code takes too much room. */
+static bool read_records(struct reading *reading, int file)
 {
-    struct reading reading = {.table = table};
-    struct jitdump_record record;
-    jitdump_open(&reading.dump, file);
-    while (table->symbols.count < MOST_SYMBOLS && jitdump_next(&reading.dump, true, &record))
+    struct symtab *table = reading->table;
+    bool fits = true;
+    symtab_free(table);
+    end_waiting(reading);
+    jitdump_open(&reading->dump, fcntl(file, F_DUPFD_CLOEXEC, 0));
+    for (struct jitdump_record record; fits && table->symbols.count < MOST_SYMBOLS &&
+                                       jitdump_next(&reading->dump, true, &record);) {
         (record.kind == JITDUMP_LOAD   ? take_load
          : record.kind == JITDUMP_MOVE ? take_move
-                                       : take_lines)(&reading, &record);
-    table->lines.count = reading.first_waiting;
+                                       : take_lines)(reading, &record);
+        fits = table->is_partial || jit_table_bytes(table) + TABLE_BYTES(reading->loaded) <=
+                                        reading->selection->most_bytes;
+    }
+    drop_waiting_lines(reading);
+    TABLE_FREE(reading->loaded);
+    jitdump_close(&reading->dump);
+    return fits;
+}
+
+bool jitdump_read_symbols(int file, const struct jit_selection *selection, struct symtab *table)
+{
+    AUTO_CLOSE int own = file;
+    struct reading reading = {.selection = selection, .table = table};
+    if (!read_records(&reading, own)) {
+        table->is_partial = true;
+        read_records(&reading, own);
+    }
+    if (reading.wanted.count)
+        read_records(&reading, own);
     symtab_finish(table);
-    TABLE_FREE(reading.loaded);
-    jitdump_close(&reading.dump);
+    TABLE_FREE(reading.wanted);
     return !reading.dump.is_damaged;
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "symbolize/files/root.h"
 #include "symbolize/jit/dump_symbols.h"
 #include "symbolize/jit/runtimes.h"
 #include "tasks/procfs.h"
@@ -13,7 +14,7 @@
 /* The times of files and of processes come from clocks that tick this coarsely. */
 #define CLOCK_SLACK_NS (20 * NS_PER_MS)
 
-enum { LONGEST_LINE = 2048, MOST_LINES = 4 * 1024 * 1024 };
+enum { LONGEST_LINE = 2048, MOST_LINES = 64 * 1024 * 1024 };
 
 static uint64_t start_time_ns(const struct task_status *status)
 {
@@ -55,14 +56,14 @@ static struct owner find_owner(const struct symbol_sources *sources, const struc
 
 /* /tmp keeps the maps of other programs that had this id, and anyone can write there. */
 static int open_live_map(const struct symbol_sources *sources, const struct module *module,
-                         struct stat *map)
+                         const char *folder, struct stat *map)
 {
     pid_t pid = module->identity.pid;
     struct owner owner = find_owner(sources, module);
     uid_t user = owner.runs ? procfs_user_of(pid) : (uid_t)-1;
     AUTO_CLOSE int file =
-        owner.runs ? file_open_regular("/proc/%d/root/tmp/perf-%d.map", pid, procfs_inner_pid(pid))
-                   : file_open_regular("/tmp/perf-%d.map", pid);
+        root_open_file(owner.runs ? root_of_process(pid).path : "", "%s/perf-%d.map", folder,
+                       owner.runs ? procfs_inner_pid(pid) : pid);
     if (file < 0 || fstat(file, map) != 0 || written_time_ns(map) < owner.from_ns ||
         written_time_ns(map) > owner.until_ns ||
         (user != (uid_t)-1 && map->st_uid && map->st_uid != user))
@@ -70,17 +71,31 @@ static int open_live_map(const struct symbol_sources *sources, const struct modu
     return take_descriptor(&file);
 }
 
-static int open_map(const struct symbol_sources *sources, const struct module *module,
-                    struct stat *map)
+static int open_map_in(const struct symbol_sources *sources, const struct module *module,
+                       const char *folder, struct stat *map)
 {
     pid_t pid = module->identity.pid;
     if (!sources->recorded)
-        return open_live_map(sources, module, map);
+        return open_live_map(sources, module, folder, map);
     if (module->uses->replaced_ns) /* the file is that of the last program with this id */
         return -1;
-    int file = sources->symfs ? file_open_regular("%s/tmp/perf-%d.map", sources->symfs, pid) : -1;
-    return file < 0 && module->identity.recorded_ns ? file_open_regular("/tmp/perf-%d.map", pid)
-                                                    : file;
+    int file = sources->symfs ? root_open_file(sources->symfs, "%s/perf-%d.map", folder, pid) : -1;
+    return file < 0 && module->identity.recorded_ns
+               ? file_open_regular("%s/perf-%d.map", folder, pid)
+               : file;
+}
+
+/* .NET can be told of another folder, and then puts its map there beside its jitdump. */
+static int open_map(const struct symbol_sources *sources, const struct module *module,
+                    struct stat *map)
+{
+    char folder[PATH_MAX];
+    const struct module *dump = module->uses->dump;
+    if (dump)
+        text_copy_span(folder, sizeof folder, dump->path,
+                       (size_t)(text_base_name(dump->path) - dump->path));
+    int file = dump ? open_map_in(sources, module, folder, map) : -1;
+    return file >= 0 ? file : open_map_in(sources, module, "/tmp", map);
 }
 
 void jit_explain_replacement(const struct module *module, struct symtab *table)
@@ -116,8 +131,19 @@ static void drop_replaced(struct symtab *table)
     table->symbols.count = kept;
 }
 
-void jit_parse(FILE *map, struct symtab *table)
+/* Code that was replaced goes first. Returns the size at which to do this again. */
+static size_t make_room(struct symtab *table, const struct jit_selection *selection)
 {
+    drop_replaced(table);
+    jit_pack_names(table);
+    if (jit_table_bytes(table) > selection->most_bytes / 2)
+        jit_keep_sampled(table, selection);
+    return MAX(selection->most_bytes, 2 * jit_table_bytes(table));
+}
+
+void jit_parse(FILE *map, const struct jit_selection *selection, struct symtab *table)
+{
+    size_t most_bytes = selection->most_bytes;
     char line[LONGEST_LINE];
     bool continues = false;
     for (size_t count = 0; count < MOST_LINES && fgets(line, sizeof line, map); count++) {
@@ -130,10 +156,12 @@ void jit_parse(FILE *map, struct symtab *table)
         if (is_rest || (continues && feof(map)) || *rest != ' ' || !size || size > UINT32_MAX)
             continue;
         const char *name = text_trim(rest);
-        if (*name)
+        if (*name && (!table->is_partial || jit_is_sampled(selection, start, size)))
             symtab_add(table,
                        (struct symbol){.start = start, .size = (uint32_t)size, .rank = RANK_GLOBAL},
                        name, strlen(name));
+        if (jit_table_bytes(table) > most_bytes)
+            most_bytes = make_room(table, selection);
     }
     drop_replaced(table);
     symtab_finish(table);
@@ -148,30 +176,34 @@ static int open_dump(const struct symbol_sources *sources, const struct module *
 
 /* False if there is none. */
 static bool read_map(const struct symbol_sources *sources, const struct module *module,
-                     struct symtab *table)
+                     const struct jit_selection *selection, struct symtab *table)
 {
     struct stat status = {0};
     CLEANUP(symtab_free) struct symtab own = {0};
-    int file = open_map(sources, module, &status);
-    AUTO_FCLOSE FILE *map = file < 0 ? NULL : fdopen(file, "r");
+    char *recorded = module->uses->recorded_map;
+    int file = recorded ? -1 : open_map(sources, module, &status);
+    AUTO_FCLOSE FILE *map = recorded   ? fmemopen(recorded, strlen(recorded), "r")
+                            : file < 0 ? NULL
+                                       : fdopen(file, "r");
     if (!map)
         return false;
-    jit_parse(map, table->symbols.count ? &own : table);
+    jit_parse(map, selection, table->symbols.count ? &own : table);
+    table->is_partial |= own.is_partial;
     symtab_fill_gaps(table, &own);
-    if (fstat(file, &status) == 0)
+    if (file >= 0 && fstat(file, &status) == 0)
         table->written_ns = written_time_ns(&status);
     return true;
 }
 
 void jit_read_symbols(const struct symbol_sources *sources, const struct module *module,
-                      struct symtab *table)
+                      const struct jit_selection *selection, struct symtab *table)
 {
     struct error error = {0};
     int dump = open_dump(sources, module, &error);
-    if (dump >= 0 && !jitdump_read_symbols(dump, table))
+    if (dump >= 0 && !jitdump_read_symbols(dump, selection, table))
         text_format(table->problem, sizeof table->problem,
                     "%s is damaged, so some JIT code has no names", module->uses->dump->path);
-    if (read_map(sources, module, table) || dump >= 0)
+    if (read_map(sources, module, selection, table) || dump >= 0)
         return;
     if (error.cause[0])
         text_copy(table->problem, sizeof table->problem, error.cause);

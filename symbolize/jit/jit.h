@@ -6,13 +6,13 @@
 #pragma once
 
 #include "symbolize/files/locate.h"
-#include "symbolize/symtab.h"
+#include "symbolize/jit/selection.h"
 
 /* With neither, the table's problem says how to turn it on. */
 void jit_read_symbols(const struct symbol_sources *sources, const struct module *module,
-                      struct symtab *table);
+                      const struct jit_selection *selection, struct symtab *table);
 /* Where two lines overlap, the later one holds. */
-void jit_parse(FILE *map, struct symtab *table);
+void jit_parse(FILE *map, const struct jit_selection *selection, struct symtab *table);
 /* Changes with either; 0 if there is neither. */
 uint64_t jit_stamp(const struct symbol_sources *sources, const struct module *module);
 /* Whether the address space is gone, so that its map will not grow. */

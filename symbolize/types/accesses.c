@@ -12,22 +12,22 @@ struct module_key {
     uint32_t serial, edition;
 };
 
-struct studied_module {
+struct analyzed_module {
     struct module_key key;
-    ARRAY(struct study *) studies; /* sorted */
-    struct errand *asking;         /* the job that takes its new questions; or NULL */
-    bool is_being_studied;
+    ARRAY(struct type_analysis *) analyses; /* sorted */
+    struct analysis_job *asking;            /* the job that takes its new questions; or NULL */
+    bool is_being_analyzed;
     uint64_t used_in; /* the last update before which it was */
 };
 
-struct errand {
+struct analysis_job {
     struct job job;
     struct accesses *accesses;
     struct module_key key;
     const struct module *module; /* its own copy */
     pid_t pid;
     ARRAY(uint64_t) offsets;
-    ARRAY(struct study *) studies;
+    ARRAY(struct type_analysis *) analyses;
 };
 
 struct open_program {
@@ -38,17 +38,17 @@ struct open_program {
 struct accesses {
     const struct symbol_sources *sources;
     struct worker worker;
-    TABLE(struct studied_module) modules;
+    TABLE(struct analyzed_module) modules;
     ARRAY(struct type_layout *) layouts; /* by name */
     size_t asking, bytes;
     uint64_t updates;
     ARRAY(struct open_program) programs; /* the worker's; the last was used last */
 };
 
-static struct program *program_for(const struct errand *errand)
+static struct program *program_for(const struct analysis_job *request)
 {
-    struct accesses *accesses = errand->accesses;
-    struct open_program wanted = {errand->key, NULL};
+    struct accesses *accesses = request->accesses;
+    struct open_program wanted = {request->key, NULL};
     size_t bytes = 0;
     for (size_t i = accesses->programs.count; i-- > 0;) {
         struct open_program open = accesses->programs.items[i];
@@ -64,7 +64,7 @@ static struct program *program_for(const struct errand *errand)
             wanted.program = open.program;
     }
     if (!wanted.program)
-        wanted.program = program_open(accesses->sources, errand->module, errand->pid);
+        wanted.program = program_open(accesses->sources, request->module, request->pid);
     ARRAY_PUSH(accesses->programs, wanted);
     return wanted.program;
 }
@@ -74,14 +74,14 @@ static int ascending(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void run_errand(struct job *job)
+static void run_analysis_job(struct job *job)
 {
-    struct errand *errand = (struct errand *)job;
-    struct program *program = program_for(errand);
-    ARRAY_SORT(errand->offsets, ascending);
-    ARRAY_EACH(offset, errand->offsets) {
-        if (!errand->studies.count || *offset >= ARRAY_LAST(errand->studies)->end)
-            ARRAY_PUSH(errand->studies, study_create(program, *offset));
+    struct analysis_job *request = (struct analysis_job *)job;
+    struct program *program = program_for(request);
+    ARRAY_SORT(request->offsets, ascending);
+    ARRAY_EACH(offset, request->offsets) {
+        if (!request->analyses.count || *offset >= ARRAY_LAST(request->analyses)->end)
+            ARRAY_PUSH(request->analyses, type_analysis_create(program, *offset));
     }
     if (program->dwarf)
         line_table_drop_pages(program->dwarf);
@@ -89,13 +89,13 @@ static void run_errand(struct job *job)
 
 static void discard(struct job *job)
 {
-    struct errand *errand = (struct errand *)job;
-    ARRAY_EACH(study, errand->studies)
-        study_destroy(*study);
-    ARRAY_FREE(errand->studies);
-    ARRAY_FREE(errand->offsets);
-    module_free(errand->module);
-    free(errand);
+    struct analysis_job *request = (struct analysis_job *)job;
+    ARRAY_EACH(analysis, request->analyses)
+        type_analysis_destroy(*analysis);
+    ARRAY_FREE(request->analyses);
+    ARRAY_FREE(request->offsets);
+    module_free(request->module);
+    free(request);
 }
 
 struct accesses *accesses_open(const struct symbol_sources *sources, int bell)
@@ -106,20 +106,20 @@ struct accesses *accesses_open(const struct symbol_sources *sources, int bell)
     return accesses;
 }
 
-static void forget_studies(struct accesses *accesses, struct studied_module *module)
+static void forget_analyses(struct accesses *accesses, struct analyzed_module *module)
 {
-    ARRAY_EACH(study, module->studies) {
-        accesses->bytes -= study_bytes(*study);
-        study_destroy(*study);
+    ARRAY_EACH(analysis, module->analyses) {
+        accesses->bytes -= type_analysis_bytes(*analysis);
+        type_analysis_destroy(*analysis);
     }
-    ARRAY_FREE(module->studies);
+    ARRAY_FREE(module->analyses);
 }
 
 void accesses_close(struct accesses *accesses)
 {
     worker_close(&accesses->worker, discard);
     ARRAY_EACH(module, accesses->modules) {
-        forget_studies(accesses, module);
+        forget_analyses(accesses, module);
         if (module->asking)
             discard(&module->asking->job);
     }
@@ -147,7 +147,7 @@ const struct type_layout *accesses_layout(const struct accesses *accesses, const
 }
 
 /* Units and programs may each have a type of one name. The later ones get a number. */
-static void part_from_namesakes(const struct accesses *accesses, struct study *study,
+static void part_from_namesakes(const struct accesses *accesses, struct type_analysis *analysis,
                                 struct type_layout *layout)
 {
     const char *plain = layout->name;
@@ -159,27 +159,28 @@ static void part_from_namesakes(const struct accesses *accesses, struct study *s
         text_format(name, sizeof name, "%s #%d", plain, number);
         layout->name = arena_copy_string(&layout->texts, name);
     }
-    ARRAY_EACH(access, study->accesses) {
+    ARRAY_EACH(access, analysis->accesses) {
         if (text_equal(access->type, plain))
             access->type =
-                pool_string(&study->texts, pool_intern_string(&study->texts, layout->name));
+                pool_string(&analysis->texts, pool_intern_string(&analysis->texts, layout->name));
     }
 }
 
-static void take_study(struct accesses *accesses, struct studied_module *module,
-                       struct study *study)
+static void take_analysis(struct accesses *accesses, struct analyzed_module *module,
+                          struct type_analysis *analysis)
 {
-    ARRAY_EACH(layout, study->layouts) {
-        part_from_namesakes(accesses, study, *layout);
+    ARRAY_EACH(layout, analysis->layouts) {
+        part_from_namesakes(accesses, analysis, *layout);
         if (accesses_layout(accesses, (*layout)->name))
             type_layout_destroy(*layout);
         else
             ARRAY_INSERT(accesses->layouts, place_of_layout(accesses, (*layout)->name), *layout);
     }
-    ARRAY_FREE(study->layouts);
-    accesses->bytes += study_bytes(study);
-    ARRAY_INSERT(module->studies,
-                 ARRAY_PARTITION(module->studies, each, (*each)->start <= study->start), study);
+    ARRAY_FREE(analysis->layouts);
+    accesses->bytes += type_analysis_bytes(analysis);
+    ARRAY_INSERT(module->analyses,
+                 ARRAY_PARTITION(module->analyses, each, (*each)->start <= analysis->start),
+                 analysis);
 }
 
 /* What the screen has just asked about stays. */
@@ -188,7 +189,7 @@ static void keep_to_budget(struct accesses *accesses)
     ARRAY_EACH(module, accesses->modules) {
         if (accesses->bytes > accesses->sources->budget.dwarf_bytes / 2 &&
             module->used_in + 16 < accesses->updates)
-            forget_studies(accesses, module);
+            forget_analyses(accesses, module);
     }
 }
 
@@ -196,21 +197,21 @@ bool accesses_update(struct accesses *accesses)
 {
     bool any = false;
     for (struct job *job; (job = worker_take(&accesses->worker)); discard(job), any = true) {
-        struct errand *errand = (struct errand *)job;
-        struct studied_module *module =
-            &accesses->modules.items[TABLE_FIND(accesses->modules, &errand->key)];
-        ARRAY_EACH(study, errand->studies)
-            take_study(accesses, module, *study);
-        errand->studies.count = 0;
-        module->is_being_studied = false;
+        struct analysis_job *request = (struct analysis_job *)job;
+        struct analyzed_module *module =
+            &accesses->modules.items[TABLE_FIND(accesses->modules, &request->key)];
+        ARRAY_EACH(analysis, request->analyses)
+            take_analysis(accesses, module, *analysis);
+        request->analyses.count = 0;
+        module->is_being_analyzed = false;
     }
     for (size_t i = 0; accesses->asking && i < accesses->modules.count; i++) {
-        struct studied_module *module = &accesses->modules.items[i];
+        struct analyzed_module *module = &accesses->modules.items[i];
         if (!module->asking)
             continue;
         worker_submit(&accesses->worker, &module->asking->job);
         module->asking = NULL;
-        module->is_being_studied = true;
+        module->is_being_analyzed = true;
         accesses->asking--;
     }
     if (any && !accesses->sources->recorded) {
@@ -225,28 +226,30 @@ bool accesses_are_loading(const struct accesses *accesses)
     return accesses->asking || accesses->worker.unfinished;
 }
 
-static void ask(struct accesses *accesses, struct studied_module *studied,
+static void ask(struct accesses *accesses, struct analyzed_module *analyzed,
                 const struct module *module, uint64_t offset)
 {
     /* Its answers may cover this, and if not, the question comes again. */
-    if (studied->is_being_studied)
+    if (analyzed->is_being_analyzed)
         return;
-    if (!studied->asking) {
-        studied->asking = memory_zeroed(1, sizeof *studied->asking);
-        *studied->asking = (struct errand){{.run = run_errand},
-                                           accesses,
-                                           studied->key,
-                                           module_create_alone(&module->identity, module->path),
-                                           .pid = symbolizer_find(module)->pid};
+    if (!analyzed->asking) {
+        analyzed->asking = memory_zeroed(1, sizeof *analyzed->asking);
+        *analyzed->asking =
+            (struct analysis_job){{.run = run_analysis_job},
+                                  accesses,
+                                  analyzed->key,
+                                  module_create_alone(&module->identity, module->path),
+                                  .pid = symbolizer_find(module)->pid};
         accesses->asking++;
         bell_ring(accesses->worker.bell);
     }
-    ARRAY_PUSH(studied->asking->offsets, offset);
+    ARRAY_PUSH(analyzed->asking->offsets, offset);
 }
 
 /* NULL, with the reason, if there is none. */
-static const struct study *study_at(struct accesses *accesses, const struct module *module,
-                                    uint64_t offset, const char **reason)
+static const struct type_analysis *analysis_at(struct accesses *accesses,
+                                               const struct module *module, uint64_t offset,
+                                               const char **reason)
 {
     bool has_file =
         module && (module->identity.kind == MODULE_FILE || module->identity.kind == MODULE_KERNEL);
@@ -257,44 +260,45 @@ static const struct study *study_at(struct accesses *accesses, const struct modu
                                                  ? symbolizer_find(module)->edition
                                                  : 0};
     uint32_t id = TABLE_INTERN(accesses->modules, &key);
-    struct studied_module *studied = &accesses->modules.items[id];
-    size_t after = ARRAY_PARTITION(studied->studies, each, (*each)->start <= offset);
-    studied->used_in = accesses->updates;
-    if (!after || offset >= studied->studies.items[after - 1]->end) {
-        ask(accesses, studied, module, offset);
+    struct analyzed_module *analyzed = &accesses->modules.items[id];
+    size_t after = ARRAY_PARTITION(analyzed->analyses, each, (*each)->start <= offset);
+    analyzed->used_in = accesses->updates;
+    if (!after || offset >= analyzed->analyses.items[after - 1]->end) {
+        ask(accesses, analyzed, module, offset);
         return NULL;
     }
-    const struct study *study = studied->studies.items[after - 1];
-    *reason = study->accesses.items->type;
-    return study->instructions.count ? study : NULL;
+    const struct type_analysis *analysis = analyzed->analyses.items[after - 1];
+    *reason = analysis->accesses.items->type;
+    return analysis->instructions.count ? analysis : NULL;
 }
 
-static const struct studied_instruction *instruction_at(const struct study *study, uint64_t offset)
+static const struct analyzed_instruction *instruction_at(const struct type_analysis *analysis,
+                                                         uint64_t offset)
 {
-    size_t after = ARRAY_PARTITION(study->instructions, each, each->offset <= offset);
-    return &study->instructions.items[MAX(after, 1) - 1];
+    size_t after = ARRAY_PARTITION(analysis->instructions, each, each->offset <= offset);
+    return &analysis->instructions.items[MAX(after, 1) - 1];
 }
 
 struct access accesses_find(struct accesses *accesses, const struct module *module, uint64_t offset,
                             bool skids)
 {
     struct access none = {.field = ""};
-    const struct study *study = study_at(accesses, module, offset, &none.type);
-    if (!study)
+    const struct type_analysis *analysis = analysis_at(accesses, module, offset, &none.type);
+    if (!analysis)
         return none;
-    struct culprit blame = instruction_at(study, offset)->blame;
-    return study->accesses
-        .items[study->instructions.items[skids ? blame.slow : blame.exact].access];
+    struct culprit blame = instruction_at(analysis, offset)->blame;
+    return analysis->accesses
+        .items[analysis->instructions.items[skids ? blame.slow : blame.exact].access];
 }
 
 const char *accesses_find_branch(struct accesses *accesses, const struct module *module,
                                  uint64_t *offset, bool skids)
 {
     const char *reason;
-    const struct study *study = study_at(accesses, module, *offset, &reason);
-    if (!study)
+    const struct type_analysis *analysis = analysis_at(accesses, module, *offset, &reason);
+    if (!analysis)
         return reason;
-    const struct studied_instruction *instruction = instruction_at(study, *offset);
+    const struct analyzed_instruction *instruction = instruction_at(analysis, *offset);
     int32_t branch = instruction->blame.branch;
     if (!skids && instruction->branches)
         return NULL;
@@ -302,6 +306,6 @@ const char *accesses_find_branch(struct accesses *accesses, const struct module 
         return branch == BLAME_CALLER   ? "[the call to it]"
                : branch == BLAME_RETURN ? "[a return to it]"
                                         : "[one of several]";
-    *offset = study->instructions.items[branch].offset;
+    *offset = analysis->instructions.items[branch].offset;
     return NULL;
 }

@@ -1,9 +1,9 @@
-/* Which data and which branch a sampled instruction stands for. Functions are studied on a thread
+/* Which data and which branch a sampled instruction stands for. Functions are analyzed on a thread
  * of their own, when first asked about. One thread, the reader, makes all of these calls, and what
  * they give lasts until accesses_update(). */
 #pragma once
 
-#include "symbolize/types/study.h"
+#include "symbolize/types/analysis.h"
 
 struct accesses;
 

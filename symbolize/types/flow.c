@@ -119,7 +119,8 @@ static void apply_variables(struct analysis *analysis, struct state *state, size
                 continue;
         }
         *known = (struct value){VALUE_TYPED, (is_same && known->varies) || pointing->offset,
-                                pointing->type, pointing->offset, .name = pointing->name};
+                                .type = pointing->type, .offset = pointing->offset,
+                                .name = pointing->name};
     }
 }
 
@@ -160,6 +161,7 @@ static struct value load(struct analysis *analysis, struct state *state, size_t 
                              : pointer_in(&analysis->program->types, place.type, place.offset);
     if (value.kind == VALUE_TYPED && !value.name && place.is_direct)
         value.name = place.name;
+    value.is_guess = value.kind == VALUE_TYPED && place.is_guess;
     if (value.kind != VALUE_TYPED && spilled && spilled->kind > value.kind)
         return *spilled;
     return address.kind == VALUE_CONFLICT ? address : value;

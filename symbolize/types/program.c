@@ -172,7 +172,7 @@ struct program *program_open(const struct symbol_sources *sources, const struct 
     types_open(&program->types);
     if (!program->file)
         return program;
-    load_symbols(sources, program->file, pid, &program->symbols);
+    load_symbols(sources, program->file, pid, (struct offset_list){0}, &program->symbols);
     program->dwarf =
         line_table_open(sources, program->file, pid, DWARF_FOR_TYPES, &(struct error){0});
     if (program->is_kernel)

@@ -182,18 +182,22 @@ static struct place place_in_pointee(struct types *types, struct value value)
     struct fields fields = {.count = 0};
     struct place place = {.type = value.type, .offset = (uint64_t)value.offset, .name = value.name};
     struct type type = *types_get(types, value.type);
+    place.is_guess = value.is_guess;
     if (!type.size)
         return type.kind == TYPE_ARRAY && value.offset >= 0 ? without_arrays(types, place)
                                                             : troubled(TROUBLE_OPAQUE);
     if (type.kind == TYPE_RECORD && !steps_by_records(types, value))
         return value.offset >= 0 && takes_index(types, value, place) ? place
                                                                      : troubled(TROUBLE_OUTSIDE);
+    /* A step of whole records can also be the way from a header to something else. */
+    place.is_guess |= type.kind == TYPE_RECORD && multiple_factor(indexes_of(value));
     if (value.offset >= 0 && place.offset >= type.size && type.kind == TYPE_RECORD)
         types_fields_at(types, value.type, place.offset, &fields);
     if (place.offset < type.size || fields.count)
         return without_arrays(types, place);
     if (type.kind == TYPE_RECORD && !value.varies)
         return troubled(TROUBLE_OUTSIDE);
+    place.is_guess |= type.kind == TYPE_RECORD;
     place.offset = (uint64_t)(value.offset % (int64_t)type.size + (int64_t)type.size) % type.size;
     return without_arrays(types, place);
 }
@@ -247,9 +251,10 @@ static struct value join_different(const struct viewpoint *viewpoint, struct val
     if (!are_same_field(&viewpoint->program->types, place, others))
         return (struct value){VALUE_CONFLICT, .varies = true};
     if (!steps && !(is_same_kind && place.name == others.name))
-        return one.kind == VALUE_TYPED ? joined
-                                       : (struct value){VALUE_TYPED, one.varies, place.type,
-                                                        .offset = (int64_t)place.offset};
+        return one.kind == VALUE_TYPED
+                   ? joined
+                   : (struct value){VALUE_TYPED, one.varies, place.is_guess || others.is_guess,
+                                    place.type, .offset = (int64_t)place.offset};
     joined.varies = true;
     return joined;
 }
@@ -274,12 +279,13 @@ bool value_join(const struct viewpoint *viewpoint, struct value *value, struct v
                         (other.kind != VALUE_TYPED ||
                          types_are_alike(&viewpoint->program->types, before.type, other.type));
     value->varies |= other.varies;
+    value->is_guess |= other.is_guess;
     value->name = before.name == other.name ? other.name : NULL;
     if (before.multiple.is_known || other.multiple.is_known)
         value->multiple = multiple_join(indexes_of(before), indexes_of(other));
     if (!is_same_kind || before.offset != other.offset)
         *value = join_different(viewpoint, *value, other, is_same_kind);
     return value->kind != before.kind || value->varies != before.varies ||
-           value->name != before.name ||
+           value->is_guess != before.is_guess || value->name != before.name ||
            !multiples_are_equal(indexes_of(*value), indexes_of(before));
 }

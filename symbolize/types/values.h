@@ -16,7 +16,8 @@ struct value {
         VALUE_TYPED,
         VALUE_CONFLICT
     } kind : 8;
-    bool varies; /* an index has been added, or a loop steps it */
+    bool varies;   /* an index has been added, or a loop steps it */
+    bool is_guess; /* it was loaded from a place that is one */
     uint32_t type;
     int64_t offset;   /* into an object of that type, from the frame's address, from 0, or from a
                          number */
@@ -61,6 +62,7 @@ struct place {
     uint64_t offset;
     const char *name; /* of the variable, or of the pointer to it; or NULL */
     bool is_direct;   /* it is that variable, and no element of it */
+    bool is_guess;    /* a cast that the debug data does not show would give the same code */
 };
 
 struct value value_of_sum(const struct state *state, struct sum sum);

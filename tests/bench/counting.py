@@ -23,7 +23,7 @@ RUNS = 5
 @contextmanager
 def dashboard():
     with tempfile.TemporaryDirectory() as folder:
-        with closing(Terminal(folder, PMUTOP, "-a", size=(120, 40))) as view:
+        with closing(Terminal(folder, PMUTOP, "-a --native", size=(120, 40))) as view:
             view.expect("Hotspots")
             view.press("p")
             view.expect(r"[2-9],\d\d\d processes")

@@ -59,12 +59,25 @@ def compare(workload, options):
     }
 
 
+def floor(workload, mode):
+    with closing(Processes()) as processes:
+        return float(
+            run(BUILD / "tests/bench/floor", mode, processes.workload(workload).pid).stdout
+        )
+
+
 def top(scores):
     cases = [
-        ("no stacks", "burn 1000", "", (12, 8, 2.5)),
-        ("stacks", "stacks 1000 4096", "--call-graph fp --no-children", (25, 18, 4)),
+        ("no stacks", "burn 1000", "", (14, 8, 2.5), ["plain"]),
+        (
+            "stacks",
+            "stacks 1000 4096",
+            "--call-graph fp --no-children",
+            (20, 18, 4),
+            ["whole", "fingerprint"],
+        ),
     ]
-    for name, workload, options, targets in cases:
+    for name, workload, options, targets, floors in cases:
         own_runs, medians = compare(workload, options)
         ours = medians.pop("pmutop")
         for what, key, unit, target in [
@@ -77,6 +90,9 @@ def top(scores):
             scores.beside_best(f"{name}: {what}", ours[key], theirs, unit, target)
         scores.figure(f"{name}: with the start-up, the first run", own_runs[0]["whole run"], "%")
         scores.figure(f"{name}: lost", sum(each["lost"] for each in own_runs), "samples", at_most=0)
+        for mode in floors:
+            theirs = {peer: figures["cpu"] for peer, figures in medians.items()}
+            scores.beside_best(f"{name}: a bare loop, {mode}", floor(workload, mode), theirs, "%")
 
 
 def rings(scores):

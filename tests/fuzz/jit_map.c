@@ -7,7 +7,10 @@ FUZZ
 {
     AUTO_FCLOSE FILE *map = fdopen(fuzz_file(data, size), "r");
     CLEANUP(symtab_free) struct symtab table = {0};
-    jit_parse(map, &table);
+    uint64_t sampled[] = {0x1000, 0x2000, 0x70000000};
+    struct jit_selection selection = {size % 3 ? SIZE_MAX : 256,
+                                      {{.items = sampled, .count = COUNT_OF(sampled)}}};
+    jit_parse(map, &selection, &table);
     ARRAY_EACH(symbol, table.symbols) {
         if (symtab_find(&table, symbol->start) != symbol)
             abort();

@@ -37,6 +37,15 @@ def recordings():
     ]
 
 
+def saved_profiles():
+    """Whole files, and the insides of their only chunk."""
+    lines = ["-F 200", "-F 200 -s symbol_daddr", "-e off-cpu" if not os.geteuid() else "-F 99"]
+    files = [
+        output_of([PMUTOP], "--format pmutop", line, "--", WORKLOAD, "naps 0.03") for line in lines
+    ]
+    return files + [run("zstdcat", input=each, text=False).stdout for each in files]
+
+
 def counts():
     options = ["", "--per-process", "-r 2", "-I 10", "--per-thread"]
     line = [PMUTOP, "stat", "--format", "json"]
@@ -75,6 +84,7 @@ def texts(*samples):
 SEEDS = {
     "records": records,
     "perf_data": recordings,
+    "saved_profile": saved_profiles,
     "saved_counts": counts,
     "go_table": go_tables,
     "jit_dump": jit_dumps,

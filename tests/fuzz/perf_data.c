@@ -16,7 +16,7 @@ FUZZ
     struct session *session = session_create(&sources, &error);
     if (size % 3) {
         session->profile.timeline.budget_bytes = (size_t)1 << (size % 3 == 1 ? 10 : 24);
-        session->details = (struct sample_details){true, size % 5 == 0, size % 7};
+        session->details = (struct sample_details){true, size % 5 == 0, .addresses = size % 7};
         session->profile.by_wall_time = session->details.running;
     }
     if (session_replay(session, &input, &error)) {

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "python/line_table.h"
+#include "runtime/python/line_table.h"
 
 FUZZ
 {

@@ -21,6 +21,9 @@ ENDS_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
 class Console:
     """`emulator` is a process, and `sending` and `receiving` the descriptors of its serial line."""
 
+    # An idle guest that keeps its own time skips from timer to timer, at the cost of a host's CPU.
+    stops_between_scripts = True
+
     def __init__(self, emulator, sending, receiving):
         self.emulator, self.sending, self.receiving = emulator, sending, receiving
         self.await_answer()
@@ -41,8 +44,8 @@ class Console:
                     "no answer from the guest\n" + console.decode(errors="replace")
                 )
             console += more
-        # An idle guest skips from timer to timer, at the cost of a host's CPU.
-        self.emulator.send_signal(signal.SIGSTOP)
+        if self.stops_between_scripts:
+            self.emulator.send_signal(signal.SIGSTOP)
         texts = (base64.b64decode(text).decode(errors="replace") for text in answer.groups()[1:])
         return int(answer[1]), *texts
 

@@ -97,10 +97,14 @@ def test_an_event_that_one_core_type_lacks_counts_on_the_other_and_says_so(big_l
 
 
 def test_the_default_view_samples_both_core_types(big_little):
-    cycles = big_little.profile(f"-s cpu -- {ON_BOTH}")["events"][0]
+    """The CPUs take turns on one clock, and one that waits for its turn misses its overflows. So
+    pmutop gets no kernel's names to read on the other."""
+    cycles = big_little.json(
+        f"""mount --bind /dev/null /proc/kallsyms; trap 'umount /proc/kallsyms' EXIT
+        pmutop --format json -s cpu -- {ON_BOTH}"""
+    )["events"][0]
     assert cycles["running_pct"] == 100
-    for cpu, burnt_ms in enumerate([400, 200]):  # pmutop may take half of that CPU, to read names
-        assert 0.45 * burnt_ms < samples(cycles, cpu, "cpu") < 1.25 * burnt_ms
+    assert [samples(cycles, cpu, "cpu") for cpu in [0, 1]] == approx([400, 200], rel=0.25)
 
 
 @pytest.mark.parametrize("stacks", ["", "-g"])

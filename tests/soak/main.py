@@ -53,7 +53,7 @@ def load(folder, processes, seconds):
     processes.workload("stacks", 2 * seconds, 1 << 25)
     spawn = f"import os, time\nfor _ in range({children}):\n"
     spawn += " os.waitpid(os.posix_spawn('/bin/true', ['true'], {}), 0); time.sleep(0.005)"
-    line = "-a -F 25000 -e cpu-clock"
+    line = "-a --native -F 25000 -e cpu-clock"
     with closing(Terminal(folder, PMUTOP, line, "-g", size=(120, 40))) as view:
         view.expect("function")
         witness = processes.profiler(line, "-s comm")

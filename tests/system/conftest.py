@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import PMUTOP, run
+
 
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
@@ -32,3 +34,20 @@ def cgroup(root, processes):
     yield group
     processes.close()
     group.rmdir()
+
+
+@pytest.fixture
+def bpf(root):
+    if not Path("/sys/kernel/btf/vmlinux").exists():
+        pytest.skip("this kernel has no BTF, which measuring calls needs")
+
+
+@pytest.fixture
+def shell(bpf, tmp_path):
+    """Runs a script as a guest does: in a folder of its own, which is on the PATH with pmutop."""
+
+    def run_script(script, status=0):
+        env = {"PATH": f"{tmp_path}:{PMUTOP.parent}:{os.environ['PATH']}"}
+        return run(["sh", "-c", script], env=env, cwd=tmp_path, status=status)
+
+    return run_script

@@ -1,12 +1,14 @@
-"""Debug data stay within --max-memory."""
+"""Debug data and BPF maps stay within --max-memory."""
 
 import json
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import PMUTOP, ROOT, profile, run, share, words
+from harness import PMUTOP, ROOT, profile, run, share, wait_until, words
 
 PADDING_MIB = 100
 LINES = "--format json -e cpu-clock:u -g -s srcfile --max-memory 32M --"
@@ -44,3 +46,41 @@ def test_a_debug_file_that_fits_nowhere_is_named(bloated, tmp_path):
     result = profile(LINES, program, "columns 60 3", env={"TMPDIR": "/no/such/folder"})
     (note,) = [note for note in result["notes"] if note.startswith("app has no source lines")]
     assert f"{PADDING_MIB + 1} MiB" in note and "TMPDIR" in note and "--max-memory" in note
+
+
+def maps_mib(pid):
+    """What the kernel says that a process's BPF maps take."""
+    texts = run("cat", *Path(f"/proc/{pid}/fdinfo").iterdir(), status=None).stdout  # some close
+    maps = re.findall(
+        r"map_type:\s+(\d+)\n(?:.*\n){2}max_entries:\s+(\d+)\n(?:.*\n)+?"
+        r"memlock:\s+(\d+)\nmap_id:\s+(\d+)",
+        texts,
+    )
+    ring = "27"  # whose size older kernels leave out
+    sizes = {id: int(entries if kind == ring else locked) for kind, entries, locked, id in maps}
+    return sum(sizes.values()) / 2**20
+
+
+@pytest.mark.parametrize("budget_mib", [128, 512])
+def test_the_maps_of_a_view_stay_within_their_shares(bpf, terminal, processes, budget_mib):
+    target = processes.workload("naps 60")
+    view = terminal(PMUTOP, f"-d 0.2 -e cpu-clock,off-cpu --max-memory {budget_mib} -p", target.pid)
+    view.expect("Calls")
+    view.press("S")
+    view.expect(r"errors(.*\n)+.*nanosleep")
+    view.press("p")
+    view.expect("counts a second")
+    shares_mib = budget_mib * (10 + 12 + 4) / 128
+    assert shares_mib / 4 < maps_mib(view.pid) < shares_mib
+
+
+def test_the_maps_of_calls_follow_the_budget(bpf, processes):
+    target = processes.workload("naps 60")
+    line = "calls --syscalls -e page-faults --max-memory 24M -p"
+    profiler = processes.start(PMUTOP, line, target.pid)
+    wait_until(lambda: maps_mib(profiler.pid) > 5)
+    wait_until(
+        lambda: "prog_id"
+        in run("sh -c", [f"cat /proc/{profiler.pid}/fdinfo/*"], status=None).stdout
+    )
+    assert maps_mib(profiler.pid) < 12

@@ -16,10 +16,7 @@ CALLS = WORKLOADS / "calls"
 PATIENT = "--max-overhead 100"
 
 
-@pytest.fixture(autouse=True)
-def bpf(root):
-    if not Path("/sys/kernel/btf/vmlinux").exists():
-        pytest.skip("this kernel has no BTF, which measuring calls needs")
+pytestmark = pytest.mark.usefixtures("bpf")
 
 
 def measure(*parts):
@@ -70,11 +67,18 @@ def test_exceptions_are_caught_and_cxx_names_are_found_as_written(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("go"), reason="Go is not installed")
+def test_a_sleeping_function_is_not_charged_for_what_its_cpu_does_meanwhile(processes):
+    processes.workload("faults 60")
+    rows, _, _ = measure("-f nap -e page-faults,task-clock --", CALLS, "timed")
+    assert rows["nap"]["counters"]["page-faults"] < 50
+
+
 def test_go_survives_with_stacks_that_grow(tmp_path, tmp_path_factory):
     cache = {"GOCACHE": str(tmp_path_factory.getbasetemp() / "go"), "GOFLAGS": ""}
     source = ROOT / "tests/workloads/grows.go"
     run("go build -ldflags=-s -o", tmp_path / "grows", source, env=cache)
-    rows, _, said = measure(PATIENT, "-f main.dive --", tmp_path / "grows")
+    rows, _, said = measure(PATIENT, "-f main.dive -e page-faults --", tmp_path / "grows")
+    assert rows["main.dive"]["counters"] == {"page-faults": None}, "goroutines share a thread"
     assert said.count("20100") == 8 and tallies(rows) == {"main.dive": (1600, 1600)}
 
 
@@ -83,6 +87,7 @@ def test_go_survives_with_stacks_that_grow(tmp_path, tmp_path_factory):
     [
         ("-f melts", 1, "melts is inlined in calls, so it has no calls to probe"),
         ("-f no_such_function", 1, "no function matches"),
+        ("-f libnope:main", 1, "the target has no file called 'libnope'"),
         ("-f /no/such/file:main", 1, "cannot read /no/such/file"),
         ("-f *", 2, "narrow the pattern"),
         ("-f nap,", 2, "name is empty"),
@@ -138,14 +143,15 @@ def test_nothing_stays_behind_after_sigkill(processes, tracefs, line):
     assert target.poll() is None
 
 
-def test_a_child_gets_its_probes_and_the_delay_is_told():
-    rows, result, _ = measure(f"-f {CALLS}:tick -- sh -c", [f"{CALLS} hot 1.2; true"])
-    assert rows["tick"]["count"] > 0 and "a moment late" in " ".join(result["notes"])
+def test_children_have_their_probes_from_their_first_call():
+    rows, result, _ = measure(PATIENT, f"-f {CALLS}:square -- sh -c", [f"{CALLS} shapes; " * 3])
+    assert tallies(rows) == {"square": (660, 660)} and not result["notes"]
 
 
-def test_a_child_too_brief_for_probes_is_told():
-    _, result, _ = measure(f"-f {CALLS}:tick -- sh -c", ["/bin/true; /bin/true"])
-    assert "a moment late" in " ".join(result["notes"])
+def test_without_inheritance_a_child_is_neither_counted_nor_probed():
+    script = f"{CALLS} shapes; true"
+    rows, _, _ = measure(PATIENT, f"--no-inherit -f {CALLS}:square -- sh -c", [script])
+    assert rows["square"]["count"] == 0 and rows["square"]["probe_ns"] == 0
 
 
 def test_a_template_is_found_by_its_bare_name():

@@ -155,7 +155,7 @@ def test_a_process_shows_its_charts_threads_and_functions(method, terminal):
 @pytest.mark.threaded
 def test_one_more_key_narrows_the_hotspots_to_a_process_of_the_machine(root, terminal, processes):
     processes.workload("zoo", program=FAMILY)
-    view = terminal(QUICK, "-a -e cpu-clock")
+    view = terminal(QUICK, "-a --native -e cpu-clock")
     view.expect("spin_forever")
     open_process(view, "faulter")
     view.expect(r"function +object *\n.*\d%")
@@ -169,12 +169,12 @@ def test_one_more_key_narrows_the_hotspots_to_a_process_of_the_machine(root, ter
 
 
 def test_a_process_that_exits_keeps_its_screen(root, terminal, processes):
-    target = processes.workload("burn 60")
-    view = terminal(QUICK, "-a")
+    target = processes.workload("named 60 leaver")
+    view = terminal(QUICK, "-a --native")
     view.press("p", "/")
-    view.type(str(target.pid))
+    view.type("leaver")
     view.press("Enter")
-    view.expect_cursor("workload")
+    view.expect_cursor("leaver")
     view.press("Enter")
     view.expect(rf"pid {target.pid} · 1 thread")
     target.kill()
@@ -221,7 +221,7 @@ def test_an_ordinary_user_gets_both_dashboards(user, terminal):
 
 
 def test_in_a_pid_namespace_only_its_processes_show_with_its_ids(root, terminal):
-    script = f"{FAMILY} zoo > /dev/null & exec {PMUTOP} -a -d 0.3"
+    script = f"{FAMILY} zoo > /dev/null & exec {PMUTOP} -a --native -d 0.3"
     view = terminal("unshare --pid --fork --kill-child --mount-proc", ["sh", "-c", script])
     view.press("p")
     view.expect("6 processes")
@@ -233,7 +233,7 @@ def test_in_a_pid_namespace_only_its_processes_show_with_its_ids(root, terminal)
 
 def test_a_busy_cpu_shows_by_cpu_core_and_socket(root, terminal):
     cpu = max(os.sched_getaffinity(0))
-    view = terminal(QUICK, f"-a -C {cpu} -- taskset -c {cpu}", WORKLOAD, "burn 60")
+    view = terminal(QUICK, f"-a --native -C {cpu} -- taskset -c {cpu}", WORKLOAD, "burn 60")
     view.press("c")
     view.expect(rf"^▸ +{cpu} +(9\d|100)\.\d █")
     view.press("v")

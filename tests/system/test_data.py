@@ -136,6 +136,33 @@ def test_an_index_gives_the_true_field_or_none(tmp_path, compiler):
     assert not {"payload", "by_bytes"} & set(found)
 
 
+CASTS = """
+struct head { long size; struct head *next; };
+struct body { long weight, colour; };
+long cast(struct head *head, long k) { return ((struct body *)(head + k))->colour; }
+long onward(struct head *head, long k) { return head[k].next->size; }
+long in_bytes(char *buffer, long k) { return ((struct body *)(buffer + k))->colour; }
+long plain(struct head *head) { return (long)head->next; }
+int main(void) {}
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2", "clang -O2"])
+def test_a_type_that_a_cast_could_hide_is_marked_and_so_is_its_whole_row(tmp_path, compiler):
+    (tmp_path / "casts.c").write_text(CASTS)
+    program = build(tmp_path, f"{compiler} -no-pie -fno-pie", tmp_path / "casts.c")
+    code = run("objdump -d --no-show-raw-insn", program).stdout
+    every = [int(address, 16) for address in re.findall(r"^ +(\w+):\t", code, re.M)]
+    samples = [record(9, words(ip) + task(1)) for ip in every]
+    path = written(tmp_path, program, made.event(config=2), *samples)
+    rows = report(path, "--symfs / -s sym,typeoff")["events"][0]["rows"]
+    named = {(row["symbol"], "type_guessed" in row) for row in rows if row["typeoff"][0] != "["}
+    assert named == {("cast", True), ("onward", True), ("in_bytes", True), ("plain", False)}
+    for form in "text", "csv":
+        text = run(PMUTOP, "report --symfs / -s typeoff --format", form, "-i", path).stdout
+        assert text.count("struct head +8 (next)") == text.count("struct head +8 (next) ?") == 1
+
+
 def test_two_types_of_one_name_have_a_row_each(tmp_path):
     for name, members in ("one", "long a, b;"), ("other", "long c, d, b;"):
         (tmp_path / f"{name}.c").write_text(

@@ -30,3 +30,7 @@ def test_saved_counts_are_compared_by_their_totals(tmp_path):
     run(PMUTOP, "stat -e page-faults -o", tmp_path / "b.json", "--", WORKLOAD, "faults 0.2")
     event = diff(tmp_path / "a.json", tmp_path / "b.json")
     assert event["change"] == event["after"] - event["before"] > 0
+
+
+def test_perfs_number_of_a_column_is_not_taken_for_a_file(tmp_path):
+    assert "./1" in run(PMUTOP, "diff -o 1 a b", status=2, cwd=tmp_path).stderr

@@ -157,6 +157,21 @@ class TestMissingParts:
         view.press("a")
         view.expect(r"sum \+= matrix")
 
+    @pytest.mark.plain_build
+    def test_the_flame_graph_keeps_its_cursor_and_zoom_when_names_come(self, terminal, tmp_path):
+        line = "record -N --call-graph fp -e cpu-clock:u -o"
+        run(PMUTOP, line, tmp_path / "a", "--", WORKLOAD, "split 0.3")
+        gate, slow = tmp_path / "gate", tmp_path / "slow.so"
+        gate.touch()
+        run("cc -D_GNU_SOURCE -shared -fPIC -xc - -o", slow, input=SLOW_FILES)
+        view = terminal(PMUTOP, "report -i", tmp_path / "a", env={"LD_PRELOAD": slow, "GATE": gate})
+        view.expect_cursor("[loading]")
+        view.press("F", "End", "Up", "Enter", "Down")
+        view.expect(r"zoomed.*\[loading\]")
+        gate.unlink()
+        view.expect(r"^.left_caller .*\n▸three_quarters")
+        assert "right_caller" not in view.screen()
+
 
 def test_the_flame_graph_zooms_searches_and_inverts(watch):
     view = watch(WORKLOAD, "split", options="-e cpu-clock:u")

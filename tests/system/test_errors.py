@@ -14,7 +14,7 @@ from harness import BUILD, PMUTOP, STANDIN, WORKLOAD, profile, run
     [
         ("-e cylces", "unknown event 'cylces'.*\n.*nearest name is cycles"),
         ("-e page-fault", "page-faults"),
-        ("-s colour", "'colour'.*\n.*comm, pid, tid, cpu, dso, symbol"),
+        ("-s colour", "'colour'.*\n.*comm, pid, tid, .*cpu, dso, symbol"),
         ("-F fast", "'fast' for -F"),
         ("-F 0", "'0' for -F"),
         ("-c -5", "'-5' for -c"),

@@ -263,7 +263,9 @@ class TestCapabilities:
         assert "page-faults" in run(program, "stat --per-process -- true").stderr
 
     def test_perfmon_alone_sees_the_machine_and_says_what_is_missing(self, user, target):
-        result = profile("-a -s comm,dso,sym --duration 0.4", program=self.able(user, "perfmon"))
+        result = profile(
+            "-a --native -s comm,dso,sym --duration 0.4", program=self.able(user, "perfmon")
+        )
         assert share(result["events"][0], "workload", key="comm") > 10
         assert "CAP_SYSLOG" in " ".join(result["notes"])
 

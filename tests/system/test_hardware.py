@@ -1,10 +1,13 @@
 """pmutop info --check: on real counters where the machine has them, and on the stand-in."""
 
 import json
+import platform
+import re
+from pathlib import Path
 
 import pytest
 
-from harness import PMUTOP, STANDIN, run
+from harness import PMUTOP, STANDIN, WORKLOAD, run
 
 HARDWARE = ["cycles", "cache-misses", "branch-misses", "instructions"]
 
@@ -66,3 +69,27 @@ def test_counters_without_interrupts_are_found_out_and_the_text_is_fit_for_a_rep
     text = run(STANDIN, "info --check", status=1, env={"STANDIN_SILENT": "0"}).stdout
     assert text.count("WRONG    gives samples   0 samples") == 4
     assert text.startswith("pmutop ") and "perf_event_paranoid=" in text
+
+
+def test_info_finds_the_precise_sampling_of_amd_on_an_older_kernel(root):
+    if platform.machine() == "aarch64":
+        expected = "no"  # its driver takes any precision, and gives none
+    else:
+        expected = "yes: up to :pp"
+    text = run(STANDIN, "info", env={"STANDIN_IBS": "1", "STANDIN_PRECISE": "2"}).stdout
+    assert re.search(rf"Precise sampling +{expected}\b", text)
+
+
+def missed_cache():
+    cpu = Path("/proc/cpuinfo").read_text()
+    return "L2" if "AuthenticAMD" in cpu else "last level" if "GenuineIntel" in cpu else "L1 data"
+
+
+def test_the_screen_says_which_cache_is_missed_live_and_in_a_recording(terminal, tmp_path):
+    view = terminal(STANDIN, "-d 0.2 --", WORKLOAD, "burn 60", size=(80, 24))
+    view.expect(rf"4 instructions +cache: {missed_cache()}")
+    run(STANDIN, "record -N -e cache-misses -o", tmp_path / "a", WORKLOAD, "burn 0.1")
+    terminal(PMUTOP, "report -i", tmp_path / "a").expect(f"cache: {missed_cache()}")
+    plain = terminal(STANDIN, "-d 0.2 -e cycles --", WORKLOAD, "burn 60")
+    plain.expect_top("burn_cpu")
+    assert "cache:" not in plain.screen()

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 
 import pytest
 
@@ -134,3 +135,20 @@ def test_our_recordings_keep_the_times_and_perf_still_reads_them(tmp_path):
     (event,) = report(tmp_path / "data")["events"]
     assert event["running_pct"] == 100 and "running_measured" not in event
     assert "burn_cpu" in run("perf report --stdio -i", tmp_path / "data").stdout
+
+
+def test_our_recording_of_an_event_that_took_turns_is_scaled_and_marked(tmp_path):
+    """The stand-in always has its counter, so the times at the file's end are changed."""
+    whole, quarter = tmp_path / "whole", tmp_path / "quarter"
+    run(STANDIN, "record -N -e cycles -o", whole, "--", WORKLOAD, "burn 0.2")
+    data = bytearray(whole.read_bytes())
+    times = list(re.finditer(rb"\x08\0{5}[\x40-\x60]\0{9}", data))[-1].end() + 8
+    data[times : times + 16] = words(4000, 1000)
+    quarter.write_bytes(data)
+    (before,), (after,) = report(whole)["events"], report(quarter)["events"]
+    assert (after["samples"], after["running_pct"]) == (before["samples"], 25)
+    assert after["period"] == 4 * before["period"]
+    assert after["rows"][0]["period"] == 4 * before["rows"][0]["period"]
+    assert "ran 25% of the time; the period is scaled" in run(PMUTOP, "report -i", quarter).stdout
+    for files in [quarter, whole], [whole, quarter]:
+        assert report(*files)["events"][0]["period"] == 5 * before["period"]

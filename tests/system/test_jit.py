@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import PMUTOP, WORKLOADS, finish, let_run, profile, report, run, share
+from harness import PMUTOP, WORKLOAD, WORKLOADS, finish, let_run, profile, report, run, share
 from stacks import FRAMES
 
 JIT = WORKLOADS / "jit"
@@ -46,6 +46,16 @@ def test_a_map_outlives_its_process_and_serves_a_recording(tmp_path):
     text = run(PMUTOP, "report -i", tmp_path / "a").stdout
     remove_map(re.search(r"tid (\d+)", text)[1])
     assert "compiled 0" in text and "compiled 1" in text
+
+
+def test_capital_u_hides_what_it_does_in_perf(tmp_path):
+    """That is code without a name in report, and user space in top."""
+    command = ["-e cpu-clock:u -- sh -c", [f"{JIT} - 0.1; {WORKLOAD} burn 0.1"]]
+    run(PMUTOP, "record -N -o", tmp_path / "a", *command)
+    assert jit_names(report(tmp_path / "a")) == ["[unknown]"]
+    shown = report(tmp_path / "a", "-U")
+    assert not jit_names(shown) and share(shown["events"][0], "burn_cpu") > 20
+    assert profile("-U", *command)["events"][0]["rows"] == []
 
 
 def test_the_map_of_an_earlier_process_is_not_used(processes):
@@ -90,39 +100,27 @@ def test_node_without_a_map_is_given_its_line(processes, tmp_path):
     assert line in " ".join(notes)
 
 
-def test_a_launched_node_is_given_its_flag_and_leaves_no_log(tmp_path):
-    script = f"{SPIN}; for (let i = 0; i < 2000; i++) spin(i); console.log(process.pid)"
-    done = run(PMUTOP, "--format json -e cpu-clock -- node -e", [script], cwd=tmp_path)
+def test_a_launched_node_is_left_as_it_is_and_its_line_gives_names(tmp_path):
+    script = f"{SPIN}; for (let end = Date.now() + 900; Date.now() < end;) spin(1)"
+    (tmp_path / "a.js").write_text(script + "; console.log(process.pid, process.execArgv.length)")
+    done = run(PMUTOP, "--format json -e cpu-clock -- node a.js", cwd=tmp_path)
+    pid, flags = done.stderr.split()[:2]
+    assert flags == "0" and os.listdir(tmp_path) == ["a.js"]
+    assert not Path(f"/tmp/perf-{pid}.map").exists()
+    line = re.search(r"started as: ([^\"]*)", done.stdout)[1]
+    done = run(PMUTOP, "--format json -e cpu-clock --", line, cwd=tmp_path)
     remove_map(done.stderr.split()[0])
-    result = json.loads(done.stdout)
-    assert "spin" in jit_names(result)[0] and not list(tmp_path.iterdir())
-    assert "NODE_OPTIONS=--perf-basic-prof" in " ".join(result["notes"])
+    assert "spin" in jit_names(json.loads(done.stdout))[0]
 
 
-@pytest.mark.parametrize(
-    "word, before, expected",
-    [
-        ("other", {}, "||"),
-        ("npm", {"NODE_OPTIONS": "--x"}, "--perf-basic-prof --x||"),
-        ("node", {"NODE_OPTIONS": "--perf-prof"}, "--perf-prof||"),
-        ("/opt/bin/java", {}, "|-XX:+PreserveFramePointer|"),
-        ("dotnet", {}, "||1"),
-    ],
-)
-def test_a_script_that_starts_a_runtime_gets_its_variable(tmp_path, word, before, expected):
-    names = ["NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "DOTNET_PerfMapEnabled"]
-    (tmp_path / "start").write_text(f"#!/bin/sh\n: {word}\nenv -0 > {tmp_path}/env\n")
-    (tmp_path / "start").chmod(0o755)
-    run(
-        "env",
-        [f"-u{name}" for name in names],
-        [f"{k}={v}" for k, v in before.items()],
-        PMUTOP,
-        "-e cpu-clock --",
-        tmp_path / "start",
-    )
-    found = dict(each.split("=", 1) for each in (tmp_path / "env").read_text().split("\0")[:-1])
-    assert "|".join(found.get(name, "") for name in names) == expected
+@pytest.mark.parametrize("command", ["top", "record -N -q -o a"])
+def test_a_script_that_speaks_of_runtimes_has_our_own_environment(tmp_path, command):
+    (tmp_path / "java").write_text("#!/bin/sh\n: node npm java mvn dotnet pwsh\nenv -0 > $1\n")
+    (tmp_path / "java").chmod(0o755)
+    (tmp_path / "java.runtimeconfig.json").write_text("{}")
+    run("./java alone dotnet", cwd=tmp_path)
+    run(PMUTOP, command, "-e cpu-clock -- ./java watched dotnet", cwd=tmp_path)
+    assert (tmp_path / "watched").read_text() == (tmp_path / "alone").read_text()
 
 
 @pytest.mark.parametrize("name", ["doublemapper", "vmem", "{}/deleted"])
@@ -146,6 +144,36 @@ def test_a_jitdump_gives_each_owner_of_an_address_its_time_and_lines(recorder, t
     result = report(tmp_path / "a", keys) if recorder else profile(keys, *command, cwd=tmp_path)
     rows = {(row["symbol"], row["srcline"]): row["self_pct"] for row in result["events"][0]["rows"]}
     assert [rows["first", "one.js:10"], rows["second", "two.js:20"]] == approx([25, 75], abs=5)
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("how", ["", "FRESH", "MAP", "MAP FRESH", "FRESH recorded"])
+def test_dead_code_takes_no_room_and_sampled_code_keeps_its_name(how, tmp_path):
+    """The dead code's names alone are 46 MiB."""
+    settings = {"DEAD": "160000"} | {word: "1" for word in how.split()}
+    command = ["-e cpu-clock:u -F 2000 -- env", *map("=".join, settings.items()), DUMPING, "0.2"]
+    if "recorded" in how:
+        run(PMUTOP, "record -N -o a", *command, cwd=tmp_path)
+    line = ["report -i a"] if "recorded" in how else ["top"]
+    line += ["--max-memory 32M -s dso,symbol,srcline -o out.json"]
+    line += [] if "recorded" in how else command
+    run(PMUTOP, "stat -e task-clock -o peak.json --", PMUTOP, *line, cwd=tmp_path)
+    peak_mib = json.loads((tmp_path / "peak.json").read_text())["peak_memory_bytes"] / 2**20
+    remove_map(next(tmp_path.glob("jit-*.dump")).stem[4:])
+    (event,) = json.loads((tmp_path / "out.json").read_text())["events"]
+    rows = [row for row in event["rows"] if row["dso"].startswith("[JIT]")]
+    whole = sum(row["period"] for row in rows)
+    shares = {(row["symbol"], row["srcline"]): 100 * row["period"] / whole for row in rows}
+    lines = ["[unknown]"] * 2 if "MAP" in how else ["one.js:10", "two.js:20"]
+    assert shares == approx(dict(zip(zip(["first", "second"], lines), [25, 75])), abs=8)
+    assert peak_mib < 32
+
+
+def test_the_screen_names_the_sampled_code_of_a_dump_that_is_too_large(tmp_path, terminal):
+    command = ["-- env DEAD=20000 FRESH=1", DUMPING, "0.1"]
+    run(PMUTOP, "record -N -e cpu-clock:u -o a", *command, cwd=tmp_path)
+    view = terminal(PMUTOP, "report --max-memory 8M -i", tmp_path / "a")
+    view.expect(r"\bsecond\b(.*\n)+.*\bfirst\b")
 
 
 def test_a_damaged_jitdump_names_what_came_before_and_says_so(tmp_path):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -167,6 +168,15 @@ class TestDebuginfod:
     def test_a_report_waits_for_them(self, tmp_path, server):
         server[1].set()
         result = profile("-e cpu-clock --", tmp_path / "app", "burn 0.1", env=server[0])
+        assert top_of(result) == "burn_cpu"
+
+    def test_roots_downloads_into_a_users_home_are_the_users(self, root, tmp_path, server):
+        server[1].set()
+        with tempfile.TemporaryDirectory() as home:
+            os.chown(home, 3_000_000, 3_000_000)
+            settings = server[0] | {"HOME": home}
+            result = profile("-e cpu-clock --", tmp_path / "app", "burn 0.1", env=settings)
+            assert {path.stat().st_uid for path in Path(home).rglob("*")} == {3_000_000}
         assert top_of(result) == "burn_cpu"
 
     def test_ctrl_c_gives_them_up_and_keeps_the_report(self, tmp_path, server, processes):

@@ -9,6 +9,7 @@ from pytest import approx
 from harness import PMUTOP, WORKLOAD, WORKLOADS, process_state, profile, report, run, share
 from harness import wait_until
 from stacks import Stacks
+from stuck import check_stuck_threads
 
 WAITS = WORKLOADS / "waits"
 NAPS = ["--", WAITS, "naps", "25"]
@@ -99,16 +100,7 @@ def stuck(root, processes):
 
 def test_threads_that_were_stuck_before_have_kinds_and_whole_stacks(stuck):
     (event,) = profile("-s wait,site,waker --duration 0.3 -p", stuck)["events"]
-    assert {(row["site"], row["wait"]) for row in event["rows"]} == {
-        ("take_mutex", "lock"),
-        ("await_work", "lock"),
-        ("read_pipe", "pipe"),
-        ("read_socket", "network"),
-        ("poll_pipe", "poll"),
-        ("poll_nothing", "sleep"),
-        ("await_child", "child"),
-    }
-    assert not event["truncated_pct"] and share(event, "[still waiting]", key="waker") > 99.9
+    check_stuck_threads(event)
 
 
 def test_a_sleeper_is_unwound_through_code_that_needs_its_frame_pointer(root, processes, tmp_path):

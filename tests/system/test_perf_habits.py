@@ -12,11 +12,10 @@ import perf_tool
 from harness import PMUTOP, ROOT, WORKLOAD, counts, is_sampling, let_run, profile, report, run
 from harness import share, totals, wait_until
 
-HABITS = ROOT.parent / "shared/perf-habits.txt"
+HABITS = ROOT / "tests/system/perf-habits.txt"
 BURN = ["--", WORKLOAD, "burn"]
 
 
-@pytest.mark.skipif(not HABITS.exists(), reason="../shared/perf-habits.txt is absent")
 @pytest.mark.parametrize("command", ["top", "record", "stat", "other"])
 def test_every_habit_runs(tracefs, processes, tmp_path, command):
     data = tmp_path / "stacks"

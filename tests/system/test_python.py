@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 import perf_tool
-from harness import PMUTOP, ROOT, profile, report, run, share
+from harness import PMUTOP, ROOT, let_run, profile, report, run, share
 from stacks import Stacks
 
 SCRIPTS = ROOT / "tests/workloads/scripts.py"
@@ -25,8 +25,6 @@ def bpf(root):
 
 @pytest.fixture(params=PYTHONS)
 def python(request):
-    if not os.path.exists(request.param):
-        pytest.skip(f"{request.param} could not be installed")
     return request.param
 
 
@@ -127,9 +125,9 @@ def test_a_tracepoint_has_python_frames(tracefs, start):
     assert stacks.share("<module>;repeat;write") > 50
 
 
-def test_the_whole_machine_has_python_frames_by_frame_pointers_too(start):
-    start("consumer")
-    done = run(PMUTOP, "--format folded -e cpu-clock:u --duration 1.5")
+def test_a_cgroup_has_python_frames_by_frame_pointers_too(start, cgroup):
+    (cgroup / "cgroup.procs").write_text(str(start("consumer")))
+    done = run(PMUTOP, "--format folded -e cpu-clock:u --duration 1.5 -G", cgroup.name)
     assert ";<module>;repeat;consumer;producer;sixty " in done.stdout
 
 
@@ -151,6 +149,46 @@ def test_a_static_and_stripped_python_is_read(start, tmp_path):
     assert stacks_of(start("split", tmp_path / "app")).share("<module>;repeat;split") > 90
 
 
+WAIT_KEYS = "-s wait,site,waker --no-children"
+
+
+def check_waits(result):
+    """How long a thread is runnable depends on the machine's other work."""
+    (event,) = result["events"]
+    blocked = [row for row in event["rows"] if row["wait"] != "runnable"]
+    rows = sorted(blocked, key=lambda row: -row["period"])[:3]
+    waits = {row["site"]: (row["wait"], row["waker"]) for row in rows}
+    assert waits.keys() == {"await_forever", "await_turn", "give_turn"}, rows
+    assert waits["await_turn"] == ("lock", "give_turn")
+    assert waits["give_turn"] == ("sleep", "[interrupt]")
+
+
+def test_every_python_has_frames_in_waits_that_are_old_and_new(python, start):
+    pid = start("waiting", python)
+    check_waits(profile(WAIT_KEYS, "--duration 0.5 -p", pid))
+    stacks = Stacks(run(PMUTOP, "--format folded -e off-cpu --duration 0.3 -p", pid).stdout)
+    assert stacks.share("<module>;repeat;waiting;give_turn") > 15, stacks
+    assert stacks.share("await_forever", "do_futex") > 25, stacks
+
+
+def test_a_wait_that_began_before_python_was_found_gets_its_frames():
+    check_waits(profile(WAIT_KEYS, "--", sys.executable, "-B", SCRIPTS, "waiting_a_while 0.0001"))
+
+
+def test_a_long_wait_keeps_its_frames_when_known_code_is_forgotten(start):
+    pid = start("waiting_beside_new_code")
+    (event,) = profile("-s site --no-children --max-memory 32M --duration 2 -p", pid)["events"]
+    assert share(event, "await_forever", key="site") > 40, event["rows"]
+
+
+def test_a_recording_keeps_both_forms_of_a_wait(start, tmp_path):
+    path = tmp_path / "perf.data"
+    run(PMUTOP, "record -N -g -e off-cpu --duration 0.5 -o", path, "-p", start("waiting"))
+    check_waits(report(path, WAIT_KEYS))
+    native = run(PMUTOP, "report --native --format folded -i", path).stdout
+    assert "_PyEval_EvalFrameDefault" in native and "give_turn" not in native
+
+
 def test_native_shows_the_interpreter(start):
     result = profile("-e cpu-clock --native --duration 0.3 -p", start("split"))
     assert share(result["events"][0], "_PyEval_EvalFrameDefault") > 10
@@ -169,7 +207,10 @@ def test_a_recording_keeps_both_forms_and_perf_opens_it(start, tmp_path):
 
 @pytest.mark.threaded
 def test_annotate_shows_the_python_source(start, terminal):
-    view = terminal(PMUTOP, "-d 0.2 -e cpu-clock --symbols sixty -p", start("split"))
+    pid = start("split")
+    view = terminal(PMUTOP, "-d 0.2 -e cpu-clock -p", pid)
+    view.expect("sixty")
+    let_run(pid, 0.4)  # among the first few samples, another function can still overtake it
     view.expect_top("sixty")
     view.expect(r"scripts\.py:\d+")
     view.press("a")

@@ -45,7 +45,7 @@ def test_a_process_that_ran_before_is_named_and_nothing_else_is_recorded(tmp_pat
 
 
 def test_a_whole_machine_is_read_by_perf(tmp_path, root):
-    run(RECORD, "-a -e cpu-clock -o", tmp_path / "a", BURN)
+    run(RECORD, "-a --native -e cpu-clock -o", tmp_path / "a", BURN)
     ours, theirs = totals(tmp_path / "a"), perf_tool.totals(tmp_path / "a")
     assert perf_tool.of_ours(ours) == perf_tool.of_ours(theirs)
 

@@ -8,10 +8,18 @@ from pytest import approx
 
 from harness import BUILD, PMUTOP, ROOT, counts, report, run
 
-RELEASES = sorted((ROOT.parent / "shared/released").glob("[0-9]*")) or [
-    pytest.param(None, marks=pytest.mark.skip(reason="../shared/released is absent"))
-]
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path and path.name)
+RELEASED = ROOT / "tests/released"
+# The options of the report that lies beside each recording.
+REPORTS = {
+    "stacks": ["--sort", "comm,dso"],
+    "python": ["--no-children", "--dsos", "[python]", "--sort", "symbol,srcline"],
+    "waits": ["--no-children", "--sort", "wait"],
+}
+
+
+@pytest.fixture(params=sorted(RELEASED.glob("[0-9]*")), ids=lambda path: path.name)
+def release(request):
+    return request.param
 
 
 def documents(text):
@@ -33,10 +41,27 @@ def assert_holds(new, old, where="the file"):
         assert new == (approx(old) if isinstance(old, float) else old), where
 
 
+def has_recorded_libraries(recording):
+    listed = [line.split() for line in run("perf buildid-list -i", recording).stdout.splitlines()]
+    return all(
+        build_id in run("readelf -n", [path], status=None).stdout
+        for build_id, path in (line for line in listed if len(line) == 2)
+        if path.startswith("/usr/")
+    )
+
+
 def test_a_recording_gives_the_report_that_it_gave(release):
-    result = report("stacks.data --sort comm,dso", cwd=release)
-    stored = json.loads((release / "stacks.json").read_text())
-    assert_holds(result, stored | {"notes": result["notes"]})
+    recordings = list(release.glob("*.data"))
+    assert recordings
+    for path in recordings:
+        result = report(path.name, REPORTS[path.stem], cwd=release)
+        stored = json.loads(path.with_suffix(".json").read_text())
+        # A stack is known to be whole by the name of its root, which only the recorded C library
+        # has. A system that has updated that library cannot tell.
+        for event, then in zip(result["events"], stored["events"]):
+            if "truncated_pct" in then and not has_recorded_libraries(path):
+                assert event["truncated_pct"] >= then.pop("truncated_pct")
+        assert_holds(result, stored | {"notes": result["notes"]}, path.name)
 
 
 @pytest.mark.parametrize("name", ["processes.json", "intervals.json", "regions.json"])

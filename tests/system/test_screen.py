@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import PMUTOP, WORKLOAD, cpu_seconds, let_run, run, wait_until
+from harness import PMUTOP, WORKLOAD, cpu_seconds, let_run, run
 
 QUICK = [PMUTOP, "-d", "0.1"]
 
@@ -64,7 +64,7 @@ def test_the_meter_and_the_rows_tell_how_busy_the_target_was(terminal, processes
 
 def test_a_whole_machine_tells_whose_each_row_is(root, terminal, processes, tmp_path):
     processes.workload("phases 60", program=shutil.copy(WORKLOAD, tmp_path / "mine"))
-    view = terminal(QUICK, "-a -e cpu-clock --dsos mine", size=(80, 24))
+    view = terminal(QUICK, "-a --native -e cpu-clock --dsos mine", size=(80, 24))
     view.expect(r"process +function")
     view.expect(r"mine +first_phase")
 
@@ -106,8 +106,8 @@ def test_the_trunk_of_a_flame_graph_takes_one_row(terminal, processes):
     view.expect(r"^.all › workload › _start ›.* › main *\n.split .*\n.left_caller")
     view.press("Right", "Right")
     view.expect("›▸_start")
-    # While a name is still loading, its arrival puts the cursor back above it.
-    wait_until(lambda: "\n▸split" in view.screen() or view.press("Home", "Down"), view.screen)
+    view.press("Down")
+    view.expect("^▸split")
 
 
 def test_a_filter_is_a_text_or_an_expression(terminal, processes):

@@ -175,7 +175,7 @@ def test_the_view_copies_stacks_for_whichever_event_is_ranked(terminal):
 
 def test_on_a_whole_machine_a_zoom_to_one_process_unwinds_it(root, terminal, processes):
     target = processes.start(FRAMES, "sort 60")
-    view = terminal(PMUTOP, "-a -g -d 0.2 -e cpu-clock -s pid", size=(120, 50))
+    view = terminal(PMUTOP, "-a --native -g -d 0.2 -e cpu-clock -s pid", size=(120, 50))
     view.type(f"/{target.pid}:frames")
     view.press("Enter")
     view.expect_cursor(f"{target.pid}:frames")

@@ -97,7 +97,7 @@ def test_one_thread_is_sampled_alone(processes):
 
 def test_the_whole_machine_includes_what_ran_before(root, processes):
     target = processes.workload("burn 30")
-    profiler = processes.profiler("-a -s pid,sym")
+    profiler = processes.profiler("-a --native -s pid,sym")
     let_run(target.pid, 0.3)
     event = finish(profiler, signal.SIGINT)["events"][0]
     row = next(row for row in event["rows"] if row["pid"] == target.pid)

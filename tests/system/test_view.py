@@ -294,7 +294,7 @@ def test_a_zoom_to_a_process_without_bpf_goes_on_sampling_it(user, terminal, pro
 
 def test_idle_cpus_are_hidden_until_asked_for(root, terminal, processes):
     target = processes.workload("burn 60")
-    view = terminal(QUICK, "-e cpu-clock -s pid,sym", size=(100, 60))
+    view = terminal(QUICK, "--native -e cpu-clock -s pid,sym", size=(100, 60))
     view.expect("whole machine")
     view.expect("burn_cpu")
     target.kill()

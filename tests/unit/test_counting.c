@@ -1,6 +1,6 @@
 /* Scaling, and the names of containers. */
 #include "count/counters.h"
-#include "tasks/cgroup_name.h"
+#include "tasks/cgroup_names.h"
 #include "tasks/forest.h"
 #include "unit.h"
 

@@ -38,6 +38,8 @@ MACHINES = {
         "uncore_imc_1": {"type": 14, **IMC},
     },
     "zen4": {"cpu": {"type": 4, "format": {**INTEL, "event": "config:0-7,32-35"}}},
+    "ibs": {"ibs_op": {"type": 11, "format": {"cnt_ctl": "config:19"}}},
+    "ibs-6.14": {"ibs_op": {"type": 11, "format": {"swfilt": "config2:0"}}},
     "alderlake": {
         "cpu_core": {"type": 4, "cpus": "0-15", "format": INTEL},
         "cpu_atom": {"type": 10, "cpus": "16-23", "format": INTEL},
@@ -56,9 +58,9 @@ MACHINES = {
 
 @pytest.fixture
 def encode(tmp_path):
-    def encode_on(machine, events, status=0, **options):
+    def encode_on(machine, events, status=0, before=(), **options):
         write_tree(tmp_path / "bus/event_source/devices", MACHINES[machine])
-        done = run(BUILD / "tests/encode", tmp_path, [events], status=status, **options)
+        done = run(before, BUILD / "tests/encode", tmp_path, [events], status=status, **options)
         return done.stderr if status else json.loads(done.stdout)
 
     return encode_on
@@ -214,3 +216,10 @@ def test_attributes_are_those_of_perf_stat(name):
         pytest.skip("perf orders a hybrid CPU's PMUs in its own way")
     del ours[0]["cpus"]
     assert ours[0] == {field: theirs.get(field, 0) for field in ours[0]}
+
+
+def test_mem_is_amds_ibs_only_where_the_kernel_gives_its_addresses(encode):
+    assert "from Linux 6.1 on" in encode("ibs", "mem", status=2, before=["setarch", "--uname-2.6"])
+    if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 1):
+        parts = [encode(machine, "mem")[0]["parts"][0] for machine in ("ibs", "ibs-6.14")]
+        assert [(part["type"], part["config2"]) for part in parts] == [(11, 0), (11, 1)]

@@ -140,7 +140,7 @@ TEST(hidden_kernel_addresses_are_explained)
 static void parse_map(const char *text, struct symtab *table)
 {
     AUTO_FCLOSE FILE *map = fmemopen((char *)text, strlen(text), "r");
-    jit_parse(map, table);
+    jit_parse(map, &(struct jit_selection){.most_bytes = SIZE_MAX}, table);
 }
 
 TEST(code_that_is_compiled_over_older_code_takes_its_place)
@@ -152,6 +152,19 @@ TEST(code_that_is_compiled_over_older_code_takes_its_place)
     assert_string_equal(name_at(&table, 0x1090), "new one");
     assert_string_equal(name_at(&table, 0x20ff), "kept");
     assert_string_equal(name_at(&table, 0x3011), "outer");
+}
+
+TEST(a_map_that_is_too_large_keeps_the_last_owner_of_each_sampled_address)
+{
+    CLEANUP(symtab_free) struct symtab table = {0};
+    char text[] = "1000 10 old\n2000 10 unsampled\n3000 10 early\n4000 10 idle\n1000 10 new\n";
+    uint64_t sampled[] = {0x1004, 0x300f};
+    AUTO_FCLOSE FILE *map = fmemopen(text, strlen(text), "r");
+    jit_parse(map, &(struct jit_selection){48, {{.items = sampled, .count = 2}}}, &table);
+    assert_true(table.is_partial);
+    assert_int_equal(table.symbols.count, 2);
+    assert_string_equal(name_at(&table, 0x1004), "new");
+    assert_string_equal(name_at(&table, 0x300f), "early");
 }
 
 TEST(lines_that_are_malformed_or_unfinished_are_skipped)
@@ -223,6 +236,7 @@ TEST(a_long_name_loses_its_arguments_and_then_its_scopes)
 }
 
 RUN(CASE(code_that_is_compiled_over_older_code_takes_its_place),
+    CASE(a_map_that_is_too_large_keeps_the_last_owner_of_each_sampled_address),
     CASE(lines_that_are_malformed_or_unfinished_are_skipped),
     CASE(a_go_table_of_random_bytes_is_never_read_past_its_end),
     CASE(a_long_name_loses_its_arguments_and_then_its_scopes),

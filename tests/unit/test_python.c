@@ -1,18 +1,8 @@
 #include "unit.h"
 
 #include "base/text.h"
-#include "python/python.h"
-
-TEST(kernels_that_can_lock_up_are_refused)
-{
-    assert_true(python_kernel_is_safe("5.15.0-91-generic", "#101-Ubuntu SMP"));
-    assert_false(python_kernel_is_safe("5.19.0-50-generic", "#50-Ubuntu SMP"));
-    assert_false(python_kernel_is_safe("6.1.25-37.47.amzn2023.x86_64", "#1 SMP"));
-    assert_false(python_kernel_is_safe("6.1.0-9-amd64", "#1 SMP Debian 6.1.27-1 (2023-05-08)"));
-    assert_true(python_kernel_is_safe("6.1.0-10-amd64", "#1 SMP Debian 6.1.37-1 (2023-07-03)"));
-    assert_false(python_kernel_is_safe("6.2.0", ""));
-    assert_true(python_kernel_is_safe("6.4", ""));
-}
+#include "runtime/merge.h"
+#include "runtime/python/layout.h"
 
 TEST(unknown_versions_and_senseless_tables_give_no_layout)
 {
@@ -43,7 +33,7 @@ static void map(struct task_history *history, uint64_t start, const char *path)
 /* Innermost first. Of the native frames, E is an evaluator, i the rest of the interpreter, x an
  * extension and c the C library; a last dot is the root and a ! a cut. The Python frames are
  * digits, with a bar after one that C has called. ? is a gap. */
-static void check_weave(const char *native, const char *python, const char *expected)
+static void check_merge(const char *native, const char *python, const char *expected)
 {
     static struct named_stack stack;
     struct modules modules = {0};
@@ -69,8 +59,8 @@ static void check_weave(const char *native, const char *python, const char *expe
                             .mode = PERF_RECORD_MISC_USER,
                             .chain = chain,
                             .chain_length = strlen(native) + 1};
-    CLEANUP(loom_free) struct loom loom = {0};
-    weave(&loom, &(struct weaving){history, &origin, &interpreter, 0, &stack}, &sample);
+    CLEANUP(merge_room_free) struct merge_room room = {0};
+    merge_frames(&room, &(struct merge_input){history, &origin, &interpreter, 0, &stack}, &sample);
     char text[32] = "";
     for (const uint64_t *word = sample.chain; word < sample.chain + sample.chain_length; word++)
         if (*word != CHAIN_NAMED && *word != (uint64_t)PERF_CONTEXT_USER)
@@ -89,36 +79,35 @@ static void check_weave(const char *native, const char *python, const char *expe
 
 TEST(python_frames_take_the_places_of_their_evaluators)
 {
-    check_weave("iEicci.", "12|", "12.");
-    check_weave("cxiEixcxiEici.", "12|3|", "cx12xcx3.");
-    check_weave("EiEix.", "1|2|", "12x.");
+    check_merge("iEicci.", "12|", "12.");
+    check_merge("cxiEixcxiEici.", "12|3|", "cx12xcx3.");
+    check_merge("EiEix.", "1|2|", "12x.");
 }
 
 TEST(what_the_interpreter_does_for_an_extension_goes_to_the_python_line)
 {
-    check_weave("ixiEi.", "12|", "12.");
+    check_merge("ixiEi.", "12|", "12.");
 }
 
 TEST(an_evaluator_that_has_no_frame_yet_takes_none)
 {
-    check_weave("EiExiEi.", "1|2|", "1x2.");
+    check_merge("EiExiEi.", "1|2|", "1x2.");
 }
 
 TEST(python_frames_go_on_where_the_native_ones_are_cut)
 {
-    check_weave("ExiE!", "1|2|3|", "1x23.");
-    check_weave("cx!", "12|", "cx?12.");
-    check_weave("Ei.", "12!", "12!");
+    check_merge("ExiE!", "1|2|3|", "1x23.");
+    check_merge("cx!", "12|", "cx?12.");
+    check_merge("Ei.", "12!", "12!");
 }
 
 TEST(a_walk_that_has_skipped_an_evaluator_places_no_native_frame)
 {
-    check_weave("cixE", "1|2|", "c12.");
-    check_weave("cExE", "1|2|", "c1x2.");
+    check_merge("cixE", "1|2|", "c12.");
+    check_merge("cExE", "1|2|", "c1x2.");
 }
 
-RUN(CASE(kernels_that_can_lock_up_are_refused),
-    CASE(unknown_versions_and_senseless_tables_give_no_layout),
+RUN(CASE(unknown_versions_and_senseless_tables_give_no_layout),
     CASE(python_frames_take_the_places_of_their_evaluators),
     CASE(what_the_interpreter_does_for_an_extension_goes_to_the_python_line),
     CASE(an_evaluator_that_has_no_frame_yet_takes_none),

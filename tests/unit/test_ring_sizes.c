@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "base/budget.h"
 #include "sample/ring_sizes.h"
 
 #define KIB ((size_t)1024)
@@ -70,7 +71,26 @@ TEST(rings_too_small_for_one_record_are_refused)
     assert_int_equal(fit(demands, 1, STACKS_UNWOUND, 4 * KIB, 6), 0);
 }
 
-RUN(CASE(a_large_machine_has_rings_for_more_than_half_a_second_of_samples),
+static size_t sum_of(struct budget budget)
+{
+    size_t shares[sizeof budget / sizeof(size_t)];
+    size_t sum = 0;
+    memcpy(shares, &budget, sizeof budget);
+    for (size_t i = 0; i < COUNT_OF(shares); i++)
+        sum += shares[i];
+    return sum;
+}
+
+TEST(the_shares_of_a_budget_add_up_to_the_whole)
+{
+    const size_t whole = (size_t)512 * MIB;
+    assert_int_equal(sum_of(budget_share_out(whole)), whole);
+    assert_int_equal(sum_of(budget_for_recordings(whole)), whole);
+    assert_true(sum_of(budget_without_samples(whole)) <= whole);
+}
+
+RUN(CASE(the_shares_of_a_budget_add_up_to_the_whole),
+    CASE(a_large_machine_has_rings_for_more_than_half_a_second_of_samples),
     CASE(stack_copies_on_256_cpus_lock_at_most_a_mib_each),
     CASE(the_allowance_is_rounded_down_to_pages_on_each_cpu),
     CASE(an_ordinary_users_rings_fit_with_every_size_of_page),

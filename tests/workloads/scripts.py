@@ -152,6 +152,39 @@ def write():
     os.write(1, b"")  # write
 
 
+def await_forever(event):
+    event.wait()
+
+
+def await_turn(turns):
+    while turns.acquire():
+        pass
+
+
+def give_turn(turns):
+    time.sleep(0.01)
+    turns.release()
+
+
+def waiting(turns=threading.Semaphore(0)):
+    """One thread waits for good, and one is woken again and again."""
+    if threading.active_count() == 1:
+        threading.Thread(target=await_forever, args=(threading.Event(),), daemon=True).start()
+        threading.Thread(target=await_turn, args=(turns,), daemon=True).start()
+    give_turn(turns)
+
+
+def waiting_a_while():
+    for _ in range(100):
+        waiting()
+
+
+def waiting_beside_new_code():
+    if threading.active_count() == 1:
+        threading.Thread(target=await_forever, args=(threading.Event(),), daemon=True).start()
+    exec(compile("pass\n" * 2000 + "time.sleep(0.001)", f"<{time.time()}>" * 40, "exec"))
+
+
 def forked():
     child = os.fork()
     if not child:
@@ -177,5 +210,7 @@ def repeat(work, seconds):
 if __name__ == "__main__":
     if sys.argv[1] in ("event_loop", "called_back"):
         globals()[sys.argv[1]]()  # for its imports
+    if sys.argv[1] == "waiting":
+        waiting()  # for its threads
     print("ready", flush=True)
     repeat(globals()[sys.argv[1]], float(sys.argv[2]))

@@ -1,6 +1,5 @@
 /* The Data view: which types, fields or variables the samples touch. It also lists the code that
  * touches one of them. */
-#include "event/records/records.h"
 #include "query/data/field_table.h"
 #include "ui/bindings.h"
 #include "ui/views/hotspot_table.h"
@@ -75,8 +74,10 @@ static void draw_modes(const struct data *view, struct app *app, struct pen pen)
 static const char *explain_lack(const struct data *view, const struct app *app)
 {
     const struct profile_event *event = &app->session->profile.events.items[app->ranked_event];
+    if (view->mode <= BY_FIELD && !session_can(app->session, CAN_READ_PROGRAMS))
+        return "Types are read from the programs, which this profile does not have.";
     if (view->mode == BY_ADDRESS && !event->has_addresses)
-        return app->session->sampler
+        return session_can(app->session, CAN_SHOW_PRESENT)
                    ? "This event has no addresses: page-faults and mem do."
                    : "This event has no addresses: record page-faults or mem with -d.";
     if (view->mode == BY_LEVEL && !event->has_latencies)
@@ -112,8 +113,12 @@ static void draw_data(void *state, struct app *app, struct area area)
 static void draw_status(void *state, struct app *app, struct pen *pen)
 {
     const struct data *view = state;
+    const struct row *row = row_list_current(&view->list);
     if (app->typing)
         field_draw(&view->list.filter, pen, "filter:");
+    else if (row && row->has_guess)
+        pen_text(pen, STYLE_FAINT,
+                 " ? reached by an index, and a cast to another type would look the same");
     else if (view->mode <= BY_FIELD)
         pen_format(pen, STYLE_FAINT, " from each sampled instruction and the debug data%s",
                    app->session->profile.events.items[app->ranked_event].skids ? ", skid corrected"
@@ -159,8 +164,8 @@ static KEY_ACTION(open_row)
         layout_open(app, view->zoom, row->key.fields[SORT_TYPE]);
     else
         users_open(app, zoom,
-                   sample_label(profile, row->sample,
-                                view->query.grouping.keys[view->query.grouping.count - 1])
+                   sample_caption(profile, row->sample,
+                                  view->query.grouping.keys[view->query.grouping.count - 1])
                        .text);
 }
 
@@ -183,7 +188,7 @@ static void take_addresses(struct data *view, struct app *app, bool needs_levels
     struct session *session = app->session;
     struct error error;
     uint16_t id;
-    bool samples = session->state == SESSION_SAMPLING;
+    bool samples = session_can(session, CAN_SAMPLE);
     if (samples && !view->takes_addresses && !session_set_addresses(session, true, &error))
         app_complain(app, &error);
     else if (samples && !view->takes_addresses)
@@ -191,7 +196,7 @@ static void take_addresses(struct data *view, struct app *app, bool needs_levels
     view->takes_addresses |= samples;
     if (samples && find_with_addresses(app, needs_levels) == NO_ID) {
         uint32_t first = (uint32_t)session->profile.events.count;
-        bool has_memory_events = memory_events(&session->catalog.pmus, &error);
+        bool has_memory_events = session_can_sample_memory(session, &error);
         if ((needs_levels && !has_memory_events) ||
             !session_add_events(session, has_memory_events ? "mem" : "page-faults", &id, &error))
             app_complain(app, &error);

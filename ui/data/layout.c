@@ -64,8 +64,9 @@ static void text_of(const struct field_row *row, size_t which, char *text, size_
     if (which == TEXT_OFFSET || (which == TEXT_SIZE && row->size))
         text_format(text, size, "%ju", (uintmax_t)(which == TEXT_OFFSET ? row->offset : row->size));
     else if (which == TEXT_PATH)
-        text_format(text, size, "%s%s", *row->type || row->is_hole || !row->offset ? "" : "  ",
-                    row->is_hole ? "(hole)" : row->path);
+        text_format(text, size, "%s%s%s", *row->type || row->is_hole || !row->offset ? "" : "  ",
+                    row->is_hole ? "(hole)" : row->path,
+                    row->sampled && row->sampled->has_guess ? GUESS_MARK : "");
     else
         text_copy(text, size, which == TEXT_TYPE ? row->type : "");
 }
@@ -174,7 +175,7 @@ static KEY_ACTION(open_field)
     }
     zoom_narrow(&zoom, &app->session->profile, row->sampled->sample, SORT_TYPEOFF);
     users_open(app, zoom,
-               sample_label(&app->session->profile, row->sampled->sample, SORT_TYPEOFF).text);
+               sample_caption(&app->session->profile, row->sampled->sample, SORT_TYPEOFF).text);
 }
 
 static bool take_input(void *state, struct app *app, const struct key *key)

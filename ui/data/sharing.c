@@ -42,11 +42,12 @@ static void draw_entry(const struct sharing_view *view, struct profile *profile,
     if (!entry.use) {
         pen_text(&pen, entry.line->is_false ? STYLE_HOT : STYLE_WARM,
                  entry.line->is_false ? "false sharing" : "true sharing");
-        pen_format(&pen, STYLE_STRONG, "  %s", sample_label(profile, sample, SORT_DCACHELINE).text);
-        pen_format(&pen, STYLE_PLAIN, " in %s", sample_label(profile, sample, SORT_DATA).text);
+        pen_format(&pen, STYLE_STRONG, "  %s",
+                   sample_caption(profile, sample, SORT_DCACHELINE).text);
+        pen_format(&pen, STYLE_PLAIN, " in %s", sample_caption(profile, sample, SORT_DATA).text);
         return;
     }
-    AUTO_FREE char *thread = label_text(sample_label(profile, sample, SORT_TID));
+    AUTO_FREE char *thread = caption_text(sample_caption(profile, sample, SORT_TID));
     struct access access = sample_access(profile, sample);
     pen_format(&pen, STYLE_PLAIN, "%6u %7s", (unsigned)(entry.use->address % CACHE_LINE_BYTES),
                text_compact((double)entry.use->stores).text);
@@ -54,7 +55,8 @@ static void draw_entry(const struct sharing_view *view, struct profile *profile,
     pen_cell(&pen, STYLE_PLAIN, 20, ALIGN_LEFT, thread);
     pen_text(&pen, STYLE_PLAIN, names_symbol(profile->names, sample.function));
     if (access.is_known)
-        pen_format(&pen, STYLE_FAINT, "  %s", sample_label(profile, sample, SORT_TYPEOFF).text);
+        pen_format(&pen, STYLE_FAINT, "  %s%s", sample_caption(profile, sample, SORT_TYPEOFF).text,
+                   access.is_guess ? GUESS_MARK : "");
 }
 
 static void draw_sharing(void *state, struct app *app, struct area area)

@@ -224,12 +224,14 @@ static void draw_annotate(void *state, struct app *app, struct area area)
     const struct annotation *annotation = &view->annotation;
     size_t columns = MIN((size_t)MAX((area.width - LEAST_TEXT_WIDTH) / (SHARE_WIDTH + 1), 1),
                          app->query.event_count);
+    struct error lack;
+    bool has_programs = session_require(app->session, CAN_READ_PROGRAMS, &lack);
     if (!annotation->lines.count)
         area = draw_problem(app, annotation->is_loading ? &loading : &annotation->source_problem,
                             area);
     if (!view->code_rows.list.count && !annotation->code_job &&
         (view->wants_code || !annotation->lines.count))
-        area = draw_problem(app, &annotation->code_problem, area);
+        area = draw_problem(app, has_programs ? &annotation->code_problem : &lack, area);
     if (annotation_source_is_newer(annotation))
         area = draw_problem(app, &newer, area);
     if (area.height > 1) {
@@ -300,14 +302,15 @@ static KEY_ACTION(follow)
                 jump_to(view, row);
     } else if (view->annotation.lines.items[cursor].inlined) {
         annotate_open(app, view->annotation.lines.items[cursor].inlined - 1, view->zoom);
-    } else {
+    } else if (app_require(app, CAN_READ_PROGRAMS)) {
         toggle_code(view);
     }
 }
 
 static KEY_ACTION(switch_text)
 {
-    toggle_code(state);
+    if (app_require(app, CAN_READ_PROGRAMS))
+        toggle_code(state);
 }
 
 static KEY_ACTION(go_to_hot_row)

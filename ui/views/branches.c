@@ -20,9 +20,8 @@ static int most_missed_first(const void *left, const void *right)
 {
     const struct row *one = *(const struct row *const *)left;
     const struct row *other = *(const struct row *const *)right;
-    int order = COMPARE(other->self[BRANCHES_MISSED].samples, one->self[BRANCHES_MISSED].samples);
-    order = order ? order
-                  : COMPARE(other->self[BRANCHES_TAKEN].samples, one->self[BRANCHES_TAKEN].samples);
+    int order = COMPARE(other->values.of[VALUE_MISPREDICTED], one->values.of[VALUE_MISPREDICTED]);
+    order = order ? order : COMPARE(other->self[0].samples, one->self[0].samples);
     return order ? order : memcmp(&one->key, &other->key, sizeof one->key);
 }
 
@@ -46,14 +45,13 @@ static void refresh_branches(void *state, struct app *app)
 {
     struct branches *view = state;
     struct profile *profile = &app->session->profile;
-    uint16_t first = profile_branch_events(profile, app->ranked_event);
+    uint16_t first = profile_branch_event(profile, app->ranked_event);
     view->query = app->query;
     if (first)
-        view->query = (struct query){
-            app->query.selection,
-            {{SORT_SYMBOL_FROM, SORT_SRCLINE_FROM, SORT_ADDR_FROM}, 3},
-            {first, (uint16_t)(first + BRANCHES_MISSED), (uint16_t)(first + BRANCHES_CYCLES)},
-            .event_count = BRANCH_EVENT_COUNT};
+        view->query = (struct query){app->query.selection,
+                                     {{SORT_SYMBOL_FROM, SORT_SRCLINE_FROM, SORT_ADDR_FROM}, 3},
+                                     {first},
+                                     .event_count = 1};
     else
         view->query.grouping = (struct grouping){{SORT_BRANCH}, 1};
     view->query.children = CHILDREN_OFF;
@@ -75,10 +73,11 @@ CELL_DRAWER(draw_figure)
 {
     enum { FEWEST_FOR_RATE = 5 };
     const struct result *result = &((const struct branches *)context)->list.result;
-    const struct amount *own = result->rows.items[row]->self;
-    uint64_t missed = own[BRANCHES_MISSED].samples;
-    uint64_t taken = own[BRANCHES_TAKEN].samples;
-    struct amount cycles = own[BRANCHES_CYCLES];
+    const struct row *own = result->rows.items[row];
+    uint64_t missed = own->values.of[VALUE_MISPREDICTED];
+    uint64_t taken = own->self[0].samples;
+    struct amount cycles = {own->values.of[VALUE_TIMED_BRANCHES],
+                            own->values.of[VALUE_BRANCH_CYCLES]};
     bool is_known = column->which == FIGURE_CYCLES ? cycles.samples > 0
                     : column->which == FIGURE_RATE
                         ? result->has_mispredictions && taken >= FEWEST_FOR_RATE
@@ -87,7 +86,8 @@ CELL_DRAWER(draw_figure)
         pen_cell(pen, STYLE_FAINT, column->width, ALIGN_RIGHT, "-");
     else if (column->which == FIGURE_SHARE || column->which == FIGURE_RATE)
         draw_percent(pen, column->width, missed,
-                     column->which == FIGURE_RATE ? taken : result->whole[BRANCHES_MISSED].samples,
+                     column->which == FIGURE_RATE ? taken
+                                                  : result->whole_values.of[VALUE_MISPREDICTED],
                      column->which == FIGURE_SHARE);
     else
         pen_cell(
@@ -107,8 +107,8 @@ CELL_DRAWER(draw_place)
         draw_function_name(pen, profile, sample.function, column->width, STYLE_PLAIN);
     else /* a branch without a line is known by its address */
         pen_cell(pen, STYLE_PLAIN, column->width, ALIGN_LEFT,
-                 sample_label(profile, sample,
-                              sample.line > LINE_LOADING ? SORT_SRCLINE_FROM : SORT_ADDR_FROM)
+                 sample_caption(profile, sample,
+                                sample.line > LINE_LOADING ? SORT_SRCLINE_FROM : SORT_ADDR_FROM)
                      .text);
 }
 
@@ -138,6 +138,8 @@ static void draw_branches(void *state, struct app *app, struct area area)
     char text[sizeof view->lack.cause + 128];
     if (view->list.result.has_branches) {
         draw_records(view, app, area);
+    } else if (is_estimate(view) && !session_can(app->session, CAN_READ_PROGRAMS)) {
+        pen_text(&pen, STYLE_STRONG, " Without branch records, this needs the programs' code.");
     } else if (is_estimate(view)) {
         hotspot_table_draw(app, &view->query, &view->list.result, &view->list.scroller, area);
     } else {
@@ -163,11 +165,11 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
         pen_text(pen, STYLE_WARM,
                  " these branch records do not tell which branches were mispredicted");
     else if (row)
-        pen_format(pen, STYLE_FAINT,
-                   " %s branches recorded, %.1f%% mispredicted; records hold only those taken",
-                   text_grouped(result->whole[BRANCHES_TAKEN].samples).text,
-                   percent_of(result->whole[BRANCHES_MISSED].samples,
-                              result->whole[BRANCHES_TAKEN].samples));
+        pen_format(
+            pen, STYLE_FAINT,
+            " %s branches recorded, %.1f%% mispredicted; records hold only those taken",
+            text_grouped(result->whole[0].samples).text,
+            percent_of(result->whole_values.of[VALUE_MISPREDICTED], result->whole[0].samples));
 }
 
 static void describe_branches(void *state, struct app *app, struct view_contents *contents)
@@ -215,8 +217,8 @@ static void open_branches(struct app *app)
     *view = (struct branches){app, app->ranked_event, NO_ID,
                               .lack.cause = "these samples have neither"};
     uint16_t id;
-    bool has_records = profile_branch_events(&session->profile, app->ranked_event);
-    bool adds = !has_records && session->state == SESSION_SAMPLING;
+    bool has_records = profile_branch_event(&session->profile, app->ranked_event);
+    bool adds = !has_records && session_can(session, CAN_SAMPLE);
     if (adds &&
         (session_add_branch_event(session, "cycles/name=cycles+branches/", &id, &view->lack) ||
          (find_misses(&session->profile) == NO_ID &&
@@ -224,7 +226,7 @@ static void open_branches(struct app *app)
         view->added_event = id;
     app->tab = &branches_view;
     app_push(app, &branches_view, view);
-    if (!profile_branch_events(&session->profile, app->ranked_event) &&
+    if (!profile_branch_event(&session->profile, app->ranked_event) &&
         find_misses(&session->profile) != NO_ID)
         app_rank_by(app, (uint16_t)find_misses(&session->profile));
 }

@@ -116,7 +116,7 @@ static void draw_callers(void *state, struct app *app, struct area area)
         FIGURE_TOTAL;
     table_add_column(&table, draw_relation, "", (struct column_size){6, 6, 2, 0});
     table_add_column(&table, draw_name, "function",
-                     (struct column_size){18, MAX(app->widest_name, 48), 0, 5})
+                     (struct column_size){18, MAX(app->tables.widest_name, 48), 0, 5})
         ->alignment = ALIGN_LEFT;
     table_add_column(&table, draw_object, "object", (struct column_size){10, 32, 5, 2})->alignment =
         ALIGN_LEFT;

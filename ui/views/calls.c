@@ -226,15 +226,14 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
         pen_format(pen, STYLE_FAINT, " %s probes cost %s a call, %s%.1f%% in all", dot,
                    text_duration((uint64_t)row->cost_ns).text, cost_pct < 0.1 ? "<" : "",
                    fmax(cost_pct, 0.1));
-    /* With long calls, one for each thread is always under way. */
-    if (row->is_taken_off || (row->remark[0] && row->count - row->timed > row->count / 100 + 1))
+    if (row->has_weighty_remark)
         pen_format(pen, STYLE_WARM, " %s %s", dot, row->remark);
 }
 
 static void describe_calls(void *state, struct app *app, struct view_contents *contents)
 {
     (void)state;
-    contents->calls = &app->calls->table;
+    calls_tabulate(&app->calls->table, &contents->table);
 }
 
 static void count_system_calls(struct calls_view *view, bool on)
@@ -302,16 +301,17 @@ static bool can_measure(struct app *app)
 {
     struct session *session = app->session;
     struct error error;
-    if (session->state != SESSION_SAMPLING)
-        error_set(&error, false, 0, "calls are measured only while the target runs");
-    else if (app->options->sampling->without_bpf)
+    if (!app_require(app, CAN_MEASURE_CALLS))
+        return false;
+    if (app->options->sampling->without_bpf)
         error_set(&error, false, 0, "measuring calls needs BPF, which --no-bpf forbids");
     else if (!tracing_try() || tracing_explain("measuring calls", tracing_try(), &error))
         error.cause[0] = '\0';
     if (error.cause[0])
         app_complain(app, &error);
     else if (!app->calls)
-        app->calls = live_calls_open(&session->target, &session->catalog, app->errand_bell);
+        app->calls = live_calls_open(&session->target, &session->catalog,
+                                     session->names.sources.budget.call_bytes, app->jobs.bell);
     return !error.cause[0];
 }
 
@@ -329,7 +329,7 @@ static struct calls_view *open_view(struct app *app)
 /* What was measured can still be read after the end. */
 static void open_calls(struct app *app)
 {
-    if (app->calls && app->calls->table.rows.count && app->session->state != SESSION_SAMPLING)
+    if (app->calls && app->calls->table.rows.count && !session_can(app->session, CAN_MEASURE_CALLS))
         open_view(app);
     else if (can_measure(app))
         count_system_calls(open_view(app), true);

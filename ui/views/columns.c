@@ -1,6 +1,6 @@
 /* The choice of the Processes view's columns, and keeping it in the configuration. */
+#include "ui/background_jobs.h"
 #include "ui/bindings.h"
-#include "ui/errands.h"
 #include "ui/views/dashboard.h"
 #include "ui/views/dashboard_table.h"
 #include "ui/views/views.h"
@@ -75,38 +75,38 @@ static KEY_ACTION(toggle_column)
     app_say(app, "one column has to stay");
 }
 
-struct keeping {
-    struct errand errand;
+struct columns_saving {
+    struct background_job job;
     struct config config; /* only its file */
     struct dashboard_choices choices;
-    bool kept;
+    bool saved;
     struct error error;
 };
 
 static void write_config(struct job *job)
 {
-    struct keeping *own = (struct keeping *)job;
-    own->kept = config_save_columns(&own->config, own->choices.columns, &own->error);
+    struct columns_saving *own = (struct columns_saving *)job;
+    own->saved = config_save_columns(&own->config, own->choices.columns, &own->error);
 }
 
-static void tell_of_keeping(struct errand *errand, struct app *app)
+static void tell_of_columns(struct background_job *job, struct app *app)
 {
-    AUTO_FREE struct keeping *own = (struct keeping *)errand;
-    if (own->kept)
+    AUTO_FREE struct columns_saving *own = (struct columns_saving *)job;
+    if (own->saved)
         app_say(app, "the columns are kept in %s", own->config.path);
     else
         app_complain(app, &own->error);
 }
 
-static KEY_ACTION(keep_columns)
+static KEY_ACTION(save_columns)
 {
     struct columns *view = state;
-    struct keeping *own = memory_zeroed(1, sizeof *own);
+    struct columns_saving *own = memory_zeroed(1, sizeof *own);
     write_choice(view);
     own->choices = *view->choices;
     own->config.is_event_list = app->options->config->is_event_list;
     text_copy(own->config.path, sizeof own->config.path, app->options->config->path);
-    errand_start(app, &own->errand, write_config, tell_of_keeping);
+    background_job_start(app, &own->job, write_config, tell_of_columns);
     app_pop(app);
 }
 
@@ -125,7 +125,7 @@ static void destroy_columns(void *state)
 
 static const struct binding bindings[] = {
     {" ", 0, toggle_column, "Space", "show or hide the column", NULL},
-    {"\n", 0, keep_columns, "Enter", "keep the choice for next time", NULL},
+    {"\n", 0, save_columns, "Enter", "keep the choice for next time", NULL},
     {"VP", 0, go_back, NULL, NULL, NULL},
     {0},
 };

@@ -74,12 +74,15 @@ static void draw_cpus(void *state, struct app *app, struct area area)
                     percent, dot,
                     count_table->total.tallies[SLOT_KERNEL].scaled / 1e7 / count_table->seconds /
                         count_table->total.members);
-    if (app->frequency.mean_mhz > 0)
-        text_append(summary, sizeof summary, " %s %.2f GHz", dot, app->frequency.mean_mhz / 1000);
-    if (app->energy.watts[ENERGY_PACKAGE] > 0)
-        text_append(summary, sizeof summary, " %s %.0f W", dot, app->energy.watts[ENERGY_PACKAGE]);
-    if (app->energy.watts[ENERGY_DRAM] > 0)
-        text_append(summary, sizeof summary, ", DRAM %.0f W", app->energy.watts[ENERGY_DRAM]);
+    if (app->meters.frequency.mean_mhz > 0)
+        text_append(summary, sizeof summary, " %s %.2f GHz", dot,
+                    app->meters.frequency.mean_mhz / 1000);
+    if (app->meters.energy.watts[ENERGY_PACKAGE] > 0)
+        text_append(summary, sizeof summary, " %s %.0f W", dot,
+                    app->meters.energy.watts[ENERGY_PACKAGE]);
+    if (app->meters.energy.watts[ENERGY_DRAM] > 0)
+        text_append(summary, sizeof summary, ", DRAM %.0f W",
+                    app->meters.energy.watts[ENERGY_DRAM]);
     area = dashboard_draw_top(view, area, summary);
     int spare = area.height - 1 - (int)count_table->rows.count;
     if (spare < 0) {

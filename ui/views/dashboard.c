@@ -65,10 +65,8 @@ static bool start_counting(struct dashboard *view, bool by_cpu, struct error *er
         .target = &session->target,
         .catalog = &session->catalog,
         .notes = &view->notes,
-        .memory_bytes = app->options->sampling->memory_bytes,
-        .without_bpf = app->options->sampling->without_bpf ||
-                       (text_list_has("inherit,thread", sampler_method(session->sampler)) &&
-                        session->target.kind != TARGET_THREADS),
+        .memory_bytes = session->names.sources.budget.counting_bytes,
+        .without_bpf = app->options->sampling->without_bpf || session_lacks_bpf(session),
         .by_cpu = by_cpu};
     CLEANUP(plan_free) struct plan topdown = {0};
     request.instead = view->choices->topdown ? &topdown : NULL;
@@ -103,7 +101,7 @@ bool dashboard_open(struct app *app, const struct view_type *type, bool by_cpu)
     struct error error;
     app_pop_to_hotspots(app);
     view->app = app;
-    view->choices = &app->dashboards[by_cpu];
+    view->choices = &app->dashboards.choices[by_cpu];
     if (!start_counting(view, by_cpu, &error)) {
         dashboard_destroy(view);
         app_complain(app, &error);
@@ -160,7 +158,7 @@ static void read_counters(struct dashboard *view)
 void dashboard_tick(void *state, struct app *app)
 {
     struct dashboard *view = state;
-    bool last = app->session->state != SESSION_SAMPLING;
+    bool last = !session_can(app->session, CAN_COUNT);
     /* Rates over a moment would be noise. */
     if (last || clock_now_ns() - view->live.ticked_ns >=
                     MIN(FIRST_TICK_NS, app->session->profile.refresh_ns / 2))
@@ -351,7 +349,7 @@ KEY_ACTION(dashboard_back)
 KEY_ACTION(dashboard_zero)
 {
     struct dashboard *view = state;
-    if (app->session->state == SESSION_SAMPLING) {
+    if (session_can(app->session, CAN_COUNT)) {
         live_counts_zero(&view->live);
         view->table_is_fresh = false;
         await_first_tick(app);
@@ -366,10 +364,8 @@ KEY_ACTION(dashboard_toggle_topdown)
     const struct view_type *type = ARRAY_LAST(app->views).type;
     struct dashboard_choices *choices = view->choices;
     bool by_cpu = view->live.request.by_cpu;
-    if (app->session->state != SESSION_SAMPLING) {
-        app_say(app, "nothing is being counted");
+    if (!app_require(app, CAN_COUNT))
         return;
-    }
     choices->topdown = !choices->topdown;
     if (dashboard_open(app, type, by_cpu))
         return;

@@ -2,7 +2,7 @@
 
 #include "stat/vitals.h"
 #include "tasks/forest.h"
-#include "ui/errands.h"
+#include "ui/user_names.h"
 #include "ui/widgets/table.h"
 
 enum { DEEPEST_BRANCH = 12 };
@@ -54,8 +54,7 @@ CELL_DRAWER(draw_user)
     while (!process->user_plus_one && process->parent)
         process = process->parent;
     pen_cell(pen, STYLE_FAINT, column->width, ALIGN_LEFT,
-             process->user_plus_one ? errands_user_name(rows->app, process->user_plus_one - 1)
-                                    : "");
+             process->user_plus_one ? user_name_of(rows->app, process->user_plus_one - 1) : "");
 }
 
 static void draw_branches(const struct count_table *count_table, const struct count_row *row,
@@ -223,7 +222,7 @@ void dashboard_table_list_columns(const struct figures *figures, char *text, siz
 bool dashboard_table_shows(const struct app *app, const struct count_table *count_table,
                            const struct figures *figures, const char *title)
 {
-    const char *chosen = app->dashboards[0].columns;
+    const char *chosen = app->dashboards.choices[0].columns;
     return !*chosen || count_table->live->request.by_cpu || figures->has_topdown ||
            text_list_has(chosen, title);
 }

@@ -7,13 +7,10 @@
 #include "ui/bindings.h"
 #include "ui/views/stacks.h"
 #include "ui/views/views.h"
+#include "ui/widgets/frame_path.h"
 #include "ui/widgets/function_cells.h"
 
 enum { USUAL_WIDTH = 80 };
-
-struct frame_path {
-    ARRAY(uint32_t) frames;
-};
 
 struct flame {
     struct app *app;
@@ -61,10 +58,27 @@ static void measure_matches(struct flame *view, struct profile *profile)
     }
 }
 
+static void follow_names(struct flame *view, struct profile *profile)
+{
+    ARRAY_EACH(length, view->zooms) {
+        struct frame_path earlier = {0};
+        ARRAY_APPEND(earlier.frames, view->focus.frames.items, *length);
+        frame_path_follow(&earlier, profile, &view->traces, view->inverted);
+        *length = earlier.frames.count;
+        ARRAY_FREE(earlier.frames);
+    }
+    frame_path_follow(&view->focus, profile, &view->traces, view->inverted);
+    frame_path_follow(&view->cursor, profile, &view->traces, view->inverted);
+    /* An outer path may have found a trace where the whole one has not. */
+    ARRAY_EACH(length, view->zooms)
+        *length = MIN(*length, view->focus.frames.count);
+}
+
 static void refresh_flame(void *state, struct app *app)
 {
     struct flame *view = state;
     stacks_collect(app, &app->query.selection.zoom, &view->traces);
+    follow_names(view, &app->session->profile);
     measure_matches(view, &app->session->profile);
     view->width = 0;
 }
@@ -121,6 +135,7 @@ static void set_path(const struct flame *view, const struct tree_node *node,
     path->frames.count = node->depth;
     for (; node->depth; node = &view->tree.nodes.items[node->parent])
         path->frames.items[node->depth - 1] = node->frame;
+    frame_path_pin(path, &view->app->session->names);
 }
 
 static struct extent extent_of(const struct flame *view, const struct tree_node *node)

@@ -95,11 +95,13 @@ CELL_DRAWER(draw_change)
     const struct hotspot_rows *rows = context;
     struct app *app = rows->app;
     struct profile *profile = &app->session->profile;
-    const struct baseline_row *before = baseline_find(&app->baseline, profile, row_at(rows, row));
+    const struct baseline_row *before =
+        baseline_find(&app->baseline.shares, profile, row_at(rows, row));
     const struct baseline_row *now = baseline_find(&rows->now, profile, row_at(rows, row));
-    double points = baseline_share(&rows->now, now, rows->query->ranked) -
-                    baseline_share(&app->baseline, before,
-                                   (size_t)baseline_column(&app->baseline, app->ranked_event));
+    double points =
+        baseline_share(&rows->now, now, rows->query->ranked) -
+        baseline_share(&app->baseline.shares, before,
+                       (size_t)baseline_column(&app->baseline.shares, app->ranked_event));
     char text[16] = "";
     if (fabs(points) >= 0.05)
         text_format(text, sizeof text, "%+.1f", points);
@@ -184,7 +186,7 @@ static void draw_function(const struct hotspot_rows *rows, uint32_t id, int widt
         AUTO_FREE char *others = names_whole_symbol(names, other);
         const char *parameters = strrchr(whole, '(');
         const struct module *module = names->functions.items[id].module;
-        if (module && module->identity.kind == MODULE_PYTHON)
+        if (module && module->identity.kind == MODULE_FUNCTION)
             text_format(remark, sizeof remark, "%s:%u", text_base_name(module->path),
                         module->identity.first_line);
         else if (parameters && !text_ends_with(others, parameters))
@@ -210,7 +212,7 @@ CELL_DRAWER(draw_label)
         draw_function(rows, sample.function, column->width, style, pen);
         return;
     }
-    AUTO_FREE char *text = label_text(sample_label(profile, sample, key));
+    AUTO_FREE char *text = caption_text(sample_caption(profile, sample, key));
     bool abbreviates = text_equal(text, "[kernel.kallsyms]") && column->width < (int)strlen(text);
     pen_cell(pen, style, column->width, ALIGN_LEFT, abbreviates ? "[kernel]" : text);
 }
@@ -230,10 +232,10 @@ static struct column_size size_of_names(const struct hotspot_rows *rows, int scr
         uint32_t id = row_at(rows, i)->sample.function;
         int width = text_width(names_symbol(&app->session->names, id));
         width += app->session->names.functions.items[id].inlined ? (int)strlen(" (inlined)") : 0;
-        app->widest_name = MAX(app->widest_name, MIN(width / 8 * 8 + 8, WIDEST_NAME));
+        app->tables.widest_name = MAX(app->tables.widest_name, MIN(width / 8 * 8 + 8, WIDEST_NAME));
     }
-    int least = MIN(MIN(app->widest_name, NAME_WIDTH), screen_width * 3 / 8);
-    return (struct column_size){MAX(least, 18), MAX(app->widest_name, 24), 0, 8};
+    int least = MIN(MIN(app->tables.widest_name, NAME_WIDTH), screen_width * 3 / 8);
+    return (struct column_size){MAX(least, 18), MAX(app->tables.widest_name, 24), 0, 8};
 }
 
 /* On a whole machine always, and elsewhere once a second program has had a part that matters. */
@@ -245,16 +247,15 @@ static bool shows_programs(const struct hotspot_rows *rows)
     if (!rows->query->finds_programs || zoom_has(zoom, SORT_PID) || zoom_has(zoom, SORT_TID) ||
         zoom_has(zoom, SORT_COMM))
         return false;
-    const struct target *target = &app->session->target;
     const char *first = NULL;
-    app->shows_programs |= app->session->sampler && !target->roots.count;
+    app->tables.shows_programs |= session_has_open_target(app->session);
     for (size_t i = 0; i < rows->result->rows.count && ranked_percent(rows, i) >= 1; i++) {
         const struct row *row = row_at(rows, i);
         const char *name = row->program_count ? tasks[row->program_task].key.process_comm : first;
-        app->shows_programs |= first && (!text_equal(name, first) || row->program_count > 1);
+        app->tables.shows_programs |= first && (!text_equal(name, first) || row->program_count > 1);
         first = first ? first : name;
     }
-    return app->shows_programs;
+    return app->tables.shows_programs;
 }
 
 static void add_labels(struct table *table, const struct hotspot_rows *rows, int screen_width)

@@ -22,7 +22,7 @@ struct step {
 struct hotspots {
     struct row_list list;
     ARRAY(struct step) steps;
-    bool stands_in;               /* for a dashboard, under its tab */
+    bool replaces_dashboard;      /* for a dashboard, under its tab */
     struct grouping own_grouping; /* for afterwards */
 };
 
@@ -39,7 +39,8 @@ static const struct row *current_row(const struct hotspots *view)
 static struct query query_of_table(const struct app *app)
 {
     struct query query = app->query;
-    query.selection.without_inlined |= app->session->sampler && query.children != CHILDREN_RANKED;
+    query.selection.without_inlined |=
+        session_can(app->session, CAN_SHOW_PRESENT) && query.children != CHILDREN_RANKED;
     return query;
 }
 
@@ -50,13 +51,13 @@ static void describe_hotspots(void *state, struct app *app, struct view_contents
         contents->query = query_of_table(app);
 }
 
-static void stop_standing_in(struct hotspots *view, struct app *app)
+static void stop_replacing_dashboard(struct hotspots *view, struct app *app)
 {
-    if (!view->stands_in)
+    if (!view->replaces_dashboard)
         return;
     *(view->steps.count ? &view->steps.items[0].grouping : &app->query.grouping) =
         view->own_grouping;
-    view->stands_in = view->list.follows_row = false;
+    view->replaces_dashboard = view->list.follows_row = false;
 }
 
 static void refresh_hotspots(void *state, struct app *app)
@@ -64,16 +65,18 @@ static void refresh_hotspots(void *state, struct app *app)
     struct hotspots *view = state;
     const struct grouping *grouping = &app->query.grouping;
     if (app->tab == &hotspots_view)
-        stop_standing_in(view, app);
+        stop_replacing_dashboard(view, app);
     app->query.search = view->list.filter.text;
     app->query.trend_length =
-        app->session->sampler && app->time.window != WINDOW_RANGE ? TREND_POINTS : 0;
+        session_can(app->session, CAN_SHOW_PRESENT) && app->time.window != WINDOW_RANGE
+            ? TREND_POINTS
+            : 0;
     app->query.finds_programs = !grouping_has(grouping, SORT_COMM) &&
                                 !grouping_has(grouping, SORT_PID) &&
                                 !grouping_has(grouping, SORT_TID);
     struct query query = query_of_table(app);
-    if (app->time.baseline_was_chosen && app_baseline_applies(app, &query))
-        query.compared = timeline_snap(&app->session->profile.timeline, app->time.baseline);
+    if (app->baseline.time_was_chosen && app_baseline_applies(app, &query))
+        query.compared = timeline_snap(&app->session->profile.timeline, app->baseline.time);
     result_free(&view->list.result);
     query_run(&app->session->profile, &query, &view->list.result);
     row_list_place_cursor(&view->list);
@@ -84,7 +87,7 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
 {
     const struct session *session = app->session;
     const struct profile_event *event = &session->profile.events.items[app->ranked_event];
-    bool sampling = session->state == SESSION_SAMPLING;
+    bool sampling = session_can(session, CAN_SAMPLE);
     bool recent = app->time.window == WINDOW_RECENT;
     if (!amount_is_empty(view->list.result.whole[app->query.ranked]))
         text_copy(text, size, "No row matches the filter.");
@@ -148,7 +151,7 @@ static void draw_hotspots(void *state, struct app *app, struct area area)
         bool can_copy = bindings_offer_key(app, 'C') && app->session->stacks != STACKS_UNWOUND;
         pen_format(&pen, STYLE_WARM, " [truncated]: %s",
                    can_copy ? "code without frame pointers needs a zoom to its process, or C"
-                            : session_truncation_fix(app->session));
+                            : session_truncation_fix(app->session).text);
     }
     hotspot_table_draw(app, &app->query, &view->list.result, &view->list.scroller, area);
 }
@@ -262,7 +265,7 @@ static KEY_ACTION(zoom_in)
     } else if (row) {
         enum sort_key by = key->code == 'd' ? SORT_DSO : SORT_TID;
         struct row_sample sample = heaviest_in_row(app, row, by);
-        AUTO_FREE char *label = label_text(sample_label(profile, sample, by));
+        AUTO_FREE char *label = caption_text(sample_caption(profile, sample, by));
         zoom_narrow(&zoom, profile, sample, by);
         take_step(view, app, key->code, zoom, label);
         if (grouping_has(&app->query.grouping, by))
@@ -283,8 +286,8 @@ static KEY_ACTION(drill_down)
         callers_open(app, row->sample.function, zoom);
         return;
     }
-    AUTO_FREE char *label = label_text(
-        sample_label(&app->session->profile, row->sample, grouping->keys[grouping->count - 1]));
+    AUTO_FREE char *label = caption_text(
+        sample_caption(&app->session->profile, row->sample, grouping->keys[grouping->count - 1]));
     zoom_clear(&zoom, SORT_SYMBOL);
     take_step(view, app, CODE_ENTER, zoom, label);
     app->query.grouping = by_function;
@@ -332,17 +335,30 @@ static KEY_ACTION(name_row)
 static KEY_ACTION(mark_baseline)
 {
     const struct hotspots *view = state;
-    baseline_free(&app->baseline);
-    app->baseline = (struct baseline){0};
-    app->time.baseline = (struct time_range){0};
+    baseline_free(&app->baseline.shares);
+    app->baseline.shares = (struct baseline){0};
+    app->baseline.time = (struct time_range){0};
     if (key->code == 'B')
         return;
-    baseline_take(&app->baseline, &app->session->profile, &app->query, &view->list.result,
+    baseline_take(&app->baseline.shares, &app->session->profile, &app->query, &view->list.result,
                   MATCH_WITHIN_RUN);
-    app->time.baseline = profile_clip(&app->session->profile, app->query.selection.range);
-    app->time.baseline_was_chosen = app->time.window == WINDOW_RANGE;
-    app->baseline_zoom = app->query.selection.zoom;
+    app->baseline.time = profile_clip(&app->session->profile, app->query.selection.range);
+    app->baseline.time_was_chosen = app->time.window == WINDOW_RANGE;
+    app->baseline.zoom = app->query.selection.zoom;
     app_say(app, "change is now counted from these shares; B drops the baseline");
+}
+
+/* A label is offered only where it tells something that the other choices do not. */
+static bool is_worth_offering(const struct grouping *choice, struct app *app)
+{
+    struct profile *profile = &app->session->profile;
+    enum sort_key key = choice->keys[0];
+    if (grouping_equal(choice, &app->options->query.grouping))
+        return true;
+    if (key == SORT_POOL)
+        return task_key_count_values(key, profile) < task_key_count_values(SORT_COMM, profile);
+    return (key != SORT_SERVICE && key != SORT_CONTAINER && key != SORT_POD && key != SORT_HOST) ||
+           task_key_count_values(key, profile) > 1;
 }
 
 static KEY_ACTION(next_grouping)
@@ -354,6 +370,11 @@ static KEY_ACTION(next_grouping)
         {{SORT_PID}, 1},
         {{SORT_TID}, 1},
         {{SORT_COMM}, 1},
+        {{SORT_POOL}, 1},
+        {{SORT_SERVICE}, 1},
+        {{SORT_CONTAINER}, 1},
+        {{SORT_POD}, 1},
+        {{SORT_HOST}, 1},
         {{SORT_PID, SORT_DSO, SORT_SYMBOL}, 3},
         {{SORT_SYMBOL, SORT_SRCLINE}, 2},
         app->options->query.grouping,
@@ -366,6 +387,8 @@ static KEY_ACTION(next_grouping)
     for (size_t i = 0; i < count; i++)
         if (grouping_equal(&choices[i], &app->query.grouping))
             next = (i + 1) % count;
+    while (!is_worth_offering(&choices[next], app))
+        next++;
     app->query.grouping = choices[next];
     view->list.follows_row = false;
     char titles[96] = "";
@@ -418,7 +441,7 @@ static struct hotspots *start_afresh(struct app *app)
     view->list.result = (struct result){0};
     while (view->steps.count)
         step_back(view, app);
-    stop_standing_in(view, app);
+    stop_replacing_dashboard(view, app);
     view->list.follows_row = false;
     view->list.filter.text[0] = '\0';
     app->stale = true;
@@ -436,7 +459,7 @@ void hotspots_narrow(struct app *app, struct zoom zoom, const char *label)
 void hotspots_group_by(struct app *app, enum sort_key key, const struct view_type *tab)
 {
     struct hotspots *view = start_afresh(app);
-    view->stands_in = true;
+    view->replaces_dashboard = true;
     view->own_grouping = app->query.grouping;
     app->query.grouping = (struct grouping){{key}, 1};
     app->tab = tab;

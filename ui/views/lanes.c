@@ -66,8 +66,8 @@ static char *lane_name(const struct lanes_view *view, const struct lane *lane)
     text_format(name, sizeof name, "cpu %u", lane->key);
     return view->by_cpu
                ? memory_copy_string(name)
-               : label_text(sample_label(&view->app->session->profile,
-                                         (struct row_sample){.task = lane->task}, SORT_TID));
+               : caption_text(sample_caption(&view->app->session->profile,
+                                             (struct row_sample){.task = lane->task}, SORT_TID));
 }
 
 static double selected_rate(const struct lanes_view *view, const struct lane *lane)
@@ -204,7 +204,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
                view->by_cpu ? "CPU" : "thread", count == 1 ? "" : "s",
                text_duration(view->axis.column_ns).text);
     const struct zoom *zoom = &app->query.selection.zoom;
-    if (zoom->keys || zoom->kernel_only)
+    if (zoom->key_count || zoom->kernel_only)
         pen_text(pen, STYLE_WARM,
                  kind_of(view) == LANES_OF_CPU_TOTALS ? "; whatever the zoom" : "; in the zoom");
     if (count > view->lanes.shown.count)

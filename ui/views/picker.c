@@ -1,7 +1,7 @@
 /* The event picker: searches every event that the machine knows, adds one, or drops one. */
 #include "base/text.h"
 #include "event/trial.h"
-#include "ui/errands.h"
+#include "ui/background_jobs.h"
 #include "ui/views/views.h"
 
 struct choice {
@@ -198,35 +198,35 @@ static KEY_ACTION(drop)
     }
 }
 
-struct set_keeping {
-    struct errand errand;
+struct set_saving {
+    struct background_job job;
     struct config config; /* only its file */
     char name[sizeof(struct field)];
     char events[MAX_EVENTS * (EVENT_NAME_SIZE + 1)];
-    bool kept;
+    bool saved;
     struct error error;
 };
 
 static void write_set(struct job *job)
 {
-    struct set_keeping *own = (struct set_keeping *)job;
-    own->kept = config_save_set(&own->config, own->name, own->events, &own->error);
+    struct set_saving *own = (struct set_saving *)job;
+    own->saved = config_save_set(&own->config, own->name, own->events, &own->error);
 }
 
-static void tell_of_set(struct errand *errand, struct app *app)
+static void tell_of_set(struct background_job *job, struct app *app)
 {
-    AUTO_FREE struct set_keeping *own = (struct set_keeping *)errand;
-    if (own->kept)
+    AUTO_FREE struct set_saving *own = (struct set_saving *)job;
+    if (own->saved)
         app_say(app, "kept as the set '%s' in %s", own->name, own->config.path);
     else
         app_complain(app, &own->error);
 }
 
 /* Under the name that is typed, or else as the set that is used without -e. */
-static KEY_ACTION(keep_set)
+static KEY_ACTION(save_set)
 {
     const struct picker *picker = state;
-    struct set_keeping *own = memory_zeroed(1, sizeof *own);
+    struct set_saving *own = memory_zeroed(1, sizeof *own);
     text_copy(own->config.path, sizeof own->config.path, app->options->config->path);
     own->config.is_event_list = app->options->config->is_event_list;
     text_copy(own->name, sizeof own->name,
@@ -236,7 +236,7 @@ static KEY_ACTION(keep_set)
             text_append(own->events, sizeof own->events, "%s%s", *own->events ? "," : "",
                         event->name);
     }
-    errand_start(app, &own->errand, write_set, tell_of_set);
+    background_job_start(app, &own->job, write_set, tell_of_set);
 }
 
 static bool take_input(void *state, struct app *app, const struct key *key)
@@ -265,7 +265,7 @@ static void destroy_picker(void *state)
 static const struct binding bindings[] = {
     {"\n", 0, choose, "Enter", "add the event and rank by it", NULL},
     {"", CODE_DELETE, drop, "Del", "stop sampling it", NULL},
-    {"\v", 0, keep_set, "^K", "keep the sampled ones as a set", NULL},
+    {"\v", 0, save_set, "^K", "keep the sampled ones as a set", NULL},
     {0},
 };
 
@@ -291,7 +291,7 @@ static const struct view_type picker_view = {.name = "Choosing events",
 KEY_ACTION(picker_open)
 {
     struct picker *picker = memory_zeroed(1, sizeof *picker);
-    if (app->session->state == SESSION_SAMPLING)
+    if (session_can(app->session, CAN_SAMPLE))
         catalog_each(&app->session->catalog, add_choice, picker);
     find_matches(picker, app);
     app_push(app, &picker_view, picker);

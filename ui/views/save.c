@@ -50,7 +50,7 @@ static void start_saving(struct save *save, struct app *app)
     enum saving_start start = saving_start(app, save->below, save->path.text, save->overwrites);
     save->overwrites = start == SAVING_WOULD_REPLACE;
     if (save->overwrites) /* the prompt says so */
-        app->message_until_ns = 0;
+        app->message.until_ns = 0;
     if (start == SAVING_UNDER_WAY)
         app_pop(app);
 }

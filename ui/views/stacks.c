@@ -21,13 +21,13 @@ static void explain(const struct app *app, const struct traces *traces, char *te
 {
     const struct session *session = app->session;
     const char *event = session->profile.events.items[app->ranked_event].name;
-    bool sampling = session->state == SESSION_SAMPLING;
+    bool sampling = session_can(session, CAN_SAMPLE);
     bool goes_on = !app_shows_the_past(app);
     double stackless = percent_of(traces->stackless_period, traces->whole.period);
     double truncated = percent_of(traces->truncated_period, traces->whole.period);
     bool has_some = traces->list.count && traces->stackless_period < traces->whole.period;
     text[0] = '\0';
-    if (!app->has_stacks && !has_some)
+    if (!app_has_stacks(app) && !has_some)
         text_copy(text, size,
                   sampling ? "Stacks are off; g turns them on."
                            : "These samples have no stacks: take them with -g.");
@@ -40,7 +40,7 @@ static void explain(const struct app *app, const struct traces *traces, char *te
              app->time.window != WINDOW_RECENT)
         text_format(text, size, "%.0f%% of these samples are from before stacks were on.",
                     stackless);
-    else if (stackless >= 1 && !goes_on && session->sampler && session->stacks == STACKS_UNWOUND)
+    else if (stackless >= 1 && !goes_on && session_has_only_ranked_stacks(session))
         text_format(text, size,
                     "%.0f%% have no stack: stacks are copied only for the event that is ranked.",
                     stackless);
@@ -49,8 +49,8 @@ static void explain(const struct app *app, const struct traces *traces, char *te
                     goes_on ? "Waiting for stacks of %s..."
                             : "There are no stacks of %s in this time.",
                     event);
-    else if (truncated >= 1 && sampling && !session->target.roots.count &&
-             session->stacks == STACKS_FRAME_POINTERS && !session->wanted.focus)
+    else if (truncated >= 1 && session_has_open_target(session) &&
+             session_could_copy_stacks(session))
         text_format(text, size,
                     "%.0f%% of the stacks are cut for want of frame pointers; C copies stacks.",
                     truncated);

@@ -31,7 +31,7 @@ static void add_title(struct wait_detail *view, const char *text)
 
 static bool has_ended(const struct wait_detail *view, const struct row *row)
 {
-    return store_attributes(&view->profile->store, row->sample.attributes).ending != NOT_ENDED;
+    return store_label(&view->profile->store, row->sample.labels, LABEL_WAIT_ENDING) != NOT_ENDED;
 }
 
 /* A wait's time is counted as it passes, and only its last part knows who ended it. */
@@ -51,14 +51,14 @@ static void add_wakers(struct wait_detail *view, const struct selection *selecti
         if (!has_ended(view, *row) || count++ >= MOST_WAKERS)
             continue;
         CLEANUP(result_free) struct result threads;
-        struct line line = {LINE_WAKER, value & VALUE_IS_TEXT ? NO_ID : value,
-                            (*row)->self[0].period, ended,
-                            .waker = sample_label(view->profile, (*row)->sample, SORT_WAKER).text};
+        struct line line = {
+            LINE_WAKER, value & VALUE_IS_TEXT ? NO_ID : value, (*row)->self[0].period, ended,
+            .waker = sample_caption(view->profile, (*row)->sample, SORT_WAKER).text};
         zoom_set(&query.selection.zoom, SORT_WAKER, value);
         query_run(view->profile, &query, &threads);
-        struct label thread =
-            sample_label(view->profile, (threads.rows.count ? *threads.rows.items : *row)->sample,
-                         SORT_WAKER_TID);
+        struct caption thread =
+            sample_caption(view->profile, (threads.rows.count ? *threads.rows.items : *row)->sample,
+                           SORT_WAKER_TID);
         if (thread.number > 0)
             text_format(line.text, sizeof line.text, "  in thread %jd:%s", (intmax_t)thread.number,
                         thread.text);

@@ -93,7 +93,7 @@ CELL_DRAWER(draw_label)
     const struct wait_row *own = row_at(view, row);
     struct profile *profile = &view->app->session->profile;
     enum sort_key key = (enum sort_key)column->which;
-    AUTO_FREE char *text = label_text(sample_label(profile, own->sample, key));
+    AUTO_FREE char *text = caption_text(sample_caption(profile, own->sample, key));
     if (key == SORT_SITE && function_of(own) != NO_ID)
         draw_function_name(pen, profile, function_of(own), column->width, style_of(own));
     else
@@ -140,7 +140,7 @@ static void draw_waits(void *state, struct app *app, struct area area)
     table_add_column(&table, draw_figure, "threads", (struct column_size){7, 7, 5, 0})->which =
         FIGURE_THREADS;
     add_label(&table, SORT_SITE, "function",
-              (struct column_size){20, MAX(app->widest_name, 48), 0, 6});
+              (struct column_size){20, MAX(app->tables.widest_name, 48), 0, 6});
     if (grouping_has(&view->table.grouping, SORT_PID))
         add_label(&table, SORT_PID, "process", (struct column_size){14, 24, 3, 2});
     table_fit(&table, area.width);
@@ -164,8 +164,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
         pen_text(pen, STYLE_FAINT, " idle, as its threads do little else:");
     if (function_of(row) != NO_ID)
         draw_function_status(pen, &app->session->names, function_of(row));
-    if (app->session->sampler && app->session->stacks != STACKS_UNWOUND &&
-        !app->session->wanted.focus)
+    if (session_could_copy_stacks(app->session))
         pen_text(pen, STYLE_WARM, "  C copies stacks, to see past libraries");
 }
 
@@ -205,6 +204,14 @@ static KEY_ACTION(measure_row)
     uint32_t function = function_of(row_at(view, view->scroller.cursor));
     if (function != NO_ID)
         calls_measure(app, function);
+}
+
+static KEY_ACTION(name_row)
+{
+    const struct waits *view = state;
+    uint32_t function = function_of(row_at(view, view->scroller.cursor));
+    if (function != NO_ID)
+        whole_name_open(app, function);
 }
 
 static KEY_ACTION(show_flame)
@@ -284,7 +291,7 @@ static void open_waits(struct app *app)
     uint32_t found = find_waiting_event(app);
     struct waits own = {app, (uint16_t)found, app->ranked_event, found == NO_ID,
                         .added_stacks = session->stacks == STACKS_OFF};
-    if (own.added_event && session->state != SESSION_SAMPLING) {
+    if (own.added_event && !session_can(session, CAN_SAMPLE)) {
         app_say(app, "these samples have no waits: take them with --off-cpu");
         return;
     }
@@ -302,6 +309,7 @@ static const struct binding bindings[] = {
     {"\n", 0, open_row, "Enter", "its stacks, and who ends it", NULL},
     {"u", 0, measure_row, "u", "measure its calls, or stop", NULL},
     {"F", 0, show_flame, "F", "a flame graph of the waits", NULL},
+    {"x", 0, name_row, "x", "the whole name", NULL},
     {"/", 0, type_filter, "/", "filter by name or kind", NULL},
     {"\033", 0, clear_or_leave, NULL, NULL, NULL},
     {0},

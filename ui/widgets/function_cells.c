@@ -43,11 +43,20 @@ void draw_function_status(struct pen *pen, const struct names *names, uint32_t f
     const char *problem = names_problem(names, function);
     const struct module *module = names->functions.items[function].module;
     AUTO_FREE char *whole = names_whole_symbol(names, function);
+    static const char more[] = " (x has the rest)";
     pen->x++;
+    /* The line that gives JIT code its names is of no use in part. */
+    if (problem && module->identity.kind == MODULE_JIT && text_width(problem) > pen->end - pen->x) {
+        pen->end -= (int)strlen(more);
+        pen_text(pen, STYLE_WARM, problem);
+        pen->end += (int)strlen(more);
+        pen_text(pen, STYLE_FAINT, more);
+        return;
+    }
     pen_text(pen, problem ? STYLE_WARM : STYLE_PLAIN, problem ? problem : whole);
     if (!problem && module && module->identity.kind == MODULE_FILE && pen->x + 8 < pen->end)
         pen_format(pen, STYLE_FAINT, "  %s", module->path);
-    if (module && module->identity.kind == MODULE_PYTHON && pen->x + 8 < pen->end)
+    if (module && module->identity.kind == MODULE_FUNCTION && pen->x + 8 < pen->end)
         pen_format(pen, STYLE_FAINT, "  %s:%u", module->path, module->identity.first_line);
 }
 

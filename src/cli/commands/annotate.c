@@ -81,6 +81,8 @@ static int run_annotate(struct options *options)
         session->details.branches = true;
         done = session_replay(session, &inputs.files.items[i], &error);
     }
+    if (done && !session_require(session, CAN_READ_PROGRAMS, &error))
+        done = fail_fix(&error, "`pmutop report --sort symbol,srcline` ranks its lines");
     done = done && print_functions(own, session, &error);
     return end_showing(session, done, &error);
 }

@@ -10,8 +10,9 @@
 #include "cli/option_groups.h"
 #include "event/tracing.h"
 #include "perf/rights.h"
+#include "report/calls.h"
 
-enum { LOOK_MS = 50 };
+enum { LOOK_MS = 30 };
 
 struct calls_options {
     struct options common;
@@ -76,17 +77,29 @@ static int measure_to_the_end(struct calls_job *job)
     return signal;
 }
 
+static void print_notes_and_remarks(const struct call_table *table)
+{
+    CLEANUP(notes_free) struct notes remarks = {0};
+    ARRAY_EACH(row, table->rows) {
+        if (row->has_weighty_remark && !row->is_taken_off)
+            notes_set(&remarks, row->name, "%s: %s", row->name, row->remark);
+    }
+    print_notes(&table->notes);
+    print_notes(&remarks);
+}
+
 static int measure(struct calls_job *job)
 {
     const struct calls_options *options = job->options;
     struct command *command = &job->target.command;
     struct error error;
     CLEANUP(call_table_free) struct call_table table = {0};
+    struct budget budget = budget_without_samples(options->common.sampling.memory_bytes);
     call_tracer_open(&job->tracer,
                      &(struct call_request){&job->target, &job->counters,
                                             options->most_cost_pct > 0 ? options->most_cost_pct
                                                                        : DEFAULT_MOST_COST_PCT,
-                                            job->target.kind == TARGET_COMMAND});
+                                            job->target.kind == TARGET_COMMAND, budget.call_bytes});
     if ((options->functions && !call_tracer_add_named(&job->tracer, options->functions, &error)) ||
         !call_tracer_set_system_calls(&job->tracer, options->system_calls, &error))
         return print_error(&error);
@@ -100,8 +113,10 @@ static int measure(struct calls_job *job)
     bool has_own_status = command->pid && (command_has_ended(command) || signal);
     command_end(command, signal ? signal : SIGTERM);
     if (job->output.stream != stdout || !text_equal(job->format->name, "text"))
-        print_notes(&table.notes);
-    job->format->write_calls(&table, job->output.stream);
+        print_notes_and_remarks(&table);
+    CLEANUP(plain_table_free) struct plain_table rows = {0};
+    calls_tabulate(&table, &rows);
+    job->format->write_table(&rows, job->output.stream);
     if (!output_commit(&job->output, &error))
         return print_error(&error);
     return has_own_status ? command->status : STATUS_DONE;
@@ -159,8 +174,9 @@ const struct cli_command calls_command = {
     .examples = "  pmutop calls -f parse_request -p nginx --duration 10\n"
                 "  pmutop calls -f 'Cache::*,libc:malloc' -e cycles,page-faults -- ./app\n"
                 "  pmutop calls --syscalls -- make\n",
-    .groups = (const struct option_group *const[]){&call_options, &target_options, &event_options,
-                                                   &output_options, &help_options, NULL},
+    .groups =
+        (const struct option_group *const[]){&call_options, &target_options, &event_options,
+                                             &memory_options, &output_options, &help_options, NULL},
     .options_size = sizeof(struct calls_options),
     .launches = true,
     .run = run_calls,

@@ -105,7 +105,9 @@ static bool diff(struct diff_options *all, struct error *error)
     if (options->output && text_to_unsigned(options->output, &(uint64_t){0}))
         fprintf(stderr, "pmutop: -o is no column to sort by here: the output is in the file %s\n",
                 options->output);
-    format->write_comparison(&comparison, output.stream);
+    CLEANUP(plain_table_free) struct plain_table table = {0};
+    comparison_tabulate(&comparison, &table);
+    format->write_table(&table, output.stream);
     return output_commit(&output, error) || error->code == EPIPE;
 }
 
@@ -136,10 +138,21 @@ static OPTION_SETTER(set_cpus_or_commands)
     return true;
 }
 
+/* In perf diff, -o takes the number of the column to sort by. */
+static OPTION_SETTER(set_output)
+{
+    uint64_t column;
+    options->output = value;
+    if (!text_to_unsigned(value, &column))
+        return true;
+    error_set(error, true, 0, "-o names the output here, and rows are always in order of change");
+    return fail_fix(error, "leave it out, or write ./%s for a file of that name", value);
+}
+
 /* clang-format off */
 static const struct option_group own_options = {"Options", (const struct option_row[]){
     {0, "format", "FORMAT", option_set_text, offsetof(struct options, format), "text, json or csv"},
-    {'o', "output", "FILE", option_set_text, offsetof(struct options, output), "write to a file"},
+    {'o', "output", "FILE", set_output, 0, "write to a file"},
     {'c', "compute", "ratio", set_computation, 0, "in text, also each period over the one before"},
     {'b', "baseline-only", NULL, option_set_flag, offsetof(struct diff_options, lacks_new_rows),
         "leave out the rows that are new"},
@@ -154,9 +167,9 @@ const struct cli_command diff_command = {
     .examples = "  pmutop diff old.data new.data\n"
                 "  pmutop diff --format csv old.json new.json\n",
     .groups = (const struct option_group *const[]){&own_options, &sample_options, &symbol_options,
-                                                   &memory_options, &row_options, &name_options,
-                                                   &perf_diff_options, &perf_reading_options,
-                                                   &help_options, NULL},
+                                                   &memory_options, &row_options, &hiding_options,
+                                                   &name_options, &perf_diff_options,
+                                                   &perf_reading_options, &help_options, NULL},
     .options_size = sizeof(struct diff_options),
     .run = run_diff,
 };

@@ -12,6 +12,7 @@
 #include "cli/option_groups.h"
 #include "cli/perf_options.h"
 #include "cli/show.h"
+#include "symbolize/jit/jit.h"
 #include "tasks/launcher.h"
 
 struct record_options {
@@ -75,8 +76,26 @@ static void note_multiplexing(struct session *session)
     ARRAY_EACH(event, session->profile.events) {
         if (!event->never_ran && profile_running_share(event) < 1)
             notes_set(&session->notes, event->name,
-                      "%s had a counter for %.0f%% of the time, and a recording is not scaled",
+                      "%s had a counter for %.0f%% of the time, which `pmutop report` scales for, "
+                      "and perf does not",
                       event->name, 100 * profile_running_share(event));
+    }
+}
+
+/* A report cannot tell any more which runtime made the code. */
+static void note_missing_map(struct session *session)
+{
+    const struct module *last = NULL;
+    ARRAY_EACH(location, session->profile.store.locations) {
+        const struct module *module = location->key.module;
+        if (!module || module == last || module->identity.kind != MODULE_JIT)
+            continue;
+        last = module;
+        const char *problem = symbolizer_find(module)->problem;
+        if (problem && !jit_stamp(&session->names.sources, module)) {
+            notes_set(&session->notes, "map", "%s", problem);
+            return;
+        }
     }
 }
 
@@ -104,6 +123,7 @@ static int record_session(const struct record_options *options, struct session *
     bool written = record_files_finish(files, &error);
     command_end(command, signal ? signal : SIGTERM);
     note_multiplexing(session);
+    note_missing_map(session);
     if (!options->quiet)
         print_notes(&session->notes);
     if (!written)

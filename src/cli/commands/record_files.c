@@ -12,6 +12,8 @@ bool record_files_begin(struct record_files *files, struct session *session, str
     for (uint16_t id = 0; id < (uint16_t)session->profile.events.count; id++)
         perf_writer_add_event(files->writer, session->profile.events.items[id].name,
                               sampler_attr(session->sampler, id));
+    if (files->policy.switches)
+        perf_writer_mark_parts(files->writer);
     if (!perf_writer_begin(files->writer, &session->catalog, error))
         return false;
     return !files->policy.has_times || !perf_writer_is_piped(files->writer) ||
@@ -54,11 +56,15 @@ static bool finish_file(struct record_files *files, struct error *error)
     if (!files->policy.without_build_ids)
         symbolizer_each_build_id(session->names.symbolizer, perf_writer_add_build_id,
                                  files->writer);
+    runtime_launch_each_map(&session->launch, session->target.command.pid, perf_writer_add_map,
+                            files->writer);
     for (uint16_t id = 0; id < (uint16_t)session->profile.events.count; id++) {
         const struct profile_event *event = &session->profile.events.items[id];
+        struct reading counted = {event->unscaled_period, event->turns.enabled_ns,
+                                  event->turns.running_ns};
         perf_writer_add_totals(files->writer, id, event->lost - files->lost_earlier[id],
-                               (struct reading){event->unscaled_period, event->turns.enabled_ns,
-                                                event->turns.running_ns});
+                               reading_since(files->counted_earlier[id], counted));
+        files->counted_earlier[id] = counted;
         files->lost_earlier[id] = event->lost;
     }
     return perf_writer_finish(files->writer, error) &&

@@ -23,6 +23,7 @@ struct record_files {
     struct session *session;
     uint64_t began_ns, earlier_bytes;
     uint64_t lost_earlier[MAX_EVENTS];
+    struct reading counted_earlier[MAX_EVENTS];
     ARRAY(char *) finished; /* their names, oldest first */
     bool has_failed;
     struct error failure;

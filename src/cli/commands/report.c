@@ -11,7 +11,7 @@
 
 static enum reading_purpose purpose_of(const struct format *format, const struct options *options)
 {
-    if (!format)
+    if (!format || format->profile.holds_all)
         return FOR_SCREEN;
     if (format->profile.shows_time)
         return FOR_TIMELINE;
@@ -35,6 +35,9 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     if (!session)
         return false;
     *opened = session;
+    if (grouping_needs(&options->query.grouping, NEEDS_ANALYSIS) &&
+        !session_require(session, CAN_READ_PROGRAMS, error))
+        return false;
     if (options->query.selection.filters.hide_user)
         notes_set(&session->notes, "-U",
                   "-U hides user space; --hide-unresolved hides code without a name");
@@ -134,9 +137,9 @@ const struct cli_command report_command = {
     .groups =
         (const struct option_group *const[]){
             &input_options, &sample_options, &branch_options, &symbol_options, &memory_options,
-            &row_options, &name_options, &view_options, &report_options, &metric_options,
-            &config_options, &text_options, &graph_options, &header_options, &perf_report_options,
-            &perf_reading_options, &help_options, NULL},
+            &row_options, &report_hiding_options, &name_options, &view_options, &report_options,
+            &metric_options, &config_options, &text_options, &graph_options, &header_options,
+            &perf_report_options, &perf_reading_options, &help_options, NULL},
     .options_size = sizeof(struct input_options),
     .run = run_report,
 };

@@ -42,6 +42,7 @@ static bool open_target(struct stat_job *job, struct target *target, struct erro
     struct target_request request = job->options->common.target;
     request.command = job->options->common.arguments ? &job->command : NULL;
     request.all |= request.cpus != NULL; /* as in perf, a command beside -C only sets the time */
+    request.without_new_threads = request.without_children; /* as in perf */
     if (!target_open(target, &request, error))
         return false;
     if (target->by_default && !rights_probe().everyone)
@@ -88,6 +89,7 @@ static bool has_ended(struct target *target, int exit_watch)
 static bool count_to_the_end(struct stat_job *job, struct target *target,
                              struct count_run *count_run)
 {
+    CLEANUP(uprobe_keepers_free) struct uprobe_keepers keepers = {0};
     pid_t pid = target->command.pid;
     AUTO_CLOSE int exit_watch = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     uint64_t interval_ns = job->options->interval_ms * NS_PER_MS;
@@ -102,6 +104,7 @@ static bool count_to_the_end(struct stat_job *job, struct target *target,
         struct pollfd watched[] = {{job->signals, POLLIN, 0}, {exit_watch, POLLIN, 0}};
         uint64_t wake_ns =
             earlier(earlier(end_ns, due_ns), period_ns ? clock_now_ns() + period_ns : 0);
+        wake_ns = earlier(wake_ns, uprobes_keep(&keepers, &job->catalog, target));
         poll(watched, COUNT_OF(watched), clock_timeout_ms(wake_ns));
         uint64_t now_ns = clock_now_ns();
         job->ending_signal = watched[0].revents ? take_ending_signal(job->signals) : 0;
@@ -165,15 +168,15 @@ static bool count_once(struct stat_job *job, struct counts *counts, struct error
     const struct stat_options *options = job->options;
     CLEANUP(target_close) struct target target;
     CLEANUP(count_run_close) struct count_run count_run = {0};
-    struct count_run_request request = {&target,
-                                        &job->plan,
-                                        &job->machine,
-                                        options->split,
-                                        options->common.sampling.memory_bytes,
-                                        options->common.sampling.without_bpf,
-                                        options->interval_ms > 0,
-                                        options->delay_ns > 0,
-                                        options->without_heirs};
+    struct count_run_request request = {
+        &target,
+        &job->plan,
+        &job->machine,
+        options->split,
+        budget_without_samples(options->common.sampling.memory_bytes).counting_bytes,
+        options->common.sampling.without_bpf,
+        options->interval_ms > 0,
+        options->delay_ns > 0};
     if (!open_target(job, &target, error) || !count_run_open(&count_run, &request, error))
         return false;
     if (options->topdown_note)
@@ -202,6 +205,7 @@ static bool count_once(struct stat_job *job, struct counts *counts, struct error
     add_usage(&target, counts);
     counts_fill_times(counts);
     count_run_note_unwatched(&count_run, counts);
+    notes_add_new(&counts->notes, &job->catalog.notes);
     return true;
 }
 
@@ -323,6 +327,7 @@ static int run_stat(struct options *common)
     rights_raise_limits();
     catalog_open(&job.catalog, "/sys");
     job.catalog.define_uprobe = uprobe_define;
+    job.catalog.command = common->arguments ? *common->arguments : NULL;
     job.catalog.levels = common->levels;
     job.catalog.takes_times = true;
     machine_load(&job.machine, "/sys");

@@ -11,7 +11,7 @@ struct stat_options {
     uint64_t interval_ms, interval_count, repeats;
     const char *separator;
     bool append, topdown, mpi;
-    bool no_events, without_heirs, lists_runs, sums_intervals, hides_summary_mark;
+    bool no_events, lists_runs, sums_intervals, hides_summary_mark;
     bool has_plain_numbers, syncs, quiet;
     uint64_t delay_ns;
     const char *before, *after; /* shell commands for each run; or NULL */

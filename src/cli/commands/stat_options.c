@@ -14,8 +14,10 @@ bool stat_check_options(const struct stat_options *options, struct error *error)
     if (options->mpi &&
         (!options->common.arguments || options->interval_ms || options->repeats > 1))
         return fail_usage(error, "--mpi measures one whole run of a command, without -I or -r");
-    if (options->without_heirs && options->split >= SPLIT_THREAD)
-        return fail_usage(error, "--no-inherit does not go with --per-thread or --per-process");
+    const struct target_request *target = &options->common.target;
+    if (target->without_children && !target->processes && options->split >= SPLIT_THREAD)
+        return fail_usage(
+            error, "without -p, --no-inherit does not go with --per-thread or --per-process");
     if (options->lists_runs &&
         (options->repeats <= 1 || options->separator || options->common.format))
         return fail_usage(error, "--table lists the runs of -r, in text");
@@ -79,7 +81,6 @@ const struct option_group stat_run_options = {NULL, (const struct option_row[]){
     {0, "pre", "COMMAND", option_set_text, AT(before), "a shell command before each run"},
     {0, "post", "COMMAND", option_set_text, AT(after), "and one after it"},
     {'D', "delay", "MS", option_set_delay, AT(delay_ns), "start to count MS milliseconds late"},
-    {'i', "no-inherit", NULL, option_set_flag, AT(without_heirs), "no new threads or children"},
     {'n', "null", NULL, option_set_flag, AT(no_events), "no events, only the times"},
     {'S', "sync", NULL, option_set_flag, AT(syncs), NULL},
     {0, "timeout", "MS", option_set_delay, AT(common.duration_ns), NULL},

@@ -76,8 +76,8 @@ static bool run_screen(const struct options *options, struct command_setup *comm
     output_log_forked(&log);
     bool shown = session && session_start(session, error) &&
                  show_screen(options, session, signals, &log, error);
-    if (session) /* its last words belong in the log */
-        command_end(&session->target.command, SIGTERM);
+    if (session)
+        output_log_end_command(&log, &session->target.command);
     return shown;
 }
 
@@ -124,11 +124,12 @@ const struct cli_command top_command = {
                 "  pmutop -p nginx -g              processes by name, with stacks\n"
                 "  pmutop -e cache-misses -- ./app\n"
                 "  pmutop --format json --duration 5 > profile.json\n",
-    .groups =
-        (const struct option_group *const[]){
-            &target_options, &event_options, &sampling_options, &memory_options, &row_options,
-            &name_options, &view_options, &refresh_options, &report_options, &text_options,
-            &perf_top_options, &perf_sampling_options, &perf_reading_options, &help_options, NULL},
+    .groups = (const struct option_group *const[]){&target_options, &event_options,
+                                                   &sampling_options, &memory_options, &row_options,
+                                                   &hiding_options, &name_options, &view_options,
+                                                   &refresh_options, &report_options, &text_options,
+                                                   &perf_top_options, &perf_sampling_options,
+                                                   &perf_reading_options, &help_options, NULL},
     .options_size = sizeof(struct top_options),
     .launches = true,
     .run = run_top,

@@ -1,9 +1,14 @@
 #include "event/records/records.h"
 
 #include <errno.h>
+#include <sys/utsname.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "event/trial.h"
+
+#define WITHOUT_MEMORY_EVENTS                                                                      \
+    "page-faults has addresses everywhere, and --sort type works for any event"
 
 bool event_is_fault(const struct event *event)
 {
@@ -30,6 +35,28 @@ static bool offers(const struct pmus *pmus, const char *name)
     return false;
 }
 
+/* Before Linux 6.1 it opens, and gives neither addresses, levels nor latencies. From 6.14 on it
+ * can keep to user space, if it is asked to filter in software. */
+static const char *memory_event_of_ibs(const struct pmus *pmus, struct error *error)
+{
+    struct utsname names = {0};
+    uname(&names);
+    if (strverscmp(names.release, "6.1") < 0) {
+        error_set(error, false, ENOENT,
+                  "this machine cannot sample loads and stores: AMD's IBS gives their addresses "
+                  "from Linux 6.1 on");
+        error_set_fix(error, WITHOUT_MEMORY_EVENTS);
+        return NULL;
+    }
+    char bits[32];
+    ARRAY_EACH(pmu, pmus->list) {
+        if (text_equal(pmu->name, "ibs_op") &&
+            file_read(bits, sizeof bits, "%s/format/swfilt", pmu->directory))
+            return "ibs_op/swfilt=1,name=mem/";
+    }
+    return "ibs_op/name=mem/";
+}
+
 /* From Sapphire Rapids on, loads tell their source only in a group with a certain leader. Level 3
  * of precision has a counter there that they cannot use. */
 const char *memory_events(const struct pmus *pmus, struct error *error)
@@ -41,12 +68,11 @@ const char *memory_events(const struct pmus *pmus, struct error *error)
     if (offers(pmus, "mem-loads"))
         return offers(pmus, "mem-stores") ? LOADS "," STORES : LOADS;
     if (offers(pmus, "ibs_op"))
-        return "ibs_op/name=mem/";
+        return memory_event_of_ibs(pmus, error);
     error_set(error, false, ENOENT, "this machine cannot sample loads and stores: %s",
               machine_has_counters() ? "that takes Intel's load latency or AMD's IBS"
                                      : machine_counters_missing_reason());
-    error_set_fix(error,
-                  "page-faults has addresses everywhere, and --sort type works for any event");
+    error_set_fix(error, WITHOUT_MEMORY_EVENTS);
     return NULL;
 }
 
@@ -90,7 +116,7 @@ bool branch_type_lists_branches(uint64_t type)
 bool event_check_branches(const struct event *event, struct error *error)
 {
     struct perf_event_attr attr = event_attr(event, 0);
-    attr.sample_period = 1000003;
+    attr.sample_period = TRIAL_PERIOD;
     attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
     attr.branch_sample_type = event->branch_type;
     int code = event_is_hardware(event) ? event_try(event, attr, (struct scope){SCOPE_TASK, 0})

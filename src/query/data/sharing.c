@@ -1,5 +1,6 @@
 #include "query/data/sharing.h"
 
+#include "perf/data_source.h"
 struct search {
     struct profile *profile;
     const struct selection *selection;
@@ -11,19 +12,20 @@ static void add_site(void *context, uint32_t id, struct amount amount)
     const struct search *search = context;
     struct profile *profile = search->profile;
     const struct site *site = &profile->store.sites.items[id];
-    struct attributes attributes = store_attributes(&profile->store, site->key.attributes);
-    struct data_source source = attributes.source;
-    if (!attributes.address || !(source.level || source.is_store) ||
+    uint64_t address = store_label(&profile->store, site->key.labels, LABEL_DATA_ADDRESS);
+    struct data_source source =
+        data_source_unpack(store_label(&profile->store, site->key.labels, LABEL_DATA_SOURCE));
+    if (!address || !(source.level || source.is_store) ||
         selection_judge(search->selection, profile, site) != SITE_SHOWN)
         return;
     struct row_sample sample = {
-        site->key.task, site->key.attributes,
+        site->key.task, site->key.labels,
         names_resolve(profile->names, &profile->store.locations.items[site->key.location]),
         .site = id};
     search->sharing->stores += source.is_store ? amount.samples : 0;
     ARRAY_PUSH(search->sharing->uses,
                (struct line_use){
-                   sample, attributes.address, sort_keys[SORT_DCACHELINE].value(profile, sample),
+                   sample, address, sort_keys[SORT_DCACHELINE].value(profile, sample),
                    sort_keys[SORT_TID].value(profile, sample), source.is_store ? 0 : amount.samples,
                    source.is_store ? amount.samples : 0, source.was_modified ? amount.samples : 0});
 }
@@ -121,11 +123,11 @@ void sharing_describe(struct profile *profile, const struct sharing *sharing,
     const struct line_use *uses = &sharing->uses.items[line->first_use];
     text_format(text, size,
                 "%s sharing in cache line %s of %.80s:", line->is_false ? "false" : "true",
-                sample_label(profile, uses->sample, SORT_DCACHELINE).text,
-                sample_label(profile, uses->sample, SORT_DATA).text);
+                sample_caption(profile, uses->sample, SORT_DCACHELINE).text,
+                sample_caption(profile, uses->sample, SORT_DATA).text);
     for (size_t i = 0; i < MIN(line->use_count, MOST_NAMED); i++)
         text_append(text, size, "%s thread %jd %s +%u in %.60s", i ? "," : "",
-                    (intmax_t)sample_label(profile, uses[i].sample, SORT_TID).number,
+                    (intmax_t)sample_caption(profile, uses[i].sample, SORT_TID).number,
                     uses[i].stores ? "writes" : "reads",
                     (unsigned)(uses[i].address % CACHE_LINE_BYTES),
                     names_symbol(profile->names, uses[i].sample.function));

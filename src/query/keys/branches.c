@@ -1,15 +1,16 @@
 /* The sort keys for branches. An entry of a branch record is a sample where it branched from, so
  * the keys for that end are those of any sample. */
-#include "profile/calls.h"
+#include "profile/inlining.h"
 #include "query/keys/keys.h"
+#include "sample/kinds/prediction.h"
 
 KEY_VALUE(symbol_to_value)
 {
-    struct location *target = other_end_of(profile, sample);
+    struct location *target = place_of(profile, sample, LABEL_BRANCH_TARGET);
     return target ? names_resolve(profile->names, target) : text_value(profile, "[overflow]");
 }
 
-KEY_LABEL(symbol_to_label)
+KEY_CAPTION(symbol_to_caption)
 {
     return function_or_text(profile, symbol_to_value(profile, sample));
 }
@@ -23,21 +24,27 @@ KEY_VALUE(dso_to_value)
 
 KEY_VALUE(srcline_to_value)
 {
-    struct location *target = other_end_of(profile, sample);
-    uint32_t line = target ? calls_at(profile->names, target).items->line : LINE_UNKNOWN;
-    return string_value(profile, calls_line_name(profile->names, line));
+    struct location *target = place_of(profile, sample, LABEL_BRANCH_TARGET);
+    uint32_t line = target ? inline_chain_at(profile->names, target).items->line : LINE_UNKNOWN;
+    return string_value(profile, line_name(profile->names, line));
+}
+
+KEY_VALUE(addr_from_value)
+{
+    return address_value(profile, sample_label(profile, sample, LABEL_BRANCH_FROM));
 }
 
 KEY_VALUE(addr_to_value)
 {
-    struct attributes attributes = store_attributes(&profile->store, sample.attributes);
-    return attributes.address && !attributes.target ? string_value(profile, "0x0")
-                                                    : address_value(profile, attributes.target);
+    uint64_t target = sample_label(profile, sample, LABEL_BRANCH_TO);
+    return !target && sample_label(profile, sample, LABEL_BRANCH_FROM)
+               ? string_value(profile, "0x0")
+               : address_value(profile, target);
 }
 
 KEY_VALUE(mispredict_value)
 {
-    uint8_t prediction = store_attributes(&profile->store, sample.attributes).prediction;
+    uint64_t prediction = sample_label(profile, sample, LABEL_PREDICTION);
     bool is_told = profile->events.items[profile->store.sites.items[sample.site].key.event]
                        .tells_mispredictions;
     return string_value(profile, !is_told || prediction == PREDICTION_UNTOLD ? "N/A"
@@ -67,8 +74,8 @@ KEY_VALUE(branch_value)
     }
     text_append(text, sizeof text, "+0x%jx",
                 (uintmax_t)(symtab_address(table, branch.key.offset) - symbol->start));
-    uint32_t line = calls_at(names, &branch).items->line;
+    uint32_t line = inline_chain_at(names, &branch).items->line;
     if (line > LINE_LOADING)
-        text_append(text, sizeof text, " %s", calls_line_name(names, line));
+        text_append(text, sizeof text, " %s", line_name(names, line));
     return string_value(profile, text);
 }

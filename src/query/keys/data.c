@@ -1,4 +1,5 @@
 /* The sort keys for the data that a sample touched: by its type, and by its address. */
+#include "perf/data_source.h"
 #include "query/keys/keys.h"
 
 struct access sample_access(struct profile *profile, struct row_sample sample)
@@ -24,15 +25,32 @@ KEY_VALUE(typeoff_value)
     return string_value(profile, access.is_known ? text : access.type);
 }
 
+static struct caption caption_of_access(struct profile *profile, struct row_sample sample,
+                                        uint32_t value)
+{
+    return (struct caption){.text = pool_string(&profile->names->strings, value),
+                            .is_guess = sample_access(profile, sample).is_guess};
+}
+
+KEY_CAPTION(type_caption)
+{
+    return caption_of_access(profile, sample, type_value(profile, sample));
+}
+
+KEY_CAPTION(typeoff_caption)
+{
+    return caption_of_access(profile, sample, typeoff_value(profile, sample));
+}
+
 static uint64_t address_of(const struct profile *profile, struct row_sample sample)
 {
-    return store_attributes(&profile->store, sample.attributes).address;
+    return sample_label(profile, sample, LABEL_DATA_ADDRESS);
 }
 
 /* NO_ID if the address lay in no mapping. */
 static uint32_t variable_of(struct profile *profile, struct row_sample sample)
 {
-    struct location *location = other_end_of(profile, sample);
+    struct location *location = place_of(profile, sample, LABEL_DATA_PLACE);
     return location ? names_resolve(profile->names, location) : NO_ID;
 }
 
@@ -65,11 +83,11 @@ KEY_VALUE(symbol_daddr_value)
     return is_named ? data_value(profile, sample) : daddr_value(profile, sample);
 }
 
-KEY_LABEL(dcacheline_label)
+KEY_CAPTION(dcacheline_caption)
 {
     uint32_t text =
         address_value(profile, address_of(profile, sample) / CACHE_LINE_BYTES * CACHE_LINE_BYTES);
-    return (struct label){.text = pool_string(&profile->names->strings, text)};
+    return (struct caption){.text = pool_string(&profile->names->strings, text)};
 }
 
 /* Two processes have different data at one address, but for the kernel's. */
@@ -87,6 +105,6 @@ KEY_VALUE(dcacheline_value)
 KEY_VALUE(mem_value)
 {
     return string_value(
-        profile,
-        data_level_name(store_attributes(&profile->store, sample.attributes).source.level));
+        profile, data_level_name(
+                     data_source_unpack(sample_label(profile, sample, LABEL_DATA_SOURCE)).level));
 }

@@ -1,20 +1,20 @@
-/* The values and labels of the sort keys that have a subject of their own, for the table in
+/* The values and captions of the sort keys that have a subject of their own, for the table in
  * query/sort_keys.c. The reader's thread. */
 #pragma once
 
 #include "query/sort_keys.h"
 
 #define KEY_VALUE(name) uint32_t name(struct profile *profile, struct row_sample sample)
-#define KEY_LABEL(name) struct label name(struct profile *profile, struct row_sample sample)
+#define KEY_CAPTION(name) struct caption name(struct profile *profile, struct row_sample sample)
 
 KEY_VALUE(wait_value);
 KEY_VALUE(site_value);
 KEY_VALUE(waker_value);
 KEY_VALUE(waker_tid_value);
-KEY_LABEL(wait_label);
-KEY_LABEL(site_label);
-KEY_LABEL(waker_label);
-KEY_LABEL(waker_tid_label);
+KEY_CAPTION(wait_caption);
+KEY_CAPTION(site_caption);
+KEY_CAPTION(waker_caption);
+KEY_CAPTION(waker_tid_caption);
 
 KEY_VALUE(type_value);
 KEY_VALUE(typeoff_value);
@@ -24,15 +24,18 @@ KEY_VALUE(dso_daddr_value);
 KEY_VALUE(dcacheline_value);
 KEY_VALUE(daddr_value);
 KEY_VALUE(mem_value);
-KEY_LABEL(dcacheline_label);
+KEY_CAPTION(type_caption);
+KEY_CAPTION(typeoff_caption);
+KEY_CAPTION(dcacheline_caption);
 
 KEY_VALUE(symbol_to_value);
 KEY_VALUE(dso_to_value);
 KEY_VALUE(srcline_to_value);
+KEY_VALUE(addr_from_value);
 KEY_VALUE(addr_to_value);
 KEY_VALUE(mispredict_value);
 KEY_VALUE(branch_value);
-KEY_LABEL(symbol_to_label);
+KEY_CAPTION(symbol_to_caption);
 
 static inline uint32_t string_value(struct profile *profile, const char *text)
 {
@@ -53,11 +56,11 @@ static inline uint32_t address_value(struct profile *profile, uint64_t address)
     return string_value(profile, address ? text : "[unknown]");
 }
 
-static inline struct label function_or_text(struct profile *profile, uint32_t value)
+static inline struct caption function_or_text(struct profile *profile, uint32_t value)
 {
-    return (struct label){.text = value & VALUE_IS_TEXT ? pool_string(&profile->names->strings,
-                                                                      value & ~VALUE_IS_TEXT)
-                                                        : names_symbol(profile->names, value)};
+    return (struct caption){.text = value & VALUE_IS_TEXT ? pool_string(&profile->names->strings,
+                                                                        value & ~VALUE_IS_TEXT)
+                                                          : names_symbol(profile->names, value)};
 }
 
 static inline void pin_function_or_text(struct names *names, uint32_t value)
@@ -70,11 +73,10 @@ static inline void pin_string(struct names *names, uint32_t value)
     names_pin(names, PIN_STRING, value);
 }
 
-/* The data of a sample, or where its branch went; or NULL. */
-static inline struct location *other_end_of(struct profile *profile, struct row_sample sample)
+/* NULL if the sample lacks that label. */
+static inline struct location *place_of(struct profile *profile, struct row_sample sample,
+                                        enum label_key key)
 {
-    struct attributes attributes = store_attributes(&profile->store, sample.attributes);
-    struct stack stack =
-        store_stack(&profile->store, attributes.wait ? NO_ID : attributes.other_end - 1);
+    struct stack stack = store_label_stack(&profile->store, sample.labels, key);
     return stack.count ? &profile->store.locations.items[stack.locations[0]] : NULL;
 }

@@ -5,11 +5,11 @@
 
 KEY_VALUE(wait_value)
 {
-    uint32_t kind = store_attributes(&profile->store, sample.attributes).wait;
-    return kind == WAIT_CONDITION ? WAIT_LOCK : kind;
+    uint32_t kind = (uint32_t)sample_label(profile, sample, LABEL_WAIT_KIND);
+    return kind == WAIT_CONDITION ? WAIT_LOCK : kind < WAIT_KIND_COUNT ? kind : WAIT_OTHER;
 }
 
-KEY_LABEL(wait_label)
+KEY_CAPTION(wait_caption)
 {
     static const char *const kinds[WAIT_KIND_COUNT] = {
         [WAIT_NONE] = "running",      [WAIT_LOCK] = "lock",           [WAIT_DISK] = "disk",
@@ -17,17 +17,18 @@ KEY_LABEL(wait_label)
         [WAIT_CHILD] = "child",       [WAIT_POLL] = "poll",           [WAIT_FAULT] = "fault",
         [WAIT_RUNNABLE] = "runnable", [WAIT_THROTTLED] = "throttled", [WAIT_OTHER] = "other"};
     bool overflowed = text_equal(profile->store.tasks.items[sample.task].key.comm, "[overflow]");
-    return (struct label){.text = overflowed ? "[overflow]" : kinds[wait_value(profile, sample)]};
+    return (struct caption){.text = overflowed ? "[overflow]" : kinds[wait_value(profile, sample)]};
 }
 
 KEY_VALUE(site_value)
 {
-    struct attributes attributes = store_attributes(&profile->store, sample.attributes);
-    uint32_t function = first_own_function(profile, attributes.location, attributes.stack);
+    uint32_t function =
+        first_own_function(profile, place_of(profile, sample, LABEL_OWN_PLACE),
+                           store_label_stack(&profile->store, sample.labels, LABEL_OWN_CALLERS));
     return function == NO_ID ? text_value(profile, "-") : function;
 }
 
-KEY_LABEL(site_label)
+KEY_CAPTION(site_caption)
 {
     return function_or_text(profile, site_value(profile, sample));
 }
@@ -39,31 +40,35 @@ KEY_VALUE(waker_value)
                                           [ENDED_BY_INTERRUPT] = "[interrupt]",
                                           [ENDED_BY_SCHEDULER] = "[scheduler]",
                                           [NOT_ENDED] = "[still waiting]"};
-    struct attributes attributes = store_attributes(&profile->store, sample.attributes);
-    uint32_t function = first_own_function(profile, 0, attributes.other_end);
+    uint32_t function = first_own_function(
+        profile, NULL, store_label_stack(&profile->store, sample.labels, LABEL_WAKER_STACK));
+    uint64_t ending = sample_label(profile, sample, LABEL_WAIT_ENDING);
+    const char *waker = store_label_text(&profile->store, sample.labels, LABEL_WAKER_NAME);
     char name[COMM_SIZE + 2];
     if (function != NO_ID)
         return function;
-    if (attributes.ending != ENDED_BY_THREAD)
-        return text_value(profile, attributes.wait ? endings[attributes.ending] : "-");
-    text_format(name, sizeof name, "[%s]", attributes.waker_comm);
+    if (ending != ENDED_BY_THREAD)
+        return text_value(profile, wait_value(profile, sample) && ending < COUNT_OF(endings)
+                                       ? endings[ending]
+                                       : "-");
+    text_format(name, sizeof name, "[%s]", waker ? waker : "");
     return text_value(profile, name);
 }
 
-KEY_LABEL(waker_label)
+KEY_CAPTION(waker_caption)
 {
     return function_or_text(profile, waker_value(profile, sample));
 }
 
 KEY_VALUE(waker_tid_value)
 {
-    return (uint32_t)store_attributes(&profile->store, sample.attributes).waker_tid;
+    return (uint32_t)sample_label(profile, sample, LABEL_WAKER_TID);
 }
 
-KEY_LABEL(waker_tid_label)
+KEY_CAPTION(waker_tid_caption)
 {
     int32_t tid = (int32_t)waker_tid_value(profile, sample);
-    return (struct label){
+    return (struct caption){
         true, tid ? tid : -1,
-        tid ? profile->store.attributes.items[sample.attributes - 1].key.waker_comm : NULL, false};
+        .text = tid ? store_label_text(&profile->store, sample.labels, LABEL_WAKER_NAME) : NULL};
 }

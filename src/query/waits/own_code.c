@@ -1,33 +1,24 @@
 #include "query/waits/own_code.h"
 
 #include "base/text.h"
+#include "runtime/runtime.h"
 
-static bool starts_with_any(const char *text, const char *const *starts)
-{
-    while (*starts && !text_starts_with(text, *starts))
-        starts++;
-    return *starts != NULL;
-}
-
-static bool is_standard_object(const char *name)
+static bool is_standard_object(const struct module *module)
 {
     static const char *const starts[] = {
         "libc.so", "libc-2",    "libc.musl", "ld-",      "libpthread", "librt",  "libm.so",
         "libdl",   "libstdc++", "libc++",    "libgcc_s", "libgomp",    "libomp", "libiomp",
-        "libasan", "libtsan",   "libstd-",   "libjvm",   "[vdso]",     NULL};
-    return starts_with_any(name, starts);
+        "libasan", "libtsan",   "libstd-",   "[vdso]",   NULL};
+    return text_starts_with_any(module->name, starts) || runtime_owns_module(module);
 }
 
 /* Templates, and all of a static program's libraries, lie in the program's own file. */
 static bool is_standard_function(const char *name)
 {
-    static const char *const starts[] = {
-        "__",          "_IO_",     "pthread_", "futex",   "lll_",     "sem_",
-        "std::",       "<std::",   "core::",   "<core::", "alloc::",  "<alloc::",
-        "parking_lot", "runtime.", "runtime/", "sync.",   "syscall.", "internal/",
-        "os.",         "net.",     "time.",    "io.",     "bufio.",   "java.",
-        "jdk.",        "sun.",     "Java_",    "System.", NULL};
-    return starts_with_any(name, starts) ||
+    static const char *const starts[] = {"__",      "_IO_",     "pthread_",    "futex",  "lll_",
+                                         "sem_",    "std::",    "<std::",      "core::", "<core::",
+                                         "alloc::", "<alloc::", "parking_lot", NULL};
+    return text_starts_with_any(name, starts) || runtime_owns_function(name) ||
            text_list_has("read,write,pread,pwrite,readv,writev,recv,send,recvfrom,sendto,recvmsg,"
                          "sendmsg,accept,accept4,connect,poll,ppoll,select,pselect,epoll_wait,"
                          "epoll_pwait,sleep,usleep,nanosleep,clock_nanosleep,wait,waitpid,wait4,"
@@ -42,21 +33,22 @@ static enum ownership ownership_of(struct names *names, uint32_t id)
     if (!names->functions.items[id].ownership)
         names->functions.items[id].ownership =
             !module || module_is_kernel(module) ? OF_NO_USER
-            : is_standard_object(module->name) || is_standard_function(names_symbol(names, id))
+            : is_standard_object(module) || (module->identity.kind != MODULE_FUNCTION &&
+                                             is_standard_function(names_symbol(names, id)))
                 ? OF_LIBRARY
                 : OF_PROGRAM;
     return (enum ownership)names->functions.items[id].ownership;
 }
 
-uint32_t first_own_function(struct profile *profile, uint32_t location, uint32_t stack)
+uint32_t first_own_function(struct profile *profile, struct location *location,
+                            struct stack callers)
 {
-    struct stack callers = store_stack(&profile->store, stack - 1);
     uint32_t innermost = NO_ID;
     uint32_t in_program = NO_ID;
     uint32_t in_library = NO_ID;
     for (size_t i = !location; i <= callers.count; i++) {
         struct location *at =
-            &profile->store.locations.items[i ? callers.locations[i - 1] : location - 1];
+            i ? &profile->store.locations.items[callers.locations[i - 1]] : location;
         uint32_t id = names_resolve(profile->names, at);
         enum ownership ownership = ownership_of(profile->names, id);
         if (ownership == OF_PROGRAM)
@@ -66,8 +58,7 @@ uint32_t first_own_function(struct profile *profile, uint32_t location, uint32_t
         if (ownership == OF_LIBRARY && in_library == NO_ID)
             in_library = id;
         if (ownership == OF_LIBRARY && in_program == NO_ID &&
-            !profile->names->functions.items[id].can_be_root &&
-            !is_standard_object(at->key.module->name))
+            !profile->names->functions.items[id].can_be_root && !is_standard_object(at->key.module))
             in_program = id;
     }
     return in_program != NO_ID ? in_program : in_library != NO_ID ? in_library : innermost;

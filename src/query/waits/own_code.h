@@ -4,6 +4,7 @@
 
 #include "profile/profile.h"
 
-/* The innermost such function of a location and its callers, each given plus one, or as 0. If there
+/* The innermost such function of a location, which may be NULL, and its callers. If there
  * is none, the innermost that is nearest to being one. NO_ID if there is nothing. */
-uint32_t first_own_function(struct profile *profile, uint32_t location, uint32_t stack);
+uint32_t first_own_function(struct profile *profile, struct location *location,
+                            struct stack callers);

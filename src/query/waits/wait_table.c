@@ -11,9 +11,9 @@ static const double idle_from[WAIT_KIND_COUNT] = {
 static void add_thread(struct profile *profile, const struct wait_query *query,
                        const struct row *thread, struct wait_table *table)
 {
-    uint32_t kind = store_attributes(&profile->store, thread->sample.attributes).wait;
+    uint64_t kind = store_label(&profile->store, thread->sample.labels, LABEL_WAIT_KIND);
     uint64_t period = thread->self[0].period;
-    if (kind == WAIT_NONE)
+    if (kind == WAIT_NONE || kind >= WAIT_KIND_COUNT)
         return;
     struct row_key key = grouping_key(&table->grouping, profile, thread->sample);
     uint32_t id = TABLE_INTERN(table->rows, &key);
@@ -21,7 +21,7 @@ static void add_thread(struct profile *profile, const struct wait_query *query,
     if (!row->threads++)
         row->sample = thread->sample;
     amount_add(&row->amount, thread->self[0]);
-    row->longest_ns = MAX(row->longest_ns, thread->longest_ns);
+    row->longest_ns = MAX(row->longest_ns, thread->values.of[VALUE_LONGEST_NS]);
     if (idle_from[kind] > 0 && seconds_from_ns(period) >= idle_from[kind] * query->seconds)
         row->idle_ns += period;
 }

@@ -9,19 +9,20 @@ static void write_row(const struct report *report, const struct result *result,
     uint64_t whole = result->whole[0].period;
     const struct grouping *grouping = &report->query.grouping;
     for (size_t i = 0; i < grouping->count; i++) {
-        struct label label = sample_label(report->profile, row->sample, grouping->keys[i]);
+        struct caption label = sample_caption(report->profile, row->sample, grouping->keys[i]);
+        AUTO_FREE char *text = caption_text(label);
         fputc(',', out);
         if (!label.numeric)
-            csv_write_text(label.text, out);
+            csv_write_text(label.is_absent ? "" : text, out);
         else
-            fputs(label_number(label).text, out);
+            fputs(caption_number(label).text, out);
     }
     fprintf(out, ",%ju,%ju,%.4f,%.4f", (uintmax_t)row->self[0].samples,
             (uintmax_t)row->self[0].period, percent_of(row->self[0].period, whole),
             percent_of(row->total_period, whole));
     if (result->has_branches)
         fprintf(out, result->has_mispredictions ? ",%ju" : ",",
-                (uintmax_t)row->self[BRANCHES_MISSED].samples);
+                (uintmax_t)row->values.of[VALUE_MISPREDICTED]);
     fputc('\n', out);
 }
 

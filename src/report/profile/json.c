@@ -8,9 +8,10 @@ static json_t *describe_row(const struct report *report, const struct result *re
     const struct grouping *grouping = &report->query.grouping;
     json_t *object = json_object();
     for (size_t i = 0; i < grouping->count; i++) {
-        struct label label = sample_label(report->profile, row->sample, grouping->keys[i]);
+        struct caption label = sample_caption(report->profile, row->sample, grouping->keys[i]);
         json_object_set_new(object, sort_keys[grouping->keys[i]].name,
-                            !label.numeric     ? json_text(label.text)
+                            label.is_absent    ? json_null()
+                            : !label.numeric   ? json_text(label.text)
                             : label.number < 0 ? json_null()
                             : label.is_time    ? json_real(seconds_from_ns((uint64_t)label.number))
                                                : json_integer(label.number));
@@ -23,22 +24,28 @@ static json_t *describe_row(const struct report *report, const struct result *re
     json_object_set_new(object, "total_pct", json_real(percent_of(row->total_period, whole)));
     if (result->has_waits)
         json_object_set_new(object, "longest_ns",
-                            row->longest_ns ? json_count(row->longest_ns) : json_null());
+                            row->values.of[VALUE_LONGEST_NS]
+                                ? json_count(row->values.of[VALUE_LONGEST_NS])
+                                : json_null());
     if (result->has_branches) {
-        struct amount cycles = row->self[BRANCHES_CYCLES];
+        struct amount cycles = {row->values.of[VALUE_TIMED_BRANCHES],
+                                row->values.of[VALUE_BRANCH_CYCLES]};
         json_object_set_new(object, "mispredicted",
                             result->has_mispredictions
-                                ? json_count(row->self[BRANCHES_MISSED].samples)
+                                ? json_count(row->values.of[VALUE_MISPREDICTED])
                                 : json_null());
         json_object_set_new(object, "cycles",
-                            result->whole[BRANCHES_CYCLES].samples ? json_count(cycles.period)
-                                                                   : json_null());
+                            result->whole_values.of[VALUE_TIMED_BRANCHES]
+                                ? json_count(cycles.period)
+                                : json_null());
     }
     const struct names *names = report->profile->names;
     if (grouping_needs(grouping, NEEDS_LINES) && row->sample.line > LINE_LOADING)
         json_object_set_new(
             object, "path",
             json_text(pool_string(&names->strings, names->lines.items[row->sample.line].key.file)));
+    if (row->has_guess)
+        json_object_set_new(object, "type_guessed", json_true());
     if (row_is_inlined(report, row))
         json_object_set_new(object, "inlined", json_true());
     if (result->cycles >= 0)
@@ -83,11 +90,12 @@ void write_json_report(const struct report *report, FILE *out)
     uint16_t ids[MAX_EVENTS];
     json_t *head =
         json_pack("{si so so so}", "schema", 1, "duration_s",
-                  session->sampler || report_seconds(report) > 0 ? json_real(report_seconds(report))
-                                                                 : json_null(),
+                  session_can(session, CAN_SHOW_PRESENT) || report_seconds(report) > 0
+                      ? json_real(report_seconds(report))
+                      : json_null(),
                   "target", json_text(session->target.label), "notes", json_notes(report->notes));
-    if (session->sampler)
-        json_object_set_new(head, "method", json_string(sampler_method(session->sampler)));
+    if (session_method(session))
+        json_object_set_new(head, "method", json_string(session_method(session)));
     if (report->profile->by_wall_time)
         json_object_set_new(head, "latency", json_true());
     fputc('{', out);

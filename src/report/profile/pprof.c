@@ -5,7 +5,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
 #include "report/report.h"
 
 /* The fields of Profile in profile.proto. Those of its parts are numbered from 1, in order. */
@@ -21,24 +21,17 @@ struct pprof {
     size_t column, column_count;
 };
 
-static void add_varint(struct bytes *bytes, uint64_t number)
-{
-    for (; number > 127; number >>= 7)
-        bytes_add(bytes, &(uint8_t){(uint8_t)(number | 128)}, 1);
-    bytes_add(bytes, &(uint8_t){(uint8_t)number}, 1);
-}
-
 static void add_number(struct bytes *bytes, uint64_t field, uint64_t number)
 {
-    add_varint(bytes, field << 3);
-    add_varint(bytes, number);
+    bytes_add_varint(bytes, field << 3);
+    bytes_add_varint(bytes, number);
 }
 
 /* Frees the part. */
 static void add_part(struct bytes *bytes, uint64_t field, struct bytes *part)
 {
-    add_varint(bytes, field << 3 | 2);
-    add_varint(bytes, part->data.count);
+    bytes_add_varint(bytes, field << 3 | 2);
+    bytes_add_varint(bytes, part->data.count);
     bytes_add(bytes, part->data.items, part->data.count);
     bytes_free(part);
 }
@@ -81,7 +74,7 @@ static uint64_t mapping_id(struct pprof *pprof, const struct module *module)
     return id;
 }
 
-static uint64_t function_id(struct pprof *pprof, struct call call)
+static uint64_t function_id(struct pprof *pprof, struct inline_frame call)
 {
     struct names *names = pprof->profile->names;
     uint32_t file = names->lines.items[call.line].key.file;
@@ -104,15 +97,15 @@ static uint64_t location_id(struct pprof *pprof, uint32_t index)
     pprof->described[index] = true;
     struct names *names = pprof->profile->names;
     struct location *location = &pprof->profile->store.locations.items[index];
-    struct calls calls = calls_at(names, location);
+    struct inline_chain chain = inline_chain_at(names, location);
     struct bytes part = {0};
     add_number(&part, 1, index + 1);
     add_number(&part, 2, location->key.module ? mapping_id(pprof, location->key.module) : 0);
     add_number(&part, 3, location->key.offset);
-    size_t first = pprof->report->query.selection.without_inlined ? calls.count - 1 : 0;
-    for (size_t i = first; i < calls.count; i++) {
-        uint64_t line[] = {function_id(pprof, calls.items[i]),
-                           names->lines.items[calls.items[i].line].key.number};
+    size_t first = pprof->report->query.selection.without_inlined ? chain.count - 1 : 0;
+    for (size_t i = first; i < chain.count; i++) {
+        uint64_t line[] = {function_id(pprof, chain.items[i]),
+                           names->lines.items[chain.items[i].line].key.number};
         add_message(&part, 4, line, COUNT_OF(line));
     }
     add_part(&pprof->out, LOCATION, &part);
@@ -144,7 +137,7 @@ static void add_sample(void *context, uint32_t site_id, uint32_t stack_id, struc
 static void add_event(struct pprof *pprof, uint16_t id)
 {
     const struct profile_event *event = &pprof->profile->events.items[id];
-    bool timed = event->role == ROLE_CLOCK || event->role == ROLE_WAITING;
+    bool timed = event->unit == UNIT_NANOSECONDS;
     char samples[EVENT_NAME_SIZE + 16];
     text_format(samples, sizeof samples, "%s_samples", event->name);
     uint64_t types[] = {string_id(pprof, samples), string_id(pprof, "count"),

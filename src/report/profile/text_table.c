@@ -50,7 +50,8 @@ static struct number_text figure_text(const struct text_table *table, const stru
 {
     struct number_text out = {"-"};
     struct amount own = row->self[column.which];
-    struct amount cycles = row->self[BRANCHES_CYCLES];
+    struct amount cycles = {row->values.of[VALUE_TIMED_BRANCHES],
+                            row->values.of[VALUE_BRANCH_CYCLES]};
     const uint64_t shared[] = {own.period, row->total_period, table->running_period};
     double ipc;
     if (column.figure <= CELL_RUNNING)
@@ -59,9 +60,10 @@ static struct number_text figure_text(const struct text_table *table, const stru
     else if (column.figure == CELL_SECONDS)
         text_format(out.text, sizeof out.text, "%.3f", seconds_from_ns(own.period));
     else if (column.figure == CELL_LONGEST)
-        return row->longest_ns ? text_duration(row->longest_ns) : out;
+        return row->values.of[VALUE_LONGEST_NS] ? text_duration(row->values.of[VALUE_LONGEST_NS])
+                                                : out;
     else if (column.figure == CELL_MISSED)
-        return table->result->has_mispredictions ? text_grouped(row->self[BRANCHES_MISSED].samples)
+        return table->result->has_mispredictions ? text_grouped(row->values.of[VALUE_MISPREDICTED])
                                                  : out;
     else if (column.figure == CELL_CYCLES)
         return cycles.samples ? text_grouped(cycles.period / cycles.samples) : out;
@@ -82,8 +84,8 @@ static char *cell_text(const struct text_table *table, const struct row *row,
                                       : figures[column.figure].title);
     if (!row)
         return memory_copy_string(sort_keys[column.which].title);
-    AUTO_FREE char *raw =
-        label_text(sample_label(table->report->profile, row->sample, (enum sort_key)column.which));
+    AUTO_FREE char *raw = caption_text(
+        sample_caption(table->report->profile, row->sample, (enum sort_key)column.which));
     return text_escape(raw, TEXT_PRINTABLE);
 }
 

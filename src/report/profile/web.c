@@ -148,7 +148,7 @@ static void write_row(const struct report *report, const struct result *result,
         fputs("<td class='n'>-", out);
     for (size_t i = 0; i < grouping->count; i++) {
         AUTO_FREE char *label =
-            label_text(sample_label(report->profile, row->sample, grouping->keys[i]));
+            caption_text(sample_caption(report->profile, row->sample, grouping->keys[i]));
         bool inlined = grouping->keys[i] == SORT_SYMBOL && row_is_inlined(report, row);
         markup_element(out, "td class='name'", "%s%s", label, inlined ? " (inlined)" : "");
     }

@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "profile/calls.h"
+#include "profile/inlining.h"
 
 enum { FLUSH_BYTES = 60 * 1024 };
 
@@ -46,7 +46,7 @@ static void write_safe(const char *text, FILE *out)
 
 static uint64_t offset_in_symbol(struct names *names, struct frame frame)
 {
-    const struct symtab *table = frame.module->identity.kind == MODULE_PYTHON
+    const struct symtab *table = frame.module->identity.kind == MODULE_FUNCTION
                                      ? NULL
                                      : symbolizer_table(names->symbolizer, frame.module);
     bool is_data = frame.module->identity.kind == MODULE_DATA;
@@ -60,7 +60,7 @@ static const char *object_of(struct names *names, struct frame frame, uint32_t f
 {
     enum module_kind kind = frame.module->identity.kind;
     const char *name = names_object(names, function);
-    return kind == MODULE_FILE || kind == MODULE_PYTHON || kind == MODULE_KERNEL_OBJECT ||
+    return kind == MODULE_FILE || kind == MODULE_FUNCTION || kind == MODULE_KERNEL_OBJECT ||
                    (kind == MODULE_DATA && *name != '[')
                ? frame.module->path
                : name;
@@ -121,21 +121,22 @@ static __attribute__((noinline)) struct piece make_piece(struct printer *printer
     struct names *names = printer->profile->names;
     const struct listed_frame *listed = &printer->list->frames.items[id];
     struct location *location = &printer->profile->store.locations.items[listed->key.location];
-    struct call alone = {names_resolve(names, location), LINE_UNKNOWN};
-    struct calls calls = needs_lines(printer->script, fields, in_stack) ? calls_at(names, location)
-                                                                        : (struct calls){&alone, 1};
+    struct inline_frame alone = {names_resolve(names, location), LINE_UNKNOWN};
+    struct inline_chain chain = needs_lines(printer->script, fields, in_stack)
+                                    ? inline_chain_at(names, location)
+                                    : (struct inline_chain){&alone, 1};
     CLEANUP(memory_stream_free) struct memory_stream memory;
     FILE *out = memory_stream_open(&memory);
-    alone.line = calls.items->line;
+    alone.line = chain.items->line;
     if (!in_stack || printer->script->selection.without_inlined)
-        calls = (struct calls){&alone, 1};
-    for (const struct call *call = calls.items; call < calls.items + calls.count; call++) {
+        chain = (struct inline_chain){&alone, 1};
+    for (const struct inline_frame *call = chain.items; call < chain.items + chain.count; call++) {
         if (in_stack)
             fprintf(out, "\t%16" PRIx64, listed->key.address);
         write_place(names, listed, location->key, call->function, fields, out);
         if (fields & FIELD_SRCLINE)
             write_line(printer, listed, location->key, call->line, out);
-        fputs(call + 1 < calls.items + calls.count ? " (inlined)\n" : in_stack ? "\n" : "", out);
+        fputs(call + 1 < chain.items + chain.count ? " (inlined)\n" : in_stack ? "\n" : "", out);
     }
     return keep_piece(printer, &memory);
 }
@@ -294,7 +295,7 @@ void script_ask_for_lines(const struct script *script, const struct sample_list 
         needed |= needs_lines(script, script_fields_of(&script->fields, event),
                               shows_stacks(script, event));
     for (size_t i = 0; needed && i < profile->store.locations.count; i++)
-        calls_at(profile->names, &profile->store.locations.items[i]);
+        inline_chain_at(profile->names, &profile->store.locations.items[i]);
 }
 
 void write_script(const struct script *script, const struct sample_list *list, FILE *out)

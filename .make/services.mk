@@ -1,0 +1,13 @@
+# make test-services   the live view on real servers under load; needs root
+#
+# Debian's packages of them are unpacked and not installed, so no system service is set up or started.
+
+SERVER_PACKAGES := postgresql redis-server nginx gunicorn
+
+.PHONY: test-services
+
+test-services:
+	@.make/packages install build test java
+	@$(SUBMAKE) all
+	@servers=$$(tests/guest/fetch "$$(dpkg --print-architecture)" host $(SERVER_PACKAGES)) && \
+	PMUTOP_SERVERS=$$servers $(PYTEST) tests/services $(TESTS)

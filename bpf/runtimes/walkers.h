@@ -1,0 +1,14 @@
+/* The walker of each runtime. */
+#pragma once
+
+#include "bpf/runtimes/python_walker.h"
+
+/* After begin_walk(). */
+static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle)
+{
+    int progress = FAILED;
+    if (walk->program.walker == WALKER_PYTHON)
+        progress = python_walk(handle);
+    walk->stack.is_whole = progress == DONE;
+    return (enum progress)progress;
+}

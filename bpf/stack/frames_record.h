@@ -1,0 +1,71 @@
+/* What the walkers of runtimes' frames share with user space. */
+#pragma once
+
+enum { RUNTIME_MOST_FRAMES = 512, RUNTIME_MOST_PROGRAMS = 4096, RUNTIME_LAYOUT_WORDS = 8 };
+enum { DESCRIBED_SETS = 32768, THREAD_SLOTS = 8192 };
+
+/* Each has its case in bpf/runtimes/walkers.h. */
+enum walker { WALKER_PYTHON, WALKER_COUNT };
+
+/* A program that has been executed. A fork keeps these three and an exec changes them, and they
+ * mean the same in every PID namespace. */
+struct program_key {
+    __u64 start_code, end_code, start_stack;
+};
+
+struct runtime_program {
+    __u64 root; /* the address from which its walker starts */
+    __u64 bias; /* this and the next are only handed back */
+    __u32 interpreter;
+    __u32 walker;
+    __u64 layout[RUNTIME_LAYOUT_WORDS]; /* in the walker's own form */
+};
+
+/* One for all triggers. */
+struct walkers_state {
+    /* User space sets these. Ids change with the epoch, so that all code is described again. */
+    __u64 epoch;
+    __u8 has_programs, tracepoints_have_stacks;
+
+    __u8 gave_up[WALKER_COUNT]; /* on a thread among too many */
+    __u64 lost;                 /* stacks that found no room */
+    /* Both are only caches, so CPUs may overwrite each other's entries. */
+    __u64 described[DESCRIBED_SETS][2];
+    __u64 thread_states[THREAD_SLOTS];
+};
+
+enum frames_record_kind { RECORD_OF_FRAMES, RECORD_OF_CODE };
+
+/* Starts a walker's description of some code, which comes before the first frame with its id. */
+struct code_head {
+    __u32 kind, walker;
+    __u64 id;
+};
+
+struct runtime_frame {
+    __u64 code;     /* an id; 0 if the code could not be read */
+    __s32 offset;   /* of its instruction, in bytes */
+    __u32 is_entry; /* native code called it */
+};
+
+/* The sample for which frames were read. */
+struct sample_stamp {
+    __u32 tid, cpu;
+    __u64 event_id; /* as in the sample; 0 for a tracepoint, whose events share one reading */
+    __u64 time_ns;
+};
+
+/* It ends after `count` frames, innermost first. */
+struct runtime_stack {
+    __u32 kind;
+    __u32 has_sample_time; /* else the kernel gave the sample its time just after the stamp's */
+    struct sample_stamp stamp;
+    __u64 bias;
+    __u32 interpreter;
+    __u16 count;
+    __u8 is_whole, is_only_leaf; /* the last if its event takes no stacks */
+    struct runtime_frame frames[RUNTIME_MOST_FRAMES];
+};
+
+#define RUNTIME_STACK_BYTES(count)                                                                 \
+    (__builtin_offsetof(struct runtime_stack, frames) + (count) * sizeof(struct runtime_frame))

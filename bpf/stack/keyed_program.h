@@ -1,0 +1,193 @@
+/* For a trigger that sums in the kernel: gives the current stack a key, and sends a stack to the
+ * loader when its key is new. A stack is the kernel's callers, the user's, a copy to unwind, and a
+ * runtime's frames. */
+#pragma once
+
+#include "bpf/membership_program.h"
+#include "bpf/stack/frames_program.h"
+#include "bpf/stack/keyed_record.h"
+
+enum { STACK_OF_USER = 1 << 8, SMALLEST_PAGE = 4096, BLOCK_BYTES = STACK_BLOCK_WORDS * 8 };
+enum { COPY_AT = STACK_KERNEL_WORDS + STACK_USER_WORDS, COPY_BYTES = STACK_COPY_WORDS * 8 };
+
+const volatile struct saved_registers saved = {0};
+const volatile bool with_kernel = true, with_user = true;
+const volatile __u32 most_copied_bytes = 0; /* with 0, the verifier drops the code that copies */
+const volatile __u64 waking_bytes = 0;
+
+/* The loader sets these. */
+__u32 copied_process;
+bool copies_all;
+
+struct {
+    __uint(type, MAP_HASH);
+    __type(key, __u64);
+    __type(value, __u64);
+} sent SEC(".maps");
+
+struct {
+    __uint(type, MAP_RING);
+} records SEC(".maps");
+
+struct scratch {
+    __u64 code_start, code_size, libraries_start, libraries_size;
+    volatile __u64 number; /* a pointer becomes one by passing through here */
+    struct keyed_stack stack;
+};
+
+/* A trigger's programs share the first, and so must not interrupt each other. */
+enum { SCRATCH_OF_TRIGGER, SCRATCH_OF_SEARCH, SCRATCH_COUNT };
+
+struct {
+    __uint(type, MAP_PERCPU_ARRAY);
+    __uint(max_entries, SCRATCH_COUNT);
+    __type(key, __u32);
+    __type(value, struct scratch);
+} scratches SEC(".maps");
+
+static __always_inline struct scratch *scratch_at(__u32 index)
+{
+    return bpf_map_lookup_elem(&scratches, &index);
+}
+
+static __always_inline bool send(void *record, __u64 size)
+{
+    return ring_send(&records, waking_bytes, record, size);
+}
+
+static __always_inline void read_registers(struct keyed_stack *stack, struct task_struct *task)
+{
+    bpf_probe_read_kernel(stack->registers, saved.words * 8, registers_of(task));
+}
+
+/* All ones if the word lies in the range. A branch would have the verifier try both ways. */
+static __always_inline __u64 mask_within(__u64 word, __u64 start, __u64 size)
+{
+    __u64 offset = word - start;
+    __u64 signs = (offset - size) & ~offset;
+    asm volatile("" : "+r"(signs));
+    return (__u64)((__s64)signs >> 63);
+}
+
+/* These two add a block of words to the key. They are global, to be verified once. */
+__noinline int mix_callers(__u64 first)
+{
+    struct scratch *scratch = scratch_at(SCRATCH_OF_TRIGGER);
+    if (!scratch)
+        return 0;
+    const __u64 *words = scratch->stack.words + at_most(first, COPY_AT - STACK_BLOCK_WORDS);
+    __u64 key = scratch->stack.key;
+    for (int i = 0; i < STACK_BLOCK_WORDS; i++)
+        key = mix(key, words[i]);
+    scratch->stack.key = key;
+    return 0;
+}
+
+/* Only what could be a return address counts, so that a loop's changing data does not make each
+ * wait a new stack. */
+__noinline int mix_copy(__u64 first)
+{
+    struct scratch *scratch = scratch_at(SCRATCH_OF_TRIGGER);
+    if (!scratch)
+        return 0;
+    const __u64 *words =
+        scratch->stack.words + at_most(first, COPY_AT + STACK_COPY_WORDS - STACK_BLOCK_WORDS);
+    __u64 key = scratch->stack.key;
+    for (int i = 0; i < STACK_BLOCK_WORDS; i++) {
+        __u64 address = words[i] << 16 >> 16; /* Arm signs the upper bits */
+        key = mix(key, words[i] & (mask_within(address, scratch->code_start, scratch->code_size) |
+                                   mask_within(address, scratch->libraries_start,
+                                               scratch->libraries_size)));
+    }
+    scratch->stack.key = key;
+    return 0;
+}
+
+/* The first thread's stack ends at its arguments, and any other's at its thread pointer. A read
+ * takes all or nothing, so one that fails is tried again without its last page. */
+static __always_inline __u32 read_user_stack(struct keyed_stack *stack, struct task_struct *task)
+{
+    __u64 top = stack->registers[saved.stack_pointer];
+    __u64 size = at_most(BPF_CORE_READ(task, mm, start_stack) + 64 - top, most_copied_bytes);
+    size = at_most(thread_pointer_of(task) - top, size) & ~7U;
+    for (int tries = 0; tries <= COPY_BYTES / SMALLEST_PAGE && (__s64)size > 0; tries++) {
+        if (!bpf_probe_read_user(stack->words + COPY_AT, at_most(size, COPY_BYTES),
+                                 (const void *)top))
+            return (__u32)size;
+        size = ((top + size - 1) & -(__u64)SMALLEST_PAGE) - top;
+    }
+    return 0;
+}
+
+__noinline int copy_user_stack(void)
+{
+    struct scratch *scratch = scratch_at(SCRATCH_OF_TRIGGER);
+    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+    struct mm_struct *memory = BPF_CORE_READ(task, mm);
+    if (!most_copied_bytes || !scratch || !memory)
+        return 0;
+    struct keyed_stack *stack = &scratch->stack;
+    __u64 mappings = BPF_CORE_READ(memory, mmap_base);
+    scratch->code_start = BPF_CORE_READ(memory, start_code);
+    scratch->code_size = BPF_CORE_READ(memory, end_code) - scratch->code_start;
+    scratch->libraries_start = mappings - mappings / 8;
+    scratch->libraries_size = mappings / 4;
+    stack->key = mix(stack->key, stack->registers[saved.stack_pointer]);
+    stack->copy_bytes = read_user_stack(stack, task);
+    __u64 words = at_most(*(volatile __u32 *)&stack->copy_bytes / 8, STACK_COPY_WORDS);
+    __builtin_memset(stack->words + COPY_AT + words, 0, BLOCK_BYTES);
+    for (__u64 first = 0; first < STACK_COPY_WORDS && first < words; first += STACK_BLOCK_WORDS)
+        mix_copy(COPY_AT + first);
+    return 0;
+}
+
+static __always_inline void take_callers(void *context, struct keyed_stack *stack, __u64 first,
+                                         __u32 most, __u64 flags)
+{
+    bpf_get_stack(context, stack->words + first, most * 8, flags);
+    for (__u64 at = first; at < first + most && stack->words[at]; at += STACK_BLOCK_WORDS)
+        mix_callers(at);
+}
+
+static __always_inline bool send_stack(struct keyed_stack *stack, const struct walk *walk)
+{
+    __u64 copy_bytes = at_most(stack->copy_bytes, COPY_BYTES);
+    __u64 frames_bytes = walk && walk->stack.count
+                             ? at_most(RUNTIME_STACK_BYTES(walk->stack.count), sizeof walk->stack)
+                             : 0;
+    if (walk)
+        bpf_probe_read_kernel((char *)(stack->words + COPY_AT) + copy_bytes, (__u32)frames_bytes,
+                              &walk->stack);
+    stack->frames_bytes = (__u32)frames_bytes;
+    return send(stack, STACK_HEAD_BYTES + copy_bytes + frames_bytes);
+}
+
+/* 0 if it finds no room. The registers have been read. */
+static __always_inline __u64 key_of_stack(void *context, struct keyed_stack *stack,
+                                          struct task_ids ids, bool wants_kernel)
+{
+    stack->key = mix(0, ids.pid);
+    stack->copy_bytes = 0;
+    stack->words[0] = stack->words[STACK_KERNEL_WORDS] = 0;
+    if (with_kernel && wants_kernel)
+        take_callers(context, stack, 0, STACK_KERNEL_WORDS, 0);
+    if (with_user)
+        take_callers(context, stack, STACK_KERNEL_WORDS, STACK_USER_WORDS, STACK_OF_USER);
+    if (with_user && saved.words && (copies_all || ids.pid == copied_process))
+        copy_user_stack();
+    const struct walk *walk = with_user ? take_frames(true) : NULL;
+    if (walk)
+        stack->key ^= walk->key;
+    if (bpf_map_lookup_elem(&sent, &stack->key))
+        return stack->key;
+    stack->type = RECORD_OF_STACK;
+    stack->time_ns = bpf_ktime_get_ns();
+    stack->pid = ids.pid;
+    stack->tid = ids.tid;
+    if (bpf_map_update_elem(&sent, &stack->key, &(__u64){0}, 0))
+        return 0;
+    if (send_stack(stack, walk))
+        return stack->key;
+    bpf_map_delete_elem(&sent, &stack->key);
+    return 0;
+}

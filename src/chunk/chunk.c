@@ -1,0 +1,176 @@
+#include "chunk/chunk.h"
+
+#include "base/cpus.h"
+#include "base/table.h"
+
+enum { MOST_COLUMNS = 8 };
+
+/* What a column holds: a row of one of the tables, or one of these. */
+enum { TEXT = CHUNK_TABLE_COUNT, EVENT, CPU, NUMBER, FLAG, NEEDED = 64 };
+
+#define WIDTH(row) (sizeof(struct row) / sizeof(uint64_t))
+
+/* clang-format off */
+static const struct layout {
+    size_t width;
+    uint8_t columns[MOST_COLUMNS];
+} layouts[CHUNK_TABLE_COUNT] = {
+    [CHUNK_MODULES] = {WIDTH(chunk_module), {NUMBER, TEXT, TEXT, TEXT, TEXT, NUMBER, TEXT, TEXT}},
+    [CHUNK_FUNCTIONS] = {WIDTH(chunk_function),
+        {CHUNK_MODULES, TEXT, TEXT, NUMBER, FLAG, FLAG, FLAG, FLAG}},
+    [CHUNK_SOURCES] = {WIDTH(chunk_source), {CHUNK_FUNCTIONS | NEEDED, TEXT, NUMBER, CHUNK_SOURCES}},
+    [CHUNK_LOCATIONS] = {WIDTH(chunk_location), {CHUNK_MODULES, NUMBER, CHUNK_SOURCES | NEEDED}},
+    [CHUNK_STACKS] = {WIDTH(chunk_stack), {CHUNK_LOCATIONS | NEEDED, CHUNK_STACKS}},
+    [CHUNK_LABELS] = {WIDTH(chunk_label), {TEXT, NUMBER, TEXT, CHUNK_STACKS, CHUNK_LABELS}},
+    [CHUNK_TASKS] = {WIDTH(chunk_task), {NUMBER, NUMBER, NUMBER, NUMBER, TEXT, TEXT, CHUNK_LABELS}},
+    [CHUNK_SITES] = {WIDTH(chunk_site),
+        {EVENT, CHUNK_TASKS | NEEDED, CHUNK_LOCATIONS | NEEDED, CHUNK_LABELS, FLAG}},
+    [CHUNK_STEPS] = {WIDTH(chunk_step), {NUMBER, NUMBER, NUMBER}},
+    [CHUNK_COUNTS] = {WIDTH(chunk_count), {CHUNK_STEPS | NEEDED, CHUNK_SITES | NEEDED, NUMBER, NUMBER}},
+    [CHUNK_CELLS] = {WIDTH(chunk_cell),
+        {CHUNK_STEPS | NEEDED, CHUNK_SITES | NEEDED, CHUNK_STACKS, NUMBER, NUMBER}},
+    [CHUNK_VALUES] = {WIDTH(chunk_value), {CHUNK_STEPS | NEEDED, CHUNK_SITES | NEEDED, TEXT, NUMBER}},
+    [CHUNK_CPUS] = {WIDTH(chunk_cpu), {CHUNK_STEPS | NEEDED, EVENT, CPU, NUMBER, NUMBER}},
+};
+/* clang-format on */
+
+uint64_t chunk_add_text(struct chunk *chunk, const char *text)
+{
+    return text && *text ? pool_intern_string(&chunk->texts, text) + 1 : 0;
+}
+
+uint64_t chunk_append(struct chunk *chunk, enum chunk_table table, const void *row)
+{
+    struct chunk_rows *rows = &chunk->tables[table];
+    ARRAY_APPEND(rows->numbers, (const uint64_t *)row, layouts[table].width);
+    return ++rows->count;
+}
+
+uint64_t chunk_intern(struct chunk *chunk, enum chunk_table table, const void *row)
+{
+    struct chunk_rows *rows = &chunk->tables[table];
+    size_t size = layouts[table].width * sizeof(uint64_t);
+    uint32_t id = table_find(&rows->index, rows->numbers.items, size, row, size);
+    if (id != NO_ID)
+        return id + 1;
+    index_insert(&rows->index, hash_bytes(row, size, 0), (uint32_t)rows->count);
+    return chunk_append(chunk, table, row);
+}
+
+const char *chunk_text(const struct chunk *chunk, uint64_t field)
+{
+    return field ? pool_string(&chunk->texts, (uint32_t)field - 1) : "";
+}
+
+const void *chunk_row(const struct chunk *chunk, enum chunk_table table, uint64_t field)
+{
+    return chunk->tables[table].numbers.items + (field - 1) * layouts[table].width;
+}
+
+/* Column by column, as like numbers compress best side by side. */
+void chunk_encode(const struct chunk *chunk, struct bytes *out)
+{
+    bytes_add_varint(out, chunk->texts.entries.count);
+    ARRAY_EACH(text, chunk->texts.entries)
+        bytes_add(out, text->data, strlen(text->data) + 1);
+    for (enum chunk_table table = 0; table < CHUNK_TABLE_COUNT; table++) {
+        const struct chunk_rows *rows = &chunk->tables[table];
+        size_t width = layouts[table].width;
+        bytes_add_varint(out, rows->count);
+        for (size_t column = 0; column < width; column++)
+            for (size_t row = 0; row < rows->count; row++)
+                bytes_add_varint(out, rows->numbers.items[row * width + column]);
+    }
+}
+
+struct decoding {
+    struct chunk *chunk;
+    const char *at, *end;
+    size_t event_count;
+};
+
+static bool read_number(struct decoding *decoding, uint64_t *number)
+{
+    *number = 0;
+    for (unsigned shift = 0; shift < 64 && decoding->at < decoding->end; shift += 7) {
+        uint8_t byte = (uint8_t)*decoding->at++;
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+static bool read_texts(struct decoding *decoding)
+{
+    uint64_t count;
+    if (!read_number(decoding, &count))
+        return false;
+    for (uint64_t id = 0; id < count; id++) {
+        const char *end = memchr(decoding->at, '\0', (size_t)(decoding->end - decoding->at));
+        if (!end || pool_intern_string(&decoding->chunk->texts, decoding->at) != id)
+            return false;
+        decoding->at = end + 1;
+    }
+    return true;
+}
+
+static bool is_valid(const struct decoding *decoding, enum chunk_table table, size_t row,
+                     unsigned column, uint64_t value)
+{
+    unsigned kind = column & ~(unsigned)NEEDED;
+    switch (kind) {
+    case NUMBER:
+        return true;
+    case FLAG:
+        return value <= 1;
+    case EVENT:
+        return value < decoding->event_count;
+    case CPU:
+        return value < MAX_CPUS;
+    case TEXT:
+        return value <= decoding->chunk->texts.entries.count;
+    default:
+        return (value || !(column & NEEDED)) &&
+               value <= (kind == table ? row : decoding->chunk->tables[kind].count);
+    }
+}
+
+static bool read_table(struct decoding *decoding, enum chunk_table table)
+{
+    const struct layout *layout = &layouts[table];
+    struct chunk_rows *rows = &decoding->chunk->tables[table];
+    uint64_t count;
+    if (!read_number(decoding, &count) ||
+        count > (size_t)(decoding->end - decoding->at) / layout->width)
+        return false;
+    ARRAY_EXTEND(rows->numbers, count * layout->width);
+    rows->count = count;
+    for (size_t column = 0; column < layout->width; column++) {
+        for (size_t row = 0; row < count; row++) {
+            uint64_t *value = &rows->numbers.items[row * layout->width + column];
+            if (!read_number(decoding, value) ||
+                !is_valid(decoding, table, row, layout->columns[column], *value))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool chunk_decode(struct chunk *chunk, const char *data, size_t size, size_t event_count)
+{
+    struct decoding decoding = {chunk, data, data + size, event_count};
+    bool whole = read_texts(&decoding);
+    for (enum chunk_table table = 0; whole && table < CHUNK_TABLE_COUNT; table++)
+        whole = read_table(&decoding, table);
+    return whole && decoding.at == decoding.end;
+}
+
+void chunk_free(struct chunk *chunk)
+{
+    pool_free(&chunk->texts);
+    for (enum chunk_table table = 0; table < CHUNK_TABLE_COUNT; table++) {
+        ARRAY_FREE(chunk->tables[table].numbers);
+        index_free(&chunk->tables[table].index);
+    }
+}

@@ -1,0 +1,174 @@
+#include "runtime/merge.h"
+
+#include "base/text.h"
+
+/* One sample on its way. */
+struct work {
+    struct merge_room *room;
+    const struct merge_input *input;
+    uint64_t mark;     /* under which the last word was added */
+    size_t next;       /* of the named frames */
+    size_t evaluators; /* among the native frames */
+    uint64_t end;      /* of the native chain */
+};
+
+static bool is_interpreter(const struct merge_input *input, uint64_t address)
+{
+    return spans_have(&input->interpreter->code, address - input->bias);
+}
+
+static bool only_starts_interpreter(const struct merge_input *input, const struct module *module)
+{
+    return text_starts_with(module->name, "libc.") || text_starts_with(module->name, "libc-") ||
+           text_starts_with(module->name, "libpthread") ||
+           text_starts_with(module->name, "ld-musl") ||
+           runtime_frame_support(input->interpreter->walker)->is_own_file(module->path);
+}
+
+/* False if it is no address of code. */
+static bool add_native(struct work *work, uint64_t address)
+{
+    const struct merge_input *input = work->input;
+    struct merge_room *room = work->room;
+    struct native_frame native = {address, NATIVE_INTERPRETER};
+    struct frame frame;
+    if (spans_have(&input->interpreter->evaluator, address - input->bias)) {
+        native.role = NATIVE_EVALUATOR;
+        work->evaluators++;
+    } else if (!is_interpreter(input, address)) {
+        if (!task_history_translate(input->history, input->origin, PERF_RECORD_MISC_USER, address,
+                                    &frame))
+            return false;
+        /* Each evaluator may be called through a stub that has its function's name. */
+        if (frame.module->identity.kind != MODULE_JIT || !room->natives.count ||
+            ARRAY_LAST(room->natives).role != NATIVE_EVALUATOR)
+            native.role =
+                only_starts_interpreter(input, frame.module) ? NATIVE_STARTUP : NATIVE_FOREIGN;
+    }
+    ARRAY_PUSH(room->natives, native);
+    return true;
+}
+
+/* Copies the kernel's part, and sorts out the user's. */
+static void read_chain(struct work *work, const struct sample *sample)
+{
+    const uint64_t *word = sample->chain;
+    const uint64_t *end = word + sample->chain_length;
+    for (; word < end && *word != (uint64_t)PERF_CONTEXT_USER && !chain_word_ends(*word); word++)
+        if (sample->mode == PERF_RECORD_MISC_KERNEL)
+            ARRAY_PUSH(work->room->chain, *word);
+    for (bool is_exact = false; word < end && !chain_word_ends(*word); word++) {
+        if (*word != (uint64_t)PERF_CONTEXT_USER && !add_native(work, *word - !is_exact))
+            return;
+        is_exact = *word == (uint64_t)PERF_CONTEXT_USER;
+    }
+    work->end = word < end ? *word : CHAIN_UNPROVEN;
+}
+
+static void add_word(struct work *work, uint64_t mark, uint64_t word)
+{
+    if (mark != work->mark)
+        ARRAY_PUSH(work->room->chain, mark);
+    else if (mark == (uint64_t)PERF_CONTEXT_USER)
+        word++; /* only the first after a mark is taken as it is */
+    work->mark = mark;
+    ARRAY_PUSH(work->room->chain, word);
+}
+
+/* Those that one evaluator runs, or `all` that are left. */
+static void add_named_frames(struct work *work, bool all)
+{
+    const struct named_stack *stack = work->input->stack;
+    while (work->next < stack->count) {
+        add_word(work, CHAIN_NAMED, stack->frames[work->next].word);
+        if (stack->frames[work->next++].is_entry && !all)
+            return;
+    }
+}
+
+/* How many of the innermost evaluators have no frame yet, or none any more. Negative if the two
+ * stacks do not fit, as when a walk by frame pointers has skipped some. */
+static ptrdiff_t count_idle_evaluators(const struct work *work)
+{
+    const struct named_stack *stack = work->input->stack;
+    ptrdiff_t idle = (ptrdiff_t)work->evaluators;
+    for (size_t i = 0; i < stack->count; i++)
+        idle -= stack->frames[i].is_entry || i + 1 == stack->count;
+    if (work->end == CHAIN_CUT || (work->end == CHAIN_WHOLE && !stack->is_whole))
+        return stack->is_whole ? MAX(idle, 0) : 0;
+    return stack->is_whole ? idle : -1;
+}
+
+static bool is_shown(const struct native_frame *native)
+{
+    return native->role == NATIVE_FOREIGN || native->role == NATIVE_STARTUP;
+}
+
+/* What called the outermost named frame matters only in a program that has the interpreter built
+ * in. */
+static bool has_host(const struct merge_room *room, size_t first)
+{
+    while (first < room->natives.count && room->natives.items[first].role != NATIVE_FOREIGN)
+        first++;
+    return first < room->natives.count;
+}
+
+/* Returns the mark that ends the chain. */
+static uint64_t add_user_part(struct work *work, bool starts_interpreted)
+{
+    const struct named_stack *stack = work->input->stack;
+    const struct native_frame *natives = work->room->natives.items;
+    size_t count = work->room->natives.count;
+    size_t at = 0;
+    for (; at < count && is_shown(&natives[at]); at++)
+        if (!starts_interpreted)
+            add_word(work, PERF_CONTEXT_USER, natives[at].address);
+    if (at == count && !starts_interpreted)
+        ARRAY_PUSH(work->room->chain, CHAIN_GAP);
+    ptrdiff_t idle = count_idle_evaluators(work);
+    for (; idle >= 0 && at < count && work->next < stack->count; at++) {
+        if (natives[at].role == NATIVE_EVALUATOR && idle)
+            idle--;
+        else if (natives[at].role == NATIVE_EVALUATOR)
+            add_named_frames(work, false);
+        else if (is_shown(&natives[at]) && (work->next || !starts_interpreted))
+            add_word(work, PERF_CONTEXT_USER, natives[at].address);
+    }
+    add_named_frames(work, true);
+    if (!stack->is_whole || idle < 0 || !has_host(work->room, at))
+        return stack->is_whole ? CHAIN_WHOLE : CHAIN_CUT;
+    for (; at < count; at++)
+        if (is_shown(&natives[at]))
+            add_word(work, PERF_CONTEXT_USER, natives[at].address);
+    return work->end;
+}
+
+void merge_frames(struct merge_room *room, const struct merge_input *input, struct sample *sample)
+{
+    struct work work = {room, input, .end = CHAIN_UNPROVEN};
+    bool in_user = sample->mode == PERF_RECORD_MISC_USER;
+    bool starts_interpreted = in_user && is_interpreter(input, sample->ip);
+    room->natives.count = room->chain.count = 0;
+    if (sample->chain_length) {
+        read_chain(&work, sample);
+        /* After a precise address, the thread may have gone back to the interpreter. */
+        if (in_user && !starts_interpreted &&
+            !(room->natives.count && is_shown(room->natives.items)))
+            add_word(&work, PERF_CONTEXT_USER, sample->ip);
+        uint64_t end = add_user_part(&work, starts_interpreted);
+        ARRAY_PUSH(room->chain, end);
+        sample->chain = room->chain.items;
+        sample->chain_length = room->chain.count;
+    }
+    if (starts_interpreted) {
+        sample->mode = MODE_NAMED;
+        sample->ip = input->stack->frames[0].word;
+        sample->precise = false;
+    }
+}
+
+void merge_room_free(struct merge_room *room)
+{
+    ARRAY_FREE(room->natives);
+    ARRAY_FREE(room->chain);
+}

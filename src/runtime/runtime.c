@@ -1,0 +1,89 @@
+#include "runtime/runtime.h"
+
+#include "base/text.h"
+#include "runtime/dotnet/dotnet.h"
+#include "runtime/python/python.h"
+
+static const struct runtime go_runtime = {
+    .roots = "runtime.goexit,runtime.goexit.abi0,runtime.main,runtime.mstart0",
+    .library_functions =
+        (const char *const[]){"runtime.", "runtime/", "sync.", "syscall.", "internal/", "os.",
+                              "net.", "time.", "io.", "bufio.", NULL}};
+
+static const struct runtime java_runtime = {
+    .stack_advice = "Java needs -XX:+PreserveFramePointer",
+    .library_objects = (const char *const[]){"libjvm", NULL},
+    .library_functions = (const char *const[]){"java.", "jdk.", "sun.", "Java_", NULL}};
+
+const struct runtime *const runtime_table[] = {&python_runtime, &java_runtime, &dotnet_runtime,
+                                               &go_runtime, NULL};
+
+const struct frame_support *runtime_frame_support(enum walker walker)
+{
+    const struct runtime *const *row = runtime_table;
+    while (!(*row)->frames || (*row)->frames->walker != walker)
+        row++;
+    return (*row)->frames;
+}
+
+const struct runtime *runtime_of_function(const struct module *module, const char *symbol)
+{
+    bool is_named = module && module->identity.kind == MODULE_FUNCTION;
+    RUNTIME_EACH(row)
+    {
+        if (is_named ? (*row)->object && text_equal(module->name, (*row)->object)
+                     : (*row)->jit_prefix && text_starts_with(symbol, (*row)->jit_prefix))
+            return *row;
+    }
+    return NULL;
+}
+
+const struct runtime *runtime_of_evaluator(const char *symbol)
+{
+    RUNTIME_EACH(row)
+    {
+        if ((*row)->evaluator && text_equal(symbol, (*row)->evaluator))
+            return *row;
+    }
+    return NULL;
+}
+
+bool runtime_owns_module(const struct module *module)
+{
+    RUNTIME_EACH(row)
+    {
+        if (text_starts_with_any(module->name, (*row)->library_objects) ||
+            ((*row)->is_library_path && (*row)->is_library_path(module->path)))
+            return true;
+    }
+    return false;
+}
+
+bool runtime_owns_function(const char *name)
+{
+    RUNTIME_EACH(row)
+    {
+        if (text_starts_with_any(name, (*row)->library_functions))
+            return true;
+    }
+    return false;
+}
+
+bool runtime_has_root(const char *symbol)
+{
+    RUNTIME_EACH(row)
+    {
+        if ((*row)->roots && text_list_has((*row)->roots, symbol))
+            return true;
+    }
+    return false;
+}
+
+void runtime_append_stack_advice(char *text, size_t size)
+{
+    RUNTIME_EACH(row)
+    {
+        if ((*row)->stack_advice)
+            text_append(text, size, "; %s", (*row)->stack_advice);
+    }
+}

@@ -1,0 +1,79 @@
+/* The table of runtimes: all that the rest of pmutop knows of any language. A row is constant, and
+ * leaves out what its runtime does not need. Any thread. */
+#pragma once
+
+#include "base/notes.h"
+#include "maps/task_history.h"
+#include "runtime/interpreter.h"
+#include "tasks/command.h"
+
+/* For a runtime whose frames are read from its memory. */
+struct frame_support {
+    enum walker walker;
+    const char *title;   /* as in "TITLE's own functions" */
+    const char *instead; /* a sentence: what works where frames cannot be read */
+    size_t most_threads; /* of a process, that the walker looks through */
+    const char *depth_advice;
+
+    /* Finding it. Each judges by a name alone. */
+    bool (*is_command)(const char *name);
+    bool (*may_be_in)(const char *path);
+    bool (*is_own_file)(const char *path); /* and not a program that has it built in */
+    /* False if the module has none. Slow. */
+    bool (*read_file)(const struct symbol_sources *sources, const struct module *module, pid_t pid,
+                      struct interpreter *interpreter);
+    void (*note_unknown_version)(unsigned version, struct notes *notes);
+
+    /* Naming its frames, from the code that its walker has described. The pipeline's thread. */
+    void *(*open_codes)(struct task_history *history, struct modules *modules);
+    void (*close_codes)(void *codes);
+    void (*add_code)(void *codes, const struct code_head *code);
+    /* The word for a chain, or 0 for a frame that is not shown. False if its code is not known. */
+    bool (*name_frame)(void *codes, const struct runtime_frame *frame, uint64_t *word);
+    size_t (*codes_bytes)(const void *codes);
+};
+
+/* The descriptor lasts for the visit. */
+typedef void perf_map_visitor(void *context, pid_t pid, int file);
+
+/* For a runtime that names its code only if it is started in some way. The main thread. */
+struct launch_support {
+    /* NULL if it has changed nothing. What it returns must outlive the fork. */
+    void *(*prepare)(struct command_setup *command, struct notes *notes);
+    /* Visits the perf maps that clean_up() will remove. */
+    void (*each_map)(const void *prepared, pid_t command, perf_map_visitor *visit, void *context);
+    void (*clean_up)(void *prepared, pid_t command);
+};
+
+struct runtime {
+    const char *object;        /* that its functions are shown in */
+    const char *jit_prefix;    /* of their names in a perf map */
+    const char *evaluator;     /* the native function that runs them */
+    const char *unread_advice; /* for a recording that has only the evaluator */
+    const char *stack_advice;  /* what it needs for whole native stacks */
+    const char *roots;         /* the functions in which its stacks begin, with commas between */
+
+    /* Its standard library. The lists have the starts of names, and end with NULL. */
+    const char *const *library_objects, *const *library_functions;
+    bool (*is_library_path)(const char *path);
+
+    const struct frame_support *frames;
+    const struct launch_support *launch;
+};
+
+/* Ends with NULL. */
+extern const struct runtime *const runtime_table[];
+
+#define RUNTIME_EACH(row) for (const struct runtime *const *(row) = runtime_table; *(row); (row)++)
+
+const struct frame_support *runtime_frame_support(enum walker walker);
+/* The runtime that has named a function; or NULL. */
+const struct runtime *runtime_of_function(const struct module *module, const char *symbol);
+/* The runtime whose evaluator this is; or NULL. */
+const struct runtime *runtime_of_evaluator(const char *symbol);
+/* Whether it is part of some runtime, or of its standard library. */
+bool runtime_owns_module(const struct module *module);
+bool runtime_owns_function(const char *name);
+bool runtime_has_root(const char *symbol);
+/* Appends each runtime's advice on native stacks, after a semicolon. */
+void runtime_append_stack_advice(char *text, size_t size);

@@ -1,0 +1,8 @@
+#include "sample/values.h"
+
+const struct value_type value_types[VALUE_KIND_COUNT] = {
+    [VALUE_LONGEST_NS] = {"longest_ns", UNIT_NANOSECONDS, MERGE_MOST},
+    [VALUE_MISPREDICTED] = {"mispredicted", UNIT_EVENTS, MERGE_SUM},
+    [VALUE_TIMED_BRANCHES] = {"timed_branches", UNIT_EVENTS, MERGE_SUM},
+    [VALUE_BRANCH_CYCLES] = {"branch_cycles", UNIT_CYCLES, MERGE_SUM},
+};

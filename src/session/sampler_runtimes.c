@@ -1,0 +1,144 @@
+/* The main thread's part in reading runtimes' frames: the programs for the kernel's samples are
+ * loaded once an interpreter has been seen, and the user is told what cannot be read. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "maps/discover.h"
+#include "runtime/runtime_frames.h"
+#include "session/sampler_parts.h"
+#include "tasks/members.h"
+
+#define PATIENCE_NS (500 * NS_PER_MS)
+/* Each interpreter that a target starts shows its own code until the next round. */
+#define INTERPRETER_SLEEP_NS (50 * NS_PER_MS)
+
+struct search {
+    struct runtime_finder *finder;
+    unsigned likely; /* a bit for each walker, by the names of files */
+};
+
+static void notice(void *context, const struct meta *meta)
+{
+    struct search *search = context;
+    struct meta completed = *meta;
+    if (meta->kind != META_MAP)
+        return;
+    discover_modification(&completed);
+    runtime_finder_notice(search->finder, &completed);
+    for (enum walker walker = 0; walker < WALKER_COUNT; walker++)
+        search->likely |= (unsigned)runtime_frame_support(walker)->is_own_file(meta->text)
+                          << walker;
+}
+
+/* Returns the walkers that the files which are still being read are likely to need. */
+static unsigned search_target(struct runtime_finder *finder, const struct target *target)
+{
+    struct search search = {finder, 0};
+    uint64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
+    ARRAY_EACH(root, target->roots) {
+        if (root->id != target->command.pid)
+            discover_process(procfs_process_of(root->id), root->id, 0, notice, &search);
+    }
+    CLEANUP(id_list_free) struct id_list others = {0};
+    if (target->descendants || target->kind == TARGET_CGROUPS)
+        target_processes(target, &others);
+    ARRAY_EACH(pid, others.ids) {
+        if (!target_names(target, *pid, 0) && clock_now_ns() < deadline_ns)
+            discover_process(*pid, *pid, 0, notice, &search);
+    }
+    while (runtime_finder_is_busy(finder) && clock_now_ns() < deadline_ns) {
+        usleep(200);
+        runtime_finder_update(finder, NULL);
+    }
+    return runtime_finder_is_busy(finder) ? search.likely : 0;
+}
+
+void sampler_find_runtimes(struct sampler *sampler)
+{
+    struct runtime_frames *frames = sampler->pipeline.runtime_frames;
+    if (!frames)
+        return;
+    unsigned likely = search_target(&frames->finder, sampler->follower.target);
+    if (sampler->follower.filter) /* so that the samples do not begin while the programs load */
+        frames->finder.wanted |= likely | sampler->sampling.expected_walkers;
+    sampler_follow_runtimes(sampler);
+}
+
+static void note_walker(const struct sampler *sampler, enum walker walker)
+{
+    const struct runtime_frames *frames = sampler->pipeline.runtime_frames;
+    const struct frame_support *support = runtime_frame_support(walker);
+    unsigned unknown = frames->finder.unknown_versions[walker];
+    char topic[64];
+    text_format(topic, sizeof topic, "%s threads", support->title);
+    if (unknown)
+        support->note_unknown_version(unknown - 1, sampler->notes);
+    if (sampler->frames_refusal.cause[0] && frames->finder.wanted >> walker & 1)
+        notes_set(sampler->notes, support->title, "%s's own functions are not shown: %s. %s",
+                  support->title, sampler->frames_refusal.cause, support->instead);
+    if (frames->reader && frame_reader_gave_up(frames->reader, walker))
+        notes_set(sampler->notes, topic,
+                  "%s's functions are shown only for the newest %s threads of a process",
+                  support->title, text_grouped(support->most_threads).text);
+}
+
+void sampler_note_runtimes(const struct sampler *sampler)
+{
+    const struct runtime_frames *frames = sampler->pipeline.runtime_frames;
+    uint64_t lost = frames && frames->reader ? frame_reader_lost(frames->reader) : 0;
+    for (enum walker walker = 0; frames && walker < WALKER_COUNT; walker++)
+        note_walker(sampler, walker);
+    if (lost)
+        notes_set(sampler->notes, "runtime stacks",
+                  "%s stacks found no room, so their samples show the interpreter: lower -F",
+                  text_grouped(lost).text);
+}
+
+static bool is_inherited(const struct event_group *group)
+{
+    return group->kind == GROUP_OF_SAMPLES && event_group_has_rings(group) &&
+           group->opened.items[0]->attrs[0].inherit;
+}
+
+/* Loading is slow, so the collector runs meanwhile. */
+static bool load_programs(struct sampler *sampler, struct runtime_frames *frames)
+{
+    collector_stop(&sampler->collector);
+    struct frame_reader *reader = runtime_frames_need_reader(frames, sampler->sampling.without_bpf);
+    sampler_resume(sampler);
+    sampler->frames_refusal = frames->refusal;
+    return reader && frame_reader_load(reader, &sampler->frames_refusal);
+}
+
+static void attach_programs(struct sampler *sampler, struct runtime_frames *frames)
+{
+    struct error error;
+    collector_stop(&sampler->collector);
+    sampler->follower.frames = sampler->focus_follower.frames = frames;
+    sampler->pipeline.is_plain = false;
+    collector_watch(&sampler->collector, frame_reader_descriptor(frames->reader));
+    if (target_is_tree(sampler->follower.target))
+        sampler->collector.longest_sleep_ns = INTERPRETER_SLEEP_NS;
+    sampler_resume(sampler);
+    if (!sampler->started)
+        return;
+    sampler_close_groups(sampler, is_inherited);
+    ARRAY_EACH(group, sampler->groups.list) {
+        ARRAY_EACH(sampled, group->opened)
+            follower_read_frames(&sampler->follower, *sampled, 0);
+    }
+    if (!sampler_open_groups(sampler, &error))
+        notes_set(sampler->notes, "collector", "some events have stopped: %s", error.cause);
+}
+
+void sampler_follow_runtimes(struct sampler *sampler)
+{
+    struct runtime_frames *frames = sampler->pipeline.runtime_frames;
+    if (frames && frames->finder.wanted && !sampler->has_tried_frames) {
+        sampler->has_tried_frames = true;
+        if (load_programs(sampler, frames))
+            attach_programs(sampler, frames);
+    }
+    sampler_note_runtimes(sampler);
+}
