@@ -37,8 +37,7 @@ LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 
 FOLDERS := src/* src/*/* symbolize symbolize/* ui ui/*
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c) bpf/membership.c bpf/kernel_types.c \
-	bpf/stack/sleeper.c,bpf/absent.c)
+LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c) bpf/membership.c bpf/kernel_types.c,bpf/absent.c)
 SOURCES := $(filter-out src/lib/%,$(wildcard $(FOLDERS:%=%/*.c))) $(LOADERS)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)

@@ -38,8 +38,7 @@ int frame_reader_descriptor(const struct frame_reader *reader) { abort(); }
 bool frame_reader_add(const struct frame_reader *reader, const struct program_key *key, const struct runtime_program *program) { abort(); }
 void frame_reader_remove(const struct frame_reader *reader, const struct program_key *key) { abort(); }
 void frame_reader_take(struct frame_reader *reader, frames_visitor *visit, void *context) { abort(); }
-const struct runtime_stack *frame_reader_walk_sleeper(struct frame_reader *reader, const struct keyed_stack *sleeper, frames_visitor *visit, void *context) { abort(); }
-void frame_reader_forget_code(const struct frame_reader *reader) { abort(); }
+struct walkers_state *frame_reader_state(const struct frame_reader *reader) { abort(); }
 uint64_t frame_reader_lost(const struct frame_reader *reader) { abort(); }
 bool frame_reader_gave_up(const struct frame_reader *reader, enum walker walker) { abort(); }
 
@@ -71,6 +70,5 @@ void waits_remove_sleeper(const struct waits *waits, uint32_t tid) { abort(); }
 size_t waits_most_stacks(const struct waits *waits) { abort(); }
 void waits_forget_stack(const struct waits *waits, uint64_t key) { abort(); }
 uint64_t waits_dropped(const struct waits *waits) { abort(); }
-void keyed_stack_registers(const struct keyed_stack *stack, uint64_t *registers) { abort(); }
 /* clang-format on */
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

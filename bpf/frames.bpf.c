@@ -49,7 +49,12 @@ SEC("perf_event")
 int on_sample(const struct bpf_perf_event_data_kern___frames *context)
 {
     const struct perf_event___frames *event = BPF_CORE_READ(context, event);
-    struct walk *walk = take_frames(BPF_CORE_READ(event, attr.sample_type) & SAMPLE_HAS_CALLCHAIN);
+    const __u64 *registers;
+    __u64 sampled_pc;
+    bpf_probe_read_kernel(&registers, sizeof registers, context); /* its first field */
+    bpf_probe_read_kernel(&sampled_pc, sizeof sampled_pc, registers + saved.program_counter);
+    struct walk *walk =
+        take_frames(BPF_CORE_READ(event, attr.sample_type) & SAMPLE_HAS_CALLCHAIN, sampled_pc);
     if (!walk)
         return 1;
     const struct perf_sample_data___frames *data = BPF_CORE_READ(context, data);
@@ -66,7 +71,7 @@ SEC("tracepoint")
 int on_tracepoint(const void *context __attribute__((unused)))
 {
     const struct walkers_state *state = state_of_walkers(NULL);
-    struct walk *walk = state ? take_frames(state->tracepoints_have_stacks) : NULL;
+    struct walk *walk = state ? take_frames(state->tracepoints_have_stacks, 0) : NULL;
     if (walk)
         send_frames(walk, 0, 0);
     return 1;

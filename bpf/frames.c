@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "bpf/stack/sleeper.h"
 #include "frames.skel.h"
 #include "tasks/procfs.h"
 
@@ -14,8 +13,7 @@ struct frame_reader {
     size_t ring_bytes;
     struct walkers_state *state;
     struct ring_buffer *ring;
-    struct frames_bpf *program;    /* NULL until it is loaded */
-    struct sleeper_walk *sleepers; /* NULL until one is walked */
+    struct frames_bpf *program; /* NULL until it is loaded */
     frames_visitor *visit;
     void *context;
 };
@@ -83,6 +81,7 @@ bool frame_reader_load(struct frame_reader *reader, struct error *error)
     struct frames_bpf *program = reader->program = frames_bpf__open();
     if (!program)
         return explain(error);
+    program->rodata->saved = SAVED_REGISTERS;
     program->rodata->pid_namespace = procfs_in_root_pid_namespace() ? 0 : procfs_pid_namespace();
     program->rodata->frames_waking_bytes = frame_reader_share(reader, program->obj);
     return (program->rodata->frames_waking_bytes && frames_bpf__load(program) == 0) ||
@@ -100,7 +99,6 @@ void frame_reader_close(struct frame_reader *reader)
     cleanup_descriptor(&reader->programs);
     cleanup_descriptor(&reader->state_map);
     cleanup_descriptor(&reader->records);
-    free(reader->sleepers);
     free(reader);
 }
 
@@ -139,22 +137,9 @@ void frame_reader_take(struct frame_reader *reader, frames_visitor *visit, void 
     ring_buffer__consume(reader->ring);
 }
 
-const struct runtime_stack *frame_reader_walk_sleeper(struct frame_reader *reader,
-                                                      const struct keyed_stack *sleeper,
-                                                      frames_visitor *visit, void *context)
+struct walkers_state *frame_reader_state(const struct frame_reader *reader)
 {
-    struct runtime_program program;
-    if (!reader->state->has_programs ||
-        bpf_map_lookup_elem(reader->programs, &sleeper->program, &program) != 0)
-        return NULL;
-    if (!reader->sleepers)
-        reader->sleepers = sleeper_walk_create(reader->state);
-    return sleeper_walk(reader->sleepers, sleeper, &program, visit, context);
-}
-
-void frame_reader_forget_code(const struct frame_reader *reader)
-{
-    reader->state->epoch++;
+    return reader->state;
 }
 
 uint64_t frame_reader_lost(const struct frame_reader *reader)

@@ -37,13 +37,8 @@ void frame_reader_remove(const struct frame_reader *reader, const struct program
 /* The record starts with an enum frames_record_kind, and lasts for the visit. */
 typedef void frames_visitor(void *context, const void *record, size_t size);
 void frame_reader_take(struct frame_reader *reader, frames_visitor *visit, void *context);
-/* For a thread that was found asleep, and so meets no trigger. It visits the code that is new.
- * NULL if there are no frames; else they last until the next call. */
-const struct runtime_stack *frame_reader_walk_sleeper(struct frame_reader *reader,
-                                                      const struct keyed_stack *sleeper,
-                                                      frames_visitor *visit, void *context);
-/* Has all code described again, under new ids. */
-void frame_reader_forget_code(const struct frame_reader *reader);
+/* For walks in user space to share. */
+struct walkers_state *frame_reader_state(const struct frame_reader *reader);
 /* How many stacks have found no room. Any thread. */
 uint64_t frame_reader_lost(const struct frame_reader *reader);
 /* Whether a process has had more threads than the walker looks through. */

@@ -14,17 +14,6 @@
 enum { BATCH = 256, THREADS_PER_ENTRY = 4, FEWEST_ENTRIES = 1024, MOST_ENTRIES = 1 << 20 };
 enum { SMALLEST_RING = 256 * 1024, LARGEST_RING = 64 * 1024 * 1024 };
 
-/* Where the kernel saves each of the registers that architecture_perf_mask() asks for. */
-#if defined(__x86_64__)
-static const uint8_t saved_at[] = {10, 5, 11, 12, 13, 14, 4, 19, 16, 9, 8, 7, 6, 3, 2, 1, 0};
-#elif defined(__aarch64__)
-static const uint8_t saved_at[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
-                                   11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-                                   22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
-#else
-static const uint8_t saved_at[] = {0};
-#endif
-
 enum { SYSTEM_CALL_FUTEX_WAITV = 449, SYSTEM_CALL_EPOLL_PWAIT2 = 441 };
 
 /* clang-format off */
@@ -250,10 +239,4 @@ int waits_descriptor(const struct waits *waits)
 uint64_t waits_dropped(const struct waits *waits)
 {
     return waits->program->bss->dropped;
-}
-
-void keyed_stack_registers(const struct keyed_stack *stack, uint64_t *registers)
-{
-    for (size_t i = 0; i < COUNT_OF(saved_at); i++)
-        registers[i] = stack->registers[saved_at[i]];
 }

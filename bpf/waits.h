@@ -60,6 +60,3 @@ size_t waits_most_stacks(const struct waits *waits);
 void waits_forget_stack(const struct waits *waits, uint64_t key);
 /* How many waits have found no room, in all. */
 uint64_t waits_dropped(const struct waits *waits);
-
-/* The saved registers in the order of perf's samples. */
-void keyed_stack_registers(const struct keyed_stack *stack, uint64_t *registers);

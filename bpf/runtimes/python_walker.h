@@ -169,9 +169,9 @@ WALK_STEP int python_read_next_frame(__u64 handle)
     int outcome = is_described(state, id) ? DONE : python_describe_code(handle, id);
     if (outcome == NO_ROOM)
         return NO_ROOM;
-    add_frame(&own->walk,
-              (struct runtime_frame){outcome == DONE ? id : 0, instruction_offset(own, code),
-                                     layout->minor <= 10 || (layout->minor == 11 && entry)});
+    add_frame(&own->walk, (struct runtime_frame){
+                              outcome == DONE ? id : 0, instruction_offset(own, code),
+                              .is_entry = layout->minor <= 10 || (layout->minor == 11 && entry)});
     return own->frame ? GO_ON : DONE;
 }
 
@@ -200,7 +200,7 @@ WALK_STEP int python_walk(__u64 handle)
     struct walkers_state *state = own ? state_of_walkers(&own->walk) : NULL;
     if (!state)
         return FAILED;
-    __u64 *known = &state->thread_states[own->walk.tid % THREAD_SLOTS];
+    __u64 *known = thread_slot(&own->walk, state);
     __builtin_memcpy(&own->layout, own->walk.program.layout, sizeof own->layout);
     own->epoch = state->epoch;
     own->file = own->file_type = 0;

@@ -7,8 +7,13 @@
 static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle)
 {
     int progress = FAILED;
-    if (walk->program.walker == WALKER_PYTHON)
+    switch (walk->program.walker) {
+    case WALKER_PYTHON:
         progress = python_walk(handle);
+        break;
+    default:
+        break;
+    }
     walk->stack.is_whole = progress == DONE;
     return (enum progress)progress;
 }

@@ -7,6 +7,7 @@
 #define WALK_STEP __noinline
 #include "bpf/runtimes/walkers.h"
 
+const volatile struct saved_registers saved = {0};
 const volatile __u64 frames_waking_bytes = 0; /* with 0, no frames are read */
 
 struct {
@@ -54,6 +55,11 @@ static __always_inline bool read_user(struct walk *walk, void *to, __u32 size, _
     return bpf_probe_read_user(to, size, (const void *)address) == 0;
 }
 
+static __always_inline bool read_stack(struct walk *walk, void *to, __u32 size, __u64 address)
+{
+    return read_user(walk, to, size, address);
+}
+
 static __always_inline bool send_record(struct walk *walk, void *record, __u64 size)
 {
     (void)walk;
@@ -74,30 +80,52 @@ static __always_inline struct program_key program_of(struct task_struct *task)
                                 BPF_CORE_READ(mm, start_stack)};
 }
 
-/* Global, to be verified once. Returns whether the process has a runtime. */
-__noinline int walk_current_thread(int whole)
+/* These are global, to be verified once. This returns whether to try the program's next runtime. */
+__noinline int walk_runtime(int whole, __u64 index)
 {
-    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-    struct program_key key = program_of(task);
+    struct program_key key = program_of((struct task_struct *)bpf_get_current_task());
+    key.start_stack += index;
     const struct runtime_program *program = bpf_map_lookup_elem(&frame_programs, &key);
     struct walk *walk = program ? walk_at(0) : NULL;
     if (!walk)
         return false;
     begin_walk(walk, program, whole);
+    if (walk_frames(walk, 0) != NO_ROOM)
+        return !walk->stack.count && walk->program.has_next;
+    walk->stack.count = 0;
+    walk->key = 0;
+    count_lost_frames();
+    return false;
+}
+
+/* Returns whether the process has a runtime. */
+__noinline int walk_current_thread(int whole, __u64 sampled_pc)
+{
+    struct task_struct *task = current_task();
+    struct program_key key = program_of(task);
+    struct walk *walk = bpf_map_lookup_elem(&frame_programs, &key) ? walk_at(0) : NULL;
+    if (!walk)
+        return false;
+    bpf_probe_read_kernel(walk->registers, saved.words * 8, registers_of(task));
+    take_registers(walk,
+                   (struct saved_registers){.stack_pointer = saved.stack_pointer,
+                                            .frame_pointer = saved.frame_pointer,
+                                            .program_counter = saved.program_counter,
+                                            .link = saved.link},
+                   sampled_pc);
     walk->thread_pointer = thread_pointer_of(task);
     walk->tid = (__u32)bpf_get_current_pid_tgid();
-    if (walk_frames(walk, 0) == NO_ROOM) {
-        walk->stack.count = 0;
-        walk->key = 0;
-        count_lost_frames();
-    }
+    walk->stack.count = 0;
+    for (__u64 index = 0; index < MOST_RUNTIMES_A_PROGRAM && walk_runtime(whole, index); index++)
+        continue;
     return true;
 }
 
 /* NULL in a process with no runtime. Unless the stack is to be `whole`, it has one frame at most.
- */
-static __always_inline struct walk *take_frames(bool whole)
+ * `sampled_pc` may be 0. */
+static __always_inline struct walk *take_frames(bool whole, __u64 sampled_pc)
 {
     const struct walkers_state *state = frames_waking_bytes ? state_of_walkers(NULL) : NULL;
-    return state && state->has_programs && walk_current_thread(whole) ? walk_at(0) : NULL;
+    return state && state->has_programs && walk_current_thread(whole, sampled_pc) ? walk_at(0)
+                                                                                  : NULL;
 }

@@ -1,7 +1,10 @@
 /* What the walkers of runtimes' frames share with user space. */
 #pragma once
 
-enum { RUNTIME_MOST_FRAMES = 512, RUNTIME_MOST_PROGRAMS = 4096, RUNTIME_LAYOUT_WORDS = 8 };
+#include "bpf/saved_registers.h"
+
+enum { RUNTIME_MOST_FRAMES = 512, RUNTIME_MOST_PROGRAMS = 4096, RUNTIME_LAYOUT_WORDS = 16 };
+enum { MOST_RUNTIMES_A_PROGRAM = 3 };
 enum { DESCRIBED_SETS = 32768, THREAD_SLOTS = 8192 };
 
 /* Each has its case in bpf/runtimes/walkers.h. */
@@ -13,11 +16,12 @@ struct program_key {
     __u64 start_code, end_code, start_stack;
 };
 
+/* One runtime of a program. The next is entered with 1 added to the key's `start_stack`. */
 struct runtime_program {
     __u64 root; /* the address from which its walker starts */
     __u64 bias; /* this and the next are only handed back */
     __u32 interpreter;
-    __u32 walker;
+    __u16 walker, has_next;
     __u64 layout[RUNTIME_LAYOUT_WORDS]; /* in the walker's own form */
 };
 
@@ -42,10 +46,12 @@ struct code_head {
     __u64 id;
 };
 
+/* Equal frames have equal names, in one process. The first three are otherwise the walker's own. */
 struct runtime_frame {
-    __u64 code;     /* an id; 0 if the code could not be read */
-    __s32 offset;   /* of its instruction, in bytes */
-    __u32 is_entry; /* native code called it */
+    __u64 code;         /* an id or an address; 0 if the code could not be read */
+    __s32 offset;       /* of its instruction */
+    __u32 mark : 31;    /* tells apart what has had one address in turn */
+    __u32 is_entry : 1; /* native code called it */
 };
 
 /* The sample for which frames were read. */
@@ -58,7 +64,8 @@ struct sample_stamp {
 /* It ends after `count` frames, innermost first. */
 struct runtime_stack {
     __u32 kind;
-    __u32 has_sample_time; /* else the kernel gave the sample its time just after the stamp's */
+    __u16 has_sample_time; /* else the kernel gave the sample its time just after the stamp's */
+    __u16 is_late;         /* it is from a copy of the stack, and all other memory has moved on */
     struct sample_stamp stamp;
     __u64 bias;
     __u32 interpreter;

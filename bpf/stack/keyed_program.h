@@ -10,7 +10,6 @@
 enum { STACK_OF_USER = 1 << 8, SMALLEST_PAGE = 4096, BLOCK_BYTES = STACK_BLOCK_WORDS * 8 };
 enum { COPY_AT = STACK_KERNEL_WORDS + STACK_USER_WORDS, COPY_BYTES = STACK_COPY_WORDS * 8 };
 
-const volatile struct saved_registers saved = {0};
 const volatile bool with_kernel = true, with_user = true;
 const volatile __u32 most_copied_bytes = 0; /* with 0, the verifier drops the code that copies */
 const volatile __u64 waking_bytes = 0;
@@ -175,7 +174,7 @@ static __always_inline __u64 key_of_stack(void *context, struct keyed_stack *sta
         take_callers(context, stack, STACK_KERNEL_WORDS, STACK_USER_WORDS, STACK_OF_USER);
     if (with_user && saved.words && (copies_all || ids.pid == copied_process))
         copy_user_stack();
-    const struct walk *walk = with_user ? take_frames(true) : NULL;
+    const struct walk *walk = with_user ? take_frames(true, 0) : NULL;
     if (walk)
         stack->key ^= walk->key;
     if (bpf_map_lookup_elem(&sent, &stack->key))

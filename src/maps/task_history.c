@@ -437,6 +437,7 @@ void task_history_locate(struct task_history *history, int32_t pid, int32_t tid,
     const struct process *process = need_process(history, pid);
     size_t life = ENTRY_AT(process->lives, time);
     NARROW(origin, process->lives, life);
+    origin->process_serial = process->lives.items[life].process_serial;
     origin->user = process->lives.items[life].space;
     origin->data = process->lives.items[life].data;
     origin->user_version = address_space_version(origin->user, time, &origin->from, &origin->until);
@@ -464,10 +465,8 @@ void task_history_describe(const struct task_history *history, const struct samp
                            struct task *task)
 {
     uint64_t time = moment_of(origin);
-    *task = (struct task){origin->pid, origin->tid, 0, origin->thread_serial, "", "", 0};
-    const struct process *process =
-        &history->processes.items[TABLE_FIND(history->processes, &origin->pid)];
-    task->process_serial = process->lives.items[ENTRY_AT(process->lives, time)].process_serial;
+    *task = (struct task){
+        origin->pid, origin->tid, origin->process_serial, origin->thread_serial, "", "", 0};
     if (!copy_name(history, origin->tid, time, task->comm))
         text_format(task->comm, sizeof task->comm, ":%d", origin->tid);
     if (!copy_name(history, origin->pid, time, task->process_comm))

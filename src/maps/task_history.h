@@ -28,7 +28,7 @@ struct sample_origin {
     int32_t pid, tid;
     uint64_t from, until;
     uint32_t name_serial; /* changes with the thread and with its name */
-    uint32_t thread_serial;
+    uint32_t thread_serial, process_serial;
     uint32_t user_version, kernel_version;
     const struct address_space *user, *kernel;
     const struct address_space *data; /* or NULL */

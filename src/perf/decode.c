@@ -104,6 +104,8 @@ static void take_user_state(const struct layout *layout, struct cursor *cursor,
     sample->register_mask = layout->user_registers;
     if (abi == PERF_SAMPLE_REGS_ABI_64 && has_stack)
         sample->registers = registers;
+    if (has_stack && !(layout->sample_type & PERF_SAMPLE_CALLCHAIN))
+        sample->extras |= HAS_STACK_TOP;
 }
 
 static void take_access(uint64_t type, struct cursor *cursor, struct sample *sample)

@@ -41,7 +41,8 @@ enum sample_extra {
     HAS_LATENCY = 2,
     HAS_SOURCE = 4,
     HAS_BRANCHES = 8,
-    HAS_CALLS = 16 /* its branches are the calls that had not returned */
+    HAS_CALLS = 16,    /* its branches are the calls that had not returned */
+    HAS_STACK_TOP = 32 /* its copy only serves to tell a runtime's function, and is not unwound */
 };
 
 struct sample {

@@ -8,9 +8,8 @@ struct reading_job {
     struct job job;
     const struct symbol_sources *sources;
     const struct module *module; /* a copy, as the real one may be released meanwhile */
-    pid_t pid;
-    uint32_t file;
-    bool was_alive, found;
+    struct candidate_mapping mapping;
+    bool was_alive, is_denied, found;
     struct interpreter interpreter;
 };
 
@@ -31,6 +30,7 @@ void runtime_finder_close(struct runtime_finder *finder)
     worker_close(&finder->reader, discard);
     TABLE_FREE(finder->files);
     TABLE_FREE(finder->told);
+    TABLE_FREE(finder->processes);
     ARRAY_FREE(finder->waiting);
     ARRAY_FREE(finder->newly_told);
     ARRAY_FREE(finder->interpreters);
@@ -39,23 +39,30 @@ void runtime_finder_close(struct runtime_finder *finder)
 static void read_file(struct job *job)
 {
     struct reading_job *own = (struct reading_job *)job;
-    for (enum walker walker = 0; walker < WALKER_COUNT && !own->found; walker++) {
+    const struct candidate_mapping *mapping = &own->mapping;
+    struct runtime_file file;
+    bool is_open = runtime_file_open(&file, own->sources, own->module, mapping->pid, mapping->start,
+                                     mapping->offset);
+    own->found = false;
+    for (enum walker walker = 0; is_open && walker < WALKER_COUNT && !own->found; walker++) {
         const struct frame_support *support = runtime_frame_support(walker);
-        own->found = support->may_be_in(own->module->path) && procfs_exists(own->pid) &&
-                     support->read_file(own->sources, own->module, own->pid, &own->interpreter);
-        own->interpreter.walker = walker;
+        own->interpreter = (struct interpreter){.walker = walker, .text = file.text};
+        own->found =
+            support->may_be_in(own->module->path) && support->read_file(&file, &own->interpreter);
     }
-    own->was_alive = procfs_exists(own->pid);
+    runtime_file_close(&file);
+    own->is_denied = own->found && process_memory_is_denied(mapping->pid, mapping->start);
+    own->was_alive = procfs_exists(mapping->pid);
 }
 
-static void start_reading(struct runtime_finder *finder, const struct meta *mapping, uint32_t file)
+static void start_reading(struct runtime_finder *finder, const struct meta *meta,
+                          struct candidate_mapping mapping)
 {
     struct reading_job *job = memory_zeroed(1, sizeof *job);
     *job = (struct reading_job){.job.run = read_file,
                                 .sources = &finder->sources,
-                                .module = module_create_alone(&mapping->identity, mapping->text),
-                                .pid = mapping->pid,
-                                .file = file};
+                                .module = module_create_alone(&meta->identity, meta->text),
+                                .mapping = mapping};
     worker_submit(&finder->reader, &job->job);
 }
 
@@ -83,10 +90,11 @@ void runtime_finder_notice(struct runtime_finder *finder, const struct meta *map
     bool is_awaited = false;
     ARRAY_EACH(other, finder->waiting)
         is_awaited |= other->file == id;
+    struct candidate_mapping candidate = {mapping->pid, id, mapping->start, mapping->size,
+                                          mapping->offset};
     if (!finder->files.items[id].is_read && !is_awaited)
-        start_reading(finder, mapping, id);
-    ARRAY_PUSH(finder->waiting,
-               (struct candidate_mapping){mapping->pid, id, mapping->start, mapping->offset});
+        start_reading(finder, mapping, candidate);
+    ARRAY_PUSH(finder->waiting, candidate);
 }
 
 static uint32_t keep_interpreter(struct runtime_finder *finder, const struct interpreter *found)
@@ -104,18 +112,18 @@ static uint32_t keep_interpreter(struct runtime_finder *finder, const struct int
     return (uint32_t)finder->interpreters.count - 1;
 }
 
-/* Its process has ended, but another may still show the file. */
+/* Its process has ended or is closed to us, but another may still show the file. */
 static void read_again(struct runtime_finder *finder, struct reading_job *job)
 {
-    job->pid = 0;
+    struct candidate_mapping tried = job->mapping;
     for (size_t i = finder->waiting.count; i-- > 0;) {
         const struct candidate_mapping *mapping = &finder->waiting.items[i];
-        if (mapping->file == job->file && procfs_exists(mapping->pid))
-            job->pid = mapping->pid;
-        else if (mapping->file == job->file)
+        if (mapping->file == tried.file && mapping->pid != tried.pid && procfs_exists(mapping->pid))
+            job->mapping = *mapping;
+        else if (mapping->file == tried.file)
             ARRAY_REMOVE(finder->waiting, i, 1);
     }
-    if (job->pid)
+    if (job->mapping.pid != tried.pid)
         worker_submit(&finder->reader, &job->job);
     else
         discard(&job->job);
@@ -124,11 +132,14 @@ static void read_again(struct runtime_finder *finder, struct reading_job *job)
 /* Returns whether there is news. */
 static bool take_reading(struct runtime_finder *finder, struct reading_job *job)
 {
-    if (!job->found && !job->was_alive) {
+    bool is_denied = job->is_denied && !job->interpreter.is_readable;
+    if (is_denied)
+        finder->denied[job->interpreter.walker] = job->mapping.pid;
+    if (!job->interpreter.is_readable && (!job->was_alive || is_denied)) {
         read_again(finder, job);
-        return false;
+        return is_denied;
     }
-    struct candidate_file *file = &finder->files.items[job->file];
+    struct candidate_file *file = &finder->files.items[job->mapping.file];
     bool is_unknown = job->found && !job->interpreter.is_readable;
     file->is_read = true;
     file->interpreter =
@@ -146,23 +157,76 @@ static struct program_key key_of(pid_t pid)
     return (struct program_key){status.start_code, status.end_code, status.start_stack};
 }
 
+const struct runtime_program *runtime_finder_program(const struct runtime_finder *finder,
+                                                     struct program_key key, size_t index)
+{
+    key.start_stack += index;
+    uint32_t id = TABLE_FIND(finder->told, &key);
+    return id == NO_ID ? NULL : &finder->told.items[id].program;
+}
+
+static bool enter(struct runtime_finder *finder, const struct frame_reader *frames,
+                  struct program_key key, size_t index, struct runtime_program program)
+{
+    key.start_stack += index;
+    if (frames && !frame_reader_add(frames, &key, &program))
+        return false;
+    uint32_t id = TABLE_INTERN(finder->told, &key);
+    finder->told.items[id].program = program;
+    return true;
+}
+
+static void remember_process(struct runtime_finder *finder, pid_t pid, struct program_key key)
+{
+    uint32_t id = TABLE_INTERN(finder->processes, &pid);
+    finder->processes.items[id].program = key;
+}
+
 /* The process that was told of may have ended, while its forks live on. */
 static void forget_ended_programs(struct runtime_finder *finder, const struct frame_reader *frames)
 {
     CLEANUP(id_list_free) struct id_list processes = {0};
-    __typeof__(finder->told) before = finder->told;
+    struct runtime_finder before = {.told = finder->told};
     memset(&finder->told, 0, sizeof finder->told);
+    TABLE_FREE(finder->processes);
     procfs_processes(&processes);
     ARRAY_EACH(pid, processes.ids) {
         struct program_key key = key_of(*pid);
-        if (TABLE_FIND(before, &key) != NO_ID)
-            TABLE_INTERN(finder->told, &key);
+        const struct runtime_program *program;
+        for (size_t index = 0; (program = runtime_finder_program(&before, key, index)); index++) {
+            enter(finder, NULL, key, index, *program);
+            remember_process(finder, *pid, key);
+        }
     }
-    ARRAY_EACH(program, before) {
-        if (TABLE_FIND(finder->told, &program->key) == NO_ID)
+    ARRAY_EACH(program, before.told) {
+        if (frames && TABLE_FIND(finder->told, &program->key) == NO_ID)
             frame_reader_remove(frames, &program->key);
     }
-    TABLE_FREE(before);
+    TABLE_FREE(before.told);
+}
+
+/* After the program's other runtimes, unless it is one of them. */
+static bool add_runtime(struct runtime_finder *finder, const struct frame_reader *frames, pid_t pid,
+                        struct program_key key, struct runtime_program program)
+{
+    const struct runtime_program *other;
+    size_t index = 0;
+    for (; (other = runtime_finder_program(finder, key, index)); index++) {
+        if (other->root == program.root) {
+            program.has_next = other->has_next;
+            return enter(finder, frames, key, index, program);
+        }
+        if (other->walker != program.walker)
+            finder->mixed = pid;
+    }
+    if (index == MOST_RUNTIMES_A_PROGRAM || !enter(finder, frames, key, index, program))
+        return false;
+    if (index) {
+        struct runtime_program last = *runtime_finder_program(finder, key, index - 1);
+        last.has_next = true;
+        enter(finder, frames, key, index - 1, last);
+    }
+    return true;
 }
 
 /* False while the process is still in its exec. */
@@ -170,18 +234,27 @@ static bool tell(struct runtime_finder *finder, const struct frame_reader *frame
                  const struct candidate_mapping *mapping, uint32_t id)
 {
     const struct interpreter *interpreter = &finder->interpreters.items[id];
+    const struct frame_support *support = runtime_frame_support(interpreter->walker);
     struct task_status status;
+    if ((!frames && !support->compiles) ||
+        mapping->offset >= interpreter->text.offset + interpreter->text.size ||
+        mapping->offset + mapping->size <= interpreter->text.offset)
+        return true;
+    if (!support->has_shared_ids && process_memory_is_denied(mapping->pid, mapping->start)) {
+        finder->denied[interpreter->walker] = mapping->pid;
+        return true;
+    }
     struct program_key key = key_of(mapping->pid);
     if (!key.start_code)
         return !procfs_status(mapping->pid, &status) || status.exiting;
-    uint64_t bias =
-        mapping->start + (interpreter->text.offset - mapping->offset) - interpreter->text.address;
-    struct runtime_program program = {bias + interpreter->root, bias, id, interpreter->walker, {0}};
+    uint64_t bias = bias_of_text(interpreter->text, mapping->start, mapping->offset);
+    struct runtime_program program = {bias + interpreter->root, bias, id,
+                                      .walker = (__u16)interpreter->walker};
     memcpy(program.layout, interpreter->layout, sizeof program.layout);
-    if (finder->told.count == RUNTIME_MOST_PROGRAMS)
+    if (MAX(finder->told.count, finder->processes.count / 16) >= RUNTIME_MOST_PROGRAMS)
         forget_ended_programs(finder, frames);
-    if (frame_reader_add(frames, &key, &program)) {
-        TABLE_INTERN(finder->told, &key);
+    if (add_runtime(finder, frames, mapping->pid, key, program)) {
+        remember_process(finder, mapping->pid, key);
         ARRAY_PUSH(finder->newly_told, mapping->pid);
     }
     return true;
@@ -198,8 +271,8 @@ bool runtime_finder_update(struct runtime_finder *finder, const struct frame_rea
         bool is_found = file->is_read && file->interpreter != NO_ID;
         unsigned bit = is_found ? 1U << finder->interpreters.items[file->interpreter].walker : 0;
         news |= (~atomic_fetch_or(&finder->wanted, bit) & bit) != 0;
-        if (!file->is_read || (is_found && !finder->is_refused &&
-                               !(frames && tell(finder, frames, mapping, file->interpreter))))
+        if (!file->is_read || (is_found && !((frames || finder->is_refused) &&
+                                             tell(finder, frames, mapping, file->interpreter))))
             finder->waiting.items[kept++] = *mapping;
     }
     finder->waiting.count = kept;

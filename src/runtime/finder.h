@@ -13,7 +13,7 @@
 struct candidate_mapping {
     int32_t pid;
     uint32_t file; /* in `files` */
-    uint64_t start, offset;
+    uint64_t start, size, offset;
 };
 
 struct candidate_file {
@@ -24,6 +24,12 @@ struct candidate_file {
 
 struct told_program {
     struct program_key key;
+    struct runtime_program program;
+};
+
+struct told_process {
+    int32_t key;
+    struct program_key program;
 };
 
 /* Stays where it is once open. */
@@ -34,12 +40,15 @@ struct runtime_finder {
     ARRAY(struct candidate_mapping) waiting; /* for their files, or for the reader of frames */
     ARRAY(struct interpreter) interpreters;
     TABLE(struct told_program) told;
+    TABLE(struct told_process) processes;
     ARRAY(int32_t) newly_told; /* processes; its owner empties it */
     bool is_refused;           /* there will be no reader of frames */
 
     /* News for the main thread. They order nothing. */
     atomic_uint wanted;                         /* a bit for each walker */
     atomic_uint unknown_versions[WALKER_COUNT]; /* of an interpreter that cannot be read, plus 1 */
+    atomic_int denied[WALKER_COUNT];            /* a process whose memory may not be read */
+    atomic_int mixed;                           /* a process with runtimes of two kinds */
 };
 
 void runtime_finder_open(struct runtime_finder *finder, const struct symbol_sources *sources);
@@ -48,6 +57,10 @@ void runtime_finder_close(struct runtime_finder *finder);
 void runtime_finder_notice(struct runtime_finder *finder, const struct meta *mapping);
 /* `frames` is NULL while there is none. Returns whether there is news. */
 bool runtime_finder_update(struct runtime_finder *finder, const struct frame_reader *frames);
+
+/* One of a program's runtimes; or NULL. */
+const struct runtime_program *runtime_finder_program(const struct runtime_finder *finder,
+                                                     struct program_key key, size_t index);
 
 static inline bool runtime_finder_is_busy(const struct runtime_finder *finder)
 {

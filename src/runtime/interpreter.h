@@ -2,8 +2,9 @@
 #pragma once
 
 #include "bpf/frames.h"
-#include "symbolize/files/locate.h"
 #include "symbolize/symtab.h"
+
+enum { RUNTIME_FACT_WORDS = 48 };
 
 struct address_spans {
     size_t count;
@@ -15,14 +16,24 @@ struct address_spans {
 /* Its addresses are the linker's. A plain value. */
 struct interpreter {
     enum walker walker;
+    struct segment text;
+
+    /* Its runtime fills in the rest. */
     unsigned version; /* as its runtime counts them */
     bool is_readable;
-    uint64_t layout[RUNTIME_LAYOUT_WORDS];
     uint64_t root;
-    struct segment text;
-    struct address_spans code;      /* all that counts as the interpreter itself */
+    uint64_t layout[RUNTIME_LAYOUT_WORDS]; /* for its walker */
+    uint64_t facts[RUNTIME_FACT_WORDS];    /* for naming */
+    struct address_spans code;             /* all that counts as the interpreter itself */
     struct address_spans evaluator; /* each of its frames runs the runtime's, up to an entry */
 };
+
+/* What finds no room is left out. */
+static inline void spans_add(struct address_spans *spans, uint64_t start, uint64_t size)
+{
+    if (spans->count < COUNT_OF(spans->items))
+        spans->items[spans->count++] = (struct address_span){start, start + size};
+}
 
 static inline bool spans_have(const struct address_spans *spans, uint64_t address)
 {

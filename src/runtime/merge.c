@@ -6,7 +6,6 @@
 struct work {
     struct merge_room *room;
     const struct merge_input *input;
-    uint64_t mark;     /* under which the last word was added */
     size_t next;       /* of the named frames */
     size_t evaluators; /* among the native frames */
     uint64_t end;      /* of the native chain */
@@ -49,14 +48,20 @@ static bool add_native(struct work *work, uint64_t address)
     return true;
 }
 
-/* Copies the kernel's part, and sorts out the user's. */
-static void read_chain(struct work *work, const struct sample *sample)
+const uint64_t *merge_begin_chain(struct merge_room *room, const struct sample *sample)
 {
     const uint64_t *word = sample->chain;
     const uint64_t *end = word + sample->chain_length;
+    room->mark = room->chain.count = 0;
     for (; word < end && *word != (uint64_t)PERF_CONTEXT_USER && !chain_word_ends(*word); word++)
         if (sample->mode == PERF_RECORD_MISC_KERNEL)
-            ARRAY_PUSH(work->room->chain, *word);
+            ARRAY_PUSH(room->chain, *word);
+    return word;
+}
+
+/* Sorts out the user's part. */
+static void read_chain(struct work *work, const uint64_t *word, const uint64_t *end)
+{
     for (bool is_exact = false; word < end && !chain_word_ends(*word); word++) {
         if (*word != (uint64_t)PERF_CONTEXT_USER && !add_native(work, *word - !is_exact))
             return;
@@ -65,14 +70,28 @@ static void read_chain(struct work *work, const struct sample *sample)
     work->end = word < end ? *word : CHAIN_UNPROVEN;
 }
 
-static void add_word(struct work *work, uint64_t mark, uint64_t word)
+void merge_add_word(struct merge_room *room, uint64_t mark, uint64_t word)
 {
-    if (mark != work->mark)
-        ARRAY_PUSH(work->room->chain, mark);
+    if (mark != room->mark)
+        ARRAY_PUSH(room->chain, mark);
     else if (mark == (uint64_t)PERF_CONTEXT_USER)
         word++; /* only the first after a mark is taken as it is */
-    work->mark = mark;
-    ARRAY_PUSH(work->room->chain, word);
+    room->mark = mark;
+    ARRAY_PUSH(room->chain, word);
+}
+
+void merge_end_chain(struct merge_room *room, uint64_t end, struct sample *sample)
+{
+    ARRAY_PUSH(room->chain, end);
+    sample->chain = room->chain.items;
+    sample->chain_length = room->chain.count;
+}
+
+void merge_name_leaf(const struct named_stack *stack, struct sample *sample)
+{
+    sample->mode = MODE_NAMED;
+    sample->ip = stack->frames[0].word;
+    sample->precise = false;
 }
 
 /* Those that one evaluator runs, or `all` that are left. */
@@ -80,7 +99,7 @@ static void add_named_frames(struct work *work, bool all)
 {
     const struct named_stack *stack = work->input->stack;
     while (work->next < stack->count) {
-        add_word(work, CHAIN_NAMED, stack->frames[work->next].word);
+        merge_add_word(work->room, CHAIN_NAMED, stack->frames[work->next].word);
         if (stack->frames[work->next++].is_entry && !all)
             return;
     }
@@ -122,7 +141,7 @@ static uint64_t add_user_part(struct work *work, bool starts_interpreted)
     size_t at = 0;
     for (; at < count && is_shown(&natives[at]); at++)
         if (!starts_interpreted)
-            add_word(work, PERF_CONTEXT_USER, natives[at].address);
+            merge_add_word(work->room, PERF_CONTEXT_USER, natives[at].address);
     if (at == count && !starts_interpreted)
         ARRAY_PUSH(work->room->chain, CHAIN_GAP);
     ptrdiff_t idle = count_idle_evaluators(work);
@@ -132,14 +151,14 @@ static uint64_t add_user_part(struct work *work, bool starts_interpreted)
         else if (natives[at].role == NATIVE_EVALUATOR)
             add_named_frames(work, false);
         else if (is_shown(&natives[at]) && (work->next || !starts_interpreted))
-            add_word(work, PERF_CONTEXT_USER, natives[at].address);
+            merge_add_word(work->room, PERF_CONTEXT_USER, natives[at].address);
     }
     add_named_frames(work, true);
     if (!stack->is_whole || idle < 0 || !has_host(work->room, at))
         return stack->is_whole ? CHAIN_WHOLE : CHAIN_CUT;
     for (; at < count; at++)
         if (is_shown(&natives[at]))
-            add_word(work, PERF_CONTEXT_USER, natives[at].address);
+            merge_add_word(work->room, PERF_CONTEXT_USER, natives[at].address);
     return work->end;
 }
 
@@ -148,23 +167,17 @@ void merge_frames(struct merge_room *room, const struct merge_input *input, stru
     struct work work = {room, input, .end = CHAIN_UNPROVEN};
     bool in_user = sample->mode == PERF_RECORD_MISC_USER;
     bool starts_interpreted = in_user && is_interpreter(input, sample->ip);
-    room->natives.count = room->chain.count = 0;
+    room->natives.count = 0;
     if (sample->chain_length) {
-        read_chain(&work, sample);
+        read_chain(&work, merge_begin_chain(room, sample), sample->chain + sample->chain_length);
         /* After a precise address, the thread may have gone back to the interpreter. */
         if (in_user && !starts_interpreted &&
             !(room->natives.count && is_shown(room->natives.items)))
-            add_word(&work, PERF_CONTEXT_USER, sample->ip);
-        uint64_t end = add_user_part(&work, starts_interpreted);
-        ARRAY_PUSH(room->chain, end);
-        sample->chain = room->chain.items;
-        sample->chain_length = room->chain.count;
+            merge_add_word(room, PERF_CONTEXT_USER, sample->ip);
+        merge_end_chain(room, add_user_part(&work, starts_interpreted), sample);
     }
-    if (starts_interpreted) {
-        sample->mode = MODE_NAMED;
-        sample->ip = input->stack->frames[0].word;
-        sample->precise = false;
-    }
+    if (starts_interpreted)
+        merge_name_leaf(input->stack, sample);
 }
 
 void merge_room_free(struct merge_room *room)

@@ -6,16 +6,6 @@
 #include "maps/task_history.h"
 #include "runtime/runtime.h"
 
-/* Innermost first. */
-struct named_stack {
-    size_t count;
-    bool is_whole;
-    struct {
-        uint64_t word;
-        bool is_entry;
-    } frames[RUNTIME_MOST_FRAMES];
-};
-
 struct native_frame {
     uint64_t address; /* in the instruction that runs, or calls */
     enum { NATIVE_FOREIGN, NATIVE_STARTUP, NATIVE_INTERPRETER, NATIVE_EVALUATOR } role;
@@ -25,6 +15,7 @@ struct native_frame {
 struct merge_room {
     ARRAY(struct native_frame) natives;
     ARRAY(uint64_t) chain;
+    uint64_t mark; /* under which its last word was added */
 };
 
 struct merge_input {
@@ -37,4 +28,13 @@ struct merge_input {
 
 /* The sample's new chain lasts until the next call. */
 void merge_frames(struct merge_room *room, const struct merge_input *input, struct sample *sample);
+/* The same for a runtime that `compiles`. */
+void merge_compiled_frames(struct merge_room *room, const struct merge_input *input,
+                           struct sample *sample);
 void merge_room_free(struct merge_room *room);
+
+/* The steps that the two share. The first copies the kernel's part, and returns the user's. */
+const uint64_t *merge_begin_chain(struct merge_room *room, const struct sample *sample);
+void merge_add_word(struct merge_room *room, uint64_t mark, uint64_t word);
+void merge_end_chain(struct merge_room *room, uint64_t end, struct sample *sample);
+void merge_name_leaf(const struct named_stack *stack, struct sample *sample);

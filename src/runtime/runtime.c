@@ -18,12 +18,18 @@ static const struct runtime java_runtime = {
 const struct runtime *const runtime_table[] = {&python_runtime, &java_runtime, &dotnet_runtime,
                                                &go_runtime, NULL};
 
-const struct frame_support *runtime_frame_support(enum walker walker)
+const struct runtime *runtime_of_walker(enum walker walker)
 {
     const struct runtime *const *row = runtime_table;
     while (!(*row)->frames || (*row)->frames->walker != walker)
         row++;
-    return (*row)->frames;
+    return *row;
+}
+
+bool runtime_is_versioned_name(const char *name, const char *word)
+{
+    const char *version = text_starts_with(name, word) ? name + strlen(word) : NULL;
+    return version && !version[strspn(version, "0123456789.t")];
 }
 
 const struct runtime *runtime_of_function(const struct module *module, const char *symbol)

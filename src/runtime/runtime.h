@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/notes.h"
-#include "maps/task_history.h"
-#include "runtime/interpreter.h"
+#include "runtime/file.h"
+#include "runtime/naming.h"
 #include "tasks/command.h"
 
 /* For a runtime whose frames are read from its memory. */
@@ -14,22 +14,26 @@ struct frame_support {
     const char *instead; /* a sentence: what works where frames cannot be read */
     size_t most_threads; /* of a process, that the walker looks through */
     const char *depth_advice;
+    /* Its frames lie on the native stack, in code of its own making. So a copy of the stack is
+     * enough for its walker, and no native frame is shown beyond its first. */
+    bool compiles;
+    /* Its walker sends all that naming needs, under ids that mean the same in every process. */
+    bool has_shared_ids;
 
     /* Finding it. Each judges by a name alone. */
     bool (*is_command)(const char *name);
     bool (*may_be_in)(const char *path);
     bool (*is_own_file)(const char *path); /* and not a program that has it built in */
-    /* False if the module has none. Slow. */
-    bool (*read_file)(const struct symbol_sources *sources, const struct module *module, pid_t pid,
-                      struct interpreter *interpreter);
+    /* False if the file has none. It may be slow. */
+    bool (*read_file)(struct runtime_file *file, struct interpreter *interpreter);
     void (*note_unknown_version)(unsigned version, struct notes *notes);
 
-    /* Naming its frames, from the code that its walker has described. The pipeline's thread. */
-    void *(*open_codes)(struct task_history *history, struct modules *modules);
+    /* Naming its frames, on the pipeline's thread. The first answers with naming_add(). */
+    enum naming_result (*name_frame)(struct naming *naming, const struct runtime_frame *frame);
+    void (*add_code)(struct naming *naming, const struct code_head *code); /* or NULL */
+    /* For what it keeps besides; all NULL for nothing. */
+    void *(*open_codes)(void);
     void (*close_codes)(void *codes);
-    void (*add_code)(void *codes, const struct code_head *code);
-    /* The word for a chain, or 0 for a frame that is not shown. False if its code is not known. */
-    bool (*name_frame)(void *codes, const struct runtime_frame *frame, uint64_t *word);
     size_t (*codes_bytes)(const void *codes);
 };
 
@@ -66,7 +70,15 @@ extern const struct runtime *const runtime_table[];
 
 #define RUNTIME_EACH(row) for (const struct runtime *const *(row) = runtime_table; *(row); (row)++)
 
-const struct frame_support *runtime_frame_support(enum walker walker);
+const struct runtime *runtime_of_walker(enum walker walker);
+
+static inline const struct frame_support *runtime_frame_support(enum walker walker)
+{
+    return runtime_of_walker(walker)->frames;
+}
+
+/* Whether a command's name is this word, with or without a version: "python3.12". */
+bool runtime_is_versioned_name(const char *name, const char *word);
 /* The runtime that has named a function; or NULL. */
 const struct runtime *runtime_of_function(const struct module *module, const char *symbol);
 /* The runtime whose evaluator this is; or NULL. */

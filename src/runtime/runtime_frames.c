@@ -3,6 +3,7 @@
 #include <sys/sysinfo.h>
 
 #include "event/tracing.h"
+#include "runtime/registers.h"
 
 enum { SMALLEST_RING = 1024 * 1024, RING_BYTES_A_CPU = 256 * 1024 };
 
@@ -10,22 +11,9 @@ struct runtime_frames *runtime_frames_open(struct task_history *history, struct 
                                            const struct symbol_sources *sources)
 {
     struct runtime_frames *frames = memory_zeroed(1, sizeof *frames);
-    frames->history = history;
-    frames->modules = modules;
+    frames->naming = (struct naming){.history = history, .modules = modules};
     runtime_finder_open(&frames->finder, sources);
     return frames;
-}
-
-/* Lets the modules go too. No sample may still be on its way with their words. */
-static void forget_codes(struct runtime_frames *frames)
-{
-    for (enum walker walker = 0; walker < WALKER_COUNT; walker++) {
-        if (frames->codes[walker])
-            runtime_frame_support(walker)->close_codes(frames->codes[walker]);
-        frames->codes[walker] = NULL;
-    }
-    task_history_forget_names(frames->history);
-    frames->edition++;
 }
 
 void runtime_frames_close(struct runtime_frames *frames)
@@ -33,7 +21,10 @@ void runtime_frames_close(struct runtime_frames *frames)
     if (!frames)
         return;
     runtime_finder_close(&frames->finder);
-    forget_codes(frames);
+    naming_forget(&frames->naming);
+    process_memory_free(&frames->naming.memory);
+    free(frames->walk);
+    free(frames->state);
     frame_reader_close(frames->reader);
     stamped_stacks_free(&frames->stacks);
     merge_room_free(&frames->room);
@@ -70,27 +61,26 @@ void runtime_frames_set_tracepoint(struct runtime_frames *frames, uint16_t event
     frames->tracepoints[event / 8] = (unsigned char)(is_one ? others | bit : others);
 }
 
-static void *codes_of(struct runtime_frames *frames, enum walker walker)
+static struct walkers_state *shared_state(struct runtime_frames *frames)
 {
-    if (!frames->codes[walker])
-        frames->codes[walker] =
-            runtime_frame_support(walker)->open_codes(frames->history, frames->modules);
-    return frames->codes[walker];
+    if (!frames->reader && !frames->state)
+        frames->state = memory_zeroed(1, sizeof *frames->state);
+    return frames->reader ? frame_reader_state(frames->reader) : frames->state;
 }
 
 static void take_record(void *context, const void *record, size_t size)
 {
     struct runtime_frames *frames = context;
     const struct code_head *code = record;
-    (void)size;
     if (code->kind == RECORD_OF_CODE)
-        runtime_frame_support(code->walker)->add_code(codes_of(frames, code->walker), code);
+        naming_take_code(&frames->naming, code, size);
     else
         stamped_stacks_add(&frames->stacks, record);
 }
 
 bool runtime_frames_begin_round(struct runtime_frames *frames)
 {
+    process_memory_refresh(&frames->naming.memory);
     if (frames->reader)
         frame_reader_take(frames->reader, take_record, frames);
     return runtime_finder_update(&frames->finder, frames->reader);
@@ -99,16 +89,13 @@ bool runtime_frames_begin_round(struct runtime_frames *frames)
 void runtime_frames_end_round(struct runtime_frames *frames, bool settled)
 {
     size_t share_bytes = MAX(frames->finder.sources.budget.runtime_bytes, SMALLEST_RING) / 2;
-    size_t codes_bytes = 0;
     frames->finder.newly_told.count = 0;
     if (settled || frames->stacks.words.count * sizeof(uint64_t) > share_bytes)
         stamped_stacks_drop_before(&frames->stacks, frames->round_began_ns);
-    for (enum walker walker = 0; walker < WALKER_COUNT; walker++)
-        if (frames->codes[walker])
-            codes_bytes += runtime_frame_support(walker)->codes_bytes(frames->codes[walker]);
-    if (codes_bytes > share_bytes) {
-        frame_reader_forget_code(frames->reader);
-        forget_codes(frames);
+    if (naming_bytes(&frames->naming) > share_bytes) {
+        shared_state(frames)->epoch++;
+        naming_forget(&frames->naming);
+        frames->edition++;
     }
 }
 
@@ -119,35 +106,86 @@ const struct runtime_stack *runtime_frames_of_sample(struct runtime_frames *fram
                                frames->tracepoints[sample->event / 8] >> sample->event % 8 & 1);
 }
 
+static const struct runtime_stack *walk(struct runtime_frames *frames, struct program_key key,
+                                        const struct walked_thread *thread)
+{
+    const struct runtime_stack *stack = NULL;
+    const struct runtime_program *program;
+    if (!frames->walk)
+        frames->walk = user_walk_create(&frames->naming.memory, take_record, frames);
+    for (size_t i = 0; !stack && (program = runtime_finder_program(&frames->finder, key, i)); i++)
+        if (!thread->has_run_on || runtime_frame_support(program->walker)->compiles)
+            stack = user_walk(frames->walk, shared_state(frames), thread, program);
+    return stack;
+}
+
+/* The process may have executed another program since it was told of, or its id be another's. */
+static bool has_interpreter(const struct runtime_frames *frames, const struct runtime_stack *stack,
+                            const struct sample_origin *origin)
+{
+    struct segment text = frames->finder.interpreters.items[stack->interpreter].text;
+    struct frame frame;
+    return task_history_translate(frames->naming.history, origin, PERF_RECORD_MISC_USER,
+                                  stack->bias + text.address + text.size / 2, &frame) &&
+           frame.offset == text.offset + text.size / 2;
+}
+
+const struct runtime_stack *runtime_frames_of_copy(struct runtime_frames *frames,
+                                                   const struct sample *sample,
+                                                   const struct sample_origin *origin,
+                                                   const uint64_t *registers)
+{
+    uint32_t id = TABLE_FIND(frames->finder.processes, &sample->pid);
+    bool in_user = sample->mode == PERF_RECORD_MISC_USER;
+    if (id == NO_ID || (!registers && !in_user))
+        return NULL;
+    struct walked_thread thread = {(uint32_t)sample->tid, .sampled_pc = in_user ? sample->ip : 0,
+                                   .has_run_on = true, .wants_callers = sample->chain_length > 0};
+    thread.registers[SAVED_REGISTERS.program_counter] = sample->ip;
+    if (registers) {
+        registers_as_saved(registers, thread.registers);
+        thread.copy = sample->stack;
+        thread.copy_bytes = sample->stack_size;
+    }
+    frames->naming.memory.pid = sample->pid;
+    const struct runtime_stack *stack =
+        walk(frames, frames->finder.processes.items[id].program, &thread);
+    return stack && has_interpreter(frames, stack, origin) ? stack : NULL;
+}
+
 bool runtime_frames_cover(const struct runtime_frames *frames, const struct keyed_stack *sleeper)
 {
-    return TABLE_FIND(frames->finder.told, &sleeper->program) != NO_ID;
+    return runtime_finder_program(&frames->finder, sleeper->program, 0) != NULL;
 }
 
 const struct runtime_stack *runtime_frames_of_sleeper(struct runtime_frames *frames,
                                                       const struct keyed_stack *sleeper)
 {
-    return frames->reader ? frame_reader_walk_sleeper(frames->reader, sleeper, take_record, frames)
-                          : NULL;
+    struct walked_thread thread = {sleeper->tid, sleeper->thread_pointer, .wants_callers = true};
+    if (!runtime_frames_cover(frames, sleeper))
+        return NULL;
+    /* Finding a thread takes a look at all the others, so those of one search share their reads. */
+    if (frames->search_ns != sleeper->time_ns)
+        process_memory_refresh(&frames->naming.memory);
+    frames->search_ns = sleeper->time_ns;
+    frames->naming.memory.pid = (pid_t)sleeper->pid;
+    memcpy(thread.registers, sleeper->registers, sizeof thread.registers);
+    return walk(frames, sleeper->program, &thread);
 }
 
 bool runtime_frames_merge(struct runtime_frames *frames, const struct runtime_stack *stack,
                           const struct sample_origin *origin, struct sample *sample)
 {
     const struct interpreter *interpreter = &frames->finder.interpreters.items[stack->interpreter];
-    const struct frame_support *support = runtime_frame_support(interpreter->walker);
-    void *codes = codes_of(frames, interpreter->walker);
-    struct named_stack *named = &frames->named;
-    named->count = 0;
-    named->is_whole = stack->is_whole;
-    for (size_t i = 0; i < stack->count; i++) {
-        if (!support->name_frame(codes, &stack->frames[i], &named->frames[named->count].word))
-            return false;
-        named->frames[named->count].is_entry = stack->frames[i].is_entry;
-        named->count += named->frames[named->count].word != 0;
-    }
-    struct merge_input input = {frames->history, origin, interpreter, stack->bias, named};
-    if (named->count)
+    struct merge_input input = {frames->naming.history, origin, interpreter, stack->bias,
+                                &frames->named};
+    frames->naming.time_ns = sample->time;
+    if (!naming_name_stack(&frames->naming, interpreter, stack, origin, &frames->named) ||
+        !frames->named.count)
+        return false;
+    if (runtime_frame_support(interpreter->walker)->compiles)
+        merge_compiled_frames(&frames->room, &input, sample);
+    else
         merge_frames(&frames->room, &input, sample);
-    return named->count > 0;
+    return true;
 }

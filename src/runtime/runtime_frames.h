@@ -6,21 +6,24 @@
 #include "runtime/finder.h"
 #include "runtime/merge.h"
 #include "runtime/stamped_stacks.h"
+#include "runtime/user_walk.h"
 
 /* Stays where it is once open. */
 struct runtime_frames {
-    struct task_history *history;
-    struct modules *modules;
     struct runtime_finder finder;
     struct frame_reader *reader; /* NULL until it is needed */
     struct error refusal;        /* why there will be none */
-    void *codes[WALKER_COUNT];   /* NULL until some has been described */
-    uint64_t edition;            /* the words of earlier ones mean nothing any more */
+    bool walks_copies;           /* as no BPF program reads the frames of the kernel's samples */
+    struct user_walk *walk;      /* NULL until it is needed */
+    struct walkers_state *state; /* for such walks, while there is no reader; or NULL */
+    struct naming naming;
+    uint64_t edition; /* the words of earlier ones mean nothing any more */
     struct stamped_stacks stacks;
     /* A bit for each event of the profile. The main thread sets them at any time, and they order
      * nothing. */
     atomic_uchar tracepoints[(UINT16_MAX + 1) / 8];
     uint64_t round_began_ns;
+    uint64_t search_ns; /* in which the last sleeper was found */
     struct named_stack named;
     struct merge_room room;
 };
@@ -42,9 +45,15 @@ void runtime_frames_end_round(struct runtime_frames *frames, bool settled);
 /* What was read for a sample of the kernel's; or NULL. See stamped_stacks_find() for the order. */
 const struct runtime_stack *runtime_frames_of_sample(struct runtime_frames *frames,
                                                      const struct sample *sample);
+/* Reads them now, from what the sample has of its stack; or NULL. `registers` may be NULL. They
+ * last until the next walk. */
+const struct runtime_stack *runtime_frames_of_copy(struct runtime_frames *frames,
+                                                   const struct sample *sample,
+                                                   const struct sample_origin *origin,
+                                                   const uint64_t *registers);
 /* Whether a thread that sleeps is in a process with a runtime. */
 bool runtime_frames_cover(const struct runtime_frames *frames, const struct keyed_stack *sleeper);
-/* Reads those of a thread that sleeps; or NULL. They last until the next call. */
+/* Reads those of a thread that sleeps; or NULL. They last until the next walk. */
 const struct runtime_stack *runtime_frames_of_sleeper(struct runtime_frames *frames,
                                                       const struct keyed_stack *sleeper);
 /* The sample's new chain lasts until the next call. False, and no change, if names are missing. */

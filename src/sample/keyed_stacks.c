@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "runtime/registers.h"
 #include "runtime/runtime_frames.h"
 
 enum { MOST_PENDING_BYTES = 16 * 1024 * 1024, READINGS_AFTER_FORGETTING = 2 };
@@ -123,7 +124,7 @@ static void make_chain(struct keyed_stacks *stacks, struct known_stack *kept)
     sample.chain = chain;
     sample.chain_length = add_frames(chain, length, PERF_CONTEXT_USER, user, STACK_USER_WORDS);
     if (stack->copy_bytes && user[0] && architecture_native()) {
-        keyed_stack_registers(stack, registers);
+        registers_for_sample(stack->registers, registers);
         sample.registers = registers;
         sample.register_mask = architecture_perf_mask(architecture_native());
         sample.stack = (const char *)(user + STACK_USER_WORDS);

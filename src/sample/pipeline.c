@@ -184,13 +184,25 @@ static const struct runtime_stack *stamped_frames(const struct pipeline *pipelin
                                     : NULL;
 }
 
+/* `registers` are those that it had before it was unwound; or NULL. */
+static const struct runtime_stack *frames_of(const struct pipeline *pipeline,
+                                             const struct sample *sample,
+                                             const struct sample_origin *origin,
+                                             const uint64_t *registers)
+{
+    return pipeline->runtime_frames && pipeline->runtime_frames->walks_copies
+               ? runtime_frames_of_copy(pipeline->runtime_frames, sample, origin, registers)
+               : stamped_frames(pipeline, sample);
+}
+
 /* A recording has both forms of a sample, and needs the files of the native one. */
 static void count_sample(struct pipeline *pipeline, const struct sample *sample,
-                         const struct description *description)
+                         const uint64_t *registers, const struct description *description)
 {
     struct sample_sink *sink = pipeline->setup.sink;
     const struct sample_origin *origin = tracker_origin(&pipeline->tracker, sample);
-    const struct runtime_stack *stack = !description ? stamped_frames(pipeline, sample) : NULL;
+    const struct runtime_stack *stack =
+        !description ? frames_of(pipeline, sample, origin, registers) : NULL;
     struct sample merged;
     if (is_diverted(pipeline, sample, origin))
         return;
@@ -216,7 +228,7 @@ static void count_sample(struct pipeline *pipeline, const struct sample *sample,
 void pipeline_add_described(struct pipeline *pipeline, const struct sample *sample,
                             const struct description *description)
 {
-    count_sample(pipeline, sample, description);
+    count_sample(pipeline, sample, NULL, description);
 }
 
 bool pipeline_unwind(struct pipeline *pipeline, struct sample *sample, bool can_wait)
@@ -228,6 +240,9 @@ bool pipeline_unwind(struct pipeline *pipeline, struct sample *sample, bool can_
 
 void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample)
 {
+    const uint64_t *registers = sample->registers;
+    if (sample->extras & HAS_STACK_TOP)
+        sample->registers = NULL;
     if (sample->extras & HAS_CALLS)
         branches_make_chain(pipeline, sample);
     if (sample->registers && !pipeline_unwind(pipeline, sample, true)) {
@@ -236,15 +251,16 @@ void pipeline_add_any_sample(struct pipeline *pipeline, struct sample *sample)
             return;
         pipeline_unwind(pipeline, sample, false);
     }
-    count_sample(pipeline, sample, NULL);
+    count_sample(pipeline, sample, registers, NULL);
 }
 
 static bool take_waiting(void *context, struct sample *sample)
 {
     struct pipeline *pipeline = context;
+    const uint64_t *registers = sample->registers;
     if (!pipeline_unwind(pipeline, sample, true))
         return false;
-    count_sample(pipeline, sample, NULL);
+    count_sample(pipeline, sample, registers, NULL);
     pipeline_settle(pipeline);
     return true;
 }

@@ -45,10 +45,11 @@ struct perf_event_attr sampling_attr(const struct sampling *sampling, const stru
     attr.branch_sample_type = event->branch_type;
     if (sampling->stacks != STACKS_OFF)
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-    if (sampling->stacks == STACKS_UNWOUND && architecture_native()) {
+    bool only_top = sampling->stacks == STACKS_OFF && sampling->copies_tops;
+    if ((sampling->stacks == STACKS_UNWOUND || only_top) && architecture_native()) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_regs_user = architecture_perf_mask(architecture_native());
-        attr.sample_stack_user = sampling->stack_bytes;
+        attr.sample_stack_user = only_top ? STACK_TOP_BYTES : sampling->stack_bytes;
     }
     return attr;
 }

@@ -4,7 +4,7 @@
 #include "event/event.h"
 #include "sample/sink.h"
 
-enum { DEFAULT_FREQUENCY = 999 };
+enum { DEFAULT_FREQUENCY = 999, STACK_TOP_BYTES = 1024 };
 
 enum stack_method {
     STACKS_OFF,
@@ -38,6 +38,7 @@ struct sampling {
                         held back */
     struct sample_details details;
     bool without_bpf;
+    bool copies_tops; /* of stacks that are not unwound, for a runtime whose frames lie there */
     unsigned expected_walkers; /* a bit for each that is loaded before the command starts */
     struct sample_sink *sink;  /* or NULL */
 };

@@ -65,7 +65,7 @@ static struct sampled_event *create_event(const struct event_group *group,
             ? metadata_attr(setting->sampling, setting->follower->rights.kernel, member->addresses)
             : sampling_attr(&sampling, &event);
     fit_frequency(setting, &event, &attr);
-    if (event.modifiers.precise_by_default && attr.sample_stack_user)
+    if (event.modifiers.precise_by_default && sampling.stacks == STACKS_UNWOUND)
         event.modifiers.precise = 0;
     struct sampled_event *sampled = sampled_event_create(&event, &attr);
     sampled->id = member->id;

@@ -54,14 +54,63 @@ static unsigned search_target(struct runtime_finder *finder, const struct target
     return runtime_finder_is_busy(finder) ? search.likely : 0;
 }
 
+static unsigned those_that_compile(unsigned walkers)
+{
+    for (enum walker walker = 0; walker < WALKER_COUNT; walker++)
+        walkers &= ~((unsigned)!runtime_frame_support(walker)->compiles << walker);
+    return walkers;
+}
+
+static bool has_samples(const struct event_group *group)
+{
+    return group->kind == GROUP_OF_SAMPLES && event_group_has_rings(group);
+}
+
+static void reopen(struct sampler *sampler)
+{
+    struct error error;
+    if (!sampler_open_groups(sampler, &error))
+        notes_set(sampler->notes, "collector", "some events have stopped: %s", error.cause);
+}
+
+static void hear_every_sample(struct sampler *sampler)
+{
+    sampler->pipeline.is_plain = false;
+    if (target_is_tree(sampler->follower.target))
+        sampler->collector.longest_sleep_ns = INTERPRETER_SLEEP_NS;
+}
+
+static bool lacks_stacks(const struct event_group *group)
+{
+    for (size_t i = 0; has_samples(group) && i < group->members.count; i++)
+        if (group->members.items[i].stacks == STACKS_OFF)
+            return true;
+    return false;
+}
+
+/* Without BPF. Only of processes that were chosen is any stack memory copied unasked. */
+static void walk_copies(struct sampler *sampler, struct runtime_frames *frames)
+{
+    collector_stop(&sampler->collector);
+    frames->walks_copies = true;
+    hear_every_sample(sampler);
+    sampler_resume(sampler);
+    sampler->sampling.copies_tops = sampler->follower.target->roots.count > 0;
+    if (sampler->sampling.copies_tops) {
+        sampler_close_groups(sampler, lacks_stacks);
+        reopen(sampler);
+    }
+}
+
 void sampler_find_runtimes(struct sampler *sampler)
 {
     struct runtime_frames *frames = sampler->pipeline.runtime_frames;
     if (!frames)
         return;
     unsigned likely = search_target(&frames->finder, sampler->follower.target);
-    if (sampler->follower.filter) /* so that the samples do not begin while the programs load */
-        frames->finder.wanted |= likely | sampler->sampling.expected_walkers;
+    likely |= sampler->sampling.expected_walkers;
+    /* So that the samples do not begin while the programs load, or the events are opened again. */
+    frames->finder.wanted |= sampler->follower.filter ? likely : those_that_compile(likely);
     sampler_follow_runtimes(sampler);
 }
 
@@ -74,7 +123,13 @@ static void note_walker(const struct sampler *sampler, enum walker walker)
     text_format(topic, sizeof topic, "%s threads", support->title);
     if (unknown)
         support->note_unknown_version(unknown - 1, sampler->notes);
-    if (sampler->frames_refusal.cause[0] && frames->finder.wanted >> walker & 1)
+    if (frames->finder.denied[walker])
+        notes_set(sampler->notes, support->title,
+                  "%s's own functions are not shown for process %d, whose memory you may not read: "
+                  "run with sudo, or have pmutop start it",
+                  support->title, frames->finder.denied[walker]);
+    else if (sampler->frames_refusal.cause[0] && !support->compiles &&
+             frames->finder.wanted >> walker & 1)
         notes_set(sampler->notes, support->title, "%s's own functions are not shown: %s. %s",
                   support->title, sampler->frames_refusal.cause, support->instead);
     if (frames->reader && frame_reader_gave_up(frames->reader, walker))
@@ -89,6 +144,11 @@ void sampler_note_runtimes(const struct sampler *sampler)
     uint64_t lost = frames && frames->reader ? frame_reader_lost(frames->reader) : 0;
     for (enum walker walker = 0; frames && walker < WALKER_COUNT; walker++)
         note_walker(sampler, walker);
+    if (frames && frames->finder.mixed)
+        notes_set(sampler->notes, "two runtimes",
+                  "process %d has two languages' runtimes: a thread that is inside both shows the "
+                  "functions of the one that was loaded first",
+                  frames->finder.mixed);
     if (lost)
         notes_set(sampler->notes, "runtime stacks",
                   "%s stacks found no room, so their samples show the interpreter: lower -F",
@@ -97,8 +157,7 @@ void sampler_note_runtimes(const struct sampler *sampler)
 
 static bool is_inherited(const struct event_group *group)
 {
-    return group->kind == GROUP_OF_SAMPLES && event_group_has_rings(group) &&
-           group->opened.items[0]->attrs[0].inherit;
+    return has_samples(group) && group->opened.items[0]->attrs[0].inherit;
 }
 
 /* Loading is slow, so the collector runs meanwhile. */
@@ -113,13 +172,10 @@ static bool load_programs(struct sampler *sampler, struct runtime_frames *frames
 
 static void attach_programs(struct sampler *sampler, struct runtime_frames *frames)
 {
-    struct error error;
     collector_stop(&sampler->collector);
     sampler->follower.frames = sampler->focus_follower.frames = frames;
-    sampler->pipeline.is_plain = false;
+    hear_every_sample(sampler);
     collector_watch(&sampler->collector, frame_reader_descriptor(frames->reader));
-    if (target_is_tree(sampler->follower.target))
-        sampler->collector.longest_sleep_ns = INTERPRETER_SLEEP_NS;
     sampler_resume(sampler);
     if (!sampler->started)
         return;
@@ -128,8 +184,7 @@ static void attach_programs(struct sampler *sampler, struct runtime_frames *fram
         ARRAY_EACH(sampled, group->opened)
             follower_read_frames(&sampler->follower, *sampled, 0);
     }
-    if (!sampler_open_groups(sampler, &error))
-        notes_set(sampler->notes, "collector", "some events have stopped: %s", error.cause);
+    reopen(sampler);
 }
 
 void sampler_follow_runtimes(struct sampler *sampler)
@@ -140,5 +195,8 @@ void sampler_follow_runtimes(struct sampler *sampler)
         if (load_programs(sampler, frames))
             attach_programs(sampler, frames);
     }
+    if (frames && sampler->frames_refusal.cause[0] && !frames->walks_copies &&
+        those_that_compile(frames->finder.wanted))
+        walk_copies(sampler, frames);
     sampler_note_runtimes(sampler);
 }

@@ -1,6 +1,7 @@
 /* What a file that holds CPython says about it: a program, or libpython. Slow; any thread. */
 #pragma once
 
+#include "runtime/file.h"
 #include "runtime/interpreter.h"
 
 #define PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
@@ -8,5 +9,4 @@
 /* Whether the file is Python's by its name, and not a program that has Python built in. */
 bool python_is_own_file(const char *path);
 /* False if the module has none. The version is the minor one, or 0 before Python 3. */
-bool python_read_file(const struct symbol_sources *sources, const struct module *module, pid_t pid,
-                      struct interpreter *interpreter);
+bool python_read_file(struct runtime_file *file, struct interpreter *interpreter);

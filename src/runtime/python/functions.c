@@ -15,29 +15,16 @@ struct known_code {
     struct python_lines lines;
 };
 
-struct known_instruction {
-    struct {
-        uint64_t code;
-        int64_t offset;
-    } key;
-    uint64_t word;
-};
-
 struct python_functions {
-    struct task_history *history;
-    struct modules *modules;
     iconv_t to_utf8;
     TABLE(struct known_code) codes;
-    TABLE(struct known_instruction) instructions;
     struct arena line_tables;
-    size_t text_bytes;
 };
 
-void *python_functions_open(struct task_history *history, struct modules *modules)
+void *python_functions_open(void)
 {
     struct python_functions *functions = memory_zeroed(1, sizeof *functions);
-    *functions = (struct python_functions){
-        .history = history, .modules = modules, .to_utf8 = iconv_open("UTF-8//IGNORE", "WCHAR_T")};
+    functions->to_utf8 = iconv_open("UTF-8//IGNORE", "WCHAR_T");
     return functions;
 }
 
@@ -45,7 +32,6 @@ void python_functions_close(void *codes)
 {
     struct python_functions *functions = codes;
     TABLE_FREE(functions->codes);
-    TABLE_FREE(functions->instructions);
     arena_free(&functions->line_tables);
     iconv_close(functions->to_utf8);
     free(functions);
@@ -64,15 +50,9 @@ static void to_utf8(const struct python_functions *functions, const uint8_t *uni
     *text = '\0';
 }
 
-static uint64_t word_for(const struct python_functions *functions, const struct module *function,
-                         uint32_t line)
+void python_functions_add(struct naming *naming, const struct code_head *head)
 {
-    return task_history_name_frame(functions->history, (struct frame){function, line});
-}
-
-void python_functions_add(void *codes, const struct code_head *head)
-{
-    struct python_functions *functions = codes;
+    struct python_functions *functions = naming->codes;
     const struct python_code *code = (const struct python_code *)head;
     char name[2 * PYTHON_NAME_BYTES];
     char file[2 * PYTHON_FILE_BYTES];
@@ -84,47 +64,26 @@ void python_functions_add(void *codes, const struct code_head *head)
     struct known_code *known = &functions->codes.items[id];
     if (code->minor >= 13 && code->first_line <= 0 && text_equal(name, "__init__"))
         return; /* it checks what a class's own __init__ returns */
-    known->function =
-        modules_intern_function(functions->modules, PYTHON_OBJECT, file, *name ? name : "[unknown]",
-                                (uint32_t)MAX(code->first_line, 0));
+    known->function = naming_function(naming, file, name, (uint32_t)MAX(code->first_line, 0));
     known->lines = (struct python_lines){
         code->minor, code->first_line,
         arena_copy(&functions->line_tables, code->lines, code->line_bytes), code->line_bytes};
-    functions->text_bytes += module_bytes(known->function) + code->line_bytes;
-    word_for(functions, known->function, 0); /* which keeps the module */
 }
 
-bool python_functions_word(void *codes, const struct runtime_frame *frame, uint64_t *word)
+enum naming_result python_functions_name(struct naming *naming, const struct runtime_frame *frame)
 {
-    struct python_functions *functions = codes;
-    struct known_instruction wanted = {.key = {frame->code, frame->offset}};
-    uint32_t id = TABLE_FIND(functions->instructions, &wanted.key);
-    if (id != NO_ID) {
-        *word = functions->instructions.items[id].word;
-        return true;
-    }
-    if (!frame->code) {
-        *word = word_for(
-            functions,
-            modules_intern_function(functions->modules, PYTHON_OBJECT, "", "[unknown]", 0), 0);
-        return true;
-    }
-    id = TABLE_FIND(functions->codes, &wanted.key.code);
+    const struct python_functions *functions = naming->codes;
+    uint32_t id = TABLE_FIND(functions->codes, &(uint64_t){frame->code});
     if (id == NO_ID)
-        return false;
+        return NAMING_FORGOTTEN;
     const struct known_code *code = &functions->codes.items[id];
-    *word = code->function
-                ? word_for(functions, code->function, python_line_at(&code->lines, frame->offset))
-                : 0;
-    id = TABLE_ADD(functions->instructions, &wanted.key);
-    functions->instructions.items[id].word = *word;
-    return true;
+    if (code->function)
+        naming_add(naming, code->function, python_line_at(&code->lines, frame->offset));
+    return NAMING_DONE;
 }
 
 size_t python_functions_bytes(const void *codes)
 {
     const struct python_functions *functions = codes;
-    /* The history has a frame for most instructions. */
-    return TABLE_BYTES(functions->codes) + 2 * TABLE_BYTES(functions->instructions) +
-           functions->text_bytes;
+    return TABLE_BYTES(functions->codes) + functions->line_tables.bytes;
 }

@@ -6,8 +6,8 @@
 
 #define PYTHON_OBJECT "[python]"
 
-void *python_functions_open(struct task_history *history, struct modules *modules);
+void *python_functions_open(void);
 void python_functions_close(void *codes);
-void python_functions_add(void *codes, const struct code_head *head);
-bool python_functions_word(void *codes, const struct runtime_frame *frame, uint64_t *word);
+void python_functions_add(struct naming *naming, const struct code_head *head);
+enum naming_result python_functions_name(struct naming *naming, const struct runtime_frame *frame);
 size_t python_functions_bytes(const void *codes);

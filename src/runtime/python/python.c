@@ -5,11 +5,9 @@
 #include "runtime/python/functions.h"
 #include "runtime/python/layout.h"
 
-/* With or without a version: "python3.12". */
 static bool is_command(const char *name)
 {
-    const char *version = text_starts_with(name, "python") ? name + strlen("python") : NULL;
-    return version && !version[strspn(version, "0123456789.t")];
+    return runtime_is_versioned_name(name, "python");
 }
 
 /* Any program may have Python built in, but of the libraries only its own is looked at. */
@@ -45,6 +43,7 @@ static const struct frame_support frames = {
     .most_threads = PYTHON_MOST_THREADS,
     .depth_advice =
         "Python's stacks end at 512 frames, and deep C stacks need --call-graph dwarf,65528",
+    .has_shared_ids = true,
     .is_command = is_command,
     .may_be_in = may_be_in,
     .is_own_file = python_is_own_file,
@@ -53,7 +52,7 @@ static const struct frame_support frames = {
     .open_codes = python_functions_open,
     .close_codes = python_functions_close,
     .add_code = python_functions_add,
-    .name_frame = python_functions_word,
+    .name_frame = python_functions_name,
     .codes_bytes = python_functions_bytes,
 };
 
