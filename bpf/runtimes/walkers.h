@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/runtimes/python_walker.h"
+#include "bpf/runtimes/v8_walker.h"
 
 /* After begin_walk(). */
 static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle)
@@ -10,6 +11,9 @@ static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle
     switch (walk->program.walker) {
     case WALKER_PYTHON:
         progress = python_walk(handle);
+        break;
+    case WALKER_V8:
+        progress = v8_walk(handle);
         break;
     default:
         break;

@@ -236,7 +236,8 @@ static bool tell(struct runtime_finder *finder, const struct frame_reader *frame
     const struct interpreter *interpreter = &finder->interpreters.items[id];
     const struct frame_support *support = runtime_frame_support(interpreter->walker);
     struct task_status status;
-    if ((!frames && !support->compiles) ||
+    /* One that compiles may map a part of its file again, near the code that it makes. */
+    if ((support->compiles ? mapping->offset > interpreter->text.offset : !frames) ||
         mapping->offset >= interpreter->text.offset + interpreter->text.size ||
         mapping->offset + mapping->size <= interpreter->text.offset)
         return true;

@@ -3,11 +3,21 @@
 
 static bool is_runtime_code(const struct merge_input *input, uint64_t address)
 {
+    const struct interpreter *interpreter = input->interpreter;
     struct frame frame;
-    return spans_have(&input->interpreter->code, address - input->bias) ||
-           (task_history_translate(input->history, input->origin, PERF_RECORD_MISC_USER, address,
-                                   &frame) &&
-            frame.module->identity.kind == MODULE_JIT);
+    struct frame own;
+    if (spans_have(&interpreter->code, address - input->bias))
+        return true;
+    if (!task_history_translate(input->history, input->origin, PERF_RECORD_MISC_USER, address,
+                                &frame))
+        return false;
+    /* It may have mapped its own code a second time. */
+    uint64_t linked = frame.offset - interpreter->text.offset + interpreter->text.address;
+    return frame.module->identity.kind == MODULE_JIT ||
+           (spans_have(&interpreter->code, linked) &&
+            task_history_translate(input->history, input->origin, PERF_RECORD_MISC_USER,
+                                   input->bias + linked, &own) &&
+            own.module == frame.module);
 }
 
 /* Adds the native functions that the runtime's code has called. Returns whether that is all. */

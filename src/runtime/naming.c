@@ -72,7 +72,7 @@ static bool name_frame(struct naming *naming, const struct frame_support *suppor
     }
     size_t first = naming->words.count;
     enum naming_result result = frame->code ? support->name_frame(naming, frame) : NAMING_FAILED;
-    if (result != NAMING_DONE) {
+    if (result != NAMING_DONE && result != NAMING_FOR_NOW) {
         naming->words.count = first;
         naming_add(naming, naming_function(naming, "", "", 0), 0);
     }

@@ -21,6 +21,7 @@ struct named_stack {
 
 enum naming_result {
     NAMING_DONE,      /* with any number of functions: none for a frame that is not shown */
+    NAMING_FOR_NOW,   /* the same, but it is asked about again */
     NAMING_FAILED,    /* it is shown as unknown, and asked about again */
     NAMING_FORGOTTEN, /* its code's description is not there, so the sample stays as it is */
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "runtime/dotnet/dotnet.h"
 #include "runtime/python/python.h"
+#include "runtime/v8/v8.h"
 
 static const struct runtime go_runtime = {
     .roots = "runtime.goexit,runtime.goexit.abi0,runtime.main,runtime.mstart0",
@@ -15,8 +16,8 @@ static const struct runtime java_runtime = {
     .library_objects = (const char *const[]){"libjvm", NULL},
     .library_functions = (const char *const[]){"java.", "jdk.", "sun.", "Java_", NULL}};
 
-const struct runtime *const runtime_table[] = {&python_runtime, &java_runtime, &dotnet_runtime,
-                                               &go_runtime, NULL};
+const struct runtime *const runtime_table[] = {&python_runtime, &java_runtime, &v8_runtime,
+                                               &dotnet_runtime, &go_runtime,   NULL};
 
 const struct runtime *runtime_of_walker(enum walker walker)
 {

@@ -79,7 +79,7 @@ def node(processes, flags):
         console.log('ready'); setTimeout(() => {}, 6e4)"""
     )
     target = processes.workload(flags, "-e", [script], program="node")
-    profiler = processes.profiler("-e cpu-clock -p", target.pid)
+    profiler = processes.profiler("--native -e cpu-clock -p", target.pid)
     target.send_signal(signal.SIGUSR2)
     target.stdout.readline()
     result = finish(profiler, signal.SIGINT)
@@ -87,28 +87,28 @@ def node(processes, flags):
     return result
 
 
-def test_node_is_named(processes, tmp_path, monkeypatch):
+def test_native_node_is_named_by_its_map(processes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "spin" in jit_names(node(processes, "--perf-basic-prof"))[0]
 
 
-def test_node_without_a_map_is_given_its_line(processes, tmp_path):
+def test_native_node_without_a_map_is_given_its_line(processes, tmp_path):
     (tmp_path / "a b.js").write_text(f"console.log('ready'); {SPIN}; for (;;) spin(1)")
     pid = processes.workload(["a b.js", "7"], program="node", cwd=tmp_path).pid
-    notes = profile("-e cpu-clock --duration 0.4 -p", pid)["notes"]
+    notes = profile("--native -e cpu-clock --duration 0.4 -p", pid)["notes"]
     line = f"process {pid} has names if it is started as: node --perf-basic-prof 'a b.js' 7"
     assert line in " ".join(notes)
 
 
-def test_a_launched_node_is_left_as_it_is_and_its_line_gives_names(tmp_path):
+def test_a_launched_node_is_left_as_it_is_and_its_line_gives_native_names(tmp_path):
     script = f"{SPIN}; for (let end = Date.now() + 900; Date.now() < end;) spin(1)"
     (tmp_path / "a.js").write_text(script + "; console.log(process.pid, process.execArgv.length)")
-    done = run(PMUTOP, "--format json -e cpu-clock -- node a.js", cwd=tmp_path)
+    done = run(PMUTOP, "--native --format json -e cpu-clock -- node a.js", cwd=tmp_path)
     pid, flags = done.stderr.split()[:2]
     assert flags == "0" and os.listdir(tmp_path) == ["a.js"]
     assert not Path(f"/tmp/perf-{pid}.map").exists()
     line = re.search(r"started as: ([^\"]*)", done.stdout)[1]
-    done = run(PMUTOP, "--format json -e cpu-clock --", line, cwd=tmp_path)
+    done = run(PMUTOP, "--native --format json -e cpu-clock --", line, cwd=tmp_path)
     remove_map(done.stderr.split()[0])
     assert "spin" in jit_names(json.loads(done.stdout))[0]
 
