@@ -2,7 +2,7 @@
 # make test-converter `pmutop script` through a converter that was written for perf's
 
 PYTHON_PACKAGES := $(addprefix python=3.,8 9 10 11 12 13 14) python-freethreading=3.14
-PYTHON_FOLDERS := $(addprefix build/pythons/,$(subst =,-,$(PYTHON_PACKAGES)))
+PYTHON_FOLDERS := $(call conda_folder,$(PYTHON_PACKAGES))
 
 .PHONY: pythons test-pythons py-spy gprof2dot test-converter
 
@@ -10,27 +10,21 @@ pythons: CONDA_PACKAGES = $(PYTHON_PACKAGES)
 py-spy: CONDA_PACKAGES = py-spy
 gprof2dot: CONDA_PACKAGES = gprof2dot
 pythons py-spy gprof2dot:
-	@command -v micromamba >/dev/null || { echo "$@ comes from conda-forge: install micromamba." >&2; exit 1; }
-	@for package in $(CONDA_PACKAGES); do \
-		folder=$(abspath build/pythons)/$$(echo "$$package" | tr = -); \
-		[ -d "$$folder/bin" ] || \
-		micromamba create --quiet --yes --prefix "$$folder" --channel conda-forge "$$package" || \
-		{ rm -rf "$$folder"; exit 1; }; \
-	done
+	@.make/conda $(CONDA) $(CONDA_PACKAGES)
 
 # The benchmark says so if it has no py-spy to compare with.
 bench: $(if $(shell command -v micromamba),py-spy)
 
 test-pythons: pythons
 	@$(SUBMAKE) all
-	@PMUTOP_SKIPS=none PMUTOP_PYTHONS='$(abspath $(PYTHON_FOLDERS:%=%/bin/python3))' \
+	@PMUTOP_SKIPS=none PMUTOP_PYTHONS='$(PYTHON_FOLDERS:%=%/bin/python3)' \
 		$(PYTEST) tests/system/test_python.py -k test_every_python $(TESTS)
 ifndef TESTS
-	@PMUTOP_SKIPS=none PATH="$(abspath build/pythons/python-3.12/bin):$$PATH" \
+	@PMUTOP_SKIPS=none PATH="$(CONDA)/python-3.12/bin:$$PATH" \
 		$(PYTEST) tests/system/test_jit.py -k python_functions_come_from_its_map
 endif
 
 test-converter: gprof2dot
 	@$(SUBMAKE) all $(WORKLOAD_DIR)/service
-	@PMUTOP_SKIPS=none PATH="$$PATH:$(abspath build/pythons/gprof2dot/bin)" \
+	@PMUTOP_SKIPS=none PATH="$$PATH:$(CONDA)/gprof2dot/bin" \
 		$(PYTEST) tests/system/test_script.py -k converter $(TESTS)

@@ -5,6 +5,10 @@ WORKLOADS := $(addprefix $(WORKLOAD_DIR)/,workload-fixed solver plugin_a.so plug
 	$(filter-out plugin,$(basename $(notdir $(wildcard tests/workloads/*.c)))))
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -fno-omit-frame-pointer -fno-builtin -pthread -Wall -Wextra
 
+# Where conda-forge's packages are installed.
+CONDA ?= $(abspath build/conda)
+conda_folder = $(addprefix $(CONDA)/,$(subst =,-,$1))
+
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols keep_all bench/floor bench/rings bench/large bench/stall bench/day)
 CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))

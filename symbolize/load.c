@@ -89,7 +89,7 @@ static void identify(const struct symbol_sources *sources, const struct module *
     struct error error;
     enum module_kind kind = module->identity.kind;
     if (kind == MODULE_JIT && !jit_stamp(sources, module))
-        runtime_explain_missing_map(module->identity.pid, false, table->problem,
+        runtime_explain_missing_map(sources, module->identity.pid, table->problem,
                                     sizeof table->problem);
     if (kind != MODULE_KERNEL && kind != MODULE_FILE && kind != MODULE_VDSO)
         return;

@@ -1,6 +1,7 @@
 /* The walker of each runtime. */
 #pragma once
 
+#include "bpf/runtimes/hotspot_walker.h"
 #include "bpf/runtimes/python_walker.h"
 #include "bpf/runtimes/v8_walker.h"
 
@@ -14,6 +15,9 @@ static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle
         break;
     case WALKER_V8:
         progress = v8_walk(handle);
+        break;
+    case WALKER_HOTSPOT:
+        progress = hotspot_walk(handle);
         break;
     default:
         break;

@@ -8,7 +8,7 @@ enum { MOST_RUNTIMES_A_PROGRAM = 3 };
 enum { DESCRIBED_SETS = 32768, THREAD_SLOTS = 8192 };
 
 /* Each has its case in bpf/runtimes/walkers.h. */
-enum walker { WALKER_PYTHON, WALKER_V8, WALKER_COUNT };
+enum walker { WALKER_PYTHON, WALKER_HOTSPOT, WALKER_V8, WALKER_COUNT };
 
 /* A program that has been executed. A fork keeps these three and an exec changes them, and they
  * mean the same in every PID namespace. */

@@ -9,6 +9,7 @@
 #include "profile/inlining.h"
 #include "runtime/runtime.h"
 #include "symbolize/demangle.h"
+#include "tasks/procfs.h"
 
 static void list_sampled(void *names, const struct module *module, struct offset_list *sampled)
 {
@@ -315,5 +316,12 @@ const char *names_problem(const struct names *names, uint32_t function)
             : NULL;
     if (unread)
         return unread->unread_advice;
-    return entry->named || !entry->module ? NULL : symbolizer_find(entry->module)->problem;
+    if (entry->named || !entry->module)
+        return NULL;
+    /* A little of a runtime's code runs before it is found. What its process was is known only
+     * while that lives. */
+    if (entry->module->identity.kind == MODULE_JIT && names->runtime && names->runtime->frames &&
+        (names->sources.recorded || !procfs_exists(entry->module->identity.pid)))
+        return NULL;
+    return symbolizer_find(entry->module)->problem;
 }

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/index.h"
+#include "base/user/lent.h"
 
 enum { LINE_BYTES = 512, LINE_COUNT = 1024, LONGEST_KEPT_READ = 4 * LINE_BYTES };
 
@@ -26,19 +27,20 @@ void process_memory_refresh(struct process_memory *memory)
     memory->generation++;
 }
 
-static bool read_now(pid_t pid, uint64_t address, void *to, size_t size)
+/* Returns 0, or why not. */
+static int read_now(pid_t pid, uint64_t address, void *to, size_t size)
 {
-    return process_vm_readv(pid, &(struct iovec){to, size}, 1,
-                            &(struct iovec){(void *)(uintptr_t)address, size}, 1,
-                            0) == (ssize_t)size;
+    INSPECTING_OTHERS;
+    ssize_t got = process_vm_readv(pid, &(struct iovec){to, size}, 1,
+                                   &(struct iovec){(void *)(uintptr_t)address, size}, 1, 0);
+    return got < 0 ? errno : got == (ssize_t)size ? 0 : EFAULT;
 }
 
 static bool read_by_any_thread(const struct process_memory *memory, uint64_t address, void *to,
                                size_t size)
 {
-    errno = 0;
-    return read_now(memory->pid, address, to, size) ||
-           (errno == ESRCH && read_now(memory->tid, address, to, size));
+    int code = read_now(memory->pid, address, to, size);
+    return (code == ESRCH ? read_now(memory->tid, address, to, size) : code) == 0;
 }
 
 static const struct memory_line *line_at(struct process_memory *memory, uint64_t address)
@@ -100,5 +102,5 @@ bool process_string(struct process_memory *memory, uint64_t address, char *text,
 
 bool process_memory_is_denied(pid_t pid, uint64_t address)
 {
-    return !read_now(pid, address, &(char){0}, 1) && errno == EPERM;
+    return read_now(pid, address, &(char){0}, 1) == EPERM;
 }

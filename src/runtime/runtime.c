@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runtime/dotnet/dotnet.h"
+#include "runtime/hotspot/hotspot.h"
 #include "runtime/python/python.h"
 #include "runtime/v8/v8.h"
 
@@ -11,13 +12,8 @@ static const struct runtime go_runtime = {
         (const char *const[]){"runtime.", "runtime/", "sync.", "syscall.", "internal/", "os.",
                               "net.", "time.", "io.", "bufio.", NULL}};
 
-static const struct runtime java_runtime = {
-    .stack_advice = "Java needs -XX:+PreserveFramePointer",
-    .library_objects = (const char *const[]){"libjvm", NULL},
-    .library_functions = (const char *const[]){"java.", "jdk.", "sun.", "Java_", NULL}};
-
-const struct runtime *const runtime_table[] = {&python_runtime, &java_runtime, &v8_runtime,
-                                               &dotnet_runtime, &go_runtime,   NULL};
+const struct runtime *const runtime_table[] = {&python_runtime, &hotspot_runtime, &v8_runtime,
+                                               &dotnet_runtime, &go_runtime,      NULL};
 
 const struct runtime *runtime_of_walker(enum walker walker)
 {
@@ -84,13 +80,4 @@ bool runtime_has_root(const char *symbol)
             return true;
     }
     return false;
-}
-
-void runtime_append_stack_advice(char *text, size_t size)
-{
-    RUNTIME_EACH(row)
-    {
-        if ((*row)->stack_advice)
-            text_append(text, size, "; %s", (*row)->stack_advice);
-    }
 }

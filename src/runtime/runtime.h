@@ -54,7 +54,6 @@ struct runtime {
     const char *jit_prefix;    /* of their names in a perf map */
     const char *evaluator;     /* the native function that runs them */
     const char *unread_advice; /* for a recording that has only the evaluator */
-    const char *stack_advice;  /* what it needs for whole native stacks */
     const char *roots;         /* the functions in which its stacks begin, with commas between */
 
     /* Its standard library. The lists have the starts of names, and end with NULL. */
@@ -87,5 +86,3 @@ const struct runtime *runtime_of_evaluator(const char *symbol);
 bool runtime_owns_module(const struct module *module);
 bool runtime_owns_function(const char *name);
 bool runtime_has_root(const char *symbol);
-/* Appends each runtime's advice on native stacks, after a semicolon. */
-void runtime_append_stack_advice(char *text, size_t size);

@@ -80,6 +80,9 @@ const struct runtime_stack *user_walk(struct user_walk *own, struct walkers_stat
     memcpy(walk->registers, thread->registers, sizeof walk->registers);
     take_registers(walk, SAVED_REGISTERS, thread->sampled_pc);
     walk->thread_pointer = thread->thread_pointer;
+    walk->caller_pc = thread->caller.pc;
+    walk->caller_sp = thread->caller.sp;
+    walk->caller_fp = thread->caller.fp;
     walk->tid = thread->tid;
     begin_walk(walk, program, thread->wants_callers);
     walk->stack.is_late = thread->has_run_on;

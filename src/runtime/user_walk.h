@@ -4,6 +4,7 @@
 
 #include "bpf/frames.h"
 #include "runtime/process_memory.h"
+#include "symbolize/dwarf/registers.h"
 
 struct walked_thread {
     uint32_t tid;
@@ -13,6 +14,7 @@ struct walked_thread {
     bool has_run_on;                   /* so that all there is of its stack is the copy */
     const char *copy;                  /* from the stack pointer on */
     size_t copy_bytes;
+    struct jit_frame caller;
     bool wants_callers;
 };
 

@@ -74,6 +74,7 @@ static bool sleep_until_needed(const struct collector *collector)
     const struct pipeline *pipeline = collector->pipeline;
     bool awaits_file =
         pipeline->backlog.samples.count ||
+        (collector->eager_ns && clock_now_ns() - collector->began_ns < collector->eager_ns) ||
         (pipeline->runtime_frames && runtime_finder_is_busy(&pipeline->runtime_frames->finder));
     uint64_t longest_ns = awaits_file ? FILE_SLEEP_NS : collector->longest_sleep_ns;
     int count = epoll_wait(collector->epoll, ready, COUNT_OF(ready),

@@ -12,6 +12,7 @@ struct collector {
     struct pipeline *pipeline;
     uint64_t interval_ns, longest_sleep_ns;
     uint64_t began_ns, next_batch_ns;
+    uint64_t eager_ns; /* for so long after it began, it hardly sleeps */
     int epoll, stop_bell;
     int batch_bell; /* rung for each batch */
     pthread_t thread;

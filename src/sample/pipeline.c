@@ -191,7 +191,8 @@ static const struct runtime_stack *frames_of(const struct pipeline *pipeline,
                                              const uint64_t *registers)
 {
     return pipeline->runtime_frames && pipeline->runtime_frames->walks_copies
-               ? runtime_frames_of_copy(pipeline->runtime_frames, sample, origin, registers)
+               ? runtime_frames_of_copy(pipeline->runtime_frames, sample, origin, registers,
+                                        pipeline->unwinder.first_jit)
                : stamped_frames(pipeline, sample);
 }
 

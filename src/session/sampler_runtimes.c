@@ -12,6 +12,8 @@
 #define PATIENCE_NS (500 * NS_PER_MS)
 /* Each interpreter that a target starts shows its own code until the next round. */
 #define INTERPRETER_SLEEP_NS (50 * NS_PER_MS)
+/* In which a command is likely to load its interpreter. */
+#define LAUNCH_NS (150 * NS_PER_MS)
 
 struct search {
     struct runtime_finder *finder;
@@ -109,6 +111,7 @@ void sampler_find_runtimes(struct sampler *sampler)
         return;
     unsigned likely = search_target(&frames->finder, sampler->follower.target);
     likely |= sampler->sampling.expected_walkers;
+    sampler->collector.eager_ns = sampler->sampling.expected_walkers ? LAUNCH_NS : 0;
     /* So that the samples do not begin while the programs load, or the events are opened again. */
     frames->finder.wanted |= sampler->follower.filter ? likely : those_that_compile(likely);
     sampler_follow_runtimes(sampler);

@@ -371,6 +371,5 @@ struct advice_text session_truncation_fix(const struct session *session)
                 session->stacks == STACKS_UNWOUND
                     ? "deep stacks need"
                     : "deep stacks, and code without frame pointers, need recording with");
-    runtime_append_stack_advice(fix.text, sizeof fix.text);
     return fix;
 }

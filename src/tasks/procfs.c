@@ -178,15 +178,25 @@ int procfs_open(pid_t tid, const char *name, int flags)
     return open(path, flags | O_CLOEXEC);
 }
 
-bool procfs_program(pid_t tid, char *path, size_t size)
+static bool read_link(pid_t tid, const char *name, char *path, size_t size)
 {
     char link[64];
     INSPECTING_OTHERS;
-    text_format(link, sizeof link, "/proc/%d/exe", tid);
+    text_format(link, sizeof link, "/proc/%d/%s", tid, name);
     ssize_t length = readlink(link, path, size - 1);
     path[MAX(length, 0)] = '\0';
     path[module_path_length(path)] = '\0';
     return length > 0;
+}
+
+bool procfs_program(pid_t tid, char *path, size_t size)
+{
+    return read_link(tid, "exe", path, size);
+}
+
+bool procfs_working_folder(pid_t tid, char *path, size_t size)
+{
+    return read_link(tid, "cwd", path, size);
 }
 
 static FILE *open_maps(pid_t tid)

@@ -56,6 +56,7 @@ bool procfs_in_root_pid_namespace(void);
 int procfs_open(pid_t tid, const char *name, int flags);
 /* The path of its program, even if that has been deleted. */
 bool procfs_program(pid_t tid, char *path, size_t size);
+bool procfs_working_folder(pid_t tid, char *path, size_t size);
 
 struct procfs_mapping {
     uint64_t start, end, offset, inode;

@@ -161,6 +161,7 @@ static uint64_t walk_to_the_root(struct walk *walk)
     const struct module *callee = NULL;
     struct rule by_caller;
     bool doubted = false;
+    unwinder->first_jit = (struct jit_frame){0};
     for (bool interrupted = true; walk->count + ROOM_KEPT < UNWIND_MOST_WORDS;) {
         const struct module *module;
         uint64_t pc = state->pc & architecture->code_mask;
@@ -175,6 +176,9 @@ static uint64_t walk_to_the_root(struct walk *walk)
         if (is_python_stub(walk, module, callee))
             rule = &python_stub;
         callee = module;
+        if (module->identity.kind == MODULE_JIT && !unwinder->first_jit.pc)
+            unwinder->first_jit =
+                (struct jit_frame){pc, before, state->registers[architecture->frame_pointer]};
         /* A signal handler returns to the start of a trampoline that never called it. */
         if (interrupted || (rule && rule->signal))
             add_word(walk, PERF_CONTEXT_USER);

@@ -35,6 +35,11 @@ struct thread_state {
     size_t stack_size;
 };
 
+/* Where a walk first came to code that has no file. All 0 if it did not. */
+struct jit_frame {
+    uint64_t pc, sp, fp;
+};
+
 /* `values` has one for each bit of `mask`. False if they lack the PC or the stack pointer. */
 bool thread_state_load(struct thread_state *state, const struct architecture *architecture,
                        uint64_t mask, const uint64_t *values);

@@ -83,7 +83,7 @@ static bool read_extract(const struct symbol_sources *sources, const struct modu
     if (kind == MODULE_KERNEL && !sources->recorded)
         return read_from_kernel(extract, error);
     if (kind == MODULE_FUNCTION)
-        return fail(error, ENOENT, "an interpreted function has no machine code of its own");
+        return fail(error, ENOENT, "a runtime's function is shown by its source alone");
     return fail(error, ENOENT, "the code of %s cannot be read: it is in no file", module->name);
 }
 

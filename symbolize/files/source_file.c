@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbolize/files/root.h"
+#include "tasks/procfs.h"
 
 enum { LARGEST_FILE = 32 * 1024 * 1024 };
 
@@ -32,18 +33,39 @@ static int open_mapped(struct source_file *file, const char *mapping, const char
     return found;
 }
 
+/* A path that is not absolute may start in a project's folder, or as Java's in one of these. */
+static int open_in_project(struct source_file *file, const char *root, const char *project,
+                           const char *path)
+{
+    static const char *const folders[] = {
+        "", "src/", "src/main/java/", "src/main/kotlin/", "src/main/scala/", "src/test/java/"};
+    int found = -1;
+    for (size_t i = 0; found < 0 && i < COUNT_OF(folders); i++) {
+        text_format(file->path, sizeof file->path, "%s%s%s%s", project, *project ? "/" : "",
+                    folders[i], path);
+        found = root_open_file(root, "%s", file->path);
+    }
+    return found;
+}
+
 static int open_source(struct source_file *file, const struct symbol_sources *sources,
                        const char *path, pid_t pid)
 {
     char root[PATH_MAX];
+    char folder[PATH_MAX];
     int found = sources->source_folder ? open_mapped(file, sources->source_folder, path) : -1;
     if (found >= 0)
         return found;
     /* What a container has under that path goes before our own file of that name. */
     locate_root(sources, pid, root, sizeof root);
     found = *path == '/' || sources->recorded ? root_open_file(root, "%s", path) : -1;
-    if (found < 0)
+    if (found < 0 && *path == '/')
         return try_path(file, "", path);
+    if (found < 0 && !sources->recorded && procfs_working_folder(pid, folder, sizeof folder) &&
+        (found = open_in_project(file, root, folder, path)) >= 0)
+        return found;
+    if (found < 0)
+        return open_in_project(file, "", "", path);
     text_format(file->path, sizeof file->path, "%s%s%s", sources->recorded ? root : "",
                 *root && *path != '/' ? "/" : "", path);
     return found;

@@ -210,7 +210,7 @@ void jit_read_symbols(const struct symbol_sources *sources, const struct module 
     else if (module->uses->replaced_ns)
         jit_explain_replacement(module, table);
     else
-        runtime_explain_missing_map(module->identity.pid, sources->recorded, table->problem,
+        runtime_explain_missing_map(sources, module->identity.pid, table->problem,
                                     sizeof table->problem);
 }
 

@@ -11,9 +11,9 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from harness import BUILD, PMUTOP, Processes, is_sampling, let_run, run, wait_until
+from harness import CONDA, PMUTOP, Processes, is_sampling, let_run, run, wait_until
 
-SPY = shutil.which(BUILD / "pythons/py-spy/bin/py-spy") or shutil.which("py-spy")
+SPY = shutil.which(CONDA / "py-spy/bin/py-spy") or shutil.which("py-spy")
 SECONDS = 10
 # Prints how long its fastest round of work took since it was last asked, on a stack 30 deep.
 TARGET = """import select, sys, time

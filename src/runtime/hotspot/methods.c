@@ -1,0 +1,279 @@
+#include "runtime/hotspot/methods.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "runtime/hotspot/streams.h"
+#include "runtime/hotspot/structures.h"
+
+enum { NAME_BYTES = 512, LINE_TABLE_BYTES = 16384, DEEPEST_INLINING = 128 };
+enum { FIRST_TO_AVOID_ZERO = 20, HAS_LINES = 1 };
+
+/* These two are kept only for frames that were read late. */
+struct seen_code {
+    struct {
+        uint64_t address;
+        uint32_t mark, process_serial;
+    } key;
+    uint64_t first_ns;
+};
+
+struct watched_heap {
+    uint32_t key; /* its process's serial */
+    uint32_t collections;
+    uint64_t changed_ns; /* when the count was first seen */
+};
+
+struct hotspot_methods {
+    TABLE(struct seen_code) seen;
+    TABLE(struct watched_heap) heaps;
+};
+
+/* One question about a frame. */
+struct jvm {
+    struct naming *naming;
+    struct hotspot_layout layout;
+    struct hotspot_facts facts;
+};
+
+void *hotspot_methods_open(void)
+{
+    return memory_zeroed(1, sizeof(struct hotspot_methods));
+}
+
+void hotspot_methods_close(void *codes)
+{
+    struct hotspot_methods *methods = codes;
+    TABLE_FREE(methods->seen);
+    TABLE_FREE(methods->heaps);
+    free(methods);
+}
+
+size_t hotspot_methods_bytes(const void *codes)
+{
+    const struct hotspot_methods *methods = codes;
+    return TABLE_BYTES(methods->seen) + TABLE_BYTES(methods->heaps);
+}
+
+static __u64 number_at(void *context, __u64 address, __u32 size)
+{
+    const struct jvm *jvm = context;
+    return process_number(&jvm->naming->memory, address, size);
+}
+
+static struct hotspot_stream stream_at(struct jvm *jvm, uint64_t address, uint8_t *bytes,
+                                       size_t size)
+{
+    bool is_read = process_read(&jvm->naming->memory, address, bytes, size);
+    return (struct hotspot_stream){bytes, bytes + (is_read ? size : 0),
+                                   jvm->naming->interpreter->version >= FIRST_TO_AVOID_ZERO, false};
+}
+
+static bool read_symbol(struct jvm *jvm, uint64_t symbol, char text[NAME_BYTES])
+{
+    size_t length = number_at(jvm, symbol + jvm->facts.symbol_length, 2);
+    length = MIN(length, NAME_BYTES - 1);
+    text[length] = '\0';
+    return length &&
+           process_read(&jvm->naming->memory, symbol + jvm->facts.symbol_text, text, length) &&
+           strlen(text) == length;
+}
+
+/* A class knows only the name of its file, which by convention lies in its package's folder. */
+static void find_source(struct jvm *jvm, const struct hotspot_method *method,
+                        const char *class_name, char *path, size_t size)
+{
+    char name[NAME_BYTES];
+    uint64_t index = number_at(jvm,
+                               jvm->facts.pool_source ? method->pool + jvm->facts.pool_source
+                                                      : method->holder + jvm->facts.class_source,
+                               2);
+    uint64_t symbol = number_at(jvm, method->pool + jvm->layout.pool_bytes + 8 * index, 8);
+    *path = '\0';
+    if (index && read_symbol(jvm, symbol, name))
+        text_format(path, size, "%.*s%s", (int)(text_base_name(class_name) - class_name),
+                    class_name, name);
+}
+
+/* The table follows the bytecodes. */
+static struct hotspot_lines find_lines(struct jvm *jvm, const struct hotspot_method *method,
+                                       uint32_t bytecode)
+{
+    uint8_t bytes[LINE_TABLE_BYTES];
+    uint64_t start = jvm->layout.constant_bytes + method->code_size;
+    uint64_t end = 8 * number_at(jvm, method->constant + jvm->facts.constant_words, 4);
+    if (!(number_at(jvm, method->constant + jvm->facts.constant_flags, 2) & HAS_LINES) ||
+        end <= start)
+        return (struct hotspot_lines){0};
+    return hotspot_find_lines(
+        stream_at(jvm, method->constant + start, bytes, MIN(end - start, sizeof bytes)), bytecode);
+}
+
+/* With NO_BYTECODE, the line is not known. */
+#define NO_BYTECODE UINT32_MAX
+
+static bool add_method(struct jvm *jvm, const struct hotspot_method *method, uint32_t bytecode)
+{
+    char class_name[NAME_BYTES];
+    char name[NAME_BYTES];
+    char whole[2 * NAME_BYTES];
+    char path[2 * NAME_BYTES];
+    if (!read_symbol(jvm, method->class_name, class_name) || !read_symbol(jvm, method->name, name))
+        return false;
+    find_source(jvm, method, class_name, path, sizeof path);
+    hotspot_tidy_class_name(class_name);
+    text_format(whole, sizeof whole, "%s.%s", class_name, name);
+    struct hotspot_lines lines = find_lines(jvm, method, bytecode);
+    naming_add(jvm->naming, naming_function(jvm->naming, path, whole, lines.first),
+               bytecode == NO_BYTECODE ? 0 : lines.at_bytecode);
+    return true;
+}
+
+static bool add_method_at(struct jvm *jvm, uint64_t address, uint32_t bytecode)
+{
+    struct hotspot_method method;
+    return hotspot_read_method(number_at, jvm, &jvm->layout, address, &method) &&
+           add_method(jvm, &method, bytecode);
+}
+
+/* Where an nmethod keeps what it was compiled from. A point is a PcDesc. */
+struct debug_tables {
+    uint64_t points, point_count, scopes, metadata;
+};
+
+static struct debug_tables find_tables(struct jvm *jvm, uint64_t nmethod)
+{
+    const struct hotspot_facts *facts = &jvm->facts;
+    uint64_t apart =
+        facts->nmethod_immutable ? number_at(jvm, nmethod + facts->nmethod_immutable, 8) : 0;
+    uint64_t first = number_at(jvm, nmethod + facts->nmethod_points, 4);
+    uint64_t end = number_at(jvm, nmethod + facts->nmethod_points_end, 4);
+    struct debug_tables tables = {
+        (facts->nmethod_immutable ? apart : nmethod) + first,
+        end > first ? (end - first) / facts->point_bytes : 0,
+        apart + number_at(jvm, nmethod + facts->nmethod_scopes, facts->nmethod_immutable ? 4 : 8),
+        nmethod};
+    if (facts->blob_mutable)
+        tables.metadata = number_at(jvm, nmethod + facts->blob_mutable, 8) +
+                          number_at(jvm, nmethod + facts->blob_relocations, 4);
+    else if (facts->nmethod_immutable)
+        tables.metadata += number_at(jvm, nmethod + facts->blob_data, 4) +
+                           number_at(jvm, nmethod + facts->nmethod_metadata, 2);
+    else
+        tables.metadata += number_at(jvm, nmethod + facts->nmethod_metadata, 4);
+    return tables;
+}
+
+struct point {
+    int32_t offset; /* of the end of the instruction that it describes */
+    uint32_t scope; /* 0 for none */
+};
+
+/* The first at or after an offset. */
+static struct point find_point(struct jvm *jvm, const struct debug_tables *tables, int32_t offset)
+{
+    const struct hotspot_facts *facts = &jvm->facts;
+    struct point found = {0};
+    for (uint64_t low = 0, high = tables->point_count; low < high;) {
+        uint64_t middle = (low + high) / 2;
+        uint64_t address = tables->points + middle * facts->point_bytes;
+        int32_t at = (int32_t)number_at(jvm, address + facts->point_offset, 4);
+        if (at < offset) {
+            low = middle + 1;
+        } else {
+            found = (struct point){at, (uint32_t)number_at(jvm, address + facts->point_scope, 4)};
+            high = middle;
+        }
+    }
+    return found;
+}
+
+/* A scope has its caller's, a method and a bytecode. They must lead to the method that was
+ * compiled. */
+static bool add_scopes(struct jvm *jvm, const struct debug_tables *tables, uint32_t scope,
+                       uint64_t compiled)
+{
+    uint64_t method = 0;
+    for (int depth = 0; scope && depth < DEEPEST_INLINING; depth++) {
+        uint8_t bytes[15];
+        struct hotspot_stream stream = stream_at(jvm, tables->scopes + scope, bytes, sizeof bytes);
+        scope = hotspot_next_number(&stream);
+        uint64_t index = hotspot_next_number(&stream);
+        uint32_t after = hotspot_next_number(&stream); /* 0 at the method's entry */
+        method = number_at(jvm, tables->metadata + 8 * (index - 1), 8);
+        if (!index || stream.has_ended || !add_method_at(jvm, method, after ? after - 1 : 0))
+            return false;
+    }
+    return !scope && method == compiled;
+}
+
+/* Calls and safepoints have points. Another instruction counts for the next one. */
+static bool add_compiled(struct jvm *jvm, uint64_t nmethod, const struct runtime_frame *frame)
+{
+    bool is_calling = (frame->code & HOTSPOT_KIND_MASK) == HOTSPOT_CALLING;
+    if (number_at(jvm, nmethod + jvm->layout.blob_header, 2) != jvm->layout.nmethod_bytes ||
+        number_at(jvm, nmethod + jvm->layout.nmethod_id, 4) != frame->mark)
+        return false;
+    uint64_t method = number_at(jvm, nmethod + jvm->facts.nmethod_method, 8);
+    struct debug_tables tables = find_tables(jvm, nmethod);
+    struct point point = find_point(jvm, &tables, frame->offset + !is_calling);
+    if (frame->offset < (int16_t)number_at(jvm, nmethod + jvm->layout.blob_frame_complete, 2))
+        return add_method_at(jvm, method, 0);
+    if (!point.scope)
+        return add_method_at(jvm, method, NO_BYTECODE);
+    return add_scopes(jvm, &tables, point.scope, method);
+}
+
+static bool add_interpreted(struct jvm *jvm, uint64_t address, const struct runtime_frame *frame)
+{
+    struct hotspot_method method;
+    return hotspot_read_method(number_at, jvm, &jvm->layout, address, &method) &&
+           method.mark == frame->mark && add_method(jvm, &method, (uint32_t)frame->offset);
+}
+
+static bool add_stub(struct jvm *jvm, uint64_t blob, const struct runtime_frame *frame)
+{
+    char name[64];
+    uint64_t address = number_at(jvm, blob + jvm->layout.blob_name, 8);
+    if ((address & INT32_MAX) != frame->mark ||
+        !process_string(&jvm->naming->memory, address, name, sizeof name))
+        return false;
+    naming_add(jvm->naming, naming_function(jvm->naming, "", name, 0), 0);
+    return true;
+}
+
+/* A late walk finds what has an address now. Code and classes are freed by collections, so if there
+ * has been one, only what was seen before the sample is believed. */
+static bool was_there_at_sample(struct jvm *jvm, uint64_t address, uint32_t mark)
+{
+    const struct naming *naming = jvm->naming;
+    struct hotspot_methods *methods = naming->codes;
+    uint64_t heap = number_at(jvm, naming->bias + jvm->facts.heap_variable, 8);
+    uint32_t collections = (uint32_t)number_at(jvm, heap + jvm->facts.heap_collections, 4);
+    bool is_first = TABLE_FIND(methods->heaps, &naming->process_serial) == NO_ID;
+    uint32_t id = TABLE_INTERN(methods->heaps, &naming->process_serial);
+    struct watched_heap *watched = &methods->heaps.items[id];
+    if (!is_first && watched->collections != collections)
+        watched->changed_ns = clock_now_ns();
+    watched->collections = collections;
+
+    struct seen_code wanted = {.key = {address, mark, naming->process_serial}};
+    id = TABLE_INTERN(methods->seen, &wanted.key);
+    struct seen_code *seen = &methods->seen.items[id];
+    seen->first_ns = seen->first_ns ? seen->first_ns : clock_now_ns();
+    return naming->time_ns >= MIN(seen->first_ns, watched->changed_ns);
+}
+
+enum naming_result hotspot_name_frame(struct naming *naming, const struct runtime_frame *frame)
+{
+    struct jvm jvm = {.naming = naming};
+    uint64_t address = frame->code & ~(uint64_t)HOTSPOT_KIND_MASK;
+    uint64_t kind = frame->code & HOTSPOT_KIND_MASK;
+    memcpy(&jvm.layout, naming->interpreter->layout, sizeof jvm.layout);
+    memcpy(&jvm.facts, naming->interpreter->facts, sizeof jvm.facts);
+    if (naming->is_late && !was_there_at_sample(&jvm, address, frame->mark))
+        return NAMING_FAILED;
+    bool is_named = kind == HOTSPOT_STUB          ? add_stub(&jvm, address, frame)
+                    : kind == HOTSPOT_INTERPRETED ? add_interpreted(&jvm, address, frame)
+                                                  : add_compiled(&jvm, address, frame);
+    return is_named ? NAMING_DONE : NAMING_FAILED;
+}
