@@ -160,10 +160,24 @@ static int nesting_step(const char *name, const char *at)
         return 0;
     while (start > name && strchr("<>-=", start[-1]))
         start--;
-    if ((start - name >= 8 && text_starts_with(start - 8, "operator")) ||
+    /* Ruby has methods such as "Array#<<", "<=>" and "Point#>". */
+    bool is_method = !start[strspn(start, "<>=")] && (start == name || strchr("#. ", start[-1])) &&
+                     !memchr(name, '<', (size_t)(start - name));
+    if (is_method || (start - name >= 8 && text_starts_with(start - 8, "operator")) ||
         (at > name && at[-1] == '-'))
         return 0;
     return *at == '<' ? 1 : -1;
+}
+
+/* Such as "<locals>", "<init>", "<top (required)>" or "<class:Cart>": it follows no name, so it is
+ * one itself. Rust's "<Type as Trait>::method" and "f::<Type>" have their colons. */
+static bool opens_a_name(const char *name, const char *at)
+{
+    size_t length = strcspn(at + 1, "<>") + 1;
+    return *at == '<' &&
+           (at == name || strchr(" .#*~^+$/{(", at[-1]) ||
+            (at[-1] == ':' && (at == name + 1 || at[-2] != ':'))) &&
+           at[length] == '>' && !text_starts_with(at + length, ">::");
 }
 
 /* Empties the template arguments that lie `limit` deep, in place. */
@@ -172,6 +186,12 @@ static void collapse(char *name, int limit)
     AUTO_FREE char *before = memory_copy_string(name);
     int depth = 0;
     for (const char *at = before; *at; at++) {
+        if (!depth && opens_a_name(before, at)) {
+            size_t length = strcspn(at, ">");
+            name = mempcpy(name, at, length + 1);
+            at += length;
+            continue;
+        }
         int step = nesting_step(before, at);
         depth += MIN(step, 0);
         if (depth < limit)
@@ -191,7 +211,7 @@ static void unqualify(char *name)
 {
     char *type_end = NULL;
     int depth = 0;
-    for (char *at = name; *name == '<' && *at; at++) {
+    for (char *at = name; *name == '<' && !opens_a_name(name, name) && *at; at++) {
         depth += nesting_step(name, at);
         if (!type_end && (!depth || (depth == 1 && text_starts_with(at, " as "))))
             type_end = at;
@@ -250,8 +270,7 @@ char *shorten_name(const char *name, size_t width)
     for (int limit = 4; limit && !fits(text, width); limit--) {
         if (limit == 1)
             unqualify(text);
-        if (limit > 1 || !(strstr(text, ".<init>") || strstr(text, ".<clinit>")))
-            collapse(text, limit);
+        collapse(text, limit);
     }
     for (char *empty = text; !fits(name, width) && (empty = strstr(empty, "::<>"));)
         erase(empty, empty + strlen("::<>"));
