@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "symbolize/dwarf/entries.h"
 #include "symbolize/dwarf/split.h"
+#include "symbolize/elf/golang.h"
 #include "symbolize/elf/object.h"
 
 enum { DEEPEST_NESTING = 128, UNITS_BETWEEN_DROPS = 32 };
@@ -44,6 +45,8 @@ struct line_table {
     size_t read_bytes;
     struct split_places split;
     struct error split_problem;
+    struct dwarf_file go_file; /* only its mapping, for a Go program without DWARF */
+    struct golang_table go;
 };
 
 static bool add_ranges(struct ranges *ranges, Dwarf_Die *die, size_t owner)
@@ -75,6 +78,7 @@ void line_table_drop_pages(const struct line_table *table)
 {
     dwarf_file_drop_pages(&table->file);
     dwarf_file_drop_pages(&table->shared);
+    dwarf_file_drop_pages(&table->go_file);
 }
 
 static void forget_units(struct line_table *table)
@@ -143,6 +147,17 @@ static bool open_files(struct line_table *table, const struct symbol_sources *so
     return table->shared.elf || problem->code == EINVAL;
 }
 
+static bool open_go_table(struct line_table *table, int file)
+{
+    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    table->go_file = (struct dwarf_file){.elf = elf, .file = -1};
+    if (!elf || !golang_open(&table->go, elf))
+        return false;
+    golang_find_inlining(&table->go, elf);
+    elf_cntl(elf, ELF_C_FDDONE);
+    return true;
+}
+
 struct line_table *line_table_open(const struct symbol_sources *sources,
                                    const struct module *module, pid_t pid,
                                    enum dwarf_purpose purpose, struct error *problem)
@@ -155,6 +170,8 @@ struct line_table *line_table_open(const struct symbol_sources *sources,
     struct line_table *table = memory_zeroed(1, sizeof *table);
     elf_read_segments(elf, &table->layout);
     elf_end(elf);
+    if (file < 0 && own_file >= 0 && purpose == DWARF_FOR_LINES && open_go_table(table, own_file))
+        return table;
     if (file < 0 || !open_files(table, sources, module, pid, file, purpose, problem)) {
         line_table_close(table);
         return NULL;
@@ -176,6 +193,7 @@ void line_table_close(struct line_table *table)
     symtab_free(&table->layout);
     dwarf_file_close(&table->file);
     dwarf_file_close(&table->shared);
+    dwarf_file_close(&table->go_file);
     free(table);
 }
 
@@ -294,7 +312,7 @@ size_t line_table_find(struct line_table *table, uint64_t offset,
     uint64_t address = symtab_address(&table->layout, offset);
     struct unit *unit = unit_at(table, address);
     if (!unit)
-        return 0;
+        return golang_source_at(&table->go, address, frames);
     Dwarf_Die calls[DEEPEST_INLINING];
     Dwarf_Files *files = NULL;
     size_t inlined = find_inlined(unit, address, calls);

@@ -1,21 +1,12 @@
-/* Source lines and inlined calls, from one module's DWARF. One thread at a time. */
+/* Source lines and inlined calls, from one module's DWARF or Go's table. One thread at a time. */
 #pragma once
 
 #include "symbolize/dwarf/sections.h"
-
-/* The strings last until the next call for the table. */
-struct source_frame {
-    const char *function; /* the one inlined here, as its symbol would be; NULL for the outermost */
-    const char *folder;   /* that the compiler ran in, if `file` is relative; else NULL */
-    const char *file;     /* NULL if unknown */
-    uint32_t line;
-};
-
-enum { DEEPEST_INLINING = 64 };
+#include "symbolize/source_frame.h"
 
 struct line_table;
 
-/* Slow. NULL if the module has no DWARF, or with the cause in `problem` if that is unusable. */
+/* Slow. NULL if the module has neither, or with the cause in `problem` if its DWARF is unusable. */
 struct line_table *line_table_open(const struct symbol_sources *sources,
                                    const struct module *module, pid_t pid,
                                    enum dwarf_purpose purpose, struct error *problem);
@@ -32,7 +23,8 @@ size_t line_table_file_bytes(const struct line_table *table);
 void line_table_shrink(struct line_table *table, bool in_use);
 void line_table_drop_pages(const struct line_table *table);
 
-/* For an offset in the file, innermost first. Returns how many there are: 0 if nothing is known. */
+/* For an offset in the file, innermost first. Returns how many there are: 0 if nothing is known.
+ * The strings last until the next call for the table. */
 size_t line_table_find(struct line_table *table, uint64_t offset,
                        struct source_frame frames[DEEPEST_INLINING]);
 /* The entry of the function around an address, which lasts until line_table_shrink(). */

@@ -4,14 +4,18 @@
 
 #include <libelf.h>
 
+#include "symbolize/source_frame.h"
 #include "symbolize/symtab.h"
 
 /* Points into the section's data. A zeroed one has no functions. */
 struct golang_table {
     const uint8_t *data;
     size_t size;
-    uint64_t count, text;
+    uint64_t address, count, text;
     uint64_t names, values, index, records; /* where its parts start */
+    uint64_t units, files;                  /* likewise; 0 before Go 1.16 */
+    const uint8_t *trees;                   /* of inlined calls, which lie elsewhere; or NULL */
+    size_t trees_size;
     uint8_t quantum, entry_size;
     uint8_t flags_at; /* in a record, after its entry; 0 if this version has none */
 };
@@ -20,6 +24,12 @@ bool golang_open(struct golang_table *table, Elf *elf);
 /* `text` is where the code starts, for a table that does not say. */
 bool golang_parse(struct golang_table *table, const uint8_t *data, size_t size, uint64_t text);
 void golang_read_symbols(const struct golang_table *table, struct symtab *symbols);
+
+/* Sets `trees`, for Go 1.18 and later. */
+void golang_find_inlining(struct golang_table *table, Elf *elf);
+/* Innermost first. Returns how many there are: 0 if nothing is known. */
+size_t golang_source_at(const struct golang_table *table, uint64_t address,
+                        struct source_frame frames[DEEPEST_INLINING]);
 
 enum golang_frame {
     GOLANG_NONE,

@@ -60,9 +60,18 @@ def records():
 
 def go_tables():
     def table(magic):
-        start = struct.pack("IHBB8Q", magic, 0, 1, 8, 1, 0, 0, 72, 0, 0, 80, 88)
-        function = struct.pack("4I", 0, 16, 64, 0) + struct.pack("5I", 0, 0, 0, 0, 1) + bytes(32)
-        return start + b"main.f\0\0" + bytes([0, 2, 8, 16, 56, 0, 0, 0]) + function
+        """One function with one inlined call. The target takes the second half for the trees."""
+        is_old = magic == 0xFFFFFFF0
+        start = struct.pack("IHBB8Q", magic, 0, 1, 8, 1, 1, 0, 72, 80, 84, 92, 104)
+        parts = (
+            b"f\0main\0\0" + bytes(4) + b"/a/b.go\0" + bytes([0, 2, 64, 0, 0, 8, 2, 56, 0, 0, 0, 0])
+        )
+        function = struct.pack("4I", 0, 16, 64, 0) + struct.pack("9I", 0, 0, 0, 0, 1, 1, 1, 3, 0)
+        function += bytes(3 if is_old else 7) + b"\4" + struct.pack("7I", 0, 0, 4, 0, 0, 0, 0)
+        whole = start + parts + function
+        return whole + (bytes(12 if is_old else 4) + struct.pack("II", 2, 1)).ljust(
+            len(whole), b"\0"
+        )
 
     return [table(magic) for magic in (0xFFFFFFF1, 0xFFFFFFF0, 0xFFFFFFFA, 0xFFFFFFFB)]
 

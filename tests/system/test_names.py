@@ -88,21 +88,24 @@ def test_minidebuginfo_names_a_stripped_program(tmp_path):
     assert top_of(profile("-e cpu-clock --", program, "burn 0.2")) == "burn_cpu"
 
 
-@pytest.mark.parametrize("mode", ["exe", "pie"])
-def test_stripped_go_has_names_and_whole_stacks(tmp_path, tmp_path_factory, mode):
-    cache = {"GOCACHE": str(tmp_path_factory.getbasetemp() / "go"), "GOFLAGS": ""}
+@pytest.mark.parametrize("go", os.environ.get("PMUTOP_GOS", "go").split())
+@pytest.mark.parametrize(
+    "mode, linker",
+    [("exe", ""), ("pie", ""), ("pie", "-linkmode=external -extldflags=-fuse-ld=lld")],
+)
+def test_stripped_go_has_names_lines_and_whole_stacks(tmp_path, tmp_path_factory, go, mode, linker):
+    env = {"GOCACHE": str(tmp_path_factory.getbasetemp() / "go"), "GOFLAGS": ""}
+    env.update({"CGO_ENABLED": "1", "CC": "cc", "GOROOT": ""})
     source = ROOT / "tests/workloads/hash.go"
-    run(
-        "go build",
-        [f"-buildmode={mode}", "-ldflags=-s -w"],
-        "-o",
-        tmp_path / "app",
-        source,
-        env=cache,
-    )
-    stacks = folded("--", tmp_path / "app", "0.4")
-    assert stacks.share("runtime.main;main.main;main.work;main.mix") > 90
+    flags = [f"-buildmode={mode}", f"-ldflags=-s -w {linker}"]
+    run(go, "build", flags, "-o", tmp_path / "app", source, env=env)
+    stacks = folded("--", tmp_path / "app", "0.1")
+    assert stacks.share("runtime.main;main.main;main.work;main.outer;main.inner;main.mix") > 90
+    assert stacks.share("main.mix;main.square") > 50
     assert stacks.share("[truncated]") < 5
+    hot = next(n for n, text in enumerate(source.read_text().split("\n"), 1) if "// hot" in text)
+    (event,) = profile("-e cpu-clock -s srcline --", tmp_path / "app", "0.1")["events"]
+    assert share(event, f"hash.go:{hot}", key="srcline") > 50
 
 
 def test_a_stripped_library_has_a_row_for_each_function(tmp_path):

@@ -6,18 +6,24 @@ import (
 	"time"
 )
 
+func square(value uint64) uint64 { return value*value + 1 } // hot
+
 //go:noinline
 func mix(value uint64) uint64 {
 	for i := 0; i < 100000; i++ {
-		value = value*value + 1
+		value = square(square(square(square(square(square(value))))))
 	}
 	return value
 }
 
+func inner(value uint64) uint64 { return mix(value) }
+func outer(value uint64) uint64 { return inner(value) }
+
 //go:noinline
 func work(length time.Duration) (value uint64) {
-	for began := time.Now(); time.Since(began) < length; {
-		value = mix(value)
+	// A busy machine must not leave it with only a few samples.
+	for began, rounds := time.Now(), 0; rounds < 400 || time.Since(began) < length; rounds++ {
+		value = outer(value)
 	}
 	return value
 }

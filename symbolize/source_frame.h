@@ -1,0 +1,13 @@
+/* Where a piece of code comes from, as DWARF or Go's table tells it. Plain values. */
+#pragma once
+
+#include <stdint.h>
+
+struct source_frame {
+    const char *function; /* the one inlined here, as its symbol would be; NULL for the outermost */
+    const char *folder;   /* that the compiler ran in, if `file` is relative; else NULL */
+    const char *file;     /* NULL if unknown */
+    uint32_t line;
+};
+
+enum { DEEPEST_INLINING = 64 };
