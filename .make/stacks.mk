@@ -1,3 +1,3 @@
-# The workload whose stacks are unwound keeps no frame pointers, as most programs do not.
+# The workloads whose stacks are unwound keep no frame pointers, as most programs do not.
 
-$(WORKLOAD_DIR)/frames: WORKLOAD_FLAGS += -fomit-frame-pointer
+$(WORKLOAD_DIR)/frames $(WORKLOAD_DIR)/mover: WORKLOAD_FLAGS += -fomit-frame-pointer

@@ -4,8 +4,10 @@ struct address_space *address_space_create(const struct address_space *parent, s
 {
     struct address_space *space = memory_zeroed(1, sizeof *space);
     ARRAY_PUSH(space->versions, first);
-    if (parent)
+    if (parent) {
         ARRAY_APPEND(space->current, parent->current.items, parent->current.count);
+        space->program_serial = parent->program_serial;
+    }
     return space;
 }
 
@@ -64,6 +66,8 @@ void address_space_map(struct address_space *space, struct mapping mapping, stru
         end++;
     if (mapping.end <= mapping.start || is_mapped_already(space, first, end, &mapping))
         return;
+    if (!space->current.count && mapping.module)
+        space->program_serial = mapping.module->serial;
 
     if (version.from > ARRAY_LAST(space->versions).from)
         ARRAY_PUSH(space->versions, version);
@@ -125,6 +129,16 @@ const struct mapping *address_space_find(const struct address_space *space, uint
             return old->from <= time ? old : NULL;
     }
     return NULL;
+}
+
+struct mapping address_space_file_in(const struct address_space *space, uint64_t start,
+                                     uint64_t end)
+{
+    for (size_t i = first_ending_after(space, start);
+         i < space->current.count && space->current.items[i].start < end; i++)
+        if (space->current.items[i].module->identity.kind == MODULE_FILE)
+            return piece_of(space->current.items[i], start, end);
+    return (struct mapping){0};
 }
 
 static size_t version_at(const struct address_space *space, uint64_t time)

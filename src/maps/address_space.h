@@ -21,6 +21,7 @@ struct address_space {
     ARRAY(struct mapping) current; /* sorted, and disjoint */
     ARRAY(struct mapping) retired; /* in order of `until` */
     ARRAY(struct version) versions;
+    uint32_t program_serial; /* of the first module that it had, which is never unloaded */
 };
 
 /* With a copy of the parent's current mappings, if there is a parent. */
@@ -37,6 +38,9 @@ void address_space_map_gaps(struct address_space *space, struct mapping mapping,
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time);
+/* The first piece of a file that is now mapped in a range. Its module is NULL if there is none. */
+struct mapping address_space_file_in(const struct address_space *space, uint64_t start,
+                                     uint64_t end);
 /* Also narrows [*from, *until) to the times that have this version. */
 uint32_t address_space_version(const struct address_space *space, uint64_t time, uint64_t *from,
                                uint64_t *until);

@@ -45,16 +45,20 @@ bool discover_thread(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visi
     return true;
 }
 
-void discover_process(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visit, void *context)
+void discover_code(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visit, void *context)
 {
     struct discovery discovery = {
         {.kind = META_MAP, .time = time, .pid = pid, .tid = pid}, visit, context};
     struct task_status first;
-    if (!discover_thread(pid, pid, time, visit, context))
-        return;
     /* Once the first thread has left, only the others show the mappings. */
     bool first_has_left = procfs_status(pid, &first) && first.state == 'Z';
     procfs_each_mapping(first_has_left ? tid : pid, visit_mapping, &discovery);
+}
+
+void discover_process(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visit, void *context)
+{
+    if (discover_thread(pid, pid, time, visit, context))
+        discover_code(pid, tid, time, visit, context);
 }
 
 void discover_data(int32_t pid, int32_t tid, uint64_t time, meta_visitor *visit, void *context)

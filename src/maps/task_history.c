@@ -233,6 +233,12 @@ static const struct module *intern_jit(struct task_history *history, const struc
     return process->jit;
 }
 
+const struct address_space *task_history_space_of(const struct task_history *history, int32_t pid)
+{
+    uint32_t id = TABLE_FIND(history->processes, &pid);
+    return id == NO_ID ? NULL : ARRAY_LAST(history->processes.items[id].lives).space;
+}
+
 const struct module *task_history_jit_of(const struct task_history *history, int32_t pid)
 {
     uint32_t id = TABLE_FIND(history->processes, &pid);

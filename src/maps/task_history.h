@@ -89,6 +89,8 @@ struct whereabouts task_history_whereabouts(const struct task_history *history,
 bool task_history_translate(const struct task_history *history, const struct sample_origin *origin,
                             uint32_t mode, uint64_t address, struct frame *frame);
 
+/* The code that a process has now; or NULL. */
+const struct address_space *task_history_space_of(const struct task_history *history, int32_t pid);
 /* The JIT code of the last program that made any under this id; or NULL. */
 const struct module *task_history_jit_of(const struct task_history *history, int32_t pid);
 

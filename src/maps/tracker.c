@@ -14,6 +14,7 @@ void tracker_free(struct tracker *tracker)
     pool_free(&tracker->texts);
     ARRAY_FREE(tracker->pending);
     ARRAY_FREE(tracker->unmapped);
+    moved_code_free(&tracker->moved);
 }
 
 static void apply(void *context, const struct meta *meta)
@@ -54,6 +55,31 @@ static void mark_gone(struct tracker *tracker, int32_t pid, int32_t tid, uint64_
                        &(struct meta){.kind = META_EXIT, .time = time, .pid = pid, .tid = tid});
 }
 
+struct found_code {
+    struct tracker *tracker;
+    size_t count;
+    bool may_have_moved;
+};
+
+static void apply_found(void *context, const struct meta *meta)
+{
+    struct found_code *found = context;
+    /* In a container the program itself looks like a copy. It comes first, and is not deleted. */
+    bool is_program = meta->kind == META_MAP && !found->count++ &&
+                      meta->identity.kind == MODULE_FILE &&
+                      !meta->text[module_path_length(meta->text)] && !strstr(meta->text, "huge");
+    found->may_have_moved |= !is_program && may_hold_moved_code(meta);
+    apply(found->tracker, meta);
+}
+
+static void read_process(struct tracker *tracker, int32_t pid, int32_t tid, uint64_t time)
+{
+    struct found_code found = {.tracker = tracker};
+    discover_process(pid, tid, time, apply_found, &found);
+    if (found.may_have_moved)
+        moved_code_discover(pid, tid, time, apply, tracker);
+}
+
 static void make_known(struct tracker *tracker, int32_t pid, int32_t tid, uint64_t time,
                        bool with_mappings)
 {
@@ -66,7 +92,7 @@ static void make_known(struct tracker *tracker, int32_t pid, int32_t tid, uint64
         discover_thread(pid, pid, 0, apply, tracker);
     } else if (known == TASK_DOUBTED || (known != TASK_KNOWN && with_mappings)) {
         task_history_set_known(tracker->history, pid, TASK_KNOWN);
-        discover_process(pid, tid, since, apply, tracker);
+        read_process(tracker, pid, tid, since);
         if (known == TASK_DOUBTED)
             *task_history_watch_cgroup(tracker->history, pid).due_ns = 0;
         if (task_history_keeps_data(tracker->history))
@@ -178,7 +204,10 @@ static void admit(struct tracker *tracker, const struct meta *meta)
         make_known(tracker, meta->parent_pid, meta->parent_tid, meta->time, true);
     else if (!of_kernel && meta->kind != META_EXEC && meta->kind != META_EXIT)
         make_known(tracker, meta->pid, meta->tid, meta->time, true);
-    apply(tracker, meta);
+    if (tracker->reads_proc)
+        moved_code_notice(&tracker->moved, tracker->history, meta, apply, tracker);
+    else
+        apply(tracker, meta);
 }
 
 struct turn {
@@ -201,6 +230,7 @@ void tracker_apply_until(struct tracker *tracker, uint64_t time)
     enum { AHEAD = 8 };
     struct meta *pending = tracker->pending.items;
     ARRAY(struct turn) turns = {0};
+    moved_code_look_again(&tracker->moved, apply, tracker);
     for (size_t i = 0; i < tracker->pending.count; i++)
         if (pending[i].time <= time)
             ARRAY_PUSH(turns,

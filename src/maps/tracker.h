@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "maps/discover.h"
+#include "maps/moved_code.h"
 #include "maps/task_history.h"
 #include "tasks/procfs.h"
 
@@ -19,6 +20,7 @@ struct tracker {
     bool reads_proc;
     bool members_only; /* the rings tell of every process, and only known ones matter */
     bool inherited;    /* the events belong to tasks, and can be taken from them */
+    struct moved_code moved;
     ARRAY(struct fresh_exec) unmapped;
     char unwatched[COMM_SIZE];  /* the last program that they were taken from; or empty */
     ARRAY(struct meta) pending; /* in order of arrival */
