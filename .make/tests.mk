@@ -10,14 +10,14 @@ CONDA ?= $(abspath build/conda)
 conda_folder = $(addprefix $(CONDA)/,$(subst =,-,$1))
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols keep_all bench/floor bench/rings bench/large bench/stall bench/day)
+TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols inferred keep_all bench/floor bench/rings bench/large bench/stall bench/day)
 CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))
 SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
 PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
 	$(PYTHON) -B -m pytest -q -p no:cacheprovider -c tests/pytest.ini
 # These do not mind a busy machine, and so run two at a time.
 PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,data debug_data errors faults jit limits list \
-	names odd_stacks packaging pages perf_habits probed_libraries released reports saved_profiles script stacks symbols) tests/unit
+	moved_code names odd_stacks packaging pages perf_habits probed_libraries released reports saved_profiles script stacks symbols) tests/unit
 
 C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] bpf/*/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash

@@ -129,10 +129,20 @@ void names_wait(struct names *names)
 
 static bool is_root_routine(const char *symbol)
 {
-    static const char *const roots[] = {
-        "main",      "_start",        "start_thread", "__libc_start_main", "__libc_start_call_main",
-        "clone",     "__clone",       "clone3",       "__clone3",          "thread_start",
-        "_dl_start", "_dl_start_user"};
+    static const char *const roots[] = {"main",
+                                        "_start",
+                                        "start_thread",
+                                        "__libc_start_main",
+                                        "__libc_start_call_main",
+                                        "clone",
+                                        "__clone",
+                                        "clone3",
+                                        "__clone3",
+                                        "thread_start",
+                                        "_dl_start",
+                                        "_dl_start_user",
+                                        "__start_context",
+                                        "__startcontext"};
     for (size_t i = 0; i < COUNT_OF(roots); i++)
         if (text_equal(symbol, roots[i]))
             return true;

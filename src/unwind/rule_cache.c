@@ -130,13 +130,14 @@ static const struct module_rules *ask(struct rule_cache *cache, const struct mod
     return own;
 }
 
-const struct rule *rule_cache_find(struct rule_cache *cache, struct frame frame, pid_t pid,
-                                   bool patient)
+const struct rule *rule_cache_find(struct rule_cache *cache, struct frame frame, bool after_call,
+                                   pid_t pid, bool patient)
 {
     static const struct rule guess = {.kind = RULE_GUESS};
     if (frame.module->identity.kind != MODULE_FILE && frame.module->identity.kind != MODULE_VDSO)
         return &guess;
-    uint32_t id = TABLE_FIND(cache->rules, &frame);
+    struct frame key = {frame.module, frame.offset * 2 + after_call};
+    uint32_t id = TABLE_FIND(cache->rules, &key);
     if (id != NO_ID)
         return &cache->rules.items[id].rule;
     const struct module_rules *own = ask(cache, frame.module, pid);
@@ -148,8 +149,8 @@ const struct rule *rule_cache_find(struct rule_cache *cache, struct frame frame,
         return NULL;
     if (cache->rules.count == MOST_RULES)
         forget_rules(cache);
-    id = TABLE_ADD(cache->rules, &frame);
-    frame_table_rule(own->table, frame.offset, &cache->rules.items[id].rule);
+    id = TABLE_ADD(cache->rules, &key);
+    frame_table_rule(own->table, frame.offset, after_call, &cache->rules.items[id].rule);
     return &cache->rules.items[id].rule;
 }
 

@@ -12,9 +12,9 @@ struct rule_cache *rule_cache_create(const struct symbol_sources *sources,
 void rule_cache_destroy(struct rule_cache *cache);
 
 /* Valid until the next call. NULL while the module's table is being opened, unless `patient`.
- * `pid` has the module mapped. */
-const struct rule *rule_cache_find(struct rule_cache *cache, struct frame frame, pid_t pid,
-                                   bool patient);
+ * `after_call` if the frame is a return address. `pid` has the module mapped. */
+const struct rule *rule_cache_find(struct rule_cache *cache, struct frame frame, bool after_call,
+                                   pid_t pid, bool patient);
 /* NULL unless the module's table is open. */
 struct frame_table *rule_cache_table(const struct module *module);
 /* Changes when the rules that were handed out are freed. */

@@ -1,5 +1,9 @@
 #include "unwind/unwind.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
 #include "base/index.h"
 #include "symbolize/dwarf/step.h"
 
@@ -65,40 +69,8 @@ static bool translate(const struct walk *walk, uint64_t address, struct frame *f
 static bool follows_call(const struct walk *walk, uint64_t pc)
 {
     struct frame frame;
-    uint64_t callee;
     struct frame_table *table = translate(walk, pc, &frame) ? rule_cache_table(frame.module) : NULL;
-    return !table || frame_table_follows_call(table, frame.offset, &callee);
-}
-
-/* Stripped code without rules. A call near the top of the stack may tell where the function begins,
- * if its prologue then puts the return address just there. If it only shows that no frame was made,
- * the frame pointer would skip a caller. */
-static struct rule rule_by_caller(const struct walk *walk, uint64_t pc)
-{
-    enum { MOST_PUSHES = 8, NEAR_BYTES = 4096 };
-    const struct architecture *architecture = walk->unwinder->architecture;
-    uint64_t top = walk->state.registers[architecture->stack_pointer];
-    struct frame own;
-    struct frame_table *table = translate(walk, pc, &own) ? rule_cache_table(own.module) : NULL;
-    bool frameless = false;
-    for (int32_t slot = 0; table && slot <= MOST_PUSHES; slot++) {
-        struct frame caller;
-        uint64_t back = walk->state.registers[architecture->return_address];
-        uint64_t start;
-        if (!architecture->has_link_register)
-            thread_state_read(&walk->state, top + 8 * (uint64_t)slot, &back);
-        if (!translate(walk, back & architecture->code_mask, &caller) ||
-            caller.module != own.module ||
-            !frame_table_follows_call(table, caller.offset, &start) || !start ||
-            own.offset - start > NEAR_BYTES)
-            continue;
-        struct rule rule = frame_table_rule_from(table, start, own.offset);
-        if (rule.kind == RULE_OFFSETS &&
-            (architecture->has_link_register || rule.cfa_offset == 8 * (slot + 1)))
-            return rule;
-        frameless |= rule.kind == RULE_OFFSETS;
-    }
-    return (struct rule){.kind = frameless ? RULE_LOST : RULE_GUESS};
+    return !table || frame_table_follows_call(table, frame.offset);
 }
 
 /* With -X perf, Python 3.12 calls each function through a stub that pushes one word and keeps no
@@ -125,7 +97,7 @@ static void forget_freed_rules(struct unwinder *unwinder)
 }
 
 /* NULL for `*module` outside executable memory, and for the rule while it is being read. */
-static const struct rule *find_rule(const struct walk *walk, uint64_t address,
+static const struct rule *find_rule(const struct walk *walk, uint64_t address, bool after_call,
                                     const struct module **module)
 {
     struct unwinder *unwinder = walk->unwinder;
@@ -134,17 +106,47 @@ static const struct rule *find_rule(const struct walk *walk, uint64_t address,
         &unwinder->recent[hash_mix(address, version) % UNWIND_RECENT_COUNT];
     struct frame frame;
     *module = recent->module;
-    if (recent->address == address && recent->version == version)
+    if (recent->address == address && recent->version == version &&
+        recent->after_call == after_call)
         return &recent->rule;
-    bool mapped = translate(walk, address, &frame);
+    bool mapped = translate(walk, address - after_call, &frame);
+    frame.offset += after_call;
     *module = mapped ? frame.module : NULL;
-    const struct rule *rule = mapped ? rule_cache_find(unwinder->rules, frame, walk->origin->pid,
-                                                       walk->haste == UNWIND_PATIENT)
-                                     : NULL;
+    const struct rule *rule =
+        mapped ? rule_cache_find(unwinder->rules, frame, after_call, walk->origin->pid,
+                                 walk->haste == UNWIND_PATIENT)
+               : NULL;
     forget_freed_rules(unwinder);
     if (rule)
-        *recent = (struct recent_rule){address, version, frame.module, *rule};
+        *recent = (struct recent_rule){address, version, after_call, frame.module, *rule};
     return rule;
+}
+
+/* Whether the return address that a rule has just led to is one for certain. Assembly often states
+ * the rule of its first instruction and no other. */
+static bool is_certain(const struct rule *rule, bool interrupted)
+{
+    return (rule->kind == RULE_OFFSETS || rule->kind == RULE_EXPRESSIONS) && !rule->is_doubted &&
+           !rule->signal && (!interrupted || rule->cfa_offset > 8);
+}
+
+/* The kernel's copy ends at a page that was never touched, as in a large array of which a function
+ * uses little. Once it has been read, the shared page of zeros is there, and later copies go on. */
+static void fill_hole(const struct walk *walk, const struct rule *rule)
+{
+    enum { PAGE_BYTES = 4096, LARGEST_COPY = 65536 };
+    const struct thread_state *state = &walk->state;
+    uint64_t hole = state->stack_start + state->stack_size;
+    uint64_t end = state->registers[rule->cfa_register] + (uint64_t)rule->cfa_offset;
+    uint64_t hash = hash_mix(hole, (uint32_t)walk->origin->pid);
+    uint64_t *filled = &walk->unwinder->filled_holes[hash % UNWIND_HOLE_COUNT];
+    if (walk->unwinder->sources.recorded || rule->kind != RULE_OFFSETS || hole % PAGE_BYTES ||
+        end - state->stack_start > LARGEST_COPY || end < hole + PAGE_BYTES || *filled == hash)
+        return;
+    *filled = hash;
+    AUTO_CLOSE int memory = procfs_open(walk->origin->tid, "mem", O_RDONLY);
+    for (char byte; hole < end && pread(memory, &byte, 1, (off_t)hole) == 1;)
+        hole += PAGE_BYTES;
 }
 
 /* Returns the mark that ends the chain, or 0 to give up. */
@@ -159,28 +161,23 @@ static uint64_t walk_to_the_root(struct walk *walk)
                                      .saved_count = 1,
                                      .saved = {{architecture->return_address, -8}}};
     const struct module *callee = NULL;
-    struct rule by_caller;
     bool doubted = false;
     unwinder->first_jit = (struct jit_frame){0};
     for (bool interrupted = true; walk->count + ROOM_KEPT < UNWIND_MOST_WORDS;) {
         const struct module *module;
         uint64_t pc = state->pc & architecture->code_mask;
         uint64_t before = state->registers[architecture->stack_pointer];
-        const struct rule *rule = find_rule(walk, pc - !interrupted, &module);
-        if (!module || (doubted && rule && !follows_call(walk, pc)))
+        const struct rule *rule = find_rule(walk, pc, !interrupted, &module);
+        if (!module || (doubted && rule && !rule->signal && !follows_call(walk, pc)))
             return CHAIN_CUT;
-        if (rule && rule->lacks_start && interrupted) {
-            by_caller = rule_by_caller(walk, pc);
-            rule = &by_caller;
-        }
         if (is_python_stub(walk, module, callee))
             rule = &python_stub;
         callee = module;
         if (module->identity.kind == MODULE_JIT && !unwinder->first_jit.pc)
             unwinder->first_jit =
                 (struct jit_frame){pc, before, state->registers[architecture->frame_pointer]};
-        /* A signal handler returns to the start of a trampoline that never called it. */
-        if (interrupted || (rule && rule->signal))
+        /* Signal handlers and coroutines return to the start of code that never called them. */
+        if (interrupted || (rule && (rule->signal || rule->kind == RULE_PLANTED)))
             add_word(walk, PERF_CONTEXT_USER);
         add_word(walk, pc);
         if (!rule)
@@ -190,16 +187,19 @@ static uint64_t walk_to_the_root(struct walk *walk)
             break;
         case STEP_AT_ROOT:
             return CHAIN_WHOLE;
-        case STEP_AT_ZERO:
-            return CHAIN_UNPROVEN;
+        case STEP_AT_ZERO: /* a file's own roots are known by their rules */
+            return rule_cache_table(module) ? CHAIN_CUT : CHAIN_UNPROVEN;
         case STEP_BEYOND_COPY:
             return go_on_from_kernel_walk(walk);
         case STEP_FAILED:
+            fill_hole(walk, rule);
             return CHAIN_CUT;
         }
         if (!interrupted && !rule->signal && rule->kind != RULE_FRAME_POINTER &&
             state->registers[architecture->stack_pointer] <= before)
             return CHAIN_CUT;
+        if (!state->pc && is_certain(rule, interrupted))
+            return CHAIN_WHOLE;
         interrupted = rule->signal;
         doubted = rule->is_doubted;
     }

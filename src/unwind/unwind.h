@@ -3,12 +3,13 @@
 
 #include "unwind/rule_cache.h"
 
-enum { UNWIND_MOST_WORDS = 1024, UNWIND_RECENT_COUNT = 1024 };
+enum { UNWIND_MOST_WORDS = 1024, UNWIND_RECENT_COUNT = 1024, UNWIND_HOLE_COUNT = 256 };
 
 /* What an address came to the last time, under one version of one process's mappings. */
 struct recent_rule {
     uint64_t address;
     uint32_t version;
+    bool after_call;
     const struct module *module;
     struct rule rule;
 };
@@ -21,6 +22,7 @@ struct unwinder {
     struct recent_rule *recent; /* likewise; direct-mapped */
     uint32_t recent_epoch;
     struct jit_frame first_jit; /* of the last sample */
+    uint64_t filled_holes[UNWIND_HOLE_COUNT]; /* hashes of a process and a page */
     uint64_t words[UNWIND_MOST_WORDS];
 };
 

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "symbolize/dwarf/eh_frame.h"
-#include "symbolize/dwarf/prologue.h"
 #include "symbolize/dwarf/sections.h"
 #include "symbolize/elf/golang.h"
 #include "symbolize/elf/object.h"
 #include "symbolize/elf/plt.h"
+#include "symbolize/inferred/starts.h"
 
 /* How far the code at the entry point reaches, which often has no rule. */
 enum { ENTRY_BYTES = 64, LARGEST_FUNCTION = 64 * 1024 };
@@ -22,8 +22,9 @@ struct frame_table {
     Dwarf_CFI *debug_frame;
     struct golang_table go;
     struct symtab layout; /* only its segments */
-    uint64_t entry, signal_return;
+    uint64_t entry;
     ARRAY(struct segment) stubs;
+    struct starts starts;
 };
 
 static void open_debug_frame(struct frame_table *table, const struct symbol_sources *sources,
@@ -42,16 +43,6 @@ static void find_stubs(struct frame_table *table)
     for (const char *const *name = plt_sections; *name; name++)
         if (elf_find_section(table->elf, *name, &header))
             ARRAY_PUSH(table->stubs, (struct segment){0, header.sh_size, header.sh_addr});
-}
-
-static void find_signal_return(struct frame_table *table)
-{
-    static const uint32_t code[] = {0xd2801168, 0xd4000001}; /* mov x8, #139; svc #0 */
-    GElf_Shdr header;
-    const Elf_Data *text = elf_section_named(table->elf, ".text", &header);
-    const char *found = text ? memmem(text->d_buf, text->d_size, code, sizeof code) : NULL;
-    if (found)
-        table->signal_return = header.sh_addr + (uint64_t)(found - (const char *)text->d_buf);
 }
 
 struct frame_table *frame_table_open(const struct symbol_sources *sources,
@@ -74,8 +65,6 @@ struct frame_table *frame_table_open(const struct symbol_sources *sources,
                                   .is_vdso = module->identity.kind == MODULE_VDSO};
     elf_read_segments(elf, &table->layout);
     find_stubs(table);
-    if (table->is_vdso && architecture->has_link_register)
-        find_signal_return(table);
     eh_frame_open(&table->eh_frame, file, elf);
     if (!golang_open(&table->go, elf))
         open_debug_frame(table, sources, module, pid, file);
@@ -92,6 +81,7 @@ void frame_table_close(struct frame_table *table)
     elf_end(table->elf);
     symtab_free(&table->layout);
     ARRAY_FREE(table->stubs);
+    starts_free(&table->starts);
     free(table);
 }
 
@@ -153,7 +143,7 @@ static void reduce(Dwarf_Frame *frame, const struct architecture *architecture, 
 /* By the file's own symbols; 0 if none covers the address. Few addresses need this. */
 static uint64_t function_start(Elf *elf, uint64_t address)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     GElf_Sym symbol;
     Elf_Data *all = elf_section_named(elf, ".symtab", &header);
     Elf_Data *symbols = all ? all : elf_section_named(elf, ".dynsym", &header);
@@ -161,8 +151,11 @@ static uint64_t function_start(Elf *elf, uint64_t address)
     for (int i = 1; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         uint64_t distance = address - symbol.st_value;
         int type = GELF_ST_TYPE(symbol.st_info);
-        if (type == STT_FUNC && distance < symbol.st_size)
-            return symbol.st_value;
+        if (type == STT_FUNC && distance < symbol.st_size) {
+            /* The rarely run part of a function is entered with its frame built. */
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            return name && strstr(name, ".cold") ? 0 : symbol.st_value;
+        }
         /* Assembly often gives no size, and its local labels are no functions. */
         if (all && distance < LARGEST_FUNCTION && symbol.st_value >= nearest.st_value &&
             (type == STT_FUNC || GELF_ST_BIND(symbol.st_info) != STB_LOCAL))
@@ -171,61 +164,97 @@ static uint64_t function_start(Elf *elf, uint64_t address)
     return nearest.st_size ? 0 : nearest.st_value;
 }
 
-struct rule frame_table_rule_from(struct frame_table *table, uint64_t start, uint64_t offset)
+/* The segment that has an offset, and the place in it. Empty if there is none. */
+static struct text text_at(const struct frame_table *table, uint64_t offset, size_t *place)
 {
     size_t size = 0;
     const uint8_t *bytes = (const uint8_t *)elf_rawfile(table->elf, &size);
-    return offset < size && start <= offset && offset - start < LARGEST_FUNCTION
-               ? prologue_rule(table->architecture, bytes + start, offset - start)
-               : (struct rule){.kind = RULE_GUESS};
+    ARRAY_EACH(segment, table->layout.segments) {
+        *place = offset - segment->offset;
+        if (segment->offset <= offset && *place <= segment->size && offset <= size)
+            return (struct text){table->architecture, bytes + segment->offset,
+                                 MIN(segment->size, size - segment->offset), segment->address};
+    }
+    *place = 0;
+    return (struct text){.architecture = table->architecture};
 }
 
-bool frame_table_follows_call(struct frame_table *table, uint64_t offset, uint64_t *callee)
+bool frame_table_follows_call(struct frame_table *table, uint64_t offset)
 {
-    size_t size = 0;
-    const uint8_t *bytes = (const uint8_t *)elf_rawfile(table->elf, &size);
-    int64_t distance = 0;
-    bool follows = offset >= LONGEST_CALL && offset <= size &&
-                   prologue_follows_call(table->architecture, bytes + offset, &distance);
-    *callee = distance ? offset + (uint64_t)distance : 0;
-    return follows;
+    size_t place;
+    struct text text = text_at(table, offset, &place);
+    return text_follows_call(&text, place);
 }
 
-static struct rule rule_without_cfi(struct frame_table *table, uint64_t offset)
+/* If the true start is missing, the way from an earlier one can lead through a call that never
+ * returns. That adds a frame without its return address, and so breaks the stack's alignment. */
+static struct rule rule_by_likely_start(struct frame_table *table, const struct text *text,
+                                        size_t place, bool after_call)
 {
-    uint64_t address = symtab_address(&table->layout, offset);
+    enum { MOST_TRIES = 4 };
+    size_t start = place + !after_call;
+    for (int tries = 0; tries < MOST_TRIES && start; tries++) {
+        start = starts_find(&table->starts, text, start - 1);
+        if (start == SIZE_MAX || place - start > LARGEST_FUNCTION)
+            break;
+        struct rule rule = rule_by_start(text, start, place, after_call);
+        if (rule.kind != RULE_GUESS && (!after_call || rule.cfa_offset % 16 == 0))
+            return rule;
+    }
+    return (struct rule){.kind = RULE_GUESS};
+}
+
+static struct rule inferred_rule(struct frame_table *table, uint64_t offset, bool after_call)
+{
+    size_t place;
+    struct text text = text_at(table, offset, &place);
+    struct rule rule = rule_by_return(&text, place, after_call);
+    if (rule.kind != RULE_GUESS || !text.size)
+        return rule;
+    if (after_call && !text_follows_call(&text, place))
+        return (struct rule){.kind = RULE_PLANTED};
+    uint64_t address = text.address + place - after_call;
+    uint64_t start = function_start(table->elf, address);
+    if (table->entry && address - table->entry < ENTRY_BYTES && (!start || start == table->entry))
+        return (struct rule){.kind = RULE_ROOT};
+    return start ? rule_by_start(&text, start - text.address, place, after_call)
+                 : rule_by_likely_start(table, &text, place, after_call);
+}
+
+static struct rule rule_without_cfi(struct frame_table *table, uint64_t offset, bool after_call)
+{
+    uint64_t address = symtab_address(&table->layout, offset - after_call);
     uint64_t frame_size;
     ARRAY_EACH(stubs, table->stubs) {
         if (address - stubs->address < stubs->size)
-            return prologue_frameless_rule(table->architecture);
+            return frameless_rule(table->architecture);
     }
     switch (golang_frame_at(&table->go, address, &frame_size)) {
     case GOLANG_ROOT:
         return (struct rule){.kind = RULE_ROOT};
     case GOLANG_CALLED:
         return frame_size ? (struct rule){.kind = RULE_FRAME_POINTER}
-                          : prologue_frameless_rule(table->architecture);
+                          : frameless_rule(table->architecture);
     case GOLANG_SWITCHES:
         return (struct rule){.kind = RULE_FRAME_POINTER};
     case GOLANG_NONE:
         break;
     }
-    if (table->is_vdso)
-        return (struct rule){.kind = RULE_GUESS_LEAF};
-    uint64_t start = function_start(table->elf, address);
-    if (table->entry && address - table->entry < ENTRY_BYTES && (!start || start == table->entry))
-        return (struct rule){.kind = RULE_ROOT};
-    return start ? frame_table_rule_from(table, offset - (address - start), offset)
-                 : (struct rule){.kind = RULE_GUESS, .lacks_start = true};
+    return table->is_vdso ? (struct rule){.kind = RULE_GUESS_LEAF}
+                          : inferred_rule(table, offset, after_call);
+}
+
+static bool find_stated(struct frame_table *table, uint64_t address, Dwarf_Frame **frame)
+{
+    return (table->eh_frame.rules &&
+            dwarf_cfi_addrframe(table->eh_frame.rules, address, frame) == 0) ||
+           (table->debug_frame && dwarf_cfi_addrframe(table->debug_frame, address, frame) == 0);
 }
 
 static bool read_stated_rule(struct frame_table *table, uint64_t address, struct rule *rule)
 {
     Dwarf_Frame *frame;
-    bool found =
-        (table->eh_frame.rules &&
-         dwarf_cfi_addrframe(table->eh_frame.rules, address, &frame) == 0) ||
-        (table->debug_frame && dwarf_cfi_addrframe(table->debug_frame, address, &frame) == 0);
+    bool found = find_stated(table, address, &frame);
     if (found)
         reduce(frame, table->architecture, rule);
     return found;
@@ -244,23 +273,42 @@ enum frame_state frame_table_state(struct frame_table *table, uint64_t offset)
         return FRAME_UNDESCRIBED;
     if (rule.kind == RULE_ROOT || rule.signal)
         return FRAME_UNCALLED;
-    struct rule called = prologue_frameless_rule(table->architecture);
+    struct rule called = frameless_rule(table->architecture);
     return rule.cfa_register == called.cfa_register && rule.cfa_offset == called.cfa_offset
                ? FRAME_AS_CALLED
                : FRAME_BUILT;
 }
 
-void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *rule)
+/* makecontext() has a coroutine return to the first instruction of a function. */
+static bool begins_stated_function(struct frame_table *table, uint64_t offset)
+{
+    Dwarf_Frame *frame;
+    Dwarf_Addr start = 0;
+    uint64_t address = symtab_address(&table->layout, offset);
+    if (!find_stated(table, address, &frame))
+        return false;
+    dwarf_frame_info(frame, &start, NULL, NULL);
+    free(frame);
+    return start == address && frame_table_state(table, offset) != FRAME_BUILT;
+}
+
+void frame_table_rule(struct frame_table *table, uint64_t offset, bool after_call,
+                      struct rule *rule)
 {
     *rule = (struct rule){.kind = RULE_GUESS};
     if (!table)
         return;
-    uint64_t address = symtab_address(&table->layout, offset);
-    /* A return address is looked up one byte early. */
-    if (table->signal_return && address + 1 - table->signal_return <= 8)
-        *rule = (struct rule){.kind = RULE_ARM_SIGNAL, .signal = true};
+    size_t place;
+    struct text text = text_at(table, offset, &place);
+    /* A call can be the last instruction of its function, so its rule is a byte earlier. */
+    uint64_t address = symtab_address(&table->layout, offset - after_call);
+    if (text_ends_signal(&text, place))
+        *rule = (struct rule){.kind = RULE_SIGNAL, .signal = true};
+    else if (after_call && !text_follows_call(&text, place) &&
+             begins_stated_function(table, offset))
+        *rule = (struct rule){.kind = RULE_PLANTED};
     else if (!read_stated_rule(table, address, rule))
-        *rule = rule_without_cfi(table, offset);
+        *rule = rule_without_cfi(table, offset, after_call);
 }
 
 void rule_free(struct rule *rule)

@@ -11,18 +11,18 @@ enum rule_kind {
     RULE_FRAME_POINTER, /* code that always keeps one, and ends the chain with zero */
     RULE_OFFSETS,
     RULE_EXPRESSIONS,
-    RULE_ARM_SIGNAL, /* the kernel's trampoline, which it gives no rule */
+    RULE_SIGNAL, /* a trampoline that has no rule */
     RULE_ROOT,
-    RULE_LOST, /* there is a caller, but no way to it */
+    RULE_PLANTED, /* no call leads here: whoever made the stack put this address at its end */
+    RULE_LOST,    /* there is a caller, but no way to it */
 };
 
 enum { RULE_MOST_SAVED = 12 };
 
 struct rule {
     uint8_t kind;
-    bool signal : 1;      /* the caller was interrupted, and made no call */
-    bool is_doubted : 1;  /* it is read from a prologue, and holds only if it leads to a call */
-    bool lacks_start : 1; /* a guess, as it is not known where the function begins */
+    bool signal : 1;     /* the caller was interrupted, and made no call */
+    bool is_doubted : 1; /* it is inferred, and holds only if it leads to a call */
     uint8_t cfa_register, saved_count;
     int32_t cfa_offset;
     union {
@@ -42,9 +42,10 @@ struct frame_table *frame_table_open(const struct symbol_sources *sources,
                                      const struct architecture *architecture);
 void frame_table_close(struct frame_table *table);
 
-/* For exactly this offset in the file. The table may be NULL. The rule lasts until rule_free(),
- * which comes before the table is closed. */
-void frame_table_rule(struct frame_table *table, uint64_t offset, struct rule *rule);
+/* For exactly this offset in the file, where a thread runs, or `after_call` will return to. The
+ * table may be NULL. The rule lasts until rule_free(), which comes before the table is closed. */
+void frame_table_rule(struct frame_table *table, uint64_t offset, bool after_call,
+                      struct rule *rule);
 void rule_free(struct rule *rule);
 
 enum frame_state {
@@ -57,8 +58,5 @@ enum frame_state {
 /* By what the file states, without any guess. The table may be NULL. */
 enum frame_state frame_table_state(struct frame_table *table, uint64_t offset);
 
-/* Whether the code before an offset is a call. If it is a direct one, `*callee` is the offset that
- * it calls, and otherwise 0. */
-bool frame_table_follows_call(struct frame_table *table, uint64_t offset, uint64_t *callee);
-/* From the prologue of a function that is taken to begin at the offset `start`. */
-struct rule frame_table_rule_from(struct frame_table *table, uint64_t start, uint64_t offset);
+/* Whether the code before an offset is a call. */
+bool frame_table_follows_call(struct frame_table *table, uint64_t offset);

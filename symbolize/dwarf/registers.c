@@ -23,6 +23,14 @@ const struct architecture *architecture_named(const char *name)
     return NULL;
 }
 
+const struct architecture *architecture_of(uint16_t machine)
+{
+    for (size_t i = 0; i < COUNT_OF(architectures); i++)
+        if (architectures[i].machine == machine)
+            return &architectures[i];
+    return NULL;
+}
+
 const struct architecture *architecture_native(void)
 {
 #if defined(__x86_64__)

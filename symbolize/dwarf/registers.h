@@ -21,6 +21,7 @@ struct architecture {
 
 /* These give NULL for one that we cannot unwind. */
 const struct architecture *architecture_named(const char *name);
+const struct architecture *architecture_of(uint16_t machine);
 const struct architecture *architecture_native(void);
 /* For attr.sample_regs_user. */
 uint64_t architecture_perf_mask(const struct architecture *architecture);

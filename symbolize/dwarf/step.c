@@ -6,6 +6,7 @@ enum {
     FRAME_RECORD_BYTES = 16,
     /* In an arm64 signal frame: past the siginfo, and the start of the ucontext. */
     ARM_SIGNAL_REGISTERS = 312,
+    X86_SIGNAL_REGISTERS = 40, /* in the ucontext */
     LARGEST_SLACK = 1024,
     LARGEST_VDSO = 64 * 1024,
     LARGEST_STACK = 1024 * 1024 * 1024,
@@ -139,13 +140,16 @@ static bool step_by_link(const struct architecture *architecture, struct thread_
     return true;
 }
 
-static enum step_result step_over_arm_signal(const struct architecture *architecture,
-                                             struct thread_state *state)
+static enum step_result step_over_signal(const struct architecture *architecture,
+                                         struct thread_state *state)
 {
+    static const uint8_t x86_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7};
+    bool is_arm = architecture->has_link_register;
     struct thread_state caller = *state;
-    uint64_t saved = state->registers[architecture->stack_pointer] + ARM_SIGNAL_REGISTERS;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++, saved += 8)
-        thread_state_read(state, saved, &caller.registers[number]);
+    uint64_t saved = state->registers[architecture->stack_pointer] +
+                     (is_arm ? ARM_SIGNAL_REGISTERS : X86_SIGNAL_REGISTERS);
+    for (unsigned i = 0; i < (is_arm ? REGISTER_COUNT : COUNT_OF(x86_order)); i++, saved += 8)
+        thread_state_read(state, saved, &caller.registers[is_arm ? i : x86_order[i]]);
     if (!thread_state_knows(state, architecture->stack_pointer) ||
         !thread_state_read(state, saved, &caller.pc))
         return STEP_FAILED;
@@ -162,9 +166,10 @@ enum step_result step_to_caller(const struct rule *rule, const struct architectu
         return step_by_offsets(rule, architecture, interrupted, state);
     case RULE_EXPRESSIONS:
         return step_by_expressions(rule->expressions, architecture, state);
-    case RULE_ARM_SIGNAL:
-        return step_over_arm_signal(architecture, state);
+    case RULE_SIGNAL:
+        return step_over_signal(architecture, state);
     case RULE_ROOT:
+    case RULE_PLANTED:
         return STEP_AT_ROOT;
     case RULE_LOST:
         return STEP_FAILED;

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbolize/inferred/move.h"
 
 #if CS_API_MAJOR >= 6
 #define CAPSTONE_ARM64 CS_ARCH_AARCH64
@@ -85,30 +86,6 @@ void decoder_close(struct decoder *decoder)
     free(decoder);
 }
 
-/* Capstone lacks much of AVX-512, and misjudges the size of some that it has. But all VEX and EVEX
- * instructions have one shape. 0 for any other. */
-static size_t vector_size(const uint8_t *bytes, size_t size)
-{
-    enum { VEX2 = 0xc5, VEX3 = 0xc4, EVEX = 0x62, ZERO_UPPER = 0x77 };
-    uint8_t at[8] = {0};
-    memcpy(at, bytes, MIN(size, sizeof at));
-    size_t prefix = *at == VEX2 ? 2 : *at == VEX3 ? 3 : *at == EVEX ? 4 : 0;
-    unsigned map = *at == VEX2 ? 1 : at[1] & (*at == EVEX ? 7 : 31);
-    if (!prefix || !map || map == 4 || map > (*at == EVEX ? 6 : 3))
-        return 0;
-    uint8_t opcode = at[prefix];
-    if (map == 1 && opcode == ZERO_UPPER)
-        return prefix + 1;
-    unsigned mode = at[prefix + 1] >> 6;
-    bool has_index = mode != 3 && (at[prefix + 1] & 7) == 4;
-    bool has_no_base = !mode && (at[prefix + 1 + has_index] & 7) == 5;
-    size_t displacement = mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0;
-    static const uint8_t with_immediate[] = {0x70, 0x71, 0x72, 0x73, 0xc2, 0xc4, 0xc5, 0xc6};
-    bool has_immediate =
-        map == 3 || (map == 1 && memchr(with_immediate, opcode, sizeof with_immediate));
-    return prefix + 2 + has_index + displacement + has_immediate;
-}
-
 static const char *bare_mnemonic(const cs_insn *decoded)
 {
     const char *space = strrchr(decoded->mnemonic, ' '); /* after a prefix, such as bnd */
@@ -146,7 +123,8 @@ bool decoder_read(struct decoder *decoder, const uint8_t *bytes, size_t size, ui
                   struct decoded *decoded)
 {
     const cs_insn *found = decoder->room;
-    size_t vector = decoder->machine == EM_X86_64 ? vector_size(bytes, size) : 0;
+    /* Capstone lacks much of AVX-512, and misjudges the size of some that it has. */
+    size_t vector = decoder->machine == EM_X86_64 ? x86_vector_size(bytes, size) : 0;
     size_t left = vector ? vector : size;
     const uint8_t *next = bytes;
     if (vector > size ||

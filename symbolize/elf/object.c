@@ -6,6 +6,7 @@
 #include "symbolize/elf/extents.h"
 #include "symbolize/elf/golang.h"
 #include "symbolize/elf/plt.h"
+#include "symbolize/inferred/paths.h"
 
 struct opening {
     struct object *object;
@@ -150,6 +151,29 @@ static uint64_t room_in_code(Elf *elf, GElf_Word index, const GElf_Sym *symbol)
     return section.sh_addr + section.sh_size - symbol->st_value;
 }
 
+/* Assembly often gives no size. In a stripped file the next symbol may then be many functions
+ * away. */
+static void bound_open_ends(Elf *elf, struct symtab *table)
+{
+    GElf_Ehdr header;
+    GElf_Shdr section;
+    struct text text = {gelf_getehdr(elf, &header) ? architecture_of(header.e_machine) : NULL,
+                        .size = 0};
+    if (!text.architecture || !elf_find_section(elf, ".text", &section))
+        return;
+    ARRAY_EACH(symbol, table->symbols) {
+        size_t start = symbol->start - section.sh_addr;
+        const Elf_Data *data = symbol->open_ended && start < section.sh_size
+                                   ? elf_section_named(elf, ".text", &section)
+                                   : NULL;
+        if (data && start < data->d_size) {
+            text.bytes = data->d_buf;
+            text.size = data->d_size;
+            symbol->size = (uint32_t)MIN(symbol->size, text_function_size(&text, start));
+        }
+    }
+}
+
 static enum symbol_rank rank_of(const GElf_Sym *symbol)
 {
     if (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && !symbol->st_size)
@@ -213,6 +237,8 @@ void object_read_symbols(struct object *object, struct symtab *table)
     elf_read_segments(object->elf, table);
     table->build_id = object->debug.build_id;
     bool stripped = !read_functions(object, table);
+    if (stripped)
+        bound_open_ends(object->elf, table);
     if (stripped && golang_open(&go, object->elf))
         golang_read_symbols(&go, table);
     else if (stripped && object->debug.module->identity.kind == MODULE_FILE)

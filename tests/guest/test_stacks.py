@@ -37,3 +37,9 @@ def test_assembly_without_rules_has_its_caller(guest):
     (cycles,) = guest.profile("-e cycles:u -g --no-inline -F 4000 -- bare 0.1")["events"]
     assert share(cycles, "direct_caller", "total_pct") > 97 - share(cycles, "odd")
     assert cycles["truncated_pct"] == pytest.approx(share(cycles, "odd"), abs=2)
+
+
+@pytest.mark.parametrize("mode", ["context", "clone", "called", "planted", "zero"])
+def test_a_stack_of_the_programs_own_is_whole(guest, mode):
+    (cycles,) = guest.profile(f"-e cycles:u -g --no-inline -F 4000 -- roots {mode} 0.05")["events"]
+    assert share(cycles, "use_library", "total_pct") > 90 and cycles["truncated_pct"] < 2

@@ -14,8 +14,8 @@ __asm__(FUNCTION(frameless, LOOP "ret\n")
             FUNCTION(pushing, "push %rbx\npush %rbp\nsub $24, %rsp\nxor %ebp, %ebp\n" LOOP
                               "add $24, %rsp\npop %rbp\npop %rbx\nret\n")
                 FUNCTION(framed, "push %rbp\nmov %rsp, %rbp\n" LOOP "pop %rbp\nret\n")
-                    FUNCTION(odd, "lea -16(%rsp), %rsp\nmovq $0, (%rsp)\n" LOOP
-                                  "lea 16(%rsp), %rsp\nret\n"));
+                    FUNCTION(odd, "mov %rsp, %rdx\npush $0\nand $-64, %rsp\n" LOOP
+                                  "mov %rdx, %rsp\nret\n"));
 #else
 #define LOOP "1: mul x1, x1, x1\nsubs x0, x0, #1\nb.ne 1b\n"
 __asm__(FUNCTION(frameless, LOOP "ret\n")
