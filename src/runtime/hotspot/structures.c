@@ -200,9 +200,9 @@ static void describe(struct description *all, struct interpreter *interpreter)
     uint64_t version = value_of(all, "Abstract_VM_Version", "_vm_major_version");
     uint64_t root = interpreter->root = value_of(all, "CodeCache", "_heaps");
     interpreter->version =
-        find(all, "CodeCache", "_heap")
-            ? LAST_WITH_ONE_HEAP /* which has numbers of its own */
-            : (unsigned)process_number(&all->file->memory, all->file->bias + version, 4);
+        version ? (unsigned)process_number(&all->file->memory, all->file->bias + version, 4) : 0;
+    if (find(all, "CodeCache", "_heap"))
+        interpreter->version = LAST_WITH_ONE_HEAP; /* which has numbers of its own */
     describe_code(all, &layout);
     describe_methods(all, &layout, &facts);
     describe_threads(all, &layout);
