@@ -2,7 +2,9 @@
 #pragma once
 
 #include "bpf/runtimes/hotspot_walker.h"
+#include "bpf/runtimes/php_walker.h"
 #include "bpf/runtimes/python_walker.h"
+#include "bpf/runtimes/ruby_walker.h"
 #include "bpf/runtimes/v8_walker.h"
 
 /* After begin_walk(). */
@@ -18,6 +20,12 @@ static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle
         break;
     case WALKER_HOTSPOT:
         progress = hotspot_walk(handle);
+        break;
+    case WALKER_RUBY:
+        progress = ruby_walk(handle);
+        break;
+    case WALKER_PHP:
+        progress = php_walk(handle);
         break;
     default:
         break;

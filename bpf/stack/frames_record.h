@@ -8,7 +8,7 @@ enum { MOST_RUNTIMES_A_PROGRAM = 3 };
 enum { DESCRIBED_SETS = 32768, THREAD_SLOTS = 8192 };
 
 /* Each has its case in bpf/runtimes/walkers.h. */
-enum walker { WALKER_PYTHON, WALKER_HOTSPOT, WALKER_V8, WALKER_COUNT };
+enum walker { WALKER_PYTHON, WALKER_HOTSPOT, WALKER_V8, WALKER_RUBY, WALKER_PHP, WALKER_COUNT };
 
 /* A program that has been executed. A fork keeps these three and an exec changes them, and they
  * mean the same in every PID namespace. */
@@ -19,8 +19,8 @@ struct program_key {
 /* One runtime of a program. The next is entered with 1 added to the key's `start_stack`. */
 struct runtime_program {
     __u64 root; /* the address from which its walker starts */
-    __u64 bias; /* this and the next are only handed back */
-    __u32 interpreter;
+    __u64 bias;
+    __u32 interpreter; /* it is only handed back */
     __u16 walker, has_next;
     __u64 layout[RUNTIME_LAYOUT_WORDS]; /* in the walker's own form */
 };

@@ -3,7 +3,7 @@
  * Nothing that it reads is trusted.
  *
  * A function that is called in a loop is a WALK_STEP, which the verifier checks once. Such a one
- * takes only numbers, so a walk is known by a handle. */
+ * takes only numbers, so a walk is known by a handle. Steps may nest five deep. */
 #pragma once
 
 #include "bpf/stack/frames_record.h"

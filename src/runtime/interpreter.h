@@ -42,3 +42,11 @@ static inline bool spans_have(const struct address_spans *spans, uint64_t addres
             return true;
     return false;
 }
+
+/* In a program that has it built in, its code is where functions with such `prefixes` lie close
+ * together. With NULL, it is the whole file. */
+void interpreter_find_code(struct interpreter *interpreter, const struct symtab *functions,
+                           const char *const *prefixes);
+/* With the parts that the compiler has split off. */
+void interpreter_find_evaluator(struct interpreter *interpreter, const struct symtab *functions,
+                                const char *name);

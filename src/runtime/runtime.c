@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "runtime/dotnet/dotnet.h"
 #include "runtime/hotspot/hotspot.h"
+#include "runtime/php/php.h"
 #include "runtime/python/python.h"
+#include "runtime/ruby/ruby.h"
 #include "runtime/v8/v8.h"
 
 static const struct runtime go_runtime = {
@@ -12,8 +14,9 @@ static const struct runtime go_runtime = {
         (const char *const[]){"runtime.", "runtime/", "sync.", "syscall.", "internal/", "os.",
                               "net.", "time.", "io.", "bufio.", NULL}};
 
-const struct runtime *const runtime_table[] = {&python_runtime, &hotspot_runtime, &v8_runtime,
-                                               &dotnet_runtime, &go_runtime,      NULL};
+const struct runtime *const runtime_table[] = {
+    &python_runtime, &hotspot_runtime, &v8_runtime, &ruby_runtime,
+    &php_runtime,    &dotnet_runtime,  &go_runtime, NULL};
 
 const struct runtime *runtime_of_walker(enum walker walker)
 {

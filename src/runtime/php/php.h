@@ -1,0 +1,6 @@
+/* PHP's row in the table of runtimes. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+extern const struct runtime php_runtime;

@@ -1,0 +1,6 @@
+/* Ruby's row in the table of runtimes. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+extern const struct runtime ruby_runtime;
