@@ -25,6 +25,7 @@ struct hotspot_walk {
     struct hotspot_heap heaps[HOTSPOT_HEAPS];
     __u64 interpreter_start, interpreter_size, call_stub_return;
     struct hotspot_position at;
+    __u64 sampled_frames; /* 1 if one comes before those of the registers */
     __u64 blob, blob_words[HOTSPOT_BLOB_BYTES / 8];
     __u64 frame_words[JAVA_WORDS];
     struct hotspot_method method;
@@ -240,22 +241,51 @@ WALK_STEP int hotspot_frame_depth(__u64 handle)
                               : hotspot_x86_depth(&own->code, hotspot_frame_bytes(own));
 }
 
-/* Of those without a size, the "StubRoutines" keep a frame pointer, and the others make no frame.
- * But the "I2C/C2I adapters" move the stack pointer. */
+/* The stub of a method's entry barrier has a word of all ones above its frame pointer. */
+static __always_inline int hotspot_leave_by_pointer(struct hotspot_walk *own)
+{
+    __u64 end = own->at.fp + 16;
+    __u64 words[3];
+    read_stack(&own->walk, words, sizeof words, own->at.fp);
+    return words[1] == ~0ULL
+               ? hotspot_go_to(own, (struct hotspot_position){end + 8, words[2], words[0]})
+               : hotspot_leave(own, end);
+}
+
+/* One moves the stack pointer for an interpreted callee, and keeps the old one in a register: first
+ * with the return address on top, and then without. */
+static __always_inline int hotspot_leave_adapter(struct hotspot_walk *own)
+{
+    enum { MOST_MOVED = 4096 };
+    __u64 sender = saved_register(&own->walk, own->layout.sender_register);
+    bool is_kept = sender - own->at.sp < MOST_MOVED;
+    if (is_kept && sender % 16 == 8)
+        return hotspot_leave_frameless(own, sender + 8 - own->at.sp);
+    int progress = hotspot_leave_frameless(own, own->layout.is_arm ? 0 : 8);
+    own->at.sp = is_kept && sender > own->at.sp ? sender : own->at.sp;
+    return progress;
+}
+
+#define HOTSPOT_NAME(text) (__u64)((text)[0] | (text)[1] << 8)
+
+/* Code without a size is told by the start of its name. Most keeps a frame pointer. */
 static __always_inline int hotspot_leave_stub(struct hotspot_walk *own)
 {
-    enum { PUSH = 0x55, RETURN = 0xc3, ARM_PUSH = 0x7bfd, ARM_RETURN = 0x03c0 };
+    enum { PUSH = 0x55, RETURN = 0xc3, ARM_RETURN = 0x03c0 };
     const __u8 *code = own->code.bytes + HOTSPOT_BEFORE;
-    __u16 arm = (__u16)own->code.words[HOTSPOT_BEFORE / 4];
+    __u32 arm = own->code.words[HOTSPOT_BEFORE / 4];
     __u64 name = hotspot_number(own, hotspot_field(own, own->layout.blob_name), 2);
-    bool is_outside = own->layout.is_arm ? (arm == ARM_PUSH && code[3] == 0xa9) || arm == ARM_RETURN
+    bool is_outside = own->layout.is_arm ? hotspot_arm_growth(arm) == 16 || (__u16)arm == ARM_RETURN
                                          : code[0] == PUSH || code[0] == RETURN;
-    if (name == ('S' | 't' << 8) && !is_outside)
-        return !own->layout.is_arm && code[-1] == PUSH && code[0] == 0x48
-                   ? hotspot_leave(own, own->at.sp + 16)
-                   : hotspot_leave(own, own->at.fp + 16);
-    int progress = hotspot_leave_frameless(own, own->layout.is_arm ? 0 : 8);
-    return name != ('I' | '2' << 8) || hotspot_interprets(own, own->at.pc) ? progress : FAILED;
+    if (name == HOTSPOT_NAME("I2C/C2I adapters"))
+        return hotspot_leave_adapter(own);
+    if (is_outside || hotspot_is_nmethod(own) || name == HOTSPOT_NAME("vtable chunks") ||
+        name == HOTSPOT_NAME("InlineCacheBuffer") || name == HOTSPOT_NAME("MethodHandles") ||
+        name == HOTSPOT_NAME("flush_icache_stub"))
+        return hotspot_leave_frameless(own, own->layout.is_arm ? 0 : 8);
+    return !own->layout.is_arm && code[-1] == PUSH && code[0] == 0x48
+               ? hotspot_leave(own, own->at.sp + 16)
+               : hotspot_leave_by_pointer(own);
 }
 
 /* The frame that was interrupted. */
@@ -314,7 +344,15 @@ WALK_STEP int hotspot_next_frame(__u64 handle)
         int index = hotspot_read_interpreted(handle, own->at.fp);
         return index < 0 || own->at.fp < own->at.sp ? FAILED : hotspot_add_interpreted(own, index);
     }
-    int frame_bytes = hotspot_find_blob(handle, pc) == DONE ? hotspot_frame_bytes(own) : 0;
+    if (hotspot_find_blob(handle, pc) != DONE)
+        return FAILED;
+    int frame_bytes = hotspot_frame_bytes(own);
+    bool is_first = own->walk.stack.count == own->sampled_frames;
+    if (!frame_bytes && is_first)
+        return hotspot_number(own, hotspot_field(own, own->layout.blob_name), 2) ==
+                       HOTSPOT_NAME("I2C/C2I adapters")
+                   ? FAILED
+                   : hotspot_leave_by_pointer(own);
     if (!frame_bytes)
         return FAILED;
     if (hotspot_is_nmethod(own)) {
@@ -324,7 +362,8 @@ WALK_STEP int hotspot_next_frame(__u64 handle)
                                                             own, own->layout.nmethod_original_pc));
         if (pc - own->blob >= (__u32)hotspot_field(own, own->layout.blob_size))
             return FAILED;
-        hotspot_add_compiled(own, pc, HOTSPOT_CALLING);
+        /* A call of a stub has no point of its own. */
+        hotspot_add_compiled(own, pc - is_first, is_first ? HOTSPOT_RUNNING : HOTSPOT_CALLING);
     }
     return hotspot_leave(own, own->at.sp + (__u64)frame_bytes);
 }
@@ -416,7 +455,7 @@ WALK_STEP int hotspot_start_native(__u64 handle)
     const struct walk *walk = &own->walk;
     if (walk->stack.is_late) {
         own->at = (struct hotspot_position){walk->caller_sp, walk->caller_pc, walk->caller_fp};
-        return GO_ON;
+        return walk->caller_pc != walk->pc ? GO_ON : FAILED;
     }
     if (hotspot_find_thread(handle) != DONE)
         return FAILED;
@@ -453,12 +492,15 @@ WALK_STEP int hotspot_walk(__u64 handle)
         return FAILED;
     own->at = (struct hotspot_position){walk->sp, walk->pc, walk->fp};
     hotspot_add_sampled(own, handle);
+    own->sampled_frames = walk->stack.count;
     int progress = FAILED;
     if (hotspot_interprets(own, walk->pc))
         progress = hotspot_start_interpreted(handle);
     else if (hotspot_heap_of(own, walk->pc))
         progress = hotspot_start_compiled(handle);
-    else if (walk->most_frames > 1)
+    /* Native code calls stubs too. */
+    if (walk->most_frames > 1 && walk->stack.count == own->sampled_frames &&
+        !hotspot_heap_of(own, own->at.pc))
         progress = hotspot_start_native(handle);
     for (int i = 0; i < RUNTIME_MOST_FRAMES + RUNTIME_MOST_FRAMES / 4 && progress == GO_ON; i++)
         progress = hotspot_next_frame(handle);

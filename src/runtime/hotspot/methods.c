@@ -220,7 +220,8 @@ static bool add_compiled(struct jvm *jvm, uint64_t nmethod, const struct runtime
         return add_method_at(jvm, method, 0);
     if (!point.scope)
         return add_method_at(jvm, method, NO_BYTECODE);
-    return add_scopes(jvm, &tables, point.scope, method);
+    return (!is_calling || point.offset == frame->offset) &&
+           add_scopes(jvm, &tables, point.scope, method);
 }
 
 static bool add_interpreted(struct jvm *jvm, uint64_t address, const struct runtime_frame *frame)
