@@ -23,13 +23,22 @@ static char *key_of(const struct baseline *baseline, struct profile *profile, co
     ARRAY(char) key = {0};
     for (size_t i = 0; i < baseline->grouping.count; i++) {
         struct caption label = sample_caption(profile, row->sample, baseline->grouping.keys[i]);
-        label.numeric &= baseline->match == MATCH_WITHIN_RUN || !label.text;
+        label.numeric &= !baseline->across_runs || !label.text;
+        if (baseline->across_runs && baseline->grouping.keys[i] == SORT_SYMBOL)
+            label.text =
+                namesakes_symbol(baseline->across_runs, profile->names, row->sample.function);
         label.is_guess = false;
         AUTO_FREE char *text = caption_text(label);
         if (baseline->grouping.keys[i] == SORT_SYMBOL)
             cut_clone_suffix(text);
         ARRAY_APPEND(key, text, strlen(text) + 1);
     }
+    const struct function *function =
+        !baseline->across_runs && grouping_has(&baseline->grouping, SORT_SYMBOL)
+            ? &profile->names->functions.items[row->sample.function]
+            : NULL;
+    if (function && function->module && function->module->identity.kind == MODULE_FUNCTION)
+        ARRAY_APPEND(key, (const char *)&function->key.start, sizeof function->key.start);
     *size = key.count;
     return key.items;
 }
@@ -52,9 +61,9 @@ static void add_row(struct baseline *baseline, struct profile *profile, const st
 }
 
 void baseline_take(struct baseline *baseline, struct profile *profile, const struct query *query,
-                   const struct result *result, enum baseline_match match)
+                   const struct result *result, const struct namesakes *across_runs)
 {
-    *baseline = (struct baseline){.match = match,
+    *baseline = (struct baseline){.across_runs = across_runs,
                                   .grouping = query->grouping,
                                   .event_count = query->event_count,
                                   .ranked = query->ranked};

@@ -1,16 +1,12 @@
 /* A query's rows, kept by their names, to compare with a later result or with another profile.
  *
  * Rows with the same names add up: two static functions, overloads, or a function and the clones
- * that a compiler made of it. A baseline owns all that it holds, so it outlives the profile. A
- * zeroed one is empty. The reader's thread. */
+ * that a compiler made of it. A runtime's functions from different files do not. A baseline owns
+ * all that it holds, so it outlives the profile. A zeroed one is empty. The reader's thread. */
 #pragma once
 
+#include "query/names/namesakes.h"
 #include "query/query.h"
-
-enum baseline_match {
-    MATCH_WITHIN_RUN,  /* processes and threads are told apart by id */
-    MATCH_ACROSS_RUNS, /* by name alone */
-};
 
 struct baseline_row {
     const char *labels[SORT_KEY_COUNT];   /* in the grouping's order */
@@ -19,7 +15,7 @@ struct baseline_row {
 };
 
 struct baseline {
-    enum baseline_match match;
+    const struct namesakes *across_runs;
     struct grouping grouping;
     uint16_t events[QUERY_MAX_EVENTS];
     size_t event_count, ranked;
@@ -28,9 +24,11 @@ struct baseline {
     struct pool keys; /* a row's labels, each with its zero, under the row's index */
 };
 
-/* Takes every row of the result, also those that its limits or its search hide. */
+/* Takes every row of the result, also those that its limits or its search hide. Within one run,
+ * `across_runs` is NULL, and processes and threads are told apart by id. Else it has the functions
+ * of both profiles, and all goes by name. */
 void baseline_take(struct baseline *baseline, struct profile *profile, const struct query *query,
-                   const struct result *result, enum baseline_match match);
+                   const struct result *result, const struct namesakes *across_runs);
 void baseline_free(struct baseline *baseline);
 
 /* The row with the names of a later one, which has the same grouping; NULL if it is new. To compare

@@ -57,21 +57,28 @@ static void add_rows(struct comparison *comparison, const char *event,
     }
 }
 
+/* -1 if the profile lacks it. */
+static int id_of_event(const struct profile *profile, const char *event)
+{
+    for (size_t id = 0; id < profile->events.count; id++)
+        if (text_equal(profile->events.items[id].name, event))
+            return (int)id;
+    return -1;
+}
+
 /* Leaves the baseline empty, and gives NAN, if the profile lacks the event. */
 static double take_side(struct profile *profile, const char *event, struct query query,
-                        struct baseline *baseline)
+                        const struct namesakes *namesakes, struct baseline *baseline)
 {
-    for (size_t id = 0; id < profile->events.count; id++) {
-        if (!text_equal(profile->events.items[id].name, event))
-            continue;
-        CLEANUP(result_free) struct result result;
-        query.events[0] = (uint16_t)id;
-        query.event_count = 1;
-        query_run(profile, &query, &result);
-        baseline_take(baseline, profile, &query, &result, MATCH_ACROSS_RUNS);
-        return (double)baseline->whole[0].period;
-    }
-    return NAN;
+    int id = id_of_event(profile, event);
+    if (id < 0)
+        return NAN;
+    CLEANUP(result_free) struct result result;
+    query.events[0] = (uint16_t)id;
+    query.event_count = 1;
+    query_run(profile, &query, &result);
+    baseline_take(baseline, profile, &query, &result, namesakes);
+    return (double)baseline->whole[0].period;
 }
 
 static void compare_event(struct comparison *comparison, struct session *const sessions[2],
@@ -83,8 +90,17 @@ static void compare_event(struct comparison *comparison, struct session *const s
     if (comparison->changes.count < first)
         return;
     event = total->event;
+    CLEANUP(namesakes_free) struct namesakes namesakes = {0};
+    for (int side = BEFORE; side <= AFTER; side++) {
+        struct profile *profile = &sessions[side]->profile;
+        int id = id_of_event(profile, event);
+        if (id >= 0)
+            namesakes_add_event(&namesakes, profile, &query->selection, (uint16_t)id, side);
+    }
+    namesakes_settle(&namesakes);
     for (int side = BEFORE; side <= AFTER; side++)
-        total->values[side] = take_side(&sessions[side]->profile, event, *query, &sides[side]);
+        total->values[side] =
+            take_side(&sessions[side]->profile, event, *query, &namesakes, &sides[side]);
     add_rows(comparison, event, sides, BEFORE, query);
     add_rows(comparison, event, sides, AFTER, query);
     array_sort(comparison->changes.items + first, comparison->changes.count - first,

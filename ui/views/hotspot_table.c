@@ -374,7 +374,7 @@ void hotspot_table_draw(struct app *app, const struct query *query, const struct
     for (size_t row = 0; row < result->rows.count; row++)
         rows.heaviest = MAX(rows.heaviest, ranked_period(&rows, row));
     if (app_baseline_applies(app, query))
-        baseline_take(&rows.now, &app->session->profile, query, result, MATCH_WITHIN_RUN);
+        baseline_take(&rows.now, &app->session->profile, query, result, NULL);
     add_columns(&table, &rows, area.width);
     table_fit(&table, area.width);
     name_events(&table, &rows);

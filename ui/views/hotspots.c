@@ -341,7 +341,7 @@ static KEY_ACTION(mark_baseline)
     if (key->code == 'B')
         return;
     baseline_take(&app->baseline.shares, &app->session->profile, &app->query, &view->list.result,
-                  MATCH_WITHIN_RUN);
+                  NULL);
     app->baseline.time = profile_clip(&app->session->profile, app->query.selection.range);
     app->baseline.time_was_chosen = app->time.window == WINDOW_RANGE;
     app->baseline.zoom = app->query.selection.zoom;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/inlining.h"
+#include "query/names/namesakes.h"
 #include "report/report.h"
 
 /* The fields of Profile in profile.proto. Those of its parts are numbered from 1, in order. */
@@ -17,7 +18,8 @@ struct pprof {
     struct profile *profile;
     struct bytes out;
     struct pool strings, functions, mappings;
-    bool *described; /* by location */
+    struct namesakes namesakes; /* pprof's views go by the name alone */
+    bool *described;            /* by location */
     size_t column, column_count;
 };
 
@@ -84,7 +86,7 @@ static uint64_t function_id(struct pprof *pprof, struct inline_frame call)
         return id;
     /* With no system name, pprof leaves the name as it is. */
     uint64_t fields[] = {
-        id, string_id(pprof, names_symbol(names, call.function)), 0,
+        id, string_id(pprof, namesakes_symbol(&pprof->namesakes, names, call.function)), 0,
         call.line > LINE_LOADING ? string_id(pprof, pool_string(&names->strings, file)) : 0};
     add_message(&pprof->out, FUNCTION, fields, COUNT_OF(fields));
     return id;
@@ -196,6 +198,9 @@ void write_pprof_report(const struct report *report, FILE *out)
     pprof.column_count = MIN(pprof.column_count, MAX_EVENTS);
     string_id(&pprof, "");
     describe_program_first(&pprof);
+    for (size_t i = 0; i < pprof.column_count; i++)
+        namesakes_add_event(&pprof.namesakes, profile, &report->query.selection, ids[i], 0);
+    namesakes_settle(&pprof.namesakes);
     for (; pprof.column < pprof.column_count; pprof.column++)
         add_event(&pprof, ids[pprof.column]);
     add_number(&pprof.out, DURATION, (uint64_t)(report_seconds(report) * (double)NS_PER_S));
@@ -209,4 +214,5 @@ void write_pprof_report(const struct report *report, FILE *out)
     pool_free(&pprof.strings);
     pool_free(&pprof.functions);
     pool_free(&pprof.mappings);
+    namesakes_free(&pprof.namesakes);
 }
