@@ -16,9 +16,10 @@ struct python_layout {
     __u16 minor; /* of the version, 3.MINOR */
     __u16 runtime_interpreter, interpreter_next, interpreter_thread;
     __u16 thread_next, thread_handle, thread_frame;
-    __u16 c_frame_frame; /* 3.11 and 3.12 reach the frame through another structure */
+    __u16 thread_executor; /* of the JIT compiler's code that runs; 0 in a version without */
+    __u16 c_frame_frame;   /* 3.11 and 3.12 reach the frame through another structure */
     __u16 frame_code, frame_previous, frame_instruction, frame_entry;
-    __u16 code_file, code_name, code_qualified_name, code_lines, code_first_line, code_start;
+    __u16 code_file, code_qualified_name, code_lines, code_first_line, code_start;
     __u16 frame_copy, code_copies; /* where each thread has its own copy of the code; else 0 */
     __u16 object_type;             /* the size or length is next, then a hash, then the rest */
     __u16 text_kind_shift, text_ascii, text_other;

@@ -65,7 +65,8 @@ struct sample_stamp {
 struct runtime_stack {
     __u32 kind;
     __u16 has_sample_time; /* else the kernel gave the sample its time just after the stamp's */
-    __u16 is_late;         /* it is from a copy of the stack, and all other memory has moved on */
+    __u8 is_in_own_jit;    /* the sampled code is an interpreter's, and lies in no file */
+    __u8 is_late;          /* it is from a copy of the stack, and all other memory has moved on */
     struct sample_stamp stamp;
     __u64 bias;
     __u32 interpreter;

@@ -83,6 +83,7 @@ static __always_inline void begin_walk(struct walk *walk, const struct runtime_p
     walk->stack.bias = program->bias;
     walk->stack.interpreter = program->interpreter;
     walk->stack.count = 0;
+    walk->stack.is_in_own_jit = false;
     walk->stack.is_only_leaf = !whole;
 }
 

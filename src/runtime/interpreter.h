@@ -21,6 +21,7 @@ struct interpreter {
     /* Its runtime fills in the rest. */
     unsigned version; /* as its runtime counts them */
     bool is_readable;
+    bool has_own_jit; /* it may compile to anonymous memory, which then counts as its code */
     uint64_t root;
     uint64_t layout[RUNTIME_LAYOUT_WORDS]; /* for its walker */
     uint64_t facts[RUNTIME_FACT_WORDS];    /* for naming */

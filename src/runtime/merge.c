@@ -7,6 +7,7 @@ struct work {
     struct merge_room *room;
     const struct merge_input *input;
     size_t next;       /* of the named frames */
+    size_t entries;    /* among those: how many evaluators they need */
     size_t evaluators; /* among the native frames */
     uint64_t end;      /* of the native chain */
 };
@@ -24,11 +25,29 @@ static bool only_starts_interpreter(const struct merge_input *input, const struc
            runtime_frame_support(input->interpreter->walker)->is_own_file(module->path);
 }
 
-/* False if it is no address of code. */
+/* Each evaluator may be called through a stub that has its function's name. And an interpreter's
+ * own compiled code calls on the rest of it. */
+static bool is_interpreters_jit(const struct work *work)
+{
+    const struct merge_room *room = work->room;
+    if (!room->natives.count)
+        return work->input->is_in_own_jit;
+    return ARRAY_LAST(room->natives).role == NATIVE_EVALUATOR ||
+           (work->input->interpreter->has_own_jit &&
+            ARRAY_LAST(room->natives).role == NATIVE_INTERPRETER);
+}
+
+static bool begins_coroutine(const struct work *work, const struct module *module)
+{
+    const struct frame_support *support = runtime_frame_support(work->input->interpreter->walker);
+    return support->switches_stacks && work->input->stack->is_whole &&
+           work->evaluators >= work->entries && support->switches_stacks(module->path);
+}
+
+/* False if the chain ends before it. */
 static bool add_native(struct work *work, uint64_t address)
 {
     const struct merge_input *input = work->input;
-    struct merge_room *room = work->room;
     struct native_frame native = {address, NATIVE_INTERPRETER};
     struct frame frame;
     if (spans_have(&input->interpreter->evaluator, address - input->bias)) {
@@ -38,13 +57,15 @@ static bool add_native(struct work *work, uint64_t address)
         if (!task_history_translate(input->history, input->origin, PERF_RECORD_MISC_USER, address,
                                     &frame))
             return false;
-        /* Each evaluator may be called through a stub that has its function's name. */
-        if (frame.module->identity.kind != MODULE_JIT || !room->natives.count ||
-            ARRAY_LAST(room->natives).role != NATIVE_EVALUATOR)
+        if (begins_coroutine(work, frame.module)) {
+            work->end = CHAIN_WHOLE;
+            return false;
+        }
+        if (frame.module->identity.kind != MODULE_JIT || !is_interpreters_jit(work))
             native.role =
                 only_starts_interpreter(input, frame.module) ? NATIVE_STARTUP : NATIVE_FOREIGN;
     }
-    ARRAY_PUSH(room->natives, native);
+    ARRAY_PUSH(work->room->natives, native);
     return true;
 }
 
@@ -110,9 +131,7 @@ static void add_named_frames(struct work *work, bool all)
 static ptrdiff_t count_idle_evaluators(const struct work *work)
 {
     const struct named_stack *stack = work->input->stack;
-    ptrdiff_t idle = (ptrdiff_t)work->evaluators;
-    for (size_t i = 0; i < stack->count; i++)
-        idle -= stack->frames[i].is_entry || i + 1 == stack->count;
+    ptrdiff_t idle = (ptrdiff_t)work->evaluators - (ptrdiff_t)work->entries;
     if (work->end == CHAIN_CUT || (work->end == CHAIN_WHOLE && !stack->is_whole))
         return stack->is_whole ? MAX(idle, 0) : 0;
     return stack->is_whole ? idle : -1;
@@ -166,7 +185,10 @@ void merge_frames(struct merge_room *room, const struct merge_input *input, stru
 {
     struct work work = {room, input, .end = CHAIN_UNPROVEN};
     bool in_user = sample->mode == PERF_RECORD_MISC_USER;
-    bool starts_interpreted = in_user && is_interpreter(input, sample->ip);
+    bool starts_interpreted =
+        in_user && (input->is_in_own_jit || is_interpreter(input, sample->ip));
+    for (size_t i = 0; i < input->stack->count; i++)
+        work.entries += input->stack->frames[i].is_entry || i + 1 == input->stack->count;
     room->natives.count = 0;
     if (sample->chain_length) {
         read_chain(&work, merge_begin_chain(room, sample), sample->chain + sample->chain_length);

@@ -24,6 +24,7 @@ struct merge_input {
     const struct interpreter *interpreter;
     uint64_t bias;                   /* its addresses in this process, less the linker's */
     const struct named_stack *stack; /* not empty */
+    bool is_in_own_jit;
 };
 
 /* The sample's new chain lasts until the next call. */

@@ -24,6 +24,8 @@ struct frame_support {
     bool (*is_command)(const char *name);
     bool (*may_be_in)(const char *path);
     bool (*is_own_file)(const char *path); /* and not a program that has it built in */
+    /* Or NULL. Such a library runs coroutines on top of native frames that are another's. */
+    bool (*switches_stacks)(const char *path);
     /* False if the file has none. It may be slow. */
     bool (*read_file)(struct runtime_file *file, struct interpreter *interpreter);
     void (*note_unknown_version)(unsigned version, struct notes *notes);

@@ -179,8 +179,9 @@ bool runtime_frames_merge(struct runtime_frames *frames, const struct runtime_st
                           const struct sample_origin *origin, struct sample *sample)
 {
     const struct interpreter *interpreter = &frames->finder.interpreters.items[stack->interpreter];
-    struct merge_input input = {frames->naming.history, origin, interpreter, stack->bias,
-                                &frames->named};
+    struct merge_input input = {
+        frames->naming.history, origin, interpreter, stack->bias, &frames->named,
+        stack->is_in_own_jit};
     frames->naming.time_ns = sample->time;
     if (!naming_name_stack(&frames->naming, interpreter, stack, origin, &frames->named) ||
         !frames->named.count)

@@ -1,5 +1,7 @@
 """Python's own functions, read by BPF. PMUTOP_PYTHONS lists the interpreters to try."""
 
+import gzip
+import json
 import os
 import re
 import shutil
@@ -94,8 +96,74 @@ def test_every_python_has_lines_that_lie_far_apart(python, start):
 
 def test_every_python_tells_apart_code_that_had_one_address(python, start):
     stacks = stacks_of(start("generated", python), "-F 4000")
-    odd, even = stacks.share("generated;<module>;odd"), stacks.share("generated;<module>;evn")
+    odd, even = (stacks.share(f"generated;<module> ({name}.py);{name}") for name in ("odd", "evn"))
     assert odd + even > 85 and odd / (odd + even) == approx(0.75, abs=0.1)
+
+
+def minor_of(python):
+    return int(run(python, "-c", ["import sys; print(sys.version_info[1])"]).stdout)
+
+
+def test_every_python_tells_apart_the_files_of_forked_workers(python, start):
+    line = "-e cpu-clock:u -F 4000 -g -s symbol,srcline --duration 0.5 -p"
+    (event,) = profile(line, start("plugins", python))["events"]
+    rows = [row for row in event["rows"] if row["symbol"] == "handle" and row["total_pct"] > 10]
+    assert sorted(row["path"][:3] for row in rows) == ["/p0", "/p1", "/p2", "/p3"]
+
+
+def test_every_python_tells_apart_methods_that_had_one_address(python, start):
+    text = run(PMUTOP, "--format folded -e cpu-clock:u --duration 0.5 -p", start("classes", python))
+    names = [f"Job{number}.run" for number in range(4)] if minor_of(python) >= 11 else ["run"]
+    assert all(Stacks(text.stdout).share(f"classes;{name}") > 8 for name in names), text.stdout
+
+
+def test_every_python_has_the_frames_of_each_interpreter(python, start):
+    stacks = stacks_of(start("second_interpreter", python))
+    assert stacks.share("repeat;second_interpreter;hand_over", "innermost") > 50, stacks
+    if minor_of(python) >= 11:
+        stacks = stacks_of(start("third_interpreter", python))
+        assert stacks.share("run;hand_over", "between", "innermost") > 50, stacks
+
+
+def test_a_greenlets_stack_has_c_functions_in_their_places(start):
+    if run(sys.executable, "-c", ["import greenlet"], status=None).returncode:
+        pytest.skip("greenlet is not installed")
+    stacks = stacks_of(start("in_greenlet"))
+    assert stacks.share("called_back", "ffi_call", "qsort_r", "compare;thirty") > 85, stacks
+    inside = [path for path in stacks.weights if ";compare;thirty;" in path]
+    assert {path.split(";")[1] for path in inside} == {"called_back"}
+
+
+def test_every_python_counts_its_own_compiled_code_as_the_function(python, start, monkeypatch):
+    """Builds without a JIT compiler ignore the variable."""
+    monkeypatch.setenv("PYTHON_JIT", "1" if minor_of(python) >= 14 else "0")
+    pid = start("split", python)
+    (event,) = profile("-e cpu-clock:u -F 5000 --duration 0.3 -p", pid)["events"]
+    assert share(event, "sixty") == approx(60, abs=6) and share(event, "[unknown]") < 1
+    stacks = stacks_of(pid)
+    assert stacks.share("<module>;repeat;split") > 95 and stacks.share("[unknown]") < 1, stacks
+
+
+def test_functions_of_one_name_stay_apart_where_names_are_all_there_is(start, tmp_path):
+    path = tmp_path / "perf.data"
+    run(PMUTOP, "record -N -g -e cpu-clock:u --duration 0.4 -o", path, "-p", start("namesakes"))
+    names = ["load (users/models.py:1)", "load (users/models.py:3)", "load (orders/models.py)"]
+    stacks = Stacks(run(PMUTOP, "report --format folded -i", path).stdout)
+    pprof = gzip.decompress(run(PMUTOP, "report --format pprof -i", path, text=False).stdout)
+    for name in names:
+        assert stacks.share(f"<module>;repeat;namesakes;{name};thirty") == approx(33, abs=10)
+        assert name.encode() in pprof
+
+
+def test_a_comparison_keeps_apart_functions_of_one_name_whose_folder_has_changed(tmp_path):
+    for side, folder in enumerate(["v1", "v2"]):
+        script = f"""for name in 'users', 'orders':
+            exec(compile('\\n' * {side} + 'def load():\\n for n in range(6000000): pass\\nload()',
+                 '/{folder}/%s.py' % name, 'exec'))"""
+        line = ["-o", tmp_path / folder, "--", sys.executable, "-c", script]
+        run(PMUTOP, "record -N -e cpu-clock:u", line)
+    text = run(PMUTOP, "diff --format json", tmp_path / "v1", tmp_path / "v2").stdout
+    assert json.loads(text) and text.count("load (users.py)") == text.count("load (orders.py)") == 1
 
 
 @pytest.mark.parametrize("name, circles", [("bad_code", 0), ("circle", 100)])

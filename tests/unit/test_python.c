@@ -60,7 +60,8 @@ static void check_merge(const char *native, const char *python, const char *expe
                             .chain = chain,
                             .chain_length = strlen(native) + 1};
     CLEANUP(merge_room_free) struct merge_room room = {0};
-    merge_frames(&room, &(struct merge_input){history, &origin, &interpreter, 0, &stack}, &sample);
+    merge_frames(&room, &(struct merge_input){history, &origin, &interpreter, 0, &stack, false},
+                 &sample);
     char text[32] = "";
     for (const uint64_t *word = sample.chain; word < sample.chain + sample.chain_length; word++)
         if (*word != CHAIN_NAMED && *word != (uint64_t)PERF_CONTEXT_USER)

@@ -193,6 +193,71 @@ def forked():
     os.waitpid(child, 0)
 
 
+def define(source, path):
+    names = {"repeat": repeat, "thirty": thirty}
+    exec(compile(source, path, "exec"), names)
+    return names
+
+
+def namesakes(loads=[]):
+    """Three functions of one name, in two files of one name."""
+    source = "def load(): thirty()\nfirst = load\ndef load(): thirty()"
+    if not loads:
+        users, orders = (define(source, f"/app/{each}/models.py") for each in ("users", "orders"))
+        loads += users["first"], users["load"], orders["load"]
+    for load in loads:
+        load()
+
+
+def plugins():
+    """Each child has the same addresses, and a path that differs only near its start."""
+    for number in range(4):
+        if not os.fork():
+            source = "def handle(): repeat(thirty, 0.01)"
+            define(source, f"/p{number}/{'long/' * 40}request_handler.py")["handle"]()
+            os._exit(0)
+        os.wait()
+
+
+def classes():
+    for number in range(4):
+        names = define(f"class Job{number}:\n def run(self): repeat(thirty, 0.01)", "<jobs>")
+        names[f"Job{number}"]().run()
+        del names
+        import_module("gc").collect()
+
+
+def interpreters_module():
+    return import_module("_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
+
+
+def hand_over(interpreter, source):
+    interpreters_module().run_string(interpreter, source)
+
+
+INNERMOST = "def innermost():\n for n in range(10**12): n % 97\ninnermost()"
+
+
+def second_interpreter():
+    hand_over(interpreters_module().create(), INNERMOST)
+
+
+def third_interpreter():
+    """The older one is innermost, and a thread runs them that did not make them."""
+    older, newer = interpreters_module().create(), interpreters_module().create()
+    source = f"import {interpreters_module().__name__} as module\n"
+    source += f"def between(): module.run_string({int(older)}, {INNERMOST!r})\nbetween()"
+    thread = threading.Thread(target=hand_over, args=(newer, source))
+    thread.start()
+    thread.join()
+
+
+def in_greenlet():
+    """One is started from another, on top of that one's native frames."""
+    greenlet = import_module("greenlet").greenlet
+    greenlet(lambda: greenlet(called_back).switch()).switch()
+
+
 def größe():
     sixty()
 
@@ -208,7 +273,7 @@ def repeat(work, seconds):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] in ("event_loop", "called_back"):
+    if sys.argv[1] in ("event_loop", "called_back", "in_greenlet"):
         globals()[sys.argv[1]]()  # for its imports
     if sys.argv[1] == "waiting":
         waiting()  # for its threads

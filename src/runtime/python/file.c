@@ -111,6 +111,7 @@ bool python_read_file(struct runtime_file *file, struct interpreter *interpreter
     interpreter->version = find_minor(file->elf);
     interpreter->is_readable = interpreter->root && file->is_native &&
                                python_layout_of(interpreter->version, table, &layout);
+    interpreter->has_own_jit = layout.thread_executor != 0;
     memcpy(interpreter->layout, &layout, sizeof layout);
     if (interpreter->is_readable)
         read_spans(file, interpreter);

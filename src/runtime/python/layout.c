@@ -4,7 +4,12 @@
 
 #include "base/memory.h"
 
-enum { FIRST_WITH_TABLE = 13, FREE_THREADED_WORD = 2, LARGEST_OFFSET = UINT16_MAX };
+enum {
+    FIRST_WITH_TABLE = 13,
+    FREE_THREADED_WORD = 2,
+    DATA_TO_EXECUTOR = 40,
+    LARGEST_OFFSET = UINT16_MAX
+};
 
 #define FIELD(name) offsetof(struct python_layout, name)
 
@@ -21,6 +26,7 @@ static const struct {
     {FIELD(thread_next),         {  8,   8,   8,   8,   8,  21,  24}},
     {FIELD(thread_handle),       {176, 176, 176, 152, 136,  24,  27}},
     {FIELD(thread_frame),        { 24,  24,  24,  56,  56,  23,  26}},
+    {FIELD(thread_executor),     {  0,   0,   0,   0,   0,   0,  29}},
     {FIELD(c_frame_frame),       {  0,   0,   0,   8,   0,   0,   0}},
     {FIELD(frame_code),          { 32,  32,  32,  32,   0,  30,  33}},
     {FIELD(frame_previous),      { 24,  24,  24,  48,   8,  29,  32}},
@@ -28,7 +34,6 @@ static const struct {
     {FIELD(frame_entry),         {  0,   0,   0,  68,  70,  33,  36}},
     {FIELD(frame_copy),          {  0,   0,   0,   0,   0,   0,  38}},
     {FIELD(code_file),           {104, 104, 104, 112, 112,  35,  40}},
-    {FIELD(code_name),           {112, 112, 112, 120, 120,  36,  41}},
     {FIELD(code_qualified_name), {112, 112, 112, 128, 128,  37,  42}},
     {FIELD(code_lines),          {120, 120, 120, 136, 136,  38,  43}},
     {FIELD(code_first_line),     { 40,  40,  40,  72,  68,  39,  44}},
@@ -62,14 +67,16 @@ bool python_layout_of(unsigned minor, const uint64_t table[PYTHON_TABLE_WORDS],
             value = (uint16_t)MIN(table[value], LARGEST_OFFSET);
         memcpy((char *)layout + fields[i].field, &value, sizeof value);
     }
+    /* The table lacks it, and has the stack of data, which lies a little before. */
+    if (layout->thread_executor)
+        layout->thread_executor += DATA_TO_EXECUTOR;
     layout->text_kind_shift = minor >= 14 && table[FREE_THREADED_WORD] ? 8 : 2;
     layout->text_other = (uint16_t)(layout->text_ascii + (minor >= 12 ? 16 : 24));
     const uint16_t of_frame[] = {layout->frame_code, layout->frame_previous,
                                  layout->frame_instruction, layout->frame_entry,
                                  layout->frame_copy};
-    const uint16_t of_code[] = {layout->code_file,           layout->code_name,
-                                layout->code_qualified_name, layout->code_lines,
-                                layout->code_first_line,     layout->code_copies};
+    const uint16_t of_code[] = {layout->code_file, layout->code_qualified_name, layout->code_lines,
+                                layout->code_first_line, layout->code_copies};
     layout->frame_bytes = bytes_for(of_frame, COUNT_OF(of_frame));
     layout->code_bytes = bytes_for(of_code, COUNT_OF(of_code));
     return MAX(layout->frame_bytes, layout->code_bytes) <= PYTHON_OBJECT_BYTES;

@@ -16,6 +16,12 @@ static bool may_be_in(const char *path)
     return !strstr(text_base_name(path), ".so") || python_is_own_file(path);
 }
 
+static bool switches_stacks(const char *path)
+{
+    const char *name = text_base_name(path);
+    return text_starts_with(name + (*name == '_'), "greenlet.");
+}
+
 static void note_unknown_version(unsigned minor, struct notes *notes)
 {
     char version[32] = "2";
@@ -47,6 +53,7 @@ static const struct frame_support frames = {
     .is_command = is_command,
     .may_be_in = may_be_in,
     .is_own_file = python_is_own_file,
+    .switches_stacks = switches_stacks,
     .read_file = python_read_file,
     .note_unknown_version = note_unknown_version,
     .open_codes = python_functions_open,
