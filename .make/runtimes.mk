@@ -14,6 +14,7 @@ runtimes:
 	@.make/conda $(CONDA) $(RUNTIMES)
 
 test-runtimes: $(if $(filter file,$(origin RUNTIME_PROGRAMS)),runtimes)
+	@.make/packages install build test runtimes
 	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload
 	@PMUTOP_RUNTIMES='$(RUNTIME_PROGRAMS)' $(PYTEST) tests/runtimes $(TESTS)
 

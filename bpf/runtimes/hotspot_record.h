@@ -9,6 +9,7 @@ enum { HOTSPOT_MOST_THREADS = 8192, HOTSPOT_BLOB_BYTES = 512 };
 enum hotspot_frame_kind {
     HOTSPOT_RUNNING,     /* an nmethod, with the offset of its instruction and its compile id */
     HOTSPOT_CALLING,     /* the same, with the offset to which its call returns */
+    HOTSPOT_IN_STUB,     /* likewise, but the call may have no point that describes it */
     HOTSPOT_INTERPRETED, /* a Method, with the index of its bytecode and its mark */
     HOTSPOT_STUB,        /* any other CodeBlob, whose caller was not found */
     HOTSPOT_KIND_MASK = 7

@@ -362,8 +362,7 @@ WALK_STEP int hotspot_next_frame(__u64 handle)
                                                             own, own->layout.nmethod_original_pc));
         if (pc - own->blob >= (__u32)hotspot_field(own, own->layout.blob_size))
             return FAILED;
-        /* A call of a stub has no point of its own. */
-        hotspot_add_compiled(own, pc - is_first, is_first ? HOTSPOT_RUNNING : HOTSPOT_CALLING);
+        hotspot_add_compiled(own, pc, is_first ? HOTSPOT_IN_STUB : HOTSPOT_CALLING);
     }
     return hotspot_leave(own, own->at.sp + (__u64)frame_bytes);
 }

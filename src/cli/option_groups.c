@@ -254,7 +254,7 @@ const struct option_group name_options = {NULL, (const struct option_row[]){
     {0, "max-stack", "N", option_set_count, AT(sampling.details.most_frames),
         "only the innermost frames of each stack"},
     {0, "native", NULL, option_set_flag, AT(sources.native),
-        "show Python's interpreter, not the functions that it runs"},
+        "show a runtime's own code, not the functions that it runs"},
     {0, "no-demangle", NULL, option_set_flag, AT(sources.keeps_mangling), "symbols as they are"},
     {0}}};
 

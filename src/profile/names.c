@@ -324,6 +324,8 @@ const char *names_problem(const struct names *names, uint32_t function)
         names->sources.recorded && !names->sources.native && !names->runtime
             ? runtime_of_evaluator(pool_string(&names->strings, entry->key.symbol))
             : NULL;
+    if (!unread && !names->sources.native)
+        unread = runtime_unread_in(names_object(names, function));
     if (unread)
         return unread->unread_advice;
     if (entry->named || !entry->module)

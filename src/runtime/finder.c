@@ -205,28 +205,29 @@ static void forget_ended_programs(struct runtime_finder *finder, const struct fr
     TABLE_FREE(before.told);
 }
 
-/* After the program's other runtimes, unless it is one of them. */
+/* One that compiles goes first, as only it can name the code that it is running. */
 static bool add_runtime(struct runtime_finder *finder, const struct frame_reader *frames, pid_t pid,
-                        struct program_key key, struct runtime_program program)
+                        struct program_key key, struct runtime_program added)
 {
+    struct runtime_program all[MOST_RUNTIMES_A_PROGRAM + 1] = {added};
     const struct runtime_program *other;
-    size_t index = 0;
-    for (; (other = runtime_finder_program(finder, key, index)); index++) {
-        if (other->root == program.root) {
-            program.has_next = other->has_next;
-            return enter(finder, frames, key, index, program);
-        }
-        if (other->walker != program.walker)
+    bool is_first = runtime_frame_support(added.walker)->compiles;
+    size_t count = is_first;
+    for (size_t i = 0; (other = runtime_finder_program(finder, key, i)); i++) {
+        if (other->root == added.root && other->interpreter == added.interpreter)
+            return true;
+        if (other->walker != added.walker)
             finder->mixed = pid;
+        all[count++] = *other;
     }
-    if (index == MOST_RUNTIMES_A_PROGRAM || !enter(finder, frames, key, index, program))
-        return false;
-    if (index) {
-        struct runtime_program last = *runtime_finder_program(finder, key, index - 1);
-        last.has_next = true;
-        enter(finder, frames, key, index - 1, last);
+    if (!is_first)
+        all[count++] = added;
+    bool is_entered = count <= MOST_RUNTIMES_A_PROGRAM;
+    for (size_t i = count; is_entered && i-- > 0;) {
+        all[i].has_next = i + 1 < count;
+        is_entered = enter(finder, frames, key, i, all[i]);
     }
-    return true;
+    return is_entered;
 }
 
 /* False while the process is still in its exec. */

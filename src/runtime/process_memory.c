@@ -28,7 +28,7 @@ void process_memory_refresh(struct process_memory *memory)
 }
 
 /* Returns 0, or why not. */
-static int read_now(pid_t pid, uint64_t address, void *to, size_t size)
+static int read_from(pid_t pid, uint64_t address, void *to, size_t size)
 {
     INSPECTING_OTHERS;
     ssize_t got = process_vm_readv(pid, &(struct iovec){to, size}, 1,
@@ -36,11 +36,10 @@ static int read_now(pid_t pid, uint64_t address, void *to, size_t size)
     return got < 0 ? errno : got == (ssize_t)size ? 0 : EFAULT;
 }
 
-static bool read_by_any_thread(const struct process_memory *memory, uint64_t address, void *to,
-                               size_t size)
+bool process_read_now(const struct process_memory *memory, uint64_t address, void *to, size_t size)
 {
-    int code = read_now(memory->pid, address, to, size);
-    return (code == ESRCH ? read_now(memory->tid, address, to, size) : code) == 0;
+    int code = read_from(memory->pid, address, to, size);
+    return (code == ESRCH ? read_from(memory->tid, address, to, size) : code) == 0;
 }
 
 static const struct memory_line *line_at(struct process_memory *memory, uint64_t address)
@@ -53,7 +52,7 @@ static const struct memory_line *line_at(struct process_memory *memory, uint64_t
         line->address = address;
         line->generation = memory->generation;
         line->pid = memory->pid;
-        line->is_readable = read_by_any_thread(memory, address, line->bytes, LINE_BYTES);
+        line->is_readable = process_read_now(memory, address, line->bytes, LINE_BYTES);
     }
     return line;
 }
@@ -73,7 +72,7 @@ static bool read_lines(struct process_memory *memory, uint64_t address, char *to
 
 bool process_read(struct process_memory *memory, uint64_t address, void *to, size_t size)
 {
-    bool is_read = size > LONGEST_KEPT_READ ? read_by_any_thread(memory, address, to, size)
+    bool is_read = size > LONGEST_KEPT_READ ? process_read_now(memory, address, to, size)
                                             : read_lines(memory, address, to, size);
     if (!is_read)
         memset(to, 0, size);
@@ -102,5 +101,5 @@ bool process_string(struct process_memory *memory, uint64_t address, char *text,
 
 bool process_memory_is_denied(pid_t pid, uint64_t address)
 {
-    return read_now(pid, address, &(char){0}, 1) == EPERM;
+    return read_from(pid, address, &(char){0}, 1) == EPERM;
 }

@@ -21,6 +21,8 @@ void process_memory_refresh(struct process_memory *memory);
 
 /* A read that fails leaves zeros. */
 bool process_read(struct process_memory *memory, uint64_t address, void *to, size_t size);
+/* As it is at this moment, and not as it was kept. */
+bool process_read_now(const struct process_memory *memory, uint64_t address, void *to, size_t size);
 /* An unsigned number of up to 8 bytes; 0 if it cannot be read. */
 uint64_t process_number(struct process_memory *memory, uint64_t address, size_t size);
 /* Up to its zero, or to the end of the room. */

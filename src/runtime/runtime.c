@@ -14,9 +14,19 @@ static const struct runtime go_runtime = {
         (const char *const[]){"runtime.", "runtime/", "sync.", "syscall.", "internal/", "os.",
                               "net.", "time.", "io.", "bufio.", NULL}};
 
+static const struct runtime perl_runtime = {
+    .unread_objects = "perl,libperl",
+    .unread_advice = "Perl's own functions are not shown, as pmutop does not read its interpreter. "
+                     "A profiler that runs inside it has them: perl -d:NYTProf"};
+
+static const struct runtime lua_runtime = {
+    .unread_objects = "lua,liblua,luajit,libluajit",
+    .unread_advice = "Lua's own functions are not shown, as pmutop does not read its interpreter. "
+                     "A profiler that runs inside it has them, such as luajit -jp"};
+
 const struct runtime *const runtime_table[] = {
-    &python_runtime, &hotspot_runtime, &v8_runtime, &ruby_runtime,
-    &php_runtime,    &dotnet_runtime,  &go_runtime, NULL};
+    &python_runtime, &hotspot_runtime, &v8_runtime,   &ruby_runtime, &php_runtime,
+    &dotnet_runtime, &go_runtime,      &perl_runtime, &lua_runtime,  NULL};
 
 const struct runtime *runtime_of_walker(enum walker walker)
 {
@@ -49,6 +59,20 @@ const struct runtime *runtime_of_evaluator(const char *symbol)
     RUNTIME_EACH(row)
     {
         if ((*row)->evaluator && text_equal(symbol, (*row)->evaluator))
+            return *row;
+    }
+    return NULL;
+}
+
+const struct runtime *runtime_unread_in(const char *object)
+{
+    char name[32];
+    size_t length = strcspn(object, "0123456789.-");
+    text_copy_span(name, sizeof name, object, length);
+    RUNTIME_EACH(row)
+    {
+        if ((*row)->unread_objects && text_list_has((*row)->unread_objects, name) &&
+            (object[length] != '-' || strchr("0123456789", object[length + 1])))
             return *row;
     }
     return NULL;

@@ -55,8 +55,10 @@ struct runtime {
     const char *object;        /* that its functions are shown in */
     const char *jit_prefix;    /* of their names in a perf map */
     const char *evaluator;     /* the native function that runs them */
-    const char *unread_advice; /* for a recording that has only the evaluator */
-    const char *roots;         /* the functions in which its stacks begin, with commas between */
+    const char *unread_advice; /* for samples that show only the interpreter */
+    /* Of one whose frames are never read: its program's and its library's names, with commas. */
+    const char *unread_objects;
+    const char *roots; /* the functions in which its stacks begin, with commas between */
 
     /* Its standard library. The lists have the starts of names, and end with NULL. */
     const char *const *library_objects, *const *library_functions;
@@ -84,6 +86,8 @@ bool runtime_is_versioned_name(const char *name, const char *word);
 const struct runtime *runtime_of_function(const struct module *module, const char *symbol);
 /* The runtime whose evaluator this is; or NULL. */
 const struct runtime *runtime_of_evaluator(const char *symbol);
+/* The runtime whose frames are never read, and whose interpreter is in this object; or NULL. */
+const struct runtime *runtime_unread_in(const char *object);
 /* Whether it is part of some runtime, or of its standard library. */
 bool runtime_owns_module(const struct module *module);
 bool runtime_owns_function(const char *name);

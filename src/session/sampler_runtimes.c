@@ -150,7 +150,7 @@ void sampler_note_runtimes(const struct sampler *sampler)
     if (frames && frames->finder.mixed)
         notes_set(sampler->notes, "two runtimes",
                   "process %d has two languages' runtimes: a thread that is inside both shows the "
-                  "functions of the one that was loaded first",
+                  "functions of only one",
                   frames->finder.mixed);
     if (lost)
         notes_set(sampler->notes, "runtime stacks",

@@ -5,6 +5,7 @@
     split   `split` calls `sixty`, `thirty` and `ten`, which take those shares. The lines on which
             each spends its time end in a comment with its name
     deep    200 frames of `descend`, and then `sixty`
+    timed   30 frames of `descend` and `sixty`, for 10 ms or so; prints each round's seconds
     naps    `nap` waits for 10 ms
     sleep   `nap` waits for a minute
 
@@ -44,10 +45,11 @@ class Language:
     def functions(self, *names):
         return [self.function(name) for name in names]
 
-    def lines(self, mark):
-        text = (PROGRAMS / self.source).read_text().splitlines()
+    def lines(self, mark, source=None):
+        source = source or self.source
+        text = (PROGRAMS / source).read_text().splitlines()
         found = [n for n, line in enumerate(text, 1) if re.search(rf"(#|//) {mark}$", line)]
-        return [f"{self.source}:{number}" for number in found]
+        return [f"{source}:{number}" for number in found]
 
 
 class Java(Language):

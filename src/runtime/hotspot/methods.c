@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "runtime/hotspot/streams.h"
 #include "runtime/hotspot/structures.h"
+#include "symbolize/dwarf/registers.h"
+#include "symbolize/elf/decoder.h"
 
 enum { NAME_BYTES = 512, LINE_TABLE_BYTES = 16384, DEEPEST_INLINING = 128 };
 enum { FIRST_TO_AVOID_ZERO = 20, HAS_LINES = 1 };
@@ -26,6 +28,7 @@ struct watched_heap {
 struct hotspot_methods {
     TABLE(struct seen_code) seen;
     TABLE(struct watched_heap) heaps;
+    struct decoder *decoder; /* or NULL */
 };
 
 /* One question about a frame. */
@@ -37,7 +40,9 @@ struct jvm {
 
 void *hotspot_methods_open(void)
 {
-    return memory_zeroed(1, sizeof(struct hotspot_methods));
+    struct hotspot_methods *methods = memory_zeroed(1, sizeof *methods);
+    methods->decoder = decoder_open(architecture_native()->machine, &(struct error){0});
+    return methods;
 }
 
 void hotspot_methods_close(void *codes)
@@ -45,6 +50,7 @@ void hotspot_methods_close(void *codes)
     struct hotspot_methods *methods = codes;
     TABLE_FREE(methods->seen);
     TABLE_FREE(methods->heaps);
+    decoder_close(methods->decoder);
     free(methods);
 }
 
@@ -187,6 +193,35 @@ static struct point find_point(struct jvm *jvm, const struct debug_tables *table
     return found;
 }
 
+/* Only calls and safepoints have points, so an instruction counts for the next one that will run.
+ * At the end of a loop, that is not the next in memory. */
+static struct point find_point_ahead(struct jvm *jvm, const struct debug_tables *tables,
+                                     uint64_t code, int32_t offset)
+{
+    enum { MOST_INSTRUCTIONS = 24 };
+    const struct hotspot_methods *methods = jvm->naming->codes;
+    struct point next = find_point(jvm, tables, offset + 1);
+    struct decoded decoded;
+    for (int i = 0; methods->decoder && i < MOST_INSTRUCTIONS && offset < next.offset; i++) {
+        uint8_t bytes[16];
+        process_read(&jvm->naming->memory, code + (uint64_t)offset, bytes, sizeof bytes);
+        if (!decoder_read(methods->decoder, bytes, sizeof bytes, code + (uint64_t)offset,
+                          &decoded) ||
+            decoded.flow == FLOW_RETURN)
+            break;
+        int32_t target = (int32_t)(decoded.destination - code);
+        struct point there = decoded.flow == FLOW_JUMP && decoded.destination - code < INT32_MAX
+                                 ? find_point(jvm, tables, target + 1)
+                                 : (struct point){0};
+        if (there.scope && decoded.is_conditional && there.offset <= offset)
+            return there;
+        bool is_taken = there.scope && !decoded.is_conditional;
+        next = is_taken ? there : next;
+        offset = is_taken ? target : offset + decoded.size;
+    }
+    return next;
+}
+
 /* A scope has its caller's, a method and a bytecode. They must lead to the method that was
  * compiled. */
 static bool add_scopes(struct jvm *jvm, const struct debug_tables *tables, uint32_t scope,
@@ -206,21 +241,38 @@ static bool add_scopes(struct jvm *jvm, const struct debug_tables *tables, uint3
     return !scope && method == compiled;
 }
 
-/* Calls and safepoints have points. Another instruction counts for the next one. */
+/* Once it is dead its bytes stay for a while, but the methods that they point to are other ones. */
+static bool is_alive(const struct jvm *jvm, uint64_t nmethod, uint32_t compile_id)
+{
+    enum { FIRST_DEAD_STATE = 3 };
+    int8_t block[2 * HOTSPOT_BLOB_BYTES];
+    const int8_t *blob = block + jvm->layout.block_bytes;
+    uint16_t header_bytes;
+    if (!process_read_now(&jvm->naming->memory, nmethod - jvm->layout.block_bytes, block,
+                          (size_t)jvm->layout.block_bytes + jvm->layout.nmethod_bytes))
+        return false;
+    memcpy(&header_bytes, blob + jvm->layout.blob_header, sizeof header_bytes);
+    return block[jvm->facts.block_used] && header_bytes == jvm->layout.nmethod_bytes &&
+           blob[jvm->facts.nmethod_state] < FIRST_DEAD_STATE &&
+           memcmp(blob + jvm->layout.nmethod_id, &compile_id, sizeof compile_id) == 0;
+}
+
 static bool add_compiled(struct jvm *jvm, uint64_t nmethod, const struct runtime_frame *frame)
 {
-    bool is_calling = (frame->code & HOTSPOT_KIND_MASK) == HOTSPOT_CALLING;
-    if (number_at(jvm, nmethod + jvm->layout.blob_header, 2) != jvm->layout.nmethod_bytes ||
-        number_at(jvm, nmethod + jvm->layout.nmethod_id, 4) != frame->mark)
-        return false;
+    uint64_t kind = frame->code & HOTSPOT_KIND_MASK;
     uint64_t method = number_at(jvm, nmethod + jvm->facts.nmethod_method, 8);
-    struct debug_tables tables = find_tables(jvm, nmethod);
-    struct point point = find_point(jvm, &tables, frame->offset + !is_calling);
+    uint64_t code = jvm->layout.code_is_offset
+                        ? nmethod + number_at(jvm, nmethod + jvm->layout.blob_code, 4)
+                        : number_at(jvm, nmethod + jvm->layout.blob_code, 8);
     if (frame->offset < (int16_t)number_at(jvm, nmethod + jvm->layout.blob_frame_complete, 2))
         return add_method_at(jvm, method, 0);
+    struct debug_tables tables = find_tables(jvm, nmethod);
+    struct point point = kind == HOTSPOT_RUNNING
+                             ? find_point_ahead(jvm, &tables, code, frame->offset)
+                             : find_point(jvm, &tables, frame->offset);
     if (!point.scope)
         return add_method_at(jvm, method, NO_BYTECODE);
-    return (!is_calling || point.offset == frame->offset) &&
+    return (kind != HOTSPOT_CALLING || point.offset == frame->offset) &&
            add_scopes(jvm, &tables, point.scope, method);
 }
 
@@ -275,6 +327,7 @@ enum naming_result hotspot_name_frame(struct naming *naming, const struct runtim
         return NAMING_FAILED;
     bool is_named = kind == HOTSPOT_STUB          ? add_stub(&jvm, address, frame)
                     : kind == HOTSPOT_INTERPRETED ? add_interpreted(&jvm, address, frame)
-                                                  : add_compiled(&jvm, address, frame);
+                                                  : add_compiled(&jvm, address, frame) &&
+                                                        is_alive(&jvm, address, frame->mark);
     return is_named ? NAMING_DONE : NAMING_FAILED;
 }

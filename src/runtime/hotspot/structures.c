@@ -177,6 +177,8 @@ static void describe_scopes(struct description *all, struct hotspot_facts *facts
     else
         facts->nmethod_metadata = need(all, "nmethod", "_metadata_offset");
     facts->blob_data = need(all, "CodeBlob", "_data_offset");
+    facts->block_used = need(all, "HeapBlock::Header", "_used");
+    facts->nmethod_state = need(all, "nmethod", "_state");
     facts->point_bytes = need(all, "PcDesc", "");
     facts->point_offset = need(all, "PcDesc", "_pc_offset");
     facts->point_scope = need(all, "PcDesc", "_scope_decode_offset");
@@ -191,6 +193,16 @@ static void choose_registers(unsigned version, struct hotspot_layout *layout)
     layout->is_arm = architecture_native()->has_link_register;
     layout->bytecode_register = layout->is_arm ? 22 : SAVED_R13;
     layout->sender_register = !layout->is_arm ? SAVED_R13 : version < 20 ? 13 : 19;
+}
+
+/* The description is the process's, and is not trusted. */
+static bool fits(const struct hotspot_layout *layout, const struct hotspot_facts *facts)
+{
+    return layout->nmethod_id && facts->point_bytes &&
+           MAX(layout->nmethod_bytes, layout->block_bytes) <= HOTSPOT_BLOB_BYTES &&
+           facts->block_used < layout->block_bytes &&
+           MAX(MAX(layout->nmethod_id, layout->blob_header) + 4, facts->nmethod_state + 1) <=
+               layout->nmethod_bytes;
 }
 
 static void describe(struct description *all, struct interpreter *interpreter)
@@ -216,8 +228,7 @@ static void describe(struct description *all, struct interpreter *interpreter)
                                root);
     memcpy(interpreter->layout, &layout, sizeof layout);
     memcpy(interpreter->facts, &facts, sizeof facts);
-    interpreter->is_readable = !all->lacks_some && layout.nmethod_id && facts.point_bytes &&
-                               layout.nmethod_bytes <= HOTSPOT_BLOB_BYTES &&
+    interpreter->is_readable = !all->lacks_some && fits(&layout, &facts) &&
                                interpreter->version >= HOTSPOT_OLDEST_VERSION &&
                                interpreter->version <= HOTSPOT_NEWEST_VERSION;
 }

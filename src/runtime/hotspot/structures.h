@@ -11,7 +11,7 @@ enum { HOTSPOT_OLDEST_VERSION = 11, HOTSPOT_NEWEST_VERSION = 25 };
 /* What naming needs besides the walker's layout. A field that a version lacks is 0. */
 struct hotspot_facts {
     uint64_t heap_variable; /* the linker's address */
-    uint16_t heap_collections;
+    uint16_t heap_collections, block_used, nmethod_state;
     uint16_t nmethod_method, nmethod_points, nmethod_points_end, nmethod_scopes, nmethod_metadata;
     uint16_t nmethod_immutable, blob_data, blob_mutable, blob_relocations;
     uint16_t point_bytes, point_offset, point_scope;

@@ -27,6 +27,13 @@ public class Known {
         return depth == 1 ? sixty(x) : descend(depth - 1, x) + 1;
     }
 
+    static long timed(long x) {
+        long began = System.nanoTime();
+        for (int i = 0; i < 150; i++) x = descend(30, x);
+        System.out.println((System.nanoTime() - began) / 1e9);
+        return x;
+    }
+
     static long nap(long x) {
         java.util.concurrent.locks.LockSupport.parkNanos(x * 1000000);
         return x;
@@ -41,6 +48,7 @@ public class Known {
         LongUnaryOperator work =
                 words[0].equals("split") ? Known::split
                 : words[0].equals("deep") ? x -> descend(200, x)
+                : words[0].equals("timed") ? Known::timed
                 : words[0].equals("naps") ? x -> nap(10)
                 : x -> nap(60000);
         if (!words[0].equals("sleep")) repeat(work, 300);

@@ -1,0 +1,25 @@
+"""The line that a service spends its time on is found in its own language, as it runs."""
+
+import re
+
+import pytest
+
+from harness import profile, share
+from services.kinds import SERVERS, Go, Gunicorn, Java, Node
+
+SOURCES = {Gunicorn: "app.py", Java: "Server.java", Node: "server.js", Go: "server.go"}
+
+
+@pytest.mark.parametrize("kind", SOURCES, ids=lambda kind: kind.__name__)
+def test_the_loop_that_divides_is_the_hottest_line_of(serve, kind):
+    text = (SERVERS / SOURCES[kind]).read_text().splitlines()
+    first = next(number for number, line in enumerate(text, 1) if re.search("% ?divisor", line))
+    service = serve(kind)
+    service.await_answers(100)
+    before = service.state()
+    (event,) = profile("-e cpu-clock:u -s srcline --duration 1.5 -p", service.server.pid)["events"]
+    loop = [f"{SOURCES[kind]}:{first + more}" for more in (0, 1)]
+    assert event["rows"][0]["srcline"] in loop, event["rows"][:5]
+    assert sum(share(event, line, key="srcline") for line in loop) > 40, event["rows"][:5]
+    service.await_answers(20)
+    service.assert_untouched(before)
