@@ -15,6 +15,10 @@ enum wait_kind {
     WAIT_RUNNABLE,
     WAIT_THROTTLED,
     WAIT_OTHER,
+    WAIT_REQUEST, /* for a client: on a socket that listens, or that was accepted */
+    /* These two are told from a wait's stack, and are not stored. */
+    WAIT_GIL,
+    WAIT_GC,
     WAIT_KIND_COUNT,
 };
 
@@ -23,5 +27,7 @@ enum wait_ending {
     ENDED_BY_THREAD,
     ENDED_BY_INTERRUPT,
     ENDED_BY_SCHEDULER,
-    NOT_ENDED
+    NOT_ENDED,
+    SEEN_PARKED, /* a task without a thread, whose time is estimated from a look now and then */
+    WAIT_ENDING_COUNT
 };

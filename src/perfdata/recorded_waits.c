@@ -38,7 +38,7 @@ bool recorded_wait_take(struct recorded_wait *recorded, const struct perf_event_
     ARRAY_APPEND(recorded->waker_chain, words + CHAIN_AT, count - CHAIN_AT);
     recorded->wait = (struct wait){
         stored->kind && stored->kind < WAIT_KIND_COUNT ? (enum wait_kind)stored->kind : WAIT_OTHER,
-        stored->ending <= NOT_ENDED ? (enum wait_ending)stored->ending : ENDED_UNSEEN,
+        stored->ending < WAIT_ENDING_COUNT ? (enum wait_ending)stored->ending : ENDED_UNSEEN,
         {MIN(stored->begin_ns, end_ns), end_ns},
         stored->count,
         stored->longest_ns,

@@ -6,7 +6,10 @@
 KEY_VALUE(wait_value)
 {
     uint32_t kind = (uint32_t)sample_label(profile, sample, LABEL_WAIT_KIND);
-    return kind == WAIT_CONDITION ? WAIT_LOCK : kind < WAIT_KIND_COUNT ? kind : WAIT_OTHER;
+    return kind == WAIT_CONDITION   ? WAIT_LOCK
+           : kind == WAIT_REQUEST   ? WAIT_NETWORK
+           : kind < WAIT_KIND_COUNT ? kind
+                                    : WAIT_OTHER;
 }
 
 KEY_CAPTION(wait_caption)
@@ -39,7 +42,8 @@ KEY_VALUE(waker_value)
     static const char *const endings[] = {[ENDED_UNSEEN] = "[unknown]",
                                           [ENDED_BY_INTERRUPT] = "[interrupt]",
                                           [ENDED_BY_SCHEDULER] = "[scheduler]",
-                                          [NOT_ENDED] = "[still waiting]"};
+                                          [NOT_ENDED] = "[still waiting]",
+                                          [SEEN_PARKED] = "[sampled]"};
     uint32_t function = first_own_function(
         profile, NULL, store_label_stack(&profile->store, sample.labels, LABEL_WAKER_STACK));
     uint64_t ending = sample_label(profile, sample, LABEL_WAIT_ENDING);
