@@ -25,16 +25,35 @@ static bool only_starts_interpreter(const struct merge_input *input, const struc
            runtime_frame_support(input->interpreter->walker)->is_own_file(module->path);
 }
 
-/* Each evaluator may be called through a stub that has its function's name. And an interpreter's
- * own compiled code calls on the rest of it. */
-static bool is_interpreters_jit(const struct work *work)
+static bool runs_frames(const struct native_frame *native)
+{
+    return native->role == NATIVE_EVALUATOR || native->role == NATIVE_COMPILED;
+}
+
+static enum native_role role_of_jit(const struct work *work)
 {
     const struct merge_room *room = work->room;
-    if (!room->natives.count)
-        return work->input->is_in_own_jit;
-    return ARRAY_LAST(room->natives).role == NATIVE_EVALUATOR ||
-           (work->input->interpreter->has_own_jit &&
-            ARRAY_LAST(room->natives).role == NATIVE_INTERPRETER);
+    enum native_role callee = room->natives.count ? ARRAY_LAST(room->natives).role : NATIVE_FOREIGN;
+    /* Each evaluator may be called through a stub that has its function's name. */
+    if (callee == NATIVE_EVALUATOR)
+        return NATIVE_INTERPRETER;
+    bool is_own = room->natives.count
+                      ? work->input->interpreter->has_own_jit && callee == NATIVE_INTERPRETER
+                      : work->input->is_in_own_jit;
+    return is_own ? NATIVE_COMPILED : NATIVE_FOREIGN;
+}
+
+/* An interpreter's compiled code makes no frame, so a walk through it skips its evaluator. */
+static void push_native(struct work *work, struct native_frame native)
+{
+    struct merge_room *room = work->room;
+    if (native.role == NATIVE_EVALUATOR && room->natives.count &&
+        ARRAY_LAST(room->natives).role == NATIVE_COMPILED) {
+        ARRAY_LAST(room->natives).role = NATIVE_INTERPRETER;
+        work->evaluators--;
+    }
+    work->evaluators += runs_frames(&native);
+    ARRAY_PUSH(room->natives, native);
 }
 
 static bool begins_coroutine(const struct work *work, const struct module *module)
@@ -52,7 +71,6 @@ static bool add_native(struct work *work, uint64_t address)
     struct frame frame;
     if (spans_have(&input->interpreter->evaluator, address - input->bias)) {
         native.role = NATIVE_EVALUATOR;
-        work->evaluators++;
     } else if (!is_interpreter(input, address)) {
         if (!task_history_translate(input->history, input->origin, PERF_RECORD_MISC_USER, address,
                                     &frame))
@@ -61,11 +79,11 @@ static bool add_native(struct work *work, uint64_t address)
             work->end = CHAIN_WHOLE;
             return false;
         }
-        if (frame.module->identity.kind != MODULE_JIT || !is_interpreters_jit(work))
-            native.role =
-                only_starts_interpreter(input, frame.module) ? NATIVE_STARTUP : NATIVE_FOREIGN;
+        native.role = frame.module->identity.kind == MODULE_JIT      ? role_of_jit(work)
+                      : only_starts_interpreter(input, frame.module) ? NATIVE_STARTUP
+                                                                     : NATIVE_FOREIGN;
     }
-    ARRAY_PUSH(work->room->natives, native);
+    push_native(work, native);
     return true;
 }
 
@@ -165,9 +183,9 @@ static uint64_t add_user_part(struct work *work, bool starts_interpreted)
         ARRAY_PUSH(work->room->chain, CHAIN_GAP);
     ptrdiff_t idle = count_idle_evaluators(work);
     for (; idle >= 0 && at < count && work->next < stack->count; at++) {
-        if (natives[at].role == NATIVE_EVALUATOR && idle)
+        if (runs_frames(&natives[at]) && idle)
             idle--;
-        else if (natives[at].role == NATIVE_EVALUATOR)
+        else if (runs_frames(&natives[at]))
             add_named_frames(work, false);
         else if (is_shown(&natives[at]) && (work->next || !starts_interpreted))
             merge_add_word(work->room, PERF_CONTEXT_USER, natives[at].address);

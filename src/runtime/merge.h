@@ -8,7 +8,13 @@
 
 struct native_frame {
     uint64_t address; /* in the instruction that runs, or calls */
-    enum { NATIVE_FOREIGN, NATIVE_STARTUP, NATIVE_INTERPRETER, NATIVE_EVALUATOR } role;
+    enum native_role {
+        NATIVE_FOREIGN,
+        NATIVE_STARTUP,
+        NATIVE_INTERPRETER,
+        NATIVE_EVALUATOR,
+        NATIVE_COMPILED
+    } role;
 };
 
 /* A zeroed one is ready. */

@@ -142,6 +142,8 @@ def test_every_python_counts_its_own_compiled_code_as_the_function(python, start
     assert share(event, "sixty") == approx(60, abs=6) and share(event, "[unknown]") < 1
     stacks = stacks_of(pid)
     assert stacks.share("<module>;repeat;split") > 95 and stacks.share("[unknown]") < 1, stacks
+    stacks = stacks_of(start("called_back", python))
+    assert stacks.share("called_back", "qsort_r", "compare;thirty") > 10, stacks
 
 
 def test_functions_of_one_name_stay_apart_where_names_are_all_there_is(start, tmp_path):
