@@ -96,6 +96,10 @@ SEEDS = {
     "saved_profile": saved_profiles,
     "saved_counts": counts,
     "go_table": go_tables,
+    "machine_code": lambda: [
+        bytes.fromhex("554889e5534883ec18e8f2ffffff85c075f7c9c3cc"),
+        bytes.fromhex("fd7bbfa9fd030091feffff97e0ffff35fd7bc1a8c0035fd6"),
+    ],
     "jit_dump": jit_dumps,
     "python_lines": lambda: [struct.pack("ii", 1, 20) + bytes([128, 0, 216, 4, 9, 233, 65, 2])],
     "java_lines": lambda: [bytes([9, 255, 0, 200, 3, 33, 0]), b"a/B$$Lambda$1+0x10"],

@@ -135,13 +135,16 @@ static void describe_methods(struct description *all, struct hotspot_layout *lay
     layout->pool_bytes = need(all, "ConstantPool", "");
     layout->class_name = need(all, "Klass", "_name");
     layout->symbol_hash = need(all, "Symbol", "_identity_hash,_hash_and_refcount");
-    layout->symbol_hash += find(all, "Symbol", "_identity_hash") ? 0 : 2; /* the upper half */
+    layout->symbol_hash =
+        (uint16_t)(layout->symbol_hash +
+                   (find(all, "Symbol", "_identity_hash") ? 0 : 2)); /* the upper half */
     facts->constant_flags = need(all, "ConstMethod", "_flags,_flags._flags");
     facts->constant_words = need(all, "ConstMethod", "_constMethod_size");
     facts->class_source = maybe(all, "InstanceKlass", "_source_file_name_index");
     facts->pool_source = maybe(all, "ConstantPool", "_source_file_name_index");
     facts->symbol_length = need(all, "Symbol", "_length,_length_and_refcount");
-    facts->symbol_length += find(all, "Symbol", "_length") ? 0 : 2;
+    facts->symbol_length =
+        (uint16_t)(facts->symbol_length + (find(all, "Symbol", "_length") ? 0 : 2));
     facts->symbol_text = need(all, "Symbol", "_body");
 }
 
