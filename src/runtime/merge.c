@@ -34,8 +34,10 @@ static enum native_role role_of_jit(const struct work *work)
 {
     const struct merge_room *room = work->room;
     enum native_role callee = room->natives.count ? ARRAY_LAST(room->natives).role : NATIVE_FOREIGN;
-    /* Each evaluator may be called through a stub that has its function's name. */
-    if (callee == NATIVE_EVALUATOR)
+    /* Each evaluator may be called through a stub that has its function's name. And some
+     * JITs run whole chains of calls within one evaluator. */
+    if (callee == NATIVE_EVALUATOR ||
+        runtime_frame_support(work->input->interpreter->walker)->has_lineless_jit)
         return NATIVE_INTERPRETER;
     bool is_own = room->natives.count
                       ? work->input->interpreter->has_own_jit && callee == NATIVE_INTERPRETER

@@ -17,6 +17,8 @@ struct frame_support {
     /* Its frames lie on the native stack, in code of its own making. So a copy of the stack is
      * enough for its walker, and no native frame is shown beyond its first. */
     bool compiles;
+    /* All anonymous code in its process counts as its JIT's, and that keeps no line up to date. */
+    bool has_lineless_jit;
     /* Its walker sends all that naming needs, under ids that mean the same in every process. */
     bool has_shared_ids;
 

@@ -175,6 +175,27 @@ const struct runtime_stack *runtime_frames_of_sleeper(struct runtime_frames *fra
     return walk(frames, sleeper->program, &thread);
 }
 
+/* Or has entered the kernel from there. */
+static bool is_in_anonymous_code(const struct task_history *history,
+                                 const struct sample_origin *origin, const struct sample *sample)
+{
+    struct frame frame;
+    uint64_t address = sample->mode == PERF_RECORD_MISC_USER ? sample->ip : 0;
+    for (size_t i = 1; !address && i < sample->chain_length; i++)
+        if (sample->chain[i - 1] == (uint64_t)PERF_CONTEXT_USER)
+            address = sample->chain[i];
+    return task_history_translate(history, origin, PERF_RECORD_MISC_USER, address, &frame) &&
+           frame.module->identity.kind == MODULE_JIT;
+}
+
+static uint64_t without_line(struct task_history *history, const struct sample_origin *origin,
+                             uint64_t word)
+{
+    struct frame frame;
+    task_history_translate(history, origin, MODE_NAMED, word, &frame);
+    return task_history_name_frame(history, (struct frame){frame.module, 0});
+}
+
 bool runtime_frames_merge(struct runtime_frames *frames, const struct runtime_stack *stack,
                           const struct sample_origin *origin, struct sample *sample)
 {
@@ -186,7 +207,13 @@ bool runtime_frames_merge(struct runtime_frames *frames, const struct runtime_st
     if (!naming_name_stack(&frames->naming, interpreter, stack, origin, &frames->named) ||
         !frames->named.count)
         return false;
-    if (runtime_frame_support(interpreter->walker)->compiles)
+    const struct frame_support *support = runtime_frame_support(interpreter->walker);
+    if (support->has_lineless_jit && is_in_anonymous_code(input.history, origin, sample)) {
+        uint64_t *leaf = &frames->named.frames[0].word;
+        *leaf = without_line(frames->naming.history, origin, *leaf);
+        input.is_in_own_jit = true;
+    }
+    if (support->compiles)
         merge_compiled_frames(&frames->room, &input, sample);
     else
         merge_frames(&frames->room, &input, sample);

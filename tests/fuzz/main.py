@@ -86,6 +86,28 @@ def jit_dumps():
     return [struct.pack("6IQQ", 0x4A695444, 1, 40, 62, 0, 1, 0, 0) + lines + load + move + load]
 
 
+def script_stacks():
+    """A method of Ruby 3.1 and a function of PHP 8.0, each with a layout and words at addresses."""
+
+    def image(layout, places):
+        memory = bytearray(layout.ljust(1400, b"\0"))
+        for address, words in places.items():
+            struct.pack_into(f"{len(words)}Q", memory, address, *words)
+        return bytes(memory)
+
+    thread = {128: [144], 144: [200, 16, 200, 0, 0, 0, 1160], 1200: [144]}
+    frame = {200: [1000, 0, 400, 0, 376], 360: [700, 0, 0x11110003], 400: [0x701A, 0, 440]}
+    body = {440: [100 << 32, 400], 504: [600, 600, 600, 3], 560: [640, 0, 2, 640]}
+    method = {600: [5 | 1 << 14, 0, ord("a")], 640: [1], 700: [0x601A, 0, 740, 0, 800]}
+    owner = {800: [2, 0, 0, 840], 848: [860], 900: [1, 920], 920: [0, 16, 600]}
+    ruby = struct.pack("QiHBBQ9H", 0, 0, 1, 0, 0, 8, 301, 169, 40, 64, 120, 4096, 0, 0, 0)
+    calls = {128: [200], 200: [800, 0, 0, 400, 0, 0, 280], 280: [0, 0, 0, 0, 900, 8, 0]}
+    function = {400: [2, 700, 740], 464: [1 << 32, 800], 544: [700, 1], 700: [6 << 32, 0, 1, 97]}
+    rest = {748: [700], 956: [200], 1052: [1100]}
+    php = struct.pack("16x5H", 0, 68, 72, 144, 0)
+    return [image(ruby, thread | frame | body | method | owner), image(php, calls | function | rest)]
+
+
 def texts(*samples):
     return lambda: [text.encode() for text in samples]
 
@@ -103,6 +125,7 @@ SEEDS = {
     "jit_dump": jit_dumps,
     "python_lines": lambda: [struct.pack("ii", 1, 20) + bytes([128, 0, 216, 4, 9, 233, 65, 2])],
     "java_lines": lambda: [bytes([9, 255, 0, 200, 3, 33, 0]), b"a/B$$Lambda$1+0x10"],
+    "script_frames": script_stacks,
     "jit_map": texts("1000 20 a::b<c<d>>::operator<<\n0x1010 0x8 JS:*f /a.js:1\n"),
     "formulas": texts("100 * min(max(cycles - 'a/b=1/', -1e3), ins_per_cycle) / elapsed_s"),
     "configuration": texts(

@@ -73,7 +73,18 @@ class Java(Language):
         return f"Known.{name}"
 
 
-LANGUAGES = [Java]
+class Ruby(Language):
+    program, dso, source = "ruby", "[ruby]", "known.rb"
+
+    def function(self, name):
+        return f"Object#{name}"
+
+
+class Php(Language):
+    program, dso, source = "php", "[php]", "known.php"
+
+
+LANGUAGES = [Java, Ruby, Php]
 BUILDS = [
     language(path)
     for path in os.environ.get("PMUTOP_RUNTIMES", "").split()

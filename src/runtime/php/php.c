@@ -55,6 +55,7 @@ static const struct frame_support frames = {
     .instead = "Until then, the interpreter's are",
     .depth_advice =
         "PHP's stacks end at 512 frames, and deep C stacks need --call-graph dwarf,65528",
+    .has_lineless_jit = true,
     .has_shared_ids = true,
     .is_command = is_command,
     .may_be_in = may_be_in,

@@ -65,24 +65,9 @@ static void add_cold_parts(const struct runtime_file *file, const struct symtab 
     TABLE_FREE(targets);
 }
 
-/* In a program that has it built in, the interpreter is where its functions lie close together. */
-static void add_own_code(const struct symtab *table, struct address_spans *code)
-{
-    enum { LARGEST_GAP = 256 * 1024 };
-    ARRAY_EACH(symbol, table->symbols) {
-        const char *name = symtab_name(table, symbol);
-        struct address_span *last = code->count ? &code->items[code->count - 1] : NULL;
-        if (!text_starts_with(name + (*name == '_'), "Py"))
-            continue;
-        if (last && symbol->start < last->end + LARGEST_GAP)
-            last->end = symbol->start + symbol->size;
-        else
-            spans_add(code, symbol->start, symbol->size);
-    }
-}
-
 static void read_spans(const struct runtime_file *file, struct interpreter *interpreter)
 {
+    static const char *const prefixes[] = {"Py", "_Py", NULL};
     CLEANUP(symtab_free) struct symtab table = {0};
     runtime_file_functions(file, &table);
     ARRAY_EACH(symbol, table.symbols) {
@@ -93,11 +78,8 @@ static void read_spans(const struct runtime_file *file, struct interpreter *inte
             !architecture_native()->has_link_register)
             add_cold_parts(file, &table, symbol, interpreter);
     }
-    if (!python_is_own_file(file->module->path))
-        add_own_code(&table, &interpreter->code);
-    for (size_t i = 0, count = interpreter->code.count; !count && i < table.segments.count; i++)
-        spans_add(&interpreter->code, table.segments.items[i].address,
-                  table.segments.items[i].size);
+    interpreter_find_code(interpreter, &table,
+                          python_is_own_file(file->module->path) ? NULL : prefixes);
 }
 
 bool python_read_file(struct runtime_file *file, struct interpreter *interpreter)

@@ -76,12 +76,12 @@ static uint64_t find_symbols(const struct runtime_file *file, const struct relea
     return found;
 }
 
-/* For a stripped file. Only the inner loop has a long table of addresses within itself, one for
- * each instruction. */
+/* For a stripped file. The inner loop has a table of addresses within itself, one for each
+ * instruction. The matcher of regular expressions has one too, but shorter. */
 static void find_inner_loop(const struct runtime_file *file, const struct symtab *functions,
                             struct interpreter *interpreter)
 {
-    enum { FEWEST_INSTRUCTIONS = 64 };
+    enum { FEWEST_INSTRUCTIONS = 160 };
     CLEANUP(section_words_free) struct section_words data = {0};
     const struct symbol *last = NULL;
     read_section(file->elf, ".data.rel.ro", &data);

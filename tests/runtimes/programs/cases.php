@@ -24,7 +24,6 @@ namespace {
     }
 
     function descend($depth) { $depth ? descend($depth - 1) : spin(); }
-    function deep() { descend(200); }
     function too_deep() { descend(2000); }
 
     function innermost() { for (;;) yield spin(); }
@@ -48,12 +47,23 @@ namespace {
         for ($i = 0; $i < 10000; $i++); // one quarter
     }
 
-    // Each closure is freed before the next one is compiled.
-    function from_odd() { (eval('return function () { odd(); };'))(); }
-    function from_evn() { (eval('return function () { evn(); };'))(); }
-    function odd() { spin(); }
-    function evn() { spin(); }
-    function generated() { from_odd(); from_evn(); }
+    // Each closure is freed before the next is compiled. PHP names its file after the eval's line.
+    function generated() {
+        $code = 'return function ($turns) { while ($turns > 0) $turns--; };';
+        (eval($code))(90000); // long
+        (eval($code))(30000); // short
+    }
+
+    // The test finds the frame of `marked` by its argument, and overwrites it.
+    function forever() { echo "inside\n"; for (;;) spin(); }
+    function marked($mark) { forever(); }
+    function corrupt() { marked(hexdec("5eed5eed") << 24); }
+
+    function in_read($socket) { fgets($socket); }
+    function waits() {
+        $pair = stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);
+        in_read($pair[0]);
+    }
 
     echo "ready\n";
     for (;;) $argv[1]();

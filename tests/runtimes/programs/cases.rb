@@ -1,5 +1,5 @@
 # Ruby programs whose stacks are known. Usage: ruby cases.rb CASE
-require "tmpdir"
+require "timeout"
 require "zlib"
 Warning[:experimental] = false
 
@@ -32,7 +32,6 @@ end
 def names = Shop.serve
 
 def descend(depth) = depth.zero? ? spin : descend(depth - 1)
-def deep = descend(200)
 def too_deep = descend(2000)
 
 def größe = spin
@@ -42,7 +41,7 @@ def compress(text) = loop { Zlib::Deflate.deflate(text) }
 def count = loop { spin }
 
 def threads
-  Thread.new { compress(Random.bytes(4_000_000)) }
+  Thread.new { compress((1..500_000).to_a.join) }
   Thread.new { count }.join
 end
 
@@ -61,7 +60,7 @@ def ractors
 end
 
 def forked
-  Process.wait(fork { 100.times { spin } && exit!(0) })
+  Process.wait(fork { 1000.times { spin } && exit!(0) })
 end
 
 def called_back
@@ -92,12 +91,27 @@ end
 def from_odd(made) = made.odd
 def from_evn(made) = made.evn
 
-# Overwrites the words of its callers' frames that point to their code.
-def corrupt
-  require "fiddle"
-  code = Fiddle.dlwrap(RubyVM::InstructionSequence.of(method(:corrupt)))
-  GC.disable
-  overwrite(code)
+# The test finds the frame of `marked` by its receiver, and overwrites it.
+class Integer
+  def marked = Object.new.send(:forever)
+end
+
+def forever
+  puts "inside"
+  $stdout.flush
+  spin while true
+end
+
+def corrupt = (0x5eed5eed << 24).marked
+
+def in_queue(queue) = queue.pop
+def in_read(pipe) = pipe.gets
+
+def waits
+  reader, _writer = IO.pipe
+  Thread.new { in_read(reader) }
+  Thread.new { Timeout.timeout(60) { in_queue(Queue.new) } }
+  sleep
 end
 
 puts "ready"
