@@ -8,10 +8,13 @@ runtime_program = $(patsubst openjdk,java,$(patsubst nodejs,node,$(firstword $(s
 RUNTIME_PROGRAMS ?= $(foreach package,$(RUNTIMES),\
 	$(call conda_folder,$(package))/bin/$(call runtime_program,$(package)))
 
-.PHONY: runtimes test-runtimes
+.PHONY: runtimes rbspy test-runtimes
 
 runtimes:
 	@.make/conda $(CONDA) $(RUNTIMES)
+
+rbspy:
+	@.make/conda $(CONDA) rbspy
 
 test-runtimes: $(if $(filter file,$(origin RUNTIME_PROGRAMS)),runtimes)
 	@.make/packages install build test runtimes
@@ -20,4 +23,4 @@ test-runtimes: $(if $(filter file,$(origin RUNTIME_PROGRAMS)),runtimes)
 
 bench: export PMUTOP_RUNTIMES = $(RUNTIME_PROGRAMS)
 bench: export PMUTOP_CONDA = $(CONDA)
-bench: $(if $(shell command -v micromamba),runtimes)
+bench: $(if $(shell command -v micromamba),runtimes rbspy)

@@ -3,6 +3,7 @@
 #include "fuzz.h"
 
 #include <linux/types.h>
+#include <stdbool.h>
 
 static inline __u32 at_most(__u64 size, __u64 limit)
 {

@@ -4,7 +4,7 @@ import re
 import struct
 from pathlib import Path
 
-from harness import PMUTOP, run
+from harness import PMUTOP, profile, run
 from stacks import Stacks
 
 # What `corrupt` in their programs leaves in a frame.
@@ -14,6 +14,11 @@ MARK = 0x5EED5EED << 24
 def stacks_of(pid, *options):
     line = "--format folded -e cpu-clock:u -F 2000 --duration 0.3"
     return Stacks(run(PMUTOP, line, *options, "-p", pid).stdout)
+
+
+def unread_notes(pid):
+    notes = profile("-e cpu-clock:u --duration 0.2 -p", pid)["notes"]
+    return [note for note in notes if "functions" in note]
 
 
 def overwrite_beside(pid, mark, distance, word):

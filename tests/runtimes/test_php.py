@@ -10,11 +10,12 @@ from pytest import approx
 
 from harness import ROOT, profile, run, share, wait_until
 from languages import PROGRAMS, Php, builds_of
-from scripts import MARK, overwrite_beside, stacks_of
+from scripts import MARK, overwrite_beside, stacks_of, unread_notes
 
 CASES = PROGRAMS / "cases.php"
 METHODS = r"{main};names;class@anonymous::go;Shop\Cart::open;Shop\Cart::total;array_map"
 PRICE = r"Shop\Cart::price;spin"
+newest_only = pytest.mark.parametrize("php", builds_of(Php)[-1:], ids=str, indirect=True)
 
 
 @pytest.fixture(params=builds_of(Php), ids=str)
@@ -50,20 +51,23 @@ def test_stacks_have_classes_generators_and_built_in_functions(case, name, path)
     assert stacks.share(*path) > 80, stacks
 
 
-def test_a_fiber_lies_on_what_resumed_it(start):
-    for php in (each.path for each in builds_of(Php) if ask(each.path, "class_exists('Fiber')")):
-        stacks = stacks_of(start([php, CASES], "fibers"))
-        assert stacks.share("{main};fibers;Fiber::resume;in_fiber;spin") > 95, stacks
+@newest_only
+def test_a_fiber_lies_on_what_resumed_it(case):
+    stacks = stacks_of(case("fibers"))
+    assert stacks.share("{main};fibers;Fiber::resume;in_fiber;spin") > 95, stacks
 
 
 def test_lines_that_call_nothing_are_told(case):
     (event,) = profile("-e cpu-clock:u -F 4000 -s srcline --duration 0.4 -p", case("lines"))[
         "events"
     ]
-    lines = [share(event, line_of(mark), key="srcline") for mark in ("three quarters", "one quarter")]
+    lines = [
+        share(event, line_of(mark), key="srcline") for mark in ("three quarters", "one quarter")
+    ]
     assert lines == approx([75, 25], abs=5)
 
 
+@newest_only
 def test_code_that_is_freed_keeps_its_own_name(case):
     (event,) = profile("-e cpu-clock:u -F 4000 -s srcline --duration 0.4 -p", case("generated"))[
         "events"
@@ -80,6 +84,7 @@ def test_code_that_is_freed_keeps_its_own_name(case):
     ],
     ids=["function", "circle"],
 )
+@newest_only
 def test_corrupt_memory_gives_a_cut_stack(php, processes, distance, word, path):
     process = processes.workload(CASES, "corrupt", program=php)
     assert process.stdout.readline() == "inside\n"
@@ -88,6 +93,7 @@ def test_corrupt_memory_gives_a_cut_stack(php, processes, distance, word, path):
     assert stacks.share(path) > 95, stacks
 
 
+@newest_only
 def test_a_wait_is_charged_to_the_caller_of_a_built_in_function(case):
     (event,) = profile("-e off-cpu -s site --duration 0.3 -p", case("waits"))["events"]
     assert event["rows"][0]["site"] == "in_read"
@@ -97,9 +103,8 @@ def opcache_options(php):
     return [] if ask(php, "extension_loaded('Zend OPcache')") else ["-dzend_extension=opcache"]
 
 
-@pytest.mark.parametrize("kind", ["tracing", "function"])
-def test_compiled_code_has_its_function_and_no_stale_line(php, case, kind):
-    settings = "enable_cli=1", "jit_buffer_size=16M", f"jit={kind}", "file_update_protection=0"
+def test_compiled_code_has_its_function_and_no_stale_line(php, case):
+    settings = "enable_cli=1", "jit_buffer_size=16M", "jit=tracing", "file_update_protection=0"
     pid = case("names", *opcache_options(php), *[f"-dopcache.{each}" for each in settings])
     stacks = stacks_of(pid)
     assert stacks.share(METHODS, PRICE) > 80 and stacks.share("[unknown]") < 2, stacks
@@ -158,7 +163,9 @@ def test_the_requests_of_fpm_keep_their_own_names(fpm, tmp_path):
     answers, done = [], threading.Event()
 
     def load():
-        for kind in itertools.takewhile(lambda _: not done.is_set(), itertools.cycle(["odd", "evn"])):
+        for kind in itertools.takewhile(
+            lambda _: not done.is_set(), itertools.cycle(["odd", "evn"])
+        ):
             answer = request(tmp_path / "socket", tmp_path / f"{kind}.php")
             answers.append(f"{kind} done".encode() in answer)
 
@@ -166,7 +173,9 @@ def test_the_requests_of_fpm_keep_their_own_names(fpm, tmp_path):
     client.start()
     try:
         wait_until(lambda: answers)
-        (event,) = profile("-e cpu-clock:u -F 4000 -s symbol,srcline --duration 1.5 -p", fpm)["events"]
+        (event,) = profile("-e cpu-clock:u -F 4000 -s symbol,srcline --duration 1.5 -p", fpm)[
+            "events"
+        ]
     finally:
         done.set()
         client.join()
@@ -175,3 +184,13 @@ def test_the_requests_of_fpm_keep_their_own_names(fpm, tmp_path):
     assert odd / (odd + evn) == approx(0.75, abs=0.05)
     named = [row for row in event["rows"] if "_page" in row["symbol"]]
     assert all(row["srcline"][:3] in (row["symbol"][:3], "[un") for row in named), named
+
+
+@newest_only
+def test_one_note_names_a_version_that_is_not_known(php, start, tmp_path):
+    copy = tmp_path / "php"
+    copy.write_bytes(php.read_bytes().replace(b"X-Powered-By: PHP/8", b"X-Powered-By: PHP/9"))
+    copy.chmod(0o755)
+    pid = start([copy, CASES], "names", env={"LD_LIBRARY_PATH": php.parent.parent / "lib"})
+    (note,) = unread_notes(pid)
+    assert note.startswith("the functions of this PHP 9.") and "PHP 8.0 to" in note

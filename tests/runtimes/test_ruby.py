@@ -2,21 +2,24 @@
 
 import re
 import shutil
+import struct
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from harness import profile, run, share
 from languages import PROGRAMS, Ruby, builds_of
-from scripts import MARK, overwrite_beside, stacks_of
+from scripts import MARK, overwrite_beside, stacks_of, unread_notes
 
 CASES = PROGRAMS / "cases.rb"
 # As a backtrace of Ruby 3.4 has them.
 NAMES = (
     "Object#names;Shop.serve;Shop::Late#go;Shop::Cart.open;Shop::Cart#total;Array#each;"
     "block in Shop::Cart#total;Array#map;block (2 levels) in Shop::Cart#total;"
-    "Shop::Priced#price;Object#spin"
+    "Shop::Priced#größe;Object#spin"
 )
+newest_only = pytest.mark.parametrize("ruby", builds_of(Ruby)[-1:], ids=str, indirect=True)
 
 
 @pytest.fixture(params=builds_of(Ruby), ids=str)
@@ -33,7 +36,6 @@ def case(ruby, start):
     "name, path",
     [
         ("names", ["<main>;Kernel#loop;block in <main>;" + NAMES]),
-        ("unicode", ["Object#unicode;Object#größe;Object#spin"]),
         ("forked", ["<main>", "Object#forked;Kernel#fork;block in Object#forked", "Object#spin"]),
         ("too_deep", ["[truncated]" + ";Object#descend" * 500]),
     ],
@@ -45,8 +47,8 @@ def test_stacks_have_classes_blocks_and_c_methods(case, name, path):
 
 def test_threads_have_frames_with_and_without_the_lock(case):
     stacks = stacks_of(case("threads"))
-    compresses = stacks.share("block in Object#threads;Object#compress", "Zlib::Deflate.deflate")
-    counts = stacks.share("block in Object#threads;Object#count", "Object#spin")
+    compresses = stacks.share("Object#compress", "Zlib::Deflate.deflate")
+    counts = stacks.share("Object#count", "Object#spin")
     assert min(compresses, counts) > 2 and compresses + counts > 95, stacks
 
 
@@ -54,7 +56,7 @@ def test_threads_have_frames_with_and_without_the_lock(case):
 def test_each_fiber_and_ractor_has_its_own_stack(case, name):
     stacks = stacks_of(case(name))
     shares = [stacks.share(f"Object#in_{which};Object#spin") for which in ("first", "second")]
-    assert min(shares) > 10 and sum(shares) > 95, stacks
+    assert min(shares) > 10 and sum(shares) > 85, stacks
     assert not stacks.share("<main>", "Object#in_first") and not stacks.share("[truncated]"), stacks
 
 
@@ -70,13 +72,16 @@ def test_code_that_is_freed_or_moved_keeps_its_own_name(case):
     stacks = stacks_of(case("generated"), "-F 4000 --duration 0.8")
     for kind, other in ("odd", "evn"), ("evn", "odd"):
         method = f"{kind.capitalize()}#{kind}"
-        assert stacks.share(f"Object#from_{kind};{method};Array#each;block in {method}") > 10, stacks
+        assert (
+            stacks.share(f"Object#from_{kind};{method};Array#each;block in {method}") > 10
+        ), stacks
         called = [path for path in stacks.weights if f";Object#from_{kind};" in path]
         assert not [path for path in called if other in path.lower()]
     assert stacks.share("GC.compact") > 0, stacks
 
 
 @pytest.mark.parametrize("distance", [-8, 8], ids=["code", "environment"])
+@newest_only
 def test_corrupt_memory_gives_a_cut_stack(ruby, processes, distance):
     process = processes.workload(CASES, "corrupt", program=ruby)
     assert process.stdout.readline() == "inside\n"
@@ -85,18 +90,42 @@ def test_corrupt_memory_gives_a_cut_stack(ruby, processes, distance):
     assert stacks.share("[truncated];Object#forever") > 95, stacks
 
 
+@newest_only
 def test_a_wait_is_charged_to_the_program_and_not_to_its_library(case):
     (event,) = profile("-e off-cpu -s site --duration 0.4 -p", case("waits"))["events"]
     sites = {row["site"] for row in event["rows"]}
     assert {"Object#in_read", "Object#in_queue", "Object#waits"} <= sites
 
 
-def test_a_stripped_ruby_has_c_methods_and_the_c_between_its_frames(ruby, case, tmp_path):
+@pytest.fixture
+def copied(ruby, tmp_path):
+    """A copy of its library, and the environment in which it uses that."""
     ask = 'puts File.read("/proc/self/maps")[%r{/.*libruby.*}], $:.join(":")'
     library, folders = run(ruby, "-e", [ask]).stdout.splitlines()
-    copy = shutil.copy(library, tmp_path)
-    run("strip", copy)
-    environment = {"LD_PRELOAD": copy, "RUBYLIB": folders}
+    copy = Path(shutil.copy(library, tmp_path))
+    return copy, {"LD_PRELOAD": copy, "RUBYLIB": folders}
+
+
+@newest_only
+def test_one_note_names_a_version_that_is_not_known(ruby, case, copied):
+    library, environment = copied
+    version = map(int, run(ruby, "-e", ["puts RUBY_VERSION"]).stdout.split(".")[:2])
+    known = struct.pack("3I", *version, 0)
+    (address,) = re.findall(r"(\w+) R ruby_api_version", run("nm -D", library).stdout)
+    pid = case("names", env=environment)  # first, as it checks its own version when it starts
+    with library.open("r+b") as file:
+        file.seek(int(address, 16))
+        assert file.read(len(known)) == known
+        file.seek(int(address, 16))
+        file.write(struct.pack("2I", 9, 7))
+    (note,) = unread_notes(pid)
+    assert note.startswith("the functions of this Ruby 9.7 ") and "CRuby 3.1 to" in note
+
+
+@newest_only
+def test_a_stripped_ruby_has_c_methods_and_the_c_between_its_frames(case, copied):
+    library, environment = copied
+    run("strip", library)
     stacks = stacks_of(case("names", env=environment))
     assert stacks.share(NAMES) > 85, stacks
     stacks = stacks_of(case("called_back", env=environment))

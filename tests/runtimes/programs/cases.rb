@@ -9,7 +9,7 @@ end
 
 module Shop
   module Priced
-    def price = spin
+    def größe = spin
   end
 
   class Cart
@@ -19,7 +19,7 @@ module Shop
 
     def total
       "cart" =~ /art/ # which takes the method's place in its frame
-      [1].each { [1].map { price } }
+      [1].each { [1].map { größe } }
     end
   end
 
@@ -33,9 +33,6 @@ def names = Shop.serve
 
 def descend(depth) = depth.zero? ? spin : descend(depth - 1)
 def too_deep = descend(2000)
-
-def größe = spin
-def unicode = größe
 
 def compress(text) = loop { Zlib::Deflate.deflate(text) }
 def count = loop { spin }
