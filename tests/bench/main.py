@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 os.environ["PMUTOP_BUILD"], os.environ["PMUTOP_WORKLOADS"] = sys.argv[1:3]
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
 from bench.scores import Scores  # noqa: E402
 

@@ -38,7 +38,7 @@ def compress(text) = loop { Zlib::Deflate.deflate(text) }
 def count = loop { spin }
 
 def threads
-  Thread.new { compress((1..500_000).to_a.join) }
+  Thread.new { compress(File.read(__FILE__) * 2000) }
   Thread.new { count }.join
 end
 
