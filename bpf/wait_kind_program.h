@@ -2,28 +2,12 @@
  * arguments, as the names of the kernel's functions change, and may be hidden. */
 #pragma once
 
-#include "bpf/stack/keyed_program.h"
+#include "bpf/wait_file_program.h"
 
+#include "bpf/futex_kind.h"
 #include "bpf/waits_record.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct inode {
-    unsigned short i_mode;
-};
-
-struct file {
-    struct inode *f_inode;
-};
-
-struct fdtable {
-    unsigned int max_fds;
-    struct file **fd;
-};
-
-struct files_struct {
-    struct fdtable *fdt;
-};
-
 struct cfs_rq {
     int throttle_count;
     __u64 throttled_clock_pelt_time;
@@ -33,73 +17,120 @@ struct sched_entity {
     struct cfs_rq *cfs_rq;
 };
 
+struct restart_block {
+    struct {
+        __u32 *uaddr;
+        __u32 val;
+    } futex;
+};
+
 struct task_struct___waits {
-    struct files_struct *files;
+    struct restart_block restart_block;
     struct sched_entity se;
     unsigned in_iowait : 1;
     bool throttled;
 };
 #pragma clang attribute pop
 
-enum { TASK_UNINTERRUPTIBLE = 2, TASK_STOPPED_OR_TRACED = 4 | 8 };
+enum { TASK_UNINTERRUPTIBLE = 2, TASK_STOPPED_OR_TRACED = 4 | 8, PF_IO_WORKER = 0x10 };
 
 const volatile __u8 call_classes[WAIT_MOST_CALLS] = {0};
 
-static __always_inline enum wait_kind kind_by_file(struct task_struct___waits *task, __u32 number)
+/* A task that has blocked. */
+struct blocked {
+    struct task_struct *task;
+    __u32 state;
+    __u32 scratch_index;
+    struct scratch *scratch; /* has its registers */
+    bool may_read_memory;
+};
+
+static __always_inline __u64 argument(const struct blocked *blocked, int index)
 {
-    enum { TYPE_SHIFT = 12, ANONYMOUS = 0, FIFO = 1, CHARACTERS = 2, SOCKET = 12 };
-    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    struct file *file = NULL;
-    if (number < BPF_CORE_READ(table, max_fds))
-        bpf_probe_read_kernel(&file, sizeof(__u64), BPF_CORE_READ(table, fd) + number);
-    int type = BPF_CORE_READ(file, f_inode, i_mode) >> TYPE_SHIFT;
-    if (!file || type == CHARACTERS)
-        return WAIT_OTHER;
-    return type == FIFO        ? WAIT_PIPE
-           : type == SOCKET    ? WAIT_NETWORK
-           : type == ANONYMOUS ? WAIT_POLL
-                               : WAIT_DISK;
+    return blocked->scratch->stack.registers[saved.arguments[index]];
 }
 
-/* A mutex that others wait for has the value 2 in glibc, Rust and Go, and its top bit set in musl.
- * glibc's readers and writers wait for 2 or 3. */
-static __always_inline enum wait_kind kind_by_futex(__u64 operation, __u32 value)
+static __always_inline enum wait_kind kind_by_futex(const struct blocked *blocked)
 {
-    enum { COMMAND_MASK = 0x7f, LOCK_PI = 6, LOCK_PI_2 = 13 };
-    __u64 command = operation & COMMAND_MASK;
-    return command == LOCK_PI || command == LOCK_PI_2 || value / 2 == 1 || value >> 31
-               ? WAIT_LOCK
-               : WAIT_CONDITION;
+    __u64 operation = argument(blocked, 1);
+    __u32 value = (__u32)argument(blocked, 2);
+    if (!futex_is_lock(operation, value))
+        return WAIT_CONDITION;
+    if (!most_copied_bytes || !blocked->may_read_memory ||
+        !futex_may_be_young_condition(operation, value))
+        return WAIT_LOCK;
+    struct condition_head *head =
+        (struct condition_head *)(blocked->scratch->stack.words + COPY_AT);
+    bpf_probe_read_user(head, sizeof *head,
+                        (const void *)condition_head_address(argument(blocked, 0)));
+    return is_young_condition(head) ? WAIT_CONDITION : WAIT_LOCK;
 }
 
-static __always_inline enum wait_kind kind_of_block(struct task_struct *task, __u32 state,
-                                                    const __u64 *registers)
+/* The class of a call that has been taken up again after a stop. That is a poll, a futex with a
+ * timeout, or a sleep. The registers still have its arguments, and the first two calls have put
+ * their first one aside. */
+static __always_inline __u8 class_of_resumed(const struct blocked *blocked)
 {
-    struct task_struct___waits *own = (struct task_struct___waits *)task;
+    struct task_struct___waits *own = (struct task_struct___waits *)blocked->task;
+    __u64 address = argument(blocked, 0);
+    if (address < SMALLEST_PAGE || (__u64)BPF_CORE_READ(own, restart_block.futex.uaddr) != address)
+        return WAIT_SLEEP;
+    return BPF_CORE_READ(own, restart_block.futex.val) == (__u32)argument(blocked, 2) ? CALL_FUTEX
+                                                                                      : WAIT_POLL;
+}
+
+/* WAIT_NONE for a call that polls no file. */
+static __always_inline enum wait_kind kind_by_poll(const struct blocked *blocked, __u8 class)
+{
+    if (class != CALL_POLL && class != CALL_SELECT && class != CALL_RESUMED)
+        return WAIT_NONE;
+    if (class == CALL_POLL && (__u32)argument(blocked, 1) > MOST_TELLING_DESCRIPTORS)
+        return WAIT_POLL;
+    blocked->scratch->number = (__u64)registers_of(blocked->task);
+    return (enum wait_kind)kind_by_polled_file(blocked->scratch->number, blocked->scratch_index);
+}
+
+static __always_inline enum wait_kind kind_by_call(const struct blocked *blocked, __u8 class)
+{
+    enum wait_kind polled = kind_by_poll(blocked, class);
+    if (polled)
+        return polled;
+    if (class == CALL_RESUMED)
+        class = class_of_resumed(blocked);
+    if (class == CALL_READS || class == CALL_WRITES)
+        return (enum wait_kind)kind_by_file(
+            (__u64)file_of(blocked->task, (__u32)argument(blocked, 0)), class == CALL_READS);
+    if (class == CALL_ON_PATH)
+        return blocked->state & TASK_UNINTERRUPTIBLE ? WAIT_DISK : WAIT_OTHER;
+    if (class == CALL_FUTEX)
+        return kind_by_futex(blocked);
+    if (class == CALL_FUTEX_WAIT)
+        return futex_is_lock(0, (__u32)argument(blocked, 1)) ? WAIT_LOCK : WAIT_CONDITION;
+    if (class == CALL_SELECT || class == CALL_POLL)
+        return (__u32)argument(blocked, class == CALL_POLL) ? WAIT_POLL : WAIT_SLEEP;
+    return class ? (enum wait_kind) class : WAIT_OTHER;
+}
+
+static __always_inline enum wait_kind kind_of_block(const struct blocked *blocked)
+{
+    struct task_struct___waits *own = (struct task_struct___waits *)blocked->task;
+    const __u64 *registers = blocked->scratch->stack.registers;
     bool awaits_storage = BPF_CORE_READ_BITFIELD_PROBED(own, in_iowait);
+    struct task_struct *task = blocked->task;
+    __u32 flags = BPF_CORE_READ(task, flags);
     __s32 number = (__s32)registers[saved.call_number];
-    if (state & TASK_STOPPED_OR_TRACED)
+    if (blocked->state & TASK_STOPPED_OR_TRACED)
         return WAIT_OTHER;
-    if (BPF_CORE_READ(task, flags) & PF_KTHREAD || !saved.words)
+    if (flags & PF_KTHREAD || !saved.words)
         return awaits_storage ? WAIT_DISK : WAIT_OTHER;
+    if (flags & PF_IO_WORKER) /* io_uring's own, with the registers of the thread that started it */
+        return awaits_storage || blocked->state & TASK_UNINTERRUPTIBLE ? WAIT_DISK : WAIT_POLL;
     if (number < 0)
         return WAIT_FAULT;
     bool is_known = number < WAIT_MOST_CALLS &&
                     (registers[saved.mode] & saved.mode_mask) != saved.mode_of_32_bits;
     __u8 class = is_known ? call_classes[at_most((__u32)number, WAIT_MOST_CALLS - 1)] : 0;
-    if (awaits_storage && class != WAIT_POLL)
-        return WAIT_DISK;
-    if (class == CALL_ON_FILE)
-        return kind_by_file(own, (__u32)registers[saved.arguments[0]]);
-    if (class == CALL_ON_PATH)
-        return state & TASK_UNINTERRUPTIBLE ? WAIT_DISK : WAIT_OTHER;
-    if (class == CALL_FUTEX)
-        return kind_by_futex(registers[saved.arguments[1]], (__u32)registers[saved.arguments[2]]);
-    if (class == CALL_SELECT)
-        return (__u32)registers[saved.arguments[0]] ? WAIT_POLL : WAIT_SLEEP;
-    if (class == CALL_POLL)
-        return (__u32)registers[saved.arguments[1]] ? WAIT_POLL : WAIT_SLEEP;
-    return class ? (enum wait_kind) class : WAIT_OTHER;
+    return awaits_storage && class != WAIT_POLL ? WAIT_DISK : kind_by_call(blocked, class);
 }
 
 /* From Linux 6.18 on, each task is throttled by itself, as it next runs. Before that, a whole queue

@@ -114,7 +114,8 @@ static __always_inline void begin_wait(void *context, bool preempted)
     __u64 now_ns = bpf_ktime_get_ns();
     read_registers(&scratch->stack, task);
     if (state)
-        thread->cause.kind = (__u16)kind_of_block(task, state, scratch->stack.registers);
+        thread->cause.kind = (__u16)kind_of_block(
+            &(struct blocked){task, state, SCRATCH_OF_TRIGGER, scratch, is_copied(ids.pid)});
     else
         begin_queueing(thread, task);
     thread->since_ns = now_ns;
@@ -230,7 +231,7 @@ int find_sleepers(struct bpf_iter__task *context)
     read_registers(stack, task);
     stack->pid = ids.pid;
     stack->tid = ids.tid;
-    stack->kind = kind_of_block(task, state, stack->registers);
+    stack->kind = kind_of_block(&(struct blocked){task, state, SCRATCH_OF_SEARCH, scratch, false});
     stack->thread_pointer = thread_pointer_of(task);
     stack->program = program_of(task);
     if (with_kernel)

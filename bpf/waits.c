@@ -14,17 +14,21 @@
 enum { BATCH = 256, THREADS_PER_ENTRY = 4, FEWEST_ENTRIES = 1024, MOST_ENTRIES = 1 << 20 };
 enum { SMALLEST_RING = 256 * 1024, LARGEST_RING = 64 * 1024 * 1024 };
 
-enum { SYSTEM_CALL_FUTEX_WAITV = 449, SYSTEM_CALL_EPOLL_PWAIT2 = 441 };
+enum {
+    SYSTEM_CALL_EPOLL_PWAIT2 = 441,
+    SYSTEM_CALL_FUTEX_WAITV = 449,
+    SYSTEM_CALL_FUTEX_WAIT = 455
+};
 
 /* clang-format off */
 static const uint8_t call_classes[WAIT_MOST_CALLS] = {
-    [SYS_read] = CALL_ON_FILE, [SYS_write] = CALL_ON_FILE, [SYS_readv] = CALL_ON_FILE,
-    [SYS_writev] = CALL_ON_FILE, [SYS_pread64] = CALL_ON_FILE, [SYS_pwrite64] = CALL_ON_FILE,
-    [SYS_preadv] = CALL_ON_FILE, [SYS_pwritev] = CALL_ON_FILE, [SYS_preadv2] = CALL_ON_FILE,
-    [SYS_pwritev2] = CALL_ON_FILE, [SYS_sendfile] = CALL_ON_FILE, [SYS_splice] = CALL_ON_FILE,
-    [SYS_tee] = WAIT_PIPE, [SYS_vmsplice] = WAIT_PIPE,
-    [SYS_accept] = WAIT_NETWORK, [SYS_accept4] = WAIT_NETWORK, [SYS_connect] = WAIT_NETWORK,
-    [SYS_recvfrom] = WAIT_NETWORK, [SYS_recvmsg] = WAIT_NETWORK, [SYS_recvmmsg] = WAIT_NETWORK,
+    [SYS_read] = CALL_READS, [SYS_readv] = CALL_READS, [SYS_pread64] = CALL_READS,
+    [SYS_preadv] = CALL_READS, [SYS_preadv2] = CALL_READS, [SYS_recvfrom] = CALL_READS,
+    [SYS_recvmsg] = CALL_READS, [SYS_recvmmsg] = CALL_READS,
+    [SYS_write] = CALL_WRITES, [SYS_writev] = CALL_WRITES, [SYS_pwrite64] = CALL_WRITES,
+    [SYS_pwritev] = CALL_WRITES, [SYS_pwritev2] = CALL_WRITES, [SYS_sendfile] = CALL_WRITES,
+    [SYS_splice] = CALL_WRITES, [SYS_tee] = WAIT_PIPE, [SYS_vmsplice] = WAIT_PIPE,
+    [SYS_accept] = WAIT_REQUEST, [SYS_accept4] = WAIT_REQUEST, [SYS_connect] = WAIT_NETWORK,
     [SYS_sendto] = WAIT_NETWORK, [SYS_sendmsg] = WAIT_NETWORK, [SYS_sendmmsg] = WAIT_NETWORK,
     [SYS_fsync] = WAIT_DISK, [SYS_fdatasync] = WAIT_DISK, [SYS_sync] = WAIT_DISK,
     [SYS_syncfs] = WAIT_DISK, [SYS_msync] = WAIT_DISK, [SYS_sync_file_range] = WAIT_DISK,
@@ -33,6 +37,7 @@ static const uint8_t call_classes[WAIT_MOST_CALLS] = {
     [SYS_openat] = CALL_ON_PATH, [SYS_newfstatat] = CALL_ON_PATH, [SYS_statx] = CALL_ON_PATH,
     [SYS_unlinkat] = CALL_ON_PATH, [SYS_renameat2] = CALL_ON_PATH, [SYS_mkdirat] = CALL_ON_PATH,
     [SYS_futex] = CALL_FUTEX, [SYSTEM_CALL_FUTEX_WAITV] = WAIT_CONDITION,
+    [SYSTEM_CALL_FUTEX_WAIT] = CALL_FUTEX_WAIT, [SYS_restart_syscall] = CALL_RESUMED,
     [SYS_semop] = WAIT_LOCK, [SYS_semtimedop] = WAIT_LOCK, [SYS_flock] = WAIT_LOCK,
     [SYS_fcntl] = WAIT_LOCK,
     /* These wait for the lock on the address space. */

@@ -8,11 +8,14 @@ enum { WAIT_MOST_CALLS = 512 };
 
 /* A system call's class is a kind of wait, or one of these, where its arguments decide. */
 enum call_class {
-    CALL_ON_FILE = WAIT_KIND_COUNT,
+    CALL_READS = WAIT_KIND_COUNT,
+    CALL_WRITES,
     CALL_ON_PATH,
     CALL_FUTEX,
+    CALL_FUTEX_WAIT,
     CALL_SELECT, /* with no descriptors it is a sleep */
     CALL_POLL,   /* likewise */
+    CALL_RESUMED,
 };
 
 struct wait_waker {

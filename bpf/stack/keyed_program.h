@@ -49,6 +49,11 @@ static __always_inline struct scratch *scratch_at(__u32 index)
     return bpf_map_lookup_elem(&scratches, &index);
 }
 
+static __always_inline bool is_copied(__u32 pid)
+{
+    return copies_all || pid == copied_process;
+}
+
 static __always_inline bool send(void *record, __u64 size)
 {
     return ring_send(&records, waking_bytes, record, size);
@@ -172,7 +177,7 @@ static __always_inline __u64 key_of_stack(void *context, struct keyed_stack *sta
         take_callers(context, stack, 0, STACK_KERNEL_WORDS, 0);
     if (with_user)
         take_callers(context, stack, STACK_KERNEL_WORDS, STACK_USER_WORDS, STACK_OF_USER);
-    if (with_user && saved.words && (copies_all || ids.pid == copied_process))
+    if (with_user && saved.words && is_copied(ids.pid))
         copy_user_stack();
     const struct walk *walk = with_user ? take_frames(true, 0) : NULL;
     if (walk)

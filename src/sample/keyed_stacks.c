@@ -38,19 +38,27 @@ void keyed_stacks_add(struct keyed_stacks *stacks, const struct keyed_stack *sta
     stacks->pending_bytes += size;
 }
 
+size_t keyed_stacks_read_memory(const struct keyed_stack *of, uint64_t address, void *to,
+                                size_t size)
+{
+    char path[64];
+    text_format(path, sizeof path, "/proc/%u/mem", of->tid);
+    AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = memory < 0 ? 0 : pread(memory, to, size, (off_t)address);
+    return (size_t)MAX(got, 0);
+}
+
 void keyed_stacks_add_sleeper(struct keyed_stacks *stacks, const struct keyed_stack *stack,
                               bool copies)
 {
     AUTO_FREE struct keyed_stack *copy = memory_resize(NULL, 1, sizeof *copy);
-    char path[64];
     memcpy(copy, stack, STACK_HEAD_BYTES);
-    text_format(path, sizeof path, "/proc/%u/mem", stack->tid);
-    AUTO_CLOSE int memory = copies ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    ssize_t size = memory < 0 ? 0
-                              : pread(memory, (char *)copy + STACK_HEAD_BYTES,
-                                      STACK_COPY_WORDS * sizeof *copy->words,
-                                      (off_t)stack->registers[SAVED_REGISTERS.stack_pointer]);
-    copy->copy_bytes = (uint32_t)MAX(size, 0) & ~7U;
+    size_t size =
+        copies ? keyed_stacks_read_memory(stack, stack->registers[SAVED_REGISTERS.stack_pointer],
+                                          (char *)copy + STACK_HEAD_BYTES,
+                                          STACK_COPY_WORDS * sizeof *copy->words)
+               : 0;
+    copy->copy_bytes = (uint32_t)size & ~7U;
     copy->words[STACK_KERNEL_WORDS + 1] = 0;
     struct runtime_frames *runtimes = stacks->pipeline->runtime_frames;
     const struct runtime_stack *frames = runtimes && stack->words[STACK_KERNEL_WORDS]

@@ -34,6 +34,9 @@ struct keyed_stacks {
 };
 
 void keyed_stacks_add(struct keyed_stacks *stacks, const struct keyed_stack *stack);
+/* Of the stack's thread. Returns how much there was. */
+size_t keyed_stacks_read_memory(const struct keyed_stack *of, uint64_t address, void *to,
+                                size_t size);
 /* For a thread that was found asleep. With `copies`, it reads the thread's stack, which needs no
  * stop. */
 void keyed_stacks_add_sleeper(struct keyed_stacks *stacks, const struct keyed_stack *stack,

@@ -1,6 +1,7 @@
 #include "sample/off_cpu.h"
 
 #include "base/text.h"
+#include "bpf/futex_kind.h"
 #include "runtime/runtime_frames.h"
 #include "sample/keyed_stacks.h"
 #include "symbolize/kernel.h"
@@ -105,6 +106,26 @@ struct search {
     pid_t process; /* the only one that is wanted; or 0 */
 };
 
+static bool is_copied(const struct off_cpu *off_cpu, uint32_t pid)
+{
+    return off_cpu->copies_all || off_cpu->copied_process == (pid_t)pid;
+}
+
+/* The program could not read its memory. */
+static uint16_t kind_of_sleeper(const struct off_cpu *off_cpu, const struct keyed_stack *found)
+{
+    const struct saved_registers saved = SAVED_REGISTERS;
+    const __u64 *registers = found->registers;
+    if (found->kind != WAIT_LOCK || !is_copied(off_cpu, found->pid) ||
+        !futex_may_be_young_condition(registers[saved.arguments[1]],
+                                      (uint32_t)registers[saved.arguments[2]]))
+        return (uint16_t)found->kind;
+    struct condition_head head = {0};
+    keyed_stacks_read_memory(found, condition_head_address(registers[saved.arguments[0]]), &head,
+                             sizeof head);
+    return is_young_condition(&head) ? WAIT_CONDITION : WAIT_LOCK;
+}
+
 /* Gives it a stack, and returns its key. */
 static uint64_t take_sleeper(const struct search *search, const struct keyed_stack *found)
 {
@@ -113,8 +134,7 @@ static uint64_t take_sleeper(const struct search *search, const struct keyed_sta
         memcpy(memory_resize(NULL, 1, sizeof *stack), found, STACK_HEAD_BYTES);
     stack->key = hash_mix(search->began_ns, found->tid);
     stack->time_ns = search->began_ns;
-    keyed_stacks_add_sleeper(&off_cpu->stacks, stack,
-                             off_cpu->copies_all || off_cpu->copied_process == (pid_t)found->pid);
+    keyed_stacks_add_sleeper(&off_cpu->stacks, stack, is_copied(off_cpu, found->pid));
     return stack->key;
 }
 
@@ -138,7 +158,7 @@ static void adopt_sleeper(void *context, const struct keyed_stack *found)
     uint64_t key = take_sleeper(search, found);
     struct wait_thread thread = {.since_ns = search->began_ns,
                                  .cause = {key, found->pid, found->tid, (uint32_t)status.cpu,
-                                           .kind = (uint16_t)found->kind}};
+                                           .kind = kind_of_sleeper(off_cpu, found)}};
     use_for_wait(search, found->tid, key);
     /* It may have been woken before the program knew of it. */
     if (waits_add_sleeper(off_cpu->waits, &thread) &&

@@ -1,9 +1,10 @@
+import base64
 import re
 
 import pytest
 
 from harness import run, share
-from stuck import check_stuck_threads
+from stuck import check_blocked_threads, check_stuck_threads
 
 KEYS = "-s tid,wait,site,waker,waker_tid --no-children"
 # Leaves the id in $target, once all its threads are asleep.
@@ -38,6 +39,23 @@ def test_threads_that_were_stuck_before_have_kinds_and_whole_stacks(guest):
         kill $target"""
     )["events"]
     check_stuck_threads(event)
+
+
+def test_waits_have_the_kind_of_their_socket_or_futex(guest):
+    """As they begin, and when they are found after a stop."""
+    guest.run(
+        """ifconfig lo up
+        all_in() { while grep -qv ") $1 " /proc/$target/task/*/stat; do sleep 0.1; done; }
+        rm -f ready; pmutop record -N -e off-cpu -o begun -- blocked 2>ready >&2 & recorder=$!
+        until grep -q ready ready; do sleep 0.1; done; target=$(pidof blocked)
+        all_in S; kill -TERM $recorder; wait; kill $target
+        rm ready; blocked >ready & target=$!
+        until grep -q ready ready; do sleep 0.1; done
+        all_in S; kill -STOP $target; all_in T; kill -CONT $target; all_in S
+        pmutop record -N -e off-cpu -o found --duration 0.1 -p $target; kill $target"""
+    )
+    for name in "begun", "found":
+        check_blocked_threads(base64.b64decode(guest.run(f"base64 {name}").stdout))
 
 
 def test_the_whole_machine_has_its_waits(guest):

@@ -1,15 +1,16 @@
 import json
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from harness import PMUTOP, WORKLOAD, WORKLOADS, process_state, profile, report, run, share
-from harness import wait_until
+from harness import is_sampling, wait_until
 from stacks import Stacks
-from stuck import check_stuck_threads
+from stuck import check_blocked_threads, check_stuck_threads
 
 WAITS = WORKLOADS / "waits"
 NAPS = ["--", WAITS, "naps", "25"]
@@ -86,9 +87,33 @@ def test_a_recording_has_the_same_and_perf_opens_it(root, tmp_path):
     assert idle[0] == approx(idle[1], rel=0.1)
 
 
-def all_asleep(pid):
+def all_asleep(pid, state="S"):
     tids = os.listdir(f"/proc/{pid}/task")
-    return all(process_state(f"{pid}/task/{tid}") == "S" for tid in tids)
+    return all(process_state(f"{pid}/task/{tid}") == state for tid in tids)
+
+
+def stop_and_continue(target):
+    for sent, state in (signal.SIGSTOP, "T"), (signal.SIGCONT, "S"):
+        target.send_signal(sent)
+        wait_until(lambda: all_asleep(target.pid, state))
+
+
+@pytest.mark.parametrize("stopped", ["never", "before", "meanwhile"])
+def test_a_wait_has_the_kind_of_its_socket_or_futex_even_after_a_stop(
+    root, processes, tmp_path, stopped
+):
+    target = processes.workload(program=WORKLOADS / "blocked")
+    wait_until(lambda: all_asleep(target.pid))
+    if stopped == "before":
+        stop_and_continue(target)
+    path = tmp_path / "a"
+    recorder = processes.start(PMUTOP, "record -N -e off-cpu -o", path, "-p", target.pid)
+    wait_until(lambda: is_sampling(recorder.pid))
+    if stopped == "meanwhile":
+        stop_and_continue(target)
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait() == 0
+    check_blocked_threads(path.read_bytes())
 
 
 @pytest.fixture
