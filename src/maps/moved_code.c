@@ -64,15 +64,17 @@ static bool is_code(const Elf64_Phdr *segment)
     return segment->p_type == PT_LOAD && segment->p_flags & PF_X;
 }
 
-static bool has_same_bytes(struct search *search, int file, uint64_t address, uint64_t offset,
-                           size_t size)
+enum likeness { DIFFERENT, SAME, ONLY_PADDING };
+
+static enum likeness compare_bytes(struct search *search, int file, uint64_t address,
+                                   uint64_t offset, size_t size)
 {
     enum { BREAKPOINT = 0xcc };
     uint8_t found[WINDOW_BYTES];
     uint8_t wanted[WINDOW_BYTES];
     if (pread(search->memory, found, size, (off_t)address) != (ssize_t)size ||
         pread(file, wanted, size, (off_t)offset) != (ssize_t)size)
-        return false;
+        return DIFFERENT;
     bool is_empty = true;
     size_t same = 0;
     size_t breakpoints = 0;
@@ -81,8 +83,10 @@ static bool has_same_bytes(struct search *search, int file, uint64_t address, ui
         same += found[i] == wanted[i];
         breakpoints += found[i] != wanted[i] && found[i] == BREAKPOINT;
     }
+    if (is_empty && same == size)
+        return ONLY_PADDING;
     search->is_unfinished |= is_empty;
-    return !is_empty && same + breakpoints == size && breakpoints <= size / 16;
+    return !is_empty && same + breakpoints == size && breakpoints <= size / 16 ? SAME : DIFFERENT;
 }
 
 /* A large piece is judged in parts, each by its last bytes, as those are copied last. Returns
@@ -97,8 +101,12 @@ static bool tell_of_same(struct search *search, int file, struct meta piece)
     for (uint64_t at = piece.start, next; at < end; at = next) {
         next = MIN(at / WINDOW_BYTES * WINDOW_BYTES + step, end);
         size_t size = MIN(next - at, WINDOW_BYTES);
-        bool same = search->memory < 0 ||
-                    has_same_bytes(search, file, next - size, next - size + to_offset, size);
+        enum likeness likeness = search->memory < 0 ? SAME
+                                                    : compare_bytes(search, file, next - size,
+                                                                    next - size + to_offset, size);
+        if (likeness == ONLY_PADDING)
+            likeness = compare_bytes(search, file, at, at + to_offset, size);
+        bool same = likeness == SAME;
         any |= same;
         piece.size += same ? next - at : 0;
         piece.offset = piece.start + to_offset;

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 from pytest import approx
 
 import perf_tool
-from harness import PMUTOP, ROOT, let_run, profile, report, run, share
+from harness import PMUTOP, ROOT, finish, let_run, profile, report, run, share, wait_until
 from stacks import Stacks
 
 SCRIPTS = ROOT / "tests/workloads/scripts.py"
@@ -104,17 +105,29 @@ def minor_of(python):
     return int(run(python, "-c", ["import sys; print(sys.version_info[1])"]).stdout)
 
 
-def test_every_python_tells_apart_the_files_of_forked_workers(python, start):
-    line = "-e cpu-clock:u -F 4000 -g -s symbol,srcline --duration 0.5 -p"
-    (event,) = profile(line, start("plugins", python))["events"]
-    rows = [row for row in event["rows"] if row["symbol"] == "handle" and row["total_pct"] > 10]
-    assert sorted(row["path"][:3] for row in rows) == ["/p0", "/p1", "/p2", "/p3"]
+def rows_after(processes, pid, ticks):
+    """Until the process and its children have had that much of the CPU, however busy that is."""
+
+    def used():
+        return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:17]))
+
+    profiler = processes.profiler("-e cpu-clock:u -F 4000 -g -s symbol,srcline -p", pid)
+    enough = used() + ticks
+    wait_until(lambda: used() >= enough)
+    (event,) = finish(profiler, signal.SIGINT)["events"]
+    return [row for row in event["rows"] if row["total_pct"] > 8]
 
 
-def test_every_python_tells_apart_methods_that_had_one_address(python, start):
-    text = run(PMUTOP, "--format folded -e cpu-clock:u --duration 0.5 -p", start("classes", python))
-    names = [f"Job{number}.run" for number in range(4)] if minor_of(python) >= 11 else ["run"]
-    assert all(Stacks(text.stdout).share(f"classes;{name}") > 8 for name in names), text.stdout
+def test_every_python_tells_apart_the_files_of_forked_workers(python, start, processes):
+    rows = rows_after(processes, start("plugins", python), 50)
+    paths = [row["path"][:3] for row in rows if row["symbol"] == "handle"]
+    assert sorted(paths) == ["/p0", "/p1", "/p2", "/p3"]
+
+
+def test_every_python_tells_apart_methods_that_had_one_address(python, start, processes):
+    rows = rows_after(processes, start("classes", python), 50)
+    names = {f"Job{number}.run" for number in range(4)} if minor_of(python) >= 11 else {"run"}
+    assert {row["symbol"] for row in rows} >= names
 
 
 def test_every_python_has_the_frames_of_each_interpreter(python, start):

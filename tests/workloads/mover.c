@@ -13,18 +13,22 @@
 #include "made_code.h"
 #include "work.h"
 
-enum { ALL = PROT_READ | PROT_WRITE | PROT_EXEC };
+#ifndef PAGE_BYTES /* with a larger size, the pages are from hugetlbfs */
+#define PAGE_BYTES 4096
+#endif
+
+enum { ALL = PROT_READ | PROT_WRITE | PROT_EXEC, IS_HUGE = PAGE_BYTES / 4096 > 1 };
 
 extern char etext[];
 
-static KEEP __attribute__((aligned(4096), section("own_pages"))) void moved(long rounds,
-                                                                            void (*then)(void))
+static KEEP __attribute__((aligned(PAGE_BYTES), section("own_pages"))) void
+moved(long rounds, void (*then)(void))
 {
     SPIN(rounds); /* hot */
     then();
 }
 
-static KEEP __attribute__((aligned(4096), section("later_pages"))) void after(void)
+static KEEP __attribute__((aligned(PAGE_BYTES), section("later_pages"))) void after(void)
 {
     __asm__ volatile("");
 }
@@ -32,17 +36,19 @@ static KEEP __attribute__((aligned(4096), section("later_pages"))) void after(vo
 static void move(const char *how, char *start, size_t size)
 {
     char *copy = mmap(NULL, size, ALL, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memcpy(copy, start, size);
+    memcpy(copy, start, IS_HUGE ? 4096 : size); /* the file may map no more of a huge page */
     if (strcmp(how, "remap") == 0) {
         start = mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
     } else if (strcmp(how, "memfd") == 0 || strcmp(how, "shared") == 0) {
-        int file = memfd_create("text", 0);
-        if (write(file, copy, size) < 0)
+        int file = memfd_create("text", IS_HUGE ? MFD_HUGETLB : 0);
+        if (ftruncate(file, (off_t)size) != 0)
             exit(1);
+        memcpy(mmap(NULL, size, PROT_WRITE, MAP_SHARED, file, 0), copy, size);
         start = mmap(start, size, PROT_READ | PROT_EXEC,
                      MAP_FIXED | (*how == 's' ? MAP_SHARED : MAP_PRIVATE), file, 0);
     } else {
-        start = mmap(start, size, ALL, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        start = mmap(start, size, ALL,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | (IS_HUGE ? MAP_HUGETLB : 0), -1, 0);
         if (strcmp(how, "late") == 0)
             usleep(400000);
         if (strcmp(how, "other") == 0)
@@ -65,7 +71,7 @@ int main(int argc, char **argv)
 {
     if (argc < 3)
         return 2;
-    uintptr_t page = (uintptr_t)getpagesize();
+    uintptr_t page = PAGE_BYTES;
     void *function = argc > 4 ? dlsym(dlopen(argv[3], RTLD_NOW), argv[4]) : (void *)moved;
     bool whole = argc == 3 && strcmp(argv[1], "remap") == 0;
     uintptr_t start = (uintptr_t)(whole ? (void *)main : function) / page * page;
