@@ -24,7 +24,10 @@ struct php_walk {
     struct script_walk script;
     struct php_layout layout;
     __u64 frame, resources, generator;
-    __u64 name, class_name, file, file_mark; /* of the last frame */
+    struct window frames;
+    /* Of the last frame, with which the next has much in common. */
+    __u64 address, id, name, scope, class_name, class_mark, file, file_mark;
+    __u64 instruction, line;
     __u64 function[PHP_FUNCTION_WORDS];
     /* Generators that wait in a `yield from`, outermost first, which come before `frame`. */
     __u64 delegate_count, delegates[PHP_MOST_DELEGATES];
@@ -88,9 +91,15 @@ WALK_STEP int php_describe_function(__u64 handle, __u64 id, __u64 first_line)
 static __always_inline __u64 php_identify(struct php_walk *own, __u64 handle, __u64 file,
                                           __u32 first_line)
 {
-    __u64 scope = own->function[2];
     own->name = own->function[1];
-    own->class_name = scope && own->name ? word_at(&own->script.walk, scope + PHP_CLASS_NAME) : 0;
+    __u64 scope = own->name ? own->function[2] : 0;
+    if (scope != own->scope) {
+        own->scope = scope;
+        own->class_name = scope ? word_at(&own->script.walk, scope + PHP_CLASS_NAME) : 0;
+        if (!php_mark_string(handle, own->class_name))
+            return 0;
+        own->class_mark = own->script.mark;
+    }
     if (file != own->file) {
         if (!php_mark_string(handle, file))
             return 0;
@@ -98,10 +107,8 @@ static __always_inline __u64 php_identify(struct php_walk *own, __u64 handle, __
         own->file_mark = own->script.mark;
     }
     __u64 id = mix(mix(own->script.epoch, own->file_mark), first_line);
-    if (!php_mark_string(handle, own->name))
-        return 0;
-    id = mix(id, own->script.mark);
-    return php_mark_string(handle, own->class_name) ? mix(id, own->script.mark) | 1 : 0;
+    return php_mark_string(handle, own->name) ? mix(mix(id, own->class_mark), own->script.mark) | 1
+                                              : 0;
 }
 
 /* The interpreter keeps the running instruction in a register, and writes it to the frame only
@@ -116,38 +123,52 @@ static __always_inline __s32 php_line(struct php_walk *own, __u64 saved_instruct
     __u64 offset = saved_register(walk, own->layout.instruction_register) - first;
     if (walk->stack.count || offset >= bytes || offset % INSTRUCTION_BYTES)
         offset = saved_instruction - first;
-    return offset < bytes && offset % INSTRUCTION_BYTES == 0
-               ? (__s32)word_at(walk, first + offset + LINE_AT)
-               : 0;
+    if (offset >= bytes || offset % INSTRUCTION_BYTES)
+        return 0;
+    if (own->instruction != first + offset)
+        own->line = word_at(walk, first + offset + LINE_AT);
+    own->instruction = first + offset;
+    return (__s32)own->line;
 }
 
-WALK_STEP int php_add_frame(__u64 handle, __u64 function, __u64 instruction, int is_entry)
+/* Fills in `function` and `id`, which is 0 for one that is not shown. */
+static __always_inline int php_read_function(struct php_walk *own, __u64 handle, __u64 address)
 {
     enum { COMMON_BYTES = 24 };
-    struct php_walk *own = walk_at(handle);
-    if (!own)
-        return FAILED;
     struct walk *walk = &own->script.walk;
     const struct walkers_state *state = state_of_walkers(walk);
+    own->address = address;
+    own->id = 0;
     /* An internal function is shorter, and may end with its page. */
-    if (!state || !(read_user(walk, own->function, sizeof own->function, function) ||
-                    read_user(walk, own->function, COMMON_BYTES, function)))
+    if (!state || !(read_user(walk, own->function, sizeof own->function, address) ||
+                    read_user(walk, own->function, COMMON_BYTES, address)))
         return FAILED;
     __u8 type = (__u8)own->function[0];
     bool is_internal = type == PHP_INTERNAL_FUNCTION;
     if (is_internal && !own->function[1])
-        return GO_ON; /* the bottom of a fiber */
+        return DONE; /* the bottom of a fiber */
     __u64 file = is_internal ? 0 : php_field(own, own->layout.function_file);
     if (!is_internal && (!file || (type != PHP_USER_FUNCTION && type != PHP_EVALUATED_CODE)))
         return FAILED;
     __u32 first_line = file ? (__u32)php_field(own, own->layout.function_file + 8U) : 0;
-    __u64 id = php_identify(own, handle, file, first_line);
-    if (!id)
+    own->id = php_identify(own, handle, file, first_line);
+    if (!own->id)
         return FAILED;
-    if (!is_described(state, id) && php_describe_function(handle, id, first_line) != DONE)
-        return NO_ROOM;
-    add_frame(walk, (struct runtime_frame){id, file ? php_line(own, instruction) : 0,
-                                           .is_entry = file && is_entry});
+    return is_described(state, own->id) ? DONE : php_describe_function(handle, own->id, first_line);
+}
+
+WALK_STEP int php_add_frame(__u64 handle, __u64 function, __u64 instruction, int is_entry)
+{
+    struct php_walk *own = walk_at(handle);
+    if (!own)
+        return FAILED;
+    int outcome = function == own->address ? DONE : php_read_function(own, handle, function);
+    if (outcome != DONE)
+        return outcome;
+    if (own->id)
+        add_frame(&own->script.walk,
+                  (struct runtime_frame){own->id, own->file ? php_line(own, instruction) : 0,
+                                         .is_entry = own->file && is_entry});
     return GO_ON;
 }
 
@@ -180,7 +201,7 @@ WALK_STEP int php_read_next_frame(__u64 handle)
     if (!address && !is_delegate)
         return DONE;
     if (own->script.walk.stack.count >= own->script.walk.most_frames ||
-        !read_user(&own->script.walk, &frame, sizeof frame, address))
+        !read_through(&own->script.walk, &own->frames, &frame, sizeof frame, address))
         return FAILED;
     if (!is_delegate)
         own->frame = frame.caller;
@@ -229,7 +250,9 @@ WALK_STEP int php_begin_walk(__u64 handle)
         return FAILED;
     __builtin_memcpy(&own->layout, own->script.walk.program.layout, sizeof own->layout);
     own->script.epoch = mix(state->epoch, WALKER_PHP);
-    own->file = own->file_mark = own->delegate_count = 0;
+    own->address = own->instruction = own->delegate_count = 0;
+    own->scope = own->class_name = own->class_mark = own->file = own->file_mark = 0;
+    window_close(&own->frames);
     own->frame =
         word_at(&own->script.walk, php_find_globals(own, handle) + own->layout.globals_frame);
     return own->frame ? GO_ON : FAILED;

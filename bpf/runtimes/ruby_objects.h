@@ -6,7 +6,7 @@
 #include "bpf/runtimes/script_walk.h"
 
 enum { RUBY_CLASS = 2, RUBY_MODULE = 3, RUBY_STRING = 5, RUBY_ARRAY = 7, RUBY_TYPE_MASK = 31 };
-enum { RUBY_MOST_CLASS_VARIABLES = 64 };
+enum { RUBY_MOST_CLASS_VARIABLES = 64, RUBY_KNOWN_PLACES = 512 };
 
 /* Every object has room for as much. */
 struct ruby_object {
@@ -24,7 +24,8 @@ struct ruby_definition {
 struct ruby_walk {
     struct script_walk script;
     struct ruby_layout layout;
-    __u64 thread, frame, last_frame;
+    __u64 thread, stack, frame, last_frame;
+    struct window frames, environments;
     __u64 found, text, text_length; /* the answers of the steps here */
     __u64 next_variable, variables, variables_end, variable_type;
 
@@ -34,8 +35,15 @@ struct ruby_walk {
     } environment;
     struct ruby_method method; /* with no definition outside of one */
     struct ruby_definition definition;
+    __u64 method_address; /* of these two; or 0 */
+    __u64 is_evaluated;   /* its code is not part of the method's, and can be freed before that */
     __u64 body[RUBY_BODY_WORDS];
     __u64 path, file, file_mark; /* the first may be an array that starts with the second */
+
+    /* These outlast a walk. Other walkers overwrite them, so the check covers all three. */
+    struct ruby_place {
+        __u64 check, id, line;
+    } places[RUBY_KNOWN_PLACES];
 };
 
 _Static_assert(sizeof(struct ruby_walk) <= WALK_BYTES, "it fits");

@@ -11,7 +11,7 @@ enum { RUBY_SEQUENCE = 0x701a };
 /* Of an environment's flags. */
 enum { RUBY_IS_OUTERMOST = 2, RUBY_CALLED_FROM_C = 0x20, RUBY_RUNS_C = 0x80 };
 enum { RUBY_FRAME_MASK = 0x7fff0001, RUBY_C_METHOD_FRAME = 0x55550001 };
-enum { RUBY_DUMMY_FRAME = 0x79990001, RUBY_MOST_NESTED_BLOCKS = 24 };
+enum { RUBY_EVAL_FRAME = 0x77770001, RUBY_DUMMY_FRAME = 0x79990001, RUBY_MOST_NESTED_BLOCKS = 24 };
 
 /* The words of a sequence's body. The first has its length above its type. */
 enum { BODY_LENGTH, BODY_INSTRUCTIONS, BODY_PATH = 8, BODY_NAME, BODY_LABEL, BODY_FIRST_LINE };
@@ -21,10 +21,18 @@ struct ruby_frame {
     __u64 instruction, stack_pointer, sequence, self, environment;
 };
 
-static __always_inline bool ruby_read_environment(struct ruby_walk *own, __u64 address)
+/* One that a block may outlive has been moved to the heap. */
+WALK_STEP int ruby_read_environment(__u64 handle, __u64 address)
 {
-    return read_user(&own->script.walk, &own->environment, sizeof own->environment, address - 16) &&
-           own->environment.flags & 1;
+    struct ruby_walk *own = walk_at(handle);
+    if (!own)
+        return false;
+    struct walk *walk = &own->script.walk;
+    struct ruby_environment *to = &own->environment;
+    bool is_read = address - own->stack < own->last_frame - own->stack
+                       ? read_through(walk, &own->environments, to, sizeof *to, address - 16)
+                       : read_user(walk, to, sizeof *to, address - 16);
+    return is_read && to->flags & 1;
 }
 
 /* A block's method is in one of the environments around it. */
@@ -35,17 +43,23 @@ WALK_STEP int ruby_try_environment(__u64 handle)
         return FAILED;
     struct walk *walk = &own->script.walk;
     struct ruby_method *method = &own->method;
-    method->flags = 0;
-    if (own->environment.method)
-        read_user(walk, method, sizeof *method, own->environment.method);
-    if ((method->flags & RUBY_KIND_MASK) == RUBY_LAST_MATCH) /* which has taken its place */
-        read_user(walk, method, sizeof *method, method->defining_class);
-    if ((method->flags & RUBY_KIND_MASK) == RUBY_METHOD)
-        return read_user(walk, &own->definition, sizeof own->definition, method->definition)
-                   ? DONE
-                   : FAILED;
+    __u64 address = own->environment.method;
+    own->is_evaluated |= (own->environment.flags & RUBY_FRAME_MASK) == RUBY_EVAL_FRAME;
+    if (address && address == own->method_address)
+        return DONE;
+    if (address) {
+        own->method_address = 0;
+        read_user(walk, method, sizeof *method, address);
+        if ((method->flags & RUBY_KIND_MASK) == RUBY_LAST_MATCH) /* which has taken its place */
+            read_user(walk, method, sizeof *method, method->defining_class);
+        if ((method->flags & RUBY_KIND_MASK) == RUBY_METHOD &&
+            read_user(walk, &own->definition, sizeof own->definition, method->definition)) {
+            own->method_address = address;
+            return DONE;
+        }
+    }
     return !(own->environment.flags & RUBY_IS_OUTERMOST) &&
-                   ruby_read_environment(own, own->environment.outer & ~3ULL)
+                   ruby_read_environment(handle, own->environment.outer & ~3ULL)
                ? GO_ON
                : FAILED;
 }
@@ -57,7 +71,7 @@ WALK_STEP int ruby_find_method(__u64 handle)
     for (int i = 0; i < RUBY_MOST_NESTED_BLOCKS && progress == GO_ON; i++)
         progress = ruby_try_environment(handle);
     if (own && progress != DONE)
-        own->method.definition = 0;
+        own->method.definition = own->method_address = 0;
     return progress == DONE;
 }
 
@@ -181,21 +195,34 @@ WALK_STEP int ruby_find_line(__u64 handle, __u64 next_instruction)
     return line;
 }
 
+/* A method's serial number is never used again in its process, and its code stays where it is. So
+ * the two tell a place, without the many reads that it takes to find its id and its line. */
 static __always_inline int ruby_add_frame(struct ruby_walk *own, __u64 handle,
                                           const struct ruby_frame *frame, bool is_c_method)
 {
     const struct walkers_state *state = state_of_walkers(&own->script.walk);
     bool is_entry = !is_c_method && own->environment.flags & RUBY_CALLED_FROM_C;
-    if (!ruby_find_method(handle) && is_c_method)
+    own->is_evaluated = false;
+    if ((!ruby_find_method(handle) && is_c_method) || !state)
         return FAILED;
-    __u64 id = is_c_method ? mix(own->script.epoch, ruby_method_mark(own)) | 1
-                           : ruby_identify_sequence(own, handle, frame->sequence);
-    if (!id || !state)
+    __u64 id = mix(own->script.epoch, ruby_method_mark(own)) | 1;
+    __u64 key = mix(mix(mix(id, frame->sequence), frame->instruction), own->script.walk.tid);
+    struct ruby_place *place = &own->places[key % RUBY_KNOWN_PLACES];
+    bool is_known = !is_c_method && ruby_is_in_def(own) && !own->is_evaluated &&
+                    place->check == mix(mix(key, place->id), place->line) &&
+                    is_described(state, place->id);
+    if (!is_c_method && !is_known) {
+        place->id = ruby_identify_sequence(own, handle, frame->sequence);
+        place->line = (__u32)ruby_find_line(handle, frame->instruction);
+        place->check = mix(mix(key, place->id), place->line);
+    }
+    id = is_c_method ? id : place->id;
+    if (!id)
         return FAILED;
-    int outcome = is_described(state, id) ? DONE : ruby_describe_code(handle, id, is_c_method);
+    int outcome =
+        is_known || is_described(state, id) ? DONE : ruby_describe_code(handle, id, is_c_method);
     add_frame(&own->script.walk,
-              (struct runtime_frame){outcome == DONE ? id : 0,
-                                     is_c_method ? 0 : ruby_find_line(handle, frame->instruction),
+              (struct runtime_frame){outcome == DONE ? id : 0, is_c_method ? 0 : (__s32)place->line,
                                      .is_entry = is_entry});
     return outcome == NO_ROOM ? NO_ROOM : GO_ON;
 }
@@ -208,8 +235,8 @@ WALK_STEP int ruby_read_next_frame(__u64 handle)
         return own && own->frame == own->last_frame ? DONE : FAILED;
     struct walk *walk = &own->script.walk;
     if (walk->stack.count >= walk->most_frames ||
-        !read_user(walk, &frame, sizeof frame, own->frame) ||
-        !ruby_read_environment(own, frame.environment))
+        !read_through(walk, &own->frames, &frame, sizeof frame, own->frame) ||
+        !ruby_read_environment(handle, frame.environment))
         return FAILED;
     own->frame += own->layout.frame_bytes;
     __u64 flags = own->environment.flags;
@@ -236,6 +263,7 @@ WALK_STEP int ruby_try_context(__u64 handle, __u64 variable)
         word_at(walk, context.thread + own->layout.thread_context) != address)
         return false;
     own->thread = context.thread;
+    own->stack = context.stack;
     own->frame = context.frame;
     own->last_frame = context.stack + 8 * context.stack_words - own->layout.frame_bytes;
     return own->layout.version < 303 ||
@@ -251,7 +279,9 @@ WALK_STEP int ruby_begin_walk(__u64 handle)
         return FAILED;
     __builtin_memcpy(&own->layout, own->script.walk.program.layout, sizeof own->layout);
     own->script.epoch = mix(state->epoch, WALKER_RUBY);
-    own->path = own->file = 0;
+    own->path = own->file = own->method_address = 0;
+    window_close(&own->frames);
+    window_close(&own->environments);
     __u64 first = thread_variable_at(&own->script.walk, &own->layout.context);
     for (__u64 i = 0; i < THREAD_VARIABLE_MOST_WORDS && i < own->layout.context.words; i++)
         if (ruby_try_context(handle, first + 8 * i))

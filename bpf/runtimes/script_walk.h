@@ -5,7 +5,12 @@
 #include "bpf/runtimes/script_record.h"
 #include "bpf/stack/walk.h"
 
-enum { MARKED_WORDS = 32 };
+enum { MARKED_WORDS = 32, WINDOW_WORDS = 128 };
+
+/* A copy of some memory, for one walk. What a read costs hardly depends on its size. */
+struct window {
+    __u64 start, words[WINDOW_WORDS];
+};
 
 /* The state of both starts with this. */
 struct script_walk {
@@ -14,6 +19,30 @@ struct script_walk {
     __u64 mark, marked_words[MARKED_WORDS];
     struct script_code code;
 };
+
+static __always_inline void window_close(struct window *window)
+{
+    window->start = 1;
+}
+
+/* For things that lie close together, such as frames. `size` is a constant number of words. */
+static __always_inline bool read_through(struct walk *walk, struct window *window, void *to,
+                                         __u32 size, __u64 address)
+{
+    __u64 offset = address % sizeof window->words;
+    if (offset % 8 || offset + size > sizeof window->words)
+        return read_user(walk, to, size, address);
+    if (window->start != address - offset) {
+        window->start = address - offset;
+        if (!read_user(walk, window->words, sizeof window->words, window->start)) {
+            window_close(window);
+            return false;
+        }
+    }
+    __builtin_memcpy(__builtin_assume_aligned(to, 8),
+                     window->words + at_most(offset / 8, WINDOW_WORDS - size / 8), size);
+    return true;
+}
 
 /* The address of the first word that may be the variable. */
 static __always_inline __u64 thread_variable_at(struct walk *walk,
