@@ -84,6 +84,27 @@ def user(root):
         yield User(folder)
 
 
+@pytest.fixture
+def quota(root):
+    """Puts a process into a cgroup of our own, which gets a tenth of a CPU."""
+    homes = [Path("/sys/fs/cgroup/cpu"), Path("/sys/fs/cgroup")]
+    home = next((home for home in homes if (home / "cgroup.procs").exists()), None)
+    if not home or not os.access(home, os.W_OK):
+        pytest.skip("no writable cgroup hierarchy")
+    group = home / f"pmutop-quota-{os.getpid()}"
+    group.mkdir()
+    try:
+        limit = next((f for f in (group / "cpu.max", group / "cpu.cfs_quota_us") if f.exists()), 0)
+        if not limit:
+            pytest.skip("cgroups have no CPU quota here")
+        limit.write_text("10000")  # of each 100,000 us
+        yield lambda pid: (group / "cgroup.procs").write_text(str(pid))
+        for pid in (group / "cgroup.procs").read_text().split():
+            (home / "cgroup.procs").write_text(pid)
+    finally:
+        group.rmdir()
+
+
 @pytest.fixture(params=["bpf", "inherit"])
 def method(request):
     """Each way of following a target, as its name and its option."""

@@ -195,7 +195,7 @@ int strip_draw(struct app *app, struct view view, int top, struct area screen)
     request.selection.range = axis_range(strip->axis, 0, strip->axis.count);
     if (view.type->highlight)
         view.type->highlight(view.state, app, &request);
-    request.selection.zoom.hide_idle = true;
+    request.selection.zoom.hide_idle = request.selection.zoom.hide_idle_waits = true;
     series_update(&strip->series, profile, &request);
     AUTO_FREE struct series_column *columns = memory_zeroed(strip->axis.count, sizeof *columns);
     series_plot(&strip->series, profile, strip->axis, columns);

@@ -137,7 +137,7 @@ KEY_ACTION(time_next_peak)
         return;
     request.selection.range =
         (struct time_range){profile->events.items[app->ranked_event].since_ns, UINT64_MAX};
-    request.selection.zoom.hide_idle = true;
+    request.selection.zoom.hide_idle = request.selection.zoom.hide_idle_waits = true;
     series_update(&series, profile, &request);
     bool begins_anew = !peak_find(&series, seen, &peak);
     if (begins_anew) {

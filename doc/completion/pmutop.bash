@@ -19,7 +19,7 @@ _pmutop_values() {
     annotate:-s | record:-s) return 1 ;;
     script:-F | script:--fields) printf '%s\n' comm pid tid cpu time period event trace addr weight ip sym symoff dso dsoff srcline brstack ;;
     report:-g | report:--call-graph) printf '%s\n' graph fractal flat folded none caller callee ;;
-    *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline time parallelism pool service container pod cgroup host wait site waker waker_tid type typeoff data symbol_daddr dso_daddr daddr dcacheline mem branch mispredict {symbol,dso,srcline,addr}_{from,to} ;;
+    *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline time parallelism pool service container pod cgroup host wait site waiter waker waker_tid type typeoff data symbol_daddr dso_daddr daddr dcacheline mem branch mispredict {symbol,dso,srcline,addr}_{from,to} ;;
     *:--call-graph) printf '%s\n' fp dwarf lbr ;;
     top:--format | report:--format) printf '%s\n' text json csv folded svg html pprof pmutop ;;
     stat:--format) printf '%s\n' text json csv html ;;

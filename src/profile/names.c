@@ -93,6 +93,7 @@ bool names_update(struct names *names)
 {
     bell_clear(names->bell);
     bool changed = symbolizer_collect(names->symbolizer, false);
+    names->updates += changed;
     for (struct job *job; (job = worker_take(&names->file_reader)); changed = true)
         finish_job(job);
     drop_idle_tables(names);
@@ -117,7 +118,7 @@ void names_catch_up(struct names *names)
                 names_resolve(names, location);
         }
     }
-    symbolizer_collect(names->symbolizer, true);
+    names->updates += symbolizer_collect(names->symbolizer, true);
 }
 
 void names_wait(struct names *names)

@@ -11,7 +11,7 @@
 #include "symbolize/symbolizer.h"
 #include "symbolize/types/accesses.h"
 
-enum ownership { OWNERSHIP_UNKNOWN, OF_NO_USER, OF_LIBRARY, OF_PROGRAM };
+enum ownership { OWNERSHIP_UNKNOWN, OF_NO_USER, OF_LIBRARY, OF_PACKAGE, OF_PROGRAM };
 
 struct function {
     struct function_key {
@@ -72,6 +72,7 @@ struct names {
     TABLE(struct file_name) file_names;
     struct pool chains;
     const struct runtime *runtime; /* the first that has named a function; or NULL */
+    size_t updates;                /* after which a location may have another function */
     /* For names_sweep(). */
     ARRAY(struct store *) stores;
     TABLE(struct pin) pins;

@@ -23,6 +23,7 @@ void profile_copy(struct profile *to, const struct profile *from)
     memset(&to->key_ids, 0, sizeof to->key_ids);
     memset(&to->cgroup_names, 0, sizeof to->cgroup_names);
     memset(&to->gaps, 0, sizeof to->gaps);
+    memset(&to->wait_reasons, 0, sizeof to->wait_reasons);
     ARRAY_APPEND(to->gaps, from->gaps.items, from->gaps.count);
     ARRAY_APPEND(to->events, from->events.items, from->events.count);
     ARRAY_APPEND(to->stack_ids, from->stack_ids.items, from->stack_ids.count);
@@ -42,6 +43,7 @@ void profile_close(struct profile *profile)
     ARRAY_FREE(profile->events);
     ARRAY_FREE(profile->gaps);
     cgroup_names_free(&profile->cgroup_names);
+    ARRAY_FREE(profile->wait_reasons.by_labels);
     ARRAY_FREE(profile->stack_ids);
     ARRAY_FREE(profile->key_ids);
 }

@@ -49,6 +49,19 @@ struct key_ids {
     uint32_t site, cell; /* either may be NO_ID */
 };
 
+/* query/waits/reasons.c keeps this. */
+struct wait_reason {
+    uint32_t site, waiter, waker; /* functions, or NO_ID */
+    uint8_t kind;
+    bool is_idle;
+};
+
+struct wait_reasons {
+    ARRAY(struct wait_reason) by_labels;
+    uint64_t stamp;   /* of the profile that they were judged from */
+    uint64_t edition; /* changes when a wait becomes idle, or ceases to be */
+};
+
 struct profile {
     struct store store;
     struct timeline timeline;
@@ -68,6 +81,7 @@ struct profile {
     size_t folds;
 
     struct cgroup_names cgroup_names;
+    struct wait_reasons wait_reasons;
 
     /* The histogram's numbers, in ours. */
     ARRAY(uint32_t) stack_ids;

@@ -7,6 +7,8 @@
 #define LEAST_RISE 1.15
 /* In standard deviations of the number of samples that the usual rate would give. */
 #define LEAST_SURPRISE 4
+/* Waits are timed, and one alone can be a stall. So much of their time counts as a sample. */
+#define TELLING_WAIT_NS (5.0 * NS_PER_MS)
 
 static double rate_of(const struct series_point *point)
 {
@@ -105,12 +107,13 @@ static struct series coarser(const struct series *series, uint64_t length_ns)
     ARRAY_EACH(point, series->points) {
         struct series_point *last = merged.points.count ? &ARRAY_LAST(merged.points) : NULL;
         if (!last || last->time.begin_ns / length_ns != point->time.begin_ns / length_ns) {
-            ARRAY_PUSH(merged.points, *point);
-            continue;
+            ARRAY_PUSH(merged.points, (struct series_point){.time = point->time});
+            last = &ARRAY_LAST(merged.points);
         }
         last->time.end_ns = point->time.end_ns;
         last->period.whole += point->period.whole;
-        last->period.samples += point->period.samples;
+        last->period.samples +=
+            series->has_waits ? point->period.whole / TELLING_WAIT_NS : point->period.samples;
     }
     return merged;
 }
@@ -122,7 +125,7 @@ static bool stands_out(struct window window, double usual_rate)
            window.samples - usual_samples > LEAST_SURPRISE * sqrt(usual_samples);
 }
 
-bool peak_find(const struct series *fine, const struct peak_list *seen, struct peak *peak)
+static bool find_highest(const struct series *fine, const struct peak_list *seen, struct peak *peak)
 {
     if (!fine->points.count)
         return false;
@@ -147,4 +150,26 @@ bool peak_find(const struct series *fine, const struct peak_list *seen, struct p
     }
     widen(&series, top, (peak->usual_rate + best.rate) / 2, peak);
     return true;
+}
+
+static double excess_of(const struct peak *peak)
+{
+    return (peak->rate - peak->usual_rate) * seconds_from_ns(time_range_length_ns(peak->time));
+}
+
+bool peak_find(const struct series *fine, const struct peak_list *seen, struct peak *peak)
+{
+    enum { MOST_STALLS = 16 };
+    struct peak_list tried = {0};
+    bool found = find_highest(fine, seen, peak);
+    ARRAY_APPEND(tried.times, seen->times.items, seen->times.count);
+    struct peak next = found ? *peak : (struct peak){0};
+    for (int i = 0; found && fine->has_waits && i < MOST_STALLS; i++) {
+        ARRAY_PUSH(tried.times, next.time);
+        if (!find_highest(fine, &tried, &next))
+            break;
+        *peak = excess_of(&next) > excess_of(peak) ? next : *peak;
+    }
+    ARRAY_FREE(tried.times);
+    return found;
 }

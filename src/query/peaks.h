@@ -12,6 +12,6 @@ struct peak_list {
     ARRAY(struct time_range) times;
 };
 
-/* The highest that is none of those `seen`, as wide as it stays above half of its height. False if
- * none is left that stands out. */
+/* The highest that is none of those `seen`, as wide as it stays above half of its height. Of waits,
+ * the one that lost the most time. False if none is left that stands out. */
 bool peak_find(const struct series *fine, const struct peak_list *seen, struct peak *peak);

@@ -4,6 +4,7 @@
 #include "base/pattern.h"
 #include "profile/inlining.h"
 #include "query/frequent_ids.h"
+#include "query/waits/reasons.h"
 
 /* With this many of each event, a ratio's standard error is a fifth of it. */
 enum { FEWEST_SAMPLES_FOR_RATIO = 50 };
@@ -135,6 +136,14 @@ static void choose_programs(struct run *run)
     TABLE_FREE(run->programs);
 }
 
+static void add_wait(const struct run *run, struct row *row, uint32_t site, uint64_t period)
+{
+    uint32_t labels = run->profile->store.sites.items[site].key.labels;
+    row->own_wait_period += period;
+    row->idle_period += wait_reason_of(run->profile, labels).is_idle ? period : 0;
+    row->sampled_period += wait_is_sampled(run->profile, labels) ? period : 0;
+}
+
 static void add_self(void *context, uint32_t site, struct amount amount)
 {
     struct run *run = context;
@@ -151,6 +160,8 @@ static void add_self(void *context, uint32_t site, struct amount amount)
     amount_add(&row->self[memo->column], amount);
     if (is_ranked(run, memo))
         row->total_period += amount.period;
+    if (is_ranked(run, memo) && result->judges_waits)
+        add_wait(run, row, site, amount.period);
     if (is_ranked(run, memo) && run->query->finds_programs)
         add_to_program(run, site, amount.period);
 }
@@ -373,6 +384,9 @@ static int heaviest_first(const void *left, const void *right, void *context)
     const struct query *query = context;
     const struct row *one = *(const struct row *const *)left;
     const struct row *other = *(const struct row *const *)right;
+    if (weight_of(query, one) - one->idle_period != weight_of(query, other) - other->idle_period)
+        return COMPARE(weight_of(query, other) - other->idle_period,
+                       weight_of(query, one) - one->idle_period);
     if (weight_of(query, one) != weight_of(query, other))
         return COMPARE(weight_of(query, other), weight_of(query, one));
     if (one->total_period != other->total_period)
@@ -400,11 +414,15 @@ static void rank_rows(struct run *run)
     uint64_t whole = result->whole[query->ranked].period;
     CLEANUP(pattern_close) struct pattern search;
     pattern_open(&search, query->search);
+    uint64_t idle = 0; /* which must not push the other waits under the limit */
+    ARRAY_EACH(row, result->all)
+        idle += row->idle_period;
     ARRAY_EACH(row, result->all) {
         if ((row->self[query->ranked].samples || row->total_period || row->trend_period ||
              row->compared_period || query->ranks_any_event) &&
             row->self[query->ranked].samples >= query->least_samples &&
-            percent_of(weight_of(query, row), whole) >= query->percent_limit &&
+            percent_of(weight_of(query, row), row_is_idle(row) ? whole : whole - idle) >=
+                query->percent_limit &&
             matches_search(run, row, &search))
             ARRAY_PUSH(result->rows, row);
     }
@@ -462,9 +480,10 @@ void query_run(struct profile *profile, const struct query *query, struct result
     run.by_type = grouping_has(grouping, SORT_TYPE) || grouping_has(grouping, SORT_TYPEOFF);
     run.by_line = grouping_needs(grouping, NEEDS_LINES);
     run.with_inlined = !query->selection.without_inlined && grouping_has_scope(grouping, OF_CODE);
+    result->has_waits = profile->events.items[query->events[query->ranked]].role == ROLE_WAITING;
+    result->judges_waits = result->has_waits && grouping_needs(grouping, NEEDS_WAITS);
     add_sites(&run);
     choose_programs(&run);
-    result->has_waits = profile->events.items[query->events[query->ranked]].role == ROLE_WAITING;
     result->has_branches = profile->events.items[query->events[0]].counts_branches;
     result->has_mispredictions = profile->events.items[query->events[0]].tells_mispredictions;
     if (profile->events.items[query->events[query->ranked]].values)

@@ -39,6 +39,8 @@ struct row {
     uint64_t total_period; /* of the ranked event, with callees */
     struct values values;  /* of its own samples of the ranked event */
     uint64_t trend_period;
+    uint64_t own_wait_period, idle_period,
+        sampled_period;       /* of its own waits, if a key is one of theirs */
     uint64_t compared_period; /* its own, scaled to the same whole */
     /* How many programs its own samples of the ranked event ran in, and a task of the heaviest. */
     uint32_t program_count, program_task;
@@ -58,6 +60,7 @@ struct result {
     /* Of the ranked event. The last two are known only with children. */
     uint64_t idle_period, stackless_period, truncated_period;
     bool has_waits;                        /* the ranked event is of waiting time */
+    bool judges_waits;                     /* and a key is one of theirs */
     bool has_branches, has_mispredictions; /* its samples are the entries of branch records */
     int cycles, instructions;              /* the columns that give an IPC, or -1 */
 };
@@ -66,6 +69,12 @@ void query_run(struct profile *profile, const struct query *query, struct result
 void result_free(struct result *result);
 
 double percent_of(uint64_t part, uint64_t whole);
+/* Whether all of its waits are for work. */
+static inline bool row_is_idle(const struct row *row)
+{
+    return row->idle_period && row->idle_period == row->own_wait_period;
+}
+
 const float *result_trend(const struct result *result, const struct row *row);
 /* False if there are too few samples for the ratio to mean anything. */
 bool result_ipc(const struct result *result, const struct row *row, double *ipc);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/inlining.h"
+#include "query/waits/reasons.h"
 
 static bool list_has_id(const char *list, int32_t id)
 {
@@ -90,7 +91,8 @@ void zoom_narrow(struct zoom *zoom, struct profile *profile, struct row_sample s
 bool zoom_equal(const struct zoom *one, const struct zoom *other)
 {
     return memcmp(one, other, offsetof(struct zoom, kernel_only)) == 0 &&
-           one->kernel_only == other->kernel_only && one->hide_idle == other->hide_idle;
+           one->kernel_only == other->kernel_only && one->hide_idle == other->hide_idle &&
+           one->hide_idle_waits == other->hide_idle_waits;
 }
 
 struct zoom zoom_of_tasks(const struct zoom *zoom)
@@ -130,6 +132,9 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
     /* Not all of the idle task: interrupts that it takes are work. */
     if (zoom->hide_idle && !task->tid && profile->names->functions.items[sample.function].waits &&
         profile->events.items[site->key.event].role == ROLE_CLOCK)
+        return SITE_IDLE;
+    if (zoom->hide_idle_waits && profile->events.items[site->key.event].role == ROLE_WAITING &&
+        wait_reason_of(profile, sample.labels).is_idle)
         return SITE_IDLE;
     if (!passes_task_filters(&selection->filters, task,
                              sample_label(profile, sample, LABEL_CPU_PLUS_ONE)))

@@ -10,7 +10,8 @@ struct zoom {
     bool has[SORT_KEY_COUNT];
     uint8_t keys[SORT_KEY_COUNT], key_count; /* those that it has */
     bool kernel_only;
-    bool hide_idle;
+    bool hide_idle; /* CPUs */
+    bool hide_idle_waits;
 };
 
 /* A filter hides samples, and leaves the shares of the rest as they were. */

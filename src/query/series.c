@@ -1,6 +1,7 @@
 #include "query/series.h"
 
 #include "profile/inlining.h"
+#include "query/waits/reasons.h"
 
 enum { KNOWN = 1, IN_WHOLE = 2, IN_PART = 4 };
 
@@ -103,8 +104,12 @@ void series_update(struct series *series, struct profile *profile,
     }
     struct step_span span = timeline_steps_in(
         &profile->timeline, timeline_snap(&profile->timeline, request->selection.range));
-    size_t at = asks_the_same(&old.request, request) ? 0 : old.points.count;
-    *series = (struct series){.request = *request};
+    bool has_waits = profile->events.items[request->event].role == ROLE_WAITING;
+    *series = (struct series){*request, has_waits ? wait_reasons_edition(profile) : 0,
+                              .has_waits = has_waits};
+    size_t at = asks_the_same(&old.request, request) && old.idle_edition == series->idle_edition
+                    ? 0
+                    : old.points.count;
     ARRAY_RESERVE(series->points, span.count);
     STEPS_EACH(step, span) {
         struct time_range time = profile_clip(profile, step->time);

@@ -28,7 +28,9 @@ struct series_point {
 
 struct series {
     struct series_request request;
+    uint64_t idle_edition;
     ARRAY(struct series_point) points;
+    bool has_waits;
 };
 
 /* Free the series first if names have changed since the last call. */

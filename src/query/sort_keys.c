@@ -211,6 +211,8 @@ const struct sort_key_type sort_keys[SORT_KEY_COUNT] = {
         wait_value, wait_caption, {42, 9, 9, 1, 0}, NULL},
     [SORT_SITE] = {"site", NULL, "site", OF_SAMPLE, NEEDS_WAITS,
         site_value, site_caption, {44, 18, 60, 1, 4}, pin_function_or_text},
+    [SORT_WAITER] = {"waiter", NULL, "waiter", OF_SAMPLE, NEEDS_WAITS,
+        waiter_value, waiter_caption, {45, 18, 60, 1, 4}, pin_function_or_text},
     [SORT_WAKER] = {"waker", NULL, "waker", OF_SAMPLE, NEEDS_WAITS,
         waker_value, waker_caption, {46, 16, 60, 2, 3}, pin_function_or_text},
     [SORT_WAKER_TID] = {"waker_tid", NULL, "waking thread", OF_SAMPLE, NEEDS_WAITS,

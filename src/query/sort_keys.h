@@ -24,6 +24,7 @@ enum sort_key {
     SORT_PARALLELISM,
     SORT_WAIT,
     SORT_SITE,
+    SORT_WAITER,
     SORT_WAKER,
     SORT_WAKER_TID,
     SORT_TYPE,
@@ -112,8 +113,19 @@ struct caption sample_caption(struct profile *profile, struct row_sample sample,
 /* The data that its instruction touches. */
 struct access sample_access(struct profile *profile, struct row_sample sample);
 
-/* The value of `site` or `waker` is a function, unless it has this bit and is a string. */
+/* The value of `site`, `waiter` or `waker` is a function, unless it has this bit and is a string.
+ */
 #define VALUE_IS_TEXT (UINT32_C(1) << 31)
+/* That of `site` has these too, so that such waits never share a row with others. */
+#define VALUE_IS_IDLE (UINT32_C(1) << 30)
+#define VALUE_IS_SAMPLED (UINT32_C(1) << 29)
+#define VALUE_ID (VALUE_IS_SAMPLED - 1)
+
+/* NO_ID for a string. */
+static inline uint32_t value_function(uint32_t value)
+{
+    return value & VALUE_IS_TEXT ? NO_ID : value & VALUE_ID;
+}
 
 /* Of a numeric one, without its name; empty if it is unknown. */
 struct number_text caption_number(struct caption caption);

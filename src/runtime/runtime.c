@@ -10,9 +10,14 @@
 
 static const struct runtime go_runtime = {
     .roots = "runtime.goexit,runtime.goexit.abi0,runtime.main,runtime.mstart0",
-    .library_functions =
-        (const char *const[]){"runtime.", "runtime/", "sync.", "syscall.", "internal/", "os.",
-                              "net.", "time.", "io.", "bufio.", NULL}};
+    .library_functions = (const char *const[]){"runtime.",  "runtime/",    "sync.",
+                                               "syscall.",  "internal/",   "os.",
+                                               "net.",      "time.",       "io.",
+                                               "bufio.",    "net/",        "os/",
+                                               "context.",  "crypto/",     "database/",
+                                               "encoding/", "io/",         "log.",
+                                               "fmt.",      "golang.org/", "google.golang.org/",
+                                               NULL}};
 
 static const struct runtime perl_runtime = {
     .unread_objects = "perl,libperl",
@@ -78,22 +83,36 @@ const struct runtime *runtime_unread_in(const char *object)
     return NULL;
 }
 
-bool runtime_owns_module(const struct module *module)
+bool runtime_owns(const struct module *module, const char *symbol)
 {
+    const struct runtime *own =
+        module->identity.kind == MODULE_FUNCTION ? runtime_of_function(module, symbol) : NULL;
     RUNTIME_EACH(row)
     {
-        if (text_starts_with_any(module->name, (*row)->library_objects) ||
-            ((*row)->is_library_path && (*row)->is_library_path(module->path)))
+        if ((!own || own == *row) &&
+            (text_starts_with_any(module->name, (*row)->library_objects) ||
+             text_starts_with_any(symbol, (*row)->library_functions) ||
+             ((*row)->is_library_path && (*row)->is_library_path(module->path))))
             return true;
     }
     return false;
 }
 
-bool runtime_owns_function(const char *name)
+bool runtime_is_package(const struct module *module, const char *symbol)
+{
+    const struct runtime *own = runtime_of_function(module, symbol);
+    const char *name = text_base_name(module->path);
+    bool is_launcher =
+        !strchr(name, '.') && name - module->path >= 4 && !strncmp(name - 4, "bin/", 4);
+    return is_launcher || runtime_is_package_path(module->path) ||
+           (own && text_starts_with_any(symbol, own->package_functions));
+}
+
+bool runtime_is_package_path(const char *path)
 {
     RUNTIME_EACH(row)
     {
-        if (text_starts_with_any(name, (*row)->library_functions))
+        if ((*row)->package_folder && strstr(path, (*row)->package_folder))
             return true;
     }
     return false;

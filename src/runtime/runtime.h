@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/notes.h"
+#include "bpf/wait_kind.h"
 #include "runtime/file.h"
 #include "runtime/naming.h"
 #include "tasks/command.h"
@@ -53,6 +54,17 @@ struct launch_support {
     void (*clean_up)(void *prepared, pid_t command);
 };
 
+/* A wait in which a runtime's function is the innermost that is not native. */
+struct runtime_wait {
+    enum wait_kind kind; /* by its system call */
+    /* Innermost first: the native ones, and then the runtime's, up to the program's own. */
+    const char *const *symbols;
+    size_t native_count, count;
+    bool is_in_libraries; /* all of the native ones are a standard library's */
+    bool has_line;        /* the first of the runtime's */
+    const char *waker;    /* the thread that most often ends it; or empty */
+};
+
 struct runtime {
     const char *object;        /* that its functions are shown in */
     const char *jit_prefix;    /* of their names in a perf map */
@@ -65,6 +77,11 @@ struct runtime {
     /* Its standard library. The lists have the starts of names, and end with NULL. */
     const char *const *library_objects, *const *library_functions;
     bool (*is_library_path)(const char *path);
+    /* Others' code that a program uses: a part of its files' paths, and the starts of names. */
+    const char *package_folder;
+    const char *const *package_functions;
+    /* Where it knows better than the system call. */
+    enum wait_kind (*wait_kind)(const struct runtime_wait *wait);
 
     const struct frame_support *frames;
     const struct launch_support *launch;
@@ -91,6 +108,8 @@ const struct runtime *runtime_of_evaluator(const char *symbol);
 /* The runtime whose frames are never read, and whose interpreter is in this object; or NULL. */
 const struct runtime *runtime_unread_in(const char *object);
 /* Whether it is part of some runtime, or of its standard library. */
-bool runtime_owns_module(const struct module *module);
-bool runtime_owns_function(const char *name);
+bool runtime_owns(const struct module *module, const char *symbol);
+/* Whether a function that a runtime has named is a package's, or only starts one. */
+bool runtime_is_package(const struct module *module, const char *symbol);
+bool runtime_is_package_path(const char *path);
 bool runtime_has_root(const char *symbol);

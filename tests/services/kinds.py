@@ -69,11 +69,10 @@ class PostgreSQL(Service):
         assert len(sums) == 4 and len(set(sums)) == 1, sums
         assert self.pgbench.poll() is None, "pgbench has ended"
 
-    def close(self):
+    def rest(self):
+        super().rest()
         if hasattr(self, "pgbench"):
-            self.stopping.set()
             self.pgbench.kill()
-        super().close()
 
 
 class Redis(Service):
@@ -173,6 +172,16 @@ class Go(Application):
         built = {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false"}
         run("go build -o", self.home / "server", SERVERS / "server.go", env=built)
         return [self.home / "server", self.port, *self.settings]
+
+
+class Asyncio(Application):
+    questions = {}
+
+    def command(self):
+        return [sys.executable, "-B", shutil.copy(SERVERS / "prices.py", self.home), self.port]
+
+    def ask(self, number):
+        """It has nothing to say without another server."""
 
 
 KINDS = [PostgreSQL, Redis, Nginx, Gunicorn, Java, Node, Go]

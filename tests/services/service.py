@@ -127,10 +127,14 @@ class Service:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def close(self):
+    def rest(self):
+        """Ends the load."""
         self.stopping.set()
         if self.load:
             self.load.join()
+
+    def close(self):
+        self.rest()
         try:
             if self.server:  # which ends its workers
                 self.server.send_signal(self.stop_signal)

@@ -155,26 +155,12 @@ def test_on_the_wall_clock_two_spinners_on_one_cpu_add_up_to_the_elapsed_time(ro
     )
 
 
-def test_time_beyond_a_quota_is_throttled(root, processes):
-    homes = [Path("/sys/fs/cgroup/cpu"), Path("/sys/fs/cgroup")]
-    home = next((home for home in homes if (home / "cgroup.procs").exists()), None)
-    if not home or not os.access(home, os.W_OK):
-        pytest.skip("no writable cgroup hierarchy")
-    group = home / f"pmutop-quota-{os.getpid()}"
-    group.mkdir()
-    try:
-        limit = next((f for f in (group / "cpu.max", group / "cpu.cfs_quota_us") if f.exists()), 0)
-        if not limit:
-            pytest.skip("cgroups have no CPU quota here")
-        target = processes.workload("burn 60")
-        limit.write_text("10000")  # of each 100,000 us
-        (group / "cgroup.procs").write_text(str(target.pid))
-        (event,) = profile("-e wall-clock -s wait --duration 1 -p", target.pid)["events"]
-        assert share(event, "throttled", key="wait") > 60
-        assert share(event, "running", key="wait") == approx(10, abs=4)
-    finally:
-        processes.close()
-        group.rmdir()
+def test_time_beyond_a_quota_is_throttled(processes, quota):
+    target = processes.workload("burn 60")
+    quota(target.pid)
+    (event,) = profile("-e wall-clock -s wait --duration 1 -p", target.pid)["events"]
+    assert share(event, "throttled", key="wait") > 60
+    assert share(event, "running", key="wait") == approx(10, abs=4)
 
 
 @pytest.mark.threaded

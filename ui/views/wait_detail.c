@@ -1,11 +1,11 @@
 /* One place of waiting: who ends the waits there, and the stacks that lead to it. */
 #include "base/text.h"
-#include "bpf/wait_kind.h"
 #include "query/traces.h"
+#include "query/waits/reasons.h"
 #include "ui/views/views.h"
 #include "ui/widgets/function_cells.h"
 
-enum { MOST_WAKERS = 5, MOST_STACKS = 20, FIGURES_WIDTH = 18 };
+enum { MOST_WAKERS = 5, MOST_WAITERS = 12, MOST_STACKS = 20, FIGURES_WIDTH = 18 };
 
 struct line {
     enum { LINE_TITLE, LINE_WAKER, LINE_STACK, LINE_CALLER } kind;
@@ -51,9 +51,9 @@ static void add_wakers(struct wait_detail *view, const struct selection *selecti
         if (!has_ended(view, *row) || count++ >= MOST_WAKERS)
             continue;
         CLEANUP(result_free) struct result threads;
-        struct line line = {
-            LINE_WAKER, value & VALUE_IS_TEXT ? NO_ID : value, (*row)->self[0].period, ended,
-            .waker = sample_caption(view->profile, (*row)->sample, SORT_WAKER).text};
+        struct line line = {LINE_WAKER, value_function(value), (*row)->self[0].period, ended,
+                            .waker =
+                                sample_caption(view->profile, (*row)->sample, SORT_WAKER).text};
         zoom_set(&query.selection.zoom, SORT_WAKER, value);
         query_run(view->profile, &query, &threads);
         struct caption thread =
@@ -65,6 +65,20 @@ static void add_wakers(struct wait_detail *view, const struct selection *selecti
         if (threads.rows.count > 1)
             text_append(line.text, sizeof line.text, " and %zu more", threads.rows.count - 1);
         ARRAY_PUSH(view->lines, line);
+    }
+}
+
+static void add_waiters(struct wait_detail *view, const struct selection *selection)
+{
+    struct query query = {
+        *selection, {{SORT_WAITER}, 1}, {view->event}, .event_count = 1, .row_limit = MOST_WAITERS};
+    CLEANUP(result_free) struct result functions;
+    query_run(view->profile, &query, &functions);
+    add_title(view, "in these functions");
+    ARRAY_EACH(row, functions.rows) {
+        ARRAY_PUSH(view->lines,
+                   (struct line){LINE_WAKER, value_function((*row)->key.fields[SORT_WAITER]),
+                                 (*row)->self[0].period, functions.whole[0].period, .waker = "-"});
     }
 }
 
@@ -126,7 +140,10 @@ static void refresh_detail(void *state, struct app *app)
     struct selection selection = app->query.selection;
     selection.zoom = view->zoom;
     view->lines.count = 0;
-    add_wakers(view, &selection);
+    if (wait_strikes_anywhere(view->zoom.values[SORT_WAIT]))
+        add_waiters(view, &selection);
+    else
+        add_wakers(view, &selection);
     add_stacks(view, &selection);
     view->scroller.cursor = MIN(view->scroller.cursor, view->lines.count - 1);
 }
@@ -146,7 +163,9 @@ static void draw_line(const struct wait_detail *view, const struct line *line, s
     const char *name =
         line->function == NO_ID ? line->waker : names_symbol(view->profile->names, line->function);
     int width = MIN(text_width(name) + (line->kind == LINE_WAKER ? 0 : 12), pen.end - pen.x - 1);
-    bool stands_out = line->kind == LINE_WAKER || line->function == view->zoom.values[SORT_SITE];
+    bool stands_out = line->kind == LINE_WAKER ||
+                      (zoom_has(&view->zoom, SORT_SITE) &&
+                       line->function == value_function(view->zoom.values[SORT_SITE]));
     if (line->function == NO_ID)
         pen_text(&pen, STYLE_STRONG, name);
     else if (width > 0)
@@ -188,7 +207,7 @@ static void describe_detail(void *state, struct app *app, struct view_contents *
     contents->query.search = NULL;
     if (!contents->format->profile.needs_stacks) {
         contents->query.grouping =
-            (struct grouping){{SORT_WAIT, SORT_SITE, SORT_WAKER, SORT_WAKER_TID}, 4};
+            (struct grouping){{SORT_WAIT, SORT_SITE, SORT_WAITER, SORT_WAKER, SORT_WAKER_TID}, 5};
         contents->query.children = CHILDREN_OFF;
     }
 }

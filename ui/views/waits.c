@@ -1,5 +1,6 @@
 /* The Waits view: where the target's threads wait, and for what. */
 #include "base/text.h"
+#include "bpf/wait_kind.h"
 #include "query/waits/wait_table.h"
 #include "ui/bindings.h"
 #include "ui/views/views.h"
@@ -15,6 +16,7 @@ struct waits {
     bool follows_row; /* until the user moves it, the cursor stays at the top */
     struct row_key cursor;
     struct field filter;
+    double seconds; /* that the table covers */
 };
 
 static const struct wait_row *row_at(const struct waits *view, size_t row)
@@ -25,9 +27,10 @@ static const struct wait_row *row_at(const struct waits *view, size_t row)
 static void refresh_waits(void *state, struct app *app)
 {
     struct waits *view = state;
-    struct wait_query query = {app->query.selection, view->event, app_seconds(app, view->event),
-                               !app->session->target.roots.count, view->filter.text};
+    struct wait_query query = {app->query.selection, view->event, !app->session->target.roots.count,
+                               view->filter.text};
     query.selection.zoom = zoom_of_tasks(&query.selection.zoom);
+    view->seconds = app_seconds(app, view->event);
     wait_table_free(&view->table);
     wait_table_build(&app->session->profile, &query, &view->table);
     if (!view->follows_row)
@@ -37,6 +40,15 @@ static void refresh_waits(void *state, struct app *app)
             view->scroller.cursor = i;
     if (view->table.rows.count)
         view->scroller.cursor = MIN(view->scroller.cursor, view->table.rows.count - 1);
+}
+
+/* Waits that hold up less than this much of one thread's time are no bottleneck. */
+#define LEAST_HELD_UP 0.02
+
+static bool is_at_rest(const struct waits *view)
+{
+    return view->table.rows.count && !view->filter.text[0] &&
+           seconds_from_ns(view->table.held_up_ns) < LEAST_HELD_UP * view->seconds;
 }
 
 static enum style style_of(const struct wait_row *row)
@@ -49,6 +61,8 @@ CELL_DRAWER(draw_share)
     const struct waits *view = context;
     if (row_at(view, row)->is_idle)
         pen_cell(pen, STYLE_FAINT, column->width, ALIGN_RIGHT, "idle");
+    else if (is_at_rest(view))
+        pen_cell(pen, STYLE_FAINT, column->width, ALIGN_RIGHT, "brief");
     else
         draw_percent(pen, column->width, row_at(view, row)->amount.period, view->table.held_up_ns,
                      true);
@@ -57,15 +71,21 @@ CELL_DRAWER(draw_share)
 CELL_DRAWER(draw_bar)
 {
     const struct waits *view = context;
-    uint64_t period = row_at(view, row)->is_idle ? 0 : row_at(view, row)->amount.period;
+    uint64_t period =
+        row_at(view, row)->is_idle || is_at_rest(view) ? 0 : row_at(view, row)->amount.period;
     pen_bar(pen, style_for_percent(percent_of(period, view->table.held_up_ns)), column->width,
             percent_of(period, row_at(view, 0)->amount.period) / 100);
 }
 
 enum figure { FIGURE_TIME, FIGURE_COUNT, FIGURE_LONGEST, FIGURE_THREADS };
 
-static uint64_t figure_of(const struct wait_row *row, size_t figure)
+/* Of tasks without a thread, only their time and so their mean number are known. */
+static uint64_t figure_of(const struct waits *view, const struct wait_row *row, size_t figure)
 {
+    if (row->is_sampled && figure != FIGURE_TIME)
+        return figure == FIGURE_THREADS && view->seconds > 0
+                   ? (uint64_t)(seconds_from_ns(row->amount.period) / view->seconds + 0.9)
+                   : 0;
     return (uint64_t[]){row->amount.period, row->amount.samples, row->longest_ns,
                         row->threads}[figure];
 }
@@ -73,7 +93,7 @@ static uint64_t figure_of(const struct wait_row *row, size_t figure)
 CELL_DRAWER(draw_figure)
 {
     const struct wait_row *own = row_at(context, row);
-    uint64_t value = figure_of(own, column->which);
+    uint64_t value = figure_of(context, own, column->which);
     bool is_time = column->which == FIGURE_TIME || column->which == FIGURE_LONGEST;
     pen_cell(pen, style_of(own), column->width, ALIGN_RIGHT,
              !value    ? pen->theme->glyphs->zero
@@ -84,7 +104,7 @@ CELL_DRAWER(draw_figure)
 /* NO_ID if it has no stack. */
 static uint32_t function_of(const struct wait_row *row)
 {
-    return !row || row->key.fields[SORT_SITE] & VALUE_IS_TEXT ? NO_ID : row->key.fields[SORT_SITE];
+    return row ? value_function(row->key.fields[SORT_SITE]) : NO_ID;
 }
 
 CELL_DRAWER(draw_label)
@@ -93,9 +113,18 @@ CELL_DRAWER(draw_label)
     const struct wait_row *own = row_at(view, row);
     struct profile *profile = &view->app->session->profile;
     enum sort_key key = (enum sort_key)column->which;
-    AUTO_FREE char *text = caption_text(sample_caption(profile, own->sample, key));
-    if (key == SORT_SITE && function_of(own) != NO_ID)
-        draw_function_name(pen, profile, function_of(own), column->width, style_of(own));
+    uint32_t function = function_of(own);
+    AUTO_FREE char *text =
+        key == SORT_DSO
+            ? memory_copy_string(function == NO_ID ? "" : names_object(profile->names, function))
+        : key == SORT_PID && own->is_of_all
+            ? memory_copy_string("")
+            : caption_text(sample_caption(profile, own->sample, key));
+    const char *remark = own->is_sampled                          ? "(sampled)"
+                         : own->key.fields[SORT_WAIT] == WAIT_GIL ? "(holds it)"
+                                                                  : NULL;
+    if (key == SORT_SITE && function != NO_ID)
+        draw_function_remarked(pen, profile, function, column->width, style_of(own), remark);
     else
         pen_cell(pen, key == SORT_WAIT && !own->is_idle ? STYLE_ACCENT : style_of(own),
                  column->width, ALIGN_LEFT, text);
@@ -140,10 +169,16 @@ static void draw_waits(void *state, struct app *app, struct area area)
     table_add_column(&table, draw_figure, "threads", (struct column_size){7, 7, 5, 0})->which =
         FIGURE_THREADS;
     add_label(&table, SORT_SITE, "function",
-              (struct column_size){20, MAX(app->tables.widest_name, 48), 0, 6});
+              (struct column_size){26, MAX(app->tables.widest_name, 48), 0, 6});
+    add_label(&table, SORT_DSO, "object", (struct column_size){9, 20, 2, 1});
     if (grouping_has(&view->table.grouping, SORT_PID))
         add_label(&table, SORT_PID, "process", (struct column_size){14, 24, 3, 2});
     table_fit(&table, area.width);
+    if (is_at_rest(view) && area.height > 2) {
+        struct pen pen = pen_at(&app->theme, area.top++, area.width);
+        area.height--;
+        pen_text(&pen, STYLE_STRONG, " No bottleneck: its threads wait only for work.");
+    }
     table_draw(&table, (struct table_rows){view, view->table.rows.count, &view->scroller},
                &app->theme, &app->buttons, area);
     if (!view->table.rows.count && area.height > 2) {
@@ -161,7 +196,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
         return;
     }
     if (row && row->is_idle)
-        pen_text(pen, STYLE_FAINT, " idle, as its threads do little else:");
+        pen_text(pen, STYLE_FAINT, " idle, as it waits for work:");
     if (function_of(row) != NO_ID)
         draw_function_status(pen, &app->session->names, function_of(row));
     if (session_could_copy_stacks(app->session))
@@ -174,6 +209,8 @@ static void highlight_row(void *state, struct app *app, struct series_request *r
     const struct wait_row *row = row_at(view, view->scroller.cursor);
     if (row && app->ranked_event == view->event)
         request->part = zoom_to_row((struct zoom){0}, &view->table.grouping, row->key);
+    if (row && row->is_of_all)
+        zoom_clear(&request->part, SORT_PID);
 }
 
 static void describe_waits(void *state, struct app *app, struct view_contents *contents)
@@ -192,7 +229,7 @@ static KEY_ACTION(open_row)
     const struct waits *view = state;
     const struct wait_row *row = row_at(view, view->scroller.cursor);
     struct zoom zoom = zoom_of_tasks(&app->query.selection.zoom);
-    for (size_t i = 0; row && i < view->table.grouping.count; i++)
+    for (size_t i = 0; row && i < (row->is_of_all ? 1 : view->table.grouping.count); i++)
         zoom_narrow(&zoom, &app->session->profile, row->sample, view->table.grouping.keys[i]);
     if (row)
         wait_detail_open(app, view->event, zoom);

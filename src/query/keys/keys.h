@@ -9,10 +9,12 @@
 
 KEY_VALUE(wait_value);
 KEY_VALUE(site_value);
+KEY_VALUE(waiter_value);
 KEY_VALUE(waker_value);
 KEY_VALUE(waker_tid_value);
 KEY_CAPTION(wait_caption);
 KEY_CAPTION(site_caption);
+KEY_CAPTION(waiter_caption);
 KEY_CAPTION(waker_caption);
 KEY_CAPTION(waker_tid_caption);
 
@@ -58,14 +60,14 @@ static inline uint32_t address_value(struct profile *profile, uint64_t address)
 
 static inline struct caption function_or_text(struct profile *profile, uint32_t value)
 {
-    return (struct caption){.text = value & VALUE_IS_TEXT ? pool_string(&profile->names->strings,
-                                                                        value & ~VALUE_IS_TEXT)
-                                                          : names_symbol(profile->names, value)};
+    return (struct caption){.text = value & VALUE_IS_TEXT
+                                        ? pool_string(&profile->names->strings, value & VALUE_ID)
+                                        : names_symbol(profile->names, value & VALUE_ID)};
 }
 
 static inline void pin_function_or_text(struct names *names, uint32_t value)
 {
-    names_pin(names, value & VALUE_IS_TEXT ? PIN_STRING : PIN_FUNCTION, value & ~VALUE_IS_TEXT);
+    names_pin(names, value & VALUE_IS_TEXT ? PIN_STRING : PIN_FUNCTION, value & VALUE_ID);
 }
 
 static inline void pin_string(struct names *names, uint32_t value)

@@ -1,34 +1,55 @@
 /* The sort keys of waits. */
-#include "bpf/wait_kind.h"
 #include "query/keys/keys.h"
-#include "query/waits/own_code.h"
+#include "query/waits/reasons.h"
 
 KEY_VALUE(wait_value)
 {
-    uint32_t kind = (uint32_t)sample_label(profile, sample, LABEL_WAIT_KIND);
-    return kind == WAIT_CONDITION   ? WAIT_LOCK
-           : kind == WAIT_REQUEST   ? WAIT_NETWORK
-           : kind < WAIT_KIND_COUNT ? kind
-                                    : WAIT_OTHER;
+    enum wait_kind kind = wait_reason_of(profile, sample.labels).kind;
+    return kind == WAIT_CONDITION ? WAIT_LOCK : kind == WAIT_REQUEST ? WAIT_NETWORK : kind;
 }
 
 KEY_CAPTION(wait_caption)
 {
-    static const char *const kinds[WAIT_KIND_COUNT] = {
-        [WAIT_NONE] = "running",      [WAIT_LOCK] = "lock",           [WAIT_DISK] = "disk",
-        [WAIT_NETWORK] = "network",   [WAIT_PIPE] = "pipe",           [WAIT_SLEEP] = "sleep",
-        [WAIT_CHILD] = "child",       [WAIT_POLL] = "poll",           [WAIT_FAULT] = "fault",
-        [WAIT_RUNNABLE] = "runnable", [WAIT_THROTTLED] = "throttled", [WAIT_OTHER] = "other"};
+    static const char *const kinds[WAIT_KIND_COUNT] = {[WAIT_NONE] = "running",
+                                                       [WAIT_LOCK] = "lock",
+                                                       [WAIT_DISK] = "disk",
+                                                       [WAIT_NETWORK] = "network",
+                                                       [WAIT_PIPE] = "pipe",
+                                                       [WAIT_SLEEP] = "sleep",
+                                                       [WAIT_CHILD] = "child",
+                                                       [WAIT_POLL] = "poll",
+                                                       [WAIT_FAULT] = "fault",
+                                                       [WAIT_RUNNABLE] = "runnable",
+                                                       [WAIT_THROTTLED] = "throttled",
+                                                       [WAIT_OTHER] = "other",
+                                                       [WAIT_GIL] = "gil",
+                                                       [WAIT_GC] = "gc"};
     bool overflowed = text_equal(profile->store.tasks.items[sample.task].key.comm, "[overflow]");
     return (struct caption){.text = overflowed ? "[overflow]" : kinds[wait_value(profile, sample)]};
 }
 
+static uint32_t function_value(struct profile *profile, uint32_t function)
+{
+    return function == NO_ID ? text_value(profile, "-") : function;
+}
+
 KEY_VALUE(site_value)
 {
-    uint32_t function =
-        first_own_function(profile, place_of(profile, sample, LABEL_OWN_PLACE),
-                           store_label_stack(&profile->store, sample.labels, LABEL_OWN_CALLERS));
-    return function == NO_ID ? text_value(profile, "-") : function;
+    struct wait_reason reason = wait_reason_of(profile, sample.labels);
+    uint32_t marks = (reason.is_idle ? VALUE_IS_IDLE : 0) |
+                     (wait_is_sampled(profile, sample.labels) ? VALUE_IS_SAMPLED : 0);
+    return marks | (wait_strikes_anywhere(reason.kind) ? text_value(profile, "[anywhere]")
+                                                       : function_value(profile, reason.site));
+}
+
+KEY_VALUE(waiter_value)
+{
+    return function_value(profile, wait_reason_of(profile, sample.labels).waiter);
+}
+
+KEY_CAPTION(waiter_caption)
+{
+    return function_or_text(profile, waiter_value(profile, sample));
 }
 
 KEY_CAPTION(site_caption)
@@ -44,8 +65,7 @@ KEY_VALUE(waker_value)
                                           [ENDED_BY_SCHEDULER] = "[scheduler]",
                                           [NOT_ENDED] = "[still waiting]",
                                           [SEEN_PARKED] = "[sampled]"};
-    uint32_t function = first_own_function(
-        profile, NULL, store_label_stack(&profile->store, sample.labels, LABEL_WAKER_STACK));
+    uint32_t function = wait_reason_of(profile, sample.labels).waker;
     uint64_t ending = sample_label(profile, sample, LABEL_WAIT_ENDING);
     const char *waker = store_label_text(&profile->store, sample.labels, LABEL_WAKER_NAME);
     char name[COMM_SIZE + 2];

@@ -8,21 +8,21 @@ struct wait_row {
     struct row_key key;
     struct row_sample sample; /* of its heaviest thread */
     struct amount amount;
-    uint64_t longest_ns, idle_ns;
+    uint64_t longest_ns;
     uint32_t threads;
-    bool is_idle;
+    bool is_idle, is_sampled;
+    bool is_of_all; /* functions and processes */
 };
 
 struct wait_table {
     struct grouping grouping;
     TABLE(struct wait_row) rows; /* in order, so no longer to be searched */
-    uint64_t held_up_ns, idle_ns;
+    uint64_t held_up_ns;         /* in the rows that are not idle */
 };
 
 struct wait_query {
     struct selection selection;
     uint16_t event;
-    double seconds; /* for which the event was taken in the selection's range */
     bool by_process;
     const char *search; /* or NULL */
 };

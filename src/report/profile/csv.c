@@ -23,6 +23,8 @@ static void write_row(const struct report *report, const struct result *result,
     if (result->has_branches)
         fprintf(out, result->has_mispredictions ? ",%ju" : ",",
                 (uintmax_t)row->values.of[VALUE_MISPREDICTED]);
+    if (grouping_needs(grouping, NEEDS_WAITS))
+        fprintf(out, ",%d,%d", row_is_idle(row), row->sampled_period > 0);
     fputc('\n', out);
 }
 
@@ -32,8 +34,9 @@ void write_csv_report(const struct report *report, FILE *out)
     fputs("event", out);
     for (size_t i = 0; i < report->query.grouping.count; i++)
         fprintf(out, ",%s", sort_keys[report->query.grouping.keys[i]].name);
-    fprintf(out, ",samples,period,self_pct,total_pct%s\n",
-            report->of_branches ? ",mispredicted" : "");
+    fprintf(out, ",samples,period,self_pct,total_pct%s%s\n",
+            report->of_branches ? ",mispredicted" : "",
+            grouping_needs(&report->query.grouping, NEEDS_WAITS) ? ",idle,sampled" : "");
     size_t count = report_event_ids(report, ids);
     for (size_t i = 0; i < count; i++) {
         CLEANUP(result_free) struct result result;

@@ -27,6 +27,10 @@ static json_t *describe_row(const struct report *report, const struct result *re
                             row->values.of[VALUE_LONGEST_NS]
                                 ? json_count(row->values.of[VALUE_LONGEST_NS])
                                 : json_null());
+    if (result->judges_waits) {
+        json_object_set_new(object, "idle", json_boolean(row_is_idle(row)));
+        json_object_set_new(object, "sampled", json_boolean(row->sampled_period));
+    }
     if (result->has_branches) {
         struct amount cycles = {row->values.of[VALUE_TIMED_BRANCHES],
                                 row->values.of[VALUE_BRANCH_CYCLES]};

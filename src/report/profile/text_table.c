@@ -143,7 +143,10 @@ static void write_cells(const struct text_table *table, const struct row *row, F
             fprintf(out, "%s%*s", i ? " " : "", table->widths[i] - under_mark, text);
         }
     }
-    fputs(row && !separator && row_is_inlined(table->report, row) ? " (inlined)\n" : "\n", out);
+    if (row && !separator)
+        fprintf(out, "%s%s%s", row_is_inlined(table->report, row) ? " (inlined)" : "",
+                row_is_idle(row) ? " (idle)" : "", row->sampled_period ? " (sampled)" : "");
+    fputc('\n', out);
 }
 
 void text_table_write_titles(const struct text_table *table, FILE *out)

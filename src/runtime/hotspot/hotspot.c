@@ -27,6 +27,34 @@ static void note_unknown_version(unsigned version, struct notes *notes)
                   : "Run it on one of those, or with an agent that writes a perf map");
 }
 
+static bool is_under(const struct runtime_wait *wait, const char *part)
+{
+    for (size_t i = wait->native_count; i < wait->count; i++)
+        if (strstr(wait->symbols[i], part))
+            return true;
+    return false;
+}
+
+/* To the kernel they are all one futex. A method that is not native waits inside the JVM only for a
+ * monitor, or for the end of a safepoint. */
+static enum wait_kind wait_kind(const struct runtime_wait *wait)
+{
+    const char *method = wait->symbols[wait->native_count];
+    if ((wait->kind != WAIT_LOCK && wait->kind != WAIT_CONDITION) || !wait->is_in_libraries)
+        return wait->kind;
+    if (text_starts_with(method, "java.lang.Thread.sleep"))
+        return WAIT_SLEEP;
+    if (text_ends_with(method, ".Unsafe.park"))
+        return !is_under(wait, "ConditionObject") &&
+                       (is_under(wait, ".locks.Reentrant") || is_under(wait, ".Semaphore"))
+                   ? WAIT_LOCK
+                   : WAIT_CONDITION;
+    if (text_starts_with(method, "java.lang.Object.wait") ||
+        text_starts_with(method, "java.lang.ref.Reference.waitFor"))
+        return WAIT_CONDITION;
+    return text_equal(wait->waker, "VM Thread") ? WAIT_GC : wait->has_line ? WAIT_LOCK : wait->kind;
+}
+
 static const struct frame_support frames = {
     .walker = WALKER_HOTSPOT,
     .title = "Java",
@@ -47,7 +75,16 @@ static const struct frame_support frames = {
 
 const struct runtime hotspot_runtime = {
     .object = "[java]",
-    .library_objects = (const char *const[]){"libjvm", NULL},
-    .library_functions = (const char *const[]){"java.", "jdk.", "sun.", "Java_", NULL},
+    .library_objects =
+        (const char *const[]){"libjvm.", "libjava.", "libjli.", "libnio.", "libnet.", NULL},
+    .library_functions = (const char *const[]){"java.", "javax.", "jdk.", "sun.", "com.sun.net.",
+                                               "kotlin.", "scala.", "Java_", NULL},
+    /* A class does not say which archive it is from. */
+    .package_functions =
+        (const char *const[]){"jakarta.", "org.apache.", "org.springframework.", "org.eclipse.",
+                              "org.hibernate.", "org.postgresql.", "com.mysql.", "com.zaxxer.",
+                              "com.google.", "io.netty.", "io.grpc.", "okhttp3.", "okio.",
+                              "kotlinx.", NULL},
+    .wait_kind = wait_kind,
     .frames = &frames,
 };

@@ -193,33 +193,53 @@ static struct point find_point(struct jvm *jvm, const struct debug_tables *table
     return found;
 }
 
-/* Only calls and safepoints have points, so an instruction counts for the next one that will run.
- * At the end of a loop, that is not the next in memory. */
+enum { MOST_BRANCHES = 8, MOST_INSTRUCTIONS = 64 };
+
+/* The ways that the code can go from a sampled instruction. */
+struct search {
+    const struct debug_tables *tables;
+    uint64_t code;
+    int32_t starts[MOST_BRANCHES];
+    size_t start_count, instructions;
+};
+
+/* To the point at which one way ends; or to none. */
+static struct point follow(struct jvm *jvm, struct search *search, int32_t offset)
+{
+    const struct hotspot_methods *methods = jvm->naming->codes;
+    struct point next = find_point(jvm, search->tables, offset + 1);
+    for (struct decoded decoded; offset < next.offset; offset += decoded.size) {
+        uint8_t bytes[16];
+        uint64_t address = search->code + (uint64_t)offset;
+        process_read(&jvm->naming->memory, address, bytes, sizeof bytes);
+        if (search->instructions++ >= MOST_INSTRUCTIONS ||
+            !decoder_read(methods->decoder, bytes, sizeof bytes, address, &decoded) ||
+            decoded.flow == FLOW_RETURN)
+            return (struct point){0};
+        uint64_t target = decoded.destination - search->code;
+        if (decoded.flow == FLOW_JUMP && target < INT32_MAX && search->start_count < MOST_BRANCHES)
+            search->starts[search->start_count++] = (int32_t)target;
+        if (decoded.flow == FLOW_JUMP && !decoded.is_conditional)
+            return (struct point){0};
+    }
+    return next;
+}
+
+/* Only calls and safepoints have points, so an instruction counts for one that can run next. At the
+ * end of a loop that is not the next in memory, but a hot loop is laid out close together. */
 static struct point find_point_ahead(struct jvm *jvm, const struct debug_tables *tables,
                                      uint64_t code, int32_t offset)
 {
-    enum { MOST_INSTRUCTIONS = 24 };
     const struct hotspot_methods *methods = jvm->naming->codes;
-    struct point next = find_point(jvm, tables, offset + 1);
-    struct decoded decoded;
-    for (int i = 0; methods->decoder && i < MOST_INSTRUCTIONS && offset < next.offset; i++) {
-        uint8_t bytes[16];
-        process_read(&jvm->naming->memory, code + (uint64_t)offset, bytes, sizeof bytes);
-        if (!decoder_read(methods->decoder, bytes, sizeof bytes, code + (uint64_t)offset,
-                          &decoded) ||
-            decoded.flow == FLOW_RETURN)
-            break;
-        int32_t target = (int32_t)(decoded.destination - code);
-        struct point there = decoded.flow == FLOW_JUMP && decoded.destination - code < INT32_MAX
-                                 ? find_point(jvm, tables, target + 1)
-                                 : (struct point){0};
-        if (there.scope && decoded.is_conditional && there.offset <= offset)
-            return there;
-        bool is_taken = there.scope && !decoded.is_conditional;
-        next = is_taken ? there : next;
-        offset = is_taken ? target : offset + decoded.size;
+    struct search search = {tables, code, {offset}, methods->decoder != NULL, 0};
+    struct point nearest = {0};
+    for (size_t i = 0; i < search.start_count; i++) {
+        struct point point = follow(jvm, &search, search.starts[i]);
+        if (point.scope && (!nearest.scope || labs((long)point.offset - offset) <
+                                                  labs((long)nearest.offset - offset)))
+            nearest = point;
     }
-    return next;
+    return nearest.scope ? nearest : find_point(jvm, tables, offset + 1);
 }
 
 /* A scope has its caller's, a method and a bytecode. They must lead to the method that was

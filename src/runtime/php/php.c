@@ -70,5 +70,6 @@ const struct runtime php_runtime = {
     .evaluator = PHP_EVALUATOR,
     .unread_advice = "PHP's own functions are in a recording that `sudo pmutop record` makes",
     .is_library_path = is_library_path,
+    .package_folder = "/vendor/",
     .frames = &frames,
 };

@@ -42,6 +42,15 @@ static bool is_library_path(const char *path)
             !strstr(path, "-packages/"));
 }
 
+/* The interpreter waits on a condition only for its own lock. */
+static enum wait_kind wait_kind(const struct runtime_wait *wait)
+{
+    for (size_t i = 0; wait->is_in_libraries && i < wait->native_count; i++)
+        if (strstr(wait->symbols[i], "pthread_cond_") && strstr(wait->symbols[i], "wait"))
+            return WAIT_GIL;
+    return wait->kind;
+}
+
 static const struct frame_support frames = {
     .walker = WALKER_PYTHON,
     .title = "Python",
@@ -69,5 +78,7 @@ const struct runtime python_runtime = {
     .evaluator = PYTHON_EVALUATOR,
     .unread_advice = "Python's own functions are in a recording that `sudo pmutop record` makes",
     .is_library_path = is_library_path,
+    .package_folder = "-packages/",
+    .wait_kind = wait_kind,
     .frames = &frames,
 };

@@ -80,5 +80,6 @@ const struct runtime ruby_runtime = {
     .unread_advice = "Ruby's own functions are in a recording that `sudo pmutop record` makes",
     .library_objects = (const char *const[]){"libruby", NULL},
     .is_library_path = is_library_path,
+    .package_folder = "/gems/",
     .frames = &frames,
 };

@@ -118,5 +118,6 @@ const struct runtime v8_runtime = {
     .library_objects = (const char *const[]){"libnode.", "libuv.", NULL},
     .library_functions = (const char *const[]){"v8::", "node::", "Builtins_", "uv_", NULL},
     .is_library_path = is_library_path,
+    .package_folder = "/node_modules/",
     .frames = &frames,
 };

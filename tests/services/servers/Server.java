@@ -1,7 +1,10 @@
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Executors;
 import java.util.function.IntUnaryOperator;
 
@@ -19,7 +22,40 @@ public class Server {
         return found;
     }
 
-    static final Map<String, IntUnaryOperator> ROUTES = Map.of("primes", Server::countPrimes);
+    static void pause(int milliseconds) {
+        try {
+            Thread.sleep(milliseconds);
+        } catch (InterruptedException stop) {
+            throw new IllegalStateException(stop);
+        }
+    }
+
+    static synchronized int updateLedger(int milliseconds) {
+        pause(milliseconds);
+        return milliseconds;
+    }
+
+    static final BlockingQueue<Object> POOL = new ArrayBlockingQueue<>(1, true, List.of("one"));
+
+    static Object borrowConnection() {
+        try {
+            return POOL.take();
+        } catch (InterruptedException stop) {
+            throw new IllegalStateException(stop);
+        }
+    }
+
+    static int useConnection(int milliseconds) {
+        Object connection = borrowConnection();
+        pause(milliseconds);
+        POOL.add(connection);
+        return milliseconds;
+    }
+
+    static final Map<String, IntUnaryOperator> ROUTES = Map.of(
+            "primes", Server::countPrimes,
+            "ledger", Server::updateLedger,
+            "pool", Server::useConnection);
 
     public static void main(String[] words) throws IOException {
         var address = new InetSocketAddress("127.0.0.1", Integer.parseInt(words[0]));
@@ -32,7 +68,7 @@ public class Server {
             exchange.getResponseBody().write(body);
             exchange.close();
         });
-        server.setExecutor(Executors.newFixedThreadPool(2));
+        server.setExecutor(Executors.newFixedThreadPool(6));
         server.start();
     }
 }

@@ -1,5 +1,11 @@
 """For gunicorn: GET /NAME/N answers with what the function of that name makes of N."""
 
+import os
+import socket
+import threading
+
+CACHE_LOCK = threading.Lock()
+
 
 def count_primes(limit):
     found = 0
@@ -11,7 +17,24 @@ def count_primes(limit):
     return found
 
 
-ROUTES = {"primes": count_primes}
+def run_query(port):
+    with socket.create_connection(("127.0.0.1", port), timeout=20) as database:
+        return database.recv(16).decode()
+
+
+def refresh_cache(port):
+    with CACHE_LOCK:
+        return run_query(port)
+
+
+def save_order(size):
+    with open("orders", "wb", buffering=0) as orders:
+        orders.write(b"x" * size)
+        os.fsync(orders.fileno())
+    return size
+
+
+ROUTES = {"primes": count_primes, "cache": refresh_cache, "order": save_order}
 
 
 def application(request, start_response):

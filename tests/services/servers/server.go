@@ -6,8 +6,12 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"runtime"
+	"runtime/pprof"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 )
 
 //go:noinline
@@ -25,7 +29,34 @@ func countPrimes(limit int) int {
 	return found
 }
 
-var routes = map[string]func(int) int{"primes": countPrimes}
+var stock sync.Mutex
+
+//go:noinline
+func reserveStock(milliseconds int) int {
+	stock.Lock()
+	defer stock.Unlock()
+	time.Sleep(time.Duration(milliseconds) * time.Millisecond)
+	return milliseconds
+}
+
+// Go's own account of the milliseconds that goroutines have waited for that mutex.
+func blocked(int) int {
+	var text strings.Builder
+	runtime.SetBlockProfileRate(1)
+	pprof.Lookup("block").WriteTo(&text, 1)
+	var perSecond, cycles, all float64
+	for _, line := range strings.Split(text.String(), "\n") {
+		fmt.Sscanf(line, "cycles/second=%f", &perSecond)
+		fmt.Sscanf(line, "%f", &cycles)
+		if strings.Contains(line, "main.reserveStock") {
+			all += cycles
+		}
+	}
+	return int(1000 * all / perSecond)
+}
+
+var routes = map[string]func(int) int{
+	"primes": countPrimes, "stock": reserveStock, "blocked": blocked}
 
 func answer(response http.ResponseWriter, request *http.Request) {
 	parts := strings.Split(request.URL.Path, "/")
