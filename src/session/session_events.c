@@ -94,6 +94,8 @@ static bool add_list(struct session *session, struct event_list *list, bool skip
         if (!first)
             *first_id = (uint16_t)(id == NO_ID ? session->profile.events.count : id);
         added = id != NO_ID || add_group(session, group, count, error);
+        if (added && id == NO_ID && event_times_waits(group)) /* its program takes long to load */
+            ARRAY_LAST(session->profile.events).since_ns = clock_now_ns();
     }
     if (turns_on && !added)
         session_set_stacks(session, false, &(struct error){0});

@@ -2,7 +2,6 @@ import json
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
 from pytest import approx
