@@ -5,12 +5,14 @@ FUZZ_SECONDS ?= 5
 SOAK_SECONDS ?= 1200
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: fuzz fuzzers soak
+.PHONY: fuzz fuzz-programs fuzzers soak
 
-fuzz:
+fuzz-programs:
 	@.make/packages install build test sanitize
-	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload
 	@$(SUBMAKE) BUILD=build/fuzz CC=$(CLANG) SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g' fuzzers
+
+fuzz: fuzz-programs
+	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload
 	@$(PYTHON) -B tests/fuzz/main.py build/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 fuzzers: $(FUZZERS)

@@ -13,8 +13,10 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols inferred keep_all bench/floor bench/rings bench/large bench/stall bench/day)
 CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))
 SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
-PYTEST = PMUTOP_BUILD=$(abspath $(BUILD)) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
-	$(PYTHON) -B -m pytest -q -p no:cacheprovider -c tests/pytest.ini
+pytest_of = PMUTOP_BUILD=$(abspath $1) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
+	$(PYTHON) -B -m pytest -q -c tests/pytest.ini
+PYTEST = $(call pytest_of,$(BUILD)) -p no:cacheprovider
+ASAN_TESTS = $(call pytest_of,build/asan) -o cache_dir=$(abspath build/asan/failed) tests
 # These do not mind a busy machine, and so run two at a time.
 PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,data debug_data errors faults jit limits list \
 	moved_code names odd_stacks packaging pages perf_habits probed_libraries released reports saved_profiles script stacks symbols) tests/unit
@@ -44,9 +46,14 @@ sanitized-programs:
 	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test-programs
 	@$(SUBMAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g' test-programs
 
+# Under ASan all tests run two at a time. Some need a quiet machine, so one that fails is run again
+# alone. A sanitizer's report goes to a file, and fails the pass whatever becomes of its test.
 test-sanitized: sanitized-programs
-	@LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 \
-		$(MAKE) --no-print-directory BUILD=build/asan test-built
+	@reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && chmod 1777 "$$reports" && \
+	export ASAN_OPTIONS=log_path=$$reports/report UBSAN_OPTIONS=log_path=$$reports/report \
+		LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 && \
+	{ $(ASAN_TESTS) --cache-clear -n 2 --dist loadfile || $(ASAN_TESTS) --last-failed; }; status=$$?; \
+	! grep -rh . "$$reports" && exit $$status
 	@$(MAKE) --no-print-directory BUILD=build/tsan test-built TESTS='-m threaded'
 
 picture:
