@@ -2,22 +2,13 @@
 
 #include "base/text.h"
 #include "runtime/dotnet/dotnet.h"
+#include "runtime/go/go.h"
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/php/php.h"
 #include "runtime/python/python.h"
 #include "runtime/ruby/ruby.h"
+#include "runtime/tokio/tokio.h"
 #include "runtime/v8/v8.h"
-
-static const struct runtime go_runtime = {
-    .roots = "runtime.goexit,runtime.goexit.abi0,runtime.main,runtime.mstart0",
-    .library_functions = (const char *const[]){"runtime.",  "runtime/",    "sync.",
-                                               "syscall.",  "internal/",   "os.",
-                                               "net.",      "time.",       "io.",
-                                               "bufio.",    "net/",        "os/",
-                                               "context.",  "crypto/",     "database/",
-                                               "encoding/", "io/",         "log.",
-                                               "fmt.",      "golang.org/", "google.golang.org/",
-                                               NULL}};
 
 static const struct runtime perl_runtime = {
     .unread_objects = "perl,libperl",
@@ -30,8 +21,8 @@ static const struct runtime lua_runtime = {
                      "A profiler that runs inside it has them, such as luajit -jp"};
 
 const struct runtime *const runtime_table[] = {
-    &python_runtime, &hotspot_runtime, &v8_runtime,   &ruby_runtime, &php_runtime,
-    &dotnet_runtime, &go_runtime,      &perl_runtime, &lua_runtime,  NULL};
+    &python_runtime, &hotspot_runtime, &v8_runtime,   &ruby_runtime, &php_runtime, &dotnet_runtime,
+    &go_runtime,     &tokio_runtime,   &perl_runtime, &lua_runtime,  NULL};
 
 const struct runtime *runtime_of_walker(enum walker walker)
 {

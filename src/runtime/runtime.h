@@ -6,6 +6,7 @@
 #include "bpf/wait_kind.h"
 #include "runtime/file.h"
 #include "runtime/naming.h"
+#include "runtime/tasks.h"
 #include "tasks/command.h"
 
 /* For a runtime whose frames are read from its memory. */
@@ -85,6 +86,7 @@ struct runtime {
 
     const struct frame_support *frames;
     const struct launch_support *launch;
+    const struct task_support *tasks;
 };
 
 /* Ends with NULL. */

@@ -31,6 +31,7 @@ struct off_cpu {
     struct waits *waits;
     struct pipeline *pipeline;
     const struct target *target;
+    struct parked_tasks *parked;
     uint16_t ids[2];
     size_t id_count;
     bool copies_all;
@@ -74,6 +75,7 @@ static void add_rest(struct off_cpu *off_cpu, struct wait_cause cause, struct ti
 
 static void take_stack(void *context, const struct keyed_stack *stack)
 {
+    parked_tasks_hear_of(((struct off_cpu *)context)->parked, (pid_t)stack->pid);
     keyed_stacks_add(&((struct off_cpu *)context)->stacks, stack);
 }
 
@@ -87,6 +89,7 @@ static void take_wait_under_way(void *context, const struct wait_thread *thread)
     struct off_cpu *off_cpu = context;
     struct wait_cause cause = thread->cause;
     bool is_last = off_cpu->state == STOPPING;
+    parked_tasks_hear_of(off_cpu->parked, (pid_t)cause.pid);
     if (cause.ending == ENDED_UNSEEN)
         cause.ending = NOT_ENDED;
     add_rest(off_cpu, cause, (struct time_range){thread->since_ns, off_cpu->read_ns}, is_last,
@@ -259,6 +262,7 @@ static bool count_wait(struct off_cpu *off_cpu, const struct due_wait *due)
                         waker_is_interpreted ? &interpreted[1] : NULL};
     text_copy_span(wait.waker_comm, COMM_SIZE, cause->waker.comm,
                    strnlen(cause->waker.comm, COMM_SIZE));
+    parked_tasks_hear_of(off_cpu->parked, sample.pid);
     for (size_t i = 0; i < off_cpu->id_count; i++) {
         sample.event = interpreted[0].event = off_cpu->ids[i];
         pipeline_add_wait(off_cpu->pipeline, &sample, &wait);
@@ -391,6 +395,7 @@ struct off_cpu *off_cpu_open(const struct off_cpu_request *request, struct pipel
         .waits = waits,
         .pipeline = pipeline,
         .target = request->target,
+        .parked = request->parked,
         .ids = {request->ids[0], request->ids[1]},
         .id_count = request->id_count,
         .reader = {take_stack, take_end, take_wait_under_way, take_sum, off_cpu},

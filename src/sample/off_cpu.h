@@ -5,6 +5,7 @@
  * opens it; while the collector runs, only the collector touches it. */
 #pragma once
 
+#include "sample/parked_tasks.h"
 #include "sample/pipeline.h"
 #include "sample/settings.h"
 #include "tasks/target.h"
@@ -17,6 +18,7 @@ struct off_cpu_request {
     size_t id_count;
     const struct target *target;
     const struct sampling *sampling;
+    struct parked_tasks *parked; /* is told of the processes that wait; or NULL */
 };
 
 /* Adds it to the pipeline. NULL on failure. The target and the pipeline outlive it. */

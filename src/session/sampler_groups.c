@@ -55,6 +55,26 @@ void sampler_start_waits(struct sampler *sampler)
     off_cpu_start(sampler->off_cpu, &members, sampler->follower.command_held);
 }
 
+/* A task belongs to no thread and no CPU, and has no part in the time of a thread's clock. */
+static struct parked_tasks *open_parked_tasks(struct sampler *sampler,
+                                              const struct event_group *group)
+{
+    const struct target *target = sampler->follower.target;
+    ARRAY_EACH(member, group->members) {
+        if (!event_is_wall_clock(&member->event) && target->kind != TARGET_THREADS &&
+            !target->has_cpus)
+            return parked_tasks_open(&sampler->pipeline, member->id);
+    }
+    return NULL;
+}
+
+static void close_parked_tasks(struct sampler *sampler)
+{
+    parked_tasks_note(sampler->parked, sampler->notes);
+    parked_tasks_close(sampler->parked);
+    sampler->parked = NULL;
+}
+
 static bool open_waits(struct sampler *sampler, const struct event_group *group,
                        struct error *error)
 {
@@ -67,7 +87,12 @@ static bool open_waits(struct sampler *sampler, const struct event_group *group,
         request.ids[request.id_count++] = member->id;
     }
     collector_stop(&sampler->collector);
+    request.parked = sampler->parked = open_parked_tasks(sampler, group);
     sampler->off_cpu = off_cpu_open(&request, &sampler->pipeline, error);
+    if (!sampler->off_cpu)
+        close_parked_tasks(sampler);
+    if (sampler->parked)
+        collector_watch(&sampler->collector, parked_tasks_descriptor(sampler->parked));
     struct error hazard = {0};
     if (sampler->off_cpu && !tracing_may_read_user_memory(&hazard))
         notes_set(sampler->notes, "wait stacks",
@@ -142,9 +167,11 @@ static void close_group(struct sampler *sampler, struct event_group *group)
     collector_stop(&sampler->collector);
     if (group->kind == GROUP_OF_WAITS && sampler->off_cpu) {
         off_cpu_stop(sampler->off_cpu);
+        parked_tasks_stop(sampler->parked);
         sampler_finish_stacks(sampler);
         off_cpu_close(sampler->off_cpu);
         sampler->off_cpu = NULL;
+        close_parked_tasks(sampler);
     }
     for (size_t i = group->opened.count; i-- > 0;)
         ring_reader_remove(&sampler->rings, group->opened.items[i]);

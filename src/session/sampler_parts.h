@@ -18,6 +18,7 @@ struct sampler {
     struct sampler_state state;
     struct group_list groups;             /* the first is for the metadata */
     struct off_cpu *off_cpu;              /* while its group is open */
+    struct parked_tasks *parked;          /* likewise; or NULL */
     struct perf_event_attr wait_attrs[2]; /* of that group's members */
 
     struct pipeline pipeline;

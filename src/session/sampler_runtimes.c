@@ -147,6 +147,7 @@ void sampler_note_runtimes(const struct sampler *sampler)
     uint64_t lost = frames && frames->reader ? frame_reader_lost(frames->reader) : 0;
     for (enum walker walker = 0; frames && walker < WALKER_COUNT; walker++)
         note_walker(sampler, walker);
+    parked_tasks_note(sampler->parked, sampler->notes);
     if (frames && frames->finder.mixed)
         notes_set(sampler->notes, "two runtimes",
                   "process %d has two languages' runtimes: a thread that is inside both shows the "

@@ -234,6 +234,16 @@ static const char *text_at(const struct golang_table *table, uint64_t part, uint
                : NULL;
 }
 
+const char *golang_function_at(const struct golang_table *table, uint64_t address, uint64_t *start)
+{
+    uint64_t function;
+    if (!find_function(table, address, &function))
+        return "";
+    const char *name = text_at(table, table->names, field_of(table, function, NAME_AT, 4));
+    *start = start_of(table, function);
+    return name ? name : "";
+}
+
 /* Its offset in `trees`; UINT32_MAX if nothing is inlined into the function. */
 static uint64_t tree_of(const struct golang_table *table, uint64_t function)
 {

@@ -31,6 +31,9 @@ void golang_find_inlining(struct golang_table *table, Elf *elf);
 size_t golang_source_at(const struct golang_table *table, uint64_t address,
                         struct source_frame frames[DEEPEST_INLINING]);
 
+/* The name of the function that has an address, and its start. Empty if there is none. */
+const char *golang_function_at(const struct golang_table *table, uint64_t address, uint64_t *start);
+
 enum golang_frame {
     GOLANG_NONE,
     GOLANG_CALLED,

@@ -87,4 +87,5 @@ const struct runtime hotspot_runtime = {
                               "kotlinx.", NULL},
     .wait_kind = wait_kind,
     .frames = &frames,
+    .tasks = &(const struct task_support){.unseen = "Java's virtual threads", .first_version = 21},
 };

@@ -120,4 +120,5 @@ const struct runtime v8_runtime = {
     .is_library_path = is_library_path,
     .package_folder = "/node_modules/",
     .frames = &frames,
+    .tasks = &(const struct task_support){.unseen = "JavaScript's promises and callbacks"},
 };

@@ -1,0 +1,140 @@
+"""Tasks that wait without a thread. PMUTOP_GOS and PMUTOP_PYTHONS list the runtimes to try."""
+
+import os
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+from pytest import approx
+
+from harness import PMUTOP, ROOT, profile, report, run
+from stacks import Stacks
+
+GOS = os.environ.get("PMUTOP_GOS", "go").split()
+BY_SITE = "-s wait,site --no-children"
+
+pytestmark = pytest.mark.usefixtures("bpf")
+
+
+@pytest.fixture(scope="module", params=GOS)
+def build_go(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parked")
+
+    def build(mode="exe", source=ROOT / "tests/workloads/parked.go"):
+        env = {"GOCACHE": str(tmp_path_factory.getbasetemp() / "go"), "GOFLAGS": "", "GOROOT": ""}
+        flags = [f"-buildmode={mode}", "-ldflags=-s -w", "-o", folder / mode]
+        if not (folder / mode).exists():
+            run(request.param, "build", flags, source, env=env)
+        return folder / mode
+
+    return build
+
+
+@pytest.fixture
+def start(processes):
+    return lambda program, *words: processes.workload(
+        *words, program=program, stdin=subprocess.PIPE
+    )
+
+
+def waits_of(target, *options, seconds=0.6):
+    return profile("-e off-cpu --duration", seconds, "-p", target.pid, *options)
+
+
+def stacks_of(target, seconds=0.6):
+    line = ["--format folded -e off-cpu --duration", seconds, "-p", target.pid]
+    return Stacks(run(PMUTOP, *line).stdout)
+
+
+def tasks_by_site(result, pattern, unit):
+    """How many wait in each function, given that there is one in the function `unit`."""
+    found = Counter()
+    for row in result["events"][0]["rows"]:
+        if match := re.fullmatch(pattern, row["site"]):
+            found[match[1], row["wait"]] += row["period"]
+    unit_ns = sum(period for (name, _), period in found.items() if name == unit)
+    assert unit_ns, result
+    return {key: round(period / unit_ns, 1) for key, period in found.items()}
+
+
+GO_PLACES = {
+    ("onMutex", "lock"): 5,
+    ("onTable", "lock"): 1,
+    ("onChannel", "lock"): 3,
+    ("onSelect", "lock"): 1,
+    ("onGroup", "lock"): 1,
+    ("onCondition", "lock"): 1,
+    ("onTimer", "sleep"): 1,
+    ("onServer", "network"): 1,
+    ("onClient", "network"): 1,
+    ("onListener", "network"): 1,
+}
+
+
+def test_stripped_goroutines_are_counted_by_where_and_why_they_wait(build_go, start):
+    result = waits_of(start(build_go(), "places"), BY_SITE)
+    assert tasks_by_site(result, r"main\.(on\w+)", "onTimer") == GO_PLACES
+
+
+def test_a_go_command_may_be_loaded_anywhere(build_go, tmp_path):
+    """It imports nothing, as each package would have to be compiled anew for this."""
+    (tmp_path / "pie.go").write_text(
+        """package main
+        func stuck(never chan int) { <-never }
+        func main() { go stuck(make(chan int)); for {} }"""
+    )
+    program = build_go("pie", tmp_path / "pie.go")
+    stacks = Stacks(run(PMUTOP, "--format folded -e off-cpu --duration 0.7 --", program).stdout)
+    assert stacks.share("main.stuck", "runtime.gopark") > 5
+
+
+def test_a_recording_has_the_goroutines(build_go, start, tmp_path):
+    target = start(build_go(), "places")
+    run(PMUTOP, "record -e off-cpu --duration 0.6 -p", target.pid, "-o", tmp_path / "a.data")
+    result = report(tmp_path / "a.data", BY_SITE)
+    assert tasks_by_site(result, r"main\.(on\w+)", "onTimer") == GO_PLACES
+
+
+def test_the_wall_clock_has_only_threads(build_go, start):
+    target = start(build_go(), "places")
+    text = run(PMUTOP, "--format folded -e wall-clock --duration 0.3 -p", target.pid).stdout
+    assert "main.main" in text and "main.onMutex" not in text
+
+
+def test_the_shares_of_two_locks_are_those_of_the_block_profile(build_go, start):
+    target = start(build_go(), "ledger")
+    rows = waits_of(target, BY_SITE, seconds=1.5)["events"][0]["rows"]
+    own, witness = Counter(), Counter()
+    for row in rows:
+        own[row["site"]] += row["period"] * (row["wait"] == "lock")
+    for record in target.communicate("\n")[0].split("\n\n"):
+        if handler := re.search(r"main\.update\w+", record):
+            witness[handler[0]] += int(re.search(r"^(\d+) \d+ @", record, re.M)[1])
+
+    def ledger_pct(waits):
+        ledger, audit = waits["main.updateLedger"], waits["main.updateAudit"]
+        return 100 * ledger / (ledger + audit)
+
+    assert ledger_pct(own) == approx(ledger_pct(witness), abs=10)
+
+
+def test_goroutines_that_run_and_move_never_give_a_false_stack(build_go, start):
+    paths = stacks_of(start(build_go(), "restless"), 1).weights
+    parked = [path for path in paths if path.endswith("time.Sleep;runtime.gopark;")]
+    deep = [path for path in parked if "main.left" in path or "main.right" in path]
+    whole = r"exe;runtime\.goexit;main\.restless[.\w]+;(main\.(left|right);)\1*time\.Sleep;.*"
+    assert len(deep) > 10 and [path for path in deep if not re.fullmatch(whole, path)] == []
+
+
+def test_a_goroutine_whose_stack_is_overwritten_is_left_out(build_go, start):
+    stacks = stacks_of(start(build_go(), "corrupt"))
+    assert stacks.share("main.onTimer") and not stacks.share("main.scribble")
+
+
+def test_a_crowd_of_goroutines_is_weighed_from_a_few(build_go, start):
+    result = waits_of(start(build_go(), "crowd 20000"), BY_SITE, seconds=1)
+    found = tasks_by_site(result, r"main\.(on\w+)", "onMutex")
+    assert found["onChannel", "lock"] == approx(3, abs=0.4)
+    total_ns = sum(row["period"] for row in result["events"][0]["rows"])
+    assert 0.6 < total_ns / 20000e9 / result["duration_s"] < 1.1
