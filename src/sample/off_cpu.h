@@ -5,7 +5,7 @@
  * opens it; while the collector runs, only the collector touches it. */
 #pragma once
 
-#include "sample/parked_tasks.h"
+#include "sample/parked/parked_tasks.h"
 #include "sample/pipeline.h"
 #include "sample/settings.h"
 #include "tasks/target.h"

@@ -1,4 +1,4 @@
-#include "sample/parked_tasks.h"
+#include "sample/parked/parked_tasks.h"
 
 #include <sys/timerfd.h>
 
