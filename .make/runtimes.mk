@@ -3,7 +3,7 @@
 # It tries the oldest and the newest of each from conda-forge. RUNTIMES= names other packages,
 # and RUNTIME_PROGRAMS= the programs of builds that are installed.
 
-RUNTIMES ?= openjdk=11 openjdk=25 ruby=3.1 ruby=4.0 php=8.0 php=8.5
+RUNTIMES ?= openjdk=11 openjdk=25 nodejs=18 nodejs=26 ruby=3.1 ruby=4.0 php=8.0 php=8.5
 runtime_program = $(patsubst openjdk,java,$(patsubst nodejs,node,$(firstword $(subst =, ,$1))))
 RUNTIME_PROGRAMS ?= $(foreach package,$(RUNTIMES),\
 	$(call conda_folder,$(package))/bin/$(call runtime_program,$(package)))

@@ -11,8 +11,9 @@ enum { V8_SHARED_DATA = 8 };
 
 /* Where one build keeps what the walker reads, in bytes from the start of each object. */
 struct v8_layout {
-    __u32 builtins_bytes;          /* they begin at the program's root */
-    __u32 text_before, text_bytes; /* the file's code, around them */
+    __u32 builtins_bytes;              /* they begin at the program's root */
+    __u32 text_before, text_bytes;     /* the file's code, around them */
+    __u32 isolate_exit, isolate_entry; /* frame pointers: the innermost and the outermost; or 0 */
     __u16 first_function_type, last_function_type, shared_type, bytecode_type;
     __u16 function_shared, shared_script, shared_literal, bytecode_start, code_data;
     __u16 entry_exit; /* below an entry's frame pointer: that of the exit before it */
@@ -50,7 +51,8 @@ enum v8_place {
     V8_AT_INSTRUCTION,
 };
 
-/* A frame's `mark`. The doubt is for a function that may have moved since the sample. */
+/* A frame's `mark`. The doubt is for a function that may have moved since the sample, or that is
+ * from a register. */
 enum {
     V8_PLACE_MASK = 3,
     V8_IN_DOUBT = 4,

@@ -1,280 +1,8 @@
-/* Walks a thread's frames in V8, all of which keep a frame pointer. It only tells which function a
- * frame has, and where that is in its bytecode or its compiled code. Builtins and stubs are left
- * out, so their time goes to the function that called them. */
+/* Walks a thread's frames in V8. This part finds the first: the thread may be making a frame or
+ * taking it down, or be in a builtin or in native code that has none. */
 #pragma once
 
-#include "bpf/runtimes/v8_record.h"
-#include "bpf/stack/walk.h"
-
-/* The words of a frame, from 48 bytes below its frame pointer. */
-enum v8_slot {
-    V8_FEEDBACK,
-    V8_OFFSET, /* this and the next only in a function that is not optimized */
-    V8_BYTECODE,
-    V8_ARGUMENT_COUNT,
-    V8_FUNCTION,
-    V8_MARKER, /* an even number for the kind of frame, or a function's context */
-    V8_CALLER_FP,
-    V8_CALLER_PC,
-    V8_SLOTS
-};
-
-enum { V8_ENTRY_MARKER = 2, V8_CONSTRUCT_ENTRY_MARKER = 4, V8_MARKERS_END = 128 };
-enum { V8_WINDOW_BEFORE = 16, V8_LONGEST_PROLOGUE = 32, V8_STACK_WORDS = 64 };
-enum { V8_LARGEST_FRAME = 8 * 1024 * 1024 };
-
-enum v8_region {
-    V8_ELSEWHERE, /* builtins, of which there can be copies anywhere, WebAssembly, or a library */
-    V8_HEAP,
-    V8_NATIVE, /* the rest of V8's own file */
-};
-
-struct v8_walk {
-    struct walk walk;
-    struct v8_layout layout;
-    __u64 pc, fp;
-    __u64 floor;       /* what is below it is not, or not yet, the frame's */
-    __u64 top_return;  /* into the first frame, if the thread is in code that has none */
-    __u32 place, depth;
-    __u32 follows_stub, is_satisfied;
-    __u64 heap_page, function_map, script, script_id_word; /* the last ones met */
-    __u64 slots[V8_SLOTS];
-    __u64 object[12], stack[V8_STACK_WORDS];
-    __u8 window[V8_WINDOW_BEFORE + V8_LONGEST_PROLOGUE + 8];
-};
-
-_Static_assert(sizeof(struct v8_walk) <= WALK_BYTES, "it fits");
-
-static __always_inline __u64 v8_field(struct v8_walk *own, __u64 object, __u64 offset)
-{
-    return word_at(&own->walk, object - V8_TAG + offset);
-}
-
-static __always_inline __u16 v8_type(struct v8_walk *own, __u64 object)
-{
-    __u64 map = v8_is_object(object) ? v8_field(own, object, 0) : 0;
-    return v8_is_object(map) ? (__u16)v8_field(own, map, V8_MAP_TYPE) : 0;
-}
-
-/* Without the signature that it can have on Arm. */
-static __always_inline __u64 v8_code_address(__u64 word)
-{
-    return word << 16 >> 16;
-}
-
-/* A page's header points into the page, or to a structure that does. */
-WALK_STEP int v8_region_of(__u64 handle, __u64 address)
-{
-    struct v8_walk *own = walk_at(handle);
-    __u64 page = address & -(__u64)V8_PAGE_BYTES;
-    if (!own || address - own->walk.program.root < own->layout.builtins_bytes)
-        return V8_ELSEWHERE;
-    if (address - own->walk.program.root + own->layout.text_before < own->layout.text_bytes)
-        return V8_NATIVE;
-    if (page == own->heap_page)
-        return V8_HEAP;
-    __u64 *words = own->object;
-    read_user(&own->walk, words, 4 * sizeof *words, page);
-    if (words[0] >> 32 || !words[1])
-        return V8_ELSEWHERE;
-    bool is_page = words[0] && (words[1] == page || words[3] - page < V8_PAGE_BYTES);
-    if (own->layout.page_has_metadata) {
-        read_user(&own->walk, words, sizeof own->object, words[1]);
-        for (__u32 i = 0; i < sizeof own->object / sizeof *words && !is_page; i++)
-            is_page = words[i] - page < V8_PAGE_BYTES;
-    }
-    if (is_page)
-        own->heap_page = page;
-    return is_page ? V8_HEAP : V8_ELSEWHERE;
-}
-
-/* For x86: whether a call, direct or through a register or a table, ends there. */
-WALK_STEP int v8_follows_call(__u64 handle, __u64 address)
-{
-    struct v8_walk *own = walk_at(handle);
-    __u64 bytes = own && address >> 16 && !(address >> 47) ? word_at(&own->walk, address - 8) : 0;
-    return (bytes >> 24 & 0xff) == 0xe8 || (bytes >> 48 & 0xf8ff) == 0xd0ff ||
-           (bytes >> 40 & 0xf8ff) == 0x50ff || (bytes >> 16 & 0x38ff) == 0x10ff;
-}
-
-/* 0 if it is no SharedFunctionInfo, and V8_NO_FUNCTION for a builtin's. */
-static __always_inline __u64 v8_identify(struct v8_walk *own, __u64 shared)
-{
-    const struct v8_layout *layout = &own->layout;
-    if (!v8_is_object(shared) ||
-        !read_user(&own->walk, own->object, 8 * sizeof(__u64), shared - V8_TAG) ||
-        (own->walk.stack.is_late && v8_type(own, shared) != layout->shared_type))
-        return 0;
-    __u32 literal = (__u32)(own->object[layout->shared_literal / 8 % 8] >> 32);
-    __u64 script = own->object[layout->shared_script / 8 % 8];
-    if ((__s32)literal < 0)
-        return V8_NO_FUNCTION;
-    if (script != own->script)
-        own->script_id_word = v8_field(own, script, V8_SCRIPT_ID);
-    own->script = script;
-    return v8_function_id(shared, own->script_id_word, literal);
-}
-
-/* The shared part of a function; 0 if it is none. */
-static __always_inline __u64 v8_shared_of(struct v8_walk *own, __u64 function)
-{
-    const struct v8_layout *layout = &own->layout;
-    if (!v8_is_object(function) ||
-        !read_user(&own->walk, own->object, 5 * sizeof(__u64), function - V8_TAG))
-        return 0;
-    __u64 map = own->object[0];
-    if (map != own->function_map) {
-        __u16 type = (__u16)v8_field(own, map, V8_MAP_TYPE);
-        if (type < layout->first_function_type || type > layout->last_function_type)
-            return 0;
-        own->function_map = map;
-    }
-    return own->object[layout->function_shared / 8 % 8];
-}
-
-/* A young object is soon moved, and another takes its place. */
-static __always_inline bool v8_is_in_doubt(struct v8_walk *own, __u64 object)
-{
-    enum { YOUNG_PAGE = 0x18 };
-    __u64 page = object & -(__u64)V8_PAGE_BYTES;
-    __u64 flags;
-    return own->walk.stack.is_late && v8_is_object(object) &&
-           (!read_user(&own->walk, &flags, sizeof flags, page + own->layout.page_flags) ||
-            flags & YOUNG_PAGE);
-}
-
-/* For a function in doubt, whose frame has its bytecode: a shared part that has the same, by way of
- * the function or of its feedback. Else 0. */
-static __always_inline __u64 v8_owner_of_bytecode(struct v8_walk *own)
-{
-    enum { FEEDBACK_SHARED = 24 };
-    __u64 bytecode = own->slots[V8_BYTECODE];
-    __u64 candidates[] = {v8_field(own, own->slots[V8_FUNCTION], own->layout.function_shared),
-                          v8_field(own, own->slots[V8_FEEDBACK], FEEDBACK_SHARED),
-                          v8_field(own, own->slots[V8_OFFSET], FEEDBACK_SHARED)};
-    for (int i = 0; i < 3; i++) {
-        __u64 data = v8_field(own, candidates[i], V8_SHARED_DATA);
-        if (data == bytecode || v8_field(own, data, own->layout.code_data) == bytecode)
-            return candidates[i];
-    }
-    return 0;
-}
-
-static __always_inline void v8_add(struct v8_walk *own, struct runtime_frame frame)
-{
-    add_frame(&own->walk, frame);
-    own->is_satisfied = frame.code != V8_NO_FUNCTION;
-}
-
-static __always_inline void v8_add_compiled(struct v8_walk *own, __u64 id, __u64 pc, __u32 mark)
-{
-    read_user(&own->walk, own->object, V8_DIGEST_BYTES, pc - V8_DIGEST_BYTES / 2);
-    mark |= (__u32)(__u16)(pc >> 32) << V8_UPPER_HALF_SHIFT;
-    mark |= v8_digest(own->object) << V8_DIGEST_SHIFT;
-    v8_add(own, (struct runtime_frame){id, (__s32)pc, .mark = mark & 0x7fffffff});
-}
-
-/* The interpreter saves its offset before a call, and otherwise has it only in a register. */
-static __always_inline void v8_add_interpreted(struct v8_walk *own, __u64 id)
-{
-    const struct v8_layout *layout = &own->layout;
-    __u64 bytecode = own->slots[V8_BYTECODE];
-    __u64 start = layout->bytecode_start - V8_TAG;
-    __u64 offset = (own->slots[V8_OFFSET] >> 32) - start;
-    if (own->depth <= 1 && saved_register(&own->walk, layout->bytecode_register) == bytecode) {
-        __u64 current = saved_register(&own->walk, layout->offset_register) - start;
-        if (current < v8_field(own, bytecode, 8) >> 32)
-            offset = current;
-    }
-    v8_add(own, (struct runtime_frame){id, (__s32)offset, .mark = V8_IN_BYTECODE});
-}
-
-/* For a frame with no marker. Returns whether it has a function. */
-WALK_STEP int v8_add_function(__u64 handle, __u64 pc, __u32 region, __u32 place)
-{
-    struct v8_walk *own = walk_at(handle);
-    if (!own)
-        return false;
-    bool in_doubt = v8_is_in_doubt(own, own->slots[V8_FUNCTION]);
-    bool has_bytecode = (in_doubt || region != V8_HEAP) &&
-                        v8_type(own, own->slots[V8_BYTECODE]) == own->layout.bytecode_type;
-    __u64 shared = in_doubt && has_bytecode ? v8_owner_of_bytecode(own)
-                                            : v8_shared_of(own, own->slots[V8_FUNCTION]);
-    __u64 id = in_doubt && !has_bytecode && region != V8_HEAP ? 0 : v8_identify(own, shared);
-    if (id == V8_NO_FUNCTION && !in_doubt)
-        return true;
-    if (!id && !(in_doubt && (has_bytecode || region == V8_HEAP)))
-        return false;
-    if (region == V8_HEAP)
-        v8_add_compiled(own, id ? id : V8_NO_FUNCTION, pc, place | (in_doubt ? V8_IN_DOUBT : 0));
-    else if (has_bytecode && own->slots[V8_OFFSET] && !(__u32)own->slots[V8_OFFSET])
-        v8_add_interpreted(own, id);
-    else
-        v8_add(own, (struct runtime_frame){id, .mark = V8_NOWHERE});
-    return true;
-}
-
-/* Adds the frame in `slots`, if it is one to show. */
-static __always_inline void v8_add_frame(struct v8_walk *own, __u64 handle, __u32 region)
-{
-    __u64 marker = own->slots[V8_MARKER];
-    if (v8_is_object(marker)) {
-        __u64 pc = own->top_return;
-        if (pc ? v8_add_function(handle, pc, (__u32)v8_region_of(handle, pc), V8_AFTER_CALL)
-               : region != V8_NATIVE && v8_add_function(handle, own->pc, region, own->place))
-            return;
-    }
-    if (region == V8_HEAP)
-        v8_add_compiled(own, V8_NO_FUNCTION, own->pc, own->place);
-    else if (region == V8_ELSEWHERE && marker == own->layout.wasm_marker &&
-             v8_type(own, own->slots[V8_FUNCTION]))
-        v8_add(own, (struct runtime_frame){.code = V8_WEB_ASSEMBLY});
-}
-
-/* The lower slots that a frame does not have are read as 0. */
-static __always_inline bool v8_read_slots(struct v8_walk *own)
-{
-    __u64 start = own->fp - V8_CALLER_FP * sizeof(__u64);
-    __u32 missing = start < own->floor ? at_most(own->floor - start, V8_CALLER_FP * 8) : 0;
-    __builtin_memset(own->slots, 0, sizeof own->slots);
-    return own->fp % 8 == 0 && own->fp - own->floor < V8_LARGEST_FRAME &&
-           read_stack(&own->walk, (__u8 *)own->slots + missing,
-                      at_most(sizeof own->slots - missing, sizeof own->slots), start + missing);
-}
-
-WALK_STEP int v8_read_next_frame(__u64 handle)
-{
-    struct v8_walk *own = walk_at(handle);
-    if (!own || own->walk.stack.count >= RUNTIME_MOST_FRAMES ||
-        (own->walk.stack.count >= own->walk.most_frames && own->is_satisfied))
-        return FAILED;
-    __u32 region = (__u32)v8_region_of(handle, own->pc);
-    if (!v8_read_slots(own)) {
-        if (region == V8_HEAP)
-            v8_add_compiled(own, V8_NO_FUNCTION, own->pc, own->place);
-        return FAILED;
-    }
-    __u64 marker = own->slots[V8_MARKER];
-    __u64 fp = own->slots[V8_CALLER_FP];
-    v8_add_frame(own, handle, region);
-    own->pc = v8_code_address(own->slots[V8_CALLER_PC]);
-    /* Native code has entered here. Its frames need not keep a pointer, so they are passed over. */
-    if (own->follows_stub && region == V8_ELSEWHERE &&
-        (marker == V8_ENTRY_MARKER || marker == V8_CONSTRUCT_ENTRY_MARKER)) {
-        if (!read_stack(&own->walk, &fp, sizeof fp, own->fp - own->layout.entry_exit))
-            return FAILED;
-        if (!fp)
-            return DONE;
-        own->pc = own->walk.program.root;
-    }
-    own->follows_stub = region == V8_ELSEWHERE && marker < V8_MARKERS_END;
-    own->floor = own->fp + 2 * sizeof(__u64);
-    own->fp = fp;
-    own->place = V8_AFTER_CALL;
-    own->top_return = 0;
-    own->depth++;
-    return GO_ON;
-}
+#include "bpf/runtimes/v8_frames.h"
 
 /* How far a compiled function is with its frame. */
 enum v8_stage { V8_HAS_FRAME, V8_ENTERING, V8_HAS_PUSHED, V8_LEAVING, V8_DROPS_ARGUMENTS };
@@ -285,14 +13,20 @@ static __always_inline __u32 v8_bytes_at(const struct v8_walk *own, int from_pc)
     return bytes[0] | (__u32)bytes[1] << 8 | (__u32)bytes[2] << 16 | (__u32)bytes[3] << 24;
 }
 
+/* With more arguments than it takes, a function pops its return address into one of r8 to r11,
+ * moves the stack pointer with a lea, and pushes the address again. */
+static __always_inline bool v8_pops_and_drops(__u32 bytes)
+{
+    return (bytes & 0xfffdfcff) == 0x8d485841;
+}
+
 WALK_STEP int v8_stage_on_x86(__u64 handle)
 {
     enum {
         PUSH_AND_MOVE = 0x55 | 0x48 << 8 | 0x89 << 16, /* push rbp; mov rbp, rsp */
         MOVE_AND_POP = 0x5de58b48,                     /* mov rsp, rbp; pop rbp */
         JUMP_OVER_RETURN = 0xc2037f,                   /* jg; ret */
-        POP_AND_DROP = 0x8d485a41,                     /* pop r10; lea rsp */
-        PUSH_AND_RETURN = 0xc35241,                    /* push r10; ret */
+        PUSH_AND_RETURN = 0xc35041,                    /* push one of r8 to r11; ret */
     };
     const struct v8_walk *own = walk_at(handle);
     if (!own)
@@ -300,9 +34,9 @@ WALK_STEP int v8_stage_on_x86(__u64 handle)
     __u32 next = v8_bytes_at(own, 0);
     if (v8_bytes_at(own, -1) == (PUSH_AND_MOVE | 0xe5U << 24))
         return V8_HAS_PUSHED;
-    if (v8_bytes_at(own, -2) == POP_AND_DROP || (next & 0xffffff) == PUSH_AND_RETURN)
+    if (v8_pops_and_drops(v8_bytes_at(own, -2)) || (next & 0xfffcff) == PUSH_AND_RETURN)
         return V8_DROPS_ARGUMENTS;
-    if ((next & 0xfe) == 0xc2 || v8_bytes_at(own, -4) == MOVE_AND_POP || next == POP_AND_DROP ||
+    if ((next & 0xfe) == 0xc2 || v8_bytes_at(own, -4) == MOVE_AND_POP || v8_pops_and_drops(next) ||
         (next & 0xffffff) == JUMP_OVER_RETURN)
         return V8_LEAVING;
     for (int at = 0; at < V8_LONGEST_PROLOGUE; at++)
@@ -333,7 +67,7 @@ WALK_STEP int v8_stage_on_arm(__u64 handle)
 /* In compiled code. If its frame is not complete, adds it, and goes on to its caller. */
 WALK_STEP int v8_begin_in_heap(__u64 handle)
 {
-    enum { R10 = 7 };
+    enum { R8 = 9 }; /* the next three are saved before it */
     struct v8_walk *own = walk_at(handle);
     if (!own)
         return FAILED;
@@ -344,15 +78,15 @@ WALK_STEP int v8_begin_in_heap(__u64 handle)
         return DONE;
     __u64 function = saved_register(walk, own->layout.function_register);
     __u64 id = stage < V8_LEAVING ? v8_identify(own, v8_shared_of(own, function)) : 0;
-    v8_add_compiled(own, id ? id : V8_NO_FUNCTION, walk->pc,
-                    V8_AT_INSTRUCTION | (v8_is_in_doubt(own, function) ? V8_IN_DOUBT : 0));
+    v8_add_compiled(own, id ? id : V8_NO_FUNCTION, walk->pc, V8_AT_INSTRUCTION | V8_IN_DOUBT);
     if (stage == V8_HAS_FRAME) {
         own->pc = stack_word_at(walk, walk->fp + sizeof(__u64));
         own->fp = stack_word_at(walk, walk->fp);
     } else if (own->layout.is_arm) {
         own->pc = walk->link;
     } else if (stage == V8_DROPS_ARGUMENTS) {
-        own->pc = saved_register(walk, R10);
+        __u32 push_or_pop = v8_bytes_at(own, v8_pops_and_drops(v8_bytes_at(own, -2)) ? -2 : 0);
+        own->pc = saved_register(walk, R8 - (push_or_pop >> 8) % 4);
     } else {
         own->pc = stack_word_at(walk, walk->sp + (stage == V8_HAS_PUSHED ? sizeof(__u64) : 0));
     }
@@ -371,15 +105,11 @@ WALK_STEP int v8_is_frame_record(__u64 handle, __u64 fp)
            record[0] - fp - 1 < V8_LARGEST_FRAME && v8_follows_call(handle, record[1]);
 }
 
-/* A library may have put the frame pointer to other use, after pushing it. But an event loop runs
- * no function while it polls, and its buffer is full of frames that have ended. */
+/* A library may have put the frame pointer to other use, after pushing it. */
 WALK_STEP int v8_recover_frame_pointer(__u64 handle)
 {
-    enum { CALL_NUMBER = 15, EPOLL_WAIT = 232, EPOLL_PWAIT = 281 };
     struct v8_walk *own = walk_at(handle);
-    __u64 call = own ? saved_register(&own->walk, CALL_NUMBER) : 0;
-    if (!own || call == EPOLL_WAIT || call == EPOLL_PWAIT ||
-        !read_stack(&own->walk, own->stack, sizeof own->stack, own->walk.sp))
+    if (!own || !read_stack(&own->walk, own->stack, sizeof own->stack, own->walk.sp))
         return FAILED;
     for (__u64 i = 0; i < V8_STACK_WORDS; i++) {
         if (own->stack[i] > own->walk.sp + i * sizeof(__u64) &&
@@ -391,6 +121,59 @@ WALK_STEP int v8_recover_frame_pointer(__u64 handle)
         }
     }
     return FAILED;
+}
+
+/* An isolate, which is one instance of V8, points to itself. */
+WALK_STEP int v8_is_isolate(__u64 handle, __u64 word)
+{
+    struct v8_walk *own = walk_at(handle);
+    return own && word % 8 == 0 && word >> 16 && !(word >> 47) &&
+           word_at(&own->walk, word + V8_ISOLATE_SELF) == word;
+}
+
+/* A helper thread can have another's isolate. The stack that it runs on begins at its outermost
+ * entry, if it has one, and ends a little after its limit. */
+static __always_inline bool v8_is_own_stack(struct v8_walk *own, __u64 isolate)
+{
+    enum { BEYOND_LIMIT = 64 * 1024 };
+    __u64 end = word_at(&own->walk, isolate + V8_ISOLATE_STACK_LIMIT) - BEYOND_LIMIT;
+    __u64 entry = word_at(&own->walk, isolate + own->layout.isolate_entry);
+    return own->walk.sp - end < (entry ? entry - end : V8_LARGEST_FRAME);
+}
+
+WALK_STEP int v8_search_thread_storage(__u64 handle, __u64 start)
+{
+    struct v8_walk *own = walk_at(handle);
+    if (!own || !read_user(&own->walk, own->stack, sizeof own->stack, start))
+        return FAILED;
+    for (__u64 i = 0; i < V8_STACK_WORDS; i++) {
+        own->isolate_variable = start + i * sizeof(__u64);
+        if (v8_is_isolate(handle, own->stack[i]) && v8_is_own_stack(own, own->stack[i]))
+            return DONE;
+    }
+    return FAILED;
+}
+
+/* The isolate that runs on this thread's stack; or 0. It is in a thread-local variable or under a
+ * key of the C library, and either lies near the thread pointer. */
+static __always_inline __u64 v8_find_isolate(struct v8_walk *own, __u64 handle)
+{
+    enum { BELOW = 1536, SEARCHED = 2560 };
+    struct walkers_state *state = state_of_walkers(&own->walk);
+    __u64 start = own->walk.thread_pointer - BELOW;
+    if (!state || !own->walk.thread_pointer || !own->layout.isolate_exit)
+        return 0;
+    __u64 *known = thread_slot(&own->walk, state);
+    __u64 isolate = *known - start < SEARCHED ? word_at(&own->walk, *known) : 0;
+    if (v8_is_isolate(handle, isolate) && v8_is_own_stack(own, isolate))
+        return isolate;
+    for (__u64 at = 0; at < SEARCHED; at += sizeof own->stack) {
+        if (v8_search_thread_storage(handle, start + at) == DONE) {
+            *known = own->isolate_variable;
+            return word_at(&own->walk, own->isolate_variable);
+        }
+    }
+    return 0;
 }
 
 /* For x86: what has no frame has its return address at the top of the stack, or a few words down.
@@ -410,21 +193,38 @@ WALK_STEP int v8_find_top_return(__u64 handle, __u64 most_words)
     return DONE;
 }
 
+/* Native code need not keep a frame pointer, but the isolate knows the exit that leads to most of
+ * it. Returns whether the thread may have frames. */
 WALK_STEP int v8_begin_outside_heap(__u64 handle, __u32 region)
 {
     struct v8_walk *own = walk_at(handle);
     if (!own)
-        return FAILED;
-    const struct walk *walk = &own->walk;
-    if (own->layout.is_arm)
+        return false;
+    struct walk *walk = &own->walk;
+    bool is_builtin = walk->pc - walk->program.root < own->layout.builtins_bytes;
+    __u64 isolate = is_builtin ? 0 : v8_find_isolate(own, handle);
+    __u64 exit = isolate ? word_at(walk, isolate + own->layout.isolate_exit) : 0;
+    if (isolate && !word_at(walk, isolate + own->layout.isolate_entry))
+        return false;
+    if (exit > walk->sp) {
+        own->fp = exit;
+        own->pc = walk->program.root;
+        own->depth = 2;
+    } else if (walk->stack.is_late && region == V8_ELSEWHERE &&
+               v8_region_of(handle, walk->caller_pc) == V8_NATIVE) {
+        own->fp = walk->caller_fp;
+        own->pc = walk->caller_pc;
+        own->depth = 2;
+    } else if (own->layout.is_arm) {
         own->top_return = v8_code_address(walk->link);
-    else if (region == V8_ELSEWHERE && !v8_is_frame_record(handle, walk->fp))
+    } else if (isolate && region == V8_ELSEWHERE && !v8_is_frame_record(handle, walk->fp)) {
         v8_recover_frame_pointer(handle);
-    else
+    } else {
         v8_find_top_return(handle, (walk->fp - walk->sp) / sizeof(__u64));
+    }
     if (region == V8_NATIVE && v8_region_of(handle, own->top_return) == V8_NATIVE)
         own->top_return = 0;
-    return DONE;
+    return true;
 }
 
 WALK_STEP int v8_walk(__u64 handle)
@@ -446,8 +246,8 @@ WALK_STEP int v8_walk(__u64 handle)
         own->pc = walk->sampled_pc;
     if (region == V8_HEAP)
         v8_begin_in_heap(handle);
-    else
-        v8_begin_outside_heap(handle, region);
+    else if (!v8_begin_outside_heap(handle, region))
+        return FAILED;
     int progress = GO_ON;
     for (int i = 0; i < 2 * RUNTIME_MOST_FRAMES && progress == GO_ON; i++)
         progress = v8_read_next_frame(handle);

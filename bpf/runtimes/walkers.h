@@ -7,6 +7,12 @@
 #include "bpf/runtimes/ruby_walker.h"
 #include "bpf/runtimes/v8_walker.h"
 
+/* Whether a walker can begin in native code at this address, as it can in JIT code. */
+static __always_inline bool can_walk_from(const struct runtime_program *program, __u64 address)
+{
+    return program->walker == WALKER_V8 && v8_is_in_file(program, address);
+}
+
 /* After begin_walk(). */
 static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle)
 {

@@ -17,7 +17,8 @@ struct walk {
     __u64 pc, sp, fp, thread_pointer;
     __u64 link;       /* always 0 where a call pushes its return address */
     __u64 sampled_pc; /* before `pc`, if the sample is precise; else the same */
-    /* Only if the stack `is_late`: the first frame in JIT code that unwinding came to; or 0. */
+    /* Only if the stack `is_late`: the first frame that unwinding came to in JIT code, or in other
+     * code that can_walk_from() accepts; or 0. */
     __u64 caller_pc, caller_sp, caller_fp;
     __u64 registers[MOST_SAVED_WORDS]; /* as the kernel saves them */
     __u64 key;                         /* of the frames so far */

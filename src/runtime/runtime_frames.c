@@ -134,7 +134,7 @@ const struct runtime_stack *runtime_frames_of_copy(struct runtime_frames *frames
                                                    const struct sample *sample,
                                                    const struct sample_origin *origin,
                                                    const uint64_t *registers,
-                                                   struct jit_frame caller)
+                                                   const struct crossings *crossings)
 {
     uint32_t id = TABLE_FIND(frames->finder.processes, &sample->pid);
     bool in_user = sample->mode == PERF_RECORD_MISC_USER;
@@ -145,7 +145,7 @@ const struct runtime_stack *runtime_frames_of_copy(struct runtime_frames *frames
     thread.registers[SAVED_REGISTERS.program_counter] = sample->ip;
     if (registers) {
         registers_as_saved(registers, thread.registers);
-        thread.caller = caller;
+        thread.crossings = crossings;
         thread.copy = sample->stack;
         thread.copy_bytes = sample->stack_size;
     }

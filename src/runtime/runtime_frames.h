@@ -51,7 +51,7 @@ const struct runtime_stack *runtime_frames_of_copy(struct runtime_frames *frames
                                                    const struct sample *sample,
                                                    const struct sample_origin *origin,
                                                    const uint64_t *registers,
-                                                   struct jit_frame caller);
+                                                   const struct crossings *crossings);
 /* Whether a thread that sleeps is in a process with a runtime. */
 bool runtime_frames_cover(const struct runtime_frames *frames, const struct keyed_stack *sleeper);
 /* Reads those of a thread that sleeps; or NULL. They last until the next walk. */

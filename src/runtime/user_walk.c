@@ -69,6 +69,18 @@ struct user_walk *user_walk_create(struct process_memory *memory, frames_visitor
     return own;
 }
 
+static void take_crossings(struct walk *walk, const struct crossings *crossings,
+                           const struct runtime_program *program)
+{
+    struct crossing caller = {0};
+    for (size_t i = crossings ? crossings->count : 0; i-- > 0;)
+        if (crossings->items[i].is_jit || can_walk_from(program, crossings->items[i].pc))
+            caller = crossings->items[i];
+    walk->caller_pc = caller.pc;
+    walk->caller_sp = caller.sp;
+    walk->caller_fp = caller.fp;
+}
+
 const struct runtime_stack *user_walk(struct user_walk *own, struct walkers_state *state,
                                       const struct walked_thread *thread,
                                       const struct runtime_program *program)
@@ -80,9 +92,7 @@ const struct runtime_stack *user_walk(struct user_walk *own, struct walkers_stat
     memcpy(walk->registers, thread->registers, sizeof walk->registers);
     take_registers(walk, SAVED_REGISTERS, thread->sampled_pc);
     walk->thread_pointer = thread->thread_pointer;
-    walk->caller_pc = thread->caller.pc;
-    walk->caller_sp = thread->caller.sp;
-    walk->caller_fp = thread->caller.fp;
+    take_crossings(walk, thread->crossings, program);
     walk->tid = thread->tid;
     begin_walk(walk, program, thread->wants_callers);
     walk->stack.is_late = thread->has_run_on;

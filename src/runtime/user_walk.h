@@ -14,7 +14,7 @@ struct walked_thread {
     bool has_run_on;                   /* so that all there is of its stack is the copy */
     const char *copy;                  /* from the stack pointer on */
     size_t copy_bytes;
-    struct jit_frame caller;
+    const struct crossings *crossings; /* of the native frames in the copy; or NULL */
     bool wants_callers;
 };
 

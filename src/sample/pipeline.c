@@ -192,7 +192,7 @@ static const struct runtime_stack *frames_of(const struct pipeline *pipeline,
 {
     return pipeline->runtime_frames && pipeline->runtime_frames->walks_copies
                ? runtime_frames_of_copy(pipeline->runtime_frames, sample, origin, registers,
-                                        pipeline->unwinder.first_jit)
+                                        &pipeline->unwinder.crossings)
                : stamped_frames(pipeline, sample);
 }
 

@@ -162,7 +162,8 @@ static uint64_t walk_to_the_root(struct walk *walk)
                                      .saved = {{architecture->return_address, -8}}};
     const struct module *callee = NULL;
     bool doubted = false;
-    unwinder->first_jit = (struct jit_frame){0};
+    struct crossings *crossings = &unwinder->crossings;
+    crossings->count = 0;
     for (bool interrupted = true; walk->count + ROOM_KEPT < UNWIND_MOST_WORDS;) {
         const struct module *module;
         uint64_t pc = state->pc & architecture->code_mask;
@@ -172,10 +173,11 @@ static uint64_t walk_to_the_root(struct walk *walk)
             return CHAIN_CUT;
         if (is_python_stub(walk, module, callee))
             rule = &python_stub;
+        if (module != callee && crossings->count < COUNT_OF(crossings->items))
+            crossings->items[crossings->count++] =
+                (struct crossing){pc, before, state->registers[architecture->frame_pointer],
+                                  module->identity.kind == MODULE_JIT};
         callee = module;
-        if (module->identity.kind == MODULE_JIT && !unwinder->first_jit.pc)
-            unwinder->first_jit =
-                (struct jit_frame){pc, before, state->registers[architecture->frame_pointer]};
         /* Signal handlers and coroutines return to the start of code that never called them. */
         if (interrupted || (rule && (rule->signal || rule->kind == RULE_PLANTED)))
             add_word(walk, PERF_CONTEXT_USER);

@@ -21,7 +21,7 @@ struct unwinder {
     struct rule_cache *rules;   /* from the first use on */
     struct recent_rule *recent; /* likewise; direct-mapped */
     uint32_t recent_epoch;
-    struct jit_frame first_jit; /* of the last sample */
+    struct crossings crossings;               /* of the last sample */
     uint64_t filled_holes[UNWIND_HOLE_COUNT]; /* hashes of a process and a page */
     uint64_t words[UNWIND_MOST_WORDS];
 };

@@ -36,9 +36,13 @@ struct thread_state {
     size_t stack_size;
 };
 
-/* Where a walk first came to code that has no file. All 0 if it did not. */
-struct jit_frame {
-    uint64_t pc, sp, fp;
+/* The first frames that a walk came to in another module than the one before. */
+struct crossings {
+    size_t count;
+    struct crossing {
+        uint64_t pc, sp, fp;
+        bool is_jit;
+    } items[8];
 };
 
 /* `values` has one for each bit of `mask`. False if they lack the PC or the stack pointer. */

@@ -126,6 +126,7 @@ SEEDS = {
     "python_lines": lambda: [struct.pack("ii", 1, 20) + bytes([128, 0, 216, 4, 9, 233, 65, 2])],
     "java_lines": lambda: [bytes([9, 255, 0, 200, 3, 33, 0]), b"a/B$$Lambda$1+0x10"],
     "script_frames": script_stacks,
+    "v8_tables": lambda: [bytes([0, 0, 0, 0, 14, 0, 2, 2, 1, 12, 4, 0, 4, 14, 9, 2, 2, 46])],
     "jit_map": texts("1000 20 a::b<c<d>>::operator<<\n0x1010 0x8 JS:*f /a.js:1\n"),
     "formulas": texts("100 * min(max(cycles - 'a/b=1/', -1e3), ins_per_cycle) / elapsed_s"),
     "configuration": texts(

@@ -73,6 +73,11 @@ class Java(Language):
         return f"Known.{name}"
 
 
+class Node(Language):
+    program, dso, source = "node", "[js]", "known.js"
+    works_without_bpf = True
+
+
 class Ruby(Language):
     program, dso, source = "ruby", "[ruby]", "known.rb"
 
@@ -84,7 +89,7 @@ class Php(Language):
     program, dso, source = "php", "[php]", "known.php"
 
 
-LANGUAGES = [Java, Ruby, Php]
+LANGUAGES = [Java, Node, Ruby, Php]
 BUILDS = [
     language(path)
     for path in os.environ.get("PMUTOP_RUNTIMES", "").split()

@@ -32,9 +32,10 @@ static uint64_t literal(const struct v8_heap *heap, const struct v8_code *code, 
 
 static bool describe(const struct v8_heap *heap, uint64_t stream, struct v8_code *code)
 {
-    enum { WRAPPED_SHARED = 8 };
+    enum { WRAPPED_SHARED = 8, KINDS = 16 };
     const struct v8_facts *facts = &heap->facts;
     *code = (struct v8_code){
+        .kind = V8_GIVEN_UP,
         .object = facts->stream_code ? v8_word(heap, stream, facts->stream_code) : stream,
         .start = stream - V8_TAG + facts->stream_start};
     if (v8_type_of(heap, code->object) != facts->code_type)
@@ -42,7 +43,9 @@ static bool describe(const struct v8_heap *heap, uint64_t stream, struct v8_code
     code->size = (uint32_t)v8_word(heap, code->object, facts->code_size);
     code->data = v8_word(heap, code->object, heap->layout.code_data);
     uint16_t type = v8_type_of(heap, code->data);
-    if (type == heap->layout.bytecode_type) {
+    if (v8_word(heap, code->object, facts->code_flags) % KINDS < facts->first_function_kind) {
+        code->kind = V8_STUB;
+    } else if (type == heap->layout.bytecode_type) {
         code->kind = V8_BASELINE;
     } else if (type != V8_NO_TYPE && (code->shared = datum(heap, code, 0))) {
         code->kind = V8_OPTIMIZED;
@@ -84,11 +87,12 @@ static bool add_baseline(const struct v8_question *question, const struct v8_cod
 {
     enum { WIDTHS = 3 };
     const struct v8_heap *heap = &question->heap;
-    CLEANUP(v8_bytes_free) struct v8_bytes bytecodes = v8_copy(
-        heap, code->data - V8_TAG + heap->layout.bytecode_start, v8_length(heap, code->data));
-    CLEANUP(v8_bytes_free) struct v8_bytes sizes =
-        v8_copy(heap, question->naming->bias + heap->facts.bytecode_sizes,
-                (size_t)WIDTHS * heap->facts.bytecode_count);
+    CLEANUP(v8_bytes_free)
+    struct v8_bytes bytecodes = v8_copy(heap, code->data - V8_TAG + heap->layout.bytecode_start,
+                                        v8_length(heap, code->data));
+    CLEANUP(v8_bytes_free)
+    struct v8_bytes sizes = v8_copy(heap, question->naming->bias + heap->facts.bytecode_sizes,
+                                    (size_t)WIDTHS * heap->facts.bytecode_count);
     return v8_add_at_bytecode(question, shared,
                               v8_baseline_bytecode(table, bytecodes, sizes, offset));
 }
@@ -141,8 +145,8 @@ static int32_t nearer_check(const struct v8_heap *heap, const struct v8_code *co
     uint32_t first = offset - MIN(offset, REACH);
     uint64_t first_exit = number(heap, code, FIRST_EXIT);
     uint64_t exit_bytes = (uint64_t)number(heap, code, EAGER_POINTS) * EXIT_BYTES;
-    CLEANUP(v8_bytes_free) struct v8_bytes near =
-        v8_copy(heap, code->start + first, MIN(code->size - first, 2 * REACH));
+    CLEANUP(v8_bytes_free)
+    struct v8_bytes near = v8_copy(heap, code->start + first, MIN(code->size - first, 2 * REACH));
     for (uint32_t at = first; at - first + JUMP_BYTES <= near.size;
          at += heap->layout.is_arm ? 4 : 1) {
         int64_t jump = jump_at(near.data + (at - first), heap->layout.is_arm);
@@ -164,8 +168,8 @@ static int32_t nearest_point(const struct v8_heap *heap, const struct v8_code *c
     if (offset >= first_exit)
         return (int32_t)((offset - first_exit) / EXIT_BYTES);
     uint32_t metadata_bytes = (uint32_t)v8_word(heap, code->object, heap->facts.code_size + 4U);
-    CLEANUP(v8_bytes_free) struct v8_bytes safepoints =
-        v8_copy(heap, code->start + code->size, metadata_bytes);
+    CLEANUP(v8_bytes_free)
+    struct v8_bytes safepoints = v8_copy(heap, code->start + code->size, metadata_bytes);
     uint32_t distance;
     int32_t point = v8_nearest_call(safepoints, heap->facts.version, offset, &distance);
     return is_after_call && !distance ? point : nearer_check(heap, code, offset, distance, point);
@@ -175,7 +179,8 @@ static bool add_point(const struct v8_question *question, const struct v8_code *
 {
     const struct v8_heap *heap = &question->heap;
     struct v8_translated_frame frames[DEEPEST_INLINING];
-    CLEANUP(v8_bytes_free) struct v8_bytes translations =
+    CLEANUP(v8_bytes_free)
+    struct v8_bytes translations =
         v8_copy_array(heap, point < 0 ? 0 : v8_element(heap, code->data, TRANSLATIONS));
     size_t count = v8_translate(translations, heap->facts.version,
                                 of_point(heap, code, (uint32_t)point, POINT_TRANSLATION), frames,
@@ -202,8 +207,9 @@ static bool add_optimized(const struct v8_question *question, const struct v8_co
         if (!is_after_call || !offset || offset >= first_exit)
             return v8_add_by_id(question, v8_id_of_function(heap, code->shared));
     }
-    return add_position(question, code,
-                        v8_position_at(table, heap->facts.version, (int32_t)offset - is_after_call));
+    return add_position(
+        question, code,
+        v8_position_at(table, heap->facts.version, (int32_t)offset - is_after_call));
 }
 
 bool v8_code_add_functions(const struct v8_question *question, const struct v8_code *code,
@@ -211,7 +217,8 @@ bool v8_code_add_functions(const struct v8_question *question, const struct v8_c
 {
     const struct v8_heap *heap = &question->heap;
     uint32_t offset = (uint32_t)(address - code->start);
-    CLEANUP(v8_bytes_free) struct v8_bytes table =
+    CLEANUP(v8_bytes_free)
+    struct v8_bytes table =
         v8_copy_array(heap, v8_word(heap, code->object, heap->facts.code_positions));
     return code->kind == V8_BASELINE
                ? add_baseline(question, code, shared, table, offset - is_after_call)

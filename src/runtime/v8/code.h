@@ -5,7 +5,12 @@
 #include "runtime/v8/functions.h"
 
 struct v8_code {
-    enum { V8_STUB, V8_BASELINE, V8_OPTIMIZED } kind; /* a regular expression's is a stub */
+    enum {
+        V8_STUB,
+        V8_BASELINE,
+        V8_OPTIMIZED,
+        V8_GIVEN_UP
+    } kind; /* a regular expression's is a stub */
     uint64_t object, start;
     uint32_t size;
     uint64_t data;   /* baseline code's bytecode, or optimized code's deoptimization data */

@@ -87,6 +87,28 @@ static struct address_span find_builtins(const struct runtime_file *file, bool i
     return (struct address_span){start, start + size};
 }
 
+/* For x86. The builtin by which native code enters begins by pushing the isolate's last exit, and
+ * soon tests its outermost entry. Both are addressed from a register that points into it. */
+static void find_isolate_fields(const struct runtime_file *file, struct address_span builtins,
+                                struct v8_layout *layout)
+{
+    enum { SEARCHED = 256 * 1024, ENTRY_BYTES = 128, REGISTER_BIAS = 128 };
+    static const char push_exit[] =
+        "\x53\x4c\x8b\xef\x41\xff\xb5";              /* push rbx; mov r13, rdi; push */
+    static const char test_entry[] = "\x48\x85\xc0"; /* test rax, rax */
+    AUTO_FREE char *code = memory_zeroed(SEARCHED + ENTRY_BYTES, 1);
+    runtime_file_read(file, builtins.start, code, SEARCHED);
+    const char *push = memmem(code, SEARCHED, push_exit, strlen(push_exit));
+    const char *test = push ? memmem(push, ENTRY_BYTES, test_entry, strlen(test_entry)) : NULL;
+    if (!test)
+        return;
+    memcpy(&layout->isolate_exit, push + strlen(push_exit), sizeof layout->isolate_exit);
+    memcpy(&layout->isolate_entry, test - sizeof layout->isolate_entry,
+           sizeof layout->isolate_entry);
+    layout->isolate_exit += REGISTER_BIAS;
+    layout->isolate_entry += REGISTER_BIAS;
+}
+
 static bool take_bytecode_sizes(void *context, const char *name, const GElf_Sym *symbol)
 {
     enum { WIDTHS = 3 };
@@ -113,6 +135,8 @@ bool v8_read_file(struct runtime_file *file, struct interpreter *interpreter)
         return true;
     runtime_file_each_symbol(file, INTERNAL "11interpreter9Bytecodes14kBytecodeSizesE",
                              take_bytecode_sizes, &facts);
+    if (!layout.is_arm)
+        find_isolate_fields(file, builtins, &layout);
     layout.builtins_bytes = (__u32)(builtins.end - builtins.start);
     layout.text_before = (__u32)(builtins.start - file->text.address);
     layout.text_bytes = (__u32)file->text.size;

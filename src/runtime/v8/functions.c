@@ -6,7 +6,8 @@
 #include "base/table.h"
 #include "base/text.h"
 
-enum { SCRIPT_SOURCE = 8, SCRIPT_NAME = 16, SCRIPT_LINE_OFFSET = 24, DEBUG_INFO_SCRIPT = 24 };
+enum { SCRIPT_SOURCE = 8, SCRIPT_NAME = 16, SCRIPT_LINE_OFFSET = 24, SCRIPT_FUNCTIONS = 88 };
+enum { DEBUG_INFO_SCRIPT = 24 };
 enum { SCOPE_LOCAL_COUNT = 24, NAME_BYTES = 512 };
 /* V8 does not keep where lines end. We keep the count at each block, and read the rest again. */
 enum { BLOCK_CHARACTERS = 512, BLOCKS_A_READ = 64, MOST_BLOCKS = 256 * 1024 };
@@ -152,32 +153,34 @@ uint64_t v8_bytecode_of(const struct v8_heap *heap, uint64_t shared)
 }
 
 /* A module's name is a URL. */
-static void read_file_name(const struct v8_heap *heap, uint64_t script, char *path, size_t room)
+static bool read_file_name(const struct v8_heap *heap, uint64_t script, char *path, size_t room)
 {
-    v8_read_string(heap, v8_word(heap, script, SCRIPT_NAME), path, room);
+    if (!v8_read_string(heap, v8_word(heap, script, SCRIPT_NAME), path, room))
+        return false;
     if (!*path)
         text_copy(path, room, "<eval>");
     if (!text_starts_with(path, "file:///"))
-        return;
+        return true;
     for (const char *from = path + strlen("file://"); *from && *from != '?' && *from != '#';) {
         bool is_escape = *from == '%' && isxdigit((uint8_t)from[1]) && isxdigit((uint8_t)from[2]);
         *path++ = (char)(is_escape ? strtol((char[]){from[1], from[2], '\0'}, NULL, 16) : *from);
         from += is_escape ? 3 : 1;
     }
     *path = '\0';
+    return true;
 }
 
 /* After a scope's variables come its name, a number, and the name that V8 has inferred. Returns the
- * character at which the function begins. */
+ * character at which the function begins, or -1. */
 static int32_t read_name(const struct v8_heap *heap, uint64_t scope, char *name, size_t room)
 {
     enum { FEWEST_HASHED_NAMES = 75, PLAIN_HEADER_WORDS = 3, WORD = sizeof(uint64_t) };
     uint64_t locals = (uint32_t)v8_integer(heap, scope, SCOPE_LOCAL_COUNT);
     uint64_t names = locals < FEWEST_HASHED_NAMES ? locals : 1;
     uint64_t at = (1 + heap->facts.scope_first_local + names + locals) * WORD;
-    v8_read_string(heap, v8_word(heap, scope, at), name, room);
-    if (!*name)
-        v8_read_string(heap, v8_word(heap, scope, at + 2ULL * WORD), name, room);
+    if (!v8_read_string(heap, v8_word(heap, scope, at), name, room) ||
+        (!*name && !v8_read_string(heap, v8_word(heap, scope, at + 2ULL * WORD), name, room)))
+        return -1;
     bool has_start_in_header = heap->facts.scope_first_local > PLAIN_HEADER_WORDS;
     return v8_integer(heap, scope,
                       has_start_in_header ? SCOPE_LOCAL_COUNT + WORD : at + 3ULL * WORD);
@@ -191,14 +194,21 @@ static bool read_function(const struct v8_question *question, uint64_t shared,
     uint64_t script = script_of(heap, shared);
     char name[NAME_BYTES] = "";
     char path[PATH_MAX];
-    if (v8_type_of(heap, scope) != heap->facts.scope_type)
+    /* A function that has died is still there for a while, but what it points to may not be. */
+    uint64_t functions = v8_word(heap, script, SCRIPT_FUNCTIONS);
+    if (v8_type_of(heap, scope) != heap->facts.scope_type ||
+        v8_element(heap, functions, literal_of(heap, shared)) != shared)
         return false;
     /* The first literal is the script itself. CommonJS makes the second of the same text. */
     int32_t start = literal_of(heap, shared) ? read_name(heap, scope, name, sizeof name) : 0;
     if (!*name)
         text_copy(name, sizeof name, start > 0 ? "<anonymous>" : "<module>");
-    read_file_name(heap, script, path, sizeof path);
-    function->first_line = line_of(question, script, MAX(start, 0));
+    struct v8_text source;
+    if (start < 0 || !read_file_name(heap, script, path, sizeof path) ||
+        !v8_flat_text(heap, v8_word(heap, script, SCRIPT_SOURCE), &source) ||
+        (uint32_t)start > source.length)
+        return false;
+    function->first_line = line_of(question, script, start);
     function->module = naming_function(question->naming, path, name, function->first_line);
     return true;
 }

@@ -10,11 +10,9 @@ enum { STRING_LENGTH = 12, STRING_FIRST = 16, STRING_SECOND = 24 };
 uint16_t v8_type_of(const struct v8_heap *heap, uint64_t object)
 {
     uint64_t map = v8_is_object(object) ? v8_word(heap, object, 0) : 0;
-    uint16_t type;
-    return v8_is_object(map) &&
-                   process_read(heap->memory, map - V8_TAG + V8_MAP_TYPE, &type, sizeof type)
-               ? type
-               : V8_NO_TYPE;
+    if (!v8_is_object(map) || !v8_is_object(v8_word(heap, map, 0)))
+        return V8_NO_TYPE;
+    return (uint16_t)v8_word(heap, map, V8_MAP_TYPE);
 }
 
 uint64_t v8_element(const struct v8_heap *heap, uint64_t array, uint64_t index)
@@ -79,9 +77,9 @@ bool v8_flat_text(const struct v8_heap *heap, uint64_t string, struct v8_text *t
             text->length = string_length(heap, string);
         if (form == SEQUENTIAL || form == EXTERNAL) {
             text->width = type & ONE_BYTE ? 1 : 2;
-            text->address = skipped * text->width + (form == EXTERNAL
-                                                         ? external_characters(heap, string, type)
-                                                         : string - V8_TAG + STRING_FIRST);
+            text->address =
+                skipped * text->width + (form == EXTERNAL ? external_characters(heap, string, type)
+                                                          : string - V8_TAG + STRING_FIRST);
             return true;
         }
         if (form == SLICED)
@@ -91,34 +89,40 @@ bool v8_flat_text(const struct v8_heap *heap, uint64_t string, struct v8_text *t
     return false;
 }
 
-/* Returns how many it has read. */
-static size_t read_units(const struct v8_heap *heap, struct v8_text text, uint16_t *units,
-                         size_t room)
+static bool read_units(const struct v8_heap *heap, struct v8_text text, uint16_t *units)
 {
-    size_t count = MIN(text.length, room);
-    if (!process_read(heap->memory, text.address, units, count * text.width))
-        return 0;
-    for (size_t i = count; text.width == 1 && i-- > 0;)
+    bool is_read =
+        process_read(heap->memory, text.address, units, (size_t)text.length * text.width);
+    for (size_t i = text.length; text.width == 1 && i-- > 0;)
         units[i] = ((const uint8_t *)units)[i];
-    return count;
+    return is_read;
 }
 
-void v8_read_string(const struct v8_heap *heap, uint64_t string, char *text, size_t room)
+bool v8_read_string(const struct v8_heap *heap, uint64_t string, char *text, size_t room)
 {
     enum { MOST_PARTS = 256 };
     uint16_t units[PATH_MAX];
     uint64_t pending[MOST_PARTS + 1] = {string};
     size_t count = 0;
+    *text = '\0';
+    if (!string || v8_type_of(heap, string) == heap->facts.oddball_type)
+        return true;
     for (size_t depth = 1, parts = 0; depth && parts < MOST_PARTS; parts++) {
         struct v8_text flat;
         uint64_t part = pending[--depth];
         uint16_t type = v8_type_of(heap, part);
         if (v8_flat_text(heap, part, &flat)) {
-            count += read_units(heap, flat, units + count, COUNT_OF(units) - count);
+            flat.length = (uint32_t)MIN(flat.length, COUNT_OF(units) - count);
+            if (!read_units(heap, flat, units + count))
+                return false;
+            count += flat.length;
         } else if (type < FIRST_OTHER_TYPE && (type & FORM_MASK) == CONCATENATED) {
             pending[depth++] = v8_word(heap, part, STRING_SECOND);
             pending[depth++] = v8_word(heap, part, STRING_FIRST);
+        } else {
+            return false;
         }
     }
     v8_to_utf8(units, count, text, room);
+    return true;
 }

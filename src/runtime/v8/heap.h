@@ -45,5 +45,6 @@ void v8_bytes_free(struct v8_bytes *bytes);
 
 /* False if it is no string, or one that is still in parts. */
 bool v8_flat_text(const struct v8_heap *heap, uint64_t string, struct v8_text *text);
-/* As UTF-8, as far as it fits. Empty for what is no string. */
-void v8_read_string(const struct v8_heap *heap, uint64_t string, char *text, size_t room);
+/* As UTF-8, as far as it fits. It is empty for `undefined` and for 0, and false for anything else
+ * that is no string. */
+bool v8_read_string(const struct v8_heap *heap, uint64_t string, char *text, size_t room);

@@ -44,11 +44,14 @@ static bool read_constants(const struct runtime_file *file, struct v8_layout *la
         {"type_Script__", &facts->script_type, NEEDED},
         {"type_DebugInfo__", &facts->debug_info_type, NEEDED},
         {"type_InterpreterData__", &facts->interpreter_data_type, NEEDED},
+        {"type_Oddball__", &facts->oddball_type, NEEDED},
         {"type_ByteArray__", &facts->bytes_type, NEEDED},
         {"type_TrustedByteArray__", &facts->trusted_bytes_type, OPTIONAL},
         {"class_JSFunction__shared__", &layout->function_shared, NEEDED},
         {"class_SharedFunctionInfo__name_or_scope_info__", &facts->shared_name, NEEDED},
         {"class_BytecodeArray__data__", &layout->bytecode_start, NEEDED},
+        {"CodeKindInterpretedFunction", &facts->first_function_kind, NEEDED},
+        {"class_Code__flags__", &facts->code_flags, OPTIONAL},
         {"class_Code__instruction_size__", &facts->code_size, OPTIONAL},
         {"class_Code__instruction_start__", &facts->stream_start, OPTIONAL},
         {"scopeinfo_idx_first_vars", &facts->scope_first_local, NEEDED},
@@ -74,6 +77,8 @@ static void add_code_layout(unsigned version, struct v8_layout *layout, struct v
         facts->stream_code = 8;
         facts->stream_start = has_relocations_first ? 16 : 32;
     }
+    if (!facts->code_flags)
+        facts->code_flags = 48;
     if (!facts->code_size)
         facts->code_size = 56;
     if (!facts->deopt_literals)

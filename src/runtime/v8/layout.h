@@ -14,12 +14,13 @@ struct v8_facts {
     uint64_t bytecode_sizes; /* the address of a table for each width of operands; or 0 */
     uint16_t bytecode_count, version;
     uint16_t code_type, stream_type, scope_type, script_type, debug_info_type;
-    uint16_t interpreter_data_type, bytes_type, trusted_bytes_type;
+    uint16_t oddball_type, interpreter_data_type, bytes_type, trusted_bytes_type;
     uint16_t shared_name, bytecode_positions;
     uint16_t scope_first_local; /* in words after the map */
-    uint16_t code_positions, code_size;
-    uint16_t stream_code;  /* 0 where the instructions lie in the Code object itself */
-    uint16_t stream_start; /* of the instructions */
+    uint16_t code_positions, code_size, code_flags;
+    uint16_t first_function_kind; /* of code; stubs have lower ones */
+    uint16_t stream_code;         /* 0 where the instructions lie in the Code object itself */
+    uint16_t stream_start;        /* of the instructions */
     uint16_t deopt_literals, deopt_shared; /* indexes into the deoptimization data */
 };
 

@@ -68,7 +68,7 @@ static enum naming_result name_compiled(const struct v8_question *question,
     if (is_sure && (!is_callee || code.kind != V8_OPTIMIZED))
         return done_if(v8_add_by_id(question, frame->code));
     if (code.kind != V8_OPTIMIZED)
-        return done_if(code.kind == V8_STUB || (!is_after_call && !(frame->mark & V8_IN_DOUBT)));
+        return done_if(code.kind == V8_STUB);
     /* Nothing in the frame tells this code from the next that will look the same. */
     return v8_code_add_functions(question, &code, code.shared, address, is_after_call) &&
                    (!is_callee || v8_add_by_id(question, frame->code))

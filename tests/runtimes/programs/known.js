@@ -1,0 +1,56 @@
+// The modes that tests/runtimes/languages.py describes.
+const fs = require("fs");
+const cell = new Int32Array(new SharedArrayBuffer(4));
+let sink = 0;
+
+function sixty(x) {
+    for (let i = 0; i < 60000; i++) x = (Math.imul(x, x) + i) & 0xfffffff; // sixty
+    return x;
+}
+
+function thirty(x) {
+    for (let i = 0; i < 30000; i++) x = (Math.imul(x, x) + i) & 0xfffffff; // thirty
+    return x;
+}
+
+function ten(x) {
+    for (let i = 0; i < 10000; i++) x = (Math.imul(x, x) + i) & 0xfffffff; // ten
+    return x;
+}
+
+function split(x) {
+    return ten(thirty(sixty(x)));
+}
+
+function descend(depth, x) {
+    return depth == 1 ? sixty(x) : descend(depth - 1, x) + 1;
+}
+
+function timed(x) {
+    const began = performance.now();
+    for (let i = 0; i < 100; i++) x = descend(30, x);
+    fs.writeSync(1, `${(performance.now() - began) / 1000}\n`);
+    return x;
+}
+
+function nap(milliseconds) {
+    Atomics.wait(cell, 0, 0, milliseconds);
+    return 0;
+}
+
+function repeat(work, milliseconds) {
+    for (const end = Date.now() + milliseconds; Date.now() < end; ) sink = work(sink);
+}
+
+const [mode, seconds] = process.argv.slice(2);
+const work = {
+    split,
+    timed,
+    deep: (x) => descend(200, x),
+    naps: () => nap(10),
+    sleep: () => nap(60000),
+}[mode];
+// By CPU time, which the compilers have then had too.
+while (["split", "deep"].includes(mode) && process.cpuUsage().user < 500000) repeat(work, 50);
+fs.writeSync(1, "ready\n");
+repeat(work, 1000 * seconds);
