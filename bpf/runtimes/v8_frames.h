@@ -212,11 +212,14 @@ WALK_STEP int v8_add_function(__u64 handle, __u64 pc, __u32 region, __u32 place)
     __u64 id = in_doubt && !has_bytecode && region != V8_HEAP ? 0 : v8_identify(own, shared);
     if (id == V8_NO_FUNCTION && !in_doubt)
         return true;
-    if (!id && !in_doubt)
+    /* A builtin's function can be young too, but its frame has no offset in bytecode. */
+    bool has_offset = own->slots[V8_OFFSET] && !(__u32)own->slots[V8_OFFSET] &&
+                      v8_is_object(own->slots[V8_BYTECODE]);
+    if (!id && !(in_doubt && (has_bytecode || has_offset || region == V8_HEAP)))
         return false;
     if (region == V8_HEAP)
         v8_add_compiled(own, id ? id : V8_NO_FUNCTION, pc, place | (in_doubt ? V8_IN_DOUBT : 0));
-    else if (has_bytecode && own->slots[V8_OFFSET] && !(__u32)own->slots[V8_OFFSET])
+    else if (has_bytecode && has_offset)
         v8_add_interpreted(own, id);
     else
         v8_add(own, (struct runtime_frame){id, .mark = V8_NOWHERE});

@@ -3,13 +3,15 @@
 import os
 import random
 import re
+import signal
 from array import array
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from harness import PMUTOP, let_run, profile, run, share
+from harness import PMUTOP, Processes, is_sampling, let_run, profile, run, share, wait_until
 from languages import PROGRAMS, Node, builds_of
 from stacks import Stacks
 
@@ -37,9 +39,13 @@ def hard(build, start):
 
 
 def stacks_of(pid, *options, seconds=0.4):
-    return Stacks(
-        run(PMUTOP, "--format folded", CLOCK, *options, "--duration", seconds, "-p", pid).stdout
-    )
+    """Of so much of its CPU time."""
+    with closing(Processes()) as processes:
+        profiler = processes.start(PMUTOP, "--format folded", CLOCK, *options, "-p", pid)
+        wait_until(lambda: is_sampling(profiler.pid))
+        let_run(pid, seconds)
+        profiler.send_signal(signal.SIGINT)
+        return Stacks(profiler.communicate(timeout=60)[0])
 
 
 def callers(stacks, names):
@@ -67,7 +73,7 @@ def test_every_tier_has_its_callers_and_its_lines(build, hard, tier):
     has_maglev = "--maglev " in run(build.path, "--v8-options").stdout
     pid = hard("calls", *[flag for flag in TIERS[tier] if has_maglev or "maglev" not in flag])
     for way in "", "--no-bpf":
-        stacks = stacks_of(pid, way, seconds=0.25)
+        stacks = stacks_of(pid, way, seconds=0.2)
         found = callers(stacks, CALLERS)
         assert all(found[caller, name] > 1 for name, caller in CALLERS.items()), stacks
         assert wrong_share(found, CALLERS) < 0.5, found
@@ -88,7 +94,7 @@ def test_no_frame_is_false_while_code_is_given_up_moved_and_freed(hard, way):
     pid = hard("churn", "--expose-gc", "--compact-on-every-full-gc", "--max-semi-space-size=1")
     expected = {"oddInner": "oddOuter", "oddOuter": "callOdd", "callOdd": "churn"}
     expected |= {"evnInner": "evnOuter", "evnOuter": "callEvn", "callEvn": "churn"}
-    stacks = stacks_of(pid, way, seconds=1.2)
+    stacks = stacks_of(pid, way, seconds=0.8)
     found = callers(stacks, expected)
     assert not [
         path
@@ -180,18 +186,18 @@ def test_corrupt_memory_gives_cut_stacks(hard):
     let_run(pid, 0.05)
     for way in "", "--no-bpf":
         assert (
-            stacks_of(pid, way, "--call-graph dwarf,32768 -F 1000", seconds=0.25).share(
+            stacks_of(pid, way, "--call-graph dwarf,32768 -F 1000", seconds=0.1).share(
                 "endless;" * 100 + "pbkdf2Sync"
             )
             > 90
         )
     chance = random.Random(1)
     overwrite(pid, *recursion_in(pid), 1, chance)
-    assert stacks_of(pid, seconds=0.25).share("[truncated]", "endless;pbkdf2Sync") > 90
+    assert stacks_of(pid, seconds=0.1).share("[truncated]", "endless;pbkdf2Sync") > 90
     for way, step in ("", 40), ("--no-bpf", 20):
         for page in anonymous_pages(pid):
             overwrite(pid, *page, step, chance)
-        assert stacks_of(pid, way, seconds=0.25).weights
+        assert stacks_of(pid, way, seconds=0.1).weights
 
 
 def test_an_unknown_version_has_one_note(tmp_path):
