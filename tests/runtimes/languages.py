@@ -81,6 +81,10 @@ class Node(Language):
 class Ruby(Language):
     program, dso, source = "ruby", "[ruby]", "known.rb"
 
+    def command(self, *options):
+        """Loading RubyGems would take longer than a short run."""
+        return super().command("--disable-gems", *options)
+
     def function(self, name):
         return f"Object#{name}"
 

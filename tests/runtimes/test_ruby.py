@@ -2,15 +2,17 @@
 
 import re
 import shutil
+import signal
 import struct
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from harness import profile, run, share
+from harness import PMUTOP, is_sampling, let_run, profile, run, share, wait_until
 from languages import PROGRAMS, Ruby, builds_of
 from scripts import MARK, overwrite_beside, stacks_of, unread_notes
+from stacks import Stacks
 
 CASES = PROGRAMS / "cases.rb"
 # As a backtrace of Ruby 3.4 has them.
@@ -68,8 +70,13 @@ def test_lines_that_lie_far_apart_are_told(case):
     assert lines == approx([49, 49], abs=8)
 
 
-def test_code_that_is_freed_or_moved_keeps_its_own_name(case):
-    stacks = stacks_of(case("generated"), "-F 4000 --duration 0.8")
+def test_code_that_is_freed_or_moved_keeps_its_own_name(case, processes):
+    pid = case("generated")
+    profiler = processes.start(PMUTOP, "--format folded -e cpu-clock:u -F 4000 -p", pid)
+    wait_until(lambda: is_sampling(profiler.pid))
+    let_run(pid, 0.6)
+    profiler.send_signal(signal.SIGINT)
+    stacks = Stacks(profiler.stdout.read())
     for kind, other in ("odd", "evn"), ("evn", "odd"):
         method = f"{kind.capitalize()}#{kind}"
         assert (
