@@ -3,18 +3,22 @@ const fs = require("fs");
 const cell = new Int32Array(new SharedArrayBuffer(4));
 let sink = 0;
 
-function sixty(x) {
-    for (let i = 0; i < 60000; i++) x = (Math.imul(x, x) + i) & 0xfffffff; // sixty
+// The loops stay within small integers, so that no tier makes one dearer than the others.
+function sixty(seed) {
+    let x = seed | 0;
+    for (let i = 0; i < 60000; i++) x = ((x << 5) ^ (x >> 3) ^ i) & 0xfffffff; // sixty
     return x;
 }
 
-function thirty(x) {
-    for (let i = 0; i < 30000; i++) x = (Math.imul(x, x) + i) & 0xfffffff; // thirty
+function thirty(seed) {
+    let x = seed | 0;
+    for (let i = 0; i < 30000; i++) x = ((x << 5) ^ (x >> 3) ^ i) & 0xfffffff; // thirty
     return x;
 }
 
-function ten(x) {
-    for (let i = 0; i < 10000; i++) x = (Math.imul(x, x) + i) & 0xfffffff; // ten
+function ten(seed) {
+    let x = seed | 0;
+    for (let i = 0; i < 10000; i++) x = ((x << 5) ^ (x >> 3) ^ i) & 0xfffffff; // ten
     return x;
 }
 
