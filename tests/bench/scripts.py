@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bench.runtimes import SECONDS, compare_ranks, cpu_of, ours, score_stacks
@@ -21,14 +21,16 @@ def theirs(pid, folder, rate):
     return [[SPY], line, "-f", folder / "folded", "--raw-file", folder / "raw"]
 
 
-def start_rdoc(processes, folder):
-    """On Ruby's own library, which takes it some minutes."""
+@contextmanager
+def running_rdoc():
+    """On Ruby's own library. That lasts for one measurement, so each has its own."""
     ruby = builds_of(Ruby)[0]
     (library,) = ruby.prefix.glob("lib/ruby/[0-9]*")
-    line = [ruby.path.with_name("rdoc"), "-q -o", folder / "html", library]
-    rdoc = processes.start(ruby.path, *line, stderr=subprocess.DEVNULL)
-    let_run(rdoc.pid, 1)
-    return rdoc.pid
+    with tempfile.TemporaryDirectory() as folder, closing(Processes()) as processes:
+        line = [ruby.path.with_name("rdoc"), "-q -o", Path(folder, "html"), library]
+        pid = processes.start(ruby.path, *line, stderr=subprocess.DEVNULL).pid
+        let_run(pid, 1)
+        yield pid, Path(folder)
 
 
 def innermost_methods(stacks, is_ruby):
@@ -36,29 +38,31 @@ def innermost_methods(stacks, is_ruby):
     ranks = Counter()
     for path, weight in stacks.weights.items():
         frames = [frame for frame in path.split(";") if is_ruby(frame)] or ["none"]
-        ranks[re.sub(r"[A-Z][\w:]*[#.]| \[c function\].*| - .*", "", frames[-1])] += weight
+        ranks[
+            re.sub(r"[A-Z][\w:]*[#.]| \[c function\].*| - .*| \(\S*\)$", "", frames[-1])
+        ] += weight
     return ranks
 
 
 def rdoc(scores):
-    with closing(Processes()) as processes, tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        pid = start_rdoc(processes, folder)
+    with running_rdoc() as (pid, folder):
         own = cpu_of(*ours(pid), "--duration", SECONDS)
-        scores.figure("RDoc: CPU at 1,000 Hz", 100 * own / SECONDS, "% of a core", at_most=2)
-        if not SPY:
-            print("Ruby: rbspy is not installed, so there is nothing to compare with")
-            return
+    scores.figure("RDoc: CPU at 1,000 Hz", 100 * own / SECONDS, "% of a core", at_most=2)
+    if not SPY:
+        print("Ruby: rbspy is not installed, so there is nothing to compare with")
+        return
+    with running_rdoc() as (pid, folder):
         other = cpu_of(*theirs(pid, folder, 1000))
-        scores.ratio(f"RDoc: CPU in {SECONDS} s at 1,000 Hz", own, other, "s", 10, "rbspy")
-        # RDoc works in phases, so both watch the same seconds.
+    scores.ratio(f"RDoc: CPU in {SECONDS} s at 1,000 Hz", own, other, "s", 10, "rbspy")
+    # RDoc works in phases, so both watch the same seconds.
+    with running_rdoc() as (pid, folder), closing(Processes()) as processes:
         spy = processes.start(*theirs(pid, folder, 400), stderr=subprocess.DEVNULL)
         stacks = Stacks(run(*ours(pid), "--duration", SECONDS).stdout)
         spy.wait()
-        score_stacks(scores, "RDoc", stacks)
-        ranks = innermost_methods(stacks, re.compile(r"(.* in )?([A-Z][\w:]*[#.]|<)").match)
         witness = innermost_methods(Stacks((folder / "folded").read_text()), bool)
-        compare_ranks(scores, "RDoc", ranks, witness, "rbspy", 8)
+    score_stacks(scores, "RDoc", stacks)
+    ranks = innermost_methods(stacks, re.compile(r"(.* in )?([A-Z][\w:]*[#.]|<)").match)
+    compare_ranks(scores, "RDoc", ranks, witness, "rbspy", 8)
 
 
 def code_sniffer(scores):
