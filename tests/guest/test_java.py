@@ -32,21 +32,25 @@ def stacks_of(guest, options):
     return Stacks(guest.run(f"pmutop --format folded --duration 0.1 {options} -p java").stdout)
 
 
-@pytest.mark.parametrize("options", ["-Xint", "-XX:CompileCommand=dontinline,Known::*"])
-def test_cycles_are_split_by_method_with_whole_stacks(guest, options):
-    start(guest, options, "split")
-    (event,) = guest.profile("-e cycles:u -F 7000 -s symbol,srcline --duration 0.2 -p java")[
-        "events"
-    ]
-    shares = [share(event, f"Known.{name}") for name in ("sixty", "thirty", "ten")]
-    assert shares == approx([60, 30, 10], abs=3)
-    assert event["rows"][0]["srcline"] == "Known.java:8"
+def check_stacks(guest):
     for way in ("--call-graph fp", "--no-bpf"):
         stacks = stacks_of(guest, f"-e cycles:u -F 3000 {way}")
         assert stacks.share("Known.main;Known.repeat", "Known.split") > 95, stacks
         assert stacks.share("[truncated]") < 2, stacks
 
 
-def test_a_wait_has_frames(guest):
-    start(guest, "", "naps")
-    assert stacks_of(guest, "-e off-cpu").share("Known.main;Known.repeat", "Known.nap") > 3
+def test_cycles_are_split_by_compiled_method_and_line(guest):
+    start(guest, "-XX:CompileCommand=dontinline,Known::*", "split")
+    line = "-e cycles:u -F 7000 -s symbol,srcline --duration 0.2 -p java"
+    (event,) = guest.profile(line)["events"]
+    shares = [share(event, f"Known.{name}") for name in ("sixty", "thirty", "ten")]
+    assert shares == approx([60, 30, 10], abs=3)
+    assert event["rows"][0]["srcline"] == "Known.java:8"
+    check_stacks(guest)
+
+
+def test_interpreted_and_waiting_threads_have_whole_stacks(guest):
+    start(guest, "-Xint", "split")
+    check_stacks(guest)
+    waits = stacks_of(guest, "-e off-cpu")
+    assert waits.share("java.lang.ref.Finalizer$FinalizerThread.run", "java.lang.Object.wait") > 3

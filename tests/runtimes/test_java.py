@@ -131,3 +131,12 @@ def test_an_unknown_version_gets_one_note(processes, tmp_path):
     (note,) = result["notes"]
     assert "Java 99" in note and "11 to 25" in note and "DumpPerfMapAtExit" in note
     assert not share(result["events"][0], "[java]", key="dso")
+
+
+def test_a_pause_for_a_collection_has_its_kind(java, start):
+    pid = start(cases(java, "-XX:+UseSerialGC", "-Xmx16m"), "churn")
+    (event,) = profile("-s wait,site,comm --no-children --duration 0.6 -p", pid)["events"]
+    paused = [row for row in event["rows"] if row["wait"] == "gc"]
+    assert [(row["site"], row["comm"], row["idle"]) for row in paused] == [
+        ("[anywhere]", "java", False)
+    ], event["rows"][:6]

@@ -9,8 +9,9 @@ struct thread_waits {
         int32_t tid;
         uint32_t event;
     } key;
-    uint64_t period;     /* in waits that may be for work */
-    uint32_t shallowest; /* of its idle ones, plus one */
+    uint64_t period;      /* in waits that may be for work */
+    uint64_t sleeping_ns; /* of that, in those that need patience */
+    uint32_t shallowest;  /* of its idle ones, plus one */
 };
 
 typedef TABLE(struct thread_waits) threads_table;
@@ -72,8 +73,11 @@ static void drop_busy_sleepers(struct wait_paths *paths, threads_table *threads)
     AUTO_FREE bool *is_patient = memory_zeroed(paths->list.count, sizeof *is_patient);
     ARRAY_EACH(entry, paths->of_threads) {
         const struct wait_path *path = idle_path_of(paths, entry);
-        if (path)
-            thread_of(threads, entry, path)->period += entry->period;
+        if (!path)
+            continue;
+        struct thread_waits *thread = thread_of(threads, entry, path);
+        thread->period += entry->period;
+        thread->sleeping_ns += needs_patience(path) ? entry->period : 0;
     }
     ARRAY_EACH(entry, paths->of_threads) {
         const struct wait_path *path = idle_path_of(paths, entry);
@@ -82,7 +86,8 @@ static void drop_busy_sleepers(struct wait_paths *paths, threads_table *threads)
         double seconds = profile_seconds(profile, (struct time_range){0, UINT64_MAX},
                                          profile->events.items[path->key.event].since_ns);
         is_patient[entry->key.path] |=
-            seconds_from_ns(thread_of(threads, entry, path)->period) >= ALL_BUT_ALWAYS * seconds;
+            seconds_from_ns(thread_of(threads, entry, path)->sleeping_ns) >=
+            ALL_BUT_ALWAYS * seconds;
     }
     for (size_t i = 0; i < paths->list.count; i++) {
         struct wait_path *path = &paths->list.items[i];

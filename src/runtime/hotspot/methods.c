@@ -114,9 +114,6 @@ static struct hotspot_lines find_lines(struct jvm *jvm, const struct hotspot_met
         stream_at(jvm, method->constant + start, bytes, MIN(end - start, sizeof bytes)), bytecode);
 }
 
-/* With NO_BYTECODE, the line is not known. */
-#define NO_BYTECODE UINT32_MAX
-
 static bool add_method(struct jvm *jvm, const struct hotspot_method *method, uint32_t bytecode)
 {
     char class_name[NAME_BYTES];
@@ -130,7 +127,7 @@ static bool add_method(struct jvm *jvm, const struct hotspot_method *method, uin
     text_format(whole, sizeof whole, "%s.%s", class_name, name);
     struct hotspot_lines lines = find_lines(jvm, method, bytecode);
     naming_add(jvm->naming, naming_function(jvm->naming, path, whole, lines.first),
-               bytecode == NO_BYTECODE ? 0 : lines.at_bytecode);
+               lines.at_bytecode);
     return true;
 }
 
@@ -290,8 +287,8 @@ static bool add_compiled(struct jvm *jvm, uint64_t nmethod, const struct runtime
     struct point point = kind == HOTSPOT_RUNNING
                              ? find_point_ahead(jvm, &tables, code, frame->offset)
                              : find_point(jvm, &tables, frame->offset);
-    if (!point.scope)
-        return add_method_at(jvm, method, NO_BYTECODE);
+    if (!point.scope) /* it has none from here on */
+        return add_method_at(jvm, method, 0);
     return (kind != HOTSPOT_CALLING || point.offset == frame->offset) &&
            add_scopes(jvm, &tables, point.scope, method);
 }
