@@ -185,7 +185,7 @@ def test_a_deadlock_from_before_is_on_top_of_the_view(stuck, terminal):
     view = terminal(PMUTOP, "-d 0.2 -p", stuck)
     view.expect("Waits")
     view.press("W")
-    view.expect(r"^▸100.0% .* lock .* take_mutex")
+    view.expect(r"^. +[45]\d.\d% .* lock .* take_mutex")  # beside a socket that never answers
     view.press("Enter")
     view.expect("no wait has ended here")
 

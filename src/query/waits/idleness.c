@@ -10,7 +10,7 @@ struct thread_waits {
         uint32_t event;
     } key;
     uint64_t period;      /* in waits that may be for work */
-    uint64_t sleeping_ns; /* of that, in those that need patience */
+    uint64_t sleeping_ns; /* in those that need patience, and in coming back from them */
     uint32_t shallowest;  /* of its idle ones, plus one */
 };
 
@@ -73,11 +73,11 @@ static void drop_busy_sleepers(struct wait_paths *paths, threads_table *threads)
     AUTO_FREE bool *is_patient = memory_zeroed(paths->list.count, sizeof *is_patient);
     ARRAY_EACH(entry, paths->of_threads) {
         const struct wait_path *path = idle_path_of(paths, entry);
-        if (!path)
-            continue;
-        struct thread_waits *thread = thread_of(threads, entry, path);
-        thread->period += entry->period;
-        thread->sleeping_ns += needs_patience(path) ? entry->period : 0;
+        const struct wait_path *any = &paths->list.items[entry->key.path];
+        struct thread_waits *thread = thread_of(threads, entry, any);
+        thread->period += path ? entry->period : 0;
+        if (path ? needs_patience(path) : wait_strikes_anywhere(any->kind) && !any->key.is_sampled)
+            thread->sleeping_ns += entry->period;
     }
     ARRAY_EACH(entry, paths->of_threads) {
         const struct wait_path *path = idle_path_of(paths, entry);

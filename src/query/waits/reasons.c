@@ -124,8 +124,8 @@ static enum wait_kind refine_kind(const struct user_frames *frames, struct names
             continue;
         wait.native_count++;
         wait.is_in_libraries &= frame->ownership == OF_LIBRARY;
-        if (strstr(symbol, "pthread_cond_") && strstr(symbol, "wait"))
-            wait.kind = WAIT_CONDITION;
+        if (strstr(symbol, "pthread_cond_"))
+            wait.kind = strstr(symbol, "wait") ? WAIT_CONDITION : WAIT_LOCK;
     }
     return runtime && runtime->wait_kind ? runtime->wait_kind(&wait) : wait.kind;
 }
