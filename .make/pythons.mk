@@ -18,7 +18,7 @@ bench: $(if $(shell command -v micromamba),py-spy)
 test-pythons: pythons
 	@$(SUBMAKE) all
 	@PMUTOP_SKIPS=none PMUTOP_PYTHONS='$(PYTHON_FOLDERS:%=%/bin/python3)' \
-		$(PYTEST) tests/system/test_python.py -k test_every_python $(TESTS)
+		$(PYTEST) tests/system/test_python.py tests/system/test_parked_tasks.py -k test_every_python $(TESTS)
 ifndef TESTS
 	@PMUTOP_SKIPS=none PATH="$(CONDA)/python-3.12/bin:$$PATH" \
 		$(PYTEST) tests/system/test_jit.py -k python_functions_come_from_its_map

@@ -331,3 +331,14 @@ WALK_STEP int python_walk(__u64 handle)
         *known = 0;
     return progress;
 }
+
+/* Adds the frame of a suspended coroutine, which belongs to no thread. */
+static __always_inline bool python_add_lone_frame(__u64 handle, __u64 frame)
+{
+    struct python_walk *own = walk_at(handle);
+    __builtin_memcpy(&own->layout, own->walk.program.layout, sizeof own->layout);
+    own->epoch = state_of_walkers(&own->walk)->epoch;
+    own->file = own->file_type = own->found_count = 0;
+    own->frame = frame;
+    return python_read_next_frame(handle) == DONE;
+}

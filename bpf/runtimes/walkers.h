@@ -39,3 +39,9 @@ static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle
     walk->stack.is_whole = progress == DONE;
     return (enum progress)progress;
 }
+
+/* After begin_walk(), for a task without a thread. Only in user space. */
+static __always_inline bool add_lone_frame(const struct walk *walk, __u64 handle, __u64 frame)
+{
+    return walk->program.walker == WALKER_PYTHON && python_add_lone_frame(handle, frame);
+}

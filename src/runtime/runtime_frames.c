@@ -106,16 +106,21 @@ const struct runtime_stack *runtime_frames_of_sample(struct runtime_frames *fram
                                frames->tracepoints[sample->event / 8] >> sample->event % 8 & 1);
 }
 
+static struct user_walk *need_walk(struct runtime_frames *frames)
+{
+    if (!frames->walk)
+        frames->walk = user_walk_create(&frames->naming.memory, take_record, frames);
+    return frames->walk;
+}
+
 static const struct runtime_stack *walk(struct runtime_frames *frames, struct program_key key,
                                         const struct walked_thread *thread)
 {
     const struct runtime_stack *stack = NULL;
     const struct runtime_program *program;
-    if (!frames->walk)
-        frames->walk = user_walk_create(&frames->naming.memory, take_record, frames);
     for (size_t i = 0; !stack && (program = runtime_finder_program(&frames->finder, key, i)); i++)
         if (!thread->has_run_on || runtime_frame_support(program->walker)->compiles)
-            stack = user_walk(frames->walk, shared_state(frames), thread, program);
+            stack = user_walk(need_walk(frames), shared_state(frames), thread, program);
     return stack;
 }
 
@@ -194,6 +199,21 @@ static uint64_t without_line(struct task_history *history, const struct sample_o
     struct frame frame;
     task_history_translate(history, origin, MODE_NAMED, word, &frame);
     return task_history_name_frame(history, (struct frame){frame.module, 0});
+}
+
+const struct named_stack *runtime_frames_of_task(struct runtime_frames *frames,
+                                                 const struct runtime_program *program,
+                                                 const struct sample_origin *origin,
+                                                 const uint64_t *addresses, size_t count)
+{
+    frames->naming.memory.pid = frames->naming.memory.tid = origin->pid;
+    const struct runtime_stack *stack =
+        user_walk_lone_frames(need_walk(frames), shared_state(frames), program, addresses, count);
+    return stack && naming_name_stack(&frames->naming,
+                                      &frames->finder.interpreters.items[program->interpreter],
+                                      stack, origin, &frames->named)
+               ? &frames->named
+               : NULL;
 }
 
 bool runtime_frames_merge(struct runtime_frames *frames, const struct runtime_stack *stack,

@@ -57,6 +57,12 @@ bool runtime_frames_cover(const struct runtime_frames *frames, const struct keye
 /* Reads those of a thread that sleeps; or NULL. They last until the next walk. */
 const struct runtime_stack *runtime_frames_of_sleeper(struct runtime_frames *frames,
                                                       const struct keyed_stack *sleeper);
+/* Names the frames of a task that has no thread, by their addresses; or NULL. They last until the
+ * next naming. */
+const struct named_stack *runtime_frames_of_task(struct runtime_frames *frames,
+                                                 const struct runtime_program *program,
+                                                 const struct sample_origin *origin,
+                                                 const uint64_t *addresses, size_t count);
 /* The sample's new chain lasts until the next call. False, and no change, if names are missing. */
 bool runtime_frames_merge(struct runtime_frames *frames, const struct runtime_stack *stack,
                           const struct sample_origin *origin, struct sample *sample);

@@ -99,3 +99,19 @@ const struct runtime_stack *user_walk(struct user_walk *own, struct walkers_stat
     walk_frames(walk, (uintptr_t)own);
     return walk->stack.count ? &walk->stack : NULL;
 }
+
+const struct runtime_stack *user_walk_lone_frames(struct user_walk *own,
+                                                  struct walkers_state *state,
+                                                  const struct runtime_program *program,
+                                                  const uint64_t *addresses, size_t count)
+{
+    struct walk *walk = &own->walk;
+    own->state = state;
+    begin_walk(walk, program, true);
+    walk->stack.is_late = false;
+    walk->stack.is_whole = true;
+    for (size_t i = 0; i < count; i++)
+        if (!add_lone_frame(walk, (uintptr_t)own, addresses[i]))
+            return NULL;
+    return &walk->stack;
+}

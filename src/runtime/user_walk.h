@@ -27,3 +27,8 @@ struct user_walk *user_walk_create(struct process_memory *memory, frames_visitor
 const struct runtime_stack *user_walk(struct user_walk *own, struct walkers_state *state,
                                       const struct walked_thread *thread,
                                       const struct runtime_program *program);
+/* Likewise for frames that belong to no thread, by their addresses. NULL unless all can be read. */
+const struct runtime_stack *user_walk_lone_frames(struct user_walk *own,
+                                                  struct walkers_state *state,
+                                                  const struct runtime_program *program,
+                                                  const uint64_t *addresses, size_t count);

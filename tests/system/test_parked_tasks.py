@@ -2,7 +2,10 @@
 
 import os
 import re
+import shutil
+import struct
 import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -10,8 +13,10 @@ from pytest import approx
 
 from harness import PMUTOP, ROOT, profile, report, run
 from stacks import Stacks
+from stuck import CONDITION, LOCK, NETWORK, REQUEST, SLEEP
 
 GOS = os.environ.get("PMUTOP_GOS", "go").split()
+PYTHONS = os.environ.get("PMUTOP_PYTHONS", sys.executable).split()
 BY_SITE = "-s wait,site --no-children"
 
 pytestmark = pytest.mark.usefixtures("bpf")
@@ -22,7 +27,8 @@ def build_go(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("parked")
 
     def build(mode="exe", source=ROOT / "tests/workloads/parked.go"):
-        env = {"GOCACHE": str(tmp_path_factory.getbasetemp() / "go"), "GOFLAGS": "", "GOROOT": ""}
+        cache = os.environ.get("GOCACHE", str(tmp_path_factory.getbasetemp() / "go"))
+        env = {"GOCACHE": cache, "GOFLAGS": "", "GOROOT": ""}
         flags = [f"-buildmode={mode}", "-ldflags=-s -w", "-o", folder / mode]
         if not (folder / mode).exists():
             run(request.param, "build", flags, source, env=env)
@@ -58,6 +64,22 @@ def tasks_by_site(result, pattern, unit):
     return {key: round(period / unit_ns, 1) for key, period in found.items()}
 
 
+def record(target, path):
+    """Returns how many stacks of each kind a look has, for each that sleeps. Reports would merge
+    some kinds, so this goes by the file's format."""
+    run(PMUTOP, "record -e off-cpu --duration 0.6 -p", target.pid, "-o", path)
+    recording, found, seen_parked = path.read_bytes(), Counter(), 5
+    at, size = struct.unpack_from("QQ", recording, 40)
+    end = at + size
+    while at < end:
+        kind, _, length, first = struct.unpack_from("IHH8s", recording, at)
+        if kind == 78 and first == b"pmutop\0\3":
+            wait, ending = struct.unpack_from("II", recording, at + 24)
+            found[wait] += ending == seen_parked
+        at += length
+    return {wait: count / found[SLEEP] for wait, count in found.items() if count}
+
+
 GO_PLACES = {
     ("onMutex", "lock"): 5,
     ("onTable", "lock"): 1,
@@ -66,7 +88,7 @@ GO_PLACES = {
     ("onGroup", "lock"): 1,
     ("onCondition", "lock"): 1,
     ("onTimer", "sleep"): 1,
-    ("onServer", "network"): 1,
+    ("onServer", "network"): 2,
     ("onClient", "network"): 1,
     ("onListener", "network"): 1,
 }
@@ -91,7 +113,8 @@ def test_a_go_command_may_be_loaded_anywhere(build_go, tmp_path):
 
 def test_a_recording_has_the_goroutines(build_go, start, tmp_path):
     target = start(build_go(), "places")
-    run(PMUTOP, "record -e off-cpu --duration 0.6 -p", target.pid, "-o", tmp_path / "a.data")
+    kinds = record(target, tmp_path / "a.data")
+    assert kinds == {LOCK: 2, CONDITION: 4, SLEEP: 1, NETWORK: 2, REQUEST: 2}
     result = report(tmp_path / "a.data", BY_SITE)
     assert tasks_by_site(result, r"main\.(on\w+)", "onTimer") == GO_PLACES
 
@@ -138,3 +161,60 @@ def test_a_crowd_of_goroutines_is_weighed_from_a_few(build_go, start):
     assert found["onChannel", "lock"] == approx(3, abs=0.4)
     total_ns = sum(row["period"] for row in result["events"][0]["rows"])
     assert 0.6 < total_ns / 20000e9 / result["duration_s"] < 1.1
+
+
+@pytest.fixture(params=PYTHONS)
+def script(request, start):
+    return lambda words: start(request.param, "-B", ROOT / "tests/workloads/parked.py", words)
+
+
+def test_every_python_has_its_tasks_counted_by_where_and_why_they_wait(script, tmp_path):
+    kinds = record(script("places"), tmp_path / "a.data")
+    assert kinds == {LOCK: 1, CONDITION: 1.5, SLEEP: 1, NETWORK: 1, REQUEST: 0.5}  # two sleep
+    assert tasks_by_site(report(tmp_path / "a.data", BY_SITE), r"(on_\w+)", "on_timer") == {
+        ("on_lock", "lock"): 5,
+        ("on_semaphore", "lock"): 1,
+        ("on_queue", "lock"): 3,
+        ("on_future", "lock"): 1,
+        ("on_timer", "sleep"): 1,
+        ("on_generator", "sleep"): 1,
+        ("on_server", "network"): 1,
+        ("on_peer", "network"): 1,
+        ("on_client", "network"): 1,
+    }
+
+
+def test_every_python_shows_a_handler_that_awaits_a_slow_socket(script):
+    target = script("slow")
+    found = tasks_by_site(
+        waits_of(target, BY_SITE, seconds=1), "(ask_backend|back_off)", "back_off"
+    )
+    asking_s, resting_s = map(float, target.communicate("\n")[0].split())
+    own = found["ask_backend", "network"] / sum(found.values())
+    assert own == approx(asking_s / (asking_s + resting_s), abs=0.1)
+
+
+def test_every_python_gives_no_false_stack_for_tasks_that_run(script):
+    paths = [path for path in stacks_of(script("restless")).weights if ";alternate;" in path]
+    parked = [path for path in paths if path.split(";")[1] == "alternate"]
+    whole = r"[^;]+;alternate;((left|right);)\1*sleep;"
+    assert len(parked) > 10 and [path for path in parked if not re.fullmatch(whole, path)] == []
+
+
+def test_every_python_survives_coroutines_that_await_rubbish(script):
+    stacks = stacks_of(script("corrupt"))
+    assert stacks.share("on_timer") and not stacks.share("scribbled;scribbled")
+
+
+def test_every_python_has_a_crowd_of_tasks_weighed_from_a_few(script):
+    result = waits_of(script("crowd 2000"), BY_SITE, seconds=1)
+    assert tasks_by_site(result, r"(on_\w+)", "on_timer")["on_future", "lock"] == approx(3, abs=1)
+    total_ns = sum(row["period"] for row in result["events"][0]["rows"])
+    assert 0.6 < total_ns / 2000e9 / result["duration_s"] < 1.2
+
+
+def test_a_note_says_that_promises_are_not_seen(start):
+    if not shutil.which("node"):
+        pytest.skip("node is not installed")
+    target = start("node", ["-e", "console.log('ready'); process.stdin.resume()"])
+    assert any("promises" in note for note in waits_of(target)["notes"])

@@ -98,6 +98,9 @@ func places() {
 	}
 	start(1, func() { onServer(toServer) })
 	start(1, func() { onClient(fromClient) })
+	unanswered, err := net.Dial("tcp", listener.Addr().String())
+	must(err)
+	start(1, func() { onServer(unanswered); listener.Close() })
 }
 
 //go:noinline

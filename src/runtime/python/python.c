@@ -1,6 +1,7 @@
 #include "runtime/python/python.h"
 
 #include "base/text.h"
+#include "runtime/python/asyncio.h"
 #include "runtime/python/file.h"
 #include "runtime/python/functions.h"
 #include "runtime/python/layout.h"
@@ -81,4 +82,5 @@ const struct runtime python_runtime = {
     .package_folder = "-packages/",
     .wait_kind = wait_kind,
     .frames = &frames,
+    .tasks = &(const struct task_support){.look = asyncio_look},
 };

@@ -45,7 +45,6 @@ struct parked_tasks {
     struct task_programs programs;
     TABLE(struct watched_process) processes;
     size_t next_process;
-    struct process_memory memory;
     TABLE(struct crowd) crowds;
     ARRAY(uint64_t) chains;
     atomic_uint unseen; /* a bit for each row of the table of runtimes; it orders nothing */
@@ -113,14 +112,15 @@ static bool gather_crowds(struct parked_tasks *parked, struct watched_process *p
 {
     const struct task_program *program = process->program;
     struct runtime_frames *frames = parked->pipeline->runtime_frames;
-    struct own_look own = {{&parked->memory, process->state, next_random(parked), .frames = frames,
+    struct process_memory *memory = &frames->naming.memory;
+    struct own_look own = {{memory, process->state, next_random(parked), .frames = frames,
                             .origin = tracker_origin(&parked->pipeline->tracker, sample),
                             .take = take_task},
                            parked};
     TABLE_CLEAR(parked->crowds);
     parked->chains.count = 0;
-    process_memory_refresh(&parked->memory);
-    parked->memory.pid = parked->memory.tid = process->key;
+    process_memory_refresh(memory);
+    memory->pid = memory->tid = process->key;
     if (program && program->is_read && program->runtime) {
         own.look.program = program->contents;
         own.look.bias = process->program_key.start_code - program->code_start;
@@ -315,7 +315,6 @@ void parked_tasks_close(struct parked_tasks *parked)
     pipeline_remove_producer(parked->pipeline, &parked->producer);
     cleanup_descriptor(&parked->timer);
     task_programs_close(&parked->programs);
-    process_memory_free(&parked->memory);
     TABLE_FREE(parked->processes);
     TABLE_FREE(parked->crowds);
     ARRAY_FREE(parked->chains);
