@@ -8,7 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from harness import PMUTOP, ROOT, Processes, cpu_seconds, run
+from harness import ROOT, Processes, cpu_seconds, run
 
 TASKS, SECONDS = 100_000, 10
 

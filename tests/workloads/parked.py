@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import gc
 import os
+import random
 import socket
 import sys
 import threading
@@ -48,6 +49,7 @@ async def iterate():
 
 
 async def on_client(reader, writer):
+    tasks.append(asyncio.current_task())
     await reader.read(1)
 
 
@@ -79,7 +81,7 @@ async def places():
 
 def answer_slowly(connection):
     while connection.recv(1):
-        time.sleep(0.03)
+        time.sleep(random.uniform(0.01, 0.05))
         connection.send(b".")
 
 
@@ -96,6 +98,7 @@ spent = {ask_backend: 0, back_off: 0}
 
 
 async def handle(*_):
+    tasks.append(asyncio.current_task())
     near, far = socket.socketpair()
     threading.Thread(target=answer_slowly, args=[far], daemon=True).start()
     backend = await asyncio.open_connection(sock=near)
