@@ -177,8 +177,7 @@ def test_every_python_shows_a_handler_that_awaits_a_slow_socket(script):
         waits_of(target, BY_SITE, seconds=1), "(ask_backend|back_off)", "back_off"
     )
     asking_s, resting_s = map(float, target.communicate("\n")[0].split())
-    asking = found["ask_backend", "network"]
-    own = (asking + found.get(("ask_backend", "runnable"), 0)) / sum(found.values())
+    own = found["ask_backend", "network"] / sum(found.values())
     assert own == approx(asking_s / (asking_s + resting_s), abs=0.1)
 
 

@@ -81,7 +81,7 @@ async def places():
 
 def answer_slowly(connection):
     while connection.recv(1):
-        time.sleep(random.uniform(0.01, 0.05))
+        time.sleep(random.uniform(0.02, 0.1))
         connection.send(b".")
 
 
@@ -91,7 +91,7 @@ async def ask_backend(reader, writer):
 
 
 async def back_off():
-    await asyncio.sleep(0.01)
+    await asyncio.sleep(0.02)
 
 
 spent = {ask_backend: 0, back_off: 0}
@@ -111,9 +111,9 @@ async def handle(*_):
 
 async def slow():
     address = await listen(handle)
-    for _ in range(16):
+    for _ in range(48):
         start(1, on_server, address)
-        await asyncio.sleep(0.0025)
+        await asyncio.sleep(0.001)
 
 
 async def left(depth):

@@ -172,7 +172,8 @@ static void look_in_lists(struct task_look *look, const struct python_heap *heap
         state[LOOKS_SO_FAR] = 0;
     }
     double looks = (double)MAX(state[LOOKS_A_PASS], state[LOOKS_SO_FAR]);
-    struct task_choice choice = task_choice_among(look, count, MOST_TASKS);
+    struct task_choice choice =
+        task_choice_among(look, count, looks > 1 ? MOST_TASKS / 4 : MOST_TASKS);
     uint64_t place;
     for (double weight; task_choice_next(&choice, &place, &weight);)
         coroutines_take(look, heap, coroutines[place], weight * looks);

@@ -8,7 +8,7 @@ enum { WORD = 8, MOST_LINKS = 64, FRAME_HEAD_BYTES = 120, TAG_BITS = 7 };
 /* Of a suspended coroutine or generator. */
 struct link {
     uint64_t frame, code, instruction;
-    uint64_t awaited; /* or 0 */
+    uint64_t awaited, slot; /* that holds it; or both 0 */
 };
 
 /* By the file and the end of the name of the innermost function. */
@@ -62,7 +62,7 @@ static bool read_link_to_3_10(const struct python_heap *heap, uint64_t object, s
     uint64_t next = python_word(heap, link->code, CODE_BYTES) + BYTES_CONTENTS +
                     link->instruction * (is_3_10 ? 2 : 1) + 2;
     if (process_number(heap->memory, next, 1) == YIELD_FROM)
-        link->awaited = process_word(heap->memory, top - WORD);
+        link->slot = top - WORD;
     return true;
 }
 
@@ -86,7 +86,7 @@ static bool read_link_from_3_11(const struct python_heap *heap, uint64_t object,
                                : first_local_of(heap, link->frame) + WORD * number_in(head, TOP, 4);
     if (minor >= 13 ? state == 1
                     : process_number(heap->memory, link->instruction + 3, 1) >= AFTER_YIELD_FROM)
-        link->awaited = process_word(heap->memory, top - WORD) & ~(uint64_t)TAG_BITS;
+        link->slot = top - WORD;
     return true;
 }
 
@@ -118,9 +118,16 @@ static bool read_chain(const struct python_heap *heap, uint64_t object, struct c
         if (!(heap->layout.minor <= 10 ? read_link_to_3_10 : read_link_from_3_11)(heap, object,
                                                                                   link))
             return false;
-        object = link->awaited;
+        link->awaited = link->slot ? process_word(heap->memory, link->slot) : 0;
+        object = link->awaited & ~(uint64_t)TAG_BITS;
     }
     return false;
+}
+
+static bool still_holds(const struct python_heap *heap, uint64_t address, uint64_t word)
+{
+    uint64_t now;
+    return process_read_now(heap->memory, address, &now, sizeof now) && now == word;
 }
 
 /* What has been read of it is a little old by now. */
@@ -134,10 +141,13 @@ static bool has_stayed(const struct python_heap *heap, const struct chain *chain
                               MIN(layout->frame_bytes, sizeof head)) ||
             number_in(head, layout->frame_code, WORD) != link->code ||
             number_in(head, layout->frame_instruction, layout->minor <= 10 ? 4 : WORD) !=
-                link->instruction)
+                link->instruction ||
+            (link->slot && !still_holds(heap, link->slot, link->awaited)))
             return false;
     }
-    return true;
+    /* The place of a coroutine that had just ended may have been another object's. */
+    uint64_t type_at = chain->end + layout->object_type;
+    return !chain->end || still_holds(heap, type_at, process_word(heap->memory, type_at));
 }
 
 /* A future hands its callbacks to the loop when it is done. */

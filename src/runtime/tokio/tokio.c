@@ -9,12 +9,11 @@ static void *find_text(Elf *elf, const char *section, const char *text)
     return data && data->d_buf ? memmem(data->d_buf, data->d_size, text, strlen(text)) : NULL;
 }
 
-/* Even a stripped program names its compiler, and the variable that tokio's scheduler reads. */
+/* Even a stripped program names its compiler, and the files in which it may panic. */
 static void *read_program(const struct runtime_file *file)
 {
-    return find_text(file->elf, ".comment", "rustc")
-               ? find_text(file->elf, ".rodata", "TOKIO_WORKER_THREADS")
-               : NULL;
+    return find_text(file->elf, ".comment", "rustc") ? find_text(file->elf, ".rodata", "/tokio-1.")
+                                                     : NULL;
 }
 
 static const struct task_support tasks = {.unseen = "async Rust's tasks",
