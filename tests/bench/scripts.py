@@ -29,7 +29,7 @@ def running_rdoc():
     with tempfile.TemporaryDirectory() as folder, closing(Processes()) as processes:
         line = [ruby.path.with_name("rdoc"), "-q -o", Path(folder, "html"), library]
         pid = processes.start(ruby.path, *line, stderr=subprocess.DEVNULL).pid
-        let_run(pid, 1)
+        let_run(pid, 2)
         yield pid, Path(folder)
 
 
@@ -56,7 +56,7 @@ def rdoc(scores):
     scores.ratio(f"RDoc: CPU in {SECONDS} s at 1,000 Hz", own, other, "s", 10, "rbspy")
     # RDoc works in phases, so both watch the same seconds.
     with running_rdoc() as (pid, folder), closing(Processes()) as processes:
-        spy = processes.start(*theirs(pid, folder, 400), stderr=subprocess.DEVNULL)
+        spy = processes.start(*theirs(pid, folder, 400), "--on-cpu", stderr=subprocess.DEVNULL)
         stacks = Stacks(run(*ours(pid), "--duration", SECONDS).stdout)
         spy.wait()
         witness = innermost_methods(Stacks((folder / "folded").read_text()), bool)
