@@ -14,6 +14,7 @@ from runtimes.languages import Php, Ruby, builds_of
 from stacks import Stacks
 
 SPY = shutil.which(CONDA / "rbspy/bin/rbspy") or shutil.which("rbspy")
+DECORATION = re.compile(r"[A-Z][\w:]*[#.]| \[c function\].*| - .*| \(\S*\)$")
 
 
 def theirs(pid, folder, rate):
@@ -37,10 +38,9 @@ def innermost_methods(stacks, is_ruby):
     """rbspy gives the time in native code to the method above it, and has few classes."""
     ranks = Counter()
     for path, weight in stacks.weights.items():
-        frames = [frame for frame in path.split(";") if is_ruby(frame)] or ["none"]
-        ranks[
-            re.sub(r"[A-Z][\w:]*[#.]| \[c function\].*| - .*| \(\S*\)$", "", frames[-1])
-        ] += weight
+        frames = [frame for frame in path.split(";") if is_ruby(frame)]
+        if frames:  # and not Ruby's timer thread, which each of rbspy's stops wakes
+            ranks[DECORATION.sub("", frames[-1])] += weight
     return ranks
 
 
@@ -56,7 +56,7 @@ def rdoc(scores):
     scores.ratio(f"RDoc: CPU in {SECONDS} s at 1,000 Hz", own, other, "s", 10, "rbspy")
     # RDoc works in phases, so both watch the same seconds.
     with running_rdoc() as (pid, folder), closing(Processes()) as processes:
-        spy = processes.start(*theirs(pid, folder, 400), "--on-cpu", stderr=subprocess.DEVNULL)
+        spy = processes.start(*theirs(pid, folder, 400), stderr=subprocess.DEVNULL)
         stacks = Stacks(run(*ours(pid), "--duration", SECONDS).stdout)
         spy.wait()
         witness = innermost_methods(Stacks((folder / "folded").read_text()), bool)
