@@ -67,7 +67,9 @@ static size_t bytecode_size(struct cursor bytecodes, struct v8_bytes sizes)
 {
     enum { WIDTHS = 3, PREFIXES = 4 }; /* two of them are a debugger's */
     size_t count = sizes.size / WIDTHS;
-    size_t bytecode = has_more(&bytecodes) ? next_byte(&bytecodes) : count;
+    if (!has_more(&bytecodes))
+        return 0;
+    size_t bytecode = next_byte(&bytecodes);
     size_t width = bytecode < PREFIXES ? 1 + bytecode % 2 : 0;
     if (width)
         bytecode = next_byte(&bytecodes);
