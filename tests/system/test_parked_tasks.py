@@ -107,6 +107,7 @@ def test_a_go_command_may_be_loaded_anywhere(build_go, tmp_path):
 
 
 def test_stripped_goroutines_are_counted_by_where_and_why_they_wait(build_go, start, tmp_path):
+    """Four more have overwritten their stacks, and are left out."""
     target = start(build_go(), "places")
     kinds = record(target, tmp_path / "a.data")
     assert kinds == {LOCK: 2, CONDITION: 4, SLEEP: 1, NETWORK: 2, REQUEST: 2}
@@ -145,11 +146,6 @@ def test_goroutines_that_run_and_move_never_give_a_false_stack(build_go, start):
     assert len(deep) > 10 and [path for path in deep if not re.fullmatch(whole, path)] == []
 
 
-def test_a_goroutine_whose_stack_is_overwritten_is_left_out(build_go, start):
-    stacks = stacks_of(start(build_go(), "corrupt"))
-    assert stacks.share("main.onTimer") and not stacks.share("main.scribble")
-
-
 @pytest.fixture(params=PYTHONS)
 def script(request, start):
     return lambda words: start(request.param, "-B", ROOT / "tests/workloads/parked.py", words)
@@ -174,23 +170,20 @@ def test_every_python_has_its_tasks_counted_by_where_and_why_they_wait(script, t
 def test_every_python_shows_a_handler_that_awaits_a_slow_socket(script):
     target = script("slow")
     found = tasks_by_site(
-        waits_of(target, BY_SITE, seconds=1), "(ask_backend|back_off)", "back_off"
+        waits_of(target, BY_SITE, seconds=1.5), "(ask_backend|back_off)", "back_off"
     )
     asking_s, resting_s = map(float, target.communicate("\n")[0].split())
     own = found["ask_backend", "network"] / sum(found.values())
     assert own == approx(asking_s / (asking_s + resting_s), abs=0.1)
 
 
-def test_every_python_gives_no_false_stack_for_tasks_that_run(script):
-    paths = [path for path in stacks_of(script("restless")).weights if ";alternate;" in path]
+def test_every_python_gives_no_false_stack_for_tasks_that_run_or_await_rubbish(script):
+    stacks = stacks_of(script("restless"))
+    assert stacks.share("on_timer") and not stacks.share("scribbled;scribbled")
+    paths = [path for path in stacks.weights if ";alternate;" in path]
     parked = [path for path in paths if path.split(";")[1] == "alternate"]
     whole = r"[^;]+;alternate;((left|right);)\1*sleep;"
     assert len(parked) > 10 and [path for path in parked if not re.fullmatch(whole, path)] == []
-
-
-def test_every_python_survives_coroutines_that_await_rubbish(script):
-    stacks = stacks_of(script("corrupt"))
-    assert stacks.share("on_timer") and not stacks.share("scribbled;scribbled")
 
 
 def test_every_python_has_a_crowd_of_tasks_weighed_from_a_few(script):
@@ -205,3 +198,16 @@ def test_a_note_says_that_promises_are_not_seen(start):
         pytest.skip("node is not installed")
     target = start("node", ["-e", "console.log('ready'); process.stdin.resume()"])
     assert any("promises" in note for note in waits_of(target)["notes"])
+
+
+def test_a_note_says_that_the_tasks_of_tokio_are_not_seen(tmp_path):
+    """The program stands in for one with tokio: it has such a path as cargo leaves for panics."""
+    (tmp_path / "app.c").write_text(
+        """#ident "rustc version 1.80.0"
+        #include <unistd.h>
+        const char path[] = "registry/src/tokio-1.40.0/src/runtime/park.rs";
+        int main(void) { pause(); }"""
+    )
+    run("cc -o", tmp_path / "app", tmp_path / "app.c")
+    notes = profile("-e off-cpu --duration 0.5 --", tmp_path / "app")["notes"]
+    assert any("async Rust" in note for note in notes)

@@ -1,4 +1,4 @@
-// Goroutines that wait in known places: parked [places | ledger | restless | crowd COUNT | corrupt]
+// Goroutines that wait in known places: parked [places | ledger | restless | crowd COUNT]
 package main
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/pprof"
 	"strconv"
 	"sync"
@@ -181,24 +182,23 @@ func scribble(word uintptr, callers *[1]uintptr) {
 }
 
 func corrupt() {
+	debug.SetGCPercent(-1)
 	own, _, _, _ := runtime.Caller(0)
 	for _, word := range []uintptr{0, 1, ^uintptr(0), own} {
 		word := word
 		start(1, func() { scribble(word, &[1]uintptr{}) })
 	}
-	start(1, onTimer)
 }
 
 func main() {
 	switch os.Args[1] {
 	case "places":
 		places()
+		corrupt()
 	case "ledger":
 		ledger()
 	case "restless":
 		restless()
-	case "corrupt":
-		corrupt()
 	case "crowd":
 		count, _ := strconv.Atoi(os.Args[2])
 		mutex.Lock()

@@ -131,6 +131,7 @@ async def alternate(depth):
 
 
 async def restless():
+    await corrupt()
     for depth in range(12):
         start(1, alternate, depth)
 

@@ -9,12 +9,14 @@
 #define USUAL_PAUSE_NS (40 * NS_PER_MS)
 /* After this, the remaining processes wait for the next turn. */
 #define LONGEST_TURN_NS (4 * NS_PER_MS)
+/* CPU time that may be saved up, so that the searches of a first look cause no long pause. */
+#define MOST_CREDIT_NS (40 * NS_PER_MS)
 /* Between two searches of a process that has shown no runtime with tasks. */
 #define LONGEST_NEGLECT_NS (4 * NS_PER_S)
 /* A process that is not heard of for so long has left the target. */
 #define LONGEST_SILENCE_NS (15 * NS_PER_S)
 
-/* A pause is at least so many times the CPU time of the turn before it. */
+/* Over time, the pauses are at least so many times the CPU time of the turns. */
 enum { PAUSE_FACTOR = 50, MOST_PROCESSES = 8192 };
 
 struct watched_process {
@@ -41,7 +43,7 @@ struct parked_tasks {
     uint16_t event;
     int timer;
     enum { LOOKING, STOPPING, STOPPED } state;
-    uint64_t round_ns, due_ns, random;
+    uint64_t round_ns, due_ns, credit_ns, random;
     struct task_programs programs;
     TABLE(struct watched_process) processes;
     size_t next_process;
@@ -206,7 +208,10 @@ static uint64_t own_cpu_ns(void)
 /* The pause varies, so that the looks keep step with nothing in the program. */
 static void schedule_turn(struct parked_tasks *parked, uint64_t spent_ns)
 {
-    uint64_t mean_ns = MAX(USUAL_PAUSE_NS, PAUSE_FACTOR * spent_ns);
+    uint64_t free_ns = parked->credit_ns + USUAL_PAUSE_NS / PAUSE_FACTOR;
+    uint64_t covered_ns = MIN(spent_ns, free_ns);
+    uint64_t mean_ns = USUAL_PAUSE_NS + PAUSE_FACTOR * (spent_ns - covered_ns);
+    parked->credit_ns = MIN(free_ns - covered_ns, MOST_CREDIT_NS);
     uint64_t pause_ns = mean_ns / 2 + next_random(parked) % mean_ns;
     parked->due_ns = clock_now_ns() + pause_ns;
     struct itimerspec setting = {
@@ -289,6 +294,7 @@ struct parked_tasks *parked_tasks_open(struct pipeline *pipeline, uint16_t event
     parked->producer = (struct producer){begin_round, NULL, read_samples, NULL};
     parked->pipeline = pipeline;
     parked->event = event;
+    parked->credit_ns = MOST_CREDIT_NS;
     /* Without it, the looks come with the collector's other rounds. */
     parked->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     parked->round_ns = clock_now_ns();
