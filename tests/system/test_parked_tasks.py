@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 from pytest import approx
 
-from harness import PMUTOP, ROOT, profile, report, run
+from harness import PMUTOP, ROOT, finish, profile, report, run, share
 from stacks import Stacks
 from stuck import CONDITION, LOCK, NETWORK, REQUEST, SLEEP
 
@@ -167,14 +167,14 @@ def test_every_python_has_its_tasks_counted_by_where_and_why_they_wait(script, t
     }
 
 
-def test_every_python_shows_a_handler_that_awaits_a_slow_socket(script):
+def test_every_python_shows_a_handler_that_awaits_a_slow_socket(script, processes):
+    """The handlers time a number of their own steps, from when they are told to."""
     target = script("slow")
-    found = tasks_by_site(
-        waits_of(target, BY_SITE, seconds=1.5), "(ask_backend|back_off)", "back_off"
-    )
+    profiler = processes.profiler("-e off-cpu -s symbol -p", target.pid)
     asking_s, resting_s = map(float, target.communicate("\n")[0].split())
-    own = found["ask_backend", "network"] / sum(found.values())
-    assert own == approx(asking_s / (asking_s + resting_s), abs=0.1)
+    event = finish(profiler)["events"][0]
+    asking, resting = (share(event, name, "total_pct") for name in ("ask_backend", "back_off"))
+    assert asking / (asking + resting) == approx(asking_s / (asking_s + resting_s), abs=0.1)
 
 
 def test_every_python_gives_no_false_stack_for_tasks_that_run_or_await_rubbish(script):

@@ -7,7 +7,6 @@ import os
 import random
 import socket
 import sys
-import threading
 import time
 
 tasks = []
@@ -80,9 +79,8 @@ async def places():
 
 
 def answer_slowly(connection):
-    while connection.recv(1):
-        time.sleep(random.uniform(0.02, 0.1))
-        connection.send(b".")
+    delay_s = random.uniform(0.05, 0.25)
+    asyncio.get_running_loop().call_later(delay_s, connection.send, connection.recv(1))
 
 
 async def ask_backend(reader, writer):
@@ -91,27 +89,27 @@ async def ask_backend(reader, writer):
 
 
 async def back_off():
-    await asyncio.sleep(0.02)
+    await asyncio.sleep(random.uniform(0, 0.1))
 
 
-spent = {ask_backend: 0, back_off: 0}
+spent = {ask_backend: [], back_off: []}
 
 
 async def handle(*_):
     tasks.append(asyncio.current_task())
     near, far = socket.socketpair()
-    threading.Thread(target=answer_slowly, args=[far], daemon=True).start()
+    asyncio.get_running_loop().add_reader(far, answer_slowly, far)
     backend = await asyncio.open_connection(sock=near)
     while True:
         for step, arguments in (ask_backend, backend), (back_off, ()):
             began = time.monotonic()
             await step(*arguments)
-            spent[step] += time.monotonic() - began
+            spent[step].append(time.monotonic() - began)
 
 
 async def slow():
     address = await listen(handle)
-    for _ in range(48):
+    for _ in range(80):
         start(1, on_server, address)
         await asyncio.sleep(0.001)
 
@@ -163,7 +161,11 @@ async def main():
     await asyncio.sleep(0.05)
     print("ready", flush=True)
     await asyncio.get_running_loop().run_in_executor(None, sys.stdin.readline)
-    print(*spent.values(), flush=True)
+    for times in spent.values():
+        times.clear()
+    while sys.argv[1] == "slow" and len(spent[back_off]) < 900:
+        await asyncio.sleep(0.01)
+    print(*map(sum, spent.values()), flush=True)
     os._exit(0)
 
 
