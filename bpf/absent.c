@@ -30,7 +30,7 @@ bool charger_take_command(const struct charger *charger, uint64_t birth_ns, pid_
 uint64_t charger_collect(struct charger *charger, charge_visitor *visit, void *context) { abort(); }
 
 struct frame_reader *frame_reader_open(size_t ring_bytes, struct error *error) { error_set(error, false, 0, "this pmutop was built without BPF"); return NULL; }
-bool frame_reader_load(struct frame_reader *reader, struct error *error) { abort(); }
+bool frame_reader_load(struct frame_reader *reader, unsigned walkers, struct error *error) { abort(); }
 void frame_reader_close(struct frame_reader *reader) {}
 int frame_reader_program(const struct frame_reader *reader, bool for_tracepoint) { abort(); }
 void frame_reader_set_tracepoint_stacks(const struct frame_reader *reader, bool on) { abort(); }

@@ -76,16 +76,20 @@ uint64_t frame_reader_share(const struct frame_reader *reader, struct bpf_object
     return is_shared ? reader->ring_bytes / 4 : 0;
 }
 
-bool frame_reader_load(struct frame_reader *reader, struct error *error)
+bool frame_reader_load(struct frame_reader *reader, unsigned walkers, struct error *error)
 {
-    struct frames_bpf *program = reader->program = frames_bpf__open();
+    struct frames_bpf *program = frames_bpf__open();
     if (!program)
         return explain(error);
     program->rodata->saved = SAVED_REGISTERS;
+    program->rodata->walkers_left_out = ~walkers;
     program->rodata->pid_namespace = procfs_in_root_pid_namespace() ? 0 : procfs_pid_namespace();
     program->rodata->frames_waking_bytes = frame_reader_share(reader, program->obj);
-    return (program->rodata->frames_waking_bytes && frames_bpf__load(program) == 0) ||
-           explain(error);
+    bool is_loaded =
+        (program->rodata->frames_waking_bytes && frames_bpf__load(program) == 0) || explain(error);
+    frames_bpf__destroy(is_loaded ? reader->program : program);
+    reader->program = is_loaded ? program : reader->program;
+    return is_loaded;
 }
 
 void frame_reader_close(struct frame_reader *reader)

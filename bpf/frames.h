@@ -15,8 +15,9 @@ struct frame_reader;
 
 /* The causes of their failures are fit to follow "its functions are not shown: ". */
 struct frame_reader *frame_reader_open(size_t ring_bytes, struct error *error);
-/* The programs for sampled events. It may be called while the collector runs. */
-bool frame_reader_load(struct frame_reader *reader, struct error *error);
+/* The programs for sampled events, with a bit for each walker that they need. They take the place
+ * of earlier ones, which last while attached. It may be called while the collector runs. */
+bool frame_reader_load(struct frame_reader *reader, unsigned walkers, struct error *error);
 void frame_reader_close(struct frame_reader *reader);
 
 /* For an object that includes bpf/stack/frames_program.h, before it is loaded. With NULL it will

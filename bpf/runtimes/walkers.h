@@ -19,19 +19,19 @@ static __always_inline enum progress walk_frames(struct walk *walk, __u64 handle
     int progress = FAILED;
     switch (walk->program.walker) {
     case WALKER_PYTHON:
-        progress = python_walk(handle);
+        progress = is_left_out(WALKER_PYTHON) ? FAILED : python_walk(handle);
         break;
     case WALKER_V8:
-        progress = v8_walk(handle);
+        progress = is_left_out(WALKER_V8) ? FAILED : v8_walk(handle);
         break;
     case WALKER_HOTSPOT:
-        progress = hotspot_walk(handle);
+        progress = is_left_out(WALKER_HOTSPOT) ? FAILED : hotspot_walk(handle);
         break;
     case WALKER_RUBY:
-        progress = ruby_walk(handle);
+        progress = is_left_out(WALKER_RUBY) ? FAILED : ruby_walk(handle);
         break;
     case WALKER_PHP:
-        progress = php_walk(handle);
+        progress = is_left_out(WALKER_PHP) ? FAILED : php_walk(handle);
         break;
     default:
         break;

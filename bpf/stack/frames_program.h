@@ -9,6 +9,7 @@
 
 const volatile struct saved_registers saved = {0};
 const volatile __u64 frames_waking_bytes = 0; /* with 0, no frames are read */
+const volatile __u32 walkers_left_out = 0;    /* a bit each; verifying one takes long */
 
 struct {
     __uint(type, MAP_HASH);
@@ -58,6 +59,11 @@ static __always_inline bool read_user(struct walk *walk, void *to, __u32 size, _
 static __always_inline bool read_stack(struct walk *walk, void *to, __u32 size, __u64 address)
 {
     return read_user(walk, to, size, address);
+}
+
+static __always_inline bool is_left_out(enum walker walker)
+{
+    return walkers_left_out >> walker & 1;
 }
 
 static __always_inline bool send_record(struct walk *walk, void *record, __u64 size)

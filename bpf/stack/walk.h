@@ -35,6 +35,7 @@ static __always_inline struct walkers_state *state_of_walkers(struct walk *walk)
 /* These two leave zeros if they fail. The second is for the thread's native stack. */
 static __always_inline bool read_user(struct walk *walk, void *to, __u32 size, __u64 address);
 static __always_inline bool read_stack(struct walk *walk, void *to, __u32 size, __u64 address);
+static __always_inline bool is_left_out(enum walker walker);
 static __always_inline bool send_record(struct walk *walk, void *record, __u64 size);
 
 static __always_inline __u64 mix(__u64 sum, __u64 word)

@@ -52,6 +52,12 @@ static __always_inline bool read_stack(struct walk *walk, void *to, __u32 size, 
     return true;
 }
 
+static __always_inline bool is_left_out(enum walker walker)
+{
+    (void)walker;
+    return false;
+}
+
 static __always_inline bool send_record(struct walk *walk, void *record, __u64 size)
 {
     const struct user_walk *own = (struct user_walk *)walk;

@@ -26,7 +26,7 @@ struct sampler {
     struct ring_layout layout;
     struct collector collector;
 
-    bool has_tried_frames;
+    unsigned tried_walkers;      /* a bit for each that the programs for frames were to have */
     struct error frames_refusal; /* if that has failed */
 
     bool started, stopped;

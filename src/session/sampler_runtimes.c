@@ -164,6 +164,12 @@ static bool is_inherited(const struct event_group *group)
     return has_samples(group) && group->opened.items[0]->attrs[0].inherit;
 }
 
+/* An event keeps its program, but the filter can hand on to another. */
+static bool has_own_program(const struct event_group *group)
+{
+    return has_samples(group) && !group->opened.items[0]->filter;
+}
+
 /* Loading is slow, so the collector runs meanwhile. */
 static bool load_programs(struct sampler *sampler, struct runtime_frames *frames)
 {
@@ -171,19 +177,21 @@ static bool load_programs(struct sampler *sampler, struct runtime_frames *frames
     struct frame_reader *reader = runtime_frames_need_reader(frames, sampler->sampling.without_bpf);
     sampler_resume(sampler);
     sampler->frames_refusal = frames->refusal;
-    return reader && frame_reader_load(reader, &sampler->frames_refusal);
+    return reader && frame_reader_load(reader, sampler->tried_walkers, &sampler->frames_refusal);
 }
 
 static void attach_programs(struct sampler *sampler, struct runtime_frames *frames)
 {
+    bool is_first = !sampler->follower.frames;
     collector_stop(&sampler->collector);
     sampler->follower.frames = sampler->focus_follower.frames = frames;
     hear_every_sample(sampler);
-    collector_watch(&sampler->collector, frame_reader_descriptor(frames->reader));
+    if (is_first)
+        collector_watch(&sampler->collector, frame_reader_descriptor(frames->reader));
     sampler_resume(sampler);
     if (!sampler->started)
         return;
-    sampler_close_groups(sampler, is_inherited);
+    sampler_close_groups(sampler, is_first ? is_inherited : has_own_program);
     ARRAY_EACH(group, sampler->groups.list) {
         ARRAY_EACH(sampled, group->opened)
             follower_read_frames(&sampler->follower, *sampled, 0);
@@ -194,13 +202,15 @@ static void attach_programs(struct sampler *sampler, struct runtime_frames *fram
 void sampler_follow_runtimes(struct sampler *sampler)
 {
     struct runtime_frames *frames = sampler->pipeline.runtime_frames;
-    if (frames && frames->finder.wanted && !sampler->has_tried_frames) {
-        sampler->has_tried_frames = true;
+    if (frames && frames->finder.wanted & ~sampler->tried_walkers) {
+        /* Most processes have one runtime. Where there may be more, all come at once. */
+        bool is_sparing = !sampler->tried_walkers && sampler->follower.target->roots.count;
+        sampler->tried_walkers = is_sparing ? frames->finder.wanted : ~0U;
         if (load_programs(sampler, frames))
             attach_programs(sampler, frames);
     }
-    if (frames && sampler->frames_refusal.cause[0] && !frames->walks_copies &&
-        those_that_compile(frames->finder.wanted))
+    if (frames && sampler->frames_refusal.cause[0] && !sampler->follower.frames &&
+        !frames->walks_copies && those_that_compile(frames->finder.wanted))
         walk_copies(sampler, frames);
     sampler_note_runtimes(sampler);
 }

@@ -1,5 +1,6 @@
 """Interpreters whose functions are not read, and processes that hold several."""
 
+import shlex
 import sys
 
 import pytest
@@ -59,3 +60,12 @@ def test_each_thread_of_a_process_with_two_runtimes_shows_the_one_that_it_runs(j
     (event,) = result["events"]
     assert share(event, "count_in_python") > 10 and share(event, "Known.sixty") > 5, event["rows"]
     assert share(event, "count_in_python") + share(event, "[java]", key="dso") > 90
+
+
+@pytest.mark.parametrize("java", builds_of(Java)[-1:], ids=str)
+def test_a_runtime_that_comes_after_another_is_read_too(java):
+    """The command's own words do not mention it."""
+    script = ["import os; os.system(os.environ['NEXT'])"]
+    line = {"NEXT": shlex.join(map(str, java.command())) + " split 1.5"}
+    (event,) = profile("-e cpu-clock:u --", sys.executable, "-c", script, env=line)["events"]
+    assert event["rows"][0]["symbol"] == "Known.sixty"
