@@ -6,19 +6,19 @@ let sink = 0;
 // The loops stay within small integers, so that no tier makes one dearer than the others.
 function sixty(seed) {
     let x = seed | 0;
-    for (let i = 0; i < 60000; i++) x = ((x << 5) ^ (x >> 3) ^ i) & 0xfffffff; // sixty
+    for (let i = 0; i < 60000; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // sixty
     return x;
 }
 
 function thirty(seed) {
     let x = seed | 0;
-    for (let i = 0; i < 30000; i++) x = ((x << 5) ^ (x >> 3) ^ i) & 0xfffffff; // thirty
+    for (let i = 0; i < 30000; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // thirty
     return x;
 }
 
 function ten(seed) {
     let x = seed | 0;
-    for (let i = 0; i < 10000; i++) x = ((x << 5) ^ (x >> 3) ^ i) & 0xfffffff; // ten
+    for (let i = 0; i < 10000; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // ten
     return x;
 }
 
