@@ -63,6 +63,7 @@ struct runtime_wait {
     size_t native_count, count;
     bool is_in_libraries; /* all of the native ones are a standard library's */
     bool has_line;        /* the first of the runtime's */
+    bool has_ended;       /* at some time */
     const char *waker;    /* the thread that most often ends it; or empty */
 };
 
@@ -81,6 +82,7 @@ struct runtime {
     /* Others' code that a program uses: a part of its files' paths, and the starts of names. */
     const char *package_folder;
     const char *const *package_functions;
+    bool runs_in_event_loop; /* which waits for work outside all of its functions */
     /* Where it knows better than the system call. */
     enum wait_kind (*wait_kind)(const struct runtime_wait *wait);
 

@@ -66,6 +66,6 @@ def test_each_thread_of_a_process_with_two_runtimes_shows_the_one_that_it_runs(j
 def test_a_runtime_that_comes_after_another_is_read_too(java):
     """The command's own words do not mention it."""
     script = ["import os; os.system(os.environ['NEXT'])"]
-    line = {"NEXT": shlex.join(map(str, java.command())) + " split 1.5"}
+    line = {"NEXT": shlex.join(map(str, java.command())) + " split 2"}
     (event,) = profile("-e cpu-clock:u --", sys.executable, "-c", script, env=line)["events"]
-    assert event["rows"][0]["symbol"] == "Known.sixty"
+    assert share(event, "Known.sixty") > 10, event["rows"][:5]

@@ -65,3 +65,26 @@ def test_a_wait_for_the_gil_has_the_function_that_holds_it(bpf, processes):
     rows = rows_of(processes.workload("-c", [HOG], program=sys.executable).pid, "wait,site,waiter")
     first = next(row for row in rows if row["wait"] != "runnable")
     assert (first["wait"], first["site"], first["waiter"]) == ("gil", "hog", "poll"), rows
+
+
+SATURATED = {
+    "retry": "import time\ndef retry(): time.sleep(0.02)",
+    "convert": "import os\ndef convert(): os.system('sleep 0.02')",
+    "ask": """import concurrent.futures, time
+pool = concurrent.futures.ThreadPoolExecutor(1)
+def ask(): pool.submit(time.sleep, 0.02).result()""",
+}
+
+
+@pytest.mark.parametrize("name", SATURATED)
+def test_a_worker_that_is_never_without_work_is_not_idle(bpf, processes, name):
+    script = f"{SATURATED[name]}\nprint('ready', flush=True)\nwhile True: {name}()"
+    rows = rows_of(processes.workload("-c", [script], program=sys.executable).pid)
+    assert max((row["period"], row["idle"]) for row in rows if row["site"] == name)[1] is False
+
+
+def test_a_wait_in_node_holds_up_its_event_loop(bpf, processes):
+    script = """function convert() { require("child_process").execSync("sleep 0.02"); }
+        console.log("ready"); setInterval(convert)"""
+    rows = rows_of(processes.workload("-e", [script], program="node").pid)
+    assert max((row["period"], row["idle"]) for row in rows if row["site"] == "convert")[1] is False

@@ -169,7 +169,7 @@ static void draw_waits(void *state, struct app *app, struct area area)
     table_add_column(&table, draw_figure, "threads", (struct column_size){7, 7, 5, 0})->which =
         FIGURE_THREADS;
     add_label(&table, SORT_SITE, "function",
-              (struct column_size){26, MAX(app->tables.widest_name, 48), 0, 6});
+              (struct column_size){32, MAX(app->tables.widest_name, 48), 0, 6});
     add_label(&table, SORT_DSO, "object", (struct column_size){9, 20, 2, 1});
     if (grouping_has(&view->table.grouping, SORT_PID))
         add_label(&table, SORT_PID, "process", (struct column_size){14, 24, 3, 2});

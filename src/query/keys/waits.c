@@ -38,8 +38,8 @@ KEY_VALUE(site_value)
     struct wait_reason reason = wait_reason_of(profile, sample.labels);
     uint32_t marks = (reason.is_idle ? VALUE_IS_IDLE : 0) |
                      (wait_is_sampled(profile, sample.labels) ? VALUE_IS_SAMPLED : 0);
-    return marks | (wait_strikes_anywhere(reason.kind) ? text_value(profile, "[anywhere]")
-                                                       : function_value(profile, reason.site));
+    return wait_strikes_anywhere(reason.kind) ? text_value(profile, "[anywhere]")
+                                              : marks | function_value(profile, reason.site);
 }
 
 KEY_VALUE(waiter_value)

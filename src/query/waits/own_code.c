@@ -32,6 +32,7 @@ static bool is_installed_library(const struct module *module)
 {
     return strstr(module->name, ".so") &&
            (text_starts_with(module->path, "/usr/lib") || text_starts_with(module->path, "/lib") ||
+            text_starts_with(module->path, "/usr/local/lib") ||
             runtime_is_package_path(module->path));
 }
 

@@ -12,7 +12,8 @@ struct wait_path {
         uint16_t event;
         uint8_t kind, is_sampled;
     } key;
-    uint32_t first_site;
+    uint32_t first_site, threads;
+    struct amount amount;           /* its count is of the waits that have ended */
     uint64_t woken_ns, by_peers_ns; /* by any thread; by one that waits here too */
     uint32_t waker;                 /* the function of the most wake-ups; or NO_ID */
     const char *waker_name;         /* the thread that ends the most of its time */
@@ -22,6 +23,7 @@ struct wait_path {
     uint32_t depth;                              /* in frames that are no standard library's */
     bool is_cut, is_interpreted;
     bool is_called_back; /* a library hands work to the program's code */
+    bool blocks_loop;    /* that would otherwise wait for work */
 
     bool is_idle;
     uint32_t level; /* of the own function that names its row */
@@ -32,6 +34,7 @@ struct thread_path {
         int32_t tid;
         uint32_t path;
     } key;
+    int32_t pid;
     uint64_t period;
 };
 

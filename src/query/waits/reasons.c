@@ -67,7 +67,11 @@ static void gather_site(struct analysis *analysis, const struct site *site)
     const struct store *store = &analysis->paths.profile->store;
     uint32_t path = path_of(analysis, site);
     struct thread_path wanted = {.key = {store->tasks.items[site->key.task].key.tid, path}};
+    analysis->paths.list.items[path].threads +=
+        TABLE_FIND(analysis->paths.of_threads, &wanted.key) == NO_ID;
+    amount_add(&analysis->paths.list.items[path].amount, site->total);
     uint32_t id = TABLE_INTERN(analysis->paths.of_threads, &wanted.key);
+    analysis->paths.of_threads.items[id].pid = store->tasks.items[site->key.task].key.pid;
     analysis->paths.of_threads.items[id].period += site->total.period;
     analysis->path_of_labels[site->key.labels] = path + 1;
     if (store_label(store, site->key.labels, LABEL_WAIT_ENDING) != ENDED_BY_THREAD)
@@ -107,8 +111,9 @@ static enum wait_kind refine_kind(const struct user_frames *frames, struct names
 {
     const char *symbols[MOST_TELLING_FRAMES];
     struct runtime_wait wait = {path->key.kind, symbols, .is_in_libraries = true,
-                                .waker = path->waker_name};
+                                .waker = path->waker_name, .has_ended = path->amount.samples > 0};
     const struct runtime *runtime = NULL;
+    bool is_mutex = false;
     if (path->key.is_sampled || (wait.kind != WAIT_LOCK && wait.kind != WAIT_CONDITION))
         return wait.kind;
     while (wait.count < MIN(frames->list.count, MOST_TELLING_FRAMES)) {
@@ -124,8 +129,9 @@ static enum wait_kind refine_kind(const struct user_frames *frames, struct names
             continue;
         wait.native_count++;
         wait.is_in_libraries &= frame->ownership == OF_LIBRARY;
+        is_mutex |= strstr(symbol, "lll_lock") != NULL;
         if (strstr(symbol, "pthread_cond_"))
-            wait.kind = strstr(symbol, "wait") ? WAIT_CONDITION : WAIT_LOCK;
+            wait.kind = strstr(symbol, "wait") && !is_mutex ? WAIT_CONDITION : WAIT_LOCK;
     }
     return runtime && runtime->wait_kind ? runtime->wait_kind(&wait) : wait.kind;
 }
@@ -165,6 +171,9 @@ static void describe_path(struct analysis *analysis, struct wait_path *path)
     if (frames->best == OF_LIBRARY || own == frames->list.count)
         return;
     path->is_interpreted = is_interpreted(names, &frames->list.items[own]);
+    const struct runtime *runtime =
+        runtime_of_function(names->functions.items[path->own[0]].module, "");
+    path->blocks_loop = runtime && runtime->runs_in_event_loop;
     path->is_called_back = is_called_back(frames, names, own);
     while (path->own_count < MOST_OWN_FUNCTIONS &&
            (own = user_frames_next_own(frames, names, own + 1)) < frames->list.count) {

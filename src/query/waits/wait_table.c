@@ -16,7 +16,7 @@ static void add_thread(struct profile *profile, const struct row *thread, struct
     amount_add(&row->amount, thread->self[0]);
     row->longest_ns = MAX(row->longest_ns, thread->values.of[VALUE_LONGEST_NS]);
     row->is_idle = row_is_idle(thread);
-    row->is_sampled = thread->sampled_period > 0;
+    row->is_sampled = thread->sampled_period && !is_of_all;
     row->is_of_all = is_of_all;
     table->held_up_ns += row->is_idle ? 0 : thread->self[0].period;
 }

@@ -44,6 +44,9 @@ static enum wait_kind wait_kind(const struct runtime_wait *wait)
         return wait->kind;
     if (text_starts_with(method, "java.lang.Thread.sleep"))
         return WAIT_SLEEP;
+    if (wait->has_ended &&
+        (is_under(wait, "FutureTask.get") || is_under(wait, "CompletableFuture.waitingGet")))
+        return WAIT_LOCK; /* for a result, and so not for work */
     if (text_ends_with(method, ".Unsafe.park"))
         return !is_under(wait, "ConditionObject") &&
                        (is_under(wait, ".locks.Reentrant") || is_under(wait, ".Semaphore"))

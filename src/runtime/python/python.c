@@ -49,6 +49,9 @@ static enum wait_kind wait_kind(const struct runtime_wait *wait)
     for (size_t i = 0; wait->is_in_libraries && i < wait->native_count; i++)
         if (strstr(wait->symbols[i], "pthread_cond_") && strstr(wait->symbols[i], "wait"))
             return WAIT_GIL;
+    for (size_t i = wait->native_count; wait->has_ended && i < wait->count; i++)
+        if (text_equal(wait->symbols[i], "Future.result"))
+            return WAIT_LOCK; /* for a result, and so not for work */
     return wait->kind;
 }
 

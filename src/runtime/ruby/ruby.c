@@ -58,6 +58,17 @@ static bool is_library_path(const char *path)
            (length && version[length] == '/' && !strstr(version, "/gems/"));
 }
 
+/* Ruby waits in methods that are written in C, and have no line. In any other it waits for its
+ * interpreter's lock. */
+static enum wait_kind wait_kind(const struct runtime_wait *wait)
+{
+    if (text_ends_with(wait->symbols[wait->native_count], "sleep") && !wait->has_line)
+        return WAIT_SLEEP;
+    return wait->has_line && wait->is_in_libraries && wait->count == wait->native_count + 1
+               ? WAIT_GIL
+               : wait->kind;
+}
+
 static const struct frame_support frames = {
     .walker = WALKER_RUBY,
     .title = "Ruby",
@@ -80,6 +91,7 @@ const struct runtime ruby_runtime = {
     .unread_advice = "Ruby's own functions are in a recording that `sudo pmutop record` makes",
     .library_objects = (const char *const[]){"libruby", NULL},
     .is_library_path = is_library_path,
+    .wait_kind = wait_kind,
     .package_folder = "/gems/",
     .frames = &frames,
 };

@@ -118,6 +118,7 @@ const struct runtime v8_runtime = {
     .library_objects = (const char *const[]){"libnode.", "libuv.", NULL},
     .library_functions = (const char *const[]){"v8::", "node::", "Builtins_", "uv_", NULL},
     .is_library_path = is_library_path,
+    .runs_in_event_loop = true,
     .package_folder = "/node_modules/",
     .frames = &frames,
     .tasks = &(const struct task_support){.unseen = "JavaScript's promises and callbacks"},
