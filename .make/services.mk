@@ -6,6 +6,8 @@ SERVER_PACKAGES := postgresql redis-server nginx gunicorn
 
 .PHONY: test-services
 
+bench: export PMUTOP_SERVER_PACKAGES = $(SERVER_PACKAGES)
+
 test-services:
 	@.make/packages install build test java
 	@$(SUBMAKE) all

@@ -64,8 +64,9 @@ void waits_take_records(struct waits *waits, const struct wait_reader *reader) {
 void waits_read(struct waits *waits, uint64_t now_ns, const struct wait_reader *reader) { abort(); }
 int waits_descriptor(const struct waits *waits) { abort(); }
 void waits_find_sleepers(const struct waits *waits, const struct wait_reader *reader) { abort(); }
+void waits_list_sleepers(const struct waits *waits, struct id_list *threads) { abort(); }
 bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread) { abort(); }
-bool waits_since(const struct waits *waits, uint32_t tid, uint64_t time_ns) { abort(); }
+uint64_t waits_since_ns(const struct waits *waits, uint32_t tid) { abort(); }
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid) { abort(); }
 size_t waits_most_stacks(const struct waits *waits) { abort(); }
 void waits_forget_stack(const struct waits *waits, uint64_t key) { abort(); }

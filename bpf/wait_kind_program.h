@@ -27,6 +27,7 @@ struct restart_block {
 struct task_struct___waits {
     struct restart_block restart_block;
     struct sched_entity se;
+    int wake_cpu;
     unsigned in_iowait : 1;
     bool throttled;
 };

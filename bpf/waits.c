@@ -60,7 +60,8 @@ struct waits {
     struct waits_bpf *program;
     const struct target *target;
     struct ring_buffer *ring;
-    const struct wait_reader *reader; /* while the ring is read */
+    const struct wait_reader *reader; /* these two while the ring is read */
+    size_t taken_bytes;
 };
 
 static bool load(struct waits_bpf *program, const struct waits_setup *setup)
@@ -71,7 +72,9 @@ static bool load(struct waits_bpf *program, const struct waits_setup *setup)
     size_t entry_bytes = 2 * map_entry_bytes(program->maps.even) +
                          THREADS_PER_ENTRY * map_entry_bytes(program->maps.threads) +
                          2 * map_entry_bytes(program->maps.sent);
-    size_t fitting = (setup->memory_bytes - MIN(setup->memory_bytes, ring_bytes)) / entry_bytes;
+    size_t fixed_bytes = ring_bytes + (size_t)bpf_map__max_entries(program->maps.answers) *
+                                          bpf_map__value_size(program->maps.answers);
+    size_t fitting = (setup->memory_bytes - MIN(setup->memory_bytes, fixed_bytes)) / entry_bytes;
     uint32_t entries = (uint32_t)MIN(MAX(fitting, FEWEST_ENTRIES), MOST_ENTRIES);
     struct waits_bpf__rodata *fixed = program->rodata;
     membership_prepare(program->obj, &fixed->membership, setup->target);
@@ -97,15 +100,17 @@ static bool load(struct waits_bpf *program, const struct waits_setup *setup)
     return waits_bpf__load(program) == 0 && waits_bpf__attach(program) == 0;
 }
 
+/* Stops after one ring's worth, as a crowd can send records as fast as they are taken. */
 static int take_record(void *context, void *data, size_t size)
 {
-    const struct wait_reader *reader = ((const struct waits *)context)->reader;
-    (void)size;
+    struct waits *waits = context;
+    const struct wait_reader *reader = waits->reader;
     if (*(const __u64 *)data == WAIT_END)
         reader->end(reader->context, data);
     else
         reader->stack(reader->context, data);
-    return 0;
+    waits->taken_bytes += size;
+    return waits->taken_bytes < bpf_map__max_entries(waits->program->maps.records) ? 0 : -EAGAIN;
 }
 
 struct waits *waits_open(const struct waits_setup *setup, struct error *error)
@@ -148,6 +153,7 @@ void waits_set_copying(const struct waits *waits, bool all, pid_t process)
 void waits_take_records(struct waits *waits, const struct wait_reader *reader)
 {
     waits->reader = reader;
+    waits->taken_bytes = 0;
     ring_buffer__consume(waits->ring);
 }
 
@@ -195,13 +201,28 @@ void waits_read(struct waits *waits, uint64_t now_ns, const struct wait_reader *
     waits_take_records(waits, reader);
 }
 
+/* NULL on failure. */
+static FILE *open_sleepers(const struct waits *waits, bool only_ids)
+{
+    waits->program->bss->lists_only_ids = only_ids;
+    int found = bpf_iter_create(bpf_link__fd(waits->program->links.find_sleepers));
+    return found < 0 ? NULL : fdopen(found, "r");
+}
+
 void waits_find_sleepers(const struct waits *waits, const struct wait_reader *reader)
 {
-    int found = bpf_iter_create(bpf_link__fd(waits->program->links.find_sleepers));
-    AUTO_FCLOSE FILE *stream = found < 0 ? NULL : fdopen(found, "r");
+    AUTO_FCLOSE FILE *stream = open_sleepers(waits, false);
     AUTO_FREE struct keyed_stack *stack = memory_zeroed(1, sizeof *stack);
     while (stream && fread(stack, STACK_HEAD_BYTES, 1, stream))
         reader->stack(reader->context, stack);
+}
+
+void waits_list_sleepers(const struct waits *waits, struct id_list *threads)
+{
+    AUTO_FCLOSE FILE *stream = open_sleepers(waits, true);
+    for (pid_t tid; stream && fread(&tid, sizeof tid, 1, stream);)
+        ARRAY_PUSH(threads->ids, tid);
+    id_list_sort(threads);
 }
 
 bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread)
@@ -214,11 +235,12 @@ bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thre
     return false;
 }
 
-bool waits_since(const struct waits *waits, uint32_t tid, uint64_t time_ns)
+uint64_t waits_since_ns(const struct waits *waits, uint32_t tid)
 {
     struct wait_thread thread;
-    return bpf_map_lookup_elem(bpf_map__fd(waits->program->maps.threads), &tid, &thread) == 0 &&
-           thread.since_ns && thread.since_ns <= time_ns;
+    return bpf_map_lookup_elem(bpf_map__fd(waits->program->maps.threads), &tid, &thread) == 0
+               ? thread.since_ns
+               : 0;
 }
 
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid)

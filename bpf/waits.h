@@ -48,10 +48,12 @@ int waits_descriptor(const struct waits *waits);
 /* Gives each thread that is asleep as a stack with no key and no copy. For a user or a cgroup it
  * gives outsiders too. */
 void waits_find_sleepers(const struct waits *waits, const struct wait_reader *reader);
+/* The same threads, sorted, at a fraction of the cost. */
+void waits_list_sleepers(const struct waits *waits, struct id_list *threads);
 /* Times a wait that began unseen. False if the thread has been seen since. */
 bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread);
-/* Whether the thread is still in a wait that began no later. */
-bool waits_since(const struct waits *waits, uint32_t tid, uint64_t time_ns);
+/* When the thread's wait began; 0 if it is in none. */
+uint64_t waits_since_ns(const struct waits *waits, uint32_t tid);
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid);
 
 /* How many stacks the programs can know as sent. */

@@ -45,7 +45,7 @@ struct wait_sum {
 
 enum { WAIT_END = RECORD_OF_STACK + 1 };
 
-/* A wait that a reading may have seen under way. */
+/* A wait that a reading may have seen under way, or that found no room among the sums. */
 struct wait_end {
     __u64 type, since_ns, until_ns;
     struct wait_cause cause;

@@ -97,6 +97,19 @@ def is_sampling(pid):
     return "pmutop-collect\n" in names
 
 
+def maps_mib(pid):
+    """What the kernel says that a process's BPF maps take."""
+    texts = run("cat", *Path(f"/proc/{pid}/fdinfo").iterdir(), status=None).stdout  # some close
+    maps = re.findall(
+        r"map_type:\s+(\d+)\n(?:.*\n){2}max_entries:\s+(\d+)\n(?:.*\n)+?"
+        r"memlock:\s+(\d+)\nmap_id:\s+(\d+)",
+        texts,
+    )
+    ring = "27"  # whose size older kernels leave out
+    sizes = {id: int(entries if kind == ring else locked) for kind, entries, locked, id in maps}
+    return sum(sizes.values()) / 2**20
+
+
 def cpu_seconds(pid):
     """Of all threads, dead ones too, to the nanosecond."""
     return time.clock_gettime((~pid << 3) | 2)

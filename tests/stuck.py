@@ -1,6 +1,9 @@
 """What the waits of the stuck workloads must be, on the host and in a guest."""
 
+import re
 import struct
+
+from pytest import approx
 
 from harness import share
 
@@ -49,3 +52,15 @@ def check_stuck_threads(event):
         ("await_child", "child"),
     }
     assert not event["truncated_pct"] and share(event, "[still waiting]", key="waker") > 99.9
+
+
+def check_rush(event, said):
+    """Against the kernel's own count of the times that each function blocked."""
+    blocked = {name: int(count) for name, count in re.findall(r"(ask_\w+) (\d+)", said)}
+    rows = [row for row in event["rows"] if row["site"] in blocked and row["wait"] == "network"]
+    for site, count in blocked.items():
+        own = [row for row in rows if row["site"] == site]
+        assert sum(row["samples"] for row in own) == approx(count, rel=0.02), site
+        waker = "answer_late" if site == "ask_once" else "answer"
+        assert sum(row["samples"] for row in own if row["waker"] == waker) >= 0.9 * count, site
+    assert len(blocked) == 3 and blocked["ask_once"] == 1 and not event["lost"]

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "bpf/membership_program.h"
+#include "bpf/stack/answers_program.h"
 #include "bpf/stack/frames_program.h"
 #include "bpf/stack/keyed_record.h"
 
@@ -28,8 +29,22 @@ struct {
     __uint(type, MAP_RING);
 } records SEC(".maps");
 
+/* What may be taken from an earlier stack that had the same circumstances. */
+enum sampled_part { SAMPLES_NOTHING, SAMPLES_KERNEL, SAMPLES_ALL };
+
+/* The kernel's callers hardly vary under equal callers of the user's. */
+enum { KERNEL_WALKS_ONE_IN = 128, WHOLE_WALKS_ONE_IN = 16 };
+
+struct stack_request {
+    struct task_ids ids;
+    __u64 now_ns, circumstances;
+    enum sampled_part sampled;
+    bool wants_kernel;
+};
+
 struct scratch {
-    __u64 code_start, code_size, libraries_start, libraries_size;
+    struct walk_allowance allowance;
+    struct stack_request request;
     volatile __u64 number; /* a pointer becomes one by passing through here */
     struct keyed_stack stack;
 };
@@ -64,15 +79,6 @@ static __always_inline void read_registers(struct keyed_stack *stack, struct tas
     bpf_probe_read_kernel(stack->registers, saved.words * 8, registers_of(task));
 }
 
-/* All ones if the word lies in the range. A branch would have the verifier try both ways. */
-static __always_inline __u64 mask_within(__u64 word, __u64 start, __u64 size)
-{
-    __u64 offset = word - start;
-    __u64 signs = (offset - size) & ~offset;
-    asm volatile("" : "+r"(signs));
-    return (__u64)((__s64)signs >> 63);
-}
-
 /* These two add a block of words to the key. They are global, to be verified once. */
 __noinline int mix_callers(__u64 first)
 {
@@ -87,8 +93,6 @@ __noinline int mix_callers(__u64 first)
     return 0;
 }
 
-/* Only what could be a return address counts, so that a loop's changing data does not make each
- * wait a new stack. */
 __noinline int mix_copy(__u64 first)
 {
     struct scratch *scratch = scratch_at(SCRATCH_OF_TRIGGER);
@@ -96,12 +100,14 @@ __noinline int mix_copy(__u64 first)
         return 0;
     const __u64 *words =
         scratch->stack.words + at_most(first, COPY_AT + STACK_COPY_WORDS - STACK_BLOCK_WORDS);
-    __u64 key = scratch->stack.key;
-    for (int i = 0; i < STACK_BLOCK_WORDS; i++) {
-        __u64 address = words[i] << 16 >> 16; /* Arm signs the upper bits */
-        key = mix(key, words[i] & (mask_within(address, scratch->code_start, scratch->code_size) |
-                                   mask_within(address, scratch->libraries_start,
-                                               scratch->libraries_size)));
+    const struct code_ranges ranges = scratch->stack.ranges;
+    bool has_link = saved.link;
+    __u64 key = scratch->stack.key + first;
+#pragma unroll
+    for (__u64 i = 0; i < STACK_BLOCK_WORDS; i++) {
+        __u64 address = address_in(words[i], has_link);
+        if (may_be_code(&ranges, address))
+            key = mix(key + i, address);
     }
     scratch->stack.key = key;
     return 0;
@@ -123,6 +129,15 @@ static __always_inline __u32 read_user_stack(struct keyed_stack *stack, struct t
     return 0;
 }
 
+static __always_inline void find_code(struct code_ranges *ranges, struct mm_struct *memory)
+{
+    __u64 mappings = BPF_CORE_READ(memory, mmap_base);
+    ranges->code_start = BPF_CORE_READ(memory, start_code);
+    ranges->code_size = BPF_CORE_READ(memory, end_code) - ranges->code_start;
+    ranges->libraries_start = mappings - mappings / 8;
+    ranges->libraries_size = mappings / 4;
+}
+
 __noinline int copy_user_stack(void)
 {
     struct scratch *scratch = scratch_at(SCRATCH_OF_TRIGGER);
@@ -131,13 +146,12 @@ __noinline int copy_user_stack(void)
     if (!most_copied_bytes || !scratch || !memory)
         return 0;
     struct keyed_stack *stack = &scratch->stack;
-    __u64 mappings = BPF_CORE_READ(memory, mmap_base);
-    scratch->code_start = BPF_CORE_READ(memory, start_code);
-    scratch->code_size = BPF_CORE_READ(memory, end_code) - scratch->code_start;
-    scratch->libraries_start = mappings - mappings / 8;
-    scratch->libraries_size = mappings / 4;
-    stack->key = mix(stack->key, stack->registers[saved.stack_pointer]);
+    find_code(&stack->ranges, memory);
     stack->copy_bytes = read_user_stack(stack, task);
+    exclude_own_stack(&stack->ranges, stack->registers[saved.stack_pointer], stack->copy_bytes);
+    stack->key = mix(mix(stack->key, stack->copy_bytes), stack->registers[saved.program_counter]);
+    if (saved.link)
+        stack->key = mix(stack->key, address_in(stack->registers[saved.link], true));
     __u64 words = at_most(*(volatile __u32 *)&stack->copy_bytes / 8, STACK_COPY_WORDS);
     __builtin_memset(stack->words + COPY_AT + words, 0, BLOCK_BYTES);
     for (__u64 first = 0; first < STACK_COPY_WORDS && first < words; first += STACK_BLOCK_WORDS)
@@ -166,32 +180,66 @@ static __always_inline bool send_stack(struct keyed_stack *stack, const struct w
     return send(stack, STACK_HEAD_BYTES + copy_bytes + frames_bytes);
 }
 
-/* 0 if it finds no room. The registers have been read. */
-static __always_inline __u64 key_of_stack(void *context, struct keyed_stack *stack,
-                                          struct task_ids ids, bool wants_kernel)
+/* Returns its key, or 0 if it finds no room. */
+static __always_inline __u64 send_if_new(struct keyed_stack *stack, const struct walk *walk,
+                                         const struct stack_request *request)
 {
-    stack->key = mix(0, ids.pid);
-    stack->copy_bytes = 0;
-    stack->words[0] = stack->words[STACK_KERNEL_WORDS] = 0;
-    if (with_kernel && wants_kernel)
-        take_callers(context, stack, 0, STACK_KERNEL_WORDS, 0);
-    if (with_user)
-        take_callers(context, stack, STACK_KERNEL_WORDS, STACK_USER_WORDS, STACK_OF_USER);
-    if (with_user && saved.words && is_copied(ids.pid))
-        copy_user_stack();
-    const struct walk *walk = with_user ? take_frames(true, 0) : NULL;
-    if (walk)
-        stack->key ^= walk->key;
     if (bpf_map_lookup_elem(&sent, &stack->key))
         return stack->key;
     stack->type = RECORD_OF_STACK;
-    stack->time_ns = bpf_ktime_get_ns();
-    stack->pid = ids.pid;
-    stack->tid = ids.tid;
+    stack->time_ns = request->now_ns;
+    stack->pid = request->ids.pid;
+    stack->tid = request->ids.tid;
     if (bpf_map_update_elem(&sent, &stack->key, &(__u64){0}, 0))
         return 0;
     if (send_stack(stack, walk))
         return stack->key;
     bpf_map_delete_elem(&sent, &stack->key);
     return 0;
+}
+
+/* 0 if the stack has to be walked. */
+static __always_inline __u64 earlier_key(struct scratch *scratch, __u64 now_ns, __u64 question,
+                                         __u32 one_in)
+{
+    __u64 key = last_answer(&scratch->allowance, now_ns, question, one_in);
+    return key && bpf_map_lookup_elem(&sent, &(__u64){key}) ? key : 0;
+}
+
+/* 0 if it finds no room. The scratch has the registers and the request. Frame pointers tell no more
+ * than a copy that reaches the stack's end, so they are then followed only along with the kernel's
+ * callers. */
+static __always_inline __u64 key_of_stack(void *context, struct scratch *scratch)
+{
+    const struct stack_request *request = &scratch->request;
+    struct keyed_stack *stack = &scratch->stack;
+    __u64 question = mix(mix(0, request->ids.tid), request->circumstances);
+    __u64 key = request->sampled == SAMPLES_ALL
+                    ? earlier_key(scratch, request->now_ns, question, WHOLE_WALKS_ONE_IN)
+                    : 0;
+    if (key)
+        return key;
+    stack->key = mix(0, request->ids.pid);
+    stack->copy_bytes = 0;
+    stack->words[0] = stack->words[STACK_KERNEL_WORDS] = 0;
+    if (with_user && saved.words && is_copied(request->ids.pid))
+        copy_user_stack();
+    if (with_user && (!stack->copy_bytes || stack->copy_bytes >= most_copied_bytes))
+        take_callers(context, stack, STACK_KERNEL_WORDS, STACK_USER_WORDS, STACK_OF_USER);
+    const struct walk *walk = with_user ? take_frames(true, 0) : NULL;
+    if (walk)
+        stack->key ^= walk->key;
+    if (request->sampled == SAMPLES_KERNEL) {
+        question = mix(stack->key, request->circumstances);
+        key = earlier_key(scratch, request->now_ns, question, KERNEL_WALKS_ONE_IN);
+        if (key)
+            return key;
+    }
+    if (with_user && !stack->words[STACK_KERNEL_WORDS])
+        take_callers(context, stack, STACK_KERNEL_WORDS, STACK_USER_WORDS, STACK_OF_USER);
+    if (with_kernel && request->wants_kernel)
+        take_callers(context, stack, 0, STACK_KERNEL_WORDS, 0);
+    key = send_if_new(stack, walk, request);
+    keep_answer(question, key);
+    return key;
 }

@@ -1,9 +1,9 @@
 #include "sample/off_cpu.h"
 
 #include "base/text.h"
-#include "bpf/futex_kind.h"
 #include "runtime/runtime_frames.h"
-#include "sample/keyed_stacks.h"
+#include "sample/stacks/keyed_stacks.h"
+#include "sample/stacks/sleepers.h"
 #include "symbolize/kernel.h"
 #include "tasks/members.h"
 
@@ -18,7 +18,8 @@ enum { READINGS_KEPT = 16 };
 struct long_waiter {
     uint32_t key; /* its id */
     uint64_t counted_until_ns, seen_in;
-    uint64_t found_stack, found_ns; /* for a wait that began no later, if it was found asleep */
+    uint64_t found_stack, found_since_ns; /* of the wait in which it was found asleep */
+    bool awaits_stack; /* there was no room yet for more than the kernel's part of that */
 };
 
 struct due_wait {
@@ -40,11 +41,12 @@ struct off_cpu {
     struct keyed_stacks stacks;
     TABLE(struct long_waiter) waiters;
     ARRAY(struct due_wait) due; /* until their stacks are unwound */
-    uint64_t read_ns, hold_ns, dropped;
+    uint64_t read_ns, stopped_ns, hold_ns, dropped;
     uint64_t edition; /* of the runtimes' names, at the last reading */
     enum { NOT_STARTED, TIMING, STOPPING, STOPPED } state;
     bool has_read; /* in this round */
     bool tells_all;
+    bool stacks_are_awaited; /* by some waiter */
 };
 
 static struct long_waiter *waiter_of(struct off_cpu *off_cpu, uint32_t tid)
@@ -61,10 +63,13 @@ static void add_rest(struct off_cpu *off_cpu, struct wait_cause cause, struct ti
     struct long_waiter *waiter = waiter_of(off_cpu, cause.tid);
     struct time_range rest = {MIN(MAX(wait.begin_ns, waiter->counted_until_ns), wait.end_ns),
                               wait.end_ns};
-    if (wait.begin_ns <= waiter->found_ns)
+    bool is_found = wait.begin_ns == waiter->found_since_ns;
+    keyed_stacks_use(&off_cpu->stacks, cause.stack);
+    if (is_found)
         cause.stack = waiter->found_stack;
     keyed_stacks_use(&off_cpu->stacks, cause.stack);
-    if (time_range_length_ns(rest) < least_ns)
+    if (time_range_length_ns(rest) < least_ns ||
+        (is_found && waiter->awaits_stack && !count && !off_cpu->tells_all))
         return;
     waiter->counted_until_ns = MAX(waiter->counted_until_ns, wait.end_ns);
     ARRAY_PUSH(off_cpu->due,
@@ -90,6 +95,8 @@ static void take_wait_under_way(void *context, const struct wait_thread *thread)
     struct wait_cause cause = thread->cause;
     bool is_last = off_cpu->state == STOPPING;
     parked_tasks_hear_of(off_cpu->parked, (pid_t)cause.pid);
+    if (thread->since_ns >= off_cpu->read_ns)
+        return;
     if (cause.ending == ENDED_UNSEEN)
         cause.ending = NOT_ENDED;
     add_rest(off_cpu, cause, (struct time_range){thread->since_ns, off_cpu->read_ns}, is_last,
@@ -103,105 +110,164 @@ static void take_sum(void *context, const struct wait_cause *cause, const struct
 
 struct search {
     struct off_cpu *off_cpu;
+    struct sleeper_reader reader;
     struct id_list threads;   /* of the target, sorted */
     struct id_list processes; /* whose runtimes have just been found, sorted; empty for all */
-    uint64_t began_ns;
-    pid_t process; /* the only one that is wanted; or 0 */
+    pid_t process;            /* the only one that is wanted; or 0 */
+    bool unwinds;             /* each stack at once, as only a round may */
 };
+
+static struct search begin_search(struct off_cpu *off_cpu)
+{
+    return (struct search){off_cpu, .reader = {.runtimes = off_cpu->pipeline->runtime_frames,
+                                               .time_ns = clock_now_ns()}};
+}
+
+static void run_search(struct search *search, void (*take)(void *, const struct keyed_stack *))
+{
+    waits_find_sleepers(search->off_cpu->waits, &(struct wait_reader){take, .context = search});
+    sleeper_reader_free(&search->reader);
+    id_list_free(&search->threads);
+    id_list_free(&search->processes);
+}
 
 static bool is_copied(const struct off_cpu *off_cpu, uint32_t pid)
 {
     return off_cpu->copies_all || off_cpu->copied_process == (pid_t)pid;
 }
 
-/* The program could not read its memory. */
-static uint16_t kind_of_sleeper(const struct off_cpu *off_cpu, const struct keyed_stack *found)
+/* Sleepers take only half the room of the stacks that wait for unwind rules. The others are read
+ * when those have been unwound. */
+static bool has_room_for_sleepers(const struct off_cpu *off_cpu)
 {
-    const struct saved_registers saved = SAVED_REGISTERS;
-    const __u64 *registers = found->registers;
-    if (found->kind != WAIT_LOCK || !is_copied(off_cpu, found->pid) ||
-        !futex_may_be_young_condition(registers[saved.arguments[1]],
-                                      (uint32_t)registers[saved.arguments[2]]))
-        return (uint16_t)found->kind;
-    struct condition_head head = {0};
-    keyed_stacks_read_memory(found, condition_head_address(registers[saved.arguments[0]]), &head,
-                             sizeof head);
-    return is_young_condition(&head) ? WAIT_CONDITION : WAIT_LOCK;
+    return off_cpu->stacks.pending_bytes < off_cpu->stacks.most_pending_bytes / 2;
 }
 
-/* Gives it a stack, and returns its key. */
-static uint64_t take_sleeper(const struct search *search, const struct keyed_stack *found)
+struct sleeper_stack {
+    uint64_t key;
+    bool is_awaited;
+};
+
+static struct sleeper_stack take_sleeper(struct search *search, const struct keyed_stack *found)
 {
     struct off_cpu *off_cpu = search->off_cpu;
-    AUTO_FREE struct keyed_stack *stack =
-        memcpy(memory_resize(NULL, 1, sizeof *stack), found, STACK_HEAD_BYTES);
-    stack->key = hash_mix(search->began_ns, found->tid);
-    stack->time_ns = search->began_ns;
-    keyed_stacks_add_sleeper(&off_cpu->stacks, stack, is_copied(off_cpu, found->pid));
-    return stack->key;
+    enum sleeper_depth depth = !has_room_for_sleepers(off_cpu)  ? SLEEPER_IN_KERNEL
+                               : is_copied(off_cpu, found->pid) ? SLEEPER_WITH_COPY
+                                                                : SLEEPER_WITH_FRAMES;
+    const struct keyed_stack *stack = sleeper_read_stack(&search->reader, found, depth);
+    keyed_stacks_add(&off_cpu->stacks, stack);
+    if (search->unwinds)
+        keyed_stacks_unwind_one(&off_cpu->stacks, stack->key);
+    return (struct sleeper_stack){stack->key, depth == SLEEPER_IN_KERNEL};
 }
 
-static void use_for_wait(const struct search *search, uint32_t tid, uint64_t key)
+static void use_for_wait(struct off_cpu *off_cpu, uint32_t tid, uint64_t since_ns,
+                         struct sleeper_stack stack)
 {
-    struct long_waiter *waiter = waiter_of(search->off_cpu, tid);
-    waiter->found_stack = key;
-    waiter->found_ns = search->began_ns;
+    struct long_waiter *waiter = waiter_of(off_cpu, tid);
+    waiter->found_stack = stack.key;
+    waiter->found_since_ns = since_ns;
+    waiter->awaits_stack = stack.is_awaited;
+    off_cpu->stacks_are_awaited |= stack.is_awaited;
+}
+
+/* Unless its wait began during the search, or ends meanwhile. */
+static void read_again(struct search *search, const struct keyed_stack *found)
+{
+    struct off_cpu *off_cpu = search->off_cpu;
+    uint64_t since_ns = waits_since_ns(off_cpu->waits, found->tid);
+    if (!since_ns || since_ns > search->reader.time_ns)
+        return;
+    struct sleeper_stack stack = take_sleeper(search, found);
+    if (waits_since_ns(off_cpu->waits, found->tid) == since_ns)
+        use_for_wait(off_cpu, found->tid, since_ns, stack);
 }
 
 static void adopt_sleeper(void *context, const struct keyed_stack *found)
 {
-    const struct search *search = context;
+    struct search *search = context;
     struct off_cpu *off_cpu = search->off_cpu;
-    struct task_status status;
     if (!id_list_sorted_has(&search->threads, (pid_t)found->tid) ||
         (search->process && search->process != (pid_t)found->pid) ||
-        !procfs_status((pid_t)found->tid, &status) ||
-        !target_covers_cpu(off_cpu->target, status.cpu))
+        !target_covers_cpu(off_cpu->target, (int)found->cpu))
         return;
-    uint64_t key = take_sleeper(search, found);
-    struct wait_thread thread = {.since_ns = search->began_ns,
-                                 .cause = {key, found->pid, found->tid, (uint32_t)status.cpu,
-                                           .kind = kind_of_sleeper(off_cpu, found)}};
-    use_for_wait(search, found->tid, key);
-    /* It may have been woken before the program knew of it. */
-    if (waits_add_sleeper(off_cpu->waits, &thread) &&
-        (!procfs_status((pid_t)found->tid, &status) || status.state == 'R' || status.exiting))
-        waits_remove_sleeper(off_cpu->waits, found->tid);
+    if (waits_since_ns(off_cpu->waits, found->tid)) {
+        read_again(search, found);
+        return;
+    }
+    struct sleeper_stack stack = take_sleeper(search, found);
+    uint32_t kind =
+        is_copied(off_cpu, found->pid) ? sleeper_read_kind(&search->reader, found) : found->kind;
+    struct wait_thread thread = {
+        .since_ns = search->reader.time_ns,
+        .cause = {stack.key, found->pid, found->tid, found->cpu, .kind = (uint16_t)kind}};
+    if (waits_add_sleeper(off_cpu->waits, &thread))
+        use_for_wait(off_cpu, found->tid, thread.since_ns, stack);
+}
+
+/* A thread may have been woken between its finding and its adoption. */
+static void drop_woken_sleepers(const struct off_cpu *off_cpu, uint64_t adopted_ns)
+{
+    CLEANUP(id_list_free) struct id_list asleep = {0};
+    waits_list_sleepers(off_cpu->waits, &asleep);
+    ARRAY_EACH(waiter, off_cpu->waiters) {
+        if (waiter->found_since_ns == adopted_ns &&
+            !id_list_sorted_has(&asleep, (pid_t)waiter->key) &&
+            waits_since_ns(off_cpu->waits, waiter->key) == adopted_ns)
+            waits_remove_sleeper(off_cpu->waits, waiter->key);
+    }
 }
 
 static void adopt_sleepers(struct off_cpu *off_cpu, const struct id_list *processes, pid_t only)
 {
-    struct search search = {off_cpu, .began_ns = clock_now_ns(), .process = only};
+    struct search search = begin_search(off_cpu);
+    search.process = only;
     target_threads(off_cpu->target, processes, &search.threads);
     id_list_sort(&search.threads);
-    waits_find_sleepers(off_cpu->waits, &(struct wait_reader){adopt_sleeper, .context = &search});
-    id_list_free(&search.threads);
+    run_search(&search, adopt_sleeper);
+    drop_woken_sleepers(off_cpu, search.reader.time_ns);
 }
 
 static void renew_sleeper(void *context, const struct keyed_stack *found)
 {
-    const struct search *search = context;
-    const struct off_cpu *off_cpu = search->off_cpu;
-    struct runtime_frames *frames = off_cpu->pipeline->runtime_frames;
-    if ((search->processes.ids.count &&
-         !id_list_sorted_has(&search->processes, (pid_t)found->pid)) ||
-        !runtime_frames_cover(frames, found) ||
-        !waits_since(off_cpu->waits, found->tid, search->began_ns))
-        return;
-    uint64_t key = take_sleeper(search, found);
-    if (waits_since(off_cpu->waits, found->tid, search->began_ns))
-        use_for_wait(search, found->tid, key);
+    struct search *search = context;
+    if ((!search->processes.ids.count ||
+         id_list_sorted_has(&search->processes, (pid_t)found->pid)) &&
+        runtime_frames_cover(search->reader.runtimes, found))
+        read_again(search, found);
 }
 
 /* Reads anew the stacks of the waits that are under way in these processes; with none, in all that
  * have a runtime. */
 static void renew_sleepers(struct off_cpu *off_cpu, const int32_t *pids, size_t count)
 {
-    struct search search = {off_cpu, .began_ns = clock_now_ns()};
+    struct search search = begin_search(off_cpu);
     ARRAY_APPEND(search.processes.ids, pids, count);
     id_list_sort(&search.processes);
-    waits_find_sleepers(off_cpu->waits, &(struct wait_reader){renew_sleeper, .context = &search});
-    id_list_free(&search.processes);
+    run_search(&search, renew_sleeper);
+}
+
+static void complete_sleeper(void *context, const struct keyed_stack *found)
+{
+    struct search *search = context;
+    if (id_list_sorted_has(&search->threads, (pid_t)found->tid))
+        read_again(search, found);
+}
+
+static void read_awaited_stacks(struct off_cpu *off_cpu)
+{
+    if (!off_cpu->stacks_are_awaited || !has_room_for_sleepers(off_cpu))
+        return;
+    struct search search = begin_search(off_cpu);
+    search.unwinds = true;
+    off_cpu->stacks_are_awaited = false;
+    ARRAY_EACH(waiter, off_cpu->waiters) {
+        if (waiter->awaits_stack)
+            ARRAY_PUSH(search.threads.ids, (pid_t)waiter->key);
+        waiter->awaits_stack = false;
+    }
+    id_list_sort(&search.threads);
+    run_search(&search, complete_sleeper);
 }
 
 /* The sums are read only now and then, unless a batch is due. */
@@ -212,11 +278,13 @@ static void begin_round(struct producer *producer, bool batch_is_due)
     off_cpu->has_read = batch_is_due || now_ns - off_cpu->read_ns >= READING_NS;
     if (off_cpu->state == NOT_STARTED || off_cpu->state == STOPPED)
         return;
+    if (off_cpu->state == STOPPING && off_cpu->stacks_are_awaited)
+        off_cpu->has_read = false;
     if (!off_cpu->has_read) {
         waits_take_records(off_cpu->waits, &off_cpu->reader);
         return;
     }
-    off_cpu->read_ns = now_ns;
+    off_cpu->read_ns = off_cpu->state == STOPPING ? off_cpu->stopped_ns : now_ns;
     off_cpu->stacks.reading++;
     const struct runtime_frames *frames = off_cpu->pipeline->runtime_frames;
     if (frames && frames->edition != off_cpu->edition) { /* their frames have lost their names */
@@ -306,6 +374,7 @@ static bool read_samples(struct producer *producer, struct pipeline *pipeline)
     if (frames && frames->finder.newly_told.count && off_cpu->state == TIMING)
         renew_sleepers(off_cpu, frames->finder.newly_told.items, frames->finder.newly_told.count);
     keyed_stacks_unwind(&off_cpu->stacks);
+    read_awaited_stacks(off_cpu);
     ARRAY_EACH(due, off_cpu->due) {
         if (!count_wait(off_cpu, due))
             off_cpu->due.items[kept++] = *due;
@@ -345,8 +414,10 @@ void off_cpu_tell_all(struct off_cpu *off_cpu, bool on)
 
 void off_cpu_stop(struct off_cpu *off_cpu)
 {
-    if (off_cpu->state == TIMING)
-        off_cpu->state = STOPPING;
+    if (off_cpu->state != TIMING)
+        return;
+    off_cpu->state = STOPPING;
+    off_cpu->stopped_ns = clock_now_ns();
 }
 
 int off_cpu_descriptor(const struct off_cpu *off_cpu)
@@ -376,9 +447,10 @@ struct off_cpu *off_cpu_open(const struct off_cpu_request *request, struct pipel
         return NULL;
     }
     find_bounds(bounds);
+    struct budget budget = budget_share_out(sampling->memory_bytes);
     struct waits_setup setup = {request->target,
                                 request->event,
-                                budget_share_out(sampling->memory_bytes).wait_bytes,
+                                budget.wait_bytes,
                                 sampling->stack_bytes,
                                 sampling->details.cpu || sampling->sink,
                                 bounds[INTERRUPTS_START],
@@ -399,7 +471,8 @@ struct off_cpu *off_cpu_open(const struct off_cpu_request *request, struct pipel
         .ids = {request->ids[0], request->ids[1]},
         .id_count = request->id_count,
         .reader = {take_stack, take_end, take_wait_under_way, take_sum, off_cpu},
-        .stacks = {pipeline, bounds[SCHEDULER_START], .scheduler_end = bounds[SCHEDULER_END]},
+        .stacks = {pipeline, bounds[SCHEDULER_START], .scheduler_end = bounds[SCHEDULER_END],
+                   .most_pending_bytes = budget.backlog_bytes},
         .hold_ns = sampling->is_watched ? 0 : LONGEST_HOLD_NS};
     off_cpu_set_copying(off_cpu, sampling->stacks == STACKS_UNWOUND, 0, NULL);
     pipeline_add_producer(pipeline, &off_cpu->producer);

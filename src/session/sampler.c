@@ -124,11 +124,12 @@ bool sampler_start(struct sampler *sampler, struct error *error)
             if (!(*sampled)->attrs[0].enable_on_exec)
                 sampled_event_enable(*sampled, true);
         }
-        if (group->kind == GROUP_OF_METADATA)
-            discover_members(sampler);
+        if (group->kind != GROUP_OF_METADATA)
+            continue;
+        if (sampler->off_cpu) /* first, as the run's time has begun, and a crowd is slow to list */
+            sampler_start_waits(sampler);
+        discover_members(sampler);
     }
-    if (sampler->off_cpu)
-        sampler_start_waits(sampler);
     sampler->started = sampler->layout.started = true;
     sampler->follower.command_held = false;
     return collector_start(&sampler->collector, error) &&

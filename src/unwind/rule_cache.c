@@ -111,6 +111,8 @@ void rule_cache_destroy(struct rule_cache *cache)
 
 void rule_cache_wait(const struct rule_cache *cache, uint64_t deadline_ns)
 {
+    if (!cache)
+        return;
     int bell = cache->opener.bell;
     if (cache->opener.unfinished)
         poll(&(struct pollfd){bell, POLLIN, 0}, 1, bell < 0 ? 1 : clock_timeout_ms(deadline_ns));

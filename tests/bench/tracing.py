@@ -5,10 +5,15 @@ import re
 import signal
 import statistics
 import subprocess
+import tempfile
 import time
 from contextlib import closing
+from pathlib import Path
 
-from harness import PMUTOP, WORKLOADS, Processes, run
+from bench.live import peak_mib
+from harness import PMUTOP, WORKLOADS, Processes, finish, maps_mib, run
+from services.kinds import PostgreSQL
+from services.packages import PLACE, servers_from
 
 CALLS = WORKLOADS / "calls"
 ROUNDS = 5
@@ -97,4 +102,67 @@ def waits(scores):
         )
 
 
-BENCHMARKS = {"syscalls": system_calls, "probes": probes, "waits": waits}
+class BusyPostgreSQL(PostgreSQL):
+    """With no load but that of throughput()."""
+
+    def prepare(self):
+        super().prepare()
+        self.pgbench.kill()
+
+    def keep_asking(self):
+        pass
+
+    def await_answers(self, count):
+        pass
+
+    def throughput(self, load, is_timed):
+        with closing(Processes()) as processes:
+            line = f"-e off-cpu -s wait,site,waker -p {self.server.pid}"
+            profiler = is_timed and processes.profiler(line)
+            said = self.client(self.connected("pgbench"), "-n -c 8 -j 2 -T 3", load)
+            assert not is_timed or finish(profiler, signal.SIGINT)["events"][0]["samples"]
+        return float(re.search(r"tps = ([\d.]+)", said)[1])
+
+
+def waits_of_postgresql(scores):
+    """Its commits do not wait for the disk, which would hide the cost."""
+    fetch = Path(__file__).parent.parent / "guest/fetch"
+    machine = run("dpkg --print-architecture").stdout
+    unpacked = run(fetch, machine, "host", os.environ["PMUTOP_SERVER_PACKAGES"]).stdout.strip()
+    with servers_from(Path(unpacked)) as debian, tempfile.TemporaryDirectory(**PLACE) as folder:
+        with closing(BusyPostgreSQL(folder, debian, ["fsync = off"])) as server:
+            server.start()
+            for what, load in ("updates", "-b tpcb-like"), ("selects", "-b select-only"):
+                kept = []
+                for turn in range(2 * ROUNDS):
+                    order = (False, True) if turn % 2 else (True, False)
+                    rates = {is_timed: server.throughput(load, is_timed) for is_timed in order}
+                    kept.append(rates[True] / rates[False])
+                lost = 100 * (1 - statistics.median(kept))
+                scores.figure(f"pgbench's {what}: throughput lost", lost, "%", at_most=5)
+
+
+def crowd(scores):
+    count = 10000
+    with closing(Processes()) as processes:
+        target = processes.workload(f"asleep {count}", program=WORKLOADS / "crowd")
+        began = time.monotonic()
+        profiler = processes.profiler(f"-s site -p {target.pid}")
+        ready_s = time.monotonic() - began
+        time.sleep(5)
+        memory_mib = peak_mib(profiler.pid) + maps_mib(profiler.pid)
+        result = finish(profiler, signal.SIGINT)
+    rows = [row for row in result["events"][0]["rows"] if row["site"].startswith("sleep_")]
+    counted = sum(row["period"] for row in rows) / count / result["duration_s"] / 1e7
+    scores.figure("10,000 sleepers: until they are timed", ready_s, "s", at_most=1)
+    scores.figure("  peak memory, with BPF maps", memory_mib, "MiB", at_most=128)
+    scores.figure("  elapsed time found under their callers", counted, "%", at_least=99)
+
+
+BENCHMARKS = {
+    "syscalls": system_calls,
+    "probes": probes,
+    "waits": waits,
+    "pgbench": waits_of_postgresql,
+    "crowd": crowd,
+}

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import run, share
-from stuck import check_blocked_threads, check_stuck_threads
+from stuck import check_blocked_threads, check_rush, check_stuck_threads
 
 KEYS = "-s tid,wait,site,waker,waker_tid --no-children"
 # Leaves the id in $target, once all its threads are asleep.
@@ -56,6 +56,11 @@ def test_waits_have_the_kind_of_their_socket_or_futex(guest):
     )
     for name in "begun", "found":
         check_blocked_threads(base64.b64decode(guest.run(f"base64 {name}").stdout))
+
+
+def test_waits_in_a_rush_have_their_callers_and_wakers(guest):
+    done = guest.run(f"ifconfig lo up; pmutop --format json {KEYS} -- crowd rush 500 >report")
+    check_rush(guest.json("cat report")["events"][0], done.stderr)
 
 
 def test_the_whole_machine_has_its_waits(guest):

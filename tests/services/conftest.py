@@ -5,35 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import run
-
-# A service has a /tmp of its own, which would hide its files if they lay in ours.
-PLACE = {"prefix": "pmutop-", "dir": "/var/tmp"}
-PARTS = [
-    "usr/lib/postgresql",
-    "usr/share/postgresql",
-    "usr/lib/python3/dist-packages/gunicorn",
-    "usr/bin/redis-server",
-    "usr/sbin/nginx",
-]
+from services.packages import PLACE, servers_from
 
 
 @pytest.fixture(scope="session")
 def debian():
-    """The servers out of their unpacked packages, where any user can run them, and in `libraries`
-    what they need that this system lacks."""
-    unpacked = Path(os.environ["PMUTOP_SERVERS"])
-    with tempfile.TemporaryDirectory(**PLACE) as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        for part in PARTS:
-            (folder / part).parent.mkdir(parents=True, exist_ok=True)
-            run("cp -rH", unpacked / part, folder / part)
-        (folder / "libraries").mkdir()
-        present = set(run("/sbin/ldconfig -p").stdout.split())
-        for library in unpacked.glob("**/lib/*-linux-gnu/lib*.so.*"):
-            if library.name not in present and library.stem.endswith(".so"):
-                shutil.copy(library, folder / "libraries")
+    with servers_from(Path(os.environ["PMUTOP_SERVERS"])) as folder:
         yield folder
 
 

@@ -2,13 +2,11 @@
 
 import json
 import os
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import PMUTOP, ROOT, profile, run, share, wait_until, words
+from harness import PMUTOP, ROOT, maps_mib, profile, run, share, wait_until, words
 
 PADDING_MIB = 100
 LINES = "--format json -e cpu-clock:u -g -s srcfile --max-memory 32M --"
@@ -46,19 +44,6 @@ def test_a_debug_file_that_fits_nowhere_is_named(bloated, tmp_path):
     result = profile(LINES, program, "columns 60 3", env={"TMPDIR": "/no/such/folder"})
     (note,) = [note for note in result["notes"] if note.startswith("app has no source lines")]
     assert f"{PADDING_MIB + 1} MiB" in note and "TMPDIR" in note and "--max-memory" in note
-
-
-def maps_mib(pid):
-    """What the kernel says that a process's BPF maps take."""
-    texts = run("cat", *Path(f"/proc/{pid}/fdinfo").iterdir(), status=None).stdout  # some close
-    maps = re.findall(
-        r"map_type:\s+(\d+)\n(?:.*\n){2}max_entries:\s+(\d+)\n(?:.*\n)+?"
-        r"memlock:\s+(\d+)\nmap_id:\s+(\d+)",
-        texts,
-    )
-    ring = "27"  # whose size older kernels leave out
-    sizes = {id: int(entries if kind == ring else locked) for kind, entries, locked, id in maps}
-    return sum(sizes.values()) / 2**20
 
 
 @pytest.mark.parametrize("budget_mib", [128, 512])

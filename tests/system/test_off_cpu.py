@@ -9,9 +9,10 @@ from pytest import approx
 from harness import PMUTOP, WORKLOAD, WORKLOADS, process_state, profile, report, run, share
 from harness import is_sampling, wait_until
 from stacks import Stacks
-from stuck import check_blocked_threads, check_stuck_threads
+from stuck import check_blocked_threads, check_rush, check_stuck_threads
 
 WAITS = WORKLOADS / "waits"
+CROWD = WORKLOADS / "crowd"
 NAPS = ["--", WAITS, "naps", "25"]
 
 
@@ -137,6 +138,42 @@ def test_a_sleeper_is_unwound_through_code_that_needs_its_frame_pointer(root, pr
     wait_until(lambda: all_asleep(target.pid))
     text = run(PMUTOP, "--format folded -e off-cpu --duration 0.1 -p", target.pid).stdout
     assert Stacks(text).share("main;outer;inner") == approx(100)
+
+
+def test_ten_thousand_sleepers_all_have_their_stacks_and_their_time_within_the_budget(
+    root, processes
+):
+    """Their callers differ, so they are too many to wait for unwind rules all at once."""
+    target = processes.workload("asleep 10000", program=CROWD)
+    wait_until(lambda: all_asleep(target.pid))
+    line = f"--format json -s site --no-children --duration 0.2 -p {target.pid}"
+    profiler = processes.start(PMUTOP, line)
+    result = json.loads(profiler.stdout.read())
+    peak_mib = os.wait4(profiler.pid, 0)[2].ru_maxrss / 1024
+    (event,) = result["events"]
+    assert {row["site"]: row["samples"] for row in event["rows"]} == {
+        "sleep_left": 5000,
+        "sleep_right": 5000,
+        "main": 1,
+    }
+    assert not event["lost"]
+    assert event["period"] / 10001 == approx(result["duration_s"] * 1e9, rel=0.05, abs=5e7)
+    assert peak_mib < 64
+
+    (event,) = json.loads(run(PMUTOP, line, "--max-memory 32M").stdout)["events"]
+    assert event["lost"] and event["samples"] + event["lost"] == 10001
+
+
+def test_more_waits_than_the_sums_have_room_for_keep_their_time_and_their_stacks(root):
+    """With this budget there is room for some 2,500 sums, and each thread needs several."""
+    (event,) = profile("-s site,wait --max-memory 64M --", CROWD, "napping 2000")["events"]
+    assert not event["lost"] and total(event, "samples", site="nap", wait="sleep") == 2000
+    assert total(event, site="nap", wait="sleep") > 2000 * 95e6
+
+
+def test_in_a_rush_of_short_waits_each_has_its_callers_and_a_stall_has_its_waker(root):
+    done = run(PMUTOP, "--format json -s site,wait,waker --no-children --", CROWD, "rush 5000")
+    check_rush(json.loads(done.stdout)["events"][0], done.stderr)
 
 
 def test_on_the_wall_clock_two_spinners_on_one_cpu_add_up_to_the_elapsed_time(root, processes):

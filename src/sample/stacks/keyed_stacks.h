@@ -29,18 +29,13 @@ struct keyed_stacks {
     /* The scheduler's own code, in which every wait ends; 0 if the addresses are hidden. */
     uint64_t scheduler_start, scheduler_end;
     TABLE(struct known_stack) table;
-    size_t pending_bytes;
-    uint64_t reading; /* counts them */
+    size_t pending_bytes, most_pending_bytes; /* beyond that, stacks are cut */
+    uint64_t reading;                         /* counts them */
 };
 
 void keyed_stacks_add(struct keyed_stacks *stacks, const struct keyed_stack *stack);
-/* Of the stack's thread. Returns how much there was. */
-size_t keyed_stacks_read_memory(const struct keyed_stack *of, uint64_t address, void *to,
-                                size_t size);
-/* For a thread that was found asleep. With `copies`, it reads the thread's stack, which needs no
- * stop. */
-void keyed_stacks_add_sleeper(struct keyed_stacks *stacks, const struct keyed_stack *stack,
-                              bool copies);
+/* Unwinds it, if its rules have been read. */
+void keyed_stacks_unwind_one(struct keyed_stacks *stacks, __u64 key);
 /* Unwinds those whose rules have been read. */
 void keyed_stacks_unwind(struct keyed_stacks *stacks);
 /* One that is not known has an empty chain. It lasts until the next call of another function. */

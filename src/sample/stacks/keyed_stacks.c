@@ -1,13 +1,9 @@
-#include "sample/keyed_stacks.h"
+#include "sample/stacks/keyed_stacks.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "base/text.h"
 #include "runtime/registers.h"
 #include "runtime/runtime_frames.h"
 
-enum { MOST_PENDING_BYTES = 16 * 1024 * 1024, READINGS_AFTER_FORGETTING = 2 };
+enum { READINGS_AFTER_FORGETTING = 2 };
 
 static size_t size_of(const struct keyed_stack *stack)
 {
@@ -36,37 +32,6 @@ void keyed_stacks_add(struct keyed_stacks *stacks, const struct keyed_stack *sta
         return;
     kept->pending = memcpy(memory_resize(NULL, size, 1), stack, size);
     stacks->pending_bytes += size;
-}
-
-size_t keyed_stacks_read_memory(const struct keyed_stack *of, uint64_t address, void *to,
-                                size_t size)
-{
-    char path[64];
-    text_format(path, sizeof path, "/proc/%u/mem", of->tid);
-    AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = memory < 0 ? 0 : pread(memory, to, size, (off_t)address);
-    return (size_t)MAX(got, 0);
-}
-
-void keyed_stacks_add_sleeper(struct keyed_stacks *stacks, const struct keyed_stack *stack,
-                              bool copies)
-{
-    AUTO_FREE struct keyed_stack *copy = memory_resize(NULL, 1, sizeof *copy);
-    memcpy(copy, stack, STACK_HEAD_BYTES);
-    size_t size =
-        copies ? keyed_stacks_read_memory(stack, stack->registers[SAVED_REGISTERS.stack_pointer],
-                                          (char *)copy + STACK_HEAD_BYTES,
-                                          STACK_COPY_WORDS * sizeof *copy->words)
-               : 0;
-    copy->copy_bytes = (uint32_t)size & ~7U;
-    copy->words[STACK_KERNEL_WORDS + 1] = 0;
-    struct runtime_frames *runtimes = stacks->pipeline->runtime_frames;
-    const struct runtime_stack *frames = runtimes && stack->words[STACK_KERNEL_WORDS]
-                                             ? runtime_frames_of_sleeper(runtimes, stack)
-                                             : NULL;
-    copy->frames_bytes = frames ? (uint32_t)RUNTIME_STACK_BYTES(frames->count) : 0;
-    array_copy(frames_of(copy), frames, copy->frames_bytes);
-    keyed_stacks_add(stacks, copy);
 }
 
 /* Every wait ends in the scheduler and then in our program. Their caller tells why it waits. */
@@ -138,13 +103,20 @@ static void make_chain(struct keyed_stacks *stacks, struct known_stack *kept)
         sample.stack = (const char *)(user + STACK_USER_WORDS);
         sample.stack_size = stack->copy_bytes;
         if (!pipeline_unwind(stacks->pipeline, &sample,
-                             stacks->pending_bytes <= MOST_PENDING_BYTES))
+                             stacks->pending_bytes <= stacks->most_pending_bytes))
             return;
     }
     keep_forms(stacks->pipeline, kept, &sample);
     stacks->pending_bytes -= size_of(stack);
     free(kept->pending);
     kept->pending = NULL;
+}
+
+void keyed_stacks_unwind_one(struct keyed_stacks *stacks, __u64 key)
+{
+    uint32_t id = TABLE_FIND(stacks->table, &key);
+    if (id != NO_ID && stacks->table.items[id].pending)
+        make_chain(stacks, &stacks->table.items[id]);
 }
 
 void keyed_stacks_unwind(struct keyed_stacks *stacks)
