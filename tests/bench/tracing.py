@@ -164,5 +164,5 @@ BENCHMARKS = {
     "probes": probes,
     "waits": waits,
     "pgbench": waits_of_postgresql,
-    "crowd": crowd,
+    "sleepers": crowd,
 }
