@@ -51,6 +51,12 @@ def profile(*parts, program=PMUTOP, **options):
     return json.loads(run(program, "--format json", *parts, **options).stdout)
 
 
+def profile_with_peak(*parts):
+    """Also pmutop's peak of memory in MiB. A child of ours would count our own size too."""
+    done = run("/usr/bin/time -f %M", *parts)
+    return json.loads(done.stdout), int(done.stderr.split()[-1]) / 1024
+
+
 def report(*parts, **options):
     return json.loads(run(PMUTOP, "report --format json -i", *parts, **options).stdout)
 

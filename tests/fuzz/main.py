@@ -105,7 +105,10 @@ def script_stacks():
     function = {400: [2, 700, 740], 464: [1 << 32, 800], 544: [700, 1], 700: [6 << 32, 0, 1, 97]}
     rest = {748: [700], 956: [200], 1052: [1100]}
     php = struct.pack("16x5H", 0, 68, 72, 144, 0)
-    return [image(ruby, thread | frame | body | method | owner), image(php, calls | function | rest)]
+    return [
+        image(ruby, thread | frame | body | method | owner),
+        image(php, calls | function | rest),
+    ]
 
 
 def texts(*samples):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import profile, share
+from harness import profile
 from services.kinds import SERVERS, Go, Gunicorn, Java, Node
 
 SOURCES = {Gunicorn: "app.py", Java: "Server.java", Node: "server.js", Go: "server.go"}
@@ -19,7 +19,8 @@ def test_the_loop_that_divides_is_the_hottest_line_of(serve, kind):
     before = service.state()
     (event,) = profile("-e cpu-clock:u -s srcline --duration 1.5 -p", service.server.pid)["events"]
     loop = [f"{SOURCES[kind]}:{first + more}" for more in (0, 1)]
-    assert event["rows"][0]["srcline"] in loop, event["rows"][:5]
-    assert sum(share(event, line, key="srcline") for line in loop) > 40, event["rows"][:5]
+    hot = [row for row in event["rows"] if row["srcline"].rpartition("/")[2] in loop]
+    assert hot[:1] == event["rows"][:1], event["rows"][:5]
+    assert sum(row["self_pct"] for row in hot) > 40, event["rows"][:5]
     service.await_answers(20)
     service.assert_untouched(before)

@@ -1,12 +1,19 @@
 """Debug data and BPF maps stay within --max-memory."""
 
-import json
-import os
-import subprocess
 
 import pytest
 
-from harness import PMUTOP, ROOT, maps_mib, profile, run, share, wait_until, words
+from harness import (
+    PMUTOP,
+    ROOT,
+    maps_mib,
+    profile,
+    profile_with_peak,
+    run,
+    share,
+    wait_until,
+    words,
+)
 
 PADDING_MIB = 100
 LINES = "--format json -e cpu-clock:u -g -s srcfile --max-memory 32M --"
@@ -31,10 +38,8 @@ def packed(program, folder, how):
 @pytest.mark.plain_build
 @pytest.mark.parametrize("how", ["none", "zlib", "zlib-gnu", "zstd"])
 def test_a_large_debug_file_gives_its_lines_without_being_held(bloated, tmp_path, how):
-    line = words(PMUTOP, LINES, packed(bloated, tmp_path, how), "columns 60 3")
-    with subprocess.Popen(line, stdout=subprocess.PIPE) as profiler:
-        result = json.load(profiler.stdout)
-        peak_mib = os.wait4(profiler.pid, 0)[2].ru_maxrss / 1024
+    program = packed(bloated, tmp_path, how)
+    result, peak_mib = profile_with_peak(PMUTOP, LINES, program, "columns 60 3")
     assert share(result["events"][0], "matrix.c", key="srcfile") > 30
     assert peak_mib < PADDING_MIB
 

@@ -6,7 +6,17 @@ import signal
 import pytest
 from pytest import approx
 
-from harness import PMUTOP, WORKLOAD, WORKLOADS, process_state, profile, report, run, share
+from harness import (
+    PMUTOP,
+    WORKLOAD,
+    WORKLOADS,
+    process_state,
+    profile,
+    profile_with_peak,
+    report,
+    run,
+    share,
+)
 from harness import is_sampling, wait_until
 from stacks import Stacks
 from stuck import check_blocked_threads, check_rush, check_stuck_threads
@@ -147,9 +157,7 @@ def test_ten_thousand_sleepers_all_have_their_stacks_and_their_time_within_the_b
     target = processes.workload("asleep 10000", program=CROWD)
     wait_until(lambda: all_asleep(target.pid))
     line = f"--format json -s site --no-children --duration 0.2 -p {target.pid}"
-    profiler = processes.start(PMUTOP, line)
-    result = json.loads(profiler.stdout.read())
-    peak_mib = os.wait4(profiler.pid, 0)[2].ru_maxrss / 1024
+    result, peak_mib = profile_with_peak(PMUTOP, line)
     (event,) = result["events"]
     assert {row["site"]: row["samples"] for row in event["rows"]} == {
         "sleep_left": 5000,

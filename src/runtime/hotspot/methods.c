@@ -318,11 +318,13 @@ static bool was_there_at_sample(struct jvm *jvm, uint64_t address, uint32_t mark
     const struct naming *naming = jvm->naming;
     struct hotspot_methods *methods = naming->codes;
     uint64_t heap = number_at(jvm, naming->bias + jvm->facts.heap_variable, 8);
-    uint32_t collections = (uint32_t)number_at(jvm, heap + jvm->facts.heap_collections, 4);
-    bool is_first = TABLE_FIND(methods->heaps, &naming->process_serial) == NO_ID;
+    uint32_t collections = 0;
+    if (!process_read_now(&naming->memory, heap + jvm->facts.heap_collections, &collections,
+                          sizeof collections))
+        return false;
     uint32_t id = TABLE_INTERN(methods->heaps, &naming->process_serial);
     struct watched_heap *watched = &methods->heaps.items[id];
-    if (!is_first && watched->collections != collections)
+    if (watched->collections != collections)
         watched->changed_ns = clock_now_ns();
     watched->collections = collections;
 
