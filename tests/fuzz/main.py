@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -163,7 +164,8 @@ def main():
     folder, seconds, *names = sys.argv[1:]
     with tempfile.TemporaryDirectory() as os.environ["HOME"]:
         names = names or sorted(path.stem for path in HERE.glob("*.c"))
-        return int(not all([fuzz(Path(folder), seconds, name) for name in names]))
+        with ThreadPoolExecutor(2) as pool:
+            return int(not all([*pool.map(lambda name: fuzz(Path(folder), seconds, name), names)]))
 
 
 if __name__ == "__main__":

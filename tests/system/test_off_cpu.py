@@ -150,6 +150,7 @@ def test_a_sleeper_is_unwound_through_code_that_needs_its_frame_pointer(root, pr
     assert Stacks(text).share("main;outer;inner") == approx(100)
 
 
+@pytest.mark.plain_build
 def test_ten_thousand_sleepers_all_have_their_stacks_and_their_time_within_the_budget(
     root, processes
 ):

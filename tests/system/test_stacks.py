@@ -78,7 +78,7 @@ def test_stacks_pass_through(mode, path):
     ],
 )
 def test_any_layout_is_unwound_and_named(tmp_path, flags):
-    stacks = folded("--no-inline --", build(tmp_path, flags), "clock 0.3")
+    stacks = folded("--no-inline --", build(tmp_path, flags), "clock 0.6")
     assert stacks.share("main;read_clock") > 97
 
 

@@ -145,7 +145,7 @@ def test_keys_and_the_mouse_choose_a_time_of_a_recording(terminal, two_phases):
     view = terminal(PMUTOP, "report -i", two_phases)
     view.expect("parallel_part")
     view.press("]")
-    view.expect(r" from 0\.00 s ")
+    view.expect(r" from 0\.00 s\b")
     view.press("[")
     view.expect("this is the start")
     view.press("}", "}", "}", "]")

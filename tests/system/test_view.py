@@ -333,7 +333,8 @@ def test_the_terminal_is_restored_and_the_command_ended(terminal, ending):
 
 @pytest.mark.parametrize("crash", [signal.SIGSEGV, signal.SIGABRT])
 def test_the_terminal_is_restored_after_a_crash(terminal, processes, crash):
-    view = terminal(QUICK, "-p", processes.workload("burn 60").pid)
+    meant = {"ASAN_OPTIONS": "", "UBSAN_OPTIONS": ""}  # so that no report of it is kept
+    view = terminal(QUICK, "-p", processes.workload("burn 60").pid, env=meant)
     view.expect_top("burn_cpu")
     os.kill(view.pid, crash)
     assert view.exit_status() != 0
