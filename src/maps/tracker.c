@@ -40,9 +40,8 @@ void tracker_add_kernel(struct tracker *tracker)
     struct meta meta = {.kind = META_MAP, .size = UINT64_MAX, .text = "[kernel.kallsyms]"};
     meta.identity.kind = MODULE_KERNEL;
     task_history_apply(tracker->history, &meta);
-    /* The kernel gives these ids to tasks that have none here. */
-    meta = (struct meta){.kind = META_NAME, .pid = -1, .tid = -1, .text = "[exiting]"};
-    task_history_apply(tracker->history, &meta);
+    task_history_apply(tracker->history, &EXITING_TASK_NAME);
+    /* The kernel gives the id 0 to tasks that have none here. */
     meta = (struct meta){.kind = META_NAME, .text = "[outside]"};
     if (!procfs_in_root_pid_namespace())
         task_history_apply(tracker->history, &meta);

@@ -69,6 +69,10 @@ struct sample {
     size_t branch_count;
 };
 
+/* The kernel gives the id -1 to a task that has lost its own. */
+#define EXITING_TASK_NAME                                                                          \
+    ((struct meta){.kind = META_NAME, .pid = -1, .tid = -1, .text = "[exiting]"})
+
 enum meta_kind {
     META_MAP,
     META_DATA_MAP, /* of memory that holds no code */

@@ -160,6 +160,7 @@ void encode_kernel(struct bytes *out)
     meta.identity.kind = MODULE_KERNEL;
     meta.size = kernel_each_object(start, add_kernel_object, out);
     encode_meta(out, &meta);
+    encode_meta(out, &EXITING_TASK_NAME);
 }
 
 void encode_event_name(struct bytes *out, uint16_t event, const char *name)

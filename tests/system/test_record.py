@@ -154,3 +154,8 @@ def test_a_live_run_and_the_report_of_a_recording_agree(tmp_path, options):
     live, recorded = [re.sub(r",[\d.]+,[\d.]+$", "", each, flags=re.M) for each in outputs]
     assert live == recorded
     assert re.search(r"touch_pages.*[ ,]100$", live, re.M)
+
+
+def test_a_task_that_has_lost_its_id_is_named_as_in_a_live_run(tmp_path):
+    run(PMUTOP, "record -N -e cpu-clock -o", tmp_path / "a", "-- true")
+    assert "[exiting]:-1/-1" in run("perf script --show-task-events -i", tmp_path / "a").stdout
