@@ -98,6 +98,7 @@ def crowd(scores):
         usage = os.wait4(profiler.pid, 0)[2]
         (event,) = json.loads((folder / "a.json").read_text())["events"]
         title = f"Java, {METHODS:,} methods"
+        print(" ", {row["dso"]: round(row["self_pct"], 1) for row in event["rows"][:4]})
         scores.figure(f"{title}: peak memory", usage.ru_maxrss / 1024, "MiB", at_most=128)
         scores.figure(f"{title}: in [java]", share(event, "[java]", key="dso"), "%", at_least=95)
 

@@ -84,10 +84,13 @@ def cost(scores):
             wait_until(lambda: target.stdout.readline() == "ready\n")
             slowdown(scores, str(build), target)
             for way in ["", "--no-bpf"] if build.works_without_bpf else [""]:
-                printed_times(target)  # a full pipe would stop it
-                used = cpu_of(*ours(target.pid, way), "--duration", SECONDS)
-                percent = 100 * used / SECONDS
+                used = []
+                for seconds in 1, 1 + SECONDS:
+                    printed_times(target)  # a full pipe would stop it
+                    used.append(cpu_of(*ours(target.pid, way), "--duration", seconds))
+                percent = 100 * (used[1] - used[0]) / SECONDS
                 scores.figure(f"{build}: CPU at 1,000 Hz {way}", percent, "% of a core", at_most=2)
+                scores.figure("  and for its start, first second and report", used[0], "s")
 
 
 BENCHMARKS = {"runtimes": cost}
