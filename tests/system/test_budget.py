@@ -12,7 +12,6 @@ from harness import (
     run,
     share,
     wait_until,
-    words,
 )
 
 PADDING_MIB = 100
