@@ -208,6 +208,11 @@ static bool fits(const struct hotspot_layout *layout, const struct hotspot_facts
                layout->nmethod_bytes;
 }
 
+static bool is_known(unsigned version)
+{
+    return version >= HOTSPOT_OLDEST_VERSION && version <= HOTSPOT_NEWEST_VERSION;
+}
+
 static void describe(struct description *all, struct interpreter *interpreter)
 {
     struct hotspot_layout layout = {0};
@@ -231,16 +236,14 @@ static void describe(struct description *all, struct interpreter *interpreter)
                                root);
     memcpy(interpreter->layout, &layout, sizeof layout);
     memcpy(interpreter->facts, &facts, sizeof facts);
-    interpreter->is_readable = !all->lacks_some && fits(&layout, &facts) &&
-                               interpreter->version >= HOTSPOT_OLDEST_VERSION &&
-                               interpreter->version <= HOTSPOT_NEWEST_VERSION;
+    interpreter->is_readable =
+        !all->lacks_some && fits(&layout, &facts) && is_known(interpreter->version);
 }
 
 /* Whether to try again, as the library is still being loaded. */
 static bool may_be_too_early(struct runtime_file *file, const struct interpreter *interpreter)
 {
-    bool may_be_known = !interpreter->version || (interpreter->version >= HOTSPOT_OLDEST_VERSION &&
-                                                  interpreter->version <= HOTSPOT_NEWEST_VERSION);
+    bool may_be_known = !interpreter->version || is_known(interpreter->version);
     return !interpreter->is_readable && may_be_known &&
            process_read(&file->memory, file->bias + file->text.address, &(char){0}, 1);
 }
