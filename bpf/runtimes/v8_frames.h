@@ -198,24 +198,43 @@ static __always_inline void v8_add_interpreted(struct v8_walk *own, __u64 id)
     v8_add(own, (struct runtime_frame){id, (__s32)offset, .mark = V8_IN_BYTECODE});
 }
 
+/* A builtin's frame has no offset in bytecode. */
+static __always_inline bool v8_has_offset(const struct v8_walk *own)
+{
+    return own->slots[V8_OFFSET] && !(__u32)own->slots[V8_OFFSET] &&
+           v8_is_object(own->slots[V8_BYTECODE]);
+}
+
+/* For a frame that is read late, and has a pointer where its function was. An old object can be
+ * moved too, and the page of the code can be gone. */
+static __always_inline bool v8_has_lost_function(struct v8_walk *own, __u64 pc)
+{
+    enum { MOST_ARGUMENTS = 65536 };
+    return own->walk.stack.is_late && v8_is_object(own->slots[V8_FUNCTION]) &&
+           own->slots[V8_ARGUMENT_COUNT] < MOST_ARGUMENTS &&
+           (v8_has_offset(own) || !word_at(&own->walk, pc - sizeof pc));
+}
+
 /* For a frame with no marker. Returns whether it has a function. */
 WALK_STEP int v8_add_function(__u64 handle, __u64 pc, __u32 region, __u32 place)
 {
     struct v8_walk *own = walk_at(handle);
     if (!own)
         return false;
-    bool in_doubt = v8_is_in_doubt(own, own->slots[V8_FUNCTION]);
+    __u64 shared = v8_shared_of(own, own->slots[V8_FUNCTION]);
+    bool is_lost = !shared && region != V8_HEAP && v8_has_lost_function(own, pc);
+    bool in_doubt = is_lost || v8_is_in_doubt(own, own->slots[V8_FUNCTION]);
     bool has_bytecode = (in_doubt || region != V8_HEAP) &&
                         v8_type(own, own->slots[V8_BYTECODE]) == own->layout.bytecode_type;
-    __u64 shared = in_doubt && has_bytecode ? v8_owner_of_bytecode(own)
-                                            : v8_shared_of(own, own->slots[V8_FUNCTION]);
+    if (in_doubt && has_bytecode)
+        shared = v8_owner_of_bytecode(own);
     __u64 id = in_doubt && !has_bytecode && region != V8_HEAP ? 0 : v8_identify(own, shared);
     if (id == V8_NO_FUNCTION && !in_doubt)
         return true;
-    /* A builtin's function can be young too, but its frame has no offset in bytecode. */
-    bool has_offset = own->slots[V8_OFFSET] && !(__u32)own->slots[V8_OFFSET] &&
-                      v8_is_object(own->slots[V8_BYTECODE]);
-    if (!id && !(in_doubt && (has_bytecode || has_offset || region == V8_HEAP)))
+    /* A builtin's function can be young too. */
+    bool has_offset = v8_has_offset(own);
+    if (!id && !(in_doubt && (has_bytecode || has_offset || region == V8_HEAP)) &&
+        (region == V8_HEAP || !v8_has_lost_function(own, pc)))
         return false;
     if (region == V8_HEAP)
         v8_add_compiled(own, id ? id : V8_NO_FUNCTION, pc, place | (in_doubt ? V8_IN_DOUBT : 0));

@@ -56,6 +56,8 @@ enum v8_place {
 enum {
     V8_PLACE_MASK = 3,
     V8_IN_DOUBT = 4,
+    /* Code that is making its frame or taking it down. The next frame is its caller's. */
+    V8_AT_EDGE = V8_NOWHERE | V8_IN_DOUBT,
     V8_UPPER_HALF_SHIFT = 3,
     V8_DIGEST_SHIFT = 19,
     V8_DIGEST_BYTES = 16, /* around the address, which tell its code from the next there */

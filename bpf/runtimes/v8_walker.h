@@ -26,6 +26,7 @@ WALK_STEP int v8_stage_on_x86(__u64 handle)
         PUSH_AND_MOVE = 0x55 | 0x48 << 8 | 0x89 << 16, /* push rbp; mov rbp, rsp */
         MOVE_AND_POP = 0x5de58b48,                     /* mov rsp, rbp; pop rbp */
         JUMP_OVER_RETURN = 0xc2037f,                   /* jg; ret */
+        FAR_JUMP = 0x038f0f,                           /* the same jg, as Maglev writes it */
         PUSH_AND_RETURN = 0xc35041,                    /* push one of r8 to r11; ret */
     };
     const struct v8_walk *own = walk_at(handle);
@@ -37,7 +38,8 @@ WALK_STEP int v8_stage_on_x86(__u64 handle)
     if (v8_pops_and_drops(v8_bytes_at(own, -2)) || (next & 0xfffcff) == PUSH_AND_RETURN)
         return V8_DROPS_ARGUMENTS;
     if ((next & 0xfe) == 0xc2 || v8_bytes_at(own, -4) == MOVE_AND_POP || v8_pops_and_drops(next) ||
-        (next & 0xffffff) == JUMP_OVER_RETURN)
+        (next & 0xffffff) == JUMP_OVER_RETURN ||
+        (next == FAR_JUMP && (__u8)v8_bytes_at(own, 6) == 0xc2))
         return V8_LEAVING;
     for (int at = 0; at < V8_LONGEST_PROLOGUE; at++)
         if (v8_bytes_at(own, at) == (PUSH_AND_MOVE | 0xe5U << 24))
@@ -78,7 +80,7 @@ WALK_STEP int v8_begin_in_heap(__u64 handle)
         return DONE;
     __u64 function = saved_register(walk, own->layout.function_register);
     __u64 id = stage < V8_LEAVING ? v8_identify(own, v8_shared_of(own, function)) : 0;
-    v8_add_compiled(own, id ? id : V8_NO_FUNCTION, walk->pc, V8_AT_INSTRUCTION | V8_IN_DOUBT);
+    v8_add_compiled(own, id ? id : V8_NO_FUNCTION, walk->pc, V8_AT_EDGE);
     if (stage == V8_HAS_FRAME) {
         own->pc = stack_word_at(walk, walk->fp + sizeof(__u64));
         own->fp = stack_word_at(walk, walk->fp);

@@ -25,3 +25,6 @@ bool v8_code_is_of(const struct v8_heap *heap, const struct v8_code *code, uint6
  * it is. False if they cannot be read. */
 bool v8_code_add_functions(const struct v8_question *question, const struct v8_code *code,
                            uint64_t shared, uint64_t address, bool is_after_call);
+
+/* For optimized code: whether it has made no frame on its way to the address. */
+bool v8_code_is_frameless(const struct v8_heap *heap, const struct v8_code *code, uint64_t address);

@@ -89,33 +89,34 @@ static bool count_blocks(const struct v8_question *question, struct known_script
     return true;
 }
 
-/* 0 if it cannot be told. */
-static uint32_t line_of(const struct v8_question *question, uint64_t script, int32_t character)
+/* 0 if it has none, and -1 if the script's text is not there now. */
+static int32_t line_of(const struct v8_question *question, uint64_t script, int32_t character)
 {
     const struct v8_heap *heap = &question->heap;
     struct v8_functions *known = question->naming->codes;
     size_t blocks = (uint32_t)character / BLOCK_CHARACTERS;
     int64_t line = 1 + (int64_t)v8_integer(heap, script, SCRIPT_LINE_OFFSET);
     struct v8_text source;
-    if (blocks >= MOST_BLOCKS ||
-        !v8_flat_text(heap, v8_word(heap, script, SCRIPT_SOURCE), &source) ||
+    if (!v8_flat_text(heap, v8_word(heap, script, SCRIPT_SOURCE), &source) ||
         (uint32_t)character > source.length)
+        return -1;
+    if (blocks >= MOST_BLOCKS)
         return 0;
     if (blocks) {
         struct script_key key = {script, (uint32_t)v8_integer(heap, script, V8_SCRIPT_ID),
                                  question->naming->process_serial};
         uint32_t id = TABLE_INTERN(known->scripts, &key);
         if (!count_blocks(question, &known->scripts.items[id], source, blocks))
-            return 0;
+            return -1;
         line += known->scripts.items[id].newlines.items[blocks - 1];
     }
     uint8_t rest[2 * BLOCK_CHARACTERS];
     size_t size = (size_t)character % BLOCK_CHARACTERS * source.width;
     if (!process_read(heap->memory, source.address + blocks * BLOCK_CHARACTERS * source.width, rest,
                       size))
-        return 0;
+        return -1;
     line += count_newlines(rest, size, source.width);
-    return line > 0 && line <= INT32_MAX ? (uint32_t)line : 0;
+    return line > 0 && line <= INT32_MAX ? (int32_t)line : 0;
 }
 
 /* 0 if it has none. */
@@ -203,12 +204,10 @@ static bool read_function(const struct v8_question *question, uint64_t shared,
     int32_t start = literal_of(heap, shared) ? read_name(heap, scope, name, sizeof name) : 0;
     if (!*name)
         text_copy(name, sizeof name, start > 0 ? "<anonymous>" : "<module>");
-    struct v8_text source;
-    if (start < 0 || !read_file_name(heap, script, path, sizeof path) ||
-        !v8_flat_text(heap, v8_word(heap, script, SCRIPT_SOURCE), &source) ||
-        (uint32_t)start > source.length)
+    int32_t line = start < 0 ? -1 : line_of(question, script, start);
+    if (line < 0 || !read_file_name(heap, script, path, sizeof path))
         return false;
-    function->first_line = line_of(question, script, start);
+    function->first_line = (uint32_t)line;
     function->module = naming_function(question->naming, path, name, function->first_line);
     return true;
 }
@@ -244,8 +243,9 @@ bool v8_add_at_character(const struct v8_question *question, uint64_t shared, in
         find_function(question, v8_id_of_function(heap, shared));
     if (function)
         naming_add(question->naming, function->module,
-                   character < 0 ? function->first_line
-                                 : line_of(question, script_of(heap, shared), character));
+                   character < 0
+                       ? function->first_line
+                       : (uint32_t)MAX(line_of(question, script_of(heap, shared), character), 0));
     return function != NULL;
 }
 

@@ -63,6 +63,14 @@ static uint64_t external_characters(const struct v8_heap *heap, uint64_t string,
     return 0;
 }
 
+/* Where a string has been moved away, any data may seem to have a map. A real one has the map of
+ * maps, which is its own. */
+static bool has_real_map(const struct v8_heap *heap, uint64_t string)
+{
+    uint64_t map_of_maps = v8_word(heap, v8_word(heap, string, 0), 0);
+    return v8_is_object(map_of_maps) && v8_word(heap, map_of_maps, 0) == map_of_maps;
+}
+
 bool v8_flat_text(const struct v8_heap *heap, uint64_t string, struct v8_text *text)
 {
     enum { MOST_STEPS = 4 };
@@ -70,7 +78,7 @@ bool v8_flat_text(const struct v8_heap *heap, uint64_t string, struct v8_text *t
     for (int step = 0; step < MOST_STEPS; step++) {
         uint16_t type = v8_type_of(heap, string);
         unsigned form = type & FORM_MASK;
-        if (type >= FIRST_OTHER_TYPE ||
+        if (type >= FIRST_OTHER_TYPE || !has_real_map(heap, string) ||
             (form == CONCATENATED && string_length(heap, v8_word(heap, string, STRING_SECOND))))
             return false;
         if (!step)

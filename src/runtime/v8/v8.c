@@ -69,11 +69,14 @@ static enum naming_result name_compiled(const struct v8_question *question,
         return done_if(v8_add_by_id(question, frame->code));
     if (code.kind != V8_OPTIMIZED)
         return done_if(code.kind == V8_STUB);
+    if (!v8_code_add_functions(question, &code, code.shared, address, is_after_call) ||
+        (is_callee && !v8_add_by_id(question, frame->code)))
+        return NAMING_FAILED;
+    if (!is_callee && (frame->mark & V8_PLACE_MASK) == V8_AT_INSTRUCTION &&
+        v8_code_is_frameless(heap, &code, address))
+        naming_add(question->naming, naming_function(question->naming, "", "", 0), 0);
     /* Nothing in the frame tells this code from the next that will look the same. */
-    return v8_code_add_functions(question, &code, code.shared, address, is_after_call) &&
-                   (!is_callee || v8_add_by_id(question, frame->code))
-               ? NAMING_FOR_NOW
-               : NAMING_FAILED;
+    return NAMING_FOR_NOW;
 }
 
 static enum naming_result name_frame(struct naming *naming, const struct runtime_frame *frame)
@@ -89,7 +92,8 @@ static enum naming_result name_frame(struct naming *naming, const struct runtime
     uint64_t shared = v8_shared_of_id(frame->code);
     if (v8_id_of_function(&question.heap, shared) != frame->code)
         shared = 0;
-    if (place == V8_AFTER_CALL || place == V8_AT_INSTRUCTION)
+    if (place == V8_AFTER_CALL || place == V8_AT_INSTRUCTION ||
+        (frame->mark & (V8_PLACE_MASK | V8_IN_DOUBT)) == V8_AT_EDGE)
         return name_compiled(&question, frame, shared);
     return done_if(shared && place == V8_IN_BYTECODE
                        ? v8_add_at_bytecode(&question, shared, frame->offset)
