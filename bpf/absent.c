@@ -68,6 +68,7 @@ void waits_list_sleepers(const struct waits *waits, struct id_list *threads) { a
 bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread) { abort(); }
 uint64_t waits_since_ns(const struct waits *waits, uint32_t tid) { abort(); }
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid) { abort(); }
+struct stack_shape *waits_shapes(const struct waits *waits) { abort(); }
 size_t waits_most_stacks(const struct waits *waits) { abort(); }
 void waits_forget_stack(const struct waits *waits, uint64_t key) { abort(); }
 uint64_t waits_dropped(const struct waits *waits) { abort(); }

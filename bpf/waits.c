@@ -72,8 +72,9 @@ static bool load(struct waits_bpf *program, const struct waits_setup *setup)
     size_t entry_bytes = 2 * map_entry_bytes(program->maps.even) +
                          THREADS_PER_ENTRY * map_entry_bytes(program->maps.threads) +
                          2 * map_entry_bytes(program->maps.sent);
-    size_t fixed_bytes = ring_bytes + (size_t)bpf_map__max_entries(program->maps.answers) *
-                                          bpf_map__value_size(program->maps.answers);
+    size_t fixed_bytes = ring_bytes + sizeof program->bss->shapes +
+                         (size_t)bpf_map__max_entries(program->maps.answers) *
+                             bpf_map__value_size(program->maps.answers);
     size_t fitting = (setup->memory_bytes - MIN(setup->memory_bytes, fixed_bytes)) / entry_bytes;
     uint32_t entries = (uint32_t)MIN(MAX(fitting, FEWEST_ENTRIES), MOST_ENTRIES);
     struct waits_bpf__rodata *fixed = program->rodata;
@@ -246,6 +247,11 @@ uint64_t waits_since_ns(const struct waits *waits, uint32_t tid)
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid)
 {
     bpf_map_delete_elem(bpf_map__fd(waits->program->maps.threads), &tid);
+}
+
+struct stack_shape *waits_shapes(const struct waits *waits)
+{
+    return waits->program->bss->shapes;
 }
 
 size_t waits_most_stacks(const struct waits *waits)

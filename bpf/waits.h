@@ -56,6 +56,7 @@ bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thre
 uint64_t waits_since_ns(const struct waits *waits, uint32_t tid);
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid);
 
+struct stack_shape *waits_shapes(const struct waits *waits);
 /* How many stacks the programs can know as sent. */
 size_t waits_most_stacks(const struct waits *waits);
 /* It is sent again when next met, but up to two more readings may refer to it without that. */

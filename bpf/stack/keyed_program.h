@@ -18,6 +18,7 @@ const volatile __u64 waking_bytes = 0;
 /* The loader sets these. */
 __u32 copied_process;
 bool copies_all;
+struct stack_shape shapes[SHAPE_SLOTS];
 
 struct {
     __uint(type, MAP_HASH);
@@ -45,6 +46,7 @@ struct stack_request {
 struct scratch {
     struct walk_allowance allowance;
     struct stack_request request;
+    bool is_recognized;    /* by its shape, so that it has not been copied */
     volatile __u64 number; /* a pointer becomes one by passing through here */
     struct keyed_stack stack;
 };
@@ -138,6 +140,42 @@ static __always_inline void find_code(struct code_ranges *ranges, struct mm_stru
     ranges->libraries_size = mappings / 4;
 }
 
+/* Adds the shape in this slot to the key, if it is the stack's. */
+__noinline int has_shape(__u64 slot)
+{
+    struct scratch *scratch = scratch_at(SCRATCH_OF_TRIGGER);
+    const volatile struct stack_shape *shape = &shapes[at_most(slot, SHAPE_SLOTS - 1)];
+    __u64 key = shape->key;
+    if (!scratch || !key || shape->outset != scratch->stack.outset)
+        return false;
+    const __u64 *top = (const __u64 *)scratch->stack.registers[saved.stack_pointer];
+    __u32 *word = (__u32 *)(scratch->stack.words + COPY_AT);
+    for (__u64 i = 0; i < SHAPE_MOST_WORDS && i < shape->count; i++)
+        if (bpf_probe_read_user(word, sizeof *word, top + shape->places[i]) ||
+            *word != shape->values[i])
+            return false;
+    if (shape->key != key)
+        return false;
+    scratch->stack.key = mix(scratch->stack.key, key);
+    return true;
+}
+
+/* A thread that is interrupted can be anywhere, so only one in a system call has a shape. */
+static __always_inline bool recognize(struct keyed_stack *stack)
+{
+    const __u64 *registers = stack->registers;
+    if (!most_copied_bytes || (__s32)registers[saved.call_number] < 0)
+        return false;
+    stack->outset = mix(mix(mix(0, registers[saved.program_counter]),
+                            registers[saved.stack_pointer] % SMALLEST_PAGE),
+                        saved.link ? address_in(registers[saved.link], true) : 0);
+    for (__u64 way = 0; way < SHAPE_WAYS; way++)
+        if (has_shape(first_shape_slot(stack->outset) + way))
+            return true;
+    return false;
+}
+
+/* Also adds it to the key, unless its shape is there. */
 __noinline int copy_user_stack(void)
 {
     struct scratch *scratch = scratch_at(SCRATCH_OF_TRIGGER);
@@ -149,6 +187,8 @@ __noinline int copy_user_stack(void)
     find_code(&stack->ranges, memory);
     stack->copy_bytes = read_user_stack(stack, task);
     exclude_own_stack(&stack->ranges, stack->registers[saved.stack_pointer], stack->copy_bytes);
+    if (scratch->is_recognized)
+        return 0;
     stack->key = mix(mix(stack->key, stack->copy_bytes), stack->registers[saved.program_counter]);
     if (saved.link)
         stack->key = mix(stack->key, address_in(stack->registers[saved.link], true));
@@ -181,11 +221,14 @@ static __always_inline bool send_stack(struct keyed_stack *stack, const struct w
 }
 
 /* Returns its key, or 0 if it finds no room. */
-static __always_inline __u64 send_if_new(struct keyed_stack *stack, const struct walk *walk,
-                                         const struct stack_request *request)
+static __always_inline __u64 send_if_new(struct scratch *scratch, const struct walk *walk)
 {
+    const struct stack_request *request = &scratch->request;
+    struct keyed_stack *stack = &scratch->stack;
     if (bpf_map_lookup_elem(&sent, &stack->key))
         return stack->key;
+    if (scratch->is_recognized)
+        copy_user_stack();
     stack->type = RECORD_OF_STACK;
     stack->time_ns = request->now_ns;
     stack->pid = request->ids.pid;
@@ -222,9 +265,15 @@ static __always_inline __u64 key_of_stack(void *context, struct scratch *scratch
     stack->key = mix(0, request->ids.pid);
     stack->copy_bytes = 0;
     stack->words[0] = stack->words[STACK_KERNEL_WORDS] = 0;
-    if (with_user && saved.words && is_copied(request->ids.pid))
-        copy_user_stack();
-    if (with_user && (!stack->copy_bytes || stack->copy_bytes >= most_copied_bytes))
+    stack->outset = 0;
+    scratch->is_recognized = false;
+    if (with_user && saved.words && is_copied(request->ids.pid)) {
+        scratch->is_recognized = recognize(stack);
+        if (!scratch->is_recognized)
+            copy_user_stack();
+    }
+    if (with_user && !scratch->is_recognized &&
+        (!stack->copy_bytes || stack->copy_bytes >= most_copied_bytes))
         take_callers(context, stack, STACK_KERNEL_WORDS, STACK_USER_WORDS, STACK_OF_USER);
     const struct walk *walk = with_user ? take_frames(true, 0) : NULL;
     if (walk)
@@ -239,7 +288,7 @@ static __always_inline __u64 key_of_stack(void *context, struct scratch *scratch
         take_callers(context, stack, STACK_KERNEL_WORDS, STACK_USER_WORDS, STACK_OF_USER);
     if (with_kernel && request->wants_kernel)
         take_callers(context, stack, 0, STACK_KERNEL_WORDS, 0);
-    key = send_if_new(stack, walk, request);
+    key = send_if_new(scratch, walk);
     keep_answer(question, key);
     return key;
 }

@@ -40,11 +40,31 @@ static inline bool may_be_code(const struct code_ranges *ranges, __u64 address)
             address - ranges->own_start >= ranges->own_size);
 }
 
+enum { SHAPE_SLOTS = 1024, SHAPE_WAYS = 4, SHAPE_MOST_WORDS = 60 };
+
+/* Where a stack that has been unwound has its return addresses. Another with the same outset and
+ * the same words there is the same stack, and so is known without a copy. */
+struct stack_shape {
+    __u64 key; /* 0 while it is empty, or is being written */
+    __u64 outset;
+    __u32 count;
+    __u16 places[SHAPE_MOST_WORDS]; /* in words from the stack pointer */
+    __u32 values[SHAPE_MOST_WORDS]; /* their lower halves */
+};
+
+static inline __u64 first_shape_slot(__u64 outset)
+{
+    return outset % (SHAPE_SLOTS / SHAPE_WAYS) * SHAPE_WAYS;
+}
+
 enum { RECORD_OF_STACK }; /* a trigger's own records have other types */
 
 /* Sent before its key is first used. */
 struct keyed_stack {
     __u64 type, key, time_ns;
+    /* A hash of where it entered a system call, and at what place in a page of its stack. 0 if its
+     * shape is not wanted. */
+    __u64 outset;
     __u32 pid, tid;
     __u32 copy_bytes, frames_bytes;
     /* These four only of a thread that was found asleep. */

@@ -472,7 +472,7 @@ struct off_cpu *off_cpu_open(const struct off_cpu_request *request, struct pipel
         .id_count = request->id_count,
         .reader = {take_stack, take_end, take_wait_under_way, take_sum, off_cpu},
         .stacks = {pipeline, bounds[SCHEDULER_START], .scheduler_end = bounds[SCHEDULER_END],
-                   .most_pending_bytes = budget.backlog_bytes},
+                   .shapes = waits_shapes(waits), .most_pending_bytes = budget.backlog_bytes},
         .hold_ns = sampling->is_watched ? 0 : LONGEST_HOLD_NS};
     off_cpu_set_copying(off_cpu, sampling->stacks == STACKS_UNWOUND, 0, NULL);
     pipeline_add_producer(pipeline, &off_cpu->producer);

@@ -2,6 +2,7 @@
 
 #include "runtime/registers.h"
 #include "runtime/runtime_frames.h"
+#include "sample/stacks/shapes.h"
 
 enum { READINGS_AFTER_FORGETTING = 2 };
 
@@ -105,6 +106,7 @@ static void make_chain(struct keyed_stacks *stacks, struct known_stack *kept)
         if (!pipeline_unwind(stacks->pipeline, &sample,
                              stacks->pending_bytes <= stacks->most_pending_bytes))
             return;
+        shapes_learn(stacks->shapes, stack, &sample);
     }
     keep_forms(stacks->pipeline, kept, &sample);
     stacks->pending_bytes -= size_of(stack);

@@ -28,6 +28,7 @@ struct keyed_stacks {
     struct pipeline *pipeline;
     /* The scheduler's own code, in which every wait ends; 0 if the addresses are hidden. */
     uint64_t scheduler_start, scheduler_end;
+    struct stack_shape *shapes; /* the program's */
     TABLE(struct known_stack) table;
     size_t pending_bytes, most_pending_bytes; /* beyond that, stacks are cut */
     uint64_t reading;                         /* counts them */
