@@ -146,7 +146,7 @@ __noinline int has_shape(__u64 slot)
     struct scratch *scratch = scratch_at(SCRATCH_OF_TRIGGER);
     const volatile struct stack_shape *shape = &shapes[at_most(slot, SHAPE_SLOTS - 1)];
     __u64 key = shape->key;
-    if (!scratch || !key || shape->outset != scratch->stack.outset)
+    if (!most_copied_bytes || !scratch || !key || shape->outset != scratch->stack.outset)
         return false;
     const __u64 *top = (const __u64 *)scratch->stack.registers[saved.stack_pointer];
     __u32 *word = (__u32 *)(scratch->stack.words + COPY_AT);
