@@ -10,7 +10,7 @@ CONDA ?= $(abspath build/conda)
 conda_folder = $(addprefix $(CONDA)/,$(subst =,-,$1))
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols inferred keep_all bench/floor bench/rings bench/large bench/stall bench/day)
+TEST_TOOLS := $(addprefix $(BUILD)/tests/,encode symbols inferred keep_all made_up_history bench/floor bench/rings bench/large bench/stall bench/day)
 CORE_OBJECTS := $(filter-out $(BUILD)/src/cli/% $(BUILD)/ui/%,$(OBJECTS))
 SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
 pytest_of = PMUTOP_BUILD=$(abspath $1) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \

@@ -16,14 +16,21 @@ ROWS = [
     ["sample"],
     ["profile", "perfdata"],
     ["query", "chunk"],
+    ["history"],
     ["session"],
-    ["report", "check"],
+    ["report", "check", "serve"],
     ["ui", "lib"],
     ["cli"],
 ]
 MOST_FILES = 32
 RANK = {folder: rank for rank, row in enumerate(ROWS) for folder in row}
-HOMES = {"elfutils/": "symbolize", "bpf/": "bpf", "perfmon/": "event", "curses.h": "ui"}
+HOMES = {
+    "elfutils/": "symbolize",
+    "bpf/": "bpf",
+    "perfmon/": "event",
+    "curses.h": "ui",
+    "microhttpd.h": "serve",
+}
 
 SAMPLER = re.compile(r"\bsampler(_\w+|\.h)|->(sampler|wanted\.)|SESSION_SAMPLING|= &\w+_source\b")
 CORE = ("src/sample", "src/profile", "src/query", "src/session", "ui")

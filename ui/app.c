@@ -71,16 +71,36 @@ size_t app_list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *
 {
     *count = profile_event_ids(&app->session->profile, ids, MAX_EVENTS);
     *count = MIN(*count, MAX_EVENTS);
+    if (grouping_is_of_tasks(&app->query.grouping) && app->views.count == 1)
+        *count +=
+            profile_process_event_ids(&app->session->profile, ids + *count, MAX_EVENTS - *count);
     for (size_t i = 0; i < *count; i++)
         if (ids[i] == app->ranked_event)
             return i;
     return 0;
 }
 
+void app_read_time(struct app *app, struct wanted_time wanted)
+{
+    struct error error;
+    if (!session_read_time(app->session, wanted, &error))
+        app_complain(app, &error);
+}
+
 static void sync_time(struct app *app)
 {
     const struct profile *profile = &app->session->profile;
     enum window window = app->time.window;
+    if (session_can(app->session, CAN_SPAN_DAYS)) {
+        struct wanted_time wanted = {.compared = app->baseline.time_was_chosen
+                                                     ? app->baseline.time
+                                                     : (struct time_range){0}};
+        if (window == WINDOW_RANGE) {
+            app->query.selection.range = wanted.shown = app->time.range;
+            wanted.around = strip_time(app);
+        }
+        app_read_time(app, wanted);
+    }
     struct time_range range = window == WINDOW_RANGE
                                   ? timeline_snap(&profile->timeline, app->time.range)
                                   : (struct time_range){0};

@@ -4,6 +4,7 @@
 #include "query/baseline.h"
 #include "query/peaks.h"
 #include "query/rates.h"
+#include "session/history/stores.h"
 #include "ui/background_jobs.h"
 #include "ui/header.h"
 #include "ui/meters.h"
@@ -36,7 +37,10 @@ struct chosen_time {
     enum window window;
     struct time_range range; /* as it was chosen; the query has it in whole steps */
     struct peak_list peaks;  /* that have been visited in a row */
-    bool wants_frozen;       /* the user does, and has not been told that it is over */
+    /* For the loop: a live view is to give way to the history, at this time since 1970. */
+    struct time_range earlier;
+    bool returns_to_live; /* and this is how the history ends */
+    bool wants_frozen;    /* the user does, and has not been told that it is over */
 };
 
 /* The shares that change is counted from. */
@@ -62,6 +66,7 @@ struct message {
 
 struct app {
     struct session *session;
+    struct session *live; /* that goes on behind the history; or NULL */
     const struct ui_options *options;
     struct theme theme;
     bool quitting;
@@ -107,6 +112,8 @@ bool app_awaits_name(struct app *app, uint32_t function);
 /* Returns the place of the ranked event among the sampled ones. */
 size_t app_list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *count);
 void app_rank_by(struct app *app, uint16_t event);
+/* Has a store read the time that is chosen. */
+void app_read_time(struct app *app, struct wanted_time wanted);
 /* Brings `query` up to date with the session's events and stacks. */
 void app_sync_query(struct app *app);
 /* Makes what a pen has drawn since `x` stand for a key. */

@@ -84,6 +84,7 @@ const struct binding app_bindings[] = {
     {"T", 0, toggle_total, "T", "rank by total or by self", NULL},
 
     {"^", 0, time_next_peak, "^", "the highest peak; the next", "Time"},
+    {"@", 0, go_to_time_open, "@", "go to a time of day", NULL},
     {"[]", 0, time_move, "[ ]", "back and on; or drag the strip", NULL},
     {"{}", 0, time_resize, "{ }", "a shorter time; a longer", NULL},
     {"w", 0, time_switch_window, "w", "now; recent or since the start", NULL},
@@ -123,6 +124,8 @@ bool bindings_offer(const struct app *app, const struct binding *binding)
                app->dashboards.choices[app->tab == &cpus_view].offers_topdown;
     if (act == time_move || act == time_resize || act == time_next_peak)
         return timeline_is_kept(&session->profile.timeline);
+    if (act == go_to_time_open)
+        return session->origin.has_time_of_day && timeline_is_kept(&session->profile.timeline);
     if (act == time_switch_window)
         return session_can(session, CAN_SHOW_PRESENT) || app->time.window == WINDOW_RANGE;
     return samples || (act != toggle_stacks && act != toggle_freeze && act != zero_counts);

@@ -23,7 +23,7 @@ static const char *hint_label(const struct app *app, const struct hint *hint)
         return hint->code == 'e' ? "events" : "rank by it";
     if (text_equal(hint->label, "callers") && !grouping_has(&app->query.grouping, SORT_SYMBOL))
         return "functions";
-    if (text_equal(hint->label, "now") && !session_can(app->session, CAN_SAMPLE))
+    if (text_equal(hint->label, "now") && !session_can(app->session, CAN_SAMPLE) && !app->live)
         return "all";
     return hint->label;
 }
@@ -64,6 +64,8 @@ static void draw_hints(struct app *app, const struct view_type *view, struct pen
     struct hint_list list = {.count = 0};
     if (app->time.window == WINDOW_RANGE && !view->hides_strip && !view->takes_text)
         add_hints(app, range_hints, &list);
+    if (session_can(app->session, CAN_SPAN_DAYS) && !view->hides_strip && !view->takes_text)
+        add_hints(app, (const struct hint[]){{"@", "go to", '@'}, {0}}, &list);
     add_hints(app, view->hints, &list);
     const struct hint *end = list.items + list.count;
     int spare = pen.end + 1;

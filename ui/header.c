@@ -2,8 +2,7 @@
 
 #include <signal.h>
 
-#include "base/clock.h"
-#include "base/text.h"
+#include "base/user/calendar.h"
 #include "ui/app.h"
 
 /* For how long the notes stay that were there from the start. */
@@ -59,7 +58,10 @@ static void describe_range(const struct app *app, struct figure *figure)
     figure->style = STYLE_BADGE;
     text_format(figure->text, sizeof figure->text, " %s",
                 text_duration(time_range_length_ns(range)).text);
-    if (!session_can(app->session, CAN_SAMPLE))
+    if (session_can(app->session, CAN_SPAN_DAYS))
+        text_append(figure->text, sizeof figure->text, " from %s ",
+                    calendar_text(range.begin_ns, "%b %-d %T").text);
+    else if (!session_can(app->session, CAN_SAMPLE))
         text_append(figure->text, sizeof figure->text, " from %.2f s ",
                     seconds_from_ns(range.begin_ns - profile->begin_ns));
     else if (age_s)
@@ -78,7 +80,11 @@ static void describe_window(const struct app *app, double seconds, struct figure
     if (app->time.window != WINDOW_SINCE_START)
         return;
     const char *since = session_can(app->session, CAN_SHOW_PRESENT) ? "since start " : "";
-    if (seconds < 10)
+    if (session_can(app->session, CAN_SPAN_DAYS))
+        text_format(figure->text, sizeof figure->text, "%s to %s",
+                    text_duration((uint64_t)(seconds * (double)NS_PER_S)).text,
+                    calendar_text(app->session->profile.end_ns, "%b %-d %T").text);
+    else if (seconds < 10)
         text_format(figure->text, sizeof figure->text, "%s%.1f s", since, seconds);
     else
         text_format(figure->text, sizeof figure->text, "%s%d:%02d", since, whole / 60, whole % 60);
@@ -168,6 +174,8 @@ static void describe_state(const struct app *app, char *text, size_t size)
     const struct command *command = &session->target.command;
     if (session_can(session, CAN_SAMPLE))
         text_copy(text, size, app_is_frozen(app) ? " frozen " : "");
+    else if (app->live)
+        text_copy(text, size, " history ");
     else if (session->state != SESSION_TARGET_EXITED)
         text_copy(text, size, session_can(session, CAN_SHOW_PRESENT) ? " finished " : "");
     else if (command->signal && signal_name(command->signal))

@@ -1,10 +1,11 @@
 /* Waits for keys, signals and batches, and draws when one of them changes something. */
+#include <errno.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/thread.h"
+#include "base/user/calendar.h"
 #include "calls/live_calls.h"
 #include "ui/background_jobs.h"
 #include "ui/bindings.h"
@@ -113,6 +114,11 @@ static bool take_news(struct app *app)
     return take_calls(app) || due;
 }
 
+static bool is_leaving(const struct app *app)
+{
+    return app->quitting || app->time.returns_to_live || app->time.earlier.end_ns;
+}
+
 /* Returns whether the screen should be drawn. */
 static bool wait_and_handle(struct app *app, int keyboard)
 {
@@ -120,10 +126,10 @@ static bool wait_and_handle(struct app *app, int keyboard)
     struct pollfd watched[WATCH_COUNT];
     uint64_t deadline_ns = session_watch(app->session, watched);
     const uint64_t own_deadlines_ns[] = {app->message.until_ns, app->tick_due_ns,
-                                         app->calls ? app->calls->due_ns : 0};
+                                         app->calls ? app->calls->due_ns : 0,
+                                         app->live ? clock_now_ns() + NS_PER_S : 0};
     for (size_t i = 0; i < COUNT_OF(own_deadlines_ns); i++)
-        if (own_deadlines_ns[i] && (!deadline_ns || own_deadlines_ns[i] < deadline_ns))
-            deadline_ns = own_deadlines_ns[i];
+        deadline_ns = clock_earlier_deadline(deadline_ns, own_deadlines_ns[i]);
     watched[WATCH_KEYS] = (struct pollfd){keyboard, POLLIN, 0};
     watched[WATCH_SIGNALS] = (struct pollfd){app->options->signals, POLLIN, 0};
     watched[WATCH_OUTPUT] = (struct pollfd){log ? output_log_descriptor(log) : -1, POLLIN, 0};
@@ -131,13 +137,15 @@ static bool wait_and_handle(struct app *app, int keyboard)
         (struct pollfd){app->jobs.list.count || app->calls ? app->jobs.bell : -1, POLLIN, 0};
     int ready = poll(watched, WATCH_COUNT, clock_timeout_ms(deadline_ns));
 
+    if (app->live)
+        session_update(app->live);
     if (watched[WATCH_OUTPUT].revents)
         output_log_read(log);
     if (watched[WATCH_SIGNALS].revents)
         take_signal(app);
     if (watched[WATCH_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
         app->quitting = true;
-    for (struct key key; watched[WATCH_KEYS].revents && !app->quitting && key_read(&key);)
+    for (struct key key; watched[WATCH_KEYS].revents && !is_leaving(app) && key_read(&key);)
         dispatch(app, key);
     if (app->quitting || (ready == 1 && watched[WATCH_OUTPUT].revents &&
                           !(deadline_ns && clock_now_ns() >= deadline_ns)))
@@ -174,30 +182,84 @@ static void app_free(struct app *app)
     ARRAY_FREE(app->time.peaks.times);
 }
 
+static bool app_open(struct app *app, struct session *session, const struct ui_options *options,
+                     struct error *error)
+{
+    bool is_live = session_can(session, CAN_SHOW_PRESENT);
+    *app = (struct app){.session = session,
+                        .options = options,
+                        .query = options->query,
+                        .ranks_total = options->children == CHILDREN_RANKED,
+                        .time.window = is_live ? WINDOW_RECENT : WINDOW_SINCE_START,
+                        .tab = &hotspots_view};
+    app->jobs.bell = bell_open(error);
+    if (app->jobs.bell < 0)
+        return false;
+    theme_load(&app->theme);
+    header_open(app);
+    hotspots_create(app);
+    if (options->shows_branches)
+        branches_view.open(app);
+    return true;
+}
+
+static void run_until_leaving(struct app *app, int keyboard)
+{
+    for (bool draw = true; !is_leaving(app); draw = wait_and_handle(app, keyboard)) {
+        if (!draw)
+            continue;
+        tell_of_thaw(app);
+        do { /* a strip of another width needs another time read */
+            refresh_if_stale(app);
+            frame_draw(app);
+        } while (app->stale && session_can(app->session, CAN_SPAN_DAYS));
+    }
+}
+
+/* The live run goes on behind it. */
+static void visit_history(struct app *live, int keyboard)
+{
+    struct time_range time = live->time.earlier;
+    struct ui_options options = *live->options;
+    struct error error;
+    struct app past;
+    live->time.earlier = (struct time_range){0};
+    live->stale = true;
+    options.query.grouping = live->query.grouping;
+    options.shows_branches = false;
+    struct session *session = session_open_history_of(live->session, options.store, &error);
+    if (session && app_open(&past, session, &options, &error)) {
+        past.live = live->session;
+        time_go_to(&past, time);
+        run_until_leaving(&past, keyboard);
+        live->quitting = past.quitting;
+        time_return_to_now(live);
+        if (!savings_finish(&past, &error))
+            app_complain(live, &error);
+        app_free(&past);
+    } else if (error.code == ENOENT) {
+        app_say(
+            live, "this run began at %s; `pmutop daemon` keeps what comes before",
+            calendar_text(live->session->profile.begin_ns + live->session->origin.to_unix_ns, "%T")
+                .text);
+    } else {
+        app_complain(live, &error);
+    }
+    session_close(session);
+}
+
 bool ui_run(struct session *session, const struct ui_options *options, struct error *error)
 {
     CLEANUP(terminal_close) struct terminal terminal = {0};
-    bool is_live = session_can(session, CAN_SHOW_PRESENT);
-    struct app app = {.session = session,
-                      .options = options,
-                      .query = options->query,
-                      .ranks_total = options->children == CHILDREN_RANKED,
-                      .time.window = is_live ? WINDOW_RECENT : WINDOW_SINCE_START,
-                      .tab = &hotspots_view};
-    app.jobs.bell = bell_open(error);
-    if (app.jobs.bell < 0 || !terminal_open(&terminal, error))
+    struct app app;
+    if (!terminal_open(&terminal, error) || !app_open(&app, session, options, error))
         return false;
-    theme_load(&app.theme);
-    header_open(&app);
-    hotspots_create(&app);
-    if (options->shows_branches)
-        branches_view.open(&app);
-    for (bool draw = true; !app.quitting; draw = wait_and_handle(&app, fileno(terminal.input))) {
-        if (draw) {
-            tell_of_thaw(&app);
-            refresh_if_stale(&app);
-            frame_draw(&app);
-        }
+    if (!time_range_is_all(options->query.selection.range))
+        time_go_to(&app, options->query.selection.range);
+    while (!app.quitting) {
+        run_until_leaving(&app, fileno(terminal.input));
+        if (app.time.earlier.end_ns && !app.quitting)
+            visit_history(&app, fileno(terminal.input));
     }
     bool saved = savings_finish(&app, error);
     app_free(&app);

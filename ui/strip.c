@@ -2,12 +2,15 @@
 
 #include <math.h>
 
+#include "base/user/calendar.h"
 #include "ui/app.h"
 
 /* What the strip goes back over, until another time is chosen. */
 #define USUAL_SPAN_NS (120 * NS_PER_S)
 
-enum { USUAL_MARGIN = 12, COLUMNS_BETWEEN_TICKS = 13 };
+#define GAP_MARK "/"
+
+enum { USUAL_MARGIN = 12, COLUMNS_BETWEEN_TICKS = 13, COLUMNS_BETWEEN_TIMES = 11 };
 
 static bool is_live(const struct app *app)
 {
@@ -19,6 +22,8 @@ static uint64_t column_to_fit(const struct app *app, uint64_t length_ns, size_t 
 {
     uint64_t step_ns = timeline_step_ns(&app->session->profile.timeline);
     uint64_t column_ns = MAX((length_ns + step_ns) / MAX(count - 1, 1), step_ns);
+    if (session_can(app->session, CAN_SPAN_DAYS))
+        return time_range_around(column_ns - 1, step_ns).end_ns;
     return is_live(app) ? round_length_above(column_ns) : column_ns;
 }
 
@@ -61,6 +66,15 @@ static struct time_axis choose_axis(const struct app *app, size_t count)
     return axis_around(app, range.begin_ns + length_ns / 2, column_ns, count);
 }
 
+struct time_range strip_time(struct app *app)
+{
+    app->strip.axis = choose_axis(app, MAX(app->strip.width, 1));
+    struct time_range time = axis_range(app->strip.axis, 0, app->strip.axis.count);
+    time.begin_ns = time_range_around(time.begin_ns, NS_PER_S).begin_ns;
+    time.end_ns = time_range_around(time.end_ns - 1, NS_PER_S).end_ns;
+    return time;
+}
+
 const char *strip_glyph(const struct theme *theme, int eighths)
 {
     return eighths >= 8 ? theme->glyphs->eighths[8] : theme->glyphs->levels[MAX(eighths, 0)];
@@ -89,7 +103,9 @@ static void draw_cell(const struct plot *plot, size_t column, int row, struct pe
     int whole = MIN(eighths_of(plot, rate.whole) - 8 * row, 8);
     int part = MIN(eighths_of(plot, rate.part) - 8 * row, 8);
     pen->on_cursor = column >= plot->chosen.first && column < plot->chosen.end;
-    if (part > 0 && part < 8 && whole == 8 && pen->theme->coloured)
+    if (plot->columns[column].is_gap)
+        pen_text(pen, STYLE_GHOST, GAP_MARK);
+    else if (part > 0 && part < 8 && whole == 8 && pen->theme->coloured)
         pen_glyph(pen, STYLE_PLOT_BOTH, strip_glyph(pen->theme, part), 1);
     else
         pen_glyph(pen, part > 0 && 2 * part >= whole ? STYLE_PLOT_PART : STYLE_PLOT,
@@ -103,9 +119,39 @@ static void draw_label(struct pen pen, int left, size_t column, const char *text
         pen_text(&pen, STYLE_FAINT, text);
 }
 
+struct marks {
+    struct column_span chosen, baseline;
+};
+
+static void draw_tick(const struct app *app, struct marks marks, struct pen pen, size_t column,
+                      const char *label)
+{
+    size_t end = column + (size_t)pen_width_of(pen.theme, label);
+    if ((column >= marks.chosen.end || end <= marks.chosen.first) &&
+        (column >= marks.baseline.end || end <= marks.baseline.first))
+        draw_label(pen, app->strip.left, column, label);
+}
+
+static void draw_times_of_day(const struct app *app, struct marks marks, struct pen pen)
+{
+    struct time_axis axis = app->strip.axis;
+    struct time_range seen = profile_clip(&app->session->profile, axis_range(axis, 0, axis.count));
+    uint64_t apart_ns = round_length_above(axis.column_ns * COLUMNS_BETWEEN_TIMES);
+    for (uint64_t time_ns = calendar_next_round(seen.begin_ns, apart_ns); time_ns < seen.end_ns;
+         time_ns = calendar_next_round(time_ns + apart_ns / 2, apart_ns)) {
+        bool is_midnight = text_equal(calendar_text(time_ns, "%T").text, "00:00:00");
+        char label[48];
+        text_format(label, sizeof label, "%s%s", pen.theme->glyphs->tick,
+                    calendar_text(time_ns, is_midnight                ? "%b %-d"
+                                           : apart_ns < NS_PER_MINUTE ? "%T"
+                                                                      : "%R")
+                        .text);
+        draw_tick(app, marks, pen, (time_ns - axis.begin_ns) / axis.column_ns, label);
+    }
+}
+
 /* A run that goes on is counted back from now, and any other from its start. */
-static void draw_ticks(const struct app *app, struct column_span chosen,
-                       struct column_span baseline, struct pen pen)
+static void draw_ticks(const struct app *app, struct marks marks, struct pen pen)
 {
     const struct profile *profile = &app->session->profile;
     struct time_axis axis = app->strip.axis;
@@ -125,19 +171,38 @@ static void draw_ticks(const struct app *app, struct column_span chosen,
             text_copy(label, sizeof label, "now");
             column = MIN(column, axis.count - strlen(label));
         }
-        size_t end = column + (size_t)pen_width_of(pen.theme, label);
-        bool is_covered = (column < chosen.end && end > chosen.first) ||
-                          (column < baseline.end && end > baseline.first);
-        if (time_range_length_ns(seen) && time_range_has(seen, time_ns) && !is_covered)
-            draw_label(pen, app->strip.left, column, label);
+        if (time_range_length_ns(seen) && time_range_has(seen, time_ns))
+            draw_tick(app, marks, pen, column, label);
     }
+}
+
+/* In the margin: when the time on the screen begins, or for history the day of the first column. */
+static void draw_time_of_day(const struct app *app, struct pen pen)
+{
+    const struct session *session = app->session;
+    uint64_t begin_ns = profile_clip(&session->profile, app->query.selection.range).begin_ns;
+    struct number_text text =
+        session_can(session, CAN_SPAN_DAYS)
+            ? calendar_text(MAX(app->strip.axis.begin_ns, session->profile.begin_ns), "%a %b %-d")
+            : calendar_text(begin_ns + session->origin.to_unix_ns, "%T");
+    pen.x = 0;
+    if (session->origin.has_time_of_day && app->time.window != WINDOW_RECENT)
+        pen_cell(&pen, STYLE_FAINT, app->strip.left - 1, ALIGN_RIGHT, text.text);
 }
 
 static void draw_axis(const struct app *app, const struct plot *plot, struct pen pen)
 {
     struct time_axis axis = app->strip.axis;
     struct column_span baseline = axis_columns(axis, app->baseline.time);
-    draw_ticks(app, plot->chosen, baseline, pen);
+    draw_time_of_day(app, pen);
+    for (size_t i = 0; i < axis.count; i++) {
+        if (plot->columns[i].has_gap && !plot->columns[i].is_gap)
+            draw_label(pen, app->strip.left, i, GAP_MARK);
+    }
+    if (session_can(app->session, CAN_SPAN_DAYS))
+        draw_times_of_day(app, (struct marks){plot->chosen, baseline}, pen);
+    else
+        draw_ticks(app, (struct marks){plot->chosen, baseline}, pen);
     for (size_t i = 0; i < axis.count; i++) {
         pen.x = app->strip.left + (int)i;
         if (plot->columns[i].has_losses)
@@ -187,7 +252,10 @@ int strip_draw(struct app *app, struct view view, int top, struct area screen)
     if (!timeline_is_kept(&profile->timeline) || view.type->hides_strip)
         return 0;
     strip->left = MIN(MAX(view.type->strip_margin, USUAL_MARGIN), screen.width / 2);
-    strip->axis = choose_axis(app, (size_t)MAX(screen.width - strip->left - 1, 1));
+    size_t width = (size_t)MAX(screen.width - strip->left - 1, 1);
+    app->stale |= width != strip->width && session_can(app->session, CAN_SPAN_DAYS);
+    strip->width = width;
+    strip->axis = choose_axis(app, width);
     if (!plot.height)
         return 0;
 

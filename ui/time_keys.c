@@ -1,5 +1,6 @@
 #include "ui/time_keys.h"
 
+#include "base/user/calendar.h"
 #include "ui/views/views.h"
 
 /* A dashboard gives way to the samples of a range, and comes back with the present. */
@@ -27,8 +28,9 @@ static struct time_range whole_run(const struct app *app)
 {
     const struct profile *profile = &app->session->profile;
     /* A recording's last sample lies at its very end. */
+    bool has_sample_at_end = profile->is_recorded && !session_can(app->session, CAN_SPAN_DAYS);
     uint64_t last_ns =
-        profile->end_ns - (!profile->is_recorded && profile->end_ns > profile->begin_ns);
+        profile->end_ns - (!has_sample_at_end && profile->end_ns > profile->begin_ns);
     return (struct time_range){time_range_around(profile->begin_ns, step_ns(app)).begin_ns,
                                time_range_around(last_ns, step_ns(app)).end_ns};
 }
@@ -56,6 +58,7 @@ static bool has_timeline(struct app *app)
 void time_return_to_now(struct app *app)
 {
     app->time.peaks.times.count = 0;
+    app->time.returns_to_live = app->live != NULL;
     if (app->time.window == WINDOW_RANGE)
         set_window(app, session_can(app->session, CAN_SAMPLE) ? WINDOW_RECENT : WINDOW_SINCE_START);
 }
@@ -83,6 +86,32 @@ static void choose_first_column(struct app *app, bool from_the_end)
     choose(app, time_ns - (time_ns - axis.begin_ns) % column_ns, column_ns);
 }
 
+/* In the time of a store, whose steps are longer. */
+static struct time_range before_the_run(const struct app *app, uint64_t length_ns)
+{
+    uint64_t end_ns = app->session->profile.begin_ns + app->session->origin.to_unix_ns;
+    return (struct time_range){end_ns - MAX(length_ns, NS_PER_MINUTE), end_ns};
+}
+
+void time_go_to(struct app *app, struct time_range unix_time)
+{
+    uint64_t to_unix_ns = app->session->origin.to_unix_ns;
+    struct time_range run = {whole_run(app).begin_ns + to_unix_ns,
+                             whole_run(app).end_ns + to_unix_ns};
+    if (unix_time.begin_ns < run.begin_ns && app->options->store && !app->live) {
+        app->time.earlier = unix_time;
+        return;
+    }
+    if (unix_time.end_ns <= run.begin_ns || unix_time.begin_ns >= run.end_ns)
+        app_say(app, "this is the nearest: there are samples from %s to %s",
+                calendar_plain(run.begin_ns).text, calendar_plain(run.end_ns).text);
+    struct time_range chosen = time_range_overlap(unix_time, run);
+    if (!time_range_length_ns(chosen))
+        chosen.end_ns = chosen.begin_ns + time_range_length_ns(unix_time);
+    choose(app, chosen.begin_ns - to_unix_ns, time_range_length_ns(chosen));
+    app->strip.axis.count = 0;
+}
+
 KEY_ACTION(time_move)
 {
     struct time_range shown = app->query.selection.range;
@@ -95,13 +124,15 @@ KEY_ACTION(time_move)
         choose_first_column(app, back);
     else if (app->time.window != WINDOW_RANGE)
         app_say(app, "this is now; [ goes back");
+    else if (back && shown.begin_ns <= whole_run(app).begin_ns && app->options->store && !app->live)
+        app->time.earlier = before_the_run(app, length_ns);
     else if (back && shown.begin_ns <= whole_run(app).begin_ns)
         app_say(app, "this is the start");
     else if (back)
         choose(app, shown.begin_ns - MIN(shown.begin_ns, length_ns), length_ns);
     else if (shown.end_ns < whole_run(app).end_ns)
         choose(app, shown.end_ns, length_ns);
-    else if (is_live)
+    else if (is_live || app->live)
         time_return_to_now(app);
     else
         app_say(app, "this is the end; w shows all");
@@ -121,6 +152,7 @@ KEY_ACTION(time_resize)
     uint64_t middle_ns = shown.begin_ns + before_ns / 2 + step_ns(app) / 2;
     choose(app, middle_ns - MIN(middle_ns, MAX(length_ns, step_ns(app)) / 2), length_ns);
     app->strip.axis.count = 0;
+    app_sync_query(app);
     if (key->code == '{' &&
         time_range_length_ns(timeline_snap(&profile->timeline, app->time.range)) >= before_ns)
         app_say(app, "this time is kept in steps of %s", text_duration(before_ns).text);
@@ -135,6 +167,7 @@ KEY_ACTION(time_next_peak)
     struct peak peak;
     if (!has_timeline(app))
         return;
+    app_read_time(app, (struct wanted_time){0});
     request.selection.range =
         (struct time_range){profile->events.items[app->ranked_event].since_ns, UINT64_MAX};
     request.selection.zoom.hide_idle = request.selection.zoom.hide_idle_waits = true;

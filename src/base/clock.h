@@ -25,6 +25,13 @@ static inline uint64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+/* Added to a time on that clock, it gives the time since 1970, until the date is set or the machine
+ * is suspended. */
+static inline uint64_t clock_to_unix_ns(void)
+{
+    return clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
+}
+
 static inline double seconds_from_ns(uint64_t ns)
 {
     return (double)ns / (double)NS_PER_S;
@@ -38,6 +45,11 @@ static inline int clock_timeout_ms(uint64_t deadline_ns)
     uint64_t now_ns = clock_now_ns();
     uint64_t ms = deadline_ns > now_ns ? (deadline_ns - now_ns + NS_PER_MS - 1) / NS_PER_MS : 0;
     return ms > INT32_MAX ? INT32_MAX : (int)ms;
+}
+
+static inline uint64_t clock_earlier_deadline(uint64_t one_ns, uint64_t other_ns)
+{
+    return !one_ns || (other_ns && other_ns < one_ns) ? other_ns : one_ns;
 }
 
 /* A stretch of time, without its end. A zeroed one is all of the time. */
@@ -66,6 +78,14 @@ static inline struct time_range time_range_overlap(struct time_range one, struct
     uint64_t begin_ns = one.begin_ns > other.begin_ns ? one.begin_ns : other.begin_ns;
     uint64_t end_ns = one.end_ns < other.end_ns ? one.end_ns : other.end_ns;
     return (struct time_range){begin_ns, end_ns > begin_ns ? end_ns : begin_ns};
+}
+
+/* From the earlier beginning to the later end. The first may be zeroed. */
+static inline struct time_range time_range_hull(struct time_range one, struct time_range other)
+{
+    return (struct time_range){one.end_ns && one.begin_ns < other.begin_ns ? one.begin_ns
+                                                                           : other.begin_ns,
+                               one.end_ns > other.end_ns ? one.end_ns : other.end_ns};
 }
 
 /* Of those that tile the clock from 0 on, the one that has a time. */

@@ -251,10 +251,12 @@ struct number_text text_duration(uint64_t ns)
         text_format(out.text, sizeof out.text, "%.3g %s", number, units[unit]);
     else if (seconds < 3600)
         text_format(out.text, sizeof out.text, "%" PRIu64 " min", seconds / 60);
-    else
+    else if (seconds < 100 * UINT64_C(3600))
         text_format(out.text, sizeof out.text, "%" PRIu64 " h", seconds / 3600);
+    else
+        text_format(out.text, sizeof out.text, "%.3g days", (double)seconds / 86400);
     uint64_t rest = seconds < 3600 ? seconds % 60 : seconds / 60 % 60;
-    if (seconds >= 100 && rest)
+    if (seconds >= 100 && seconds < 100 * UINT64_C(3600) && rest)
         text_append(out.text, sizeof out.text, " %" PRIu64 " %s", rest,
                     seconds < 3600 ? "s" : "min");
     return out;

@@ -67,6 +67,72 @@ const void *chunk_row(const struct chunk *chunk, enum chunk_table table, uint64_
     return chunk->tables[table].numbers.items + (field - 1) * layouts[table].width;
 }
 
+uint64_t chunk_add_mark(struct chunk *chunk, uint64_t mark, const char *name)
+{
+    uint64_t text = chunk_add_text(chunk, name);
+    struct chunk_source source = {
+        .function = chunk_intern(chunk, CHUNK_FUNCTIONS,
+                                 &(struct chunk_function){.object = text, .symbol = text})};
+    return chunk_intern(
+        chunk, CHUNK_LOCATIONS,
+        &(struct chunk_location){0, mark, chunk_intern(chunk, CHUNK_SOURCES, &source)});
+}
+
+static uint32_t *copies_of(struct chunk_copier *copier, unsigned kind)
+{
+    const struct chunk *from = copier->from;
+    size_t count = kind == TEXT ? from->texts.entries.count : from->tables[kind].count;
+    if (!copier->fields[kind])
+        copier->fields[kind] = memory_zeroed(count + 1, sizeof(uint32_t));
+    return copier->fields[kind];
+}
+
+static uint64_t copy_text(struct chunk_copier *copier, uint64_t field)
+{
+    uint32_t *copies = copies_of(copier, TEXT);
+    if (!copies[field])
+        copies[field] = (uint32_t)chunk_add_text(copier->to, chunk_text(copier->from, field));
+    return copies[field];
+}
+
+/* A list can be long, so it is copied from its far end, and the recursion is only across tables.
+ * Its link is the last column. */
+uint64_t chunk_copy_row(struct chunk_copier *copier, // NOLINT(misc-no-recursion)
+                        enum chunk_table table, uint64_t field)
+{
+    const struct layout *layout = &layouts[table];
+    uint32_t *copies = copies_of(copier, table);
+    ARRAY(uint64_t) pending = {0};
+    for (uint64_t next = field; next && !copies[next];) {
+        const uint64_t *row = chunk_row(copier->from, table, next);
+        ARRAY_PUSH(pending, next);
+        next = layout->columns[layout->width - 1] == table ? row[layout->width - 1] : 0;
+    }
+    while (pending.count) {
+        uint64_t own = pending.items[--pending.count];
+        uint64_t row[MOST_COLUMNS];
+        memcpy(row, chunk_row(copier->from, table, own), layout->width * sizeof *row);
+        for (size_t i = 0; i < layout->width; i++) {
+            unsigned kind = layout->columns[i] & ~(unsigned)NEEDED;
+            if (kind == TEXT)
+                row[i] = copy_text(copier, row[i]);
+            else if (kind < TEXT)
+                row[i] = chunk_copy_row(copier, (enum chunk_table)kind, row[i]);
+        }
+        copies[own] = (uint32_t)chunk_intern(copier->to, table, row);
+    }
+    ARRAY_FREE(pending);
+    return copies[field];
+}
+
+void chunk_copier_free(struct chunk_copier *copier)
+{
+    for (size_t i = 0; i < COUNT_OF(copier->fields); i++) {
+        free(copier->fields[i]);
+        copier->fields[i] = NULL;
+    }
+}
+
 /* Column by column, as like numbers compress best side by side. */
 void chunk_encode(const struct chunk *chunk, struct bytes *out)
 {

@@ -99,6 +99,25 @@ uint64_t chunk_intern(struct chunk *chunk, enum chunk_table table, const void *r
 const char *chunk_text(const struct chunk *chunk, uint64_t field);
 const void *chunk_row(const struct chunk *chunk, enum chunk_table table, uint64_t field);
 
+#define CHUNK_EACH(type, row, chunk, table)                                                        \
+    for (const struct type *row = (const struct type *)(chunk)->tables[table].numbers.items,       \
+                           *row##_end = row ? row + (chunk)->tables[table].count : NULL;           \
+         row != row##_end; row++)
+
+/* Gives a location that has no module: one of enum frame_mark. */
+uint64_t chunk_add_mark(struct chunk *chunk, uint64_t mark, const char *name);
+
+/* Interns rows of one chunk in another, with all that they refer to. Events keep their numbers. It
+ * starts with only the first two fields. */
+struct chunk_copier {
+    struct chunk *to;
+    const struct chunk *from;
+    uint32_t *fields[CHUNK_TABLE_COUNT + 1]; /* of the copies; the last is for the texts */
+};
+
+uint64_t chunk_copy_row(struct chunk_copier *copier, enum chunk_table table, uint64_t field);
+void chunk_copier_free(struct chunk_copier *copier);
+
 void chunk_encode(const struct chunk *chunk, struct bytes *out);
 /* Into an empty chunk. If it succeeds, every field that names a row or an event names one. */
 bool chunk_decode(struct chunk *chunk, const char *data, size_t size, size_t event_count);

@@ -11,6 +11,7 @@ enum { LEAST_STEPS = 10, MOST_CHUNKS = 16 };
 struct cutting {
     struct profile *profile;
     const bool *taken;
+    bool by_function;
     struct chunk chunk;
     /* By the store's ids: the chunk's field, or 0 until it has one. */
     uint32_t *locations, *stacks, *sites;
@@ -22,14 +23,16 @@ static uint64_t without_kernel_base(const struct module *module, uint64_t addres
     return module && module_is_kernel(module) ? page << 12 | (address & 0xfff) : address;
 }
 
-static uint64_t add_module(struct chunk *chunk, const struct module *module)
+static uint64_t add_module(struct cutting *cutting, const struct module *module)
 {
+    struct chunk *chunk = &cutting->chunk;
     if (!module)
         return 0;
     const struct module_symbols *symbols = symbolizer_find(module);
     const struct build_id *id =
         symbols->build_id.size ? &symbols->build_id : &module->identity.build_id;
-    struct chunk_module row = {.serial = module->serial, .number = module->identity.first_line};
+    struct chunk_module row = {.serial = cutting->by_function ? 0 : module->serial,
+                               .number = module->identity.first_line};
     row.kind = chunk_add_text(chunk, module_kind_names[module->identity.kind]);
     row.path = chunk_add_text(chunk, module->path);
     row.name = chunk_add_text(chunk, module->name);
@@ -39,10 +42,12 @@ static uint64_t add_module(struct chunk *chunk, const struct module *module)
     return chunk_intern(chunk, CHUNK_MODULES, &row);
 }
 
-static uint64_t add_function(struct chunk *chunk, const struct names *names, uint32_t id)
+static uint64_t add_function(struct cutting *cutting, uint32_t id)
 {
+    struct chunk *chunk = &cutting->chunk;
+    const struct names *names = cutting->profile->names;
     const struct function *function = &names->functions.items[id];
-    struct chunk_function row = {.module = add_module(chunk, function->module),
+    struct chunk_function row = {.module = add_module(cutting, function->module),
                                  .start =
                                      without_kernel_base(function->module, function->key.start, 0),
                                  .is_named = function->named,
@@ -63,12 +68,17 @@ static uint64_t add_location(struct cutting *cutting, uint32_t id)
     struct location *location = &cutting->profile->store.locations.items[id];
     if (cutting->locations[id])
         return cutting->locations[id];
-    struct inline_chain chain = inline_chain_at(names, location);
+    const struct module *module = location->key.module;
+    /* The offsets of a runtime's function are its lines. Native ones would need DWARF. */
+    bool is_function = cutting->by_function && module && module->identity.kind != MODULE_FUNCTION;
+    struct inline_frame alone = {names_resolve(names, location), LINE_UNKNOWN};
+    struct inline_chain chain =
+        is_function ? (struct inline_chain){&alone, 1} : inline_chain_at(names, location);
     struct chunk_location row = {
-        add_module(chunk, location->key.module),
-        without_kernel_base(location->key.module, location->key.offset, id), 0};
+        add_module(cutting, module),
+        is_function ? 0 : without_kernel_base(module, location->key.offset, id), 0};
     for (size_t i = chain.count; i-- > 0;) {
-        struct chunk_source source = {add_function(chunk, names, chain.items[i].function),
+        struct chunk_source source = {add_function(cutting, chain.items[i].function),
                                       .outer = row.source};
         if (chain.items[i].line > LINE_LOADING) {
             const struct source_line *line = &names->lines.items[chain.items[i].line];
@@ -77,7 +87,7 @@ static uint64_t add_location(struct cutting *cutting, uint32_t id)
         }
         row.source = chunk_intern(chunk, CHUNK_SOURCES, &source);
     }
-    return cutting->locations[id] = (uint32_t)chunk_append(chunk, CHUNK_LOCATIONS, &row);
+    return cutting->locations[id] = (uint32_t)chunk_intern(chunk, CHUNK_LOCATIONS, &row);
 }
 
 static uint64_t add_stack(struct cutting *cutting, uint32_t id)
@@ -117,8 +127,10 @@ static uint64_t add_labels(struct cutting *cutting, uint32_t set)
 static uint64_t add_task(struct cutting *cutting, uint32_t id)
 {
     const struct task *task = &cutting->profile->store.tasks.items[id].key;
-    struct chunk_task row = {(uint32_t)task->pid, (uint32_t)task->tid, task->process_serial,
-                             task->thread_serial, .label = add_labels(cutting, task->labels)};
+    struct chunk_task row = {(uint32_t)task->pid, (uint32_t)task->tid,
+                             .label = add_labels(cutting, task->labels)};
+    row.process_serial = cutting->by_function ? 0 : task->process_serial;
+    row.thread_serial = cutting->by_function ? 0 : task->thread_serial;
     row.comm = chunk_add_text(&cutting->chunk, task->comm);
     row.process_comm = chunk_add_text(&cutting->chunk, task->process_comm);
     return chunk_intern(&cutting->chunk, CHUNK_TASKS, &row);
@@ -132,7 +144,7 @@ static uint64_t add_site(struct cutting *cutting, uint32_t id)
     struct chunk_site row = {key.event, add_task(cutting, key.task), .is_kernel = key.kernel};
     row.location = add_location(cutting, key.location);
     row.label = add_labels(cutting, key.labels);
-    return cutting->sites[id] = (uint32_t)chunk_append(&cutting->chunk, CHUNK_SITES, &row);
+    return cutting->sites[id] = (uint32_t)chunk_intern(&cutting->chunk, CHUNK_SITES, &row);
 }
 
 static void add_count(struct cutting *cutting, uint64_t step, uint32_t site, struct amount amount)
@@ -169,9 +181,8 @@ static uint64_t begin_step(struct cutting *cutting, struct time_range time, uint
                         &(struct chunk_step){time.begin_ns, time_range_length_ns(time), lost});
 }
 
-static void add_step(struct cutting *cutting, const struct time_step *own)
+static void add_deltas(struct cutting *cutting, uint64_t step, const struct time_step *own)
 {
-    uint64_t step = begin_step(cutting, own->time, own->lost);
     DELTAS_EACH(delta, own->layers[LAYER_SITES])
         add_count(cutting, step, delta.id, delta.amount);
     DELTAS_EACH(delta, own->layers[LAYER_CELLS])
@@ -199,20 +210,53 @@ static void add_totals(struct cutting *cutting, struct time_range time)
     }
 }
 
+static struct cutting cutting_open(struct profile *profile, const bool *taken)
+{
+    const struct store *store = &profile->store;
+    return (struct cutting){profile, taken,
+                            .locations = memory_zeroed(store->locations.count, sizeof(uint32_t)),
+                            .stacks = memory_zeroed(store->stacks.entries.count, sizeof(uint32_t)),
+                            .sites = memory_zeroed(store->sites.count, sizeof(uint32_t))};
+}
+
+static void cutting_close(struct cutting *cutting)
+{
+    free(cutting->locations);
+    free(cutting->stacks);
+    free(cutting->sites);
+    chunk_free(&cutting->chunk);
+}
+
 static void write_chunk(struct profile *profile, const bool *taken, const struct chunk_head *head,
                         struct step_span steps, FILE *out)
 {
-    const struct store *store = &profile->store;
-    AUTO_FREE uint32_t *locations = memory_zeroed(store->locations.count, sizeof *locations);
-    AUTO_FREE uint32_t *stacks = memory_zeroed(store->stacks.entries.count, sizeof *stacks);
-    AUTO_FREE uint32_t *sites = memory_zeroed(store->sites.count, sizeof *sites);
-    struct cutting cutting = {profile, taken, .locations = locations, stacks, sites};
+    CLEANUP(cutting_close) struct cutting cutting = cutting_open(profile, taken);
     if (!head->step_ns)
         add_totals(&cutting, head->time);
     STEPS_EACH(step, steps)
-        add_step(&cutting, step);
+        add_deltas(&cutting, begin_step(&cutting, step->time, step->lost), step);
     chunk_file_add(out, head, &cutting.chunk);
-    chunk_free(&cutting.chunk);
+}
+
+struct chunk profile_cut_seconds(struct profile *profile, const bool *taken, struct time_range time,
+                                 uint64_t to_unix_ns)
+{
+    CLEANUP(cutting_close) struct cutting cutting = cutting_open(profile, taken);
+    struct step_span rest = timeline_steps_in(&profile->timeline, (struct time_range){0});
+    cutting.by_function = true;
+    for (uint64_t begin_ns = time.begin_ns; begin_ns < time.end_ns; begin_ns += NS_PER_S) {
+        struct step_span own = {rest.first, 0};
+        uint64_t lost = 0;
+        for (; rest.count && rest.first->time.begin_ns + to_unix_ns < begin_ns + NS_PER_S;
+             rest.first++, rest.count--, own.count++)
+            lost += rest.first->lost;
+        uint64_t second = begin_step(&cutting, time_range_around(begin_ns, NS_PER_S), lost);
+        STEPS_EACH(step, own)
+            add_deltas(&cutting, second, step);
+    }
+    struct chunk chunk = cutting.chunk;
+    cutting.chunk = (struct chunk){0};
+    return chunk;
 }
 
 void profile_write_chunks(struct profile *profile, const bool *taken, struct chunk_head *head,

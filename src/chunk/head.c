@@ -27,8 +27,12 @@ static const char *const roles[] = {[ROLE_OTHER] = "other",
                                     [ROLE_KERNEL_ONLY] = "kernel_only",
                                     [ROLE_WAITING] = "waiting",
                                     NULL};
-static const char *const units[] = {
-    [UNIT_EVENTS] = "events", [UNIT_NANOSECONDS] = "ns", [UNIT_CYCLES] = "cycles", NULL};
+static const char *const units[] = {[UNIT_EVENTS] = "events",
+                                    [UNIT_NANOSECONDS] = "ns",
+                                    [UNIT_CYCLES] = "cycles",
+                                    [UNIT_BYTES] = "bytes",
+                                    [UNIT_BYTE_SECONDS] = "byte_seconds",
+                                    NULL};
 
 static const struct field head_fields[] = {
     HEAD("run", WHOLE, run),
@@ -42,6 +46,9 @@ static const struct field head_fields[] = {
     HEAD("host", TEXT, origin.host),
     HEAD("kernel", TEXT, origin.kernel),
     HEAD("date", WHOLE, origin.date),
+    HEAD("has_time_of_day", FLAG, origin.has_time_of_day),
+    HEAD("to_unix_ns", WHOLE, origin.to_unix_ns),
+    HEAD("by_function", FLAG, by_function),
     HEAD("has_default_events", FLAG, origin.has_default_events),
     HEAD("missed_cache", TEXT, origin.missed_cache),
     FIELD(chunk_head, "stacks", WORD, stacks, stack_methods),
@@ -79,6 +86,7 @@ static const struct field event_fields[] = {
     EVENT(FLAG, counts_branches),
     EVENT(FLAG, tells_mispredictions),
     EVENT(FLAG, dropped),
+    EVENT(FLAG, of_processes),
     EVENT(FLAG, never_ran),
     EVENT(FLAG, silent),
     EVENT(FLAG, hardware),
@@ -188,6 +196,17 @@ size_t chunk_head_decode(struct chunk_head *head, const char *data, size_t size)
     READ_LIST(object, "notes", note_fields, head->notes.list);
     json_decref(object);
     return makes_sense(head) ? (size_t)(end - data) + 1 : 0;
+}
+
+void chunk_head_copy(struct chunk_head *to, const struct chunk_head *from)
+{
+    *to = *from;
+    memset(&to->events, 0, sizeof to->events);
+    memset(&to->gaps, 0, sizeof to->gaps);
+    to->notes = (struct notes){0};
+    ARRAY_APPEND(to->events, from->events.items, from->events.count);
+    ARRAY_APPEND(to->gaps, from->gaps.items, from->gaps.count);
+    notes_add_new(&to->notes, &from->notes);
 }
 
 void chunk_head_free(struct chunk_head *head)

@@ -14,6 +14,7 @@ struct chunk_head {
     struct time_range time;
     uint64_t step_ns; /* the shortest; 0 if the samples have no times */
     uint64_t lost_metadata;
+    bool by_function; /* it has no addresses and no serials, as in a store of history */
     char target[160];
     struct origin origin;
     enum stack_method stacks;
@@ -26,4 +27,5 @@ struct chunk_head {
 void chunk_head_encode(const struct chunk_head *head, struct bytes *out);
 /* Into an empty head. Gives the size of its line, or 0 if there is none that makes sense. */
 size_t chunk_head_decode(struct chunk_head *head, const char *data, size_t size);
+void chunk_head_copy(struct chunk_head *to, const struct chunk_head *from);
 void chunk_head_free(struct chunk_head *head);

@@ -65,6 +65,20 @@ static uint32_t take_function(const struct adding *adding, uint64_t field)
                            TEXT(adding, row->symbol), &saved);
 }
 
+static uint64_t hash_text(const struct adding *adding, uint64_t field, uint64_t seed)
+{
+    const char *text = TEXT(adding, field);
+    return hash_mix(hash_mix(seed, hash_bytes(text, strlen(text), 1)),
+                    hash_bytes(text, strlen(text), 2));
+}
+
+/* Stands for a function's address, and is the same in every chunk. */
+static uint64_t offset_for(const struct adding *adding, const struct chunk_source *source)
+{
+    const struct chunk_function *function = ROW(adding, CHUNK_FUNCTIONS, source->function);
+    return hash_text(adding, function->symbol, function->start) >> 16;
+}
+
 static uint32_t take_location(const struct adding *adding, uint64_t field)
 {
     if (adding->locations[field])
@@ -72,7 +86,6 @@ static uint32_t take_location(const struct adding *adding, uint64_t field)
     struct profile *profile = adding->profile;
     const struct chunk_location *row = ROW(adding, CHUNK_LOCATIONS, field);
     struct frame frame = {take_module(adding, row->module), row->offset};
-    uint32_t id = TABLE_INTERN(profile->store.locations, &frame);
     struct inline_frame frames[DEEPEST_INLINING];
     size_t count = 0;
     for (uint64_t next = row->source; next && count < COUNT_OF(frames);) {
@@ -82,6 +95,10 @@ static uint32_t take_location(const struct adding *adding, uint64_t field)
             line_add(profile->names, TEXT(adding, source->file), (uint32_t)source->line);
         next = source->outer;
     }
+    if (adding->intake->by_function && frame.module &&
+        frame.module->identity.kind != MODULE_FUNCTION)
+        frame.offset = offset_for(adding, ROW(adding, CHUNK_SOURCES, row->source));
+    uint32_t id = TABLE_INTERN(profile->store.locations, &frame);
     inline_chain_assign(profile->names, &profile->store.locations.items[id],
                         (struct inline_chain){frames, count});
     adding->locations[field] = id + 1;
@@ -149,8 +166,12 @@ static struct task take_task(const struct adding *adding, uint64_t field)
     const struct chunk_task *row = ROW(adding, CHUNK_TASKS, field);
     struct task task = {.pid = (int32_t)row->pid, .tid = (int32_t)row->tid};
     struct label_list labels;
-    task.process_serial = take_serial(adding->intake, row->process_serial);
-    task.thread_serial = take_serial(adding->intake, row->thread_serial);
+    /* Without serials, a task is known by its id and its program's name. */
+    bool by_id = adding->intake->by_function && task.pid > 0;
+    uint64_t process = by_id ? hash_text(adding, row->process_comm, row->pid) : row->process_serial;
+    task.process_serial = take_serial(adding->intake, process);
+    task.thread_serial =
+        take_serial(adding->intake, by_id ? hash_mix(process, row->tid) : row->thread_serial);
     text_copy(task.comm, sizeof task.comm, TEXT(adding, row->comm));
     text_copy(task.process_comm, sizeof task.process_comm, TEXT(adding, row->process_comm));
     take_labels(adding, row->label, &labels);
@@ -186,8 +207,12 @@ static void commit_step(const struct adding *adding, uint64_t lost)
     const struct chunk_step *step = ROW(adding, CHUNK_STEPS, adding->step);
     uint64_t begin_ns = step->begin_ns + adding->profile->shift_ns;
     uint64_t length_ns = MIN(step->length_ns, UINT64_MAX - begin_ns);
-    timeline_commit_range(&adding->profile->timeline,
-                          (struct time_range){begin_ns, begin_ns + length_ns}, lost);
+    uint64_t widened_ns = adding->intake->widened_ns;
+    struct time_range time = {begin_ns, begin_ns + length_ns};
+    if (widened_ns)
+        time = time_range_overlap(time_range_around(begin_ns, widened_ns),
+                                  time_spec_hull(&adding->intake->times));
+    timeline_commit_range(&adding->profile->timeline, time, lost);
 }
 
 /* Whether its samples are to be taken. */

@@ -19,6 +19,8 @@ struct run_intake {
     ARRAY(uint16_t) events; /* the profile's, by the run's ids */
     struct time_spec times; /* a step is taken if it begins in them */
     struct sample_details details;
+    bool by_function;    /* as in their heads */
+    uint64_t widened_ns; /* each step is widened to multiples of this, within the times; or 0 */
     TABLE(struct saved_serial) serials; /* of its tasks */
 };
 

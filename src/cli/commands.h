@@ -7,6 +7,7 @@ enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
 extern const struct cli_command top_command, stat_command, record_command, report_command;
 extern const struct cli_command calls_command, script_command, annotate_command;
+extern const struct cli_command daemon_command, replay_command, serve_command;
 extern const struct cli_command evlist_command, buildid_list_command;
 extern const struct cli_command diff_command, roofline_command, list_command, info_command;
 

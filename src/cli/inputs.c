@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/text_options.h"
 #include "event/records/records.h"
 #include "perf/rights.h"
 #include "perfdata/header.h"
@@ -49,6 +50,28 @@ static OPTION_SETTER(set_existing_path)
            option_bad_value(row, value, "a path that can be read", error);
 }
 
+static OPTION_SETTER(set_graph)
+{
+    struct call_graph *graph = &options->text.graph;
+    AUTO_FREE char *copy = value ? memory_copy_string(value) : NULL;
+    size_t numbers = 0;
+    graph->style = GRAPH_TREE;
+    graph->order = row->letter == 'G' ? FROM_CALLERS : graph->order;
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));)
+        if (!text_options_take_graph_word(options, word, &numbers))
+            return option_bad_value(row, value,
+                                    "graph, fractal, flat, folded or none; a least percentage; "
+                                    "caller or callee; percent, period or count",
+                                    error);
+    return true;
+}
+
+static OPTION_SETTER(show_threads)
+{
+    options->has_grouping = options->text.shows_period = true;
+    return grouping_parse(&options->query.grouping, "pid,tid", error);
+}
+
 #define FILTER(name) offsetof(struct options, query.selection.filters.name)
 
 /* clang-format off */
@@ -56,9 +79,12 @@ const struct option_group input_options = {"Input", (const struct option_row[]){
     {'i', "input", "FILE...", add_input, 0, "the files, which add up (perf.data); - is a pipe"},
     {0}}};
 
-const struct option_group sample_options = {NULL, (const struct option_row[]){
+const struct option_group task_options = {NULL, (const struct option_row[]){
     {0, "pid", "PID,...", option_set_text, FILTER(processes), "only these processes"},
     {0, "tid", "TID,...", option_set_text, FILTER(threads), "only these threads"},
+    {0}}};
+
+const struct option_group sample_options = {NULL, (const struct option_row[]){
     {'C', "cpu", "LIST", set_cpus, 0, "only these CPUs"},
     {0, "time", "START,END", set_times, 0, "only this time, in seconds or as in 10%-20%"},
     /* perf report's spellings. */
@@ -73,6 +99,15 @@ const struct option_group symbol_options = {NULL, (const struct option_row[]){
         "stands for the recorded machine's root"},
     {0, "kallsyms", "FILE", set_existing_path, offsetof(struct options, sources.kallsyms),
         "a copy of its /proc/kallsyms"},
+    {0}}};
+
+const struct option_group graph_options = {NULL, (const struct option_row[]){
+    {'g', "call-graph", "[SHAPE]", set_graph, 0,
+        "stacks below each row: graph, fractal, flat, folded or none,\n"
+        "a least percentage, and caller or callee, as in graph,0.5,caller"},
+    {'G', "inverted", NULL, set_graph, 0, NULL},
+    {'F', "fields", "FIELD,...", option_set_fields, 0, NULL},
+    {'T', "threads", NULL, show_threads, 0, NULL},
     {0}}};
 
 const struct option_group header_options = {NULL, (const struct option_row[]){
@@ -211,6 +246,18 @@ bool input_read_counts(const struct input_file *input, struct counts_list *list,
     if (!in || fseek(in, 0, SEEK_SET) != 0)
         return fail_system(error, "cannot read %s", input->name);
     return counts_read(in, input->name, list, error);
+}
+
+enum reading_purpose inputs_purpose(const struct format *format, const struct options *options)
+{
+    if (!format || format->profile.holds_all)
+        return FOR_SCREEN;
+    if (format->profile.shows_time)
+        return FOR_TIMELINE;
+    return format->profile.needs_stacks || options->children != CHILDREN_OFF ||
+                   options->text.graph.style != GRAPH_NONE
+               ? FOR_TOTALS
+               : FOR_OWN_SHARES;
 }
 
 struct session *inputs_create_session(const struct input_options *options,

@@ -8,16 +8,24 @@
 
 enum { MOST_INPUT_FLAGS = 64 };
 
+/* Since 1970. A comparison has two. */
+struct times_of_day {
+    uint64_t ns[2];
+    size_t count;
+};
+
 struct input_options {
     struct options common;
     const char *paths[MOST_INPUT_FLAGS]; /* of -i; more files can follow as plain words */
     size_t path_count;
     struct cpus cpus;
     struct time_spec times;
+    struct times_of_day since, until;
     bool header, header_only, statistics;
 };
 
-extern const struct option_group input_options, sample_options, symbol_options, header_options;
+extern const struct option_group input_options, task_options, sample_options, symbol_options;
+extern const struct option_group header_options, graph_options;
 
 struct inputs {
     ARRAY(struct input_file) files;
@@ -46,6 +54,8 @@ bool input_read_counts(const struct input_file *input, struct counts_list *list,
 /* Each needs what the one before does. Totals take stacks, and a timeline takes times. */
 enum reading_purpose { FOR_OWN_SHARES, FOR_TOTALS, FOR_TIMELINE, FOR_SCREEN };
 
+/* `format` is NULL for the screen. */
+enum reading_purpose inputs_purpose(const struct format *format, const struct options *options);
 /* An empty session for recordings, and its last step once they are read. NULL on failure. */
 struct session *inputs_create_session(const struct input_options *options,
                                       enum reading_purpose purpose, struct error *error);

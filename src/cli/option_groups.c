@@ -32,7 +32,7 @@ static OPTION_SETTER(set_ring_size)
     return true;
 }
 
-static OPTION_SETTER(set_memory)
+OPTION_SETTER(option_set_memory)
 {
     options->has_memory_budget = true;
     return (option_read_size(value, MIB, &options->sampling.memory_bytes) &&
@@ -72,7 +72,7 @@ static bool take_stack_size(struct sampling *sampling, const char *word)
 }
 
 /* As in perf, how stacks are taken and how they are printed can be in one list. */
-static OPTION_SETTER(set_stacks)
+OPTION_SETTER(option_set_stacks)
 {
     struct sampling *sampling = &options->sampling;
     struct call_graph *graph = &options->text.graph;
@@ -198,15 +198,15 @@ const struct option_group sampling_options = {NULL, (const struct option_row[]){
         "samples a second for each event (999), or max"},
     {'c', "count", "N", option_set_count, AT(sampling.period), "a sample every N events instead"},
     {0, "off-cpu", NULL, option_set_flag, AT(off_cpu), "add the event off-cpu, for waiting time"},
-    {'g', "stacks", NULL, set_stacks, 0, "take call stacks"},
-    {0, "call-graph", "METHOD", set_stacks, 0, "the same, by fp, lbr or dwarf[,BYTES] alone"},
+    {'g', "stacks", NULL, option_set_stacks, 0, "take call stacks"},
+    {0, "call-graph", "METHOD", option_set_stacks, 0, "the same, by fp, lbr or dwarf[,BYTES] alone"},
     {'b', "branch-any", NULL, set_branches, 0, "take branch records"},
     {'j', "branch-filter", "KIND,...", set_branches, 0, "the same, of some kinds: cond, call, any_ret, u, k..."},
     {'m', "mmap-pages", "PAGES", set_ring_size, 0, "the size of each ring buffer"},
     {0}}};
 
 const struct option_group memory_options = {NULL, (const struct option_row[]){
-    {0, "max-memory", "SIZE", set_memory, 0, "the memory budget, in MiB or with K, M or G (128M)"},
+    {0, "max-memory", "SIZE", option_set_memory, 0, "the memory budget, in MiB or with K, M or G (128M)"},
     {0}}};
 
 const struct option_group row_options = {"Rows", (const struct option_row[]){

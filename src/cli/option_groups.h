@@ -8,3 +8,6 @@ extern const struct option_group row_options, view_options, report_options, help
 extern const struct option_group config_options, metric_options;
 extern const struct option_group name_options, source_options;
 extern const struct option_group hiding_options, report_hiding_options;
+
+/* For a command that has these options with other defaults. */
+option_setter option_set_stacks, option_set_memory;

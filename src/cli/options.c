@@ -207,6 +207,7 @@ struct options *options_parse(const struct cli_command *command, int argc, char 
 void options_destroy(struct options *options)
 {
     config_free(&options->config);
+    ARRAY_FREE(options->stores);
     free(options->metrics);
     free(options->events);
     free(options);

@@ -30,6 +30,7 @@ struct options {
     uint64_t quantum_ns;
     uint64_t duration_ns;
     const char *output, *format;
+    ARRAY(const char *) stores;
 };
 
 struct cli_command {

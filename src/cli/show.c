@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "history/files.h"
 #include "ui/terminal.h"
 #include "ui/ui.h"
 
@@ -39,10 +40,11 @@ void presentation_close(struct presentation *presentation)
     output_discard(&presentation->output);
 }
 
-int sample_for_a_while(struct session *session, int signals)
+int sample_until(struct session *session, int signals, uint64_t until_ns)
 {
     struct pollfd watched[SESSION_DESCRIPTORS + 1];
     uint64_t deadline_ns = session_watch(session, watched);
+    deadline_ns = clock_earlier_deadline(deadline_ns, until_ns);
     watched[SESSION_DESCRIPTORS] = (struct pollfd){signals, POLLIN, 0};
     poll(watched, COUNT_OF(watched), clock_timeout_ms(deadline_ns));
     int signal = watched[SESSION_DESCRIPTORS].revents ? take_ending_signal(signals) : 0;
@@ -145,6 +147,8 @@ bool show_screen(const struct options *options, struct session *session, int sig
     if (options->text_option)
         notes_set(&session->notes, "text", "--%s shapes a text report, which --stdio prints",
                   options->text_option);
+    if (session->target.kind == TARGET_SYSTEM && session_can(session, CAN_SAMPLE))
+        screen.store = options->stores.count ? *options->stores.items : DEFAULT_STORE;
     screen.shows_branches = options->sampling.details.branches;
     if (grouping_needs(&options->query.grouping, NEEDS_BRANCHES))
         screen.query.grouping = (struct grouping){{SORT_DSO, SORT_SYMBOL}, 2};

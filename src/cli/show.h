@@ -15,8 +15,9 @@ bool presentation_open(struct presentation *presentation, const struct options *
                        struct error *error);
 void presentation_close(struct presentation *presentation);
 
-/* Waits for the session's next news. Returns a signal that came, or 0. All but SIGUSR2 end it. */
-int sample_for_a_while(struct session *session, int signals);
+/* Waits for the session's next news, or for a time that is not 0. Returns a signal that came, or 0.
+ * All but SIGUSR2 end it. */
+int sample_until(struct session *session, int signals, uint64_t until_ns);
 
 /* These two show the progress of downloads, and a signal cuts them short. */
 void wait_for_names(struct session *session);

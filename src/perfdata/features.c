@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "event/machine.h"
@@ -150,6 +151,11 @@ void perf_feature_encode(const struct perf_description *description, enum perf_f
                 out,
                 (uint32_t[]){0, 1, (uint32_t)description->compression_level, 0, UINT16_MAX + 1},
                 5 * sizeof(uint32_t));
+        break;
+    case FEATURE_CLOCK_DATA: /* a version, the samples' clock, and one moment by both clocks */
+        bytes_add(out, (uint32_t[]){1, CLOCK_MONOTONIC}, 2 * sizeof(uint32_t));
+        bytes_add_u64(out, clock_read_ns(CLOCK_REALTIME));
+        bytes_add_u64(out, clock_now_ns());
         break;
     default:
         break;

@@ -122,7 +122,8 @@ static void read_event_names(struct perf_header *header, struct span span)
 
 static bool is_wanted(uint64_t feature)
 {
-    return feature >= FEATURE_BUILD_ID && feature <= FEATURE_EVENT_NAMES;
+    return (feature >= FEATURE_BUILD_ID && feature <= FEATURE_EVENT_NAMES) ||
+           feature == FEATURE_CLOCK_DATA;
 }
 
 static void read_command_line(struct perf_header *header, struct span span)
@@ -140,6 +141,14 @@ static void read_cpu_count(struct perf_header *header, struct span span)
 {
     header->cpus_present = take_number(&span, 4);
     header->cpus_online = take_number(&span, 4);
+}
+
+static void read_clock_data(struct perf_header *header, struct span span)
+{
+    take_number(&span, 8); /* its version, and which clock it is */
+    uint64_t unix_ns = take_number(&span, 8);
+    header->has_time_of_day = unix_ns > 0;
+    header->to_unix_ns = unix_ns - take_number(&span, 8);
 }
 
 static void read_feature(struct perf_header *header, uint64_t feature, struct span span)
@@ -164,6 +173,8 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct sp
         read_command_line(header, span);
     else if (feature == FEATURE_EVENT_NAMES)
         read_event_names(header, span);
+    else if (feature == FEATURE_CLOCK_DATA)
+        read_clock_data(header, span);
 }
 
 static void read_update(struct perf_header *header, struct span span)

@@ -33,6 +33,8 @@ struct perf_header {
     char host[128], release[128], architecture[32]; /* empty if unknown */
     char version[64], cpu_model[128], command_line[2048];
     uint64_t cpus_present, cpus_online, memory_kib; /* 0 if unknown */
+    bool has_time_of_day;
+    uint64_t to_unix_ns; /* as in struct origin */
     struct perf_section tracing_data;
     uint64_t run_id, part_number; /* of our --switch-output; else 0 */
 };

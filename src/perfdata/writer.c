@@ -20,7 +20,7 @@
 #include "perfdata/recorded_maps.h"
 #include "perfdata/recorded_waits.h"
 
-enum { FLUSH_BYTES = 256 * 1024, STALL_MS = 1000, LAST_FEATURE = FEATURE_COMPRESSION };
+enum { FLUSH_BYTES = 256 * 1024, STALL_MS = 1000, LAST_FEATURE = FEATURE_CLOCK_DATA };
 
 struct perf_writer {
     struct sample_sink sink;

@@ -10,8 +10,7 @@ struct folding {
     const struct store *old;
     struct store next;
     struct renumbering *numbers;
-    size_t target_bytes;
-    struct step_span recent;
+    struct fold_limits limits;
 };
 
 /* A millisecond of waiting counts as one sample does. */
@@ -34,7 +33,7 @@ static int hottest_first(const void *left, const void *right)
 static void sort_by_heat(const struct folding *folding, enum layer layer, struct heat *by_id,
                          size_t count)
 {
-    STEPS_EACH(step, folding->recent) {
+    STEPS_EACH(step, folding->limits.recent) {
         DELTAS_EACH(delta, step->layers[layer])
             by_id[delta.id].recent = true;
     }
@@ -87,8 +86,8 @@ static uint32_t move_site(struct folding *folding, const struct site *site)
     struct frame leaf = folding->old->locations.items[site->key.location].key;
     struct site_key key = site->key;
     size_t used = store_bytes(&folding->next);
-    bool keeps_fine = used <= folding->target_bytes / 2;
-    if (!leaf.module || used > folding->target_bytes / 4 * 3)
+    bool keeps_fine = used <= folding->limits.bytes / 2;
+    if ((!leaf.module && leaf.offset != MARK_PROCESS) || used > folding->limits.bytes / 4 * 3)
         return store_overflow_site(&folding->next, key.event);
     if (!keeps_fine) {
         task.pid = task.tid = -1;
@@ -107,15 +106,23 @@ static void move_sites(struct folding *folding)
     for (size_t id = 0; id < old->sites.count; id++)
         order[id] = (struct heat){heat_of(old, (uint32_t)id, old->sites.items[id].total),
                                   (uint32_t)id, false};
+    AUTO_FREE bool *has_cells = memory_zeroed(old->sites.count, sizeof *has_cells);
+    ARRAY_EACH(cell, old->cells)
+        has_cells[cell->key.site] |= !amount_is_empty(cell->total);
     sort_by_heat(folding, LAYER_SITES, order, old->sites.count);
     for (size_t i = 0; i < old->sites.count; i++) {
         const struct site *site = &old->sites.items[order[i].id];
+        if (folding->limits.drops_unused && amount_is_empty(site->total) && !has_cells[order[i].id])
+            continue;
         uint32_t id = move_site(folding, site);
         amount_add(&folding->next.sites.items[id].total, site->total);
         folding->numbers->sites[order[i].id] = id;
     }
-    ARRAY_EACH(values, old->values)
-        store_merge_values(&folding->next, folding->numbers->sites[values->key], &values->total);
+    ARRAY_EACH(values, old->values) {
+        if (folding->numbers->sites[values->key] != NO_ID)
+            store_merge_values(&folding->next, folding->numbers->sites[values->key],
+                               &values->total);
+    }
 }
 
 static void move_cells(struct folding *folding)
@@ -128,10 +135,11 @@ static void move_cells(struct folding *folding)
             (struct heat){heat_of(old, old->cells.items[id].key.site, old->cells.items[id].total),
                           (uint32_t)id, false};
     sort_by_heat(folding, LAYER_CELLS, order, old->cells.count);
-    for (size_t i = 0; i < old->cells.count && store_bytes(next) < folding->target_bytes; i++) {
+    for (size_t i = 0; i < old->cells.count && store_bytes(next) < folding->limits.bytes; i++) {
         const struct cell *cell = &old->cells.items[order[i].id];
         uint32_t site = folding->numbers->sites[cell->key.site];
-        if (!next->locations.items[next->sites.items[site].key.location].key.module)
+        if ((folding->limits.drops_unused && amount_is_empty(cell->total)) ||
+            !next->locations.items[next->sites.items[site].key.location].key.module)
             continue;
         struct cell_key key = {site, move_stack(folding, cell->key.stack)};
         uint32_t id = TABLE_INTERN(next->cells, &key);
@@ -145,13 +153,11 @@ static uint32_t *no_ids(size_t count)
     return memset(memory_resize(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 }
 
-void store_fold(struct store *store, size_t target_bytes, struct step_span recent,
-                struct renumbering *renumbering)
+void store_fold(struct store *store, struct fold_limits limits, struct renumbering *renumbering)
 {
     *renumbering = (struct renumbering){no_ids(store->sites.count), no_ids(store->cells.count),
                                         no_ids(store->stacks.entries.count)};
-    struct folding folding = {
-        .old = store, .numbers = renumbering, .target_bytes = target_bytes, .recent = recent};
+    struct folding folding = {.old = store, .numbers = renumbering, .limits = limits};
     move_sites(&folding);
     move_cells(&folding);
     store_free(store);

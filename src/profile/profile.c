@@ -99,6 +99,22 @@ void profile_add_branch_event(struct profile *profile, uint16_t id)
     ARRAY_PUSH(profile->events, event);
 }
 
+void profile_event_merge(struct profile_event *sum, const struct profile_event *event)
+{
+    sum->since_ns = MIN(sum->since_ns, event->since_ns);
+    sum->lost += event->lost;
+    sum->throttled += event->throttled;
+    sum->overflow += event->overflow;
+    turns_add(&sum->turns, event->turns);
+    sum->has_stacks |= event->has_stacks;
+    sum->has_subset |= event->has_subset;
+    sum->has_addresses |= event->has_addresses;
+    sum->tells_mispredictions |= event->tells_mispredictions;
+    sum->is_unscaled |= event->is_unscaled;
+    sum->never_ran &= event->never_ran;
+    sum->dropped &= event->dropped;
+}
+
 static void zero_totals(struct store *store)
 {
     ARRAY_EACH(site, store->sites)
@@ -108,19 +124,38 @@ static void zero_totals(struct store *store)
     TABLE_FREE(store->values);
 }
 
-void profile_zero(struct profile *profile, uint64_t now_ns)
+static void zero_events(struct profile *profile, uint64_t since_ns)
 {
-    zero_totals(&profile->store);
-    timeline_clear(&profile->timeline);
     ARRAY_EACH(event, profile->events) {
         event->total = (struct amount){0};
         event->unscaled_period = event->counted = 0;
         event->turns = (struct turns){0};
         event->lost = event->throttled = event->overflow = 0;
-        event->since_ns = now_ns;
+        event->since_ns = since_ns;
     }
     profile->lost_metadata = 0;
+}
+
+void profile_zero(struct profile *profile, uint64_t now_ns)
+{
+    zero_totals(&profile->store);
+    timeline_clear(&profile->timeline);
+    zero_events(profile, now_ns);
     profile->begin_ns = profile->end_ns = profile->refreshed_ns = now_ns;
+}
+
+void profile_empty(struct profile *profile)
+{
+    store_free(&profile->store);
+    timeline_clear(&profile->timeline);
+    zero_events(profile, 0);
+    profile->folds++;
+}
+
+void profile_forget_before(struct profile *profile, uint64_t time_ns)
+{
+    profile_keep_range(profile, (struct time_range){time_ns, UINT64_MAX});
+    zero_events(profile, time_ns);
 }
 
 static void define_stacks(struct profile *profile, const struct batch *batch)
@@ -362,21 +397,10 @@ static bool is_over_budget(const struct profile *profile)
             named > profile->names->swept_bytes + profile->budget_bytes / 8);
 }
 
-bool profile_keep_budget(struct profile *profile)
+static void fold(struct profile *profile, struct fold_limits limits)
 {
-    if (!is_over_budget(profile))
-        return false;
     CLEANUP(renumbering_free) struct renumbering numbers;
-    /* Names take room in proportion to the store, so both come down to half of what they may have.
-     */
-    double stored = (double)store_bytes(&profile->store);
-    double share =
-        (double)budget_with_names(profile) / (stored + (double)names_bytes(profile->names));
-    struct step_span recent = profile->is_recorded
-                                  ? (struct step_span){0}
-                                  : timeline_steps_in(&profile->timeline, profile_recent(profile));
-    store_fold(&profile->store, MIN(profile->budget_bytes, (size_t)(stored * share)) / 2, recent,
-               &numbers);
+    store_fold(&profile->store, limits, &numbers);
     timeline_renumber(&profile->timeline, LAYER_SITES, numbers.sites);
     timeline_renumber(&profile->timeline, LAYER_VALUES, numbers.sites);
     timeline_renumber(&profile->timeline, LAYER_CELLS, numbers.cells);
@@ -386,10 +410,30 @@ bool profile_keep_budget(struct profile *profile)
         ids->site = ids->site == NO_ID ? NO_ID : numbers.sites[ids->site];
         ids->cell = ids->cell == NO_ID ? NO_ID : numbers.cells[ids->cell];
     }
-    profile->folds++;
     names_sweep(profile->names);
     malloc_trim(0); /* the old store lay scattered among what stays */
+}
+
+bool profile_keep_budget(struct profile *profile)
+{
+    if (!is_over_budget(profile))
+        return false;
+    /* Names take room in proportion to the store, so both come down to half of what they may have.
+     */
+    double stored = (double)store_bytes(&profile->store);
+    double share =
+        (double)budget_with_names(profile) / (stored + (double)names_bytes(profile->names));
+    struct fold_limits limits = {.bytes = MIN(profile->budget_bytes, (size_t)(stored * share)) / 2};
+    if (!profile->is_recorded)
+        limits.recent = timeline_steps_in(&profile->timeline, profile_recent(profile));
+    fold(profile, limits);
+    profile->folds++;
     return true;
+}
+
+void profile_drop_unused(struct profile *profile)
+{
+    fold(profile, (struct fold_limits){.bytes = SIZE_MAX, .drops_unused = true});
 }
 
 static bool advance_time(struct profile *profile, uint64_t now_ns)
@@ -450,14 +494,19 @@ struct time_range profile_clip(const struct profile *profile, struct time_range 
     return time_range_is_all(range) ? sampled : time_range_overlap(range, sampled);
 }
 
+uint64_t profile_missing_ns(const struct profile *profile, struct time_range time)
+{
+    uint64_t missing_ns = 0;
+    ARRAY_EACH(gap, profile->gaps)
+        missing_ns += time_range_length_ns(time_range_overlap(time, *gap));
+    return missing_ns;
+}
+
 double profile_seconds(const struct profile *profile, struct time_range range, uint64_t since_ns)
 {
     struct time_range time =
         time_range_overlap(profile_clip(profile, range), (struct time_range){since_ns, UINT64_MAX});
-    uint64_t length_ns = time_range_length_ns(time);
-    ARRAY_EACH(gap, profile->gaps)
-        length_ns -= time_range_length_ns(time_range_overlap(time, *gap));
-    return seconds_from_ns(length_ns);
+    return seconds_from_ns(time_range_length_ns(time) - profile_missing_ns(profile, time));
 }
 
 void profile_keep_range(struct profile *profile, struct time_range range)
@@ -528,5 +577,14 @@ size_t profile_event_ids(const struct profile *profile, uint16_t *ids, size_t ro
             ids[count] = (uint16_t)id;
         count++;
     }
+    return count;
+}
+
+size_t profile_process_event_ids(const struct profile *profile, uint16_t *ids, size_t room)
+{
+    size_t count = 0;
+    for (size_t id = 0; id < profile->events.count && count < room; id++)
+        if (profile->events.items[id].of_processes)
+            ids[count++] = (uint16_t)id;
     return count;
 }

@@ -28,7 +28,8 @@ struct profile_event {
     bool counts_branches;      /* it is such a one, and as hidden as a dropped one */
     bool tells_mispredictions; /* of such a one */
     bool dropped;
-    bool lent; /* its counter serves a dashboard for now */
+    bool of_processes; /* it has no code, and counts as dropped except in tables of tasks */
+    bool lent;         /* its counter serves a dashboard for now */
     uint64_t since_ns;
     struct amount total; /* its period is scaled for multiplexing */
     uint64_t unscaled_period;
@@ -74,7 +75,7 @@ struct profile {
     uint64_t recent_ns;                /* how far back "recent" goes */
     uint64_t stacks_since_ns; /* when they were last turned on; 0 if that was before the start */
     uint64_t shift_ns;        /* added to the times of a recording that is not the first */
-    ARRAY(struct time_range) gaps; /* between the ranges that --time took */
+    ARRAY(struct time_range) gaps; /* in which nothing was sampled, or that were not read */
     bool is_recorded;
     bool by_wall_time; /* a sample weighs its period over the number of threads then running */
     size_t budget_bytes;
@@ -98,10 +99,18 @@ uint16_t profile_add_event(struct profile *profile, const char *name,
 void profile_add_branch_event(struct profile *profile, uint16_t id);
 /* Call again when it has been opened in another way. */
 void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr);
+/* For the same event in another file or chunk. */
+void profile_event_merge(struct profile_event *sum, const struct profile_event *event);
 /* Fills `ids` with up to `room` of the events that have not been dropped. Returns their number. */
 size_t profile_event_ids(const struct profile *profile, uint16_t *ids, size_t room);
+/* The same for those that are of processes as wholes. */
+size_t profile_process_event_ids(const struct profile *profile, uint16_t *ids, size_t room);
 /* Forgets all counts, and starts the clock. */
 void profile_zero(struct profile *profile, uint64_t now_ns);
+/* For one that takes no batches: forgets all but its events. */
+void profile_empty(struct profile *profile);
+/* The events' own totals then start from zero. */
+void profile_forget_before(struct profile *profile, uint64_t time_ns);
 /* A copy stays as it is while the original takes more batches, or the other way round. */
 void profile_copy(struct profile *to, const struct profile *from);
 /* Forgets what lies outside a range, which then is all that there is. */
@@ -113,10 +122,15 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram);
 void profile_add_values(struct profile *profile, uint32_t site, const struct values *values);
 bool profile_keep_budget(struct profile *profile);
 
+/* Lets go of all that has no samples. That changes ids too. */
+void profile_drop_unused(struct profile *profile);
+
 /* The last seconds, and whatever comes next. */
 struct time_range profile_recent(const struct profile *profile);
 /* The part of a range in which there was sampling. */
 struct time_range profile_clip(const struct profile *profile, struct time_range range);
+/* How much of a time lies in its gaps. */
+uint64_t profile_missing_ns(const struct profile *profile, struct time_range time);
 /* For how long there was sampling in a range, since a moment such as an event's start. */
 double profile_seconds(const struct profile *profile, struct time_range range, uint64_t since_ns);
 /* The first clock, or else the first event of cycles, which tell how busy CPUs are; or NO_ID. */

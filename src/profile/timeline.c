@@ -1,7 +1,6 @@
 #include "profile/timeline.h"
 
-#define MINUTE_NS (60 * NS_PER_S)
-#define HOUR_NS (60 * MINUTE_NS)
+#include "base/user/calendar.h"
 
 enum { LIVE_TIER = 1, MOST_RECORDED_STEPS = 6000, ALLOCATION_BYTES = 24 };
 
@@ -10,10 +9,14 @@ static const struct tier {
     uint64_t age_ns; /* at which a live run's steps come to this length */
     size_t share;    /* of the budget, when that is short */
 } tiers[TIER_COUNT] = {
-    {10 * NS_PER_MS, 0, 1},       {LIVE_STEP_NS, 0, 6},
-    {NS_PER_S, 5 * MINUTE_NS, 2}, {10 * NS_PER_S, 30 * MINUTE_NS, 1},
-    {MINUTE_NS, 3 * HOUR_NS, 1},  {10 * MINUTE_NS, 12 * HOUR_NS, 1},
-    {HOUR_NS, 24 * HOUR_NS, 2},   {UINT64_MAX, 24 * HOUR_NS, 1},
+    {10 * NS_PER_MS, 0, 1},
+    {LIVE_STEP_NS, 0, 6},
+    {NS_PER_S, 5 * NS_PER_MINUTE, 2},
+    {10 * NS_PER_S, 30 * NS_PER_MINUTE, 1},
+    {NS_PER_MINUTE, 3 * NS_PER_HOUR, 1},
+    {10 * NS_PER_MINUTE, 12 * NS_PER_HOUR, 1},
+    {NS_PER_HOUR, 24 * NS_PER_HOUR, 2},
+    {UINT64_MAX, 24 * NS_PER_HOUR, 1},
 };
 
 void timeline_choose_step(struct timeline *timeline, uint64_t duration_ns)

@@ -98,3 +98,11 @@ size_t task_key_count_values(enum sort_key key, struct profile *profile)
     TABLE_FREE(values);
     return count;
 }
+
+bool grouping_is_of_tasks(const struct grouping *grouping)
+{
+    for (size_t i = 0; i < grouping->count; i++)
+        if (grouping->keys[i] > SORT_HOST && grouping->keys[i] != SORT_TIME)
+            return false;
+    return !grouping_has(grouping, SORT_TID) && !grouping_has(grouping, SORT_POOL);
+}

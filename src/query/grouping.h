@@ -21,6 +21,8 @@ bool grouping_has(const struct grouping *grouping, enum sort_key key);
 bool grouping_equal(const struct grouping *one, const struct grouping *other);
 bool grouping_needs(const struct grouping *grouping, enum key_need need);
 bool grouping_has_scope(const struct grouping *grouping, enum key_scope scope);
+/* Whether its rows are tasks, or what they belong to. */
+bool grouping_is_of_tasks(const struct grouping *grouping);
 
 /* How many rows a key of tasks would give at most. */
 size_t task_key_count_values(enum sort_key key, struct profile *profile);

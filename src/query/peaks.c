@@ -26,7 +26,7 @@ static struct time_range span_of(const struct series *series)
                                ARRAY_LAST(series->points).time.end_ns};
 }
 
-/* By time, in which the gaps between the steps count as idle. */
+/* By time, in which what was sampled between the steps counts as idle. */
 static double median_rate(const struct series *series)
 {
     CLEANUP(series_free) struct series sorted = {0};
@@ -35,7 +35,7 @@ static double median_rate(const struct series *series)
     ARRAY_SORT(sorted.points, lowest_first);
     for (size_t i = sorted.points.count; i-- > 0;) {
         above_ns += time_range_length_ns(sorted.points.items[i].time);
-        if (above_ns > time_range_length_ns(span_of(series)) / 2)
+        if (above_ns > (time_range_length_ns(span_of(series)) - series->missing_ns) / 2)
             return rate_of(&sorted.points.items[i]);
     }
     return 0;
@@ -103,7 +103,7 @@ static void widen(const struct series *series, size_t top, double level, struct 
 /* Steps that are much shorter than the judged time would only end a peak at their first dip. */
 static struct series coarser(const struct series *series, uint64_t length_ns)
 {
-    struct series merged = {0};
+    struct series merged = {.missing_ns = series->missing_ns};
     ARRAY_EACH(point, series->points) {
         struct series_point *last = merged.points.count ? &ARRAY_LAST(merged.points) : NULL;
         if (!last || last->time.begin_ns / length_ns != point->time.begin_ns / length_ns) {

@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 
 struct rate_unit {
-    enum { RATE_OF_EVENTS, RATE_OF_CPUS, RATE_OF_THREADS } kind;
+    enum { RATE_OF_EVENTS, RATE_OF_CPUS, RATE_OF_THREADS, RATE_OF_BYTES, RATE_OF_SIZE } kind;
     double scale;     /* from period a second */
     bool is_estimate; /* cycles, over the clock rate of this moment */
 };

@@ -111,6 +111,10 @@ void series_update(struct series *series, struct profile *profile,
                     ? 0
                     : old.points.count;
     ARRAY_RESERVE(series->points, span.count);
+    if (span.count)
+        series->missing_ns = profile_missing_ns(
+            profile,
+            (struct time_range){span.first->time.begin_ns, span.first[span.count - 1].time.end_ns});
     STEPS_EACH(step, span) {
         struct time_range time = profile_clip(profile, step->time);
         while (at < old.points.count && old.points.items[at].time.begin_ns < time.begin_ns)
@@ -142,8 +146,8 @@ double axis_rate(const struct profile *profile, struct time_axis axis, size_t co
     struct time_range sampled = profile_clip(profile, axis_range(axis, column, column + 1));
     uint64_t shared_ns = time_range_length_ns(time_range_overlap(sampled, time));
     /* A moment has too few samples to give a rate. */
-    uint64_t length_ns =
-        MAX(time_range_length_ns(sampled), timeline_step_ns(&profile->timeline) / 4);
+    uint64_t length_ns = MAX(time_range_length_ns(sampled) - profile_missing_ns(profile, sampled),
+                             timeline_step_ns(&profile->timeline) / 4);
     return shared_ns
                ? (double)shared_ns / (double)time_range_length_ns(time) / seconds_from_ns(length_ns)
                : 0;
@@ -152,7 +156,13 @@ double axis_rate(const struct profile *profile, struct time_axis axis, size_t co
 void series_plot(const struct series *series, const struct profile *profile, struct time_axis axis,
                  struct series_column *columns)
 {
-    memset(columns, 0, axis.count * sizeof *columns);
+    for (size_t i = 0; i < axis.count; i++) {
+        struct time_range time = profile_clip(profile, axis_range(axis, i, i + 1));
+        uint64_t missing_ns = profile_missing_ns(profile, time);
+        columns[i] = (struct series_column){.has_gap = missing_ns > 0,
+                                            .is_gap = missing_ns &&
+                                                      missing_ns == time_range_length_ns(time)};
+    }
     ARRAY_EACH(point, series->points) {
         struct column_span span = axis_columns(axis, point->time);
         for (size_t i = span.first; i < span.end; i++) {
@@ -165,9 +175,10 @@ void series_plot(const struct series *series, const struct profile *profile, str
     }
 }
 
-static const uint32_t round_ms[] = {10,     20,     50,     100,     200,     500,    1000,
-                                    2000,   5000,   10000,  15000,   30000,   60000,  120000,
-                                    300000, 600000, 900000, 1800000, 3600000, 7200000};
+static const uint32_t round_ms[] = {10,      20,      50,       100,      200,      500,
+                                    1000,    2000,    5000,     10000,    15000,    30000,
+                                    60000,   120000,  300000,   600000,   900000,   1800000,
+                                    3600000, 7200000, 10800000, 21600000, 43200000, 86400000};
 
 uint64_t round_length_above(uint64_t length_ns)
 {

@@ -30,6 +30,7 @@ struct series {
     struct series_request request;
     uint64_t idle_edition;
     ARRAY(struct series_point) points;
+    uint64_t missing_ns; /* between them, in which nothing was sampled */
     bool has_waits;
 };
 
@@ -41,6 +42,7 @@ void series_free(struct series *series);
 struct series_column {
     struct series_value rate; /* a second */
     bool has_losses;
+    bool has_gap, is_gap; /* nothing was sampled in some of its time, or in any */
 };
 
 /* Columns of equal length, side by side. */

@@ -1,7 +1,6 @@
 #include "report/report.h"
 
-#include "base/clock.h"
-#include "base/text.h"
+#include "base/user/calendar.h"
 #include "profile/inlining.h"
 #include "query/data/field_table.h"
 #include "query/data/sharing.h"
@@ -28,6 +27,8 @@ size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS])
         if (!report->of_branches || branch_event)
             ids[kept++] = report->of_branches ? branch_event : ids[i];
     }
+    if (grouping_is_of_tasks(&report->query.grouping))
+        kept += profile_process_event_ids(report->profile, ids + kept, MAX_EVENTS - kept);
     return kept;
 }
 
@@ -65,6 +66,14 @@ double report_seconds(const struct report *report)
     return profile_seconds(report->profile, report->query.selection.range, 0);
 }
 
+struct number_text report_start(const struct report *report)
+{
+    const struct origin *origin = &report->session->origin;
+    uint64_t begin_ns = profile_clip(report->profile, report->query.selection.range).begin_ns;
+    return origin->has_time_of_day ? calendar_rfc3339(begin_ns + origin->to_unix_ns)
+                                   : (struct number_text){""};
+}
+
 struct event_summary report_event_summary(const struct profile_event *event,
                                           const struct result *result)
 {
@@ -76,6 +85,10 @@ struct event_summary report_event_summary(const struct profile_event *event,
         if (event->tells_mispredictions)
             text_append(summary.text, sizeof summary.text, ", %s mispredicted",
                         text_grouped(result->whole_values.of[VALUE_MISPREDICTED]).text);
+        return summary;
+    }
+    if (event->of_processes) {
+        text_copy(summary.text, sizeof summary.text, period_text(event, whole.period).text);
         return summary;
     }
     text_format(

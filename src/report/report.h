@@ -36,6 +36,8 @@ size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS]);
 void report_run(const struct report *report, uint16_t event, struct result *result);
 bool row_is_inlined(const struct report *report, const struct row *row);
 double report_seconds(const struct report *report);
+/* The time of day, in RFC 3339; empty if it is not known. */
+struct number_text report_start(const struct report *report);
 
 struct event_summary {
     char text[320];

@@ -15,6 +15,7 @@ enum frame_mark {
     MARK_UNPROVEN, /* ends one that is whole only if its last functions are known roots */
     MARK_LATE,     /* starts one that was taken a moment after its sample's precise address */
     MARK_NO_STACK, /* stands for the callers of a sample that has none, among samples that do */
+    MARK_PROCESS,  /* is the place of a figure that is of a process as a whole */
 };
 
 /* Callers, innermost first, each at its call. */

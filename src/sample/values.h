@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum unit { UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_CYCLES };
+enum unit { UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_CYCLES, UNIT_BYTES, UNIT_BYTE_SECONDS };
 
 enum value_kind {
     VALUE_LONGEST_NS, /* of one wait */

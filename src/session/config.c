@@ -66,6 +66,16 @@ static bool set_columns(struct config *config, const char *name, char *titles, s
     return true;
 }
 
+static bool set_daemon(struct config *config, const char *name, const char *value,
+                       struct error *error)
+{
+    config->daemon_copies_no_stacks = strcasecmp(value, "fp") == 0;
+    return (strcasecmp(name, "stacks") == 0 &&
+            (config->daemon_copies_no_stacks || strcasecmp(value, "dwarf") == 0)) ||
+           fail_usage(error, "[daemon] takes stacks = dwarf or stacks = fp, not '%.40s = %.40s'",
+                      name, value);
+}
+
 static bool read_line(struct config *config, char *line, size_t number, char *section,
                       struct error *error)
 {
@@ -78,10 +88,11 @@ static bool read_line(struct config *config, char *line, size_t number, char *se
         line = text_trim(line + 1);
         *section = (char)tolower((unsigned char)*line);
         return strcasecmp(line, "events") == 0 || strcasecmp(line, "metrics") == 0 ||
-               strcasecmp(line, "columns") == 0 ||
-               fail_usage(error,
-                          "unknown section [%s]: there are [events], [metrics] and [columns]",
-                          line);
+               strcasecmp(line, "columns") == 0 || strcasecmp(line, "daemon") == 0 ||
+               fail_usage(
+                   error,
+                   "unknown section [%s]: there are [events], [metrics], [columns] and [daemon]",
+                   line);
     }
     const char *name = text_trim(strsep(&line, "="));
     if (!line || !*(line = text_trim(line)))
@@ -100,6 +111,8 @@ static bool read_line(struct config *config, char *line, size_t number, char *se
     }
     if (*section == 'm')
         return add_metric(config, name, line, number, error);
+    if (*section == 'd')
+        return set_daemon(config, name, line, error);
     if (*section == 'c')
         return set_columns(config, name, line, error);
     if (text_ends_with(line, ","))

@@ -1,5 +1,5 @@
-/* The user's configuration: named sets of events, metrics of their own, and columns. A zeroed one
- * is empty. One thread. */
+/* The user's configuration: named sets of events, metrics of their own, columns, and the daemon's
+ * stacks. A zeroed one is empty. One thread. */
 #pragma once
 
 #include <limits.h>
@@ -18,6 +18,7 @@ struct config {
     bool is_event_list;  /* PerfSuite's XML, which is only read */
     ARRAY(struct event_set) sets;
     struct metric_list metrics;
+    bool daemon_copies_no_stacks;
     char *process_columns; /* with commas between them; or NULL */
 };
 

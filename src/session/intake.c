@@ -12,6 +12,21 @@ uint32_t intake_find_event(const struct profile *profile, const char *name, bool
     return NO_ID;
 }
 
+uint32_t intake_add_event(struct profile *profile, const struct profile_event *event, bool *claimed)
+{
+    uint32_t id = intake_find_event(profile, event->name, event->counts_branches, claimed);
+    if (id != NO_ID) {
+        profile_event_merge(&profile->events.items[id], event);
+    } else if (profile->events.count < MAX_EVENTS) {
+        id = (uint32_t)profile->events.count;
+        ARRAY_PUSH(profile->events, *event);
+    } else {
+        return NO_ID;
+    }
+    claimed[id] = true;
+    return id;
+}
+
 /* They stay in order and apart, as a part can be missing in a time that --time leaves out. */
 void intake_add_gap(struct profile *profile, struct time_range gap, struct time_range span)
 {
@@ -59,6 +74,7 @@ void intake_finish(struct session *session, const char *name, const struct origi
     char *label = session->target.label;
     if (session->recording_count++) {
         merge_origin(&session->origin, origin);
+        session->origin.has_time_of_day &= !profile->shift_ns;
         text_format(label, sizeof session->target.label, "%zu %ss", session->recording_count,
                     session->source->noun);
     } else {

@@ -7,6 +7,9 @@
 /* The event of this name that an earlier file brought, and this one has not claimed; or NO_ID. */
 uint32_t intake_find_event(const struct profile *profile, const char *name, bool counts_branches,
                            const bool *claimed);
+/* Merges it with that one, or adds it, and claims it. NO_ID if there are too many. */
+uint32_t intake_add_event(struct profile *profile, const struct profile_event *event,
+                          bool *claimed);
 /* A time in which nothing is known of a run. Both are on the run's clock. */
 void intake_add_gap(struct profile *profile, struct time_range gap, struct time_range span);
 /* Adds the times between the ranges of --time. */

@@ -92,13 +92,13 @@ static void begin_timeline(struct session *session, const struct perf_reader *re
     struct profile *profile = &session->profile;
     if (!perf_reader_is_timed(reader))
         timeline_free(&profile->timeline);
+    if (!session->recording_count)
+        profile->begin_ns = profile->end_ns = span.begin_ns;
+    profile->shift_ns = profile->begin_ns - span.begin_ns;
     if (!timeline_is_kept(&profile->timeline))
         return;
-    if (!session->recording_count) {
-        profile->begin_ns = profile->end_ns = span.begin_ns;
+    if (!session->recording_count)
         timeline_choose_step(&profile->timeline, MAX(time_range_length_ns(span), 1));
-    }
-    profile->shift_ns = profile->begin_ns - span.begin_ns;
     histogram_keep_time(histogram, timeline_step_ns(&profile->timeline));
     ARRAY_EACH(loss, perf_reader_losses(reader)->list) {
         if (time_range_length_ns(span) && time_range_has(span, loss->time_ns))
@@ -154,6 +154,8 @@ static bool chose_no_events(const char *command_line)
 static struct origin origin_of(const struct perf_header *header, const struct input_file *input)
 {
     struct origin origin = {.date = (time_t)(input->written_ns / NS_PER_S),
+                            .has_time_of_day = header->has_time_of_day,
+                            .to_unix_ns = header->to_unix_ns,
                             .has_default_events = chose_no_events(header->command_line)};
     enum cpu_maker maker = strstr(header->cpu_model, "Intel") ? MAKER_INTEL
                            : strstr(header->cpu_model, "AMD") ? MAKER_AMD

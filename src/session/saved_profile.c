@@ -45,22 +45,6 @@ static bool check_details(const struct loading *loading, const struct chunk_head
     return true;
 }
 
-static void merge_event(struct profile_event *sum, const struct profile_event *event)
-{
-    sum->since_ns = MIN(sum->since_ns, event->since_ns);
-    sum->lost += event->lost;
-    sum->throttled += event->throttled;
-    sum->overflow += event->overflow;
-    turns_add(&sum->turns, event->turns);
-    sum->has_stacks |= event->has_stacks;
-    sum->has_subset |= event->has_subset;
-    sum->has_addresses |= event->has_addresses;
-    sum->tells_mispredictions |= event->tells_mispredictions;
-    sum->is_unscaled |= event->is_unscaled;
-    sum->never_ran &= event->never_ran;
-    sum->dropped &= event->dropped;
-}
-
 static bool add_events(struct loading *loading, const struct chunk_head *head, struct error *error)
 {
     struct profile *profile = &loading->session->profile;
@@ -70,16 +54,9 @@ static bool add_events(struct loading *loading, const struct chunk_head *head, s
         event.since_ns =
             event.since_ns > head->time.begin_ns ? event.since_ns + profile->shift_ns : 0;
         event.branch_event = 0;
-        uint32_t id = intake_find_event(profile, event.name, event.counts_branches, claimed);
-        if (id != NO_ID) {
-            merge_event(&profile->events.items[id], &event);
-        } else if (profile->events.count < MAX_EVENTS) {
-            id = (uint32_t)profile->events.count;
-            ARRAY_PUSH(profile->events, event);
-        } else {
+        uint32_t id = intake_add_event(profile, &event, claimed);
+        if (id == NO_ID)
             return fail(error, E2BIG, "%s has more than %d events", loading->name, MAX_EVENTS);
-        }
-        claimed[id] = true;
         ARRAY_PUSH(loading->intake.events, (uint16_t)id);
     }
     const uint16_t *ids = loading->intake.events.items;
@@ -156,7 +133,8 @@ static bool begin_run(struct loading *loading, const struct chunk_head *head, st
                                           .run = head->run,
                                           .begin_ns = head->time.begin_ns,
                                           .times = session->times,
-                                          .details = session->details};
+                                          .details = session->details,
+                                          .by_function = head->by_function};
     begin_timeline(loading, head);
     if (!add_events(loading, head, error) || !session_check_addresses(session, error))
         return false;

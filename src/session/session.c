@@ -13,6 +13,7 @@
 #include "event/records/records.h"
 #include "event/trial.h"
 #include "session/advice.h"
+#include "session/history/stores.h"
 
 void session_catch_up(struct session *session)
 {
@@ -134,7 +135,8 @@ static bool open_events(struct session *session, const struct session_request *r
 
 static struct origin origin_here(void)
 {
-    struct origin origin = {.date = time(NULL)};
+    struct origin origin = {
+        .date = time(NULL), .has_time_of_day = true, .to_unix_ns = clock_to_unix_ns()};
     struct utsname names = {0};
     uname(&names);
     text_copy(origin.host, sizeof origin.host, names.nodename);
@@ -186,6 +188,7 @@ struct session *session_open(const struct session_request *request, struct error
     session->is_recording = request->sampling.sink != NULL;
     session->profile.by_wall_time = request->by_wall_time;
     session->duration_ns = request->duration_ns;
+    session->later_defaults_hz = request->later_defaults_hz;
     session->profile.refresh_ns = request->refresh_ns;
     session->profile.recent_ns = request->recent_ns;
     catalog_open(&session->catalog, "/sys");
@@ -218,6 +221,7 @@ void session_close(struct session *session)
     names_close(&session->names);
     modules_free(&session->modules);
     runs_free(&session->runs);
+    stores_close(session->stores);
     ARRAY_FREE(session->wanted.events);
     if (!session->modules.recorded)
         catalog_close(&session->catalog);
@@ -231,7 +235,8 @@ uint64_t session_watch(const struct session *session, struct pollfd watched[SESS
     watched[0] = (struct pollfd){session->profile.names->bell, POLLIN, 0};
     watched[1] = (struct pollfd){follows ? sampler_bell(session->sampler) : -1, POLLIN, 0};
     watched[2] = (struct pollfd){follows ? session->exit_watch : -1, POLLIN, 0};
-    return session->state == SESSION_SAMPLING ? session->deadline_ns : 0;
+    return session->state == SESSION_SAMPLING ? session->deadline_ns
+                                              : stores_due_ns(session->stores);
 }
 
 void session_finish(struct session *session)
@@ -268,7 +273,7 @@ unsigned session_update(struct session *session)
 {
     unsigned news = update_names(session) ? NEWS_NAMES : 0;
     if (session->state != SESSION_SAMPLING)
-        return news;
+        return stores_follow(session) ? NEWS_NAMES : news;
     if (session->deadline_ns && clock_now_ns() >= session->deadline_ns) {
         session_finish(session);
         return news | NEWS_END;
@@ -358,6 +363,9 @@ struct advice_text session_truncation_fix(const struct session *session)
 {
     const struct runtime *runtime = session->names.runtime;
     struct advice_text fix = {""};
+    if (session->stores && session->stacks != STACKS_UNWOUND)
+        return (struct advice_text){
+            "code without frame pointers needs a daemon that copies stacks"};
     if (session->unwinds_on_zoom)
         return (struct advice_text){
             "code without frame pointers needs -p, a zoom to one process, or --call-graph dwarf"};

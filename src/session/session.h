@@ -16,6 +16,8 @@
 #include "session/sampler.h"
 #include "session/source.h"
 
+struct stores;
+
 struct advice_text {
     char text[256];
 };
@@ -25,6 +27,7 @@ struct session_request {
     const char *events; /* NULL for the defaults */
     enum event_levels levels;
     bool adds_off_cpu;
+    uint64_t later_defaults_hz; /* for the default events after the first; or 0 */
     struct sampling sampling;
     struct symbol_sources sources;
     bool keeps_timeline, by_wall_time;
@@ -61,6 +64,8 @@ struct session {
     struct target target;
     struct runtime_launch launch;
     struct sampler *sampler; /* of the live source; else NULL */
+    struct stores *stores;   /* of history; else NULL */
+    uint64_t later_defaults_hz;
     size_t recording_count;
     struct recorded_runs runs; /* that several of the recordings are the parts of */
     struct sampler_state wanted;

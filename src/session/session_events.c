@@ -158,6 +158,8 @@ static bool add_default(struct session *session, const char *name, struct error 
     if (!catalog_parse(&session->catalog, name, &list, error))
         return false;
     struct event_modifiers *modifiers = &list.events.items[0].modifiers;
+    if (session_is_later_default(name))
+        list.events.items[0].frequency = session->later_defaults_hz;
     modifiers->precise = default_precision(session, name);
     modifiers->precise_at_most = modifiers->precise_by_default = true;
     return add_group(session, list.events.items, 1, error);

@@ -9,6 +9,7 @@ const struct source live_source = {"live run", "sample",
                                    WHILE_SAMPLING | CAN_SHOW_PRESENT | CAN_READ_PROGRAMS};
 const struct source recordings_source = {"recording", "record", CAN_READ_PROGRAMS};
 const struct source saved_profile_source = {"saved profile", "sample", 0};
+const struct source history_source = {"store", "sample", CAN_SPAN_DAYS};
 
 bool session_can(const struct session *session, enum source_ability ability)
 {
@@ -27,6 +28,8 @@ static const char *lack_of(enum source_ability ability)
         return "calls are measured only while the target runs";
     case CAN_SHOW_PRESENT:
         return "there is no recent time";
+    case CAN_SPAN_DAYS:
+        return "there is no history";
     case CAN_READ_PROGRAMS:
         break;
     }

@@ -15,6 +15,8 @@ enum source_ability {
     CAN_SHOW_PRESENT = 8,
     /* It says where the programs' files are: machine code, types and branches are read there. */
     CAN_READ_PROGRAMS = 16,
+    /* It is a machine's past, which is told by the time of day and not from a start. */
+    CAN_SPAN_DAYS = 32,
 };
 
 struct source {
@@ -23,7 +25,7 @@ struct source {
     unsigned abilities;
 };
 
-extern const struct source live_source, recordings_source, saved_profile_source;
+extern const struct source live_source, recordings_source, saved_profile_source, history_source;
 
 bool session_can(const struct session *session, enum source_ability ability);
 /* The same, with an error that tells the user why not. */

@@ -32,12 +32,24 @@ static const char *cgroup_path_from(char *lines)
     return chosen;
 }
 
-bool cgroup_path_of_process(pid_t pid, char path[CGROUP_PATH_SIZE])
+bool cgroup_paths_of_process(pid_t pid, struct cgroup_paths *paths)
 {
     char lines[4096];
     if (!file_read(lines, sizeof lines, "/proc/%d/cgroup", pid))
         return false;
-    text_copy(path, CGROUP_PATH_SIZE, cgroup_path_from(lines));
+    const char *line = strstr(lines, ":cpu:") ? strstr(lines, ":cpu:") : strstr(lines, ":cpu,");
+    const char *path = line ? line + strcspn(line, "/\n") : "";
+    text_copy_span(paths->of_cpu, sizeof paths->of_cpu, path, strcspn(path, "\n"));
+    text_copy(paths->own, sizeof paths->own, cgroup_path_from(lines));
+    return true;
+}
+
+bool cgroup_path_of_process(pid_t pid, char path[CGROUP_PATH_SIZE])
+{
+    struct cgroup_paths paths;
+    if (!cgroup_paths_of_process(pid, &paths))
+        return false;
+    text_copy(path, CGROUP_PATH_SIZE, paths.own);
     return true;
 }
 

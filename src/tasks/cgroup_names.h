@@ -9,8 +9,14 @@
 
 enum { CGROUP_NAME_SIZE = 256, CGROUP_PATH_SIZE = 1024 };
 
-/* False if the process is gone. Any thread, as are the next two. */
+/* False if the process is gone. Any thread, as are the next three. */
 bool cgroup_path_of_process(pid_t pid, char path[CGROUP_PATH_SIZE]);
+struct cgroup_paths {
+    char own[CGROUP_PATH_SIZE];    /* as above */
+    char of_cpu[CGROUP_PATH_SIZE]; /* in that controller's hierarchy of version 1; or empty */
+};
+
+bool cgroup_paths_of_process(pid_t pid, struct cgroup_paths *paths);
 /* The runtime and the id of its container, or else its path. `lines` is the text of
  * /proc/PID/cgroup, which it cuts up. */
 void cgroup_name_from(char *lines, char name[CGROUP_NAME_SIZE]);

@@ -10,7 +10,7 @@
 #include "tasks/cgroup_names.h"
 
 /* perf events follow the v1 perf_event hierarchy where one is mounted, and else the v2 one. */
-static void find_cgroup_root(char *root, size_t size)
+void cgroup_find_root(char *root, size_t size)
 {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     text_copy(root, size, "/sys/fs/cgroup");
@@ -66,7 +66,7 @@ int cgroup_open(const char *name, struct error *error)
 {
     char root[PATH_MAX];
     char path[PATH_MAX];
-    find_cgroup_root(root, sizeof root);
+    cgroup_find_root(root, sizeof root);
     text_format(path, sizeof path, "%s/%s", text_starts_with(name, root) ? "" : root, name);
     int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0 && errno == ENOENT && !strchr(name, '/')) {

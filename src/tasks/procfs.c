@@ -32,26 +32,56 @@ void procfs_threads(pid_t pid, struct id_list *list)
     list_numbers(directory, list);
 }
 
-bool procfs_status(pid_t tid, struct task_status *status)
+/* The numbers of a task's stat, as in proc(5). */
+enum { FIRST_NUMBER = 4, PARENT = 4, FLAGS = 9, CHILDREN_FAULTS = 11, USER_TICKS = 14 };
+enum { SYSTEM_TICKS = 15, CHILDREN_USER_TICKS, CHILDREN_SYSTEM_TICKS, THREADS = 20, START = 22 };
+enum { RESIDENT = 24, START_CODE = 26, END_CODE, START_STACK, CPU = 39 };
+
+/* Returns the task's state, or 0 if the text is empty. */
+static char parse_stat(char *text, char comm[COMM_SIZE], uint64_t fields[CPU + 1])
 {
-    /* Field numbers as in proc(5). */
-    enum { FIRST_NUMBER = 4, PARENT = 4, FLAGS = 9, THREADS = 20, START = 22 };
-    enum { RESIDENT = 24, START_CODE = 26, END_CODE, START_STACK, CPU = 39 };
-    enum { PF_EXITING = 4, PF_KTHREAD = 0x200000 };
-    char text[1024];
-    INSPECTING_OTHERS; /* for the addresses */
-    /* Through task/, as /proc/TID/stat would sum over every thread of the process. */
-    file_read(text, sizeof text, "/proc/%d/task/%d/stat", tid, tid);
     const char *open = strchr(text, '(');
     char *close = strrchr(text, ')'); /* the name may hold parentheses of its own */
     if (!open || !close || strlen(close) < 4)
-        return false;
-    *status = (struct task_status){.state = close[2]};
-    text_copy_span(status->comm, sizeof status->comm, open + 1, (size_t)(close - open - 1));
-    uint64_t fields[CPU + 1];
+        return 0;
+    text_copy_span(comm, COMM_SIZE, open + 1, (size_t)(close - open - 1));
     char *next = close + 3;
     for (size_t field = FIRST_NUMBER; field <= CPU; field++)
         fields[field] = strtoull(next, &next, 10);
+    return close[2];
+}
+
+bool procfs_usage(pid_t pid, struct process_usage *usage)
+{
+    char text[1024];
+    uint64_t fields[CPU + 1];
+    uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    file_read(text, sizeof text, "/proc/%d/stat", pid);
+    if (!parse_stat(text, usage->comm, fields))
+        return false;
+    usage->parent = (pid_t)fields[PARENT];
+    usage->start_ticks = fields[START];
+    usage->resident_pages = fields[RESIDENT];
+    usage->cpu_ns = (fields[USER_TICKS] + fields[SYSTEM_TICKS]) * tick_ns;
+    usage->children_cpu_ns =
+        (fields[CHILDREN_USER_TICKS] + fields[CHILDREN_SYSTEM_TICKS]) * tick_ns;
+    usage->children_faults = fields[CHILDREN_FAULTS];
+    return true;
+}
+
+bool procfs_status(pid_t tid, struct task_status *status)
+{
+    enum { PF_EXITING = 4, PF_KTHREAD = 0x200000 };
+    char text[1024];
+    uint64_t fields[CPU + 1];
+    struct task_status parsed = {0};
+    INSPECTING_OTHERS; /* for the addresses */
+    /* Through task/, as /proc/TID/stat would sum over every thread of the process. */
+    file_read(text, sizeof text, "/proc/%d/task/%d/stat", tid, tid);
+    parsed.state = parse_stat(text, parsed.comm, fields);
+    if (!parsed.state)
+        return false;
+    *status = parsed;
     status->parent = (pid_t)fields[PARENT];
     status->kernel_thread = fields[FLAGS] & PF_KTHREAD;
     status->exiting = fields[FLAGS] & PF_EXITING || status->state == 'Z' || status->state == 'X';

@@ -26,11 +26,20 @@ struct task_status {
     uint64_t start_code, end_code, start_stack; /* addresses; zero during an exec */
 };
 
+/* Of all threads of a process, and of the children that it has waited for. */
+struct process_usage {
+    char comm[COMM_SIZE];
+    pid_t parent;
+    uint64_t start_ticks, resident_pages;
+    uint64_t cpu_ns, children_cpu_ns, children_faults;
+};
+
 /* Both append to the list. */
 void procfs_processes(struct id_list *list);
 void procfs_threads(pid_t pid, struct id_list *list);
 
 bool procfs_status(pid_t tid, struct task_status *status);
+bool procfs_usage(pid_t pid, struct process_usage *usage);
 /* The process that a thread belongs to, and its real user; -1 if it is gone. */
 pid_t procfs_process_of(pid_t tid);
 uid_t procfs_user_of(pid_t tid);

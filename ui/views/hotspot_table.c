@@ -72,6 +72,17 @@ CELL_DRAWER(draw_rate)
              ALIGN_RIGHT, period ? text.text : "");
 }
 
+/* Of an event that is of whole processes, where a share would say less. */
+CELL_DRAWER(draw_figure)
+{
+    const struct hotspot_rows *rows = context;
+    uint64_t period = row_at(rows, row)->self[column->which].period;
+    struct number_text text =
+        rate_number(app_rate_unit(rows->app, rows->query->events[column->which]),
+                    (double)period / rows->seconds);
+    pen_cell(pen, STYLE_PLAIN, column->width, ALIGN_RIGHT, period ? text.text : "");
+}
+
 CELL_DRAWER(draw_program)
 {
     const struct hotspot_rows *rows = context;
@@ -293,8 +304,23 @@ static void add_other_events(struct table *table, const struct hotspot_rows *row
         if (i == rows->query->ranked)
             continue;
         int most = MIN((int)strlen(event_name(rows, i)), 16) + 1;
-        struct column *column = table_add_column(
-            table, draw_share, "", (struct column_size){7, most, others++ < 3 ? 3 : 8, 1});
+        const struct profile_event *event =
+            &rows->app->session->profile.events.items[rows->query->events[i]];
+        char title[32];
+        text_format(title, sizeof title, "%s%s", event->name,
+                    event->unit == UNIT_BYTES ? "/s" : "");
+        int width = MAX((int)strlen(title), 6);
+        struct column *column =
+            event->of_processes
+                ? table_add_column(table, draw_figure, title,
+                                   (struct column_size){width, width,
+                                                        event->unit == UNIT_NANOSECONDS &&
+                                                                text_equal(event->name, "cpu-time")
+                                                            ? 8
+                                                            : 2,
+                                                        1})
+                : table_add_column(table, draw_share, "",
+                                   (struct column_size){7, most, others++ < 3 ? 3 : 8, 1});
         column->which = i;
         column->click.code = '1' + (int)i;
     }
@@ -311,10 +337,12 @@ static void add_amount(struct table *table, const struct hotspot_rows *rows)
         table_add_column(table, draw_seconds, "seconds", (struct column_size){7, 8, 1, 1});
     else if (rows->seconds > 0 && !profile->by_wall_time)
         table_add_column(table, draw_rate,
-                         unit.kind == RATE_OF_EVENTS ? "/sec"
-                         : unit.is_estimate          ? "~CPUs"
-                                                     : "CPUs",
-                         (struct column_size){5, 6, unit.kind == RATE_OF_CPUS ? 2 : 7, 1});
+                         unit.kind == RATE_OF_EVENTS  ? "/sec"
+                         : unit.kind == RATE_OF_BYTES ? "B/s"
+                         : unit.kind == RATE_OF_SIZE  ? "bytes"
+                         : unit.is_estimate           ? "~CPUs"
+                                                      : "CPUs",
+                         (struct column_size){5, 6, unit.kind == RATE_OF_EVENTS ? 7 : 2, 1});
 }
 
 static void add_columns(struct table *table, const struct hotspot_rows *rows, int screen_width)

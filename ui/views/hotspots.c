@@ -91,6 +91,9 @@ static void explain_emptiness(const struct hotspots *view, const struct app *app
     bool recent = app->time.window == WINDOW_RECENT;
     if (!amount_is_empty(view->list.result.whole[app->query.ranked]))
         text_copy(text, size, "No row matches the filter.");
+    else if (app->time.window == WINDOW_RANGE && app_seconds(app, app->ranked_event) <= 0 &&
+             session->profile.gaps.count)
+        text_copy(text, size, "Nothing was sampled in this time: it is a gap.");
     else if (app->time.window == WINDOW_RANGE)
         text_format(text, size, "No %s samples in this time; } widens it.", event->name);
     else if (view->steps.count)

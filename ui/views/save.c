@@ -6,23 +6,10 @@
 #include "ui/views/views.h"
 
 struct save {
+    struct view below; /* first, as an overlay has it */
     struct field path;
-    struct view below;
     bool overwrites; /* the user has been told that the file exists */
 };
-
-static void refresh_below(void *state, struct app *app)
-{
-    struct view below = ((struct save *)state)->below;
-    if (below.type->refresh)
-        below.type->refresh(below.state, app);
-}
-
-static void draw_below(void *state, struct app *app, struct area area)
-{
-    struct view below = ((struct save *)state)->below;
-    below.type->draw(below.state, app, area);
-}
 
 static void draw_prompt(void *state, struct app *app, struct pen *pen)
 {
@@ -79,8 +66,8 @@ static const struct hint hints[] = {
 
 static const struct view_type save_view = {.takes_text = true,
                                            .is_overlay = true,
-                                           .refresh = refresh_below,
-                                           .draw = draw_below,
+                                           .refresh = overlay_refresh,
+                                           .draw = overlay_draw,
                                            .status = draw_prompt,
                                            .destroy = free,
                                            .input = take_input,

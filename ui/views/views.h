@@ -36,3 +36,8 @@ KEY_ACTION(picker_open);
 KEY_ACTION(columns_open); /* from the Processes view */
 KEY_ACTION(help_open);
 KEY_ACTION(save_open);
+KEY_ACTION(go_to_time_open);
+
+/* For a prompt over another view. Its state begins with that one. */
+void overlay_refresh(void *state, struct app *app);
+void overlay_draw(void *state, struct app *app, struct area area);

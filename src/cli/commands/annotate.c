@@ -113,7 +113,7 @@ const struct cli_command annotate_command = {
     .examples = "  pmutop annotate parse_request\n"
                 "  pmutop annotate -l --percent-limit 5 -i old.data\n",
     .groups = (const struct option_group *const[]){&own_options, &source_options, &input_options,
-                                                   &sample_options, &symbol_options,
+                                                   &task_options, &sample_options, &symbol_options,
                                                    &perf_annotate_options, &perf_reading_options,
                                                    &help_options, NULL},
     .options_size = sizeof(struct annotate_options),

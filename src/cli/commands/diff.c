@@ -1,14 +1,15 @@
-/* pmutop diff: what changed between two recordings, or between two saved counts. */
+/* pmutop diff: what changed between two recordings, two saved counts, or two times of a store. */
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/user/calendar.h"
 #include "cli/commands.h"
-#include "cli/inputs.h"
+#include "cli/history_options.h"
 #include "cli/option_groups.h"
 #include "cli/perf_options.h"
 #include "cli/show.h"
 #include "report/comparison.h"
+#include "session/history/stores.h"
 
 struct diff_options {
     struct input_options input;
@@ -42,10 +43,39 @@ static bool diff_counts(const struct input_file *files, struct comparison *compa
     return compare_counts(comparison, sides) || nothing_in_common(comparison, error);
 }
 
-static struct session *read_side(const struct input_file *file, const struct input_options *own,
-                                 const struct query *query, struct error *error)
+/* Of one time, the one before is the same on the day before. */
+static struct session *read_history(const struct input_options *own, int side, struct error *error)
 {
-    struct session *session = inputs_read_recordings(file, 1, own, error);
+    struct input_options earlier = *own;
+    bool has_two = own->since.count == 2;
+    struct time_range time;
+    earlier.since.ns[0] = calendar_add_days(own->since.ns[0], -1);
+    earlier.until = (struct times_of_day){
+        {calendar_add_days(own->until.count ? own->until.ns[0]
+                                            : clock_read_ns(CLOCK_REALTIME) / NS_PER_S * NS_PER_S,
+                           -1)},
+        1};
+    struct session *session = history_open_session(own, FOR_OWN_SHARES, error);
+    if (session &&
+        history_choose_time(has_two || side == AFTER ? own : &earlier, has_two ? (size_t)side : 0,
+                            session, &time, error) &&
+        session_read_only(session, time, error))
+        return session;
+    if (session && !has_two && side == BEFORE && !error->usage)
+        text_append(
+            error->fix, sizeof error->fix,
+            "; one time is compared with the day before, so give --since and --until twice");
+    session_close(session);
+    return NULL;
+}
+
+/* With no files, it is of history. */
+static struct session *read_side(const struct input_file *files, int side,
+                                 const struct input_options *own, const struct query *query,
+                                 struct error *error)
+{
+    struct session *session = files ? inputs_read_recordings(&files[side], 1, own, error)
+                                    : read_history(own, side, error);
     if (session) {
         struct report report = report_of(session, query);
         prepare_report(session, &report, format_after(NULL));
@@ -59,9 +89,9 @@ static bool diff_recordings(const struct input_file *files, const struct input_o
     struct query query = own->common.query;
     if (!own->common.has_grouping) /* two builds are often two files */
         query.grouping = (struct grouping){{SORT_SYMBOL}, 1};
-    struct session *sides[2] = {read_side(&files[BEFORE], own, &query, error), NULL};
+    struct session *sides[2] = {read_side(files, BEFORE, own, &query, error), NULL};
     if (sides[BEFORE])
-        sides[AFTER] = read_side(&files[AFTER], own, &query, error);
+        sides[AFTER] = read_side(files, AFTER, own, &query, error);
     CLEANUP(notes_free) struct notes notes = {0};
     for (int side = BEFORE; side <= AFTER && sides[side]; side++)
         notes_add_new(&notes, &sides[side]->notes);
@@ -71,6 +101,29 @@ static bool diff_recordings(const struct input_file *files, const struct input_o
     session_close(sides[BEFORE]);
     session_close(sides[AFTER]);
     return compared;
+}
+
+static bool name_files(struct input_options *own, struct error *error)
+{
+    size_t count = 0;
+    for (char **word = own->common.arguments; word && *word; word++)
+        count++;
+    if (!count && access("perf.data.old", F_OK) == 0) { /* the last two recordings */
+        own->paths[own->path_count++] = "perf.data.old";
+        own->paths[own->path_count++] = "perf.data";
+    }
+    return count + own->path_count == 2 ||
+           fail_usage(error, "diff takes two files: the one before, and the one after");
+}
+
+static bool check_times(const struct input_options *own, struct error *error)
+{
+    if (own->since.count && own->until.count <= own->since.count &&
+        own->until.count + 1 >= own->since.count)
+        return true;
+    error_set(error, true, 0, "diff takes two times of a store: the one before, and the one after");
+    return fail_fix(error,
+                    "give --since and --until twice, or once to compare with the day before");
 }
 
 static bool diff(struct diff_options *all, struct error *error)
@@ -84,21 +137,15 @@ static bool diff(struct diff_options *all, struct error *error)
     CLEANUP(output_discard) struct output output = {0};
     const struct format *implied = options->output ? format_for_path(options->output) : NULL;
     const char *name = options->format || !implied ? options->format : implied->name;
-    size_t count = 0;
-    for (char **word = options->arguments; word && *word; word++)
-        count++;
-    if (!count && access("perf.data.old", F_OK) == 0) { /* the last two recordings */
-        own->paths[own->path_count++] = "perf.data.old";
-        own->paths[own->path_count++] = "perf.data";
-    }
-    if (count + own->path_count != 2)
-        return fail_usage(error, "diff takes two files: the one before, and the one after");
+    bool is_history = options->stores.count || own->since.count || own->until.count;
+    if (is_history ? !check_times(own, error) : !name_files(own, error))
+        return false;
     const struct format *format = format_choose(SUBJECT_COMPARISON, name, NULL, error);
-    if (!format || !inputs_open(&inputs, own, error) ||
+    if (!format || (!is_history && !inputs_open(&inputs, own, error)) ||
         !output_open(&output, options->output, error))
         return false;
     const struct input_file *files = inputs.files.items;
-    if (input_holds_counts(&files[BEFORE]) || input_holds_counts(&files[AFTER])
+    if (files && (input_holds_counts(&files[BEFORE]) || input_holds_counts(&files[AFTER]))
             ? !diff_counts(files, &comparison, error)
             : !diff_recordings(files, own, &comparison, error))
         return false;
@@ -163,13 +210,15 @@ static const struct option_group own_options = {"Options", (const struct option_
 const struct cli_command diff_command = {
     .name = "diff",
     .usage = "diff [OPTIONS] [BEFORE AFTER]",
-    .summary = "Compares two recordings, or two saved counts, by name",
+    .summary = "Compares two recordings, two saved counts, or two times of the history",
     .examples = "  pmutop diff old.data new.data\n"
-                "  pmutop diff --format csv old.json new.json\n",
-    .groups = (const struct option_group *const[]){&own_options, &sample_options, &symbol_options,
-                                                   &memory_options, &row_options, &hiding_options,
-                                                   &name_options, &perf_diff_options,
-                                                   &perf_reading_options, &help_options, NULL},
+                "  pmutop diff --format csv old.json new.json\n"
+                "  pmutop diff --since 03:00 --until 04:00      with that hour on the day before\n",
+    .groups = (const struct option_group *const[]){&own_options, &task_options, &sample_options,
+                                                   &symbol_options, &memory_options, &row_options,
+                                                   &hiding_options, &name_options, &history_options,
+                                                   &perf_diff_options, &perf_reading_options,
+                                                   &help_options, NULL},
     .options_size = sizeof(struct diff_options),
     .run = run_diff,
 };

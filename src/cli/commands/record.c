@@ -52,7 +52,7 @@ static int record_to_the_end(const struct record_options *options, struct record
     bool shows_progress = !options->quiet && isatty(STDERR_FILENO);
     int signal = 0;
     while (session->state == SESSION_SAMPLING) {
-        signal = sample_for_a_while(session, signals);
+        signal = sample_until(session, signals, 0);
         bool is_full = options->most_bytes && record_files_bytes(files) >= options->most_bytes;
         if (record_files_switch_if_due(files, signal == SIGUSR2 && options->files.switches) &&
             !options->quiet)

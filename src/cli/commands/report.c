@@ -9,18 +9,6 @@
 #include "cli/show.h"
 #include "cli/text_options.h"
 
-static enum reading_purpose purpose_of(const struct format *format, const struct options *options)
-{
-    if (!format || format->profile.holds_all)
-        return FOR_SCREEN;
-    if (format->profile.shows_time)
-        return FOR_TIMELINE;
-    return format->profile.needs_stacks || options->children != CHILDREN_OFF ||
-                   options->text.graph.style != GRAPH_NONE
-               ? FOR_TOTALS
-               : FOR_OWN_SHARES;
-}
-
 static bool show_recordings(const struct input_options *own, const struct inputs *inputs,
                             struct session **opened, struct error *error)
 {
@@ -31,7 +19,7 @@ static bool show_recordings(const struct input_options *own, const struct inputs
     if (!presentation_open(&presentation, options, error))
         return false;
     struct session *session =
-        gather_recordings(own, inputs, purpose_of(presentation.format, options), error);
+        gather_recordings(own, inputs, inputs_purpose(presentation.format, options), error);
     if (!session)
         return false;
     *opened = session;
@@ -86,43 +74,15 @@ static int run_report(struct options *options)
     return end_showing(session, done, &error);
 }
 
-static OPTION_SETTER(set_graph)
-{
-    struct call_graph *graph = &options->text.graph;
-    AUTO_FREE char *copy = value ? memory_copy_string(value) : NULL;
-    size_t numbers = 0;
-    graph->style = GRAPH_TREE;
-    graph->order = row->letter == 'G' ? FROM_CALLERS : graph->order;
-    for (char *rest = copy, *word; (word = strsep(&rest, ","));)
-        if (!text_options_take_graph_word(options, word, &numbers))
-            return option_bad_value(row, value,
-                                    "graph, fractal, flat, folded or none; a least percentage; "
-                                    "caller or callee; percent, period or count",
-                                    error);
-    return true;
-}
-
-static OPTION_SETTER(show_threads)
-{
-    options->has_grouping = options->text.shows_period = true;
-    return grouping_parse(&options->query.grouping, "pid,tid", error);
-}
-
 /* clang-format off */
 static const struct option_group branch_options = {NULL, (const struct option_row[]){
     {'b', "branch-stack", NULL, option_set_flag, offsetof(struct options, sampling.details.branches),
         "the entries of branch records, in place of the samples"},
     {0}}};
 
-static const struct option_group graph_options = {NULL, (const struct option_row[]){
-    {'g', "call-graph", "[SHAPE]", set_graph, 0,
-        "stacks below each row: graph, fractal, flat, folded or none,\n"
-        "a least percentage, and caller or callee, as in graph,0.5,caller"},
+static const struct option_group statistics_options = {NULL, (const struct option_row[]){
     {0, "stats", NULL, option_set_flag, offsetof(struct input_options, statistics),
         "only count the records of each type"},
-    {'G', "inverted", NULL, set_graph, 0, NULL},
-    {'F', "fields", "FIELD,...", option_set_fields, 0, NULL},
-    {'T', "threads", NULL, show_threads, 0, NULL},
     {0}}};
 /* clang-format on */
 
@@ -136,10 +96,13 @@ const struct cli_command report_command = {
                 "  pmutop report -i counts.json    what `pmutop stat -o counts.json` saved\n",
     .groups =
         (const struct option_group *const[]){
-            &input_options, &sample_options, &branch_options, &symbol_options, &memory_options,
-            &row_options, &report_hiding_options, &name_options, &view_options, &report_options,
-            &metric_options, &config_options, &text_options, &graph_options, &header_options,
-            &perf_report_options, &perf_reading_options, &help_options, NULL},
+            &input_options,        &task_options,          &sample_options,
+            &branch_options,       &symbol_options,        &memory_options,
+            &row_options,          &report_hiding_options, &name_options,
+            &view_options,         &report_options,        &metric_options,
+            &config_options,       &text_options,          &graph_options,
+            &statistics_options,   &header_options,        &perf_report_options,
+            &perf_reading_options, &help_options,          NULL},
     .options_size = sizeof(struct input_options),
     .run = run_report,
 };

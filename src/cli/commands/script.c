@@ -129,10 +129,10 @@ const struct cli_command script_command = {
     .summary = "Prints every sample of a recording, as perf script does",
     .examples = "  pmutop script | stackcollapse-perf.pl | flamegraph.pl > flame.svg\n"
                 "  pmutop script -F +pid > profile.txt      for the Firefox profiler\n",
-    .groups = (const struct option_group *const[]){&input_options, &sample_options, &symbol_options,
-                                                   &name_options, &own_options, &header_options,
-                                                   &perf_script_options, &perf_reading_options,
-                                                   &help_options, NULL},
+    .groups = (const struct option_group *const[]){&input_options, &task_options, &sample_options,
+                                                   &symbol_options, &name_options, &own_options,
+                                                   &header_options, &perf_script_options,
+                                                   &perf_reading_options, &help_options, NULL},
     .options_size = sizeof(struct script_options),
     .run = run_script,
 };

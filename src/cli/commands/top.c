@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/history_options.h"
 #include "cli/option_groups.h"
 #include "cli/perf_options.h"
 #include "cli/show.h"
@@ -57,7 +58,7 @@ static bool run_report(struct presentation *presentation, const struct options *
     if (!options->duration_ns && !command && isatty(STDERR_FILENO))
         fputs("pmutop: sampling; Ctrl-C ends it and prints the report\n", stderr);
     while (session->state == SESSION_SAMPLING)
-        sample_for_a_while(session, signals);
+        sample_until(session, signals, 0);
     /* The files of a process are easier to find while it lives. */
     wait_for_names(session);
     command_end(&session->target.command, SIGTERM);
@@ -124,12 +125,12 @@ const struct cli_command top_command = {
                 "  pmutop -p nginx -g              processes by name, with stacks\n"
                 "  pmutop -e cache-misses -- ./app\n"
                 "  pmutop --format json --duration 5 > profile.json\n",
-    .groups = (const struct option_group *const[]){&target_options, &event_options,
-                                                   &sampling_options, &memory_options, &row_options,
-                                                   &hiding_options, &name_options, &view_options,
-                                                   &refresh_options, &report_options, &text_options,
-                                                   &perf_top_options, &perf_sampling_options,
-                                                   &perf_reading_options, &help_options, NULL},
+    .groups =
+        (const struct option_group *const[]){
+            &target_options, &event_options, &sampling_options, &memory_options, &row_options,
+            &hiding_options, &name_options, &view_options, &refresh_options, &store_options,
+            &report_options, &text_options, &perf_top_options, &perf_sampling_options,
+            &perf_reading_options, &help_options, NULL},
     .options_size = sizeof(struct top_options),
     .launches = true,
     .run = run_top,

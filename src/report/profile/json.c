@@ -98,6 +98,8 @@ void write_json_report(const struct report *report, FILE *out)
                       ? json_real(report_seconds(report))
                       : json_null(),
                   "target", json_text(session->target.label), "notes", json_notes(report->notes));
+    if (session->origin.has_time_of_day)
+        json_object_set_new(head, "start", json_string(report_start(report).text));
     if (session_method(session))
         json_object_set_new(head, "method", json_string(session_method(session)));
     if (report->profile->by_wall_time)

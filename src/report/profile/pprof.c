@@ -11,7 +11,7 @@
 
 /* The fields of Profile in profile.proto. Those of its parts are numbered from 1, in order. */
 enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING };
-enum { DURATION = 10, DEFAULT_TYPE = 14 };
+enum { START = 9, DURATION, PERIOD_TYPE, PERIOD, DEFAULT_TYPE = 14 };
 
 struct pprof {
     const struct report *report;
@@ -114,6 +114,12 @@ static uint64_t location_id(struct pprof *pprof, uint32_t index)
     return index + 1;
 }
 
+static void add_label(struct pprof *pprof, struct bytes *sample, const char *name, const char *text)
+{
+    uint64_t label[] = {string_id(pprof, name), string_id(pprof, text)};
+    add_message(sample, 3, label, COUNT_OF(label));
+}
+
 static void add_sample(void *context, uint32_t site_id, uint32_t stack_id, struct amount amount)
 {
     struct pprof *pprof = context;
@@ -129,10 +135,13 @@ static void add_sample(void *context, uint32_t site_id, uint32_t stack_id, struc
         add_number(&part, 2, column == pprof->column ? amount.samples : 0);
         add_number(&part, 2, column == pprof->column ? amount.period : 0);
     }
-    uint64_t label[] = {
-        string_id(pprof, "comm"),
-        string_id(pprof, pprof->profile->store.tasks.items[site->key.task].key.comm)};
-    add_message(&part, 3, label, COUNT_OF(label));
+    const struct store *store = &pprof->profile->store;
+    const struct task *task = &store->tasks.items[site->key.task].key;
+    add_label(pprof, &part, "comm", task->comm);
+    for (enum label_key key = LABEL_HOST; key < LABEL_KEY_COUNT; key++)
+        if (store_label_text(store, task->labels, key))
+            add_label(pprof, &part, label_types[key].name,
+                      store_label_text(store, task->labels, key));
     add_part(&pprof->out, SAMPLE, &part);
 }
 
@@ -147,8 +156,11 @@ static void add_event(struct pprof *pprof, uint16_t id)
                         string_id(pprof, timed ? "nanoseconds" : "count")};
     add_message(&pprof->out, SAMPLE_TYPE, types, 2);
     add_message(&pprof->out, SAMPLE_TYPE, types + 2, 2);
-    if (!pprof->column)
+    if (!pprof->column) {
         add_number(&pprof->out, DEFAULT_TYPE, types[2]);
+        add_message(&pprof->out, PERIOD_TYPE, types + 2, 2);
+        add_number(&pprof->out, PERIOD, event->total.period / MAX(event->total.samples, 1));
+    }
     profile_each_stack(pprof->profile, pprof->report->query.selection.range, id, add_sample, pprof);
 }
 
@@ -203,6 +215,10 @@ void write_pprof_report(const struct report *report, FILE *out)
     namesakes_settle(&pprof.namesakes);
     for (; pprof.column < pprof.column_count; pprof.column++)
         add_event(&pprof, ids[pprof.column]);
+    if (report->session->origin.has_time_of_day)
+        add_number(&pprof.out, START,
+                   profile_clip(profile, report->query.selection.range).begin_ns +
+                       report->session->origin.to_unix_ns);
     add_number(&pprof.out, DURATION, (uint64_t)(report_seconds(report) * (double)NS_PER_S));
     ARRAY_EACH(string, pprof.strings.entries) {
         struct bytes part = {0};

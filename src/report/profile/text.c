@@ -119,7 +119,10 @@ static void write_event_summaries(const struct report *report, uint16_t id, FILE
 static void write_title(const struct report *report, FILE *out)
 {
     AUTO_FREE char *label = text_escape(report->session->target.label, TEXT_PRINTABLE);
-    fprintf(out, "# pmutop: %s, %.2f s\n", label, report_seconds(report));
+    fprintf(out, "# pmutop: %s, %.2f s", label, report_seconds(report));
+    if (session_can(report->session, CAN_SPAN_DAYS))
+        fprintf(out, " from %s", report_start(report).text);
+    fputc('\n', out);
     ARRAY_EACH(note, report->notes->list) {
         AUTO_FREE char *text = text_escape(note->text, TEXT_PRINTABLE);
         fprintf(out, "# note: %s\n", text);
