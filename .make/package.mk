@@ -12,9 +12,15 @@ $(BUILD)/pmutop: override LDFLAGS += -pie -Wl,-z,relro,-z,now,-z,noexecstack
 DATADIR ?= $(PREFIX)/share
 STAGE := $(abspath $(BUILD))/stage
 
-.PHONY: install-manuals uninstall dist deb
+.PHONY: install-manuals install-service uninstall dist deb
 
-install: install-manuals
+install: install-manuals install-service
+
+install-service:
+	install -d $(DESTDIR)$(PREFIX)/lib/systemd/system $(DESTDIR)$(PREFIX)/lib/sysusers.d
+	sed 's|/usr/bin/|$(BINDIR)/|' doc/systemd/pmutop.service >$(DESTDIR)$(PREFIX)/lib/systemd/system/pmutop.service
+	echo 'g pmutop -' >$(DESTDIR)$(PREFIX)/lib/sysusers.d/pmutop.conf
+	chmod 644 $(DESTDIR)$(PREFIX)/lib/systemd/system/pmutop.service $(DESTDIR)$(PREFIX)/lib/sysusers.d/pmutop.conf
 
 install-manuals: $(BUILD)/pmutop
 	@.make/manuals $< $(BUILD)/man $(DATADIR)/doc/pmutop

@@ -12,4 +12,5 @@ test-services:
 	@.make/packages install build test java
 	@$(SUBMAKE) all
 	@servers=$$(tests/guest/fetch "$$(dpkg --print-architecture)" host $(SERVER_PACKAGES)) && \
-	PMUTOP_SERVERS=$$servers $(PYTEST) tests/services $(TESTS)
+	scraper=$$(tests/guest/fetch "$$(dpkg --print-architecture)" host prometheus systemd) && \
+	PMUTOP_SERVERS=$$servers PMUTOP_SCRAPER=$$scraper $(PYTEST) tests/services $(TESTS)

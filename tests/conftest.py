@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PMUTOP, WORKLOAD, Processes, Terminal, run
+from harness import BUILD, PMUTOP, WORKLOAD, Processes, Terminal, cgroup_root, run
 from skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
@@ -82,6 +82,18 @@ def user(root):
         pytest.skip("needs perf_event_paranoid=2; the guest tests the other levels")
     with tempfile.TemporaryDirectory(prefix="pmutop-") as folder:
         yield User(folder)
+
+
+@pytest.fixture
+def cgroup(root, processes):
+    """An empty one of our own."""
+    if not cgroup_root() or not os.access(cgroup_root(), os.W_OK):
+        pytest.skip("no writable cgroup hierarchy")
+    group = cgroup_root() / f"pmutop-test-{os.getpid()}"
+    group.mkdir()
+    yield group
+    processes.close()
+    group.rmdir()
 
 
 @pytest.fixture

@@ -127,6 +127,14 @@ def let_run(pid, seconds):
     wait_until(lambda: cpu_seconds(pid) >= enough)
 
 
+def cgroup_root():
+    """Of the hierarchy that perf events follow; or None."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]]
+    roots += [m[1] for m in mounts if m[2] == "cgroup2"]
+    return Path(roots[0]) if roots else None
+
+
 def children_of(pid):
     return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 

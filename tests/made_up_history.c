@@ -155,7 +155,7 @@ static void add_run(uint64_t begin_s, uint64_t end_s)
         printf("%" PRIu64 "\n", cut_s);
         fflush(stdout);
         if (cut_s % 60 == 0)
-            check(keeper_tidy(&keeper, head.span.end_ns, head.span.end_ns, &error));
+            check(keeper_tidy(&keeper, head.span.end_ns, &error));
     }
     chunk_head_free(&head);
 }
@@ -202,7 +202,7 @@ static void repeat(uint64_t hours, uint64_t hours_in_detail)
         check(history_read(&keeper.history, *file, copy_back, &repetition, &error) == HISTORY_READ);
     }
     ARRAY_FREE(files.list);
-    check(keeper_tidy(&keeper, end_ns, end_ns, &error));
+    check(keeper_tidy(&keeper, end_ns, &error));
 }
 
 int main(int count, char **words)

@@ -105,6 +105,7 @@ void time_go_to(struct app *app, struct time_range unix_time)
     if (unix_time.end_ns <= run.begin_ns || unix_time.begin_ns >= run.end_ns)
         app_say(app, "this is the nearest: there are samples from %s to %s",
                 calendar_plain(run.begin_ns).text, calendar_plain(run.end_ns).text);
+    app->time.peaks.times.count = 0;
     struct time_range chosen = time_range_overlap(unix_time, run);
     if (!time_range_length_ns(chosen))
         chosen.end_ns = chosen.begin_ns + time_range_length_ns(unix_time);
@@ -158,20 +159,43 @@ KEY_ACTION(time_resize)
         app_say(app, "this time is kept in steps of %s", text_duration(before_ns).text);
 }
 
+static void read_series(struct app *app, struct time_range time, struct series *series)
+{
+    struct series_request request = {.event = app->ranked_event, .selection = app->query.selection};
+    request.selection.range = time;
+    request.selection.zoom.hide_idle = request.selection.zoom.hide_idle_waits = true;
+    series_update(series, &app->session->profile, &request);
+}
+
+/* Who has gone to a time of the history wants the peak there, and not that of the month. */
+static bool has_peak_nearby(struct app *app, struct series *series)
+{
+    if (!session_can(app->session, CAN_SPAN_DAYS) || app->time.window != WINDOW_RANGE ||
+        app->time.peaks.times.count)
+        return false;
+    uint64_t length_ns = time_range_length_ns(app->time.range);
+    struct time_range near = {app->time.range.begin_ns -
+                                  MIN(app->time.range.begin_ns, 2 * length_ns),
+                              app->time.range.end_ns + 2 * length_ns};
+    app_read_time(app, (struct wanted_time){.shown = near});
+    read_series(app, near, series);
+    return peak_find(series, &app->time.peaks, &(struct peak){0});
+}
+
 KEY_ACTION(time_next_peak)
 {
     struct profile *profile = &app->session->profile;
     struct peak_list *seen = &app->time.peaks;
-    struct series_request request = {.event = app->ranked_event, .selection = app->query.selection};
     CLEANUP(series_free) struct series series = {0};
     struct peak peak;
     if (!has_timeline(app))
         return;
-    app_read_time(app, (struct wanted_time){0});
-    request.selection.range =
-        (struct time_range){profile->events.items[app->ranked_event].since_ns, UINT64_MAX};
-    request.selection.zoom.hide_idle = request.selection.zoom.hide_idle_waits = true;
-    series_update(&series, profile, &request);
+    if (!has_peak_nearby(app, &series)) {
+        app_read_time(app, (struct wanted_time){0});
+        read_series(
+            app, (struct time_range){profile->events.items[app->ranked_event].since_ns, UINT64_MAX},
+            &series);
+    }
     bool begins_anew = !peak_find(&series, seen, &peak);
     if (begins_anew) {
         seen->times.count = 0;

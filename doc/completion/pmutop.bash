@@ -18,16 +18,18 @@ _pmutop_values() {
     list:list) printf '%s\n' hardware software cache pmu preset native tracepoint metric --available ;;
     annotate:-s | record:-s) return 1 ;;
     script:-F | script:--fields) printf '%s\n' comm pid tid cpu time period event trace addr weight ip sym symoff dso dsoff srcline brstack ;;
-    report:-g | report:--call-graph) printf '%s\n' graph fractal flat folded none caller callee ;;
+    report:-g | report:--call-graph | replay:-g | replay:--call-graph) printf '%s\n' graph fractal flat folded none caller callee ;;
     *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline time parallelism pool service container pod cgroup host wait site waiter waker waker_tid type typeoff data symbol_daddr dso_daddr daddr dcacheline mem branch mispredict {symbol,dso,srcline,addr}_{from,to} ;;
+    *:--since | *:--until) printf '%s\n' now today yesterday -1h ;;
+    daemon:--call-graph) printf '%s\n' fp dwarf ;;
     *:--call-graph) printf '%s\n' fp dwarf lbr ;;
-    top:--format | report:--format) printf '%s\n' text json csv folded svg html pprof pmutop ;;
+    top:--format | report:--format | replay:--format) printf '%s\n' text json csv folded svg html pprof pmutop ;;
     stat:--format) printf '%s\n' text json csv html ;;
     diff:--format | calls:--format) printf '%s\n' text json csv ;;
     roofline:--format) printf '%s\n' text json svg html ;;
     *:--format) printf '%s\n' text json ;;
     *:-u | *:--uid) compgen -u ;;
-    *:-p | top:--pid | stat:--pid | record:--pid | calls:--pid) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;
+    *:-p | top:--pid | stat:--pid | record:--pid | calls:--pid | daemon:--pid) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;
     *) return 1 ;;
     esac
 }

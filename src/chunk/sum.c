@@ -194,9 +194,15 @@ static void add_heaviest(struct adding adding, const struct chunk *chunk, size_t
     AUTO_FREE struct ranked_row *rows = memory_zeroed(MAX(counts, cells), sizeof *rows);
     AUTO_FREE bool *lost_sites = memory_zeroed(chunk->tables[CHUNK_SITES].count + 1, sizeof(bool));
     AUTO_FREE bool *lost_cells = memory_zeroed(cells + 1, sizeof(bool));
+    /* A function stays or goes for all who ran it, so that its own total is exact. */
+    AUTO_FREE double *places =
+        memory_zeroed(chunk->tables[CHUNK_LOCATIONS].count + 1, sizeof *places);
     size_t used = 0;
     CHUNK_EACH(chunk_count, count, chunk, CHUNK_COUNTS)
-        rows[used++] = (struct ranked_row){weigh(&weights, chunk, count->site, count->period),
+        places[site_of(chunk, count->site)->location] +=
+            weigh(&weights, chunk, count->site, count->period);
+    CHUNK_EACH(chunk_count, count, chunk, CHUNK_COUNTS)
+        rows[used++] = (struct ranked_row){places[site_of(chunk, count->site)->location],
                                            (uint32_t)count->site};
     size_t kept = MIN(counts, MAX(most_rows / 2, most_rows - MIN(most_rows, cells)));
     lose_all_but(rows, used, kept, lost_sites);

@@ -74,6 +74,18 @@ static bool write_chunk(struct history_keeper *keeper, int level, const struct c
                          bytes, error);
 }
 
+/* Returns the oldest time that may stay. */
+static uint64_t remove_old(struct history_keeper *keeper, uint64_t now_ns)
+{
+    uint64_t oldest_ns = now_ns - MIN(now_ns, keeper->leap_ns + keeper->keep_ns);
+    for (int level = 0; level < HISTORY_LEVELS; level++) {
+        const struct history_files *files = &keeper->history.levels[level];
+        while (files->list.count && files->list.items->time.begin_ns < oldest_ns)
+            history_remove(&keeper->history, *files->list.items);
+    }
+    return oldest_ns;
+}
+
 bool keeper_add(struct history_keeper *keeper, const struct chunk_head *head,
                 const struct chunk *chunk, struct error *error)
 {
@@ -81,6 +93,7 @@ bool keeper_add(struct history_keeper *keeper, const struct chunk_head *head,
         if (history_touches(&keeper->history, level, head->span))
             return fail(error, EEXIST,
                         "the clock has been set back to a time that the store has already");
+    remove_old(keeper, head->span.end_ns);
     return write_chunk(keeper, 0, head, chunk, error);
 }
 
@@ -137,7 +150,8 @@ static bool summarize(struct history_keeper *keeper, int level, struct time_rang
 {
     const struct history *history = &keeper->history;
     uint64_t window_ns = history_levels[level].window_ns;
-    time.end_ns = time_range_around(time.end_ns, window_ns).begin_ns;
+    time = (struct time_range){time_range_around(time.begin_ns, window_ns).end_ns,
+                               time_range_around(time.end_ns, window_ns).begin_ns};
     for (const struct history_file *first;
          time_range_length_ns(time) && (first = history_file_in(history, level - 1, time, NULL));) {
         time.begin_ns = MAX(time.begin_ns, first->time.begin_ns);
@@ -163,31 +177,25 @@ static void remove_all(struct history *history, struct history_files *files)
     files->list.count = 0;
 }
 
-bool keeper_tidy(struct history_keeper *keeper, uint64_t written_ns, uint64_t today_ns,
-                 struct error *error)
+bool keeper_tidy(struct history_keeper *keeper, uint64_t written_ns, struct error *error)
 {
+    /* A file goes whole, so none may be a large part of what is to be kept. */
+    enum { FEWEST_WINDOWS_KEPT = 4 };
     static const uint64_t windows_ns[] = {NS_PER_MINUTE, 10 * NS_PER_MINUTE, NS_PER_HOUR};
     struct history *history = &keeper->history;
-    uint64_t oldest_ns =
-        time_range_around(today_ns - MIN(today_ns, keeper->keep_ns), NS_PER_S).end_ns;
+    uint64_t longest_ns = keeper->keep_ns / FEWEST_WINDOWS_KEPT;
     bool is_done = true;
     history_scan(history);
     remove_all(history, &history->replaced);
-    for (int level = 0; level < HISTORY_LEVELS; level++)
-        while (history_first_after(history, level, oldest_ns))
-            history_remove(history, *history->levels[level].list.items);
+    struct time_range kept = {remove_old(keeper, written_ns), written_ns};
     make_room(keeper, 0);
-    for (size_t i = 0; is_done && i < COUNT_OF(windows_ns); i++)
+    for (size_t i = 0; is_done && i < COUNT_OF(windows_ns) && windows_ns[i] <= longest_ns; i++)
         if (written_ns / windows_ns[i] != keeper->tidied_ns / windows_ns[i])
             is_done = join_short_files(keeper, windows_ns[i], written_ns, error);
     keeper->tidied_ns = written_ns;
-    /* A summary that reached back beyond --keep would keep what is to go. */
     for (int level = 1; is_done && level < HISTORY_LEVELS; level++)
-        if (keeper->keep_ns >= 2 * history_levels[level].window_ns)
-            is_done = summarize(
-                keeper, level,
-                (struct time_range){time_range_around(oldest_ns, NS_PER_MINUTE).end_ns, written_ns},
-                error);
+        if (history_levels[level].window_ns <= longest_ns)
+            is_done = summarize(keeper, level, kept, error);
     remove_all(history, &history->damaged);
     return is_done;
 }

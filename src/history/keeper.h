@@ -8,11 +8,11 @@ struct history_keeper {
     struct history history; /* open to write */
     uint64_t keep_ns, most_bytes;
     uint64_t tidied_ns; /* what was written at the last time */
+    uint64_t leap_ns;   /* by which the clock may be ahead, and so no part of any age */
 };
 
 /* The head's span says when. It fails if the store has some of that time already. */
 bool keeper_add(struct history_keeper *keeper, const struct chunk_head *head,
                 const struct chunk *chunk, struct error *error);
-/* Nothing more will be added before `written_ns`. Age is counted back from `today_ns`. */
-bool keeper_tidy(struct history_keeper *keeper, uint64_t written_ns, uint64_t today_ns,
-                 struct error *error);
+/* Call it every minute. Nothing more will be added before `written_ns`. */
+bool keeper_tidy(struct history_keeper *keeper, uint64_t written_ns, struct error *error);

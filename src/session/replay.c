@@ -86,17 +86,23 @@ static struct time_range span_of(const struct perf_reader *reader, const struct 
 }
 
 /* Separate runs have clocks of their own, so each begins where the first does. */
+static void place_in_time(struct session *session, struct time_range span)
+{
+    struct profile *profile = &session->profile;
+    if (!session->recording_count)
+        profile->begin_ns = profile->end_ns = span.begin_ns;
+    profile->shift_ns = profile->begin_ns - span.begin_ns;
+}
+
 static void begin_timeline(struct session *session, const struct perf_reader *reader,
                            struct time_range span, struct histogram *histogram)
 {
     struct profile *profile = &session->profile;
     if (!perf_reader_is_timed(reader))
         timeline_free(&profile->timeline);
-    if (!session->recording_count)
-        profile->begin_ns = profile->end_ns = span.begin_ns;
-    profile->shift_ns = profile->begin_ns - span.begin_ns;
     if (!timeline_is_kept(&profile->timeline))
         return;
+    place_in_time(session, span);
     if (!session->recording_count)
         timeline_choose_step(&profile->timeline, MAX(time_range_length_ns(span), 1));
     histogram_keep_time(histogram, timeline_step_ns(&profile->timeline));
@@ -194,6 +200,8 @@ static bool add_recording(struct session *session, const struct input_file *inpu
         begin_timeline(session, reader, span_of(reader, run), pipeline.histogram);
         take_samples(session, &pipeline);
         perf_reader_finish(reader);
+        if (!timeline_is_kept(&session->profile.timeline)) /* its span is known only now */
+            place_in_time(session, span_of(reader, run));
         note_gaps(session, reader, run);
         struct origin origin = origin_of(perf_reader_header(reader), input);
         intake_finish(session, input->name, &origin, time_range_length_ns(span_of(reader, run)));

@@ -94,3 +94,25 @@ def test_two_core_types_give_one_sum(boot):
             assert least < samples(both, cpu, "cpu") / samples(clock, cpu, "cpu") < 1.2
         assert {row["cpu"] for row in little["rows"]} == {1}
         assert little["running_pct"] > 97, "time on the other core type is no multiplexing"
+
+
+def test_the_daemon_leaves_counters_and_marks_a_cpu_that_goes_and_a_clock_that_is_set(boot):
+    guest = boot(cpus=2, shift=4)
+    beside = guest.json(
+        f"""newest() {{ ls store | grep ^1s | tail -n 1 | cut -d- -f3 | cut -d. -f1; }}
+        await() {{ now=$(date +%s); until [ "$(newest)" -gt $now ] 2>/dev/null; do sleep 1; done; }}
+        pmutop daemon --store store 2>said & daemon=$!
+        await
+        pmutop stat --format json -o - -e r11,r8,r11,r8 -- sh -c "workload burn 1 >/dev/null"
+        await; {OFFLINE}; sleep 3; await; date -s @$(($(date +%s) + 600)) >/dev/null; await
+        kill $daemon; wait $daemon"""
+    )
+    assert [counter["running_pct"] for counter in beside["counters"]] == [100] * 4
+    result = guest.json("pmutop replay --store store --format json --no-children")
+    cycles, instructions = result["events"]
+    assert samples(cycles, "burn_cpu") == approx(19, abs=8) and cycles["running_pct"] == 100
+    assert instructions["name"] == "instructions" and instructions["period"] > 0
+    assert 3 < result["duration_s"] < 40 and "nothing was sampled" in result["notes"][-1]
+    times = [name.split(".")[0].split("-")[1:] for name in guest.run("ls store/1s*").stdout.split()]
+    gaps = [int(later[0]) - int(earlier[1]) for earlier, later in zip(times, times[1:])]
+    assert [gap > 590 for gap in gaps if gap] == [False, True]

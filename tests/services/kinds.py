@@ -54,7 +54,7 @@ class PostgreSQL(Service):
         wait_until(lambda: "ready to accept" in self.log.read_text(), self.log.read_text)
         self.client(self.connected("pgbench"), "-iq")
         self.pgbench = self.processes.start(
-            self.connected("pgbench"), "-n -c 2 -R 100 -T 240", env=self.env
+            self.connected("pgbench"), f"-n -c 2 -R 100 -T {self.load_s}", env=self.env
         )
 
     def ask(self, number):

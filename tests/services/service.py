@@ -14,7 +14,7 @@ from harness import PATIENCE_S, Processes, wait_until, words
 
 NOBODY = 65534
 AS_NOBODY = f"setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"
-MOST_QUESTIONS, LONGEST_LOAD_S, PAUSE_S = 20000, 240, 0.01
+PAUSE_S = 0.01
 
 
 def free_port():
@@ -35,10 +35,10 @@ class Service:
     churn = None  # a pattern for the paths at which it makes and removes files by itself
     stop_signal = signal.SIGTERM
 
-    def __init__(self, folder, debian, settings=()):
+    def __init__(self, folder, debian, settings=(), load_s=240):
         self.folder, self.debian, self.settings = Path(folder), debian, list(settings)
         self.home, self.tmp, self.log = (self.folder / name for name in ("home", "tmp", "log"))
-        self.port = free_port()
+        self.port, self.load_s = free_port(), load_s
         self.processes = Processes()
         self.server = self.load = self.failure = None
         self.answers = 0
@@ -82,10 +82,10 @@ class Service:
         """What is left to do once it listens."""
 
     def keep_asking(self):
-        deadline = time.monotonic() + LONGEST_LOAD_S
+        deadline = time.monotonic() + self.load_s
         try:
             while not self.stopping.wait(PAUSE_S):
-                assert self.answers < MOST_QUESTIONS and time.monotonic() < deadline, "out of load"
+                assert time.monotonic() < deadline, "out of load"
                 self.ask(self.answers)
                 self.answers += 1
         except Exception as failure:

@@ -22,21 +22,6 @@ def tracefs(root):
 
 
 @pytest.fixture
-def cgroup(root, processes):
-    """An empty one of our own."""
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    roots = [m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]]
-    roots += [m[1] for m in mounts if m[2] == "cgroup2"]
-    if not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("no writable cgroup hierarchy")
-    group = Path(roots[0]) / f"pmutop-test-{os.getpid()}"
-    group.mkdir()
-    yield group
-    processes.close()
-    group.rmdir()
-
-
-@pytest.fixture
 def bpf(root):
     if not Path("/sys/kernel/btf/vmlinux").exists():
         pytest.skip("this kernel has no BTF, which measuring calls needs")

@@ -94,7 +94,8 @@ void write_json_report(const struct report *report, FILE *out)
     uint16_t ids[MAX_EVENTS];
     json_t *head =
         json_pack("{si so so so}", "schema", 1, "duration_s",
-                  session_can(session, CAN_SHOW_PRESENT) || report_seconds(report) > 0
+                  session_can(session, CAN_SHOW_PRESENT) || session_can(session, CAN_SPAN_DAYS) ||
+                          report_seconds(report) > 0
                       ? json_real(report_seconds(report))
                       : json_null(),
                   "target", json_text(session->target.label), "notes", json_notes(report->notes));

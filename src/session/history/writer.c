@@ -31,7 +31,7 @@ static void begin_anew(struct history_writer *writer, uint64_t last_ns, uint64_t
     writer->written_ns = whole_second(now_ns + writer->to_unix_ns + pause_ns) + NS_PER_S;
     writer->has_begun = false;
     if (last_ns && writer->written_ns > last_ns + NS_PER_HOUR) {
-        writer->leap_ns += writer->written_ns - last_ns;
+        writer->keeper.leap_ns += writer->written_ns - last_ns;
         writer->leap_doubted_until_ns = now_ns + NS_PER_HOUR;
     }
 }
@@ -120,14 +120,13 @@ static bool tidy(struct history_writer *writer, struct error *error)
 {
     struct session *session = writer->session;
     if (clock_now_ns() >= writer->leap_doubted_until_ns)
-        writer->leap_ns = 0;
+        writer->keeper.leap_ns = 0;
     /* After a restart, the histogram refers only to what has samples. */
     histogram_request_restart(sampler_histogram(session->sampler));
     session_catch_up(session);
     session_catch_up(session);
     profile_drop_unused(&session->profile);
-    return keeper_tidy(&writer->keeper, writer->written_ns,
-                       writer->written_ns - MIN(writer->written_ns, writer->leap_ns), error);
+    return keeper_tidy(&writer->keeper, writer->written_ns, error);
 }
 
 /* By a step of the clock, a suspend, a stop, or CPUs that have come or gone. */
