@@ -41,7 +41,7 @@ def check_stacks(guest):
 
 def test_cycles_are_split_by_compiled_method_and_line(guest):
     start(guest, "-XX:CompileCommand=dontinline,Known::*", "split")
-    line = "-e cycles:u -F 7000 -s symbol,srcline --duration 0.2 -p java"
+    line = "-e cycles:u -F 7000 -s symbol,srcline --duration 0.6 -p java"
     (event,) = guest.profile(line)["events"]
     shares = [share(event, f"Known.{name}") for name in ("sixty", "thirty", "ten")]
     assert shares == approx([60, 30, 10], abs=3)

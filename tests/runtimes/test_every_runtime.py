@@ -13,6 +13,8 @@ from stacks import Stacks
 
 SHARES = {"sixty": 60, "thirty": 30, "ten": 10}
 CLOCK = "-e cpu-clock:u -F 4000"
+# Enough for the error of chance to be a sixth of what the split may be off by.
+SPLIT = "-e cpu-clock:u -F 8000 -s dso,symbol,srcline --duration 1.2 -p"
 
 
 def stacks_of(pid, *options, pmutop=(PMUTOP,)):
@@ -36,7 +38,7 @@ def check_callers(build, stacks):
 
 def test_a_running_process_splits_its_time_by_function_and_line_with_callers(build, start):
     pid = start(build.command(), "split")
-    result = profile(CLOCK, "-s dso,symbol,srcline --duration 1.2 -p", pid)
+    result = profile(SPLIT, pid)
     check_split(build, result)
     assert result["notes"] == []
     check_callers(build, stacks_of(pid))
@@ -46,7 +48,7 @@ def test_a_running_process_splits_its_time_by_function_and_line_with_callers(bui
 def test_an_ordinary_user_gets_the_same(build, start, moved, user):
     pid = start(moved(build, *user.become), "split")
     inside = ["nsenter", "-m", "-t", pid, *user.pmutop]
-    done = run(inside, "--format json", CLOCK, "-s dso,symbol,srcline --duration 1.2 -p", pid)
+    done = run(inside, "--format json", SPLIT, pid)
     check_split(build, json.loads(done.stdout))
     check_callers(build, stacks_of(pid, pmutop=inside))
 

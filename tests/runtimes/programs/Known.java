@@ -2,24 +2,25 @@ import java.util.function.LongUnaryOperator;
 
 /** The modes that tests/runtimes/languages.py describes. */
 public class Known {
-    static long sink;
+    static long sink, rounds = 10000;
 
     static long sixty(long x) {
-        for (int i = 0; i < 60000; i++) x = x * x + i; // sixty
+        for (int i = 0, n = 6 * (int) rounds; i < n; i++) x = x * x + i; // sixty
         return x;
     }
 
     static long thirty(long x) {
-        for (int i = 0; i < 30000; i++) x = x * x + i; // thirty
+        for (int i = 0, n = 3 * (int) rounds; i < n; i++) x = x * x + i; // thirty
         return x;
     }
 
     static long ten(long x) {
-        for (int i = 0; i < 10000; i++) x = x * x + i; // ten
+        for (int i = 0, n = (int) rounds; i < n; i++) x = x * x + i; // ten
         return x;
     }
 
     static long split(long x) {
+        rounds = 5000 + (rounds * 31 + 7) % 9973; // so that it cannot keep step with the samples
         return ten(thirty(sixty(x)));
     }
 

@@ -2,27 +2,29 @@
 const fs = require("fs");
 const cell = new Int32Array(new SharedArrayBuffer(4));
 let sink = 0;
+let rounds = 10000;
 
 // The loops stay within small integers, so that no tier makes one dearer than the others.
 function sixty(seed) {
     let x = seed | 0;
-    for (let i = 0; i < 60000; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // sixty
+    for (let i = 0, n = 6 * rounds; i < n; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // sixty
     return x;
 }
 
 function thirty(seed) {
     let x = seed | 0;
-    for (let i = 0; i < 30000; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // thirty
+    for (let i = 0, n = 3 * rounds; i < n; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // thirty
     return x;
 }
 
 function ten(seed) {
     let x = seed | 0;
-    for (let i = 0; i < 10000; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // ten
+    for (let i = 0, n = rounds; i < n; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // ten
     return x;
 }
 
 function split(x) {
+    rounds = 5000 + ((rounds * 31 + 7) % 9973); // so that it cannot keep step with the samples
     return ten(thirty(sixty(x)));
 }
 
