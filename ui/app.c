@@ -87,20 +87,30 @@ void app_read_time(struct app *app, struct wanted_time wanted)
         app_complain(app, &error);
 }
 
+/* Only reading tells how long its steps are, and a time that they widen has another strip. */
+static void read_history(struct app *app)
+{
+    struct wanted_time wanted = {0};
+    if (app->baseline.time_was_chosen)
+        wanted.compared = app->baseline.time;
+    for (int pass = 0; app->time.window == WINDOW_RANGE && pass < 2; pass++) {
+        app->query.selection.range = wanted.shown = app->time.range;
+        wanted.around = strip_time(app);
+        app_read_time(app, wanted);
+        app->time.range = timeline_snap(&app->session->profile.timeline, wanted.shown);
+        if (time_range_length_ns(app->time.range) > 2 * time_range_length_ns(wanted.shown))
+            app->strip.axis.count = 0;
+    }
+    if (app->time.window != WINDOW_RANGE)
+        app_read_time(app, wanted);
+}
+
 static void sync_time(struct app *app)
 {
     const struct profile *profile = &app->session->profile;
     enum window window = app->time.window;
-    if (session_can(app->session, CAN_SPAN_DAYS)) {
-        struct wanted_time wanted = {.compared = app->baseline.time_was_chosen
-                                                     ? app->baseline.time
-                                                     : (struct time_range){0}};
-        if (window == WINDOW_RANGE) {
-            app->query.selection.range = wanted.shown = app->time.range;
-            wanted.around = strip_time(app);
-        }
-        app_read_time(app, wanted);
-    }
+    if (session_can(app->session, CAN_SPAN_DAYS))
+        read_history(app);
     struct time_range range = window == WINDOW_RANGE
                                   ? timeline_snap(&profile->timeline, app->time.range)
                                   : (struct time_range){0};

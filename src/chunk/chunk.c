@@ -6,7 +6,9 @@
 enum { MOST_COLUMNS = 8 };
 
 /* What a column holds: a row of one of the tables, or one of these. */
-enum { TEXT = CHUNK_TABLE_COUNT, EVENT, CPU, NUMBER, FLAG, NEEDED = 64 };
+enum { TEXT = CHUNK_TABLE_COUNT, EVENT, CPU, NUMBER, FLAG, KIND_MASK = 63 };
+/* Added to that: it may not be 0; it mostly rises, so the file has each row's difference. */
+enum { NEEDED = 64, RISES = 128, NEXT = NEEDED | RISES };
 
 #define WIDTH(row) (sizeof(struct row) / sizeof(uint64_t))
 
@@ -17,20 +19,21 @@ static const struct layout {
 } layouts[CHUNK_TABLE_COUNT] = {
     [CHUNK_MODULES] = {WIDTH(chunk_module), {NUMBER, TEXT, TEXT, TEXT, TEXT, NUMBER, TEXT, TEXT}},
     [CHUNK_FUNCTIONS] = {WIDTH(chunk_function),
-        {CHUNK_MODULES, TEXT, TEXT, NUMBER, FLAG, FLAG, FLAG, FLAG}},
-    [CHUNK_SOURCES] = {WIDTH(chunk_source), {CHUNK_FUNCTIONS | NEEDED, TEXT, NUMBER, CHUNK_SOURCES}},
-    [CHUNK_LOCATIONS] = {WIDTH(chunk_location), {CHUNK_MODULES, NUMBER, CHUNK_SOURCES | NEEDED}},
-    [CHUNK_STACKS] = {WIDTH(chunk_stack), {CHUNK_LOCATIONS | NEEDED, CHUNK_STACKS}},
+        {CHUNK_MODULES, TEXT, TEXT | RISES, NUMBER, FLAG, FLAG, FLAG, FLAG}},
+    [CHUNK_SOURCES] = {WIDTH(chunk_source), {CHUNK_FUNCTIONS | NEXT, TEXT, NUMBER, CHUNK_SOURCES}},
+    [CHUNK_LOCATIONS] = {WIDTH(chunk_location), {CHUNK_MODULES, NUMBER, CHUNK_SOURCES | NEXT}},
+    [CHUNK_STACKS] = {WIDTH(chunk_stack), {CHUNK_LOCATIONS | NEEDED, CHUNK_STACKS | RISES}},
     [CHUNK_LABELS] = {WIDTH(chunk_label), {TEXT, NUMBER, TEXT, CHUNK_STACKS, CHUNK_LABELS}},
-    [CHUNK_TASKS] = {WIDTH(chunk_task), {NUMBER, NUMBER, NUMBER, NUMBER, TEXT, TEXT, CHUNK_LABELS}},
+    [CHUNK_TASKS] = {WIDTH(chunk_task),
+        {NUMBER | RISES, NUMBER | RISES, NUMBER, NUMBER, TEXT, TEXT, CHUNK_LABELS}},
     [CHUNK_SITES] = {WIDTH(chunk_site),
-        {EVENT, CHUNK_TASKS | NEEDED, CHUNK_LOCATIONS | NEEDED, CHUNK_LABELS, FLAG}},
-    [CHUNK_STEPS] = {WIDTH(chunk_step), {NUMBER, NUMBER, NUMBER}},
-    [CHUNK_COUNTS] = {WIDTH(chunk_count), {CHUNK_STEPS | NEEDED, CHUNK_SITES | NEEDED, NUMBER, NUMBER}},
+        {EVENT, CHUNK_TASKS | NEXT, CHUNK_LOCATIONS | NEEDED, CHUNK_LABELS, FLAG}},
+    [CHUNK_STEPS] = {WIDTH(chunk_step), {NUMBER | RISES, NUMBER, NUMBER}},
+    [CHUNK_COUNTS] = {WIDTH(chunk_count), {CHUNK_STEPS | NEXT, CHUNK_SITES | NEXT, NUMBER, NUMBER}},
     [CHUNK_CELLS] = {WIDTH(chunk_cell),
-        {CHUNK_STEPS | NEEDED, CHUNK_SITES | NEEDED, CHUNK_STACKS, NUMBER, NUMBER}},
+        {CHUNK_STEPS | NEXT, CHUNK_SITES | NEXT, CHUNK_STACKS, NUMBER, NUMBER}},
     [CHUNK_VALUES] = {WIDTH(chunk_value), {CHUNK_STEPS | NEEDED, CHUNK_SITES | NEEDED, TEXT, NUMBER}},
-    [CHUNK_CPUS] = {WIDTH(chunk_cpu), {CHUNK_STEPS | NEEDED, EVENT, CPU, NUMBER, NUMBER}},
+    [CHUNK_CPUS] = {WIDTH(chunk_cpu), {CHUNK_STEPS | NEXT, EVENT, CPU, NUMBER, NUMBER}},
 };
 /* clang-format on */
 
@@ -65,6 +68,16 @@ const char *chunk_text(const struct chunk *chunk, uint64_t field)
 const void *chunk_row(const struct chunk *chunk, enum chunk_table table, uint64_t field)
 {
     return chunk->tables[table].numbers.items + (field - 1) * layouts[table].width;
+}
+
+const char *chunk_label_text(const struct chunk *chunk, uint64_t field, const char *name)
+{
+    for (const struct chunk_label *label; field; field = label->next) {
+        label = chunk_row(chunk, CHUNK_LABELS, field);
+        if (strcmp(chunk_text(chunk, label->name), name) == 0)
+            return chunk_text(chunk, label->text);
+    }
+    return "";
 }
 
 uint64_t chunk_add_mark(struct chunk *chunk, uint64_t mark, const char *name)
@@ -106,14 +119,15 @@ uint64_t chunk_copy_row(struct chunk_copier *copier, // NOLINT(misc-no-recursion
     for (uint64_t next = field; next && !copies[next];) {
         const uint64_t *row = chunk_row(copier->from, table, next);
         ARRAY_PUSH(pending, next);
-        next = layout->columns[layout->width - 1] == table ? row[layout->width - 1] : 0;
+        next =
+            (layout->columns[layout->width - 1] & KIND_MASK) == table ? row[layout->width - 1] : 0;
     }
     while (pending.count) {
         uint64_t own = pending.items[--pending.count];
         uint64_t row[MOST_COLUMNS];
         memcpy(row, chunk_row(copier->from, table, own), layout->width * sizeof *row);
         for (size_t i = 0; i < layout->width; i++) {
-            unsigned kind = layout->columns[i] & ~(unsigned)NEEDED;
+            unsigned kind = layout->columns[i] & KIND_MASK;
             if (kind == TEXT)
                 row[i] = copy_text(copier, row[i]);
             else if (kind < TEXT)
@@ -133,6 +147,18 @@ void chunk_copier_free(struct chunk_copier *copier)
     }
 }
 
+/* A difference has its sign in its lowest bit. */
+static void encode_column(const struct chunk_rows *rows, size_t width, size_t column, bool rises,
+                          struct bytes *out)
+{
+    uint64_t last = 0;
+    for (size_t row = 0; row < rows->count; row++) {
+        uint64_t value = rows->numbers.items[row * width + column];
+        bytes_add_varint(out, rises ? (value - last) << 1 ^ -((value - last) >> 63) : value);
+        last = value;
+    }
+}
+
 /* Column by column, as like numbers compress best side by side. */
 void chunk_encode(const struct chunk *chunk, struct bytes *out)
 {
@@ -144,8 +170,7 @@ void chunk_encode(const struct chunk *chunk, struct bytes *out)
         size_t width = layouts[table].width;
         bytes_add_varint(out, rows->count);
         for (size_t column = 0; column < width; column++)
-            for (size_t row = 0; row < rows->count; row++)
-                bytes_add_varint(out, rows->numbers.items[row * width + column]);
+            encode_column(rows, width, column, layouts[table].columns[column] & RISES, out);
     }
 }
 
@@ -184,7 +209,7 @@ static bool read_texts(struct decoding *decoding)
 static bool is_valid(const struct decoding *decoding, enum chunk_table table, size_t row,
                      unsigned column, uint64_t value)
 {
-    unsigned kind = column & ~(unsigned)NEEDED;
+    unsigned kind = column & KIND_MASK;
     switch (kind) {
     case NUMBER:
         return true;
@@ -215,8 +240,11 @@ static bool read_table(struct decoding *decoding, enum chunk_table table)
     for (size_t column = 0; column < layout->width; column++) {
         for (size_t row = 0; row < count; row++) {
             uint64_t *value = &rows->numbers.items[row * layout->width + column];
-            if (!read_number(decoding, value) ||
-                !is_valid(decoding, table, row, layout->columns[column], *value))
+            if (!read_number(decoding, value))
+                return false;
+            if (layout->columns[column] & RISES)
+                *value = (row ? *(value - layout->width) : 0) + (*value >> 1 ^ -(*value & 1));
+            if (!is_valid(decoding, table, row, layout->columns[column], *value))
                 return false;
         }
     }

@@ -104,6 +104,8 @@ const void *chunk_row(const struct chunk *chunk, enum chunk_table table, uint64_
                            *row##_end = row ? row + (chunk)->tables[table].count : NULL;           \
          row != row##_end; row++)
 
+/* In a list of labels; empty if it has none of that name. */
+const char *chunk_label_text(const struct chunk *chunk, uint64_t field, const char *name);
 /* Gives a location that has no module: one of enum frame_mark. */
 uint64_t chunk_add_mark(struct chunk *chunk, uint64_t mark, const char *name);
 

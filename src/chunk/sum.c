@@ -3,8 +3,10 @@
 #include "base/text.h"
 #include "sample/batch.h"
 
-/* A thread that has less of its step's weight keeps only its program's name. */
-#define LEAST_TASK_SHARE 0.005
+/* The samples of a thread that has less of its step's weight keep only its program's name. A figure
+ * of a process takes only one row, and so needs less. */
+#define LEAST_TASK_SHARE 0.05
+#define LEAST_FIGURE_SHARE 0.0005
 
 /* Each of the last three is by the chunk's fields, and may be NULL. */
 struct adding {
@@ -12,7 +14,7 @@ struct adding {
     struct chunk_copier copier;
     const uint32_t *steps;
     uint32_t *sites;
-    const bool *anonymous_tasks, *lost_sites, *lost_cells;
+    const bool *anonymous_sites, *lost_sites, *lost_cells;
 };
 
 uint32_t chunk_sum_add_step(struct chunk_sum *sum, struct time_range time)
@@ -41,7 +43,7 @@ static uint32_t add_site(struct adding *adding, uint64_t field)
         *(const struct chunk_site *)chunk_row(copier->from, CHUNK_SITES, field);
     const struct chunk_location *place = chunk_row(copier->from, CHUNK_LOCATIONS, site.location);
     bool is_lost = adding->lost_sites && adding->lost_sites[field] && place->module;
-    site.task = adding->anonymous_tasks && adding->anonymous_tasks[site.task]
+    site.task = adding->anonymous_sites && adding->anonymous_sites[field]
                     ? add_anonymous_task(adding, site.task)
                     : chunk_copy_row(copier, CHUNK_TASKS, site.task);
     site.location = is_lost ? chunk_add_mark(copier->to, MARK_OVERFLOW, "[overflow]")
@@ -204,7 +206,7 @@ static void add_heaviest(struct adding adding, const struct chunk *chunk, size_t
     CHUNK_EACH(chunk_count, count, chunk, CHUNK_COUNTS)
         rows[used++] = (struct ranked_row){places[site_of(chunk, count->site)->location],
                                            (uint32_t)count->site};
-    size_t kept = MIN(counts, MAX(most_rows / 2, most_rows - MIN(most_rows, cells)));
+    size_t kept = MIN(counts, MAX(most_rows / 3 * 2, most_rows - MIN(most_rows, cells)));
     lose_all_but(rows, used, kept, lost_sites);
     used = 0;
     for (uint32_t field = 1; field <= cells; field++) {
@@ -225,14 +227,20 @@ static void add_without_light_tasks(struct chunk_sum *sum, const struct chunk *c
     size_t tasks = chunk->tables[CHUNK_TASKS].count + 1;
     CLEANUP(weights_free) struct weights weights = weights_of(chunk);
     AUTO_FREE double *task_weights = memory_zeroed(tasks, sizeof *task_weights);
-    AUTO_FREE bool *anonymous = memory_zeroed(tasks, sizeof *anonymous);
+    AUTO_FREE bool *anonymous =
+        memory_zeroed(chunk->tables[CHUNK_SITES].count + 1, sizeof *anonymous);
+    size_t field = 0;
     CHUNK_EACH(chunk_count, count, chunk, CHUNK_COUNTS)
         task_weights[site_of(chunk, count->site)->task] +=
             weigh(&weights, chunk, count->site, count->period);
-    for (size_t field = 1; field < tasks; field++)
-        anonymous[field] = task_weights[field] < LEAST_TASK_SHARE * weights.whole;
+    CHUNK_EACH(chunk_site, site, chunk, CHUNK_SITES) {
+        const struct chunk_location *place = chunk_row(chunk, CHUNK_LOCATIONS, site->location);
+        bool is_figure = !place->module && place->offset == MARK_PROCESS;
+        anonymous[++field] = task_weights[site->task] <
+                             (is_figure ? LEAST_FIGURE_SHARE : LEAST_TASK_SHARE) * weights.whole;
+    }
     const uint32_t steps[] = {0, chunk_sum_add_step(sum, (struct time_range){0})};
-    add_all(&(struct adding){sum, .steps = steps, .anonymous_tasks = anonymous}, chunk);
+    add_all(&(struct adding){sum, .steps = steps, .anonymous_sites = anonymous}, chunk);
 }
 
 void chunk_sum_add_folded(struct chunk_sum *sum, const struct chunk *chunk, size_t most_rows)

@@ -85,7 +85,7 @@ bool history_choose_time(const struct input_options *options, size_t index,
     if (time_range_length_ns(*time))
         return true;
     bool is_later = asked.begin_ns >= all.end_ns;
-    error_set(error, false, ENODATA, "there is no history %s %s", is_later ? "since" : "until",
+    error_set(error, false, ENODATA, "there is no history %s %s", is_later ? "since" : "before",
               calendar_plain(is_later ? asked.begin_ns : asked.end_ns).text);
     return fail_fix(error, "it reaches from %s to %s", calendar_plain(all.begin_ns).text,
                     calendar_plain(all.end_ns).text);

@@ -16,9 +16,9 @@
 
 const struct history_level history_levels[HISTORY_LEVELS] = {
     {"1s", NS_PER_S, NS_PER_HOUR, 100000, 70},
-    {"1m", NS_PER_MINUTE, 10 * NS_PER_MINUTE, 50000, 22},
-    {"10m", 10 * NS_PER_MINUTE, NS_PER_HOUR, 50000, 6},
-    {"1h", NS_PER_HOUR, NS_PER_DAY, 40000, 2},
+    {"1m", NS_PER_MINUTE, 10 * NS_PER_MINUTE, 100000, 22},
+    {"10m", 10 * NS_PER_MINUTE, NS_PER_HOUR, 120000, 6},
+    {"1h", NS_PER_HOUR, NS_PER_DAY, 120000, 2},
 };
 
 struct file_name_text {
@@ -199,6 +199,17 @@ struct time_range history_hull(const struct history *history)
     return hull;
 }
 
+uint64_t history_end_before(const struct history *history, uint64_t time_ns)
+{
+    uint64_t end_ns = 0;
+    for (const struct history_files *files = history->levels;
+         files < history->levels + HISTORY_LEVELS; files++) {
+        size_t count = ARRAY_PARTITION(files->list, file, file->time.begin_ns < time_ns);
+        end_ns = count ? MAX(end_ns, files->list.items[count - 1].time.end_ns) : end_ns;
+    }
+    return end_ns;
+}
+
 size_t history_first_after(const struct history *history, int level, uint64_t time_ns)
 {
     return ARRAY_PARTITION(history->levels[level].list, file, file->time.end_ns <= time_ns);
@@ -277,7 +288,10 @@ enum history_reading history_read(struct history *history, struct history_file f
     if (opened >= 0) {
         bool is_read = chunk_file_read(&(struct input_file){path, .file = opened}, visit_own_chunk,
                                        &own, &(bool){false}, error);
-        if (own.has_failed || (!is_read && error->code != EINVAL && error->code != EIO))
+        /* The writer removes what is damaged, and a disk's error may pass. */
+        bool is_damaged =
+            is_read || error->code == EINVAL || (error->code == EIO && history->lock < 0);
+        if (own.has_failed || !is_damaged)
             return HISTORY_FAILED;
         if (own.is_done)
             return HISTORY_READ;
@@ -295,9 +309,25 @@ static bool write_whole(int file, const char *bytes, size_t size)
     return fchmod(file, 0640) == 0 && fdatasync(file) == 0;
 }
 
+/* That is how people start a store afresh. */
+static bool renew_if_removed(struct history *history, struct error *error)
+{
+    struct stat status;
+    struct history renewed;
+    if (fstat(history->lock, &status) != 0 || status.st_nlink)
+        return true;
+    bool is_open = history_open_to_write(&renewed, history->path, error);
+    history_close(is_open ? history : &renewed);
+    if (is_open)
+        *history = renewed;
+    return is_open;
+}
+
 bool history_write(struct history *history, struct history_file file, const char *bytes,
                    struct error *error)
 {
+    if (!renew_if_removed(history, error))
+        return false;
     int folder = history->folder;
     unlinkat(folder, UNFINISHED_NAME, 0);
     AUTO_CLOSE int opened =

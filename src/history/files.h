@@ -52,6 +52,8 @@ void history_scan(struct history *history);
 
 /* From its first moment to its last; zeroed if it is empty. */
 struct time_range history_hull(const struct history *history);
+/* Of the last file that begins before a time; 0 if there is none. */
+uint64_t history_end_before(const struct history *history, uint64_t time_ns);
 /* The place of a level's first file that ends after a time. */
 size_t history_first_after(const struct history *history, int level, uint64_t time_ns);
 /* Whether a level has all of a time, or any of it. */

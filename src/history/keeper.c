@@ -74,10 +74,14 @@ static bool write_chunk(struct history_keeper *keeper, int level, const struct c
                          bytes, error);
 }
 
-/* Returns the oldest time that may stay. */
+/* A clock that has leapt ahead may be wrong. So the time that the store lacks makes nothing old,
+ * until there has been some history after it. Returns the oldest time that may stay. */
 static uint64_t remove_old(struct history_keeper *keeper, uint64_t now_ns)
 {
-    uint64_t oldest_ns = now_ns - MIN(now_ns, keeper->leap_ns + keeper->keep_ns);
+    uint64_t believed_ns = now_ns - MIN(now_ns, MIN(NS_PER_HOUR, keeper->keep_ns / 24));
+    uint64_t last_ns = history_end_before(&keeper->history, believed_ns);
+    now_ns = last_ns && last_ns + NS_PER_HOUR < believed_ns ? last_ns : now_ns;
+    uint64_t oldest_ns = now_ns - MIN(now_ns, keeper->keep_ns);
     for (int level = 0; level < HISTORY_LEVELS; level++) {
         const struct history_files *files = &keeper->history.levels[level];
         while (files->list.count && files->list.items->time.begin_ns < oldest_ns)

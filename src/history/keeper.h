@@ -8,7 +8,6 @@ struct history_keeper {
     struct history history; /* open to write */
     uint64_t keep_ns, most_bytes;
     uint64_t tidied_ns; /* what was written at the last time */
-    uint64_t leap_ns;   /* by which the clock may be ahead, and so no part of any age */
 };
 
 /* The head's span says when. It fails if the store has some of that time already. */

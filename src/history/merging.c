@@ -2,9 +2,14 @@
 
 #include "query/peaks.h"
 
-/* So many of a summary's highest peaks are steps of their own. A burst of two seconds can then be
- * found in a month, and has its functions. */
-enum { PEAKS_KEPT = 4 };
+/* So many of a summary's highest peaks are steps of their own, and as many of the peaks of single
+ * services. A burst of two seconds can then be found in a month, and has its functions. */
+#define LEAST_STEP_SHARE 0.02 /* of the rows, for such a step */
+enum { PEAKS_KEPT = 4, MOST_SERVICES = 64 };
+
+struct service_series {
+    ARRAY(struct amount) amounts; /* by point */
+};
 
 struct merging {
     struct merged *merged;
@@ -13,6 +18,8 @@ struct merging {
     bool has_ended;
     /* Of a summary. */
     struct series series; /* of the first event, by the steps that it is made of */
+    struct pool service_names;
+    struct service_series services[MOST_SERVICES];
     ARRAY(uint64_t) ends_ns;
     size_t step;           /* among those */
     struct chunk_sum open; /* of that step */
@@ -21,6 +28,9 @@ struct merging {
 static void merging_free(struct merging *merging)
 {
     series_free(&merging->series);
+    pool_free(&merging->service_names);
+    for (size_t i = 0; i < MOST_SERVICES; i++)
+        ARRAY_FREE(merging->services[i].amounts);
     ARRAY_FREE(merging->ends_ns);
     chunk_sum_free(&merging->open);
 }
@@ -79,6 +89,14 @@ static bool join(void *context, const struct chunk_head *head, const struct chun
     return true;
 }
 
+static uint32_t service_of(struct merging *merging, const struct chunk *chunk, uint64_t field)
+{
+    const struct chunk_task *task = chunk_row(chunk, CHUNK_TASKS, field);
+    const char *name = chunk_label_text(chunk, task->label, label_types[LABEL_CONTAINER].name);
+    name = *name ? name : chunk_label_text(chunk, task->label, label_types[LABEL_SERVICE].name);
+    return pool_intern_string(&merging->service_names, name);
+}
+
 static bool survey(void *context, const struct chunk_head *head, const struct chunk *chunk,
                    struct error *error)
 {
@@ -89,6 +107,8 @@ static bool survey(void *context, const struct chunk_head *head, const struct ch
     if (merging->has_ended)
         return true;
     AUTO_FREE uint32_t *points = no_steps(chunk);
+    AUTO_FREE uint32_t *services =
+        memory_zeroed(chunk->tables[CHUNK_TASKS].count + 1, sizeof *services);
     size_t field = 0;
     CHUNK_EACH(chunk_step, step, chunk, CHUNK_STEPS) {
         field++;
@@ -103,9 +123,41 @@ static bool survey(void *context, const struct chunk_head *head, const struct ch
             continue;
         series->points.items[points[count->step] - 1].period.whole += (double)count->period;
         series->points.items[points[count->step] - 1].period.samples += (double)count->samples;
+        if (!services[site->task])
+            services[site->task] = service_of(merging, chunk, site->task) + 1;
+        struct service_series *own = &merging->services[(services[site->task] - 1) % MOST_SERVICES];
+        ARRAY_EXTEND(own->amounts, series->points.count);
+        amount_add(&own->amounts.items[points[count->step] - 1],
+                   (struct amount){count->samples, count->period});
     }
     take_head(merging, head, time_range_overlap(head->span, merging->time));
     return true;
+}
+
+static int greatest_first(const void *left, const void *right)
+{
+    return COMPARE(peak_excess(right), peak_excess(left));
+}
+
+/* On a busy machine, one service's burst is lost in the total. It leaves the series changed. */
+static void add_peaks_of_services(struct merging *merging, struct peak_list *peaks)
+{
+    struct series *series = &merging->series;
+    struct peak found[MOST_SERVICES];
+    size_t count = 0;
+    for (const struct service_series *own = merging->services;
+         own < merging->services + MOST_SERVICES; own++) {
+        for (size_t i = 0; own->amounts.count && i < series->points.count; i++) {
+            struct amount amount =
+                i < own->amounts.count ? own->amounts.items[i] : (struct amount){0};
+            series->points.items[i].period =
+                (struct series_value){(double)amount.period, .samples = (double)amount.samples};
+        }
+        count += own->amounts.count && peak_find(series, peaks, &found[count]);
+    }
+    array_sort(found, count, sizeof *found, greatest_first);
+    for (size_t i = 0; i < MIN(count, PEAKS_KEPT); i++)
+        ARRAY_PUSH(peaks->times, found[i].time);
 }
 
 static void choose_steps(struct merging *merging)
@@ -114,6 +166,7 @@ static void choose_steps(struct merging *merging)
     for (struct peak peak;
          peaks.times.count < PEAKS_KEPT && peak_find(&merging->series, &peaks, &peak);)
         ARRAY_PUSH(peaks.times, peak.time);
+    add_peaks_of_services(merging, &peaks);
     ARRAY_EACH(point, merging->series.points) {
         uint64_t end_ns = point->time.end_ns;
         bool is_end = end_ns % merging->level->step_ns == 0 || end_ns >= merging->time.end_ns;
@@ -138,8 +191,6 @@ static bool gather(void *context, const struct chunk_head *head, const struct ch
     (void)error;
     struct merging *merging = context;
     const struct history_level *level = merging->level;
-    size_t most_rows =
-        level->most_rows / MAX(merging->ends_ns.count, level->window_ns / level->step_ns);
     AUTO_FREE uint32_t *steps = no_steps(chunk);
     for (; merging->step < merging->ends_ns.count; merging->step++) {
         struct time_range time = open_time(merging);
@@ -151,7 +202,9 @@ static bool gather(void *context, const struct chunk_head *head, const struct ch
         chunk_sum_add(&merging->open, chunk, steps);
         if (time.end_ns > head->span.end_ns)
             break;
-        chunk_sum_add_folded(&merging->merged->sum, chunk_sum_finish(&merging->open), most_rows);
+        double share = (double)time_range_length_ns(time) / (double)level->window_ns;
+        chunk_sum_add_folded(&merging->merged->sum, chunk_sum_finish(&merging->open),
+                             (size_t)((double)level->most_rows * MAX(share, LEAST_STEP_SHARE)));
         chunk_sum_free(&merging->open);
     }
     return true;

@@ -137,6 +137,11 @@ static bool find_highest(const struct series *fine, const struct peak_list *seen
     peak->usual_rate = median_rate(&series);
     for (size_t i = 0; i < series.points.count; i++) {
         struct window window = window_from(&series, seen, i, judged_ns);
+        /* At the rate of the history, a second has too few samples to tell. */
+        bool is_sparse = time_range_length_ns(points[i].time) == NS_PER_S;
+        for (uint64_t seconds = 2;
+             is_sparse && seconds <= 8 && !stands_out(window, peak->usual_rate); seconds *= 2)
+            window = window_from(&series, seen, i, seconds * NS_PER_S);
         best = window.rate > best.rate && stands_out(window, peak->usual_rate) ? window : best;
     }
     if (best.first == best.end)
@@ -152,7 +157,7 @@ static bool find_highest(const struct series *fine, const struct peak_list *seen
     return true;
 }
 
-static double excess_of(const struct peak *peak)
+double peak_excess(const struct peak *peak)
 {
     return (peak->rate - peak->usual_rate) * seconds_from_ns(time_range_length_ns(peak->time));
 }
@@ -168,7 +173,7 @@ bool peak_find(const struct series *fine, const struct peak_list *seen, struct p
         ARRAY_PUSH(tried.times, next.time);
         if (!find_highest(fine, &tried, &next))
             break;
-        *peak = excess_of(&next) > excess_of(peak) ? next : *peak;
+        *peak = peak_excess(&next) > peak_excess(peak) ? next : *peak;
     }
     ARRAY_FREE(tried.times);
     return found;

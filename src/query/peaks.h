@@ -15,3 +15,5 @@ struct peak_list {
 /* The highest that is none of those `seen`, as wide as it stays above half of its height. Of waits,
  * the one that lost the most time. False if none is left that stands out. */
 bool peak_find(const struct series *fine, const struct peak_list *seen, struct peak *peak);
+/* The period that it has beyond the usual. */
+double peak_excess(const struct peak *peak);

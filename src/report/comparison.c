@@ -37,6 +37,13 @@ static bool has_common_event(const struct comparison *comparison)
     return false;
 }
 
+static double scaled(const struct comparison *comparison, int side, double period)
+{
+    return side == BEFORE && comparison->earlier_scale > 0
+               ? round(period * comparison->earlier_scale)
+               : period;
+}
+
 static void add_rows(struct comparison *comparison, const char *event,
                      const struct baseline sides[2], int side, const struct query *query)
 {
@@ -45,7 +52,8 @@ static void add_rows(struct comparison *comparison, const char *event,
         struct change change = {event, {0}, {NAN, NAN}, {NAN, NAN}, false};
         pair[!side] = baseline_counterpart(&sides[!side], &sides[side], row);
         for (int i = BEFORE; i <= AFTER; i++) {
-            change.values[i] = pair[i] ? (double)pair[i]->self[0].period : NAN;
+            change.values[i] =
+                pair[i] ? scaled(comparison, i, (double)pair[i]->self[0].period) : NAN;
             change.shares[i] = pair[i] ? baseline_share(&sides[i], pair[i], 0) : NAN;
         }
         if ((side == AFTER && (pair[BEFORE] || comparison->lacks_new_rows)) ||
@@ -100,7 +108,8 @@ static void compare_event(struct comparison *comparison, struct session *const s
     namesakes_settle(&namesakes);
     for (int side = BEFORE; side <= AFTER; side++)
         total->values[side] =
-            take_side(&sessions[side]->profile, event, *query, &namesakes, &sides[side]);
+            scaled(comparison, side,
+                   take_side(&sessions[side]->profile, event, *query, &namesakes, &sides[side]));
     add_rows(comparison, event, sides, BEFORE, query);
     add_rows(comparison, event, sides, AFTER, query);
     array_sort(comparison->changes.items + first, comparison->changes.count - first,

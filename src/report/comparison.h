@@ -22,7 +22,8 @@ struct comparison {
     struct grouping grouping;     /* empty for counts */
     ARRAY(struct change) changes; /* each event's total, and then its rows */
     struct arena strings;
-    bool shows_ratio; /* in text */
+    double earlier_scale; /* of its periods, to the length of the later time; 0 for none */
+    bool shows_ratio;     /* in text */
     bool lacks_new_rows;
 };
 

@@ -13,6 +13,13 @@
 enum { MOST_SERVICES = 200, FEWEST_SAMPLES = 20, MOST_TRIES = 64 };
 enum { SERVICE_TAG = 1 }; /* in the pool of names */
 
+/* What a wrong clock has written ahead of now would hide all that comes before it. */
+static uint64_t present_end_ns(const struct history *history)
+{
+    uint64_t end_ns = history_end_before(history, clock_read_ns(CLOCK_REALTIME) + NS_PER_MINUTE);
+    return end_ns ? end_ns : history_hull(history).end_ns;
+}
+
 bool metrics_open(struct metrics *metrics, const char *const *paths, size_t count,
                   struct error *error)
 {
@@ -21,7 +28,7 @@ bool metrics_open(struct metrics *metrics, const char *const *paths, size_t coun
         struct served_store *store = &ARRAY_LAST(metrics->stores);
         if (!history_open(&store->history, paths[i], error))
             return false;
-        uint64_t end_ns = history_hull(&store->history).end_ns;
+        uint64_t end_ns = present_end_ns(&store->history);
         store->read_ns = end_ns - MIN(end_ns, RECENT_NS);
     }
     return true;
@@ -32,16 +39,8 @@ bool metrics_open(struct metrics *metrics, const char *const *paths, size_t coun
 static void name_service(const struct chunk *chunk, const struct chunk_task *task, char *name,
                          size_t size)
 {
-    const char *unit = "";
-    const char *container = "";
-    for (uint64_t field = task->label; field;) {
-        const struct chunk_label *label = chunk_row(chunk, CHUNK_LABELS, field);
-        if (text_equal(chunk_text(chunk, label->name), label_types[LABEL_SERVICE].name))
-            unit = chunk_text(chunk, label->text);
-        if (text_equal(chunk_text(chunk, label->name), label_types[LABEL_CONTAINER].name))
-            container = chunk_text(chunk, label->text);
-        field = label->next;
-    }
+    const char *unit = chunk_label_text(chunk, task->label, label_types[LABEL_SERVICE].name);
+    const char *container = chunk_label_text(chunk, task->label, label_types[LABEL_CONTAINER].name);
     const char *at = strchr(unit, '@');
     if (*container)
         text_copy(name, size, container);
@@ -108,17 +107,17 @@ static bool take_chunk(void *context, const struct chunk_head *head, const struc
 static enum history_reading read_store(struct metrics *metrics, struct served_store *store,
                                        struct error *error)
 {
-    struct time_range hull = history_hull(&store->history);
-    uint64_t recent_ns = hull.end_ns - MIN(hull.end_ns, RECENT_NS);
+    uint64_t end_ns = present_end_ns(&store->history);
+    uint64_t recent_ns = end_ns - MIN(end_ns, RECENT_NS);
     CLEANUP(history_plan_free) struct history_plan plan = {0};
     enum history_reading result = HISTORY_READ;
     history_plan_add(&plan, &store->history, (struct time_range){store->read_ns, recent_ns},
                      HISTORY_LEVELS - 1);
-    history_plan_add(&plan, &store->history, (struct time_range){recent_ns, hull.end_ns}, 0);
+    history_plan_add(&plan, &store->history, (struct time_range){recent_ns, end_ns}, 0);
     for (size_t i = 0; result == HISTORY_READ && i < plan.pieces.count; i++)
         result = history_read(
             &store->history, plan.pieces.items[i].file, take_chunk,
-            &(struct file_reading){metrics, store, plan.pieces.items[i].time, hull.end_ns}, error);
+            &(struct file_reading){metrics, store, plan.pieces.items[i].time, end_ns}, error);
     return result;
 }
 

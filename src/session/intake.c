@@ -50,8 +50,7 @@ void intake_add_gaps_of(struct session *session, const struct time_spec *times,
     for (struct time_range gap = {0}; (gap = time_spec_next_gap(times, gap.begin_ns)).end_ns;) {
         intake_add_gap(&session->profile, gap, span);
         if (session->profile.gaps.count && timeline_is_kept(&session->profile.timeline))
-            notes_set(&session->notes, "gaps",
-                      "the time between the ranges of --time is left out, and only looks idle");
+            notes_set(&session->notes, "gaps", "the time between the ranges of --time is left out");
     }
 }
 

@@ -28,6 +28,8 @@ const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16
 bool sampler_start(struct sampler *sampler, struct error *error);
 /* Call now and then: follows tasks that inherit nothing from us, and CPUs that come and go. */
 void sampler_maintain(struct sampler *sampler);
+/* It changes when that has followed a change of the CPUs. */
+uint64_t sampler_cpus_stamp(const struct sampler *sampler);
 /* Publishes what has been sampled up to now. False if the reader must first release a batch. */
 bool sampler_flush(struct sampler *sampler);
 /* Hands the sink all that has been sampled, and calls `change` while nothing else reaches it. The

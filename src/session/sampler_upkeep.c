@@ -111,3 +111,8 @@ void sampler_maintain(struct sampler *sampler)
         sampler->follower.target->kind == TARGET_USER)
         follow_newcomers(sampler);
 }
+
+uint64_t sampler_cpus_stamp(const struct sampler *sampler)
+{
+    return sampler->cpus_stamp;
+}

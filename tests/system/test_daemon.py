@@ -71,7 +71,9 @@ def test_a_killed_daemon_leaves_whole_stacks_for_one_group_and_no_secret(root, p
         assert b"hush" not in plain and b"cpu-time" in plain
 
 
-def test_the_configuration_turns_copying_off(root, processes, tmp_path):
+def test_the_configuration_turns_copying_off_and_a_removed_store_starts_afresh(
+    root, processes, tmp_path
+):
     target = processes.workload(BUSY)
     (tmp_path / "config").write_text("[daemon]\nstacks = fp\n")
     for method, options in ("fp", ["--config", tmp_path / "config"]), ("dwarf", []):
@@ -82,6 +84,8 @@ def test_the_configuration_turns_copying_off(root, processes, tmp_path):
         head = json.loads(head.split(b"\n")[0])
         assert head["stacks"] == method
         assert bool(head["events"][0]["sample_type"] & 1 << 13) == (method == "dwarf")
+    run("rm -r", tmp_path / "fp")
+    await_history(tmp_path / "fp", 1)
     (tmp_path / "config").write_text("[daemon]\nstacks = maybe\n")
     done = run(PMUTOP, "daemon --config", tmp_path / "config", status=2)
     assert "line 2: [daemon] takes stacks = dwarf or stacks = fp" in done.stderr

@@ -81,7 +81,7 @@ def test_any_split_adds_up_to_the_whole_after_coarsening(days, store, lost):
 
 def test_a_crowded_summary_keeps_each_services_total_and_the_hot_functions(store):
     time = (DAY + 480, DAY + 600)
-    make_up(store, f"cpus 12 add {time[0]} {time[1]}")
+    make_up(store, f"cpus 40 add {time[0]} {time[1]}")
     exact = [replay(store, "--max-memory 2G -s", key) for key in ("service", "symbol")]
     for path in store.glob("1s-*"):
         path.unlink()
@@ -91,7 +91,7 @@ def test_a_crowded_summary_keeps_each_services_total_and_the_hot_functions(store
         list(periods(exact[1]).items())[:3]
         == [row for row in periods(summary).items() if row[0] != "[overflow]"][:3]
     )
-    assert sum(periods(summary).values()) == steady_ns(*time) + 120 * 12 * 19 * SAMPLE_NS
+    assert sum(periods(summary).values()) == steady_ns(*time) + 120 * 40 * 19 * SAMPLE_NS
     assert "[overflow]" in periods(summary) and "summary" in summary["notes"][0]
 
 
@@ -214,6 +214,51 @@ def test_diff_compares_two_times_or_one_with_the_day_before(days):
     both = changes(DAY + 3 * HOUR, DAY + 27 * HOUR)
     assert changes(DAY + 27 * HOUR) == both
     assert f",{36 * SAMPLE_NS}," in next(line for line in both.splitlines() if "rehash" in line)
+
+
+def test_diff_scales_times_of_unequal_lengths(days):
+    times = f"--since @{GAP[0] - 700} --until @{GAP[0] + 900}"
+    times += f" --since @{DAY + 9 * HOUR} --until @{DAY + 10 * HOUR}"
+    done = run(PMUTOP, "diff --format csv --store", days, times, env=UTC)
+    assert "before: 11 min 40 s from 2026-10-24 04:49:37; after: 1 h" in done.stderr
+    steady = next(line for line in done.stdout.splitlines() if "steady" in line)
+    assert steady.count(f",{steady_ns(0, HOUR) // 10**5}") == 2, steady
+
+
+def test_a_burst_on_a_busy_machine_is_found_and_outlives_its_seconds(store, terminal):
+    burst = (DAY + 500, DAY + 502)
+    for cpus in 1, 16:
+        make_up(
+            f"{store}{cpus}", f"cpus {cpus} burst {burst[0]} {burst[1]} add {DAY + 420} {DAY + 600}"
+        )
+    view = terminal(PMUTOP, "replay --store", f"{store}1", env=UTC)
+    view.expect("3 min to")
+    view.press("^")
+    view.expect("2 s from Oct 24 00:08:20")
+    for path in store.parent.glob("*16/1s-*"):
+        path.unlink()
+    result = replay(f"{store}16", time=burst)
+    assert result["duration_s"] == 2 and periods(result)["rehash"] == 36 * SAMPLE_NS
+
+
+def test_a_leap_of_the_clock_makes_nothing_old_until_it_has_lasted(store):
+    later = DAY + 400 * 24 * HOUR
+    make_up(store, f"keep {14 * 24 * HOUR} add {DAY} {DAY + 600} add {later} {later + 600}")
+    make_up(store, f"keep {14 * 24 * HOUR} add {later + 700} {later + 1800}")
+    assert files_of(store)[0][0] == DAY
+    make_up(store, f"keep {14 * 24 * HOUR} add {later + 1800} {later + HOUR + 120}")
+    assert files_of(store)[0][0] == later
+
+
+def test_no_key_makes_the_strip_show_a_gap_that_is_none(days, store, terminal):
+    view = terminal(
+        PMUTOP, "replay --max-memory 1M --store", without(days, store, "1s", "1m"), env=UTC
+    )
+    view.expect_top("steady")
+    for keys, shown in [("@2026-10-24 21:03\n", "21:00:00"), ("]", "21:10:00"), ("L", r"\[Lanes")]:
+        view.type(keys)
+        view.expect(shown)
+        assert "//" not in view.screen()
 
 
 def test_stores_of_several_hosts_open_together(days, store):

@@ -55,6 +55,15 @@ def test_counters_grow_by_what_the_store_gains_and_ratios_are_of_services(server
     assert later['pmutop_history_end_timestamp_seconds{host="alpha"}'] == DAY + 1333
 
 
+def test_what_a_wrong_clock_has_written_ahead_hides_nothing(processes, store):
+    ahead = int(time.time()) + 30 * 86400
+    server = start_server(
+        processes, "--listen 0 --store", make_up(store, f"add {ahead} {ahead + 9}")
+    )
+    make_up(store, f"add {DAY + 120} {DAY + 130}")
+    assert metrics(server)['pmutop_history_end_timestamp_seconds{host="alpha"}'] == DAY + 130
+
+
 def test_a_hosts_name_stays_text(processes, tmp_path):
     store = make_up(tmp_path / "odd", ["host", 'a"} 1\n\\b'], f"add {DAY} {DAY + 9}")
     found = metrics(start_server(processes, "--listen 0 --store", store))

@@ -37,9 +37,22 @@ TEST(it_reads_what_journalctl_does)
 
 TEST(it_refuses_what_is_no_time)
 {
-    const char *wrong[] = {"",           "-",          "3",          "25:00", "03:00 pm",
-                           "2026-02-30", "2026-13-01", "-2x",        "-1e9s", "yesterday noon",
-                           "@",          "@-5",        "1969-01-01", "-2 3"};
+    const char *wrong[] = {"",
+                           "-",
+                           "3",
+                           "25:00",
+                           "03:00 pm",
+                           "2026-02-30",
+                           "2026-13-01",
+                           "-2x",
+                           "-1e9s",
+                           "yesterday noon",
+                           "@",
+                           "@-5",
+                           "1969-01-01",
+                           "-2 3",
+                           "03:00-04:00",
+                           "2026-07-01 03:00-04:00"};
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
         assert_string_equal(seconds_of(wrong[i]) ? wrong[i] : "refused", "refused");
 }
@@ -50,6 +63,8 @@ TEST(days_with_a_change_of_daylight_saving_time_have_23_and_25_hours)
     assert_int_equal(seconds_of("2026-03-30") - seconds_of("2026-03-29"), 23 * 3600);
     assert_int_equal(seconds_of("yesterday 02:30"), 1792888200);
     assert_int_equal(seconds_of("2026-10-25 02:30+01:00"), 1792891800);
+    assert_int_equal(seconds_of("2026-10-25 02:30 CET"), 1792891800);
+    assert_int_equal(seconds_of("2026-10-24T21:30-04:00"), 1792891800);
     assert_int_equal(seconds_of("2026-03-29 02:30"), 1774747800);
     assert_int_equal(calendar_add_days(1792969200 * NS_PER_S, -1), 1792879200 * NS_PER_S);
     assert_string_equal(calendar_rfc3339(1792888200 * NS_PER_S).text, "2026-10-25T02:30:00+02:00");

@@ -30,7 +30,7 @@ static bool read_time(const struct app *app, char *text, uint64_t *time_ns)
     }
     if (!calendar_read_time(text, is_time_of_day ? end_ns : clock_read_ns(CLOCK_REALTIME), time_ns))
         return false;
-    if (is_time_of_day && *time_ns > end_ns + NS_PER_HOUR)
+    if (is_time_of_day && *time_ns > end_ns + NS_PER_MINUTE)
         *time_ns = calendar_add_days(*time_ns, -1);
     return true;
 }

@@ -121,14 +121,24 @@ static bool read_absolute(const char *text, uint64_t now_ns, uint64_t *time_ns)
     if (text_ends_with(text, "UTC"))
         gmtime_r(&(time_t){(time_t)(now_ns / NS_PER_S)}, &parts);
     parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
+    const char *colon = strchr(text, ':');
+    bool is_exact =
+        colon && strlen(colon) > 3 && (colon[3] != '-' || (colon - text > 3 && colon[-3] == 'T'));
     if (!read_day(&text, &parts, &has_day) || (!read_form(&text, times, &parts) && !has_day))
         return false;
     if (*text == '.') /* history has whole seconds */
         text = skip_blanks(text + 1 + strspn(text + 1, "0123456789"));
     parts.tm_gmtoff = 0;
-    bool has_zone = read_form(&text, zones, &parts);
+    /* "03:00-04:00" is meant as a range, and not as a zone. */
+    bool has_zone = (is_exact || *text != '-') && read_form(&text, zones, &parts);
     long east_s = parts.tm_gmtoff;
     time_t seconds = has_zone ? timegm(&parts) - east_s : from_local(parts);
+    for (parts.tm_isdst = 0; *text && !has_zone && parts.tm_isdst < 2; parts.tm_isdst++) {
+        if (text_equal(text, tzname[parts.tm_isdst])) {
+            seconds = mktime(&parts);
+            text = "";
+        }
+    }
     *time_ns = (uint64_t)seconds * NS_PER_S;
     return !*text && seconds >= 0 && seconds < LATEST_S;
 }

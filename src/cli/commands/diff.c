@@ -83,6 +83,28 @@ static struct session *read_side(const struct input_file *files, int side,
     return session;
 }
 
+/* Two times of the history seldom have equal lengths, as either can have gaps. */
+static bool match_lengths(struct session *const sides[2], struct comparison *comparison,
+                          struct notes *notes, struct error *error)
+{
+    double seconds[2];
+    char text[256] = "";
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const struct profile *profile = &sides[side]->profile;
+        seconds[side] = profile_seconds(profile, (struct time_range){0}, 0);
+        text_append(text, sizeof text, "%s %s from %s", side == BEFORE ? "before:" : "; after:",
+                    text_duration((uint64_t)(seconds[side] * (double)NS_PER_S)).text,
+                    calendar_plain(profile->begin_ns).text);
+    }
+    bool has_both = seconds[BEFORE] > 0 && seconds[AFTER] > 0;
+    bool are_equal = !has_both || (uint64_t)seconds[BEFORE] == (uint64_t)seconds[AFTER];
+    comparison->earlier_scale = are_equal ? 0 : seconds[AFTER] / seconds[BEFORE];
+    notes_set(notes, "times", "%s%s", text,
+              are_equal ? "" : "; the earlier periods are scaled to the later length");
+    return has_both || fail(error, ENODATA, "the %s time has no samples",
+                            seconds[BEFORE] > 0 ? "later" : "earlier");
+}
+
 static bool diff_recordings(const struct input_file *files, const struct input_options *own,
                             struct comparison *comparison, struct error *error)
 {
@@ -95,9 +117,10 @@ static bool diff_recordings(const struct input_file *files, const struct input_o
     CLEANUP(notes_free) struct notes notes = {0};
     for (int side = BEFORE; side <= AFTER && sides[side]; side++)
         notes_add_new(&notes, &sides[side]->notes);
+    bool is_comparable = sides[AFTER] && (files || match_lengths(sides, comparison, &notes, error));
     print_notes(&notes);
-    bool compared = sides[AFTER] && (compare_recordings(comparison, sides, &query) ||
-                                     nothing_in_common(comparison, error));
+    bool compared = is_comparable && (compare_recordings(comparison, sides, &query) ||
+                                      nothing_in_common(comparison, error));
     session_close(sides[BEFORE]);
     session_close(sides[AFTER]);
     return compared;

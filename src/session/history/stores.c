@@ -29,6 +29,7 @@ struct stores {
     /* Of the last reading. */
     struct time_list covered;
     int coarsest;
+    struct time_range cut_step; /* the hull of those that the time cuts; or zeroed */
 };
 
 static struct time_range hull_of(const struct stores *stores)
@@ -90,10 +91,13 @@ static void note_taken(const struct file_reading *reading, const struct chunk_he
     for (size_t i = 0; i < head->events.count; i++)
         loser = head->events.items[i].lost > head->events.items[loser].lost ? i : loser;
     CHUNK_EACH(chunk_step, step, chunk, CHUNK_STEPS) {
+        struct time_range own = {step->begin_ns, step->begin_ns + step->length_ns};
+        uint64_t shared_ns = time_range_length_ns(time_range_overlap(own, piece));
+        if (shared_ns && shared_ns < step->length_ns)
+            session->stores->cut_step = time_range_hull(session->stores->cut_step, own);
         if (!time_range_has(piece, step->begin_ns))
             continue;
-        taken = time_range_hull(
-            taken, (struct time_range){step->begin_ns, step->begin_ns + step->length_ns});
+        taken = time_range_hull(taken, own);
         session->profile.events.items[reading->store->intake.events.items[loser]].lost +=
             step->lost;
     }
@@ -161,6 +165,7 @@ bool session_open_stores(struct session *session, const char *const *paths, size
     if (session->needs_cpus || session->details.running || session->needs_addresses ||
         session->needs_branches)
         return fail_usage(error, "history has no CPUs, latencies, data or branches to choose by");
+    session->details.cpu = false;
     for (size_t i = 0; i < count; i++) {
         ARRAY_PUSH(stores->list, (struct open_store){.intake = {profile, &session->modules,
                                                                 .details = session->details,
@@ -288,6 +293,7 @@ static enum history_reading read_zones(struct session *session, const struct zon
     profile_empty(&session->profile);
     stores->covered.ranges.count = 0;
     stores->coarsest = 0;
+    stores->cut_step = (struct time_range){0};
     for (size_t i = 0; i < stores->list.count; i++) {
         plan_zones(&plans[i], &stores->list.items[i].history, zones, count);
         ARRAY_SORT(plans[i].pieces, by_level_and_time);
@@ -355,11 +361,15 @@ bool session_read_time(struct session *session, struct wanted_time wanted, struc
         return true;
     uint64_t began_ns = clock_now_ns();
     uint64_t bytes = stores->reading_bytes;
-    struct zone zones[3] = {zone_of(session, stores->hull, bytes)};
+    struct zone zones[4] = {zone_of(session, stores->hull, bytes)};
     stores->has_all = !zones->level;
     if (!stores->has_all && wanted.shown.end_ns) {
         zones[0] = zone_of(session, wanted.shown, bytes);
         zones[2] = zone_of(session, wanted.around, bytes / 2);
+        /* For a long step that begins before the plot does. */
+        zones[3] = (struct zone){{time_range_around(wanted.around.begin_ns, NS_PER_HOUR).begin_ns,
+                                  wanted.around.begin_ns},
+                                 HISTORY_LEVELS - 1};
     }
     if (!stores->has_all)
         zones[1] = zone_of(session, wanted.compared, bytes / 2);
@@ -381,17 +391,14 @@ static void note_limits(struct session *session, struct time_range asked)
     bool has_overflow = false;
     ARRAY_EACH(location, profile->store.locations)
         has_overflow |= !location->key.module && location->key.offset == MARK_OVERFLOW;
-    bool is_cut = false;
-    ARRAY_EACH(store, stores->list) {
-        for (int level = 1; level < HISTORY_LEVELS; level++)
-            is_cut |= history_covers(&store->history, level,
-                                     (struct time_range){asked.begin_ns, asked.begin_ns + 1}) &&
-                      (profile->begin_ns != asked.begin_ns || !read_ns);
-    }
-    if (is_cut || profile->end_ns > asked.end_ns)
+    if (stores->cut_step.end_ns)
         notes_set(&session->notes, "steps",
-                  "this time is kept only in steps of %s, and those that begin in it are shown",
-                  text_duration(step_ns).text);
+                  "this time is kept only in steps of up to %s, and those that begin in it are "
+                  "shown; for "
+                  "all of it, ask for %s to %s",
+                  text_duration(step_ns).text,
+                  calendar_plain(MIN(asked.begin_ns, stores->cut_step.begin_ns)).text,
+                  calendar_plain(MAX(asked.end_ns, stores->cut_step.end_ns)).text);
     else if (read_ns < time_range_length_ns(asked))
         notes_set(&session->notes, "gaps",
                   "nothing was sampled for %s of this time, which the duration and the rates leave "
@@ -430,10 +437,15 @@ bool stores_follow(struct session *session)
     struct stores *stores = session->stores;
     if (!stores_due_ns(stores) || clock_now_ns() < stores->due_ns)
         return false;
-    ARRAY_EACH(store, stores->list)
+    bool has_grown = false;
+    ARRAY_EACH(store, stores->list) {
+        uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
+        uint64_t end_ns = history_end_before(&store->history, now_ns);
         history_scan(&store->history);
+        has_grown |= history_end_before(&store->history, now_ns) > end_ns;
+    }
     struct time_range hull = hull_of(stores);
-    bool has_grown = hull.end_ns > stores->hull.end_ns;
+    has_grown |= hull.end_ns > stores->hull.end_ns;
     stores->due_ns = clock_now_ns() + MAX(FOLLOWING_NS, stores->pause_ns);
     stores->hull = has_grown ? hull : stores->hull;
     stores->is_current &= !has_grown;

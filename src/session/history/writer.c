@@ -22,25 +22,20 @@ static uint64_t read_to_unix_ns(void)
     return time_range_around(clock_to_unix_ns() + LIVE_STEP_NS / 2, LIVE_STEP_NS).begin_ns;
 }
 
-/* `last_ns` is the newest time that is believed; or 0. */
-static void begin_anew(struct history_writer *writer, uint64_t last_ns, uint64_t pause_ns)
+static void begin_anew(struct history_writer *writer, uint64_t pause_ns)
 {
     uint64_t now_ns = writer->checked_ns = clock_now_ns();
     writer->to_unix_ns = read_to_unix_ns();
-    writer->cpus_stamp = cpus_stamp();
+    writer->cpus_stamp = sampler_cpus_stamp(writer->session->sampler);
     writer->written_ns = whole_second(now_ns + writer->to_unix_ns + pause_ns) + NS_PER_S;
     writer->has_begun = false;
-    if (last_ns && writer->written_ns > last_ns + NS_PER_HOUR) {
-        writer->keeper.leap_ns += writer->written_ns - last_ns;
-        writer->leap_doubted_until_ns = now_ns + NS_PER_HOUR;
-    }
 }
 
 void history_writer_start(struct history_writer *writer, struct session *session)
 {
     writer->session = session;
     writer->run = clock_read_ns(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40;
-    begin_anew(writer, history_hull(&writer->keeper.history).end_ns, 0);
+    begin_anew(writer, 0);
 }
 
 static uint64_t next_cut_ns(const struct history_writer *writer)
@@ -119,8 +114,6 @@ static bool write_until(struct history_writer *writer, uint64_t end_ns, struct e
 static bool tidy(struct history_writer *writer, struct error *error)
 {
     struct session *session = writer->session;
-    if (clock_now_ns() >= writer->leap_doubted_until_ns)
-        writer->keeper.leap_ns = 0;
     /* After a restart, the histogram refers only to what has samples. */
     histogram_request_restart(sampler_histogram(session->sampler));
     session_catch_up(session);
@@ -134,7 +127,8 @@ static bool is_interrupted(const struct history_writer *writer, uint64_t now_ns)
 {
     return clock_to_unix_ns() - writer->to_unix_ns + LEAST_CLOCK_STEP_NS >
                2 * LEAST_CLOCK_STEP_NS ||
-           now_ns - writer->checked_ns > LONGEST_STALL_NS || cpus_stamp() != writer->cpus_stamp;
+           now_ns - writer->checked_ns > LONGEST_STALL_NS ||
+           sampler_cpus_stamp(writer->session->sampler) != writer->cpus_stamp;
 }
 
 bool history_writer_update(struct history_writer *writer, struct error *error)
@@ -147,7 +141,7 @@ bool history_writer_update(struct history_writer *writer, struct error *error)
         uint64_t last_ns = whole_second(writer->checked_ns + writer->to_unix_ns);
         session_catch_up(session);
         bool is_written = write_until(writer, last_ns, error);
-        begin_anew(writer, last_ns, NS_PER_S);
+        begin_anew(writer, NS_PER_S);
         return is_written;
     }
     writer->checked_ns = now_ns;

@@ -15,8 +15,6 @@ struct history_writer {
     uint64_t written_ns; /* since 1970 */
     bool has_begun;      /* its time has come to `written_ns` */
     uint64_t checked_ns;
-    /* A clock that leaps ahead may be wrong, so for a while nothing grows old by that. */
-    uint64_t leap_doubted_until_ns;
 };
 
 /* The session keeps a timeline, and has started. */
