@@ -29,9 +29,15 @@ def steady_ns(begin, end):
 def files_of(store, level="1s"):
     """As the seconds at which each begins and ends, in order."""
     names = [
-        re.fullmatch(rf"{level}-([1-9]\d*)-(\d+)\.pmutop", p.name) for p in Path(store).glob("*")
+        re.fullmatch(rf"{level}-([1-9]\d*)-(\d+)-\d+\.pmutop", p.name)
+        for p in Path(store).glob("*")
     ]
     return sorted((int(name[1]), int(name[2])) for name in names if name)
+
+
+def file_from(store, begin):
+    (path,) = Path(store).glob(f"1s-{begin}-*")
+    return path
 
 
 def end_of(store):

@@ -180,7 +180,7 @@ static bool copy_back(void *context, const struct chunk_head *own, const struct 
         chunk_file_add(packed.stream, &head, copied);
         const char *bytes = memory_stream_text(&packed);
         if (!history_write(&keeper.history,
-                           (struct history_file){head.span, packed.size, repetition->level}, bytes,
+                           history_file_of(repetition->level, &head, copied, packed.size), bytes,
                            failure))
             return false;
     }

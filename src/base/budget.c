@@ -29,8 +29,7 @@ struct budget budget_for_recordings(size_t memory_bytes)
                            .histogram_bytes = 12 * part,
                            .symbol_bytes = 16 * part,
                            .dwarf_bytes = 20 * part,
-                           .backlog_bytes = 8 * part,
-                           .history_bytes = part};
+                           .backlog_bytes = 8 * part};
 }
 
 struct budget budget_without_samples(size_t memory_bytes)

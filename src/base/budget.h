@@ -15,8 +15,6 @@ struct budget {
     /* These are for BPF maps, which are the kernel's memory, and what we keep beside them. */
     size_t runtime_bytes; /* for their frames on their way, and for what is known of their code */
     size_t wait_bytes, call_bytes, counting_bytes;
-    /* No share: so many bytes of a store's files fit the profile, and are read in a moment. */
-    size_t history_bytes;
 };
 
 /* For a live run, where any view can be opened at any time. */

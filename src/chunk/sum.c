@@ -150,6 +150,7 @@ static const struct chunk_site *site_of(const struct chunk *chunk, uint64_t fiel
 static struct weights weights_of(const struct chunk *chunk)
 {
     struct weights weights = {0};
+    ARRAY_EXTEND(weights.by_event, 1);
     CHUNK_EACH(chunk_site, site, chunk, CHUNK_SITES)
         ARRAY_EXTEND(weights.by_event, site->event + 1);
     CHUNK_EACH(chunk_count, count, chunk, CHUNK_COUNTS)
@@ -222,6 +223,14 @@ static void add_heaviest(struct adding adding, const struct chunk *chunk, size_t
     add_all(&adding, chunk);
 }
 
+static uint32_t *into_one_step(struct chunk_sum *sum, const struct chunk *chunk,
+                               struct time_range time)
+{
+    uint32_t *steps = memory_zeroed(chunk->tables[CHUNK_STEPS].count + 1, sizeof *steps);
+    steps[1] = chunk_sum_add_step(sum, time);
+    return steps;
+}
+
 static void add_without_light_tasks(struct chunk_sum *sum, const struct chunk *chunk)
 {
     size_t tasks = chunk->tables[CHUNK_TASKS].count + 1;
@@ -239,7 +248,7 @@ static void add_without_light_tasks(struct chunk_sum *sum, const struct chunk *c
         anonymous[++field] = task_weights[site->task] <
                              (is_figure ? LEAST_FIGURE_SHARE : LEAST_TASK_SHARE) * weights.whole;
     }
-    const uint32_t steps[] = {0, chunk_sum_add_step(sum, (struct time_range){0})};
+    AUTO_FREE uint32_t *steps = into_one_step(sum, chunk, (struct time_range){0});
     add_all(&(struct adding){sum, .steps = steps, .anonymous_sites = anonymous}, chunk);
 }
 
@@ -247,7 +256,7 @@ void chunk_sum_add_folded(struct chunk_sum *sum, const struct chunk *chunk, size
 {
     const struct chunk_step *step = chunk_row(chunk, CHUNK_STEPS, 1);
     struct time_range time = {step->begin_ns, step->begin_ns + step->length_ns};
-    const uint32_t steps[] = {0, chunk_sum_add_step(sum, time)};
+    AUTO_FREE uint32_t *steps = into_one_step(sum, chunk, time);
     if (chunk->tables[CHUNK_COUNTS].count + chunk->tables[CHUNK_CELLS].count <= most_rows) {
         chunk_sum_add(sum, chunk, steps);
         return;

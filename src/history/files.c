@@ -22,16 +22,27 @@ const struct history_level history_levels[HISTORY_LEVELS] = {
 };
 
 struct file_name_text {
-    char text[64];
+    char text[96];
 };
 
 static struct file_name_text name_of(struct history_file file)
 {
     struct file_name_text name;
-    text_format(name.text, sizeof name.text, "%s-%" PRIu64 "-%" PRIu64 ".pmutop",
+    text_format(name.text, sizeof name.text, "%s-%" PRIu64 "-%" PRIu64 "-%" PRIu64 ".pmutop",
                 history_levels[file.level].name, file.time.begin_ns / NS_PER_S,
-                file.time.end_ns / NS_PER_S);
+                file.time.end_ns / NS_PER_S, file.rows);
     return name;
+}
+
+struct history_file history_file_of(int level, const struct chunk_head *head,
+                                    const struct chunk *chunk, size_t bytes)
+{
+    enum { ROWS_FOR_A_STEP = 8 };
+    const struct chunk_rows *tables = chunk->tables;
+    return (struct history_file){head->span,
+                                 tables[CHUNK_COUNTS].count + tables[CHUNK_CELLS].count +
+                                     ROWS_FOR_A_STEP * tables[CHUNK_STEPS].count,
+                                 bytes, level};
 }
 
 /* False for anything that the writer would not have called so. */
@@ -40,6 +51,7 @@ static bool read_name(const char *name, struct history_file *file)
     char *end = strchr(name, '-');
     file->time.begin_ns = end ? strtoull(end + 1, &end, 10) * NS_PER_S : 0;
     file->time.end_ns = end && *end ? strtoull(end + 1, &end, 10) * NS_PER_S : 0;
+    file->rows = end && *end ? strtoull(end + 1, &end, 10) : 0;
     for (file->level = 0; file->level < HISTORY_LEVELS; file->level++)
         if (text_equal(name, name_of(*file).text))
             return time_range_length_ns(file->time) && file->time.end_ns <= INT64_MAX &&
@@ -50,7 +62,7 @@ static bool read_name(const char *name, struct history_file *file)
 static bool is_same(struct history_file one, struct history_file other)
 {
     return one.level == other.level && one.time.begin_ns == other.time.begin_ns &&
-           one.time.end_ns == other.time.end_ns;
+           one.time.end_ns == other.time.end_ns && one.rows == other.rows;
 }
 
 static bool is_listed(const struct history_files *files, struct history_file file)

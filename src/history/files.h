@@ -1,6 +1,6 @@
-/* A store of history: a folder in which each file is one chunk, and is named after its level and
- * its time. A file appears whole and never changes. Times are in nanoseconds since 1970, and whole
- * seconds. One thread at a time. */
+/* A store of history: a folder in which each file is one chunk, and is named after its level, its
+ * time and its rows. A file appears whole and never changes. Times are in nanoseconds since 1970,
+ * and whole seconds. One thread at a time. */
 #pragma once
 
 #include <limits.h>
@@ -25,6 +25,7 @@ extern const struct history_level history_levels[HISTORY_LEVELS];
 
 struct history_file {
     struct time_range time;
+    uint64_t rows; /* which tell how long it takes to read */
     uint64_t bytes;
     int level;
 };
@@ -47,6 +48,9 @@ struct history {
 bool history_open(struct history *history, const char *path, struct error *error);
 bool history_open_to_write(struct history *history, const char *path, struct error *error);
 void history_close(struct history *history);
+/* For a chunk that takes so many bytes. */
+struct history_file history_file_of(int level, const struct chunk_head *head,
+                                    const struct chunk *chunk, size_t bytes);
 bool history_is_same(const struct history *one, const struct history *other);
 void history_scan(struct history *history);
 

@@ -70,8 +70,8 @@ static bool write_chunk(struct history_keeper *keeper, int level, const struct c
     if (on_disk(packed.size) > keeper->most_bytes)
         return fail(error, EFBIG, "a single chunk is larger than --max-disk");
     make_room(keeper, packed.size);
-    return history_write(&keeper->history, (struct history_file){head->span, packed.size, level},
-                         bytes, error);
+    return history_write(&keeper->history, history_file_of(level, head, chunk, packed.size), bytes,
+                         error);
 }
 
 /* A clock that has leapt ahead may be wrong. So the time that the store lacks makes nothing old,
@@ -103,12 +103,12 @@ bool keeper_add(struct history_keeper *keeper, const struct chunk_head *head,
 
 /* The time of the files that follow each other without a gap from this one on, within a window. */
 static struct time_range run_from(const struct history *history, const struct history_file *first,
-                                  struct time_range window, uint64_t largest_bytes)
+                                  struct time_range window, uint64_t most_rows)
 {
     struct time_range run = {MAX(first->time.begin_ns, window.begin_ns), 0};
     run.end_ns = run.begin_ns;
     HISTORY_EACH(file, history, first->level, ((struct time_range){run.begin_ns, window.end_ns})) {
-        if (file->time.begin_ns > run.end_ns || file->bytes > largest_bytes)
+        if (file->time.begin_ns > run.end_ns || file->rows > most_rows)
             break;
         run.end_ns = MIN(file->time.end_ns, window.end_ns);
     }
@@ -133,14 +133,13 @@ static bool merge(struct history_keeper *keeper, int level, struct time_range ti
 static bool join_short_files(struct history_keeper *keeper, uint64_t window_ns, uint64_t written_ns,
                              struct error *error)
 {
-    enum { SHORT_FILE_BYTES = 160 * 1024 };
     uint64_t end_ns = time_range_around(written_ns, window_ns).begin_ns;
     const struct history *history = &keeper->history;
     uint64_t done_ns = end_ns - MIN(end_ns, window_ns);
     for (const struct history_file *first;
          (first = history_file_in(history, 0, (struct time_range){done_ns, end_ns}, NULL));) {
-        struct time_range run =
-            run_from(history, first, (struct time_range){done_ns, end_ns}, SHORT_FILE_BYTES);
+        struct time_range run = run_from(history, first, (struct time_range){done_ns, end_ns},
+                                         history_levels->most_rows / 2);
         if (run.end_ns <= first->time.end_ns)
             done_ns = first->time.end_ns;
         else if (!merge(keeper, 0, run, &done_ns, error))

@@ -59,14 +59,14 @@ void history_plan_add(struct history_plan *plan, const struct history *history,
 }
 
 /* A file is unpacked whole, which is about a quarter of the work. */
-uint64_t history_plan_bytes(const struct history_plan *plan)
+uint64_t history_plan_rows(const struct history_plan *plan)
 {
-    double bytes = 0;
+    double rows = 0;
     ARRAY_EACH(piece, plan->pieces)
-        bytes +=
-            (double)piece->file.bytes * (0.25 + 0.75 * (double)time_range_length_ns(piece->time) /
-                                                    (double)time_range_length_ns(piece->file.time));
-    return (uint64_t)bytes;
+        rows +=
+            (double)piece->file.rows * (0.25 + 0.75 * (double)time_range_length_ns(piece->time) /
+                                                   (double)time_range_length_ns(piece->file.time));
+    return (uint64_t)rows;
 }
 
 void history_plan_free(struct history_plan *plan)

@@ -18,6 +18,6 @@ struct history_plan {
  * yet, and from a coarser one where that is all there is. */
 void history_plan_add(struct history_plan *plan, const struct history *history,
                       struct time_range time, int wanted);
-/* Roughly as many bytes of files take as long to read. */
-uint64_t history_plan_bytes(const struct history_plan *plan);
+/* Roughly as many rows take as long to read. */
+uint64_t history_plan_rows(const struct history_plan *plan);
 void history_plan_free(struct history_plan *plan);

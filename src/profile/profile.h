@@ -28,8 +28,7 @@ struct profile_event {
     bool counts_branches;      /* it is such a one, and as hidden as a dropped one */
     bool tells_mispredictions; /* of such a one */
     bool dropped;
-    bool of_processes; /* it has no code, and counts as dropped except in tables of tasks */
-    bool lent;         /* its counter serves a dashboard for now */
+    bool lent; /* its counter serves a dashboard for now */
     uint64_t since_ns;
     struct amount total; /* its period is scaled for multiplexing */
     uint64_t unscaled_period;
@@ -42,6 +41,7 @@ struct profile_event {
     bool silent; /* it has been found so, at this precision or a higher one, and no sample has come
                   */
     bool hardware;
+    bool of_processes; /* it has no code, and counts as dropped except in tables of tasks */
     bool counts_cache; /* cache-misses or cache-references, whose cache depends on the CPU */
     bool is_unscaled;  /* of a recording of perf's: multiplexing is not made up for */
 };

@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from harness import PMUTOP, Processes, Terminal, cgroup_root, cpu_seconds, maps_mib, run
-from history import DAY, HOUR, MAKER, await_history, files_of, periods, replay, start_daemon
+from history import DAY, HOUR, MAKER, await_history, file_from, files_of, periods, replay
+from history import start_daemon
 from services.kinds import Gunicorn, Nginx, PostgreSQL, Redis
 from services.packages import PLACE, servers_from
 
@@ -58,7 +59,7 @@ def daemon(scores):
             own.send_signal(signal.SIGTERM)
             own.wait()
             longest = max(files_of(store), key=lambda file: file[1] - file[0])
-            stored = Path(store, "1s-{}-{}.pmutop".format(*longest)).stat().st_size
+            stored = file_from(store, longest[0]).stat().st_size
             busy_s = (
                 sum(periods(replay(store, "-s comm", time=longest), "cpu-time", "comm").values())
                 / 1e9

@@ -99,7 +99,7 @@ def test_two_core_types_give_one_sum(boot):
 def test_the_daemon_leaves_counters_and_marks_a_cpu_that_goes_and_a_clock_that_is_set(boot):
     guest = boot(cpus=2, shift=4)
     beside = guest.json(
-        f"""newest() {{ ls store | grep ^1s | tail -n 1 | cut -d- -f3 | cut -d. -f1; }}
+        f"""newest() {{ ls store | grep ^1s | tail -n 1 | cut -d- -f3; }}
         await() {{ now=$(date +%s); until [ "$(newest)" -gt $now ] 2>/dev/null; do sleep 1; done; }}
         pmutop daemon --store store 2>said & daemon=$!
         await

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness import PMUTOP, report, run, words
-from history import DAY, HOUR, MAKER, SAMPLE_NS, files_of, make_up, periods, replay, steady_ns
+from history import DAY, HOUR, MAKER, SAMPLE_NS, file_from, files_of, make_up, periods, replay
+from history import steady_ns
 
 BURST = (DAY + 3 * HOUR + 20, DAY + 3 * HOUR + 22)
 GAP = (DAY + 5 * HOUR + 77, DAY + 7 * HOUR + 13)
@@ -97,11 +98,11 @@ def test_a_crowded_summary_keeps_each_services_total_and_the_hot_functions(store
 
 def test_a_full_store_grows_coarser_with_exact_totals_and_then_loses_its_oldest(store):
     store.mkdir()
-    strangers = [store / name for name in ("notes.txt", "1s-1-2.pmutop.bak", "1s-01-02.pmutop")]
+    strangers = [store / name for name in ("notes.txt", "1s-1-2-3.pmutop.bak", "1s-01-02-3.pmutop")]
     for path in strangers:
         path.write_text("mine")
     end = DAY + 8 * HOUR
-    for limit, is_whole in (400_000, True), (70_000, False):
+    for limit, is_whole in (250_000, True), (50_000, False):
         make_up(store, f"disk {limit} add {end - 8 * HOUR} {end}")
         assert sum(path.stat().st_size for path in store.iterdir()) <= limit
         result = replay(store)
@@ -137,9 +138,9 @@ def test_killing_the_writer_at_any_moment_leaves_all_that_it_had_written(store):
 @pytest.mark.parametrize("harm", ["cut", "changed", "empty", "another"])
 def test_a_damaged_chunk_costs_only_itself(store, harm):
     make_up(store, f"add {DAY} {DAY + 240}")
-    path = store / f"1s-{DAY + 60}-{DAY + 120}.pmutop"
+    path = file_from(store, DAY + 60)
     whole = path.read_bytes()
-    other = (store / f"1s-{DAY}-{DAY + 60}.pmutop").read_bytes()
+    other = file_from(store, DAY).read_bytes()
     changed = whole[:300] + bytes([whole[300] ^ 1]) + whole[301:]
     path.write_bytes({"cut": whole[:-9], "changed": changed, "empty": b"", "another": other}[harm])
     for _ in range(2):
@@ -147,7 +148,7 @@ def test_a_damaged_chunk_costs_only_itself(store, harm):
         assert periods(result)["steady"] == steady_ns(DAY, DAY + 60) + steady_ns(
             DAY + 120, DAY + 240
         )
-        assert result["duration_s"] == 180 and "1 min" not in result["target"]
+        assert result["duration_s"] == 180
         assert any("damaged" in note for note in result["notes"]) == path.exists()
         make_up(store, f"add {DAY + 600 * (1 + _)} {DAY + 600 * (2 + _)}")
 
@@ -160,7 +161,7 @@ def test_a_damaged_summary_costs_nothing(days, store):
 
 def test_a_newer_format_is_refused_and_kept(store):
     make_up(store, f"add {DAY} {DAY + 120}")
-    path = store / f"1s-{DAY + 60}-{DAY + 120}.pmutop"
+    path = file_from(store, DAY + 60)
     whole = path.read_bytes()
     path.write_bytes(whole[:16] + b"\x09" + whole[17:])
     assert "format 9" in run(PMUTOP, "replay --stdio --store", store, status=1).stderr

@@ -9,6 +9,9 @@
 #define FOLLOWING_NS (5 * NS_PER_S)
 
 enum { PAUSE_PER_READING = 20, MOST_TRIES = 64 };
+/* By the share for names, this gives as many rows as fit the other shares and are read in a moment.
+ */
+enum { BUDGET_PER_ROW = 48 };
 
 struct open_store {
     struct history history;
@@ -22,7 +25,7 @@ struct time_list {
 struct stores {
     ARRAY(struct open_store) list;
     struct time_range hull;
-    uint64_t reading_bytes; /* of their files, that one time may take */
+    uint64_t reading_rows; /* of their files, that one time may take */
     struct wanted_time wanted;
     bool is_current, has_all; /* the profile: of that time, and of every sample of the stores */
     uint64_t due_ns, pause_ns;
@@ -155,13 +158,19 @@ static bool is_open(const struct stores *stores, const struct history *history)
     return false;
 }
 
+static void use_seconds(struct timeline *timeline)
+{
+    timeline_choose_step(timeline, 0);
+    timeline_lengthen_step(timeline, NS_PER_S);
+}
+
 bool session_open_stores(struct session *session, const char *const *paths, size_t count,
                          struct error *error)
 {
     struct stores *stores = session->stores = memory_zeroed(1, sizeof *stores);
     struct profile *profile = &session->profile;
     session->source = &history_source;
-    stores->reading_bytes = session->names.sources.budget.history_bytes;
+    stores->reading_rows = session->names.sources.budget.name_bytes / BUDGET_PER_ROW;
     if (session->needs_cpus || session->details.running || session->needs_addresses ||
         session->needs_branches)
         return fail_usage(error, "history has no CPUs, latencies, data or branches to choose by");
@@ -178,7 +187,7 @@ bool session_open_stores(struct session *session, const char *const *paths, size
         if (!read_newest(session, store, error))
             return false;
     }
-    timeline_lengthen_step(&profile->timeline, NS_PER_S);
+    use_seconds(&profile->timeline);
     stores->hull = hull_of(stores);
     stores->due_ns = clock_now_ns() + FOLLOWING_NS;
     profile->begin_ns = stores->hull.begin_ns;
@@ -204,12 +213,12 @@ struct session *session_open_history_of(const struct session *live, const char *
     return NULL;
 }
 
-static uint64_t bytes_for(const struct stores *stores, struct time_range time, int level)
+static uint64_t rows_for(const struct stores *stores, struct time_range time, int level)
 {
     CLEANUP(history_plan_free) struct history_plan plan = {0};
     ARRAY_EACH(store, stores->list)
         history_plan_add(&plan, &store->history, time, level);
-    return history_plan_bytes(&plan);
+    return history_plan_rows(&plan);
 }
 
 /* A time, and the finest level that it is worth reading from. */
@@ -218,13 +227,13 @@ struct zone {
     int level;
 };
 
-static struct zone zone_of(const struct session *session, struct time_range time, uint64_t bytes)
+static struct zone zone_of(const struct session *session, struct time_range time, uint64_t rows)
 {
     uint64_t quantum_ns = session->details.quantum_ns;
     struct zone zone = {time, 0};
     while (zone.level + 1 < HISTORY_LEVELS &&
            (!quantum_ns || quantum_ns % history_levels[zone.level + 1].step_ns == 0) &&
-           bytes_for(session->stores, time, zone.level) > bytes)
+           rows_for(session->stores, time, zone.level) > rows)
         zone.level++;
     return zone;
 }
@@ -291,6 +300,7 @@ static enum history_reading read_zones(struct session *session, const struct zon
     AUTO_FREE struct history_plan *plans = memory_zeroed(stores->list.count, sizeof *plans);
     enum history_reading result = HISTORY_READ;
     profile_empty(&session->profile);
+    use_seconds(&session->profile.timeline);
     stores->covered.ranges.count = 0;
     stores->coarsest = 0;
     stores->cut_step = (struct time_range){0};
@@ -360,19 +370,19 @@ bool session_read_time(struct session *session, struct wanted_time wanted, struc
                     (stores->has_all || memcmp(&wanted, &stores->wanted, sizeof wanted) == 0)))
         return true;
     uint64_t began_ns = clock_now_ns();
-    uint64_t bytes = stores->reading_bytes;
-    struct zone zones[4] = {zone_of(session, stores->hull, bytes)};
+    uint64_t rows = stores->reading_rows;
+    struct zone zones[4] = {zone_of(session, stores->hull, rows)};
     stores->has_all = !zones->level;
     if (!stores->has_all && wanted.shown.end_ns) {
-        zones[0] = zone_of(session, wanted.shown, bytes);
-        zones[2] = zone_of(session, wanted.around, bytes / 2);
+        zones[0] = zone_of(session, wanted.shown, rows);
+        zones[2] = zone_of(session, wanted.around, rows / 2);
         /* For a long step that begins before the plot does. */
         zones[3] = (struct zone){{time_range_around(wanted.around.begin_ns, NS_PER_HOUR).begin_ns,
                                   wanted.around.begin_ns},
                                  HISTORY_LEVELS - 1};
     }
     if (!stores->has_all)
-        zones[1] = zone_of(session, wanted.compared, bytes / 2);
+        zones[1] = zone_of(session, wanted.compared, rows / 2);
     bool is_read = read_steadily(session, zones, COUNT_OF(zones), error);
     settle_time(session, stores->hull);
     stores->wanted = wanted;
@@ -414,7 +424,7 @@ static void note_limits(struct session *session, struct time_range asked)
 bool session_read_only(struct session *session, struct time_range time, struct error *error)
 {
     struct stores *stores = session->stores;
-    struct zone zone = zone_of(session, time, stores->reading_bytes);
+    struct zone zone = zone_of(session, time, stores->reading_rows);
     struct time_range read = {0};
     if (!read_steadily(session, &zone, 1, error))
         return false;
