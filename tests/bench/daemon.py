@@ -92,7 +92,7 @@ def two_weeks(scores):
             began = time.monotonic()
             assert replay(store, "-E 50", time=(begin, begin + HOUR))["duration_s"] == HOUR
             hours_s.append(time.monotonic() - began)
-        view.type("@-1s\n}}}}}}}")
+        view.type("@-1s\n}}}}}}")
         view.expect(r" 1 h from")
         for _ in range(4):
             before = view.expect(r"1 h from .{15}")[0]

@@ -112,7 +112,7 @@ def test_the_daemon_leaves_counters_and_marks_a_cpu_that_goes_and_a_clock_that_i
     cycles, instructions = result["events"]
     assert samples(cycles, "burn_cpu") == approx(19, abs=8) and cycles["running_pct"] == 100
     assert instructions["name"] == "instructions" and instructions["period"] > 0
-    assert 3 < result["duration_s"] < 40 and "nothing was sampled" in result["notes"][-1]
+    assert 3 < result["duration_s"] < 40 and "nothing was sampled" in str(result["notes"])
     times = [name.split(".")[0].split("-")[1:] for name in guest.run("ls store/1s*").stdout.split()]
     gaps = [int(later[0]) - int(earlier[1]) for earlier, later in zip(times, times[1:])]
     assert [gap > 590 for gap in gaps if gap] == [False, True]

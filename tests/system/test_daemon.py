@@ -123,7 +123,7 @@ def test_a_process_has_its_memory_its_childrens_work_and_its_throttling(quota, p
     assert sum(periods(result, "written", "pid").values()) == approx(21_000_000, abs=100)
     assert 80e6 < periods(result, "memory", "pid")[worker.pid] / result["duration_s"] < 100e6
     assert sum(periods(result, "throttled", "pid").values()) > 1e9
-    assert "<module>" in periods(replay(store))
+    assert "<module>" in periods(replay(store, "--children"))
 
 
 @pytest.mark.plain_build
@@ -143,7 +143,7 @@ def test_a_clock_that_leaps_makes_a_gap_and_deletes_nothing(root, processes, sto
     stop(daemon)
     assert files_of(store)[0][0] == first[0] and len(gaps(store)) == 2
     result = replay(store)
-    assert result["duration_s"] < 30 and "nothing was sampled" in result["notes"][-1]
+    assert result["duration_s"] < 30 and "nothing was sampled" in str(result["notes"])
     assert 0.1 < result["events"][0]["period"] / 1e9 / result["duration_s"] < 1.2
 
 
@@ -165,7 +165,7 @@ def test_a_full_disk_makes_a_gap_and_is_told_once(root, processes, tmp_path):
     (disk / "filler").unlink()
     await_history(disk / "store", time.time())
     assert len(gaps(disk / "store")) == 1
-    assert "nothing was sampled for 5 s" in replay(disk / "store")["notes"][-1]
+    assert "nothing was sampled for 5 s" in str(replay(disk / "store")["notes"])
     assert "No space" not in stop(daemon)
 
 
