@@ -189,6 +189,8 @@ static void notice_unwatched(struct tracker *tracker, const struct meta *meta)
 static void admit(struct tracker *tracker, const struct meta *meta)
 {
     bool of_kernel = meta->identity.kind >= MODULE_KERNEL;
+    if (meta->kind == META_NAME && meta->tid == EXITING_TASK_NAME.tid)
+        task_history_apply(tracker->history, meta);
     if (!of_kernel &&
         (meta->pid <= 0 || (tracker->members_only && !concerns_members(tracker, meta))))
         return;

@@ -10,6 +10,7 @@ import signal
 import pytest
 
 import perf_tool
+import synthetic as made
 from harness import PMUTOP, WORKLOAD, let_run, report, run, share, totals, wait_until, words
 
 RECORD = [PMUTOP, "record", "-N"]
@@ -159,3 +160,8 @@ def test_a_live_run_and_the_report_of_a_recording_agree(tmp_path, options):
 def test_a_task_that_has_lost_its_id_is_named_as_in_a_live_run(tmp_path):
     run(PMUTOP, "record -N -e cpu-clock -o", tmp_path / "a", "-- true")
     assert "[exiting]:-1/-1" in run("perf script --show-task-events -i", tmp_path / "a").stdout
+
+    name = made.record(3, made.words(2**64 - 1) + b"[exiting]".ljust(16, b"\0"))
+    sample = made.record(9, made.words(0x1000) + made.task(2**32 - 1))
+    (tmp_path / "b").write_bytes(made.piped(made.event(), name, sample))
+    assert share(report(tmp_path / "b", "-s comm")["events"][0], "[exiting]", key="comm") == 100
