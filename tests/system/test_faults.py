@@ -266,7 +266,7 @@ class TestCapabilities:
         result = profile(
             "-a --native -s comm,dso,sym --duration 0.4", program=self.able(user, "perfmon")
         )
-        assert share(result["events"][0], "workload", key="comm") > 10
+        assert samples(result["events"][0], "workload", key="comm") > 10
         assert "CAP_SYSLOG" in " ".join(result["notes"])
 
     def test_without_ptrace_another_users_mappings_are_explained(self, user, processes):

@@ -136,7 +136,8 @@ def both_lines(*parts):
     "options", ["", "-r 2", "-I 1000", "-aA", "-a --per-core", "-a --per-die", "-a --per-node"]
 )
 def test_the_lines_for_scripts_are_those_of_perf(root, options):
-    line = f"{options} -e page-faults,task-clock -- true"
+    # perf prints no interval for a command that has ended when it first looks.
+    line = f"{options} -e page-faults,task-clock -- {'sleep 0.3' if '-I' in options else 'true'}"
     ours, theirs = ([json.loads(each) for each in lines] for lines in both_lines("-j", line))
     measured = ["counter-value", "event-runtime", "interval", "variance", "metric-value"]
     for own, other in zip(ours, theirs, strict=True):
