@@ -58,7 +58,7 @@ def test_a_burst_is_found_after_the_daemon_and_the_program_are_gone(
     view.expect(rf" [123] s from \w+ \d+ ({seconds})")
     view.expect_top("main.countPrimes")
     view.press("F")
-    view.expect("net/http.HandlerFunc.ServeHTTP › main.answer")
+    view.expect(r"(?s)HandlerFunc.ServeHTTP.*main.answer")  # in two rows, or folded into one
     (event, *_) = replay(tmp_path / "store", "-s service,symbol")["events"]
     assert (event["rows"][0]["service"], event["rows"][0]["symbol"]) == (UNIT, "main.countPrimes")
 
