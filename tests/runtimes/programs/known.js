@@ -7,19 +7,19 @@ let rounds = 10000;
 // The loops stay within small integers, so that no tier makes one dearer than the others.
 function sixty(seed) {
     let x = seed | 0;
-    for (let i = 0, n = 6 * rounds; i < n; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // sixty
+    for (let i = 6 * rounds; i > 0; i--) x = ((x << 5) ^ x ^ i) & 0xffff; // sixty
     return x;
 }
 
 function thirty(seed) {
     let x = seed | 0;
-    for (let i = 0, n = 3 * rounds; i < n; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // thirty
+    for (let i = 3 * rounds; i > 0; i--) x = ((x << 5) ^ x ^ i) & 0xffff; // thirty
     return x;
 }
 
 function ten(seed) {
     let x = seed | 0;
-    for (let i = 0, n = rounds; i < n; i++) x = ((x << 5) ^ x ^ i) & 0xffff; // ten
+    for (let i = rounds; i > 0; i--) x = ((x << 5) ^ x ^ i) & 0xffff; // ten
     return x;
 }
 
