@@ -205,14 +205,15 @@ static __always_inline bool v8_has_offset(const struct v8_walk *own)
            v8_is_object(own->slots[V8_BYTECODE]);
 }
 
-/* For a frame that is read late, and has a pointer where its function was. An old object can be
- * moved too, and the page of the code can be gone. */
+/* For a frame that has a pointer where its function was: the collector moves an object before it
+ * mends the frames. If they are read late, the page of the code can be gone too. */
 static __always_inline bool v8_has_lost_function(struct v8_walk *own, __u64 pc)
 {
     enum { MOST_ARGUMENTS = 65536 };
-    return own->walk.stack.is_late && v8_is_object(own->slots[V8_FUNCTION]) &&
+    return v8_is_object(own->slots[V8_FUNCTION]) &&
            own->slots[V8_ARGUMENT_COUNT] < MOST_ARGUMENTS &&
-           (v8_has_offset(own) || !word_at(&own->walk, pc - sizeof pc));
+           (v8_has_offset(own) ||
+            (own->walk.stack.is_late && !word_at(&own->walk, pc - sizeof pc)));
 }
 
 /* For a frame with no marker. Returns whether it has a function. */

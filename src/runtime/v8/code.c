@@ -82,18 +82,29 @@ bool v8_code_is_of(const struct v8_heap *heap, const struct v8_code *code, uint6
                                      : code->kind == V8_OPTIMIZED && code->shared == shared;
 }
 
+static bool has_frame_within(const struct v8_heap *heap, const struct v8_code *code, uint64_t bytes)
+{
+    /* stp x29, x30, [sp, #-16]!, or push rbp and mov rbp, rsp */
+    uint32_t push = heap->layout.is_arm ? 0xa9bf7bfd : 0xe5894855;
+    /* Code that is entered in the middle of a loop takes the interpreter's frame over. */
+    int64_t loop = (int64_t)v8_element(heap, code->data, heap->facts.deopt_literals + 1U);
+    if (loop >= 0)
+        return true;
+    CLEANUP(v8_bytes_free) struct v8_bytes before = v8_copy(heap, code->start, bytes);
+    return before.size && memmem(before.data, before.size, &push, sizeof push);
+}
+
 bool v8_code_is_frameless(const struct v8_heap *heap, const struct v8_code *code, uint64_t address)
 {
     enum { REACH = 1024 };
-    /* stp x29, x30, [sp, #-16]!, or push rbp and mov rbp, rsp */
-    uint32_t push = heap->layout.is_arm ? 0xa9bf7bfd : 0xe5894855;
     uint64_t offset = address - code->start;
-    /* Code that is entered in the middle of a loop takes the interpreter's frame over. */
-    int64_t loop = (int64_t)v8_element(heap, code->data, heap->facts.deopt_literals + 1U);
-    if (loop >= 0 || offset > REACH)
-        return false;
-    CLEANUP(v8_bytes_free) struct v8_bytes before = v8_copy(heap, code->start, offset);
-    return !before.size || !memmem(before.data, before.size, &push, sizeof push);
+    return offset <= REACH && !has_frame_within(heap, code, offset);
+}
+
+bool v8_code_is_framed(const struct v8_heap *heap, const struct v8_code *code, uint64_t address)
+{
+    enum { PROLOGUE_BYTES = 32 };
+    return has_frame_within(heap, code, MIN(address - code->start, PROLOGUE_BYTES));
 }
 
 static bool add_baseline(const struct v8_question *question, const struct v8_code *code,

@@ -28,3 +28,5 @@ bool v8_code_add_functions(const struct v8_question *question, const struct v8_c
 
 /* For optimized code: whether it has made no frame on its way to the address. */
 bool v8_code_is_frameless(const struct v8_heap *heap, const struct v8_code *code, uint64_t address);
+/* Whether it certainly has one there. For a frame that only some paths make, neither is true. */
+bool v8_code_is_framed(const struct v8_heap *heap, const struct v8_code *code, uint64_t address);

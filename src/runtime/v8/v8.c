@@ -63,9 +63,11 @@ static enum naming_result name_compiled(const struct v8_question *question,
         return done_if(is_sure && v8_add_by_id(question, frame->code));
     if (shared && v8_code_is_of(heap, &code, shared))
         return done_if(v8_code_add_functions(question, &code, shared, address, is_after_call));
-    /* Code that has no frame at this instruction runs on its caller's. */
-    bool is_callee = shared && is_sure && !is_after_call;
-    if (is_sure && (!is_callee || code.kind != V8_OPTIMIZED))
+    /* Code that has no frame at this instruction runs on its caller's. If it has one, it has taken
+     * the place of code that looked the same. */
+    bool is_callee = shared && is_sure && !is_after_call && code.kind == V8_OPTIMIZED &&
+                     !v8_code_is_framed(heap, &code, address);
+    if (is_sure && !is_callee)
         return done_if(v8_add_by_id(question, frame->code));
     if (code.kind != V8_OPTIMIZED)
         return done_if(code.kind == V8_STUB);
