@@ -11,10 +11,9 @@
 struct profile_event {
     char name[EVENT_NAME_SIZE];
     enum event_role role;
-    enum unit unit;        /* of its period */
-    unsigned values;       /* a bit for each kind that its samples have */
-    bool labels_own_stack; /* as some of its sort keys look into that */
-    uint32_t type;         /* of its attributes, as is the next */
+    enum unit unit;  /* of its period */
+    unsigned values; /* a bit for each kind that its samples have */
+    uint32_t type;   /* of its attributes, as is the next */
     uint64_t sample_type;
     bool excludes_user, excludes_kernel;
     bool skids; /* its samples come by an interrupt, after the instruction that is to blame */
@@ -36,8 +35,9 @@ struct profile_event {
     uint64_t counted;   /* by the counter itself, where that is read */
     struct turns turns; /* zero where the kernel's times are not known */
     double last_share;  /* of the time, as it was last read */
-    bool never_ran;     /* it was enabled, but had no counter */
     enum delivery delivery;
+    bool never_ran;        /* it was enabled, but had no counter */
+    bool labels_own_stack; /* as some of its sort keys look into that */
     bool silent; /* it has been found so, at this precision or a higher one, and no sample has come
                   */
     bool hardware;
