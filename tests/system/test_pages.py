@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from html.parser import HTMLParser
 
 from pytest import approx
@@ -111,11 +112,14 @@ def test_what_is_missing_says_why_and_names_stay_text():
 
 def test_stat_writes_one_page_for_all_its_intervals(tmp_path):
     path = tmp_path / "page.html"
+    began = time.monotonic()
     run(PMUTOP, "stat -e task-clock -I 100 -o", path, "--", WORKLOAD, "burn 0.5")
+    elapsed_s = time.monotonic() - began
     page = Page(path.read_text())
     usage = re.search(r"user ([\d.]+) s\s+system ([\d.]+) s", page.text)
     (clock,) = (row for row in page.rows if row[0].startswith("task-clock"))
-    assert float(clock[1]) / 1000 == approx(float(usage[1]) + float(usage[2]), rel=0.1)
+    # The clock runs on while the host has taken the CPU away, and the kernel's usage does not.
+    assert 0.9 * (float(usage[1]) + float(usage[2])) < float(clock[1]) / 1000 < elapsed_s
     assert len(page.figures["cpus_utilized"]) >= 4 and page.text.count("Counts for") == 1
     assert "cannot be appended" in run(PMUTOP, "stat --append -o", path, "true", status=2).stderr
 
