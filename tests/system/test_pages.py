@@ -5,8 +5,6 @@ import re
 import time
 from html.parser import HTMLParser
 
-from pytest import approx
-
 from harness import PMUTOP, WORKLOAD, run
 
 
