@@ -71,7 +71,9 @@ size_t app_list_events(const struct app *app, uint16_t ids[MAX_EVENTS], size_t *
 {
     *count = profile_event_ids(&app->session->profile, ids, MAX_EVENTS);
     *count = MIN(*count, MAX_EVENTS);
-    if (grouping_is_of_tasks(&app->query.grouping) && app->views.count == 1)
+    const struct view_type *top = ARRAY_LAST(app->views).type;
+    bool shows_table = app->views.count - (top->is_overlay || top->is_help) == 1;
+    if (grouping_is_of_tasks(&app->query.grouping) && shows_table)
         *count +=
             profile_process_event_ids(&app->session->profile, ids + *count, MAX_EVENTS - *count);
     for (size_t i = 0; i < *count; i++)

@@ -54,7 +54,8 @@ struct marked_baseline {
 /* What the tables of functions have shown so far. Columns only grow, so that they do not jump. */
 struct table_widths {
     int widest_name;
-    bool shows_programs;
+    bool shows_programs, has_had_ipc;
+    ARRAY(bool) events_seen; /* by id */
 };
 
 /* Above the key bar, for a few seconds. */
@@ -77,7 +78,7 @@ struct app {
     uint64_t tick_due_ns;           /* for a tick before the next refresh; or 0 */
     bool stale;                     /* the view must be refreshed before it is used */
     bool typing;                    /* into the view's filter */
-    bool uses_vi_keys;
+    bool can_trace;                 /* BPF is at hand for waits and calls */
 
     /* What every view shows. */
     struct query query; /* the events on the screen, and the selection */

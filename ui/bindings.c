@@ -60,6 +60,10 @@ static KEY_ACTION(toggle_copying)
 
 static KEY_ACTION(toggle_total)
 {
+    if (ARRAY_LAST(app->views).type->subject != SUBJECT_PROFILE) {
+        app_say(app, "T ranks functions by total, and this view has none");
+        return;
+    }
     if (!app_has_stacks(app))
         app_set_stacks(app, true);
     app->ranks_total = !app_has_stacks(app) || !app->ranks_total;
@@ -91,10 +95,10 @@ const struct binding app_bindings[] = {
     {"z", 0, zero_counts, "z", "zero the counts", NULL},
     {"f", 0, toggle_freeze, "f", "freeze the screen", NULL},
 
-    {"", 0, NULL, "Up Down", "move; PgUp PgDn Home End; j k", "Everywhere"},
+    {"", 0, NULL, "Up Down", "move; PgUp Home End; h j k l", "Everywhere"},
     {"\033", 0, go_back, "Esc", "back", NULL},
     {"P", 0, save_open, "P", "save the view to a file", NULL},
-    {"?h", CODE_F1, help_open, "? h", "this help", NULL},
+    {"?", CODE_F1, help_open, "?", "this help", NULL},
     {"\f", 0, redraw, NULL, NULL, NULL},
     {"q", 0, quit, "q", "quit", NULL},
     {0},
@@ -141,10 +145,13 @@ bool bindings_offer_key(const struct app *app, int code)
 {
     struct view view = ARRAY_LAST(app->views);
     const struct binding *binding = code ? binding_for(view.type, code) : NULL;
-    if (code == 'u' && !session_can(app->session, CAN_MEASURE_CALLS))
+    if (code == 'u' && !(app->can_trace && session_can(app->session, CAN_MEASURE_CALLS)))
         return false;
     if (view.type->refuses && view.type->refuses(view.state, code))
         return false;
+    for (const struct view_type *const *tab = main_views; *tab; tab++)
+        if (code == (*tab)->key && !view_is_offered(app, *tab))
+            return false;
     return !binding || bindings_offer(app, binding);
 }
 
@@ -153,10 +160,8 @@ void bindings_dispatch(struct app *app, const struct key *pressed)
     struct view view = ARRAY_LAST(app->views);
     struct key translated = *pressed;
     const struct key *key = &translated;
-    if (!app->typing && !view.type->takes_text) {
-        bool moves_anyway = pressed->code == 'k' && !find_binding(view.type->bindings, 'k');
-        key_translate_vi(&translated, moves_anyway ? &moves_anyway : &app->uses_vi_keys);
-    }
+    if (!app->typing && !view.type->takes_text)
+        key_translate_vi(&translated);
     if (view.type->input && view.type->input(view.state, app, key))
         return;
     const struct binding *binding = binding_for(view.type, key->code);

@@ -96,7 +96,7 @@ static int draw_message(struct app *app, int below, int width)
     for (struct pen line = pen; line.y < below; line.y++)
         pen_fill(&line, STYLE_PLAIN, width);
     pen.x = 1;
-    return pen_wrap(pen, app->message.style, height, app->message.text);
+    return pen_advise(pen, app->message.style, height, app->message.text);
 }
 
 static bool draw_command_output(const struct app *app, struct pen pen)

@@ -3,10 +3,12 @@
 #include <signal.h>
 
 #include "base/user/calendar.h"
-#include "ui/app.h"
+#include "ui/views/views.h"
 
 /* For how long the notes stay that were there from the start. */
 #define FIRST_NOTES_NS (10 * NS_PER_S)
+
+enum { ROOM_FOR_METER = 22 };
 
 void header_open(struct app *app)
 {
@@ -283,31 +285,55 @@ static int draw_tabs(struct app *app, struct pen pen)
     return pen.x;
 }
 
-static int view_tabs_width(void)
+/* From the widest to the narrowest. */
+enum tab_form { TABS_SPACED, TABS_CLOSE, TABS_SHORT, TABS_OF_KEYS };
+
+/* Empty where the key stands alone. */
+static const char *tab_name(const struct app *app, const struct view_type *tab, enum tab_form form)
 {
-    int width = 0;
-    for (const struct view_type *const *tab = main_views; *tab; tab++)
-        width += (int)strlen((*tab)->name) + 2;
+    if (tab == app->tab || form < TABS_SHORT)
+        return tab->name;
+    return form == TABS_OF_KEYS ? "" : tab->short_name ? tab->short_name : tab->name;
+}
+
+static int view_tabs_width(const struct app *app, enum tab_form form)
+{
+    int gap = form == TABS_SPACED ? 2 : 1;
+    int width = -gap;
+    for (const struct view_type *const *tab = main_views; *tab; tab++) {
+        int name = (int)strlen(tab_name(app, *tab, form));
+        width += view_is_offered(app, *tab) ? name + (name ? 2 : 1) + gap : 0;
+    }
     return width;
 }
 
-/* On a narrow screen, neighbours share the cell between them. */
-static void draw_view_tabs(struct app *app, struct pen *pen)
+/* The open one's brackets take the place of its key, so that the others stay where they are. */
+static void draw_view_tabs(struct app *app, enum tab_form form, struct pen *pen)
 {
-    enum { ROOM_FOR_METER = 28 };
-    bool is_tight = pen->x == 1 && pen->end - view_tabs_width() < ROOM_FOR_METER;
     for (const struct view_type *const *tab = main_views; *tab; tab++) {
+        if (!view_is_offered(app, *tab))
+            continue;
+        const char *name = tab_name(app, *tab, form);
+        pen->x += tab == main_views ? 0 : form == TABS_SPACED ? 2 : 1;
         int x = pen->x;
-        bool open = *tab == app->tab;
-        bool shares = is_tight && tab != main_views;
-        pen->x -= shares && open;
-        pen_format(pen, open ? STYLE_BADGE : STYLE_PLAIN, "%s%s%s",
-                   open     ? "["
-                   : shares ? ""
-                            : " ",
-                   (*tab)->name, open ? "]" : " ");
+        if (*tab == app->tab) {
+            pen_format(pen, STYLE_BADGE, "[%s]", name);
+        } else {
+            pen_format(pen, STYLE_KEY, "%c", (*tab)->key);
+            pen_text(pen, STYLE_FAINT, *name ? ":" : "");
+            pen_text(pen, STYLE_PLAIN, name);
+        }
         app_add_button(app, pen, x, (struct key){.code = (*tab)->key});
     }
+}
+
+static enum tab_form fitting_form(const struct app *app, int room)
+{
+    enum tab_form form =
+        view_tabs_width(app, TABS_SPACED) + 3 * ROOM_FOR_METER <= room ? TABS_SPACED : TABS_CLOSE;
+    while (form < TABS_OF_KEYS && view_tabs_width(app, form) > room)
+        form++;
+    return form;
 }
 
 static bool has_faded(const struct app *app, const struct note *note)
@@ -319,64 +345,93 @@ static bool has_faded(const struct app *app, const struct note *note)
     return false;
 }
 
-/* The newest notes that fit; the help has them all. Returns the rows taken. */
-static int draw_notes(const struct app *app, const struct notes *notes, int top, int room,
-                      struct area screen)
+/* Those on the screen, newest first. */
+struct shown_notes {
+    struct {
+        const char *text;
+        int height;
+    } items[8];
+    size_t count;
+    size_t left_out; /* which only the help has */
+    int room;
+};
+
+/* From the newest. One that has too few rows gives up some of its cause, and never its advice. */
+static void choose_notes(const struct app *app, const struct notes *notes, int width,
+                         struct shown_notes *shown)
 {
-    int left = 0;
-    int y = top;
-    ARRAY_EACH(note, notes->list)
-        left += !has_faded(app, note);
-    ARRAY_EACH(note, notes->list) {
-        if (has_faded(app, note) || left-- > room)
+    for (size_t i = notes ? notes->list.count : 0; i--;) {
+        const struct note *note = &notes->list.items[i];
+        bool is_repeated = false;
+        for (size_t other = 0; other < shown->count; other++)
+            is_repeated |= text_equal(shown->items[other].text, note->text);
+        if (is_repeated)
             continue;
-        struct pen pen = pen_at(&app->theme, y, screen.width);
-        pen.x = 1;
-        y += pen_wrap(pen, STYLE_WARM, 1 + MIN(top + room - y - left - 1, 1), note->text);
+        int height = MIN(wrapped_height(note->text, width), shown->room);
+        if (has_faded(app, note) || shown->count == COUNT_OF(shown->items) ||
+            height < advice_height(note->text, width)) {
+            shown->left_out++;
+            continue;
+        }
+        shown->items[shown->count].text = note->text;
+        shown->items[shown->count++].height = height;
+        shown->room -= height;
     }
-    return y - top;
 }
 
-static void draw_faded_count(struct app *app, struct pen pen)
+/* Takes its place from the end of the pen. */
+static void draw_left_out(struct app *app, size_t count, struct pen *pen)
 {
-    size_t count = 0;
     char text[32];
-    ARRAY_EACH(note, app->session->notes.list)
-        count += has_faded(app, note);
     text_format(text, sizeof text, "%zu note%s (?)", count, count == 1 ? "" : "s");
-    int x = pen.end - 1 - (int)strlen(text);
-    if (!count || x <= pen.x)
+    struct pen own = *pen;
+    int x = own.x = pen->end - 1 - (int)strlen(text);
+    if (!count || x <= pen->x)
         return;
-    pen.x = x;
-    pen_text(&pen, STYLE_FAINT, text);
-    app_add_button(app, &pen, x, (struct key){.code = '?'});
+    pen_text(&own, STYLE_FAINT, text);
+    app_add_button(app, &own, x, (struct key){.code = '?'});
+    pen->end = x - 1;
+}
+
+/* The meter takes the line that has room for it. Returns the rows taken. */
+static int draw_tab_lines(struct app *app, struct area screen, size_t notes_left_out)
+{
+    enum { FEWEST_ROWS_FOR_VIEWS = 16 };
+    bool has_line_of_views = screen.height >= FEWEST_ROWS_FOR_VIEWS;
+    struct pen views = pen_at(&app->theme, 1, screen.width);
+    struct pen events = pen_at(&app->theme, 1 + has_line_of_views, screen.width);
+    events.x = draw_tabs(app, events);
+    if (!has_line_of_views) {
+        enum tab_form form = fitting_form(app, events.end - events.x - 2);
+        views.x = events.end - 1 - view_tabs_width(app, form);
+        if (views.x > events.x)
+            draw_view_tabs(app, form, &views);
+        return 1;
+    }
+    views.x = 1;
+    draw_view_tabs(app, fitting_form(app, views.end - 1), &views);
+    draw_left_out(app, notes_left_out, &events);
+    bool fits_above = views.end - views.x >= MIN(ROOM_FOR_METER, events.end - events.x);
+    meters_draw(app, fits_above ? views : events);
+    return 2;
 }
 
 int header_draw(struct app *app, struct area screen)
 {
-    enum { FEWEST_ROWS_FOR_VIEWS = 16 };
-    int top = 0;
+    struct shown_notes notes = {.room = screen.height / 6};
     app->header.first_notes_have_left |=
         !app_is_frozen(app) &&
         clock_now_ns() > app->session->names.sources.began_ns + FIRST_NOTES_NS;
-    draw_title(app, pen_at(&app->theme, top++, screen.width));
-    bool has_line_of_views = screen.height >= FEWEST_ROWS_FOR_VIEWS;
-    if (has_line_of_views) {
-        struct pen views = pen_at(&app->theme, top++, screen.width);
-        views.x = 1;
-        draw_view_tabs(app, &views);
-        meters_draw(app, views);
+    if (!ARRAY_LAST(app->views).type->is_help) {
+        choose_notes(app, app->view_notes, screen.width - 1, &notes);
+        choose_notes(app, &app->session->notes, screen.width - 1, &notes);
     }
-    struct pen events = pen_at(&app->theme, top++, screen.width);
-    events.x = draw_tabs(app, events);
-    if (has_line_of_views) {
-        draw_faded_count(app, events);
-    } else if (events.x < events.end - 1 - view_tabs_width()) {
-        events.x = events.end - 1 - view_tabs_width();
-        draw_view_tabs(app, &events);
+    draw_title(app, pen_at(&app->theme, 0, screen.width));
+    int top = 1 + draw_tab_lines(app, screen, notes.left_out);
+    for (size_t i = notes.count; i--;) {
+        struct pen pen = pen_at(&app->theme, top, screen.width);
+        pen.x = 1;
+        top += pen_advise(pen, STYLE_WARM, notes.items[i].height, notes.items[i].text);
     }
-    int end = top + screen.height / 6;
-    if (app->view_notes)
-        top += draw_notes(app, app->view_notes, top, end - top, screen);
-    return top + draw_notes(app, &app->session->notes, top, end - top, screen);
+    return top;
 }

@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "base/user/calendar.h"
 #include "calls/live_calls.h"
+#include "event/tracing.h"
 #include "ui/background_jobs.h"
 #include "ui/bindings.h"
 #include "ui/frame.h"
@@ -172,6 +173,7 @@ static void app_free(struct app *app)
     live_calls_close(app->calls);
     ARRAY_FREE(app->views);
     ARRAY_FREE(app->buttons.list);
+    ARRAY_FREE(app->tables.events_seen);
     ARRAY_FREE(app->savings.waiting);
     ARRAY_FREE(app->dashboards.user_names);
     background_jobs_close(&app->jobs);
@@ -195,6 +197,8 @@ static bool app_open(struct app *app, struct session *session, const struct ui_o
     app->jobs.bell = bell_open(error);
     if (app->jobs.bell < 0)
         return false;
+    app->can_trace =
+        session_can(session, CAN_SAMPLE) && !options->sampling->without_bpf && !tracing_try();
     theme_load(&app->theme);
     header_open(app);
     hotspots_create(app);

@@ -13,6 +13,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "ui/widgets/keys.h"
 
 enum { ESCAPE_DELAY_MS = 25 };
 
@@ -131,6 +132,7 @@ bool terminal_open(struct terminal *terminal, struct error *error)
     noecho();
     nonl();
     keypad(stdscr, true);
+    keys_open();
     nodelay(stdscr, true);
     set_escdelay(ESCAPE_DELAY_MS);
     curs_set(0);

@@ -49,10 +49,15 @@ struct view_type {
     /* For a view with a tab: the key that opens it from anywhere. */
     char key;
     void (*open)(struct app *app);
+    const char *short_name; /* for a narrow screen; or NULL */
+    const char *summary;    /* for the help */
+    /* If not, it has no tab, and its key says why. */
+    bool (*can_work)(const struct app *app);
     bool needs_stacks;
     enum format_subject subject; /* what it shows, and so saves */
     bool takes_text;             /* letters are typed into it */
     bool hides_strip;            /* it needs the room, or has nothing to do with time */
+    bool is_help;                /* it has the notes, and changes nothing of the view below */
     bool is_overlay;             /* the view below it stays in sight */
     int strip_margin; /* where its own columns of time begin, for the strip to match; or 0 */
 

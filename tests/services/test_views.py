@@ -52,8 +52,8 @@ def test_no_view_changes_an_answer_the_output_or_a_file_of(serve, terminal, kind
         view.expect(shown)
         service.assert_untouched(before)
 
-    tabs = re.findall(r"\b[A-Z]\w+", view.expect(r"^.*Hotspots.*?(?= busy|$)")[0])
-    assert set(tabs) <= {name for name, *_ in steps}, "the tour leaves out a tab"
+    tabs = re.findall(r"[:\[]([A-Z]\w+)", view.expect(r"^.*Hotspots.*?(?= busy|$)")[0])
+    assert len(tabs) > 7 and set(tabs) <= {name for name, *_ in steps}, "the tour leaves out a tab"
     view.press("q")
     assert view.exit_status() == 0
     service.await_answers(20)

@@ -70,7 +70,7 @@ def test_processes_sort_by_any_column(root, method, terminal):
 
 def test_the_tree_sums_each_subtree(root, method, terminal):
     view = terminal(QUICK, method[1], ZOO, size=(120, 30))
-    view.press("p", "t")
+    view.press("p", "v")
     view.expect(r"family.*\n.*├─spinner.*\n(.*\n)?.*─sleeper.*\n.*[│ ] └─napper")
     view.expect(r"^. +\d+ .* [1-9]\d\d .*└─napper")
     view.press("f")
@@ -79,7 +79,7 @@ def test_the_tree_sums_each_subtree(root, method, terminal):
     shares = [float(cell(screen, name, "CPU%")) for name in ("spinner", "faulter", "sleeper")]
     assert float(cell(screen, "family", "CPU%")) == approx(sum(shares), abs=0.2)
     assert cell(screen, "sleeper", "switch") == cell(screen, "napper", "switch") != "·"
-    view.press("t")
+    view.press("v", "v", "v")
     view.expect(r"\[list\]")
     assert cell(view.screen(), "sleeper", "switch") == "·"
 
@@ -89,7 +89,7 @@ def test_children_that_have_exited_stay_in_their_parents_subtree(root, terminal)
     view = terminal(QUICK, "--", ["sh", "-c", script], size=(120, 30))
     view.press("p")
     view.expect(r"500 \(exited\)")
-    view.press("t", "w")
+    view.press("v", "w")
     view.expect("means over the 3 s")
     view.press("f")
     view.expect("frozen")
@@ -187,8 +187,8 @@ def test_a_process_that_exits_keeps_its_screen(root, terminal, processes):
 
 def test_hardware_columns_fit_in_80_columns_and_give_way_where_there_are_none(root, terminal):
     view = terminal(STANDIN, "-d 0.3", ZOO, size=(80, 24))
-    view.expect("Hotspots.*Processes.*CPUs")
-    click_on(view, "Processes")
+    view.expect(r"\[Hotspots\] p:Proc\w+ c:CPUs")
+    click_on(view, "p:Proc")
     view.expect(r"CPU%▼ .*IPC +cache-m +br-miss +faults +RSS process")
     view.expect(r"(1\.0|0\.9)\d .*spinner")
     bare = terminal(STANDIN, "-d 0.3", ZOO, size=(80, 24), env={"STANDIN_LACKS": "all"})
@@ -265,7 +265,7 @@ def test_256_cpus_are_all_on_a_small_screen(root, terminal, tmp_path):
 @pytest.mark.parametrize("env", [{"LC_ALL": "C"}, {"NO_COLOR": "1"}])
 def test_every_dashboard_survives_any_size_and_a_plain_terminal(root, terminal, env):
     view = terminal(STANDIN, "-d 0.1", ZOO, env=env)
-    for keys, sign in (["p", "t"], "napper"), (["Enter"], "pid"), (["c"], "busy"):
+    for keys, sign in (["p", "v"], "napper"), (["Enter"], "pid"), (["c"], "busy"):
         view.press(*keys)
         view.expect(sign)
         for size in (1, 1), (12, 5), (30, 9), (45, 17), (400, 100), (100, 30):

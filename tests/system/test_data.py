@@ -324,7 +324,7 @@ def test_keys_lead_from_a_hot_row_to_the_layout_and_back_to_the_code(processes, 
     view.expect_top("chase")
     view.press("D")
     view.expect_cursor("struct node")
-    assert "Branches" in view.screen()
+    assert re.search(r"o:Hot.*\[Data\]", view.screen())
     view.press("Enter")
     view.expect(r"200 bytes(.*\n)+.* 0 +128 name\[\].*\n▸.*% +2 .* 128 +8 next +struct node \*")
     rows = json.loads(view.save("layout.json").read_text())["rows"]

@@ -238,7 +238,7 @@ def test_a_deadlock_from_before_is_on_top_of_the_view(stuck, terminal):
 
 def test_without_rights_the_view_says_what_it_needs(user, terminal):
     view = terminal(user.pmutop, "--", user.workload_path, "burn 60")
-    view.expect("Waits")
+    assert "Waits" not in view.expect("Hotspots.*")[0]
     view.press("W")
     view.expect("off-cpu needs BPF.*sudo")
 
@@ -246,6 +246,6 @@ def test_without_rights_the_view_says_what_it_needs(user, terminal):
 def test_a_recording_without_waits_says_so(terminal, tmp_path):
     run(PMUTOP, "record -N -e cpu-clock -o", tmp_path / "a", "--", WORKLOAD, "burn 0.05")
     view = terminal(PMUTOP, "report -i", tmp_path / "a")
-    view.expect("Waits")
+    assert not re.search("Waits|Calls|Branches", view.expect("Hotspots.*D:Data.*")[0])
     view.press("W")
     view.expect("take them with --off-cpu")

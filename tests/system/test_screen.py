@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import PMUTOP, WORKLOAD, cpu_seconds, let_run, run
+from harness import PMUTOP, STANDIN, WORKLOAD, cpu_seconds, let_run, run
 
 QUICK = [PMUTOP, "-d", "0.1"]
 
@@ -58,7 +58,7 @@ def test_the_meter_and_the_rows_tell_how_busy_the_target_was(terminal, processes
     assert busy * seconds == pytest.approx(spent_s, rel=0.2)
     assert float(view.expect(r"% \S+ +([\d.]+) .*burn_cpu")[1]) == pytest.approx(busy, abs=0.05)
     lines = view.screen().splitlines()
-    assert re.match(r" \[Hotspots\] Processes  CPUs  Flame  Lanes ", lines[1])
+    assert re.match(r" \[Hotspots\] +p:Processes +c:CPUs +F:Flame +L:Lanes ", lines[1])
     assert lines[2].startswith(" [1 cpu-clock]")
 
 
@@ -122,13 +122,13 @@ def test_a_filter_is_a_text_or_an_expression(terminal, processes):
     view.expect("No row matches")
 
 
-def test_vi_keys_move_and_k_still_zooms_for_those_who_never_press_j(terminal, processes):
+def test_vi_keys_always_move(terminal, processes):
     view = terminal(QUICK, "-e cpu-clock -p", processes.workload("split 60").pid)
     view.expect("one_quarter")
-    view.press("k")
-    view.expect("the kernel")
-    view.press("k")
-    view.expect_top("three_quarters")
+    view.press("Down")
+    view.expect_cursor("one_quarter")
+    view.press("h", "k")
+    view.expect_cursor("three_quarters")
     view.press("j")
     view.expect_cursor("one_quarter")
     view.press("k")
@@ -138,6 +138,48 @@ def test_vi_keys_move_and_k_still_zooms_for_those_who_never_press_j(terminal, pr
     view.press("/")
     view.type("jkl")
     view.expect("filter: jkl")
+
+
+def test_ten_tabs_show_their_keys_in_80_columns(root, terminal, processes):
+    view = terminal(STANDIN, "-d 0.1 -p", processes.workload("burn 60").pid, size=(80, 24))
+    view.expect(r"^ \[Hotspots\] p:Proc\w+ c:CPUs F:Flame L:Lanes W:Waits S:Calls D:Data J:\w+s\b")
+    view.press("p")
+    assert "…" not in view.expect(r"^ o:Hot\w* \[Processes\] c:CPUs .* J:.*")[0]
+    view.resize(40, 24)
+    view.expect(r"^ o \[Processes\] c F L W S D J")
+
+
+def test_the_help_has_the_views_first_and_turns_pages(terminal, processes):
+    target = processes.workload("burn 60")
+    view = terminal(QUICK, "-p", target.pid, size=(80, 24), env={"TERM": "xterm-256color"})
+    view.expect_top("burn_cpu")
+    view.press("?")
+    view.expect(r"Views *\n o Hotspots +the busiest functions(.*\n)+.* F Flame ")
+    page, length = map(int, view.expect(r"lines 1-(\d+) of (\d+)").groups())
+    assert view.screen().count("sampling software events") <= 1
+    view.press("Space")
+    view.expect(rf"lines {min(page, length - page) + 1}-")
+    view.press("Home")
+    view.expect("lines 1-")
+    view.press("End")  # tmux sends another sequence for it than xterm does
+    view.expect(rf"q +quit(.*\n)+.*-{length} of {length} \(end\)")
+    view.press("L")
+    view.expect(r"\[Lanes\]")
+
+
+def test_a_message_without_room_keeps_its_advice(user, terminal):
+    view = terminal(user.pmutop, "-e cpu-clock --", user.workload_path, "idle 60")
+    view.expect("Hotspots")
+    view.resize(30, 30)
+    view.press("W")
+    view.expect(r"off-cpu needs BPF.*(\n.*)?….*sudo,\s+or\s+with\s+CAP_BPF\s+and\s+CAP_PERFMON")
+
+
+def test_an_event_without_samples_has_no_column(terminal, processes):
+    target = processes.workload("burn 60")
+    view = terminal(QUICK, "-e cpu-clock,alignment-faults,task-clock -p", target.pid)
+    titles = view.expect(r"^ cpu-clock ▼.* task-clock .*")[0]
+    assert "align" not in titles and "2 alignment-faults" in view.screen()
 
 
 def test_keys_are_offered_only_where_they_work(terminal, processes, has_counters, tmp_path):

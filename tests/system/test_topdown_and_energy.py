@@ -56,7 +56,7 @@ def test_the_dashboards_show_top_down_bars(clock_slots, terminal, key):
     view.expect("samples")
     view.press(key)
     view.expect("CPU%")
-    view.press("T")
+    view.press("M")
     view.expect(r"R█+S█*F█+B█+ +30% +10% +20% +40%")
     view.expect("Backend bound: 40%")
 
@@ -73,7 +73,7 @@ def test_the_dashboards_show_level_2_where_the_cpu_has_it(root, tmp_path, termin
     view.expect("samples")
     view.press("p")
     view.expect("CPU%")
-    view.press("T")
+    view.press("M")
     view.expect(r"B█+▒+ +30% +10% +20% +40% +5% +8% +15% +30%")
     view.expect("mostly for memory")
 

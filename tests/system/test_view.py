@@ -137,10 +137,10 @@ def test_grouping_zoom_filter_and_going_back(terminal):
     view.expect("burn_cpu")
     view.press("Home", "d")
     view.expect("all › workload")
-    view.press("d", "k")
+    view.press("d", "K")
     view.expect("all › the kernel")
     view.expect_gone("burn_cpu")
-    view.press("k", "s")
+    view.press("K", "s")
     view.expect_top("workload")
     view.press("s", "s")
     view.expect(r"\d+:helper")
@@ -204,7 +204,7 @@ def test_the_mouse_chooses_rows_events_and_help(terminal):
     view.resize(80, 24)
     view.expect(r"\A(.*\n){23}.*q quit")
     click_on("? help")
-    view.expect("freeze the screen")
+    view.expect("the busiest functions")
 
 
 def test_the_function_is_the_last_column_to_go_and_any_size_is_survived(terminal):

@@ -289,6 +289,14 @@ void data_open_in(struct app *app, struct zoom zoom, uint32_t function)
     push(app, BY_TYPE, zoom, names_symbol(&app->session->names, function));
 }
 
+static bool can_show_data(const struct app *app)
+{
+    bool has_addresses = false;
+    ARRAY_EACH(event, app->session->profile.events)
+        has_addresses |= event->has_addresses;
+    return has_addresses || session_can(app->session, CAN_READ_PROGRAMS);
+}
+
 static void open_data(struct app *app)
 {
     app_pop_to_hotspots(app);
@@ -298,7 +306,7 @@ static void open_data(struct app *app)
 
 static const struct binding bindings[] = {
     {"\n", 0, open_row, "Enter", "a type's layout; else the code", NULL},
-    {"vs", CODE_COLUMN_TITLE, switch_mode, "v", "types, fields, variables, levels", NULL},
+    {"v", CODE_COLUMN_TITLE, switch_mode, "v", "types, fields, variables, levels", NULL},
     {"X", 0, show_sharing, "X", "cache lines that threads share", NULL},
     {"/", 0, type_filter, "/", "filter by name or expression", NULL},
     {"\033", 0, clear_or_leave, NULL, NULL, NULL},
@@ -321,6 +329,8 @@ static const struct hint hints[] = {
 
 const struct view_type data_view = {.name = "Data",
                                     .key = 'D',
+                                    .summary = "the types and fields used",
+                                    .can_work = can_show_data,
                                     .open = open_data,
                                     .refresh = refresh_data,
                                     .draw = draw_data,

@@ -209,6 +209,14 @@ static void destroy_branches(void *state)
     free(view);
 }
 
+static bool can_show_branches(const struct app *app)
+{
+    const struct session *session = app->session;
+    return profile_branch_event(&session->profile, app->ranked_event) ||
+           (find_misses(&session->profile) != NO_ID && session_can(session, CAN_READ_PROGRAMS)) ||
+           (session_can(session, CAN_SAMPLE) && session->catalog.pmus.core_count);
+}
+
 static void open_branches(struct app *app)
 {
     struct session *session = app->session;
@@ -245,6 +253,9 @@ static const struct hint hints[] = {
 
 const struct view_type branches_view = {.name = "Branches",
                                         .key = 'J',
+                                        .short_name = "Jumps",
+                                        .summary = "mispredicted jumps",
+                                        .can_work = can_show_branches,
                                         .open = open_branches,
                                         .refresh = refresh_branches,
                                         .draw = draw_branches,

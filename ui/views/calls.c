@@ -327,6 +327,12 @@ static struct calls_view *open_view(struct app *app)
 }
 
 /* What was measured can still be read after the end. */
+static bool can_show_calls(const struct app *app)
+{
+    return (app->calls && app->calls->table.rows.count) ||
+           (app->can_trace && session_can(app->session, CAN_MEASURE_CALLS));
+}
+
 static void open_calls(struct app *app)
 {
     if (app->calls && app->calls->table.rows.count && !session_can(app->session, CAN_MEASURE_CALLS))
@@ -374,7 +380,7 @@ void calls_measure(struct app *app, uint32_t function)
 static const struct binding bindings[] = {
     {"u", 0, stop_measuring, "u", "stop measuring the function", NULL},
     {"S", 0, toggle_system_calls, "S", "system calls on or off", NULL},
-    {"<>s", CODE_COLUMN_TITLE, sort_calls, "< >", "sort by another column", NULL},
+    {"<>", CODE_COLUMN_TITLE, sort_calls, "< >", "sort by another column", NULL},
     {"", CODE_LEFT, sort_calls, NULL, NULL, NULL},
     {"", CODE_RIGHT, sort_calls, NULL, NULL, NULL},
     {"z", 0, zero_calls, NULL, NULL, NULL},
@@ -391,6 +397,8 @@ static const struct hint hints[] = {
 
 const struct view_type calls_view = {.name = "Calls",
                                      .key = 'S',
+                                     .summary = "how long calls take",
+                                     .can_work = can_show_calls,
                                      .open = open_calls,
                                      .subject = SUBJECT_CALLS,
                                      .hides_strip = true,

@@ -150,6 +150,7 @@ static const struct hint hints[] = {
 
 const struct view_type cpus_view = {.name = "CPUs",
                                     .key = 'c',
+                                    .summary = "counts of each CPU",
                                     .open = open_cpus,
                                     .subject = SUBJECT_COUNTS,
                                     .refresh = dashboard_refresh,

@@ -328,9 +328,8 @@ KEY_ACTION(dashboard_change_layout)
     struct dashboard *view = state;
     int first = (int)first_layout(view);
     int layout = view->choices->layout;
-    choose_layout(view, key->code == CODE_LAYOUT_TAB ? key->choice
-                        : key->code == 't'
-                            ? (layout == LAYOUT_TREE ? LAYOUT_PROCESSES : LAYOUT_TREE)
+    choose_layout(view, key->code == CODE_LAYOUT_TAB
+                            ? key->choice
                             : first + (layout - first + 1) % layout_count(view));
 }
 

@@ -50,11 +50,11 @@ void dashboard_draw_share(const struct count_table *count_table, struct pen *pen
 
 /* clang-format off */
 #define DASHBOARD_BINDINGS \
-    {"<>s", CODE_COLUMN_TITLE, dashboard_sort, "< >", "sort by another column", NULL}, \
+    {"<>", CODE_COLUMN_TITLE, dashboard_sort, "< >", "sort by another column", NULL}, \
     {"", CODE_LEFT, dashboard_sort, NULL, NULL, NULL}, \
     {"", CODE_RIGHT, dashboard_sort, NULL, NULL, NULL}, \
     {"r", 0, dashboard_sort, "r", "reverse the order", NULL}, \
-    {"MT", 0, dashboard_toggle_topdown, "M", "top-down, or the usual counts", NULL}, \
+    {"M", 0, dashboard_toggle_topdown, "M", "top-down, or the usual counts", NULL}, \
     {"z", 0, dashboard_zero, NULL, NULL, NULL}, \
     {"\033", 0, dashboard_back, NULL, NULL, NULL}
 /* clang-format on */

@@ -486,7 +486,7 @@ static void open_flame(struct app *app)
 static const struct binding bindings[] = {
     {"\n", 0, zoom_in, "Enter", "zoom to the frame", NULL},
     {"", 0, NULL, "< >", "the frames beside it", NULL},
-    {"rv", 0, invert, "r", "reverse: from the leaves", NULL},
+    {"r", 0, invert, "r", "reverse: from the leaves", NULL},
     {"/", 0, type_search, "/", "search", NULL},
     {"n", 0, go_to_match, "n", "the next match", NULL},
     {"a", 0, open_function, "a", "source, then machine code", NULL},
@@ -508,6 +508,7 @@ static const struct hint hints[] = {
 
 const struct view_type flame_view = {.name = "Flame",
                                      .key = 'F',
+                                     .summary = "the stacks, as a graph",
                                      .open = open_flame,
                                      .needs_stacks = true,
                                      .refresh = refresh_flame,

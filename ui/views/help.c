@@ -1,5 +1,5 @@
-/* The help: every note in full, and the keys of the view below and of every view, from their tables
- * of bindings. */
+/* The help: the views, every note in full, and the keys of the view below and of every view, from
+ * their tables of bindings. */
 #include "base/text.h"
 #include "ui/bindings.h"
 #include "ui/views/views.h"
@@ -8,8 +8,8 @@ enum { COLUMN_WIDTH = 39, KEYS_WIDTH = 8 };
 
 struct help {
     int scroll;
+    int page, length; /* in lines, as it was last drawn */
     ARRAY(struct binding) lines;
-    char tab_keys[16][2];
 };
 
 /* Lines flow down one column after another, and those outside the area are skipped. */
@@ -41,9 +41,46 @@ static int count_lines(const struct help *help, size_t first, bool one_section)
     return lines;
 }
 
+static int count_columns(const struct help_flow *flow)
+{
+    return MIN(MAX(flow->area.width / COLUMN_WIDTH, 1), 4);
+}
+
+static void end_block(struct help_flow *flow)
+{
+    flow->column = 0;
+    flow->line = flow->deepest + 1;
+}
+
+static void draw_views(const struct app *app, struct help_flow *flow)
+{
+    enum { NAME_WIDTH = 9 };
+    struct pen pen;
+    int count = 0;
+    for (const struct view_type *const *view = main_views; *view; view++)
+        count += view_is_offered(app, *view);
+    if (next_line(flow, &pen))
+        pen_cell(&pen, STYLE_HEADING, count_columns(flow) * COLUMN_WIDTH - 4, ALIGN_LEFT, "Views");
+    int top = flow->line;
+    for (const struct view_type *const *view = main_views; *view; view++) {
+        if (!view_is_offered(app, *view))
+            continue;
+        if ((flow->line - top) * count_columns(flow) >= count) {
+            flow->column++;
+            flow->line = top;
+        }
+        if (!next_line(flow, &pen))
+            continue;
+        pen_format(&pen, STYLE_KEY, "%c ", (*view)->key);
+        pen_cell(&pen, STYLE_STRONG, NAME_WIDTH, ALIGN_LEFT, (*view)->name);
+        pen_text(&pen, STYLE_PLAIN, (*view)->summary ? (*view)->summary : "");
+    }
+    end_block(flow);
+}
+
 static void draw_bindings(const struct help *help, struct help_flow *flow)
 {
-    int columns = MIN(MAX(flow->area.width / COLUMN_WIDTH, 1), 3);
+    int columns = count_columns(flow);
     int top = flow->line;
     flow->column_height = top + (count_lines(help, 0, false) + columns - 1) / columns;
     for (size_t i = 0; i < help->lines.count; i++) {
@@ -61,47 +98,76 @@ static void draw_bindings(const struct help *help, struct help_flow *flow)
             pen_text(&pen, STYLE_PLAIN, binding->help);
         }
     }
-    flow->column = 0;
-    flow->line = flow->deepest + 1;
+    end_block(flow);
 }
 
 static void draw_paragraph(struct help_flow *flow, enum style style, const char *text)
 {
-    struct pen pen;
-    int room = flow->area.height - (flow->line - flow->scroll);
-    int height = wrapped_height(text, flow->area.width - 1);
-    if (next_line(flow, &pen))
-        pen_wrap(pen, style, room, text);
-    flow->line += height - 1;
-    flow->deepest = flow->line;
+    for (struct pen pen; *text; text += *text == ' ') {
+        size_t length = first_line_length(text, flow->area.width - 1);
+        if (next_line(flow, &pen))
+            pen_format(&pen, style, "%.*s", (int)length, text);
+        text += length;
+    }
+}
+
+static void draw_notes(const struct app *app, struct help_flow *flow)
+{
+    CLEANUP(notes_free) struct notes all = {0};
+    if (app->view_notes)
+        notes_add_new(&all, app->view_notes);
+    notes_add_new(&all, &app->session->notes);
+    ARRAY_EACH(note, all.list)
+        draw_paragraph(flow, STYLE_WARM, note->text);
+    end_block(flow);
 }
 
 static void draw_help(void *state, struct app *app, struct area area)
 {
     struct help *help = state;
+    help->page = MAX(area.height, 1);
+    help->scroll = MAX(MIN(help->scroll, help->length - help->page), 0);
     struct help_flow flow = {.theme = &app->theme, .area = area, .scroll = help->scroll};
-    ARRAY_EACH(note, app->session->notes.list)
-        draw_paragraph(&flow, STYLE_WARM, note->text);
-    for (size_t i = 0; app->view_notes && i < app->view_notes->list.count; i++)
-        draw_paragraph(&flow, STYLE_WARM, app->view_notes->list.items[i].text);
+    draw_views(app, &flow);
+    draw_notes(app, &flow);
     draw_bindings(help, &flow);
     draw_paragraph(&flow, STYLE_FAINT,
                    "\"cycles (50%)\" had a counter for half of the time, and is scaled.");
-    help->scroll = MIN(help->scroll, MAX(flow.deepest - area.height, 0));
+    help->length = flow.deepest;
 }
 
+static void draw_status(void *state, struct app *app, struct pen *pen)
+{
+    const struct help *help = state;
+    int end = MIN(help->scroll + help->page, help->length);
+    (void)app;
+    if (help->length > help->page)
+        pen_format(pen, STYLE_FAINT, " lines %d-%d of %d%s", help->scroll + 1, end, help->length,
+                   end == help->length ? " (end)" : "");
+}
+
+/* Any other key closes it, and that of a view opens this one too. */
 static bool take_input(void *state, struct app *app, const struct key *key)
 {
     struct help *help = state;
-    int move = key_move(key);
-    if (move == CODE_DOWN || move == CODE_PAGE_DOWN)
-        help->scroll++;
-    else if (move == CODE_UP || move == CODE_PAGE_UP)
-        help->scroll -= help->scroll > 0;
-    else if (key->code == CONTROL('L'))
+    int move = key->code == 'b' ? CODE_PAGE_UP : key->code == 'g' ? CODE_HOME : key_move(key);
+    int lines = move == CODE_DOWN || move == CODE_ENTER ? 1
+                : move == CODE_UP                       ? -1
+                : move == CODE_PAGE_DOWN                ? help->page
+                : move == CODE_PAGE_UP                  ? -help->page
+                : move == CODE_END                      ? help->length
+                : move == CODE_HOME                     ? -help->length
+                                                        : 0;
+    if (key->code == CONTROL('L') || key->code == CODE_RELEASE)
         return false;
-    else
-        app_pop(app);
+    if (lines) {
+        help->scroll = MAX(MIN(help->scroll + lines, help->length - help->page), 0);
+        return true;
+    }
+    app_pop(app);
+    for (const struct view_type *const *view = main_views; *view; view++)
+        if (key->code == (*view)->key && *view != app->tab)
+            (*view)->open(app);
     return true;
 }
 
@@ -113,13 +179,17 @@ static void destroy_help(void *state)
 }
 
 static const struct hint hints[] = {
+    {"Space", "next page", CODE_PAGE_DOWN},
+    {"b", "previous", CODE_PAGE_UP},
     {"Up Down", "scroll", CODE_DOWN},
     {"Esc", "back", CODE_ESCAPE},
     {0},
 };
 
 static const struct view_type help_view = {.hides_strip = true,
+                                           .is_help = true,
                                            .draw = draw_help,
+                                           .status = draw_status,
                                            .destroy = destroy_help,
                                            .input = take_input,
                                            .hints = hints};
@@ -139,7 +209,8 @@ static void add_lines(struct help *help, const struct app *app, const struct bin
 {
     for (const struct binding *binding = table; binding && binding->characters; binding++) {
         section = binding->section ? binding->section : section;
-        if (!binding->keys || is_listed(help, binding) || !bindings_offer(app, binding))
+        if (!binding->keys || is_listed(help, binding) || !bindings_offer(app, binding) ||
+            (binding->characters[0] == 'u' && !bindings_offer_key(app, 'u')))
             continue;
         ARRAY_PUSH(help->lines, *binding);
         ARRAY_LAST(help->lines).section = section;
@@ -151,13 +222,8 @@ KEY_ACTION(help_open)
 {
     struct help *help = memory_zeroed(1, sizeof *help);
     const struct view_type *below = ARRAY_LAST(app->views).type;
+    help->page = help->length = 1;
     add_lines(help, app, below->bindings, below->name);
-    for (size_t i = 0; main_views[i] && i < COUNT_OF(help->tab_keys); i++) {
-        help->tab_keys[i][0] = main_views[i]->key;
-        ARRAY_PUSH(help->lines, (struct binding){.keys = help->tab_keys[i],
-                                                 .help = main_views[i]->name,
-                                                 .section = i ? NULL : "Views"});
-    }
     add_lines(help, app, app_bindings, NULL);
     app_push(app, &help_view, help);
 }

@@ -298,14 +298,26 @@ static const char *event_name(const struct hotspot_rows *rows, size_t column)
     return rows->app->session->profile.events.items[rows->query->events[column]].name;
 }
 
+/* From when a row has first had a sample of it, or the column of a rare event would come and go. */
+static bool shows_event(const struct hotspot_rows *rows, size_t column)
+{
+    uint16_t id = rows->query->events[column];
+    ARRAY_EXTEND(rows->app->tables.events_seen, (size_t)id + 1);
+    bool *is_seen = &rows->app->tables.events_seen.items[id];
+    size_t end = MIN(rows->result->rows.count, rows->scroller->first + ROWS_MEASURED);
+    for (size_t i = 0; !*is_seen && i < end; i++)
+        *is_seen = !amount_is_empty(row_at(rows, i)->self[column]);
+    return *is_seen;
+}
+
 static void add_other_events(struct table *table, const struct hotspot_rows *rows)
 {
     for (size_t i = 0, others = 0; i < rows->query->event_count; i++) {
-        if (i == rows->query->ranked)
-            continue;
-        int most = MIN((int)strlen(event_name(rows, i)), 16) + 1;
         const struct profile_event *event =
             &rows->app->session->profile.events.items[rows->query->events[i]];
+        if (i == rows->query->ranked || !shows_event(rows, i))
+            continue;
+        int most = MIN((int)strlen(event_name(rows, i)), 16) + 1;
         char title[32];
         text_format(title, sizeof title, "%s%s", event->name,
                     event->unit == UNIT_BYTES ? "/s" : "");
@@ -345,6 +357,15 @@ static void add_amount(struct table *table, const struct hotspot_rows *rows)
                          (struct column_size){5, 6, unit.kind == RATE_OF_EVENTS ? 7 : 2, 1});
 }
 
+/* From when the first row has had enough samples for one. */
+static bool shows_ipc(const struct hotspot_rows *rows)
+{
+    bool *has_had = &rows->app->tables.has_had_ipc;
+    for (size_t i = 0; !*has_had && i < MIN(rows->result->rows.count, ROWS_MEASURED); i++)
+        *has_had = result_ipc(rows->result, row_at(rows, i), &(double){0});
+    return *has_had && rows->result->cycles >= 0;
+}
+
 static void add_columns(struct table *table, const struct hotspot_rows *rows, int screen_width)
 {
     const struct app *app = rows->app;
@@ -364,7 +385,7 @@ static void add_columns(struct table *table, const struct hotspot_rows *rows, in
     if (app->options->show_samples)
         table_add_column(table, draw_samples, "samples", (struct column_size){7, 9, 2, 1});
     add_other_events(table, rows);
-    if (rows->result->cycles >= 0)
+    if (shows_ipc(rows))
         table_add_column(table, draw_ipc, "IPC", (struct column_size){4, 5, 4, 1});
     if (query->trend_length)
         table_add_column(table, draw_trend, "trend",

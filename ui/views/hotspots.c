@@ -1,6 +1,4 @@
 /* The hotspot view: its cursor, grouping, filter and zoom. */
-#include <ctype.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "ui/bindings.h"
@@ -129,6 +127,20 @@ static void draw_trail(const struct hotspots *view, struct pen pen)
     pen_text(&pen, STYLE_FAINT, "   Esc goes back");
 }
 
+/* At the bottom. Returns the rows taken. */
+static int draw_truncation(const struct app *app, struct area area)
+{
+    char text[512];
+    bool can_copy = bindings_offer_key(app, 'C') && app->session->stacks != STACKS_UNWOUND;
+    text_format(text, sizeof text, "[truncated]: %s",
+                can_copy ? "code without frame pointers needs a zoom to its process, or C"
+                         : session_truncation_fix(app->session).text);
+    int height = MIN(wrapped_height(text, area.width - 1), 2);
+    struct pen pen = pen_at(&app->theme, area.top + area.height - height, area.width);
+    pen.x = 1;
+    return pen_advise(pen, STYLE_WARM, height, text);
+}
+
 static void draw_hotspots(void *state, struct app *app, struct area area)
 {
     struct hotspots *view = state;
@@ -143,19 +155,13 @@ static void draw_hotspots(void *state, struct app *app, struct area area)
         struct pen pen = pen_at(&app->theme, area.top, area.width);
         explain_emptiness(view, app, text, sizeof text);
         pen.x = 1;
-        int taken = pen_wrap(pen, STYLE_STRONG, 2, text);
+        int taken = pen_advise(pen, STYLE_STRONG, 2, text);
         area.top += taken;
         area.height -= taken;
     }
-    if (percent_of(view->list.result.truncated_period,
-                   view->list.result.whole[app->query.ranked].period) >= 10 &&
-        area.height > 8) {
-        struct pen pen = pen_at(&app->theme, area.top + --area.height, area.width);
-        bool can_copy = bindings_offer_key(app, 'C') && app->session->stacks != STACKS_UNWOUND;
-        pen_format(&pen, STYLE_WARM, " [truncated]: %s",
-                   can_copy ? "code without frame pointers needs a zoom to its process, or C"
-                            : session_truncation_fix(app->session).text);
-    }
+    if (area.height > 8 && percent_of(view->list.result.truncated_period,
+                                      view->list.result.whole[app->query.ranked].period) >= 10)
+        area.height -= draw_truncation(app, area);
     hotspot_table_draw(app, &app->query, &view->list.result, &view->list.scroller, area);
 }
 
@@ -259,10 +265,10 @@ static KEY_ACTION(zoom_in)
     struct profile *profile = &app->session->profile;
     const struct row *row = current_row(view);
     struct zoom zoom = app->query.selection.zoom;
-    int cause = tolower(key->code);
+    int cause = key->code;
     if (view->steps.count && ARRAY_LAST(view->steps).cause == cause) {
         step_back(view, app);
-    } else if (cause == 'k') {
+    } else if (cause == 'K') {
         zoom.kernel_only = true;
         take_step(view, app, cause, zoom, "the kernel");
     } else if (row) {
@@ -490,7 +496,7 @@ static const struct binding bindings[] = {
     {"/", 0, type_filter, "/", "filter by name or expression", NULL},
     {"d", 0, zoom_in, "d", "zoom to the row's object", NULL},
     {"t", 0, zoom_in, "t", "zoom to the row's thread", NULL},
-    {"Kk", 0, zoom_in, "K", "zoom to the kernel", NULL},
+    {"K", 0, zoom_in, "K", "zoom to the kernel", NULL},
     {"i", 0, toggle_idle, "i", "show or hide idle CPUs", NULL},
     {"bB", 0, mark_baseline, "b B", "mark a baseline; drop it", NULL},
     {"\033", 0, undo_step, NULL, NULL, NULL},
@@ -527,6 +533,8 @@ static const struct hint hints[] = {
 
 const struct view_type hotspots_view = {.name = "Hotspots",
                                         .key = 'o',
+                                        .short_name = "Hot",
+                                        .summary = "the busiest functions",
                                         .open = return_to_hotspots,
                                         .refresh = refresh_hotspots,
                                         .draw = draw_hotspots,

@@ -333,6 +333,7 @@ static const struct hint hints[] = {
 
 const struct view_type lanes_view = {.name = "Lanes",
                                      .key = 'L',
+                                     .summary = "each thread over time",
                                      .open = open_lanes,
                                      .strip_margin = MARGIN,
                                      .refresh = refresh_lanes,

@@ -184,7 +184,7 @@ static void destroy_detail(void *state)
 }
 
 static const struct binding bindings[] = {
-    {"\no", 0, show_hotspots, "Enter", "its hotspots", NULL},
+    {"\n", 0, show_hotspots, "Enter", "its hotspots", NULL},
     {"p", 0, go_back, NULL, NULL, NULL},
     {"z", 0, zero_detail, NULL, NULL, NULL},
     {0},

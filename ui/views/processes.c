@@ -69,7 +69,6 @@ static void open_processes(struct app *app)
 static const struct binding bindings[] = {
     {"\n", 0, open_row, "Enter", "open the process or cgroup", NULL},
     {"v", CODE_LAYOUT_TAB, dashboard_change_layout, "v", "list, tree, threads, cgroups", NULL},
-    {"t", 0, dashboard_change_layout, NULL, NULL, NULL},
     {"/", 0, type_filter, "/", "filter by name or id", NULL},
     {"V", 0, columns_open, "V", "choose the columns", NULL},
     {"P", 0, save_processes, NULL, NULL, NULL},
@@ -99,6 +98,8 @@ static const struct hint hints[] = {
 
 const struct view_type processes_view = {.name = "Processes",
                                          .key = 'p',
+                                         .short_name = "Procs",
+                                         .summary = "counts of each process",
                                          .open = open_processes,
                                          .subject = SUBJECT_COUNTS,
                                          .refresh = dashboard_refresh,

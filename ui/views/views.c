@@ -4,6 +4,11 @@ const struct view_type *const main_views[] = {
     &hotspots_view, &processes_view, &cpus_view, &flame_view,    &lanes_view,
     &waits_view,    &calls_view,     &data_view, &branches_view, NULL};
 
+bool view_is_offered(const struct app *app, const struct view_type *view)
+{
+    return view == app->tab || !view->can_work || view->can_work(app);
+}
+
 void overlay_refresh(void *state, struct app *app)
 {
     const struct view *below = state;

@@ -9,6 +9,9 @@ struct dashboard;
 extern const struct view_type hotspots_view, processes_view, cpus_view, flame_view, lanes_view;
 extern const struct view_type waits_view, calls_view, data_view, branches_view;
 
+/* Whether one of the main views has a tab just now. */
+bool view_is_offered(const struct app *app, const struct view_type *view);
+
 /* The view at the bottom, which is never closed. */
 void hotspots_create(struct app *app);
 /* These two close every other view. Esc undoes a narrowing. */

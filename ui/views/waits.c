@@ -314,6 +314,12 @@ static uint32_t find_waiting_event(const struct app *app)
     return found;
 }
 
+static bool can_show_waits(const struct app *app)
+{
+    return find_waiting_event(app) != NO_ID ||
+           (app->can_trace && session_can(app->session, CAN_SAMPLE));
+}
+
 static void open_waits(struct app *app)
 {
     struct session *session = app->session;
@@ -370,6 +376,8 @@ static const struct hint hints[] = {
 
 const struct view_type waits_view = {.name = "Waits",
                                      .key = 'W',
+                                     .summary = "where threads wait",
+                                     .can_work = can_show_waits,
                                      .open = open_waits,
                                      .refresh = refresh_waits,
                                      .draw = draw_waits,

@@ -17,6 +17,17 @@ static const struct {
     {CONTROL('D'), CODE_DELETE}, {CONTROL('F'), CODE_PAGE_DOWN}, {CONTROL('B'), CODE_PAGE_UP},
 };
 
+/* A terminal, or a tmux inside it, often sends other sequences for these than $TERM describes. */
+void keys_open(void)
+{
+    static const char *const homes[] = {"\033[1~", "\033[7~", "\033[H", "\033OH"};
+    static const char *const ends[] = {"\033[4~", "\033[8~", "\033[F", "\033OF"};
+    for (size_t i = 0; i < COUNT_OF(homes); i++) {
+        define_key(homes[i], KEY_HOME);
+        define_key(ends[i], KEY_END);
+    }
+}
+
 /* Reports that came together are one key, and ncurses gives the newest first. */
 static void read_mouse(struct key *key)
 {
@@ -52,15 +63,14 @@ bool key_read(struct key *key)
     return true;
 }
 
-void key_translate_vi(struct key *key, bool *speaks_vi)
+void key_translate_vi(struct key *key)
 {
-    *speaks_vi |= key->code == 'j' || key->code == 'l';
-    key->code = key->code == 'j'                 ? CODE_DOWN
-                : key->code == 'l'               ? CODE_RIGHT
-                : key->code == 'G'               ? CODE_END
-                : key->code == 'k' && *speaks_vi ? CODE_UP
-                : key->code == 'h' && *speaks_vi ? CODE_LEFT
-                                                 : key->code;
+    key->code = key->code == 'j'   ? CODE_DOWN
+                : key->code == 'k' ? CODE_UP
+                : key->code == 'h' ? CODE_LEFT
+                : key->code == 'l' ? CODE_RIGHT
+                : key->code == 'G' ? CODE_END
+                                   : key->code;
 }
 
 int key_move(const struct key *key)

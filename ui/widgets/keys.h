@@ -48,11 +48,12 @@ struct buttons {
     ARRAY(struct button) list;
 };
 
+/* Once the terminal is open. */
+void keys_open(void);
 /* False when no key is waiting. */
 bool key_read(struct key *key);
-/* Turns vi's letters into the moves. `k` and `h` have other meanings too, so they move only once
- * `j` or `l` has: `speaks_vi` remembers that. */
-void key_translate_vi(struct key *key, bool *speaks_vi);
+/* Turns vi's letters into the moves. */
+void key_translate_vi(struct key *key);
 /* The code of the move that a key stands for, where it is not typed as text. */
 int key_move(const struct key *key);
 /* Turns a click on a button into that button's key. */

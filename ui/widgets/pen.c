@@ -169,8 +169,8 @@ void pen_trend_up_to(struct pen *pen, enum style style, int width, const float *
     pad_to(pen, style, end + 1);
 }
 
-/* The bytes of the first line. A character is never narrower than its bytes are many. */
-static size_t first_line_length(const char *text, int width)
+/* A character is never wider than its bytes are many. */
+size_t first_line_length(const char *text, int width)
 {
     size_t limit = (size_t)MAX(width, 4);
     if (strlen(text) <= limit)
@@ -203,4 +203,47 @@ int pen_wrap(struct pen pen, enum style style, int height, const char *text)
         text += length;
     }
     return taken;
+}
+
+enum { LEAST_OF_CAUSE = 24 }; /* bytes */
+
+/* The mark that the last clause follows; or NULL. */
+static const char *find_advice(const char *text)
+{
+    const char *found = NULL;
+    for (const char *at = text; *at; at++)
+        if (at - text > LEAST_OF_CAUSE && strchr(":;.", *at) && at[1] == ' ' && at[2])
+            found = at;
+    return found;
+}
+
+/* The caller frees it. */
+static char *with_cause_cut(const char *text, size_t kept, const char *ellipsis)
+{
+    const char *advice = find_advice(text);
+    while (kept && (text[kept] & 0xc0) == 0x80)
+        kept--;
+    size_t size = strlen(text) + strlen(ellipsis) + 1;
+    char *cut = memory_zeroed(size, 1);
+    text_format(cut, size, "%.*s%s%s", (int)kept, text, ellipsis, advice ? advice + 1 : "");
+    return cut;
+}
+
+int advice_height(const char *text, int width)
+{
+    AUTO_FREE char *shortest = with_cause_cut(text, MIN(strlen(text), LEAST_OF_CAUSE), "...");
+    return MIN(wrapped_height(shortest, width), wrapped_height(text, width));
+}
+
+int pen_advise(struct pen pen, enum style style, int height, const char *text)
+{
+    int width = pen.end - pen.x;
+    const char *advice = find_advice(text);
+    if (!advice || wrapped_height(text, width) <= height || advice_height(text, width) > height)
+        return pen_wrap(pen, style, height, text);
+    for (size_t kept = (size_t)MIN(advice - text, width * height);; kept--) {
+        AUTO_FREE char *shorter = with_cause_cut(text, kept, pen.theme->glyphs->ellipsis);
+        if (kept <= LEAST_OF_CAUSE || wrapped_height(shorter, width) <= height)
+            return pen_wrap(pen, style, height, shorter);
+    }
 }

@@ -46,5 +46,11 @@ int pen_width_of(const struct theme *theme, const char *text);
 /* Breaks text at spaces into at most `height` lines from the pen's place down. Returns how many
  * it took. */
 int pen_wrap(struct pen pen, enum style style, int height, const char *text);
+/* The bytes that pen_wrap() puts on its first line. */
+size_t first_line_length(const char *text, int width);
 /* How many lines pen_wrap() needs at this width. */
 int wrapped_height(const char *text, int width);
+/* As pen_wrap(), for a cause and then its advice. If they do not fit, the cause is cut. */
+int pen_advise(struct pen pen, enum style style, int height, const char *text);
+/* The fewest lines in which pen_advise() shows the whole advice. */
+int advice_height(const char *text, int width);
