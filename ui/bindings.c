@@ -1,8 +1,8 @@
 #include "ui/bindings.h"
 
+#include "ui/dashboards/dashboard.h"
 #include "ui/terminal.h"
 #include "ui/time_keys.h"
-#include "ui/views/dashboard.h"
 #include "ui/views/views.h"
 
 static KEY_ACTION(choose_event)

@@ -1,9 +1,9 @@
 /* One process: its counters over the last minute, its threads and its top functions. */
 #include "stat/vitals.h"
 #include "ui/bindings.h"
-#include "ui/views/chart.h"
-#include "ui/views/dashboard.h"
-#include "ui/views/dashboard_table.h"
+#include "ui/dashboards/chart.h"
+#include "ui/dashboards/dashboard.h"
+#include "ui/dashboards/dashboard_table.h"
 #include "ui/views/hotspot_table.h"
 #include "ui/views/views.h"
 

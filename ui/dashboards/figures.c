@@ -1,4 +1,4 @@
-#include "ui/views/figures.h"
+#include "ui/dashboards/figures.h"
 
 #include "metric/planning.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ui/app.h"
-#include "ui/views/figures.h"
+#include "ui/dashboards/figures.h"
 
 struct dashboard {
     struct app *app;

@@ -1,9 +1,9 @@
-#include "ui/views/dashboard.h"
+#include "ui/dashboards/dashboard.h"
 
 #include "base/clock.h"
 #include "metric/planning.h"
 #include "ui/bindings.h"
-#include "ui/views/dashboard_table.h"
+#include "ui/dashboards/dashboard_table.h"
 #include "ui/views/views.h"
 
 #define FIRST_TICK_NS (200 * NS_PER_MS)

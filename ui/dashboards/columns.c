@@ -1,8 +1,8 @@
 /* The choice of the Processes view's columns, and keeping it in the configuration. */
 #include "ui/background_jobs.h"
 #include "ui/bindings.h"
-#include "ui/views/dashboard.h"
-#include "ui/views/dashboard_table.h"
+#include "ui/dashboards/dashboard.h"
+#include "ui/dashboards/dashboard_table.h"
 #include "ui/views/views.h"
 
 struct choice {

@@ -1,4 +1,4 @@
-#include "ui/views/chart.h"
+#include "ui/dashboards/chart.h"
 
 enum { WIDEST_CHART = 300, NARROWEST_CHART = 26, LOWEST_CHART = 3, HIGHEST_CHART = 12 };
 

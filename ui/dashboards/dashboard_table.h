@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ui/app.h"
-#include "ui/views/figures.h"
+#include "ui/dashboards/figures.h"
 
 /* `sorted` is a figure, or -1 for the ids. A click on a title gives CODE_COLUMN_TITLE with that
  * as its choice. */

@@ -1,6 +1,6 @@
 /* The Processes view: counters for each process, tree, thread or cgroup. */
-#include "ui/views/dashboard.h"
-#include "ui/views/dashboard_table.h"
+#include "ui/dashboards/dashboard.h"
+#include "ui/dashboards/dashboard_table.h"
 #include "ui/views/views.h"
 
 static void draw_processes(void *state, struct app *app, struct area area)

@@ -1,7 +1,7 @@
 /* The CPUs view: counters for each CPU, core or socket, with a map of them when they are many. */
-#include "ui/views/chart.h"
-#include "ui/views/dashboard.h"
-#include "ui/views/dashboard_table.h"
+#include "ui/dashboards/chart.h"
+#include "ui/dashboards/dashboard.h"
+#include "ui/dashboards/dashboard_table.h"
 #include "ui/views/views.h"
 
 enum { MAP_MARGIN = 7, MAP_GROUP = 8, LOWEST_CHART = 4 };

@@ -1,4 +1,4 @@
-#include "ui/views/dashboard_table.h"
+#include "ui/dashboards/dashboard_table.h"
 
 #include "stat/vitals.h"
 #include "tasks/forest.h"

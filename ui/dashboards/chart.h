@@ -1,7 +1,7 @@
 /* The figures of one row over the last minute, as a grid of charts. The main thread. */
 #pragma once
 
-#include "ui/views/figures.h"
+#include "ui/dashboards/figures.h"
 #include "ui/widgets/pen.h"
 
 /* As many of the figures as fit, from `first` on. `subject` goes after the first one's title. */
