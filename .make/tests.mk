@@ -18,7 +18,7 @@ pytest_of = PMUTOP_BUILD=$(abspath $1) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR
 PYTEST = $(call pytest_of,$(BUILD)) -p no:cacheprovider
 ASAN_TESTS = $(call pytest_of,build/asan) -o cache_dir=$(abspath build/asan/failed) tests
 # These do not mind a busy machine, and so run two at a time.
-PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,branches browser command_output configuration daemon \
+PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,branches browser command_output compilers configuration daemon \
 	data debug_data dotnet errors faults hardware_records history jit kept_files labels lent_rights limits \
 	list metrics mpi names odd_stacks packaging pages perf_habits probe_plans probed_libraries \
 	recordings released reports roots saved_profiles saving screen script serve stacks symbols \

@@ -17,7 +17,7 @@ struct chunk_function {
 
 /* The last of a chain is the function that the others were inlined into. */
 struct chunk_source {
-    uint64_t function, file, line, outer;
+    uint64_t function, file, line, first_line, outer;
 };
 
 struct chunk_location {

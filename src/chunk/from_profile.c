@@ -71,7 +71,7 @@ static uint64_t add_location(struct cutting *cutting, uint32_t id)
     const struct module *module = location->key.module;
     /* The offsets of a runtime's function are its lines. Native ones would need DWARF. */
     bool is_function = cutting->by_function && module && module->identity.kind != MODULE_FUNCTION;
-    struct inline_frame alone = {names_resolve(names, location), LINE_UNKNOWN};
+    struct inline_frame alone = {names_resolve(names, location), LINE_UNKNOWN, 0};
     struct inline_chain chain =
         is_function ? (struct inline_chain){&alone, 1} : inline_chain_at(names, location);
     struct chunk_location row = {
@@ -79,7 +79,7 @@ static uint64_t add_location(struct cutting *cutting, uint32_t id)
         is_function ? 0 : without_kernel_base(module, location->key.offset, id), 0};
     for (size_t i = chain.count; i-- > 0;) {
         struct chunk_source source = {add_function(cutting, chain.items[i].function),
-                                      .outer = row.source};
+                                      .first_line = chain.items[i].first_line, .outer = row.source};
         if (chain.items[i].line > LINE_LOADING) {
             const struct source_line *line = &names->lines.items[chain.items[i].line];
             source.file = chunk_add_text(chunk, pool_string(&names->strings, line->key.file));

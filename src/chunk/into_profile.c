@@ -91,6 +91,7 @@ static uint32_t take_location(const struct adding *adding, uint64_t field)
     for (uint64_t next = row->source; next && count < COUNT_OF(frames);) {
         const struct chunk_source *source = ROW(adding, CHUNK_SOURCES, next);
         frames[count].function = take_function(adding, source->function);
+        frames[count].first_line = (uint32_t)source->first_line;
         frames[count++].line =
             line_add(profile->names, TEXT(adding, source->file), (uint32_t)source->line);
         next = source->outer;

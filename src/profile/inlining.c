@@ -26,9 +26,10 @@ static void take_answer(void *context, const struct line_question *question,
     uint32_t id = TABLE_FIND(names->answers, &frame);
     if (id == NO_ID || names->answers.items[id].edition != question->edition)
         return;
-    struct inline_frame chain[DEEPEST_INLINING] = {{0, LINE_UNKNOWN}};
+    struct inline_frame chain[DEEPEST_INLINING] = {{.line = LINE_UNKNOWN}};
     for (size_t i = 0; i < count; i++) {
         chain[i].line = intern_line(names, &frames[i]);
+        chain[i].first_line = frames[i].first_line;
         if (frames[i].function)
             chain[i].function = names_inlined(names, question->module, frames[i].function);
     }
@@ -80,7 +81,7 @@ static uint32_t line_without_dwarf(struct names *names, struct frame frame)
 struct inline_chain inline_chain_at(struct names *names, struct location *location)
 {
     const struct module *module = location->key.module;
-    struct inline_frame alone = {names_resolve(names, location), LINE_LOADING};
+    struct inline_frame alone = {names_resolve(names, location), LINE_LOADING, 0};
     if (!location->chain && module && module->identity.kind == MODULE_FILE) {
         location->chain = find_or_ask(names, location);
     } else if (!location->chain) {

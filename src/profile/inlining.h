@@ -8,6 +8,7 @@
 struct inline_chain {
     const struct inline_frame {
         uint32_t function, line;
+        uint32_t first_line; /* the number of the function's; or 0 */
     } * items;
     size_t count;
 };

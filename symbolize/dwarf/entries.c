@@ -42,6 +42,14 @@ Dwarf_Word entry_number(Dwarf_Die *die, unsigned name)
     return number;
 }
 
+Dwarf_Word entry_first_line(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(find(function, DW_AT_decl_line, &attribute), &number);
+    return number;
+}
+
 Dwarf_Die *entry_link(Dwarf_Die *die, unsigned name, Dwarf_Die *linked)
 {
     Dwarf_Attribute attribute;

@@ -8,6 +8,7 @@
 /* Each gives NULL, or 0, if there is no such attribute. */
 const char *entry_text(Dwarf_Die *die, unsigned name);
 Dwarf_Word entry_number(Dwarf_Die *die, unsigned name);
+Dwarf_Word entry_first_line(Dwarf_Die *function);
 Dwarf_Die *entry_link(Dwarf_Die *die, unsigned name, Dwarf_Die *linked);
 
 /* Declares `child`. */

@@ -138,7 +138,7 @@ static void answer(struct job *job)
             ARRAY_PUSH(batch->frames,
                        (struct source_frame){keep(batch, frame->function), NULL,
                                              keep(batch, frame->folder ? path : frame->file),
-                                             frame->line});
+                                             frame->line, frame->first_line, frame->discriminator});
         }
         has_freed |= keep_to_budget(batch->service);
     }

@@ -12,6 +12,7 @@
 #include "symbolize/elf/golang.h"
 #include "symbolize/elf/object.h"
 
+enum { CALL_DISCRIMINATOR = 0x2136 }; /* DW_AT_GNU_discriminator, which elfutils 0.188 lacks */
 enum { DEEPEST_NESTING = 128, UNITS_BETWEEN_DROPS = 32 };
 /* What libdw keeps, which it does not tell: of any unit that it has passed; and of one that it has
  * read, for its abbreviations, each line and each file. */
@@ -258,13 +259,18 @@ static void read_unit(struct line_table *table, struct unit *unit)
                          ARRAY_BYTES(unit->functions) + ARRAY_BYTES(unit->ranges.list);
 }
 
-/* Outermost first. */
-static size_t find_inlined(struct unit *unit, uint64_t address, Dwarf_Die calls[DEEPEST_INLINING])
+static Dwarf_Die *function_at(const struct unit *unit, uint64_t address)
 {
-    const struct range *function = find_range(&unit->ranges, address);
+    const struct range *range = unit ? find_range(&unit->ranges, address) : NULL;
+    return range ? &unit->functions.items[range->owner] : NULL;
+}
+
+/* Outermost first. */
+static size_t find_inlined(Dwarf_Die *function, uint64_t address, Dwarf_Die calls[DEEPEST_INLINING])
+{
     size_t count = 0;
     Dwarf_Die die;
-    int status = function ? dwarf_child(&unit->functions.items[function->owner], &die) : 1;
+    int status = function ? dwarf_child(function, &die) : 1;
     while (!status && count + 1 < DEEPEST_INLINING) {
         int tag = dwarf_tag(&die);
         bool encloses = (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
@@ -299,11 +305,10 @@ static struct unit *unit_at(struct line_table *table, uint64_t address)
 
 bool line_table_function(struct line_table *table, uint64_t address, Dwarf_Die *function)
 {
-    const struct unit *unit = unit_at(table, address);
-    const struct range *range = unit ? find_range(&unit->ranges, address) : NULL;
-    if (range)
-        *function = unit->functions.items[range->owner];
-    return range != NULL;
+    const Dwarf_Die *found = function_at(unit_at(table, address), address);
+    if (found)
+        *function = *found;
+    return found != NULL;
 }
 
 size_t line_table_find(struct line_table *table, uint64_t offset,
@@ -315,16 +320,19 @@ size_t line_table_find(struct line_table *table, uint64_t offset,
         return golang_source_at(&table->go, address, frames);
     Dwarf_Die calls[DEEPEST_INLINING];
     Dwarf_Files *files = NULL;
-    size_t inlined = find_inlined(unit, address, calls);
+    Dwarf_Die *function = function_at(unit, address);
+    size_t inlined = find_inlined(function, address, calls);
     dwarf_getsrcfiles(&unit->skeleton, &files, NULL);
 
     Dwarf_Line *row = dwarf_getsrc_die(&unit->skeleton, address);
     int line = 0;
     dwarf_lineno(row, &line);
     struct source_frame frame = {.file = dwarf_linesrc(row, NULL, NULL), .line = (uint32_t)line};
+    dwarf_linediscriminator(row, &frame.discriminator);
     for (size_t count = 0;; inlined--) {
         Dwarf_Die *call = inlined ? &calls[inlined - 1] : NULL;
         frame.function = call ? name_of(call) : NULL;
+        frame.first_line = (uint32_t)entry_first_line(call ? call : function);
         frame.folder =
             frame.file && *frame.file != '/' ? entry_text(&unit->skeleton, DW_AT_comp_dir) : NULL;
         frames[count++] = frame;
@@ -332,5 +340,6 @@ size_t line_table_find(struct line_table *table, uint64_t offset,
             return count;
         frame.file = dwarf_filesrc(files, entry_number(call, DW_AT_call_file), NULL, NULL);
         frame.line = (uint32_t)entry_number(call, DW_AT_call_line);
+        frame.discriminator = (uint32_t)entry_number(call, CALL_DISCRIMINATOR);
     }
 }

@@ -18,6 +18,7 @@ enum {
     LINE_TABLE_AT = 20,
     TABLE_COUNT_AT = 24,
     UNIT_AT = 28,
+    FIRST_LINE_AT_1_20 = 32,
     FLAGS_AT_1_18 = 33,
     FLAGS_AT_1_20 = 37,
     FLAG_TOP_FRAME = 1,
@@ -254,21 +255,23 @@ static uint64_t tree_of(const struct golang_table *table, uint64_t function)
     return field_of(table, function, table->flags_at + 3U + 4 * (tables + INLINING_DATA), 4);
 }
 
-/* The name of what a call of the tree has inlined, or NULL. `*distance` is to an instruction that
- * has the call's own line. */
-static const char *inlined_call(const struct golang_table *table, uint64_t function, uint32_t index,
-                                uint64_t *distance)
+/* Names what a call of the tree has inlined. `*distance` is to an instruction that has the call's
+ * own line. */
+static bool inlined_call(const struct golang_table *table, uint64_t function, uint32_t index,
+                         uint64_t *distance, struct source_frame *frame)
 {
     const struct golang_table trees = {.data = table->trees, .size = table->trees_size};
     bool is_old = table->flags_at == FLAGS_AT_1_18;
     uint64_t tree = tree_of(table, function);
     uint64_t name = tree + (is_old ? 20 * (uint64_t)index + 12 : 16 * (uint64_t)index + 4);
     if (tree == UINT32_MAX || name + 8 > trees.size)
-        return NULL;
+        return false;
     *distance = number_at(&trees, name + 4, 4);
-    return *distance < start_of(table, function + 1) - start_of(table, function)
-               ? text_at(table, table->names, number_at(&trees, name, 4))
-               : NULL;
+    if (*distance >= start_of(table, function + 1) - start_of(table, function))
+        return false;
+    frame->function = text_at(table, table->names, number_at(&trees, name, 4));
+    frame->first_line = is_old ? 0 : (uint32_t)number_at(&trees, name + 8, 4);
+    return frame->function != NULL;
 }
 
 static bool trees_make_sense(const struct golang_table *table)
@@ -278,7 +281,7 @@ static bool trees_make_sense(const struct golang_table *table)
          function++) {
         bool has_tree = tree_of(table, function) != UINT32_MAX;
         tried += has_tree;
-        if (has_tree && !inlined_call(table, function, 0, &distance))
+        if (has_tree && !inlined_call(table, function, 0, &distance, &(struct source_frame){0}))
             return false;
     }
     return true;
@@ -321,7 +324,10 @@ size_t golang_source_at(const struct golang_table *table, uint64_t address,
         uint32_t call =
             value_by_field(table, function, table->flags_at + 3U + 4 * INLINING_TABLE, distance);
         if (call == UINT32_MAX || count == DEEPEST_INLINING ||
-            !(frame->function = inlined_call(table, function, call, &distance)))
+            !inlined_call(table, function, call, &distance, frame)) {
+            if (table->flags_at == FLAGS_AT_1_20)
+                frame->first_line = (uint32_t)field_of(table, function, FIRST_LINE_AT_1_20, 4);
             return count;
+        }
     }
 }

@@ -1,4 +1,5 @@
-/* The profile as pprof's gzipped protocol buffer: two columns of values for each event. */
+/* The profile as pprof's gzipped protocol buffer: two columns of values for each event, and a last
+ * one for Go's compiler. */
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -21,6 +22,7 @@ struct pprof {
     struct namesakes namesakes; /* pprof's views go by the name alone */
     bool *described;            /* by location */
     size_t column, column_count;
+    uint32_t compiler_event; /* or NO_ID */
 };
 
 static void add_number(struct bytes *bytes, uint64_t field, uint64_t number)
@@ -81,13 +83,15 @@ static uint64_t function_id(struct pprof *pprof, struct inline_frame call)
     struct names *names = pprof->profile->names;
     uint32_t file = names->lines.items[call.line].key.file;
     size_t known = pprof->functions.entries.count;
-    uint64_t id = pool_intern(&pprof->functions, call.function, &file, sizeof file) + 1;
+    uint32_t key[] = {file, call.first_line};
+    uint64_t id = pool_intern(&pprof->functions, call.function, key, sizeof key) + 1;
     if (id <= known)
         return id;
     /* With no system name, pprof leaves the name as it is. */
     uint64_t fields[] = {
         id, string_id(pprof, namesakes_symbol(&pprof->namesakes, names, call.function)), 0,
-        call.line > LINE_LOADING ? string_id(pprof, pool_string(&names->strings, file)) : 0};
+        call.line > LINE_LOADING ? string_id(pprof, pool_string(&names->strings, file)) : 0,
+        call.first_line};
     add_message(&pprof->out, FUNCTION, fields, COUNT_OF(fields));
     return id;
 }
@@ -135,6 +139,8 @@ static void add_sample(void *context, uint32_t site_id, uint32_t stack_id, struc
         add_number(&part, 2, column == pprof->column ? amount.samples : 0);
         add_number(&part, 2, column == pprof->column ? amount.period : 0);
     }
+    if (pprof->compiler_event != NO_ID)
+        add_number(&part, 2, site->key.event == pprof->compiler_event ? amount.samples : 0);
     const struct store *store = &pprof->profile->store;
     const struct task *task = &store->tasks.items[site->key.task].key;
     add_label(pprof, &part, "comm", task->comm);
@@ -162,6 +168,13 @@ static void add_event(struct pprof *pprof, uint16_t id)
         add_number(&pprof->out, PERIOD, event->total.period / MAX(event->total.samples, 1));
     }
     profile_each_stack(pprof->profile, pprof->report->query.selection.range, id, add_sample, pprof);
+}
+
+/* `go build -pgo` knows a column only by its name. */
+static void add_compiler_column(struct pprof *pprof)
+{
+    uint64_t type[] = {string_id(pprof, "samples"), string_id(pprof, "count")};
+    add_message(&pprof->out, SAMPLE_TYPE, type, COUNT_OF(type));
 }
 
 static void write_gzipped(const struct bytes *bytes, FILE *out)
@@ -208,6 +221,7 @@ void write_pprof_report(const struct report *report, FILE *out)
     struct pprof pprof = {.report = report, .profile = profile, .described = described};
     pprof.column_count = profile_event_ids(report->profile, ids, MAX_EVENTS);
     pprof.column_count = MIN(pprof.column_count, MAX_EVENTS);
+    pprof.compiler_event = profile_busy_event(profile);
     string_id(&pprof, "");
     describe_program_first(&pprof);
     for (size_t i = 0; i < pprof.column_count; i++)
@@ -215,6 +229,8 @@ void write_pprof_report(const struct report *report, FILE *out)
     namesakes_settle(&pprof.namesakes);
     for (; pprof.column < pprof.column_count; pprof.column++)
         add_event(&pprof, ids[pprof.column]);
+    if (pprof.compiler_event != NO_ID)
+        add_compiler_column(&pprof);
     if (report->session->origin.has_time_of_day)
         add_number(&pprof.out, START,
                    profile_clip(profile, report->query.selection.range).begin_ns +

@@ -121,7 +121,7 @@ static __attribute__((noinline)) struct piece make_piece(struct printer *printer
     struct names *names = printer->profile->names;
     const struct listed_frame *listed = &printer->list->frames.items[id];
     struct location *location = &printer->profile->store.locations.items[listed->key.location];
-    struct inline_frame alone = {names_resolve(names, location), LINE_UNKNOWN};
+    struct inline_frame alone = {names_resolve(names, location), LINE_UNKNOWN, 0};
     struct inline_chain chain = needs_lines(printer->script, fields, in_stack)
                                     ? inline_chain_at(names, location)
                                     : (struct inline_chain){&alone, 1};
