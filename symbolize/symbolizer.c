@@ -284,6 +284,7 @@ static struct symtab *install(struct symbolizer *symbolizer, const struct module
     free(state->known.problem);
     state->known.problem = table->problem[0] ? memory_copy_string(table->problem) : NULL;
     state->known.build_id = table->build_id;
+    state->known.is_from_llvm = table->is_from_llvm;
     state->known.edition++;
     if (symbolizer->sources->purpose != PURPOSE_NAMES && table->build_id.size)
         remember_build_id(symbolizer, module, &table->build_id);

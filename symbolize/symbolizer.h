@@ -45,7 +45,8 @@ struct module_symbols {
     pid_t pid;        /* the last process seen to have it */
     struct build_id build_id;
     char *problem; /* why names are missing, and the fix; or NULL */
-    bool leaving;  /* its table is about to go */
+    bool is_from_llvm;
+    bool leaving; /* its table is about to go */
 };
 
 const struct module_symbols *symbolizer_find(const struct module *module);

@@ -39,6 +39,7 @@ struct symtab {
     uint64_t written_ns;   /* when a JIT map had last been written */
     char problem[400];     /* why names are missing, and the fix; or empty */
     bool is_partial;       /* of JIT code: it lacks what had no samples when it was read */
+    bool is_from_llvm;     /* some of its code, by its .comment section */
     void *mapping;         /* of the file that a kept table lies in; else NULL */
     size_t mapped_bytes;
 };

@@ -35,6 +35,7 @@ static const struct layout {
         {CHUNK_STEPS | NEXT, CHUNK_SITES | NEXT, CHUNK_STACKS, NUMBER, NUMBER}},
     [CHUNK_VALUES] = {WIDTH(chunk_value), {CHUNK_STEPS | NEEDED, CHUNK_SITES | NEEDED, TEXT, NUMBER}},
     [CHUNK_CPUS] = {WIDTH(chunk_cpu), {CHUNK_STEPS | NEXT, EVENT, CPU, NUMBER, NUMBER}},
+    [CHUNK_HITS] = {WIDTH(chunk_hit), {CHUNK_STEPS | NEXT, CHUNK_SITES | NEXT, NUMBER | RISES, NUMBER}},
 };
 /* clang-format on */
 

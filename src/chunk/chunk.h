@@ -53,6 +53,12 @@ struct chunk_cell {
     uint64_t step, site, stack, samples, period;
 };
 
+/* The part of a count by function that fell on one instruction. Its offset in the file is the
+ * distance plus the function's start, modulo 2^64. */
+struct chunk_hit {
+    uint64_t step, site, distance, samples;
+};
+
 struct chunk_value {
     uint64_t step, site, name, value;
 };
@@ -76,6 +82,7 @@ enum chunk_table {
     CHUNK_CELLS,
     CHUNK_VALUES,
     CHUNK_CPUS,
+    CHUNK_HITS,
     CHUNK_TABLE_COUNT
 };
 

@@ -12,6 +12,7 @@ struct cutting {
     struct profile *profile;
     const bool *taken;
     bool by_function;
+    uint32_t hit_event; /* with that: the one whose instructions are kept too */
     struct chunk chunk;
     /* By the store's ids: the chunk's field, or 0 until it has one. */
     uint32_t *locations, *stacks, *sites;
@@ -155,6 +156,22 @@ static void add_count(struct cutting *cutting, uint64_t step, uint32_t site, str
             &(struct chunk_count){step, add_site(cutting, site), amount.samples, amount.period});
 }
 
+/* Only a compiler has a use for these, and only LLVM's, so other code takes no room. */
+static void add_hit(struct cutting *cutting, uint64_t step, uint32_t id, struct amount amount)
+{
+    struct profile *profile = cutting->profile;
+    struct site_key site = profile->store.sites.items[id].key;
+    struct location *location = &profile->store.locations.items[site.location];
+    const struct module *module = location->key.module;
+    if (!cutting->taken[id] || !amount.samples || site.event != cutting->hit_event || !module ||
+        module->identity.kind != MODULE_FILE || !symbolizer_find(module)->is_from_llvm)
+        return;
+    uint32_t function = names_resolve(profile->names, location);
+    uint64_t distance = location->key.offset - profile->names->functions.items[function].key.start;
+    chunk_append(&cutting->chunk, CHUNK_HITS,
+                 &(struct chunk_hit){step, add_site(cutting, id), distance, amount.samples});
+}
+
 static void add_cell(struct cutting *cutting, uint64_t step, uint32_t id, struct amount amount)
 {
     struct cell_key cell = cutting->profile->store.cells.items[id].key;
@@ -183,8 +200,11 @@ static uint64_t begin_step(struct cutting *cutting, struct time_range time, uint
 
 static void add_deltas(struct cutting *cutting, uint64_t step, const struct time_step *own)
 {
-    DELTAS_EACH(delta, own->layers[LAYER_SITES])
+    DELTAS_EACH(delta, own->layers[LAYER_SITES]) {
         add_count(cutting, step, delta.id, delta.amount);
+        if (cutting->by_function)
+            add_hit(cutting, step, delta.id, delta.amount);
+    }
     DELTAS_EACH(delta, own->layers[LAYER_CELLS])
         add_cell(cutting, step, delta.id, delta.amount);
     DELTAS_EACH(delta, own->layers[LAYER_VALUES])
@@ -244,6 +264,7 @@ struct chunk profile_cut_seconds(struct profile *profile, const bool *taken, str
     CLEANUP(cutting_close) struct cutting cutting = cutting_open(profile, taken);
     struct step_span rest = timeline_steps_in(&profile->timeline, (struct time_range){0});
     cutting.by_function = true;
+    cutting.hit_event = profile_busy_event(profile);
     for (uint64_t begin_ns = time.begin_ns; begin_ns < time.end_ns; begin_ns += NS_PER_S) {
         struct step_span own = {rest.first, 0};
         uint64_t lost = 0;

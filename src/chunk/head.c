@@ -83,6 +83,7 @@ static const struct field event_fields[] = {
     EVENT(FLAG, has_addresses),
     EVENT(FLAG, has_latencies),
     EVENT(FLAG, by_latency),
+    EVENT(FLAG, filters_branches),
     EVENT(FLAG, counts_branches),
     EVENT(FLAG, tells_mispredictions),
     EVENT(FLAG, dropped),

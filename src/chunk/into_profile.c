@@ -249,6 +249,28 @@ static void take_count(const struct adding *adding, const void *fields)
     add_to_timeline(adding, LAYER_SITES, id, amount);
 }
 
+static void take_hit(const struct adding *adding, const void *fields)
+{
+    const struct chunk_hit *row = fields;
+    const struct chunk_site *site = ROW(adding, CHUNK_SITES, row->site);
+    const struct chunk_location *location = ROW(adding, CHUNK_LOCATIONS, site->location);
+    const struct chunk_source *source = ROW(adding, CHUNK_SOURCES, location->source);
+    const struct chunk_function *function = ROW(adding, CHUNK_FUNCTIONS, source->function);
+    struct profile *profile = adding->profile;
+    struct store *store = &profile->store;
+    uint32_t whole = take_site(adding, row->site);
+    struct site_key key = store->sites.items[whole].key;
+    struct task task = store->tasks.items[key.task].key;
+    /* It has the names of its function. */
+    struct location place = store->locations.items[key.location];
+    place.key.offset = function->start + row->distance;
+    uint32_t id = store_site(store, &task, place.key, key);
+    struct amount amount = {row->samples, row->samples};
+    store->locations.items[store->sites.items[id].key.location] = place;
+    amount_add(&store->sites.items[id].total, amount);
+    amount_add(&profile->events.items[key.event].total, amount);
+}
+
 static void take_cell(const struct adding *adding, const void *fields)
 {
     const struct chunk_cell *row = fields;
@@ -298,7 +320,10 @@ void profile_add_chunk(struct run_intake *intake, const struct chunk *chunk)
     AUTO_FREE uint32_t *stacks = memory_zeroed(tables[CHUNK_STACKS].count + 1, sizeof *stacks);
     AUTO_FREE struct site_memo *sites = memory_zeroed(tables[CHUNK_SITES].count + 1, sizeof *sites);
     struct adding adding = {intake, chunk, intake->profile, locations, stacks, .sites = sites};
-    take_table(&adding, CHUNK_COUNTS, take_count);
+    if (intake->takes_hits)
+        take_table(&adding, CHUNK_HITS, take_hit);
+    else
+        take_table(&adding, CHUNK_COUNTS, take_count);
     if (!intake->details.without_stacks)
         take_table(&adding, CHUNK_CELLS, take_cell);
     take_table(&adding, CHUNK_VALUES, take_value);

@@ -20,6 +20,7 @@ struct run_intake {
     struct time_spec times; /* a step is taken if it begins in them */
     struct sample_details details;
     bool by_function;    /* as in their heads */
+    bool takes_hits;     /* with that: those samples alone whose instructions are known */
     uint64_t widened_ns; /* each step is widened to multiples of this, within the times; or 0 */
     TABLE(struct saved_serial) serials; /* of its tasks */
 };

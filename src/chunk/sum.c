@@ -115,6 +115,12 @@ static void add_all(struct adding *adding, const struct chunk *chunk)
         if (steps[value->step])
             add_value(adding, value);
     }
+    CHUNK_EACH(chunk_hit, hit, chunk, CHUNK_HITS) {
+        if (sum->keeps_hits && steps[hit->step])
+            chunk_append(&sum->chunk, CHUNK_HITS,
+                         &(struct chunk_hit){steps[hit->step], add_site(adding, hit->site),
+                                             hit->distance, hit->samples});
+    }
     CHUNK_EACH(chunk_cpu, cpu, chunk, CHUNK_CPUS) {
         if (steps[cpu->step])
             add_amount(sum,

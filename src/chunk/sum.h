@@ -17,6 +17,7 @@ struct summed_row {
 struct chunk_sum {
     struct chunk chunk; /* has only names and steps, until chunk_sum_finish() */
     TABLE(struct summed_row) rows;
+    bool keeps_hits; /* as they come, with no two added up */
 };
 
 /* Gives its field. Steps are added in order. */

@@ -94,9 +94,13 @@ const struct option_group sample_options = {NULL, (const struct option_row[]){
     {'q', "quiet", NULL, option_set_flag, offsetof(struct options, text.is_quiet), NULL},
     {0}}};
 
+#define SYMFS_OPTION {0, "symfs", "FOLDER", set_existing_path, \
+    offsetof(struct options, sources.symfs), "stands for the recorded machine's root"}
+
+const struct option_group symfs_options = {NULL, (const struct option_row[]){SYMFS_OPTION, {0}}};
+
 const struct option_group symbol_options = {NULL, (const struct option_row[]){
-    {0, "symfs", "FOLDER", set_existing_path, offsetof(struct options, sources.symfs),
-        "stands for the recorded machine's root"},
+    SYMFS_OPTION,
     {0, "kallsyms", "FILE", set_existing_path, offsetof(struct options, sources.kallsyms),
         "a copy of its /proc/kallsyms"},
     {0}}};
@@ -252,6 +256,8 @@ enum reading_purpose inputs_purpose(const struct format *format, const struct op
 {
     if (!format || format->profile.holds_all)
         return FOR_SCREEN;
+    if (format->write_for_compiler)
+        return FOR_COMPILER;
     if (format->profile.shows_time)
         return FOR_TIMELINE;
     return format->profile.needs_stacks || options->children != CHILDREN_OFF ||
@@ -281,8 +287,9 @@ struct session *inputs_create_session(const struct input_options *options,
     session->needs_addresses = session->details.addresses;
     session->needs_branches = session->details.branches;
     session->details.addresses |= purpose == FOR_SCREEN;
-    session->details.branches |= purpose == FOR_SCREEN;
-    session->details.without_stacks = purpose == FOR_OWN_SHARES;
+    session->details.branches |= purpose == FOR_SCREEN || purpose == FOR_COMPILER;
+    session->needs_offsets = purpose == FOR_COMPILER;
+    session->details.without_stacks = purpose <= FOR_OWN_SHARES;
     session->times = options->times;
     session->profile.by_wall_time = common->latency;
     if (purpose >= FOR_TIMELINE)

@@ -24,7 +24,8 @@ struct input_options {
     bool header, header_only, statistics;
 };
 
-extern const struct option_group input_options, task_options, sample_options, symbol_options;
+extern const struct option_group input_options, task_options, sample_options, symbol_options,
+    symfs_options;
 extern const struct option_group header_options, graph_options;
 
 struct inputs {
@@ -51,8 +52,9 @@ bool input_holds_counts(const struct input_file *input);
 bool input_read_counts(const struct input_file *input, struct counts_list *list,
                        struct error *error);
 
-/* Each needs what the one before does. Totals take stacks, and a timeline takes times. */
-enum reading_purpose { FOR_OWN_SHARES, FOR_TOTALS, FOR_TIMELINE, FOR_SCREEN };
+/* A compiler takes offsets and branches. Each of the others needs what the one before does: totals
+ * take stacks, and a timeline takes times. */
+enum reading_purpose { FOR_COMPILER, FOR_OWN_SHARES, FOR_TOTALS, FOR_TIMELINE, FOR_SCREEN };
 
 /* `format` is NULL for the screen. */
 enum reading_purpose inputs_purpose(const struct format *format, const struct options *options);

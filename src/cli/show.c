@@ -19,7 +19,7 @@ bool presentation_open(struct presentation *presentation, const struct options *
     *presentation = (struct presentation){0};
     if (!options->format && !options->output && !options->summary && terminal_is_available())
         return true;
-    presentation->format = format_choose(SUBJECT_PROFILE, options->format, options->output, error);
+    presentation->format = format_choose(SUBJECT_REPORT, options->format, options->output, error);
     if (presentation->format && options->summary && !text_equal(presentation->format->name, "text"))
         return fail_usage(error, "--summary goes with --format text");
     if (presentation->format && options->text_option &&
@@ -112,6 +112,13 @@ bool shows_inlined_as_perf(const struct options *options, const struct session *
                                : session->stacks == STACKS_UNWOUND;
 }
 
+static bool write_for_compiler(struct presentation *presentation, struct session *session,
+                               const struct report *report, struct error *error)
+{
+    wait_for_names(session);
+    return presentation->format->write_for_compiler(report, presentation->output.stream, error);
+}
+
 bool show_report(struct presentation *presentation, const struct options *options,
                  struct session *session, struct error *error)
 {
@@ -129,11 +136,15 @@ bool show_report(struct presentation *presentation, const struct options *option
     /* The entries of a branch record have no callers. */
     bool is_flat = session->stacks == STACKS_OFF || report.of_branches;
     report.query.children = is_flat ? CHILDREN_OFF : options->children;
-    prepare_report(session, &report, format);
+    if (!format->write_for_compiler)
+        prepare_report(session, &report, format);
+    else if (!write_for_compiler(presentation, session, &report, error))
+        return false;
     if (!options->text.is_quiet &&
         (!format->profile.carries_notes || presentation->output.stream != stdout))
         print_notes(&session->notes);
-    format->profile.write(&report, presentation->output.stream);
+    if (format->profile.write)
+        format->profile.write(&report, presentation->output.stream);
     /* A reader that has seen enough, as head does, is no failure. */
     return output_commit(&presentation->output, error) || error->code == EPIPE;
 }

@@ -75,7 +75,8 @@ static bool join(void *context, const struct chunk_head *head, const struct chun
     (void)error;
     struct merging *merging = context;
     struct chunk_sum *sum = &merging->merged->sum;
-    size_t rows = chunk->tables[CHUNK_COUNTS].count + chunk->tables[CHUNK_CELLS].count;
+    size_t rows = chunk->tables[CHUNK_COUNTS].count + chunk->tables[CHUNK_CELLS].count +
+                  chunk->tables[CHUNK_HITS].count + sum->chunk.tables[CHUNK_HITS].count;
     merging->has_ended = !is_of_same_run(merging->merged, head) ||
                          (sum->rows.count && sum->rows.count + rows > merging->level->most_rows);
     if (merging->has_ended)
@@ -84,6 +85,7 @@ static bool join(void *context, const struct chunk_head *head, const struct chun
     size_t field = 0;
     CHUNK_EACH(chunk_step, step, chunk, CHUNK_STEPS)
         steps[++field] = chunk_sum_add_step(sum, time_of(step));
+    sum->keeps_hits = true;
     chunk_sum_add(sum, chunk, steps);
     take_head(merging, head, head->span);
     return true;

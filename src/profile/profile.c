@@ -69,6 +69,8 @@ void profile_describe_event(struct profile_event *event, const struct perf_event
     event->ticks_evenly = concurrency_interval_ns(attr) > 0;
     event->has_addresses |= (attr->sample_type & PERF_SAMPLE_ADDR) != 0;
     event->has_latencies = attr->sample_type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT);
+    event->filters_branches |= (attr->branch_sample_type & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL) &&
+                               !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY);
     /* AMD's IBS is exact without being asked to be. */
     event->skids =
         event->role == ROLE_CLOCK || (event->hardware && attr->precise_ip < 2 &&
@@ -110,6 +112,7 @@ void profile_event_merge(struct profile_event *sum, const struct profile_event *
     sum->has_subset |= event->has_subset;
     sum->has_addresses |= event->has_addresses;
     sum->tells_mispredictions |= event->tells_mispredictions;
+    sum->filters_branches |= event->filters_branches;
     sum->is_unscaled |= event->is_unscaled;
     sum->never_ran &= event->never_ran;
     sum->dropped &= event->dropped;

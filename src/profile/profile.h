@@ -24,6 +24,7 @@ struct profile_event {
     bool has_addresses, has_latencies;
     bool by_latency;           /* its period is the sum of those, in cycles */
     uint16_t branch_event;     /* the one that counts its branch records; or 0 */
+    bool filters_branches;     /* its records have only some kinds */
     bool counts_branches;      /* it is such a one, and as hidden as a dropped one */
     bool tells_mispredictions; /* of such a one */
     bool dropped;

@@ -36,15 +36,20 @@ static const struct format formats[] = {
     {"pmutop", ".pmutop", .binary = true,
         .profile = {write_saved_profile, .needs_stacks = true, .needs_lines = true,
                     .shows_time = true, .holds_all = true}},
+    {"llvm", ".afdo",
+        .write_for_compiler = write_llvm_profile},
 };
 /* clang-format on */
 
 bool format_holds(const struct format *format, enum format_subject subject)
 {
-    const bool holds[] = {
-        [SUBJECT_PROFILE] = format->profile.write,  [SUBJECT_COUNTS] = format->counts.write,
-        [SUBJECT_COMPARISON] = format->write_table, [SUBJECT_ROOFLINE] = format->write_roofline,
-        [SUBJECT_TABLE] = format->write_table,      [SUBJECT_CALLS] = format->write_table};
+    const bool holds[] = {[SUBJECT_PROFILE] = format->profile.write,
+                          [SUBJECT_COUNTS] = format->counts.write,
+                          [SUBJECT_REPORT] = format->profile.write || format->write_for_compiler,
+                          [SUBJECT_COMPARISON] = format->write_table,
+                          [SUBJECT_ROOFLINE] = format->write_roofline,
+                          [SUBJECT_TABLE] = format->write_table,
+                          [SUBJECT_CALLS] = format->write_table};
     return holds[subject];
 }
 
@@ -60,12 +65,11 @@ const struct format *format_for_path(const char *path)
 const struct format *format_choose(enum format_subject subject, const char *name, const char *path,
                                    struct error *error)
 {
-    static const char *const purposes[] = {[SUBJECT_PROFILE] = "",
-                                           [SUBJECT_COUNTS] = " for counts",
-                                           [SUBJECT_COMPARISON] = " for a comparison",
-                                           [SUBJECT_ROOFLINE] = " for a roofline",
-                                           [SUBJECT_TABLE] = " for this table",
-                                           [SUBJECT_CALLS] = " for calls"};
+    static const char *const purposes[] = {
+        [SUBJECT_PROFILE] = " for the screen",  [SUBJECT_REPORT] = "",
+        [SUBJECT_COUNTS] = " for counts",       [SUBJECT_COMPARISON] = " for a comparison",
+        [SUBJECT_ROOFLINE] = " for a roofline", [SUBJECT_TABLE] = " for this table",
+        [SUBJECT_CALLS] = " for calls"};
     char valid[256] = "";
     const struct format *implied = path ? format_for_path(path) : NULL;
     if (!name)
@@ -84,5 +88,8 @@ const struct format *format_choose(enum format_subject subject, const char *name
 
 const struct format *format_after(const struct format *format)
 {
-    return format && format + 1 < formats + COUNT_OF(formats) ? format + 1 : formats;
+    while (format && ++format < formats + COUNT_OF(formats))
+        if (format->profile.write)
+            return format;
+    return formats;
 }

@@ -14,6 +14,7 @@ struct roofline;
 
 enum format_subject {
     SUBJECT_PROFILE,
+    SUBJECT_REPORT, /* of a profile too, where no screen would wait for it */
     SUBJECT_COUNTS,
     SUBJECT_COMPARISON,
     SUBJECT_ROOFLINE,
@@ -36,6 +37,8 @@ struct format {
         bool carries_notes;
         bool is_page; /* which holds all intervals and runs: see write_counts_page() */
     } counts;
+    /* It reads the programs, which takes time and can fail, and adds to the report's notes. */
+    bool (*write_for_compiler)(const struct report *report, FILE *out, struct error *error);
     void (*write_roofline)(const struct roofline *roofline, FILE *out);
     /* Comparisons and calls are tables too. */
     void (*write_table)(const struct plain_table *table, FILE *out);
@@ -47,5 +50,5 @@ const struct format *format_for_path(const char *path);
 /* By --format, or else by the name of the file, or else text. Both may be NULL. NULL on failure. */
 const struct format *format_choose(enum format_subject subject, const char *name, const char *path,
                                    struct error *error);
-/* In a circle. After NULL comes text, which holds every subject. */
+/* Those of the screen, in a circle. After NULL comes text, which holds every subject. */
 const struct format *format_after(const struct format *format);

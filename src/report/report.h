@@ -52,5 +52,6 @@ void write_csv_report(const struct report *report, FILE *out);
 void write_svg_report(const struct report *report, FILE *out);
 void write_html_report(const struct report *report, FILE *out);
 void write_pprof_report(const struct report *report, FILE *out);
+bool write_llvm_profile(const struct report *report, FILE *out, struct error *error);
 void write_saved_profile(const struct report *report, FILE *out);
 void write_folded_report(const struct report *report, FILE *out);

@@ -53,6 +53,7 @@ struct session {
     bool is_recording;                    /* into a file */
     bool needs_addresses, needs_branches; /* and it is an error if no event has them */
     bool needs_cpus;
+    bool needs_offsets;     /* of a store: its samples by instruction, where it has those */
     bool expects_inlined;   /* the stacks of recordings will be shown with them */
     struct time_spec times; /* of the samples to take from recordings */
     struct origin origin;

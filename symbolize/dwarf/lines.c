@@ -311,6 +311,16 @@ bool line_table_function(struct line_table *table, uint64_t address, Dwarf_Die *
     return found != NULL;
 }
 
+const char *line_table_llvm_function(struct line_table *table, uint64_t address)
+{
+    struct unit *unit = unit_at(table, address);
+    Dwarf_Die *function = function_at(unit, address);
+    const char *producer = function ? entry_text(&unit->contents, DW_AT_producer) : NULL;
+    return producer && names_llvm(producer, strlen(producer)) && entry_first_line(function)
+               ? name_of(function)
+               : NULL;
+}
+
 size_t line_table_find(struct line_table *table, uint64_t offset,
                        struct source_frame frames[DEEPEST_INLINING])
 {

@@ -27,5 +27,8 @@ void line_table_drop_pages(const struct line_table *table);
  * The strings last until the next call for the table. */
 size_t line_table_find(struct line_table *table, uint64_t offset,
                        struct source_frame frames[DEEPEST_INLINING]);
+/* The name that LLVM has for the function around an address; NULL if another compiler made it, or
+ * its lines cannot be counted from its first. It lasts until line_table_shrink(). */
+const char *line_table_llvm_function(struct line_table *table, uint64_t address);
 /* The entry of the function around an address, which lasts until line_table_shrink(). */
 bool line_table_function(struct line_table *table, uint64_t address, Dwarf_Die *function);

@@ -115,7 +115,7 @@ static void add_instruction(struct code *code, const struct extract *extract,
     ARRAY_PUSH(code->instructions,
                (struct instruction){extract->address + at, extract->offset + at, local ? target : 0,
                                     false, arena_copy_string(&code->texts, text), decoded->flow,
-                                    target, decoded->is_conditional});
+                                    target, decoded->is_conditional, false});
 }
 
 static void trace_flow(struct code *code)
@@ -126,8 +126,10 @@ static void trace_flow(struct code *code)
     ARRAY_EACH(jump, code->instructions) {
         size_t target =
             jump->target ? code_find(code, jump->target - jump->address + jump->offset) : SIZE_MAX;
-        if (target != SIZE_MAX)
+        if (target != SIZE_MAX) {
             all[target].follows_previous = false;
+            all[target].is_target = true;
+        }
     }
 }
 

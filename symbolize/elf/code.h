@@ -14,6 +14,7 @@ struct instruction {
     enum flow flow;
     uint64_t destination; /* of any direct jump or call; or 0 */
     bool is_conditional;  /* of a jump */
+    bool is_target;       /* of a direct jump within the function */
 };
 
 struct code {

@@ -231,11 +231,23 @@ static void explain_stripped(const struct object *object, struct symtab *table)
                     "%s is stripped, and has no build id to find a debug file by", name);
 }
 
+bool names_llvm(const void *text, size_t size)
+{
+    static const char *const compilers[] = {"clang", "flang", "rustc", "oneAPI"};
+    for (size_t i = 0; i < COUNT_OF(compilers); i++)
+        if (memmem(text, size, compilers[i], strlen(compilers[i])))
+            return true;
+    return false;
+}
+
 void object_read_symbols(struct object *object, struct symtab *table)
 {
     struct golang_table go = {0};
     elf_read_segments(object->elf, table);
     table->build_id = object->debug.build_id;
+    GElf_Shdr header;
+    const Elf_Data *comment = elf_section_named(object->elf, ".comment", &header);
+    table->is_from_llvm = comment && names_llvm(comment->d_buf, comment->d_size);
     bool stripped = !read_functions(object, table);
     if (stripped)
         bound_open_ends(object->elf, table);

@@ -50,3 +50,6 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Data *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 /* Those that hold code. */
 void elf_read_segments(Elf *elf, struct symtab *table);
+
+/* Whether the text by which compilers sign their work names one that is built on LLVM. */
+bool names_llvm(const void *text, size_t size);

@@ -48,10 +48,10 @@ const struct cli_command replay_command = {
                 "  pmutop replay --since -2h -o incident.pmutop\n"
                 "  pmutop replay --store copies/* -s host,symbol\n",
     .groups =
-        (const struct option_group *const[]){&history_options, &task_options, &memory_options,
-                                             &row_options, &report_hiding_options, &name_options,
-                                             &view_options, &report_options, &config_options,
-                                             &text_options, &graph_options, &help_options, NULL},
+        (const struct option_group *const[]){
+            &history_options, &task_options, &symfs_options, &memory_options, &row_options,
+            &report_hiding_options, &name_options, &view_options, &report_options, &config_options,
+            &text_options, &graph_options, &help_options, NULL},
     .options_size = sizeof(struct input_options),
     .run = run_replay,
 };

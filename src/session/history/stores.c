@@ -176,9 +176,10 @@ bool session_open_stores(struct session *session, const char *const *paths, size
         return fail_usage(error, "history has no CPUs, latencies, data or branches to choose by");
     session->details.cpu = false;
     for (size_t i = 0; i < count; i++) {
-        ARRAY_PUSH(stores->list, (struct open_store){.intake = {profile, &session->modules,
-                                                                .details = session->details,
-                                                                .by_function = true}});
+        ARRAY_PUSH(stores->list,
+                   (struct open_store){.intake = {profile, &session->modules,
+                                                  .details = session->details, .by_function = true,
+                                                  .takes_hits = session->needs_offsets}});
         struct open_store *store = &ARRAY_LAST(stores->list);
         if (!history_open(&store->history, paths[i], error))
             return false;
@@ -231,7 +232,7 @@ static struct zone zone_of(const struct session *session, struct time_range time
 {
     uint64_t quantum_ns = session->details.quantum_ns;
     struct zone zone = {time, 0};
-    while (zone.level + 1 < HISTORY_LEVELS &&
+    while (!session->needs_offsets && zone.level + 1 < HISTORY_LEVELS &&
            (!quantum_ns || quantum_ns % history_levels[zone.level + 1].step_ns == 0) &&
            rows_for(session->stores, time, zone.level) > rows)
         zone.level++;
@@ -414,7 +415,10 @@ static void note_limits(struct session *session, struct time_range asked)
                   "nothing was sampled for %s of this time, which the duration and the rates leave "
                   "out",
                   text_duration(time_range_length_ns(asked) - read_ns).text);
-    if (has_overflow && stores->coarsest)
+    if (session->needs_offsets && stores->coarsest)
+        notes_set(&session->notes, "summary",
+                  "some of this time is kept only as a summary, which has no addresses");
+    else if (has_overflow && stores->coarsest)
         notes_set(
             &session->notes, "summary",
             "this is from a summary, where rare functions are [overflow]; a shorter time or a "
