@@ -69,7 +69,7 @@ def test_papi_lists_the_events_of_the_cpu(own):
 
 
 def test_papis_examples_compile_unchanged_and_run_where_their_events_exist(boot, tmp_path):
-    fetched = run(ROOT / "tests/guest/fetch-examples", status=None)
+    fetched = run(ROOT / "tests/guest/fetch-source", "papi src/examples", status=None)
     if fetched.returncode:
         pytest.skip(f"Debian's source package of PAPI cannot be had: {fetched.stderr}")
     sources = sorted(Path(fetched.stdout.strip()).glob("*.c"))
