@@ -1,11 +1,11 @@
-# make test-go   `go build -pgo` with our profile, which takes a later Go than Debian 12's
+# make test-compilers   Go and clang build with our profiles: a later Go than Debian 12's, and Lua
 
 GO_PACKAGE ?= go-nocgo=1.26
 
-.PHONY: test-go
+.PHONY: test-compilers
 
-test-go:
+test-compilers:
 	@.make/conda $(CONDA) $(GO_PACKAGE)
 	@$(SUBMAKE) all
-	@PMUTOP_SKIPS=none PATH="$(call conda_folder,$(GO_PACKAGE))/bin:$$PATH" \
-		$(PYTEST) tests/system/test_compilers.py -k test_go_ $(TESTS)
+	@PMUTOP_SKIPS=none PMUTOP_BUILDS_LUA=1 PATH="$(call conda_folder,$(GO_PACKAGE))/bin:$$PATH" \
+		$(PYTEST) tests/system/test_compilers.py -k 'test_go_ or builds_lua' $(TESTS)

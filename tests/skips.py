@@ -13,7 +13,7 @@ ALLOWED = [
     ("", "sanitizers need more", "`make test` runs it on the plain build"),
     ("test_packaging", "only the plain build is installed", "`make test` runs it"),
     ("test_script.*converter", "`make test-converter` installs it", "that target runs it"),
-    ("test_compilers.*go_", "no Go 1.21 or later", "`make test-go` runs it"),
+    ("test_compilers", "no Go 1.21|test-compilers", "`make test-compilers` runs it"),
     ("test_jit.*python", "no Python 3.12 or later", "`make test-pythons` runs it"),
     ("", "this machine has hardware counters", "it tests what happens without them"),
     ("test_each_default_hardware_event_works", "", "perf lacks the event too; the guests have it"),

@@ -45,6 +45,7 @@ static const struct field head_fields[] = {
     HEAD("target", TEXT, target),
     HEAD("host", TEXT, origin.host),
     HEAD("kernel", TEXT, origin.kernel),
+    HEAD("command", TEXT, origin.command),
     HEAD("date", WHOLE, origin.date),
     HEAD("has_time_of_day", FLAG, origin.has_time_of_day),
     HEAD("to_unix_ns", WHOLE, origin.to_unix_ns),

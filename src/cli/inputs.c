@@ -321,9 +321,10 @@ void inputs_finish_session(struct session *session, enum reading_purpose purpose
 }
 
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,
-                                       const struct input_options *options, struct error *error)
+                                       const struct input_options *options,
+                                       enum reading_purpose purpose, struct error *error)
 {
-    struct session *session = inputs_create_session(options, FOR_OWN_SHARES, error);
+    struct session *session = inputs_create_session(options, purpose, error);
     if (!session)
         return NULL;
     for (size_t i = 0; i < count; i++) {

@@ -66,4 +66,5 @@ bool inputs_check_cpus(const struct input_options *options, const struct session
 void inputs_finish_session(struct session *session, enum reading_purpose purpose);
 /* One session of all the files, without their stacks. NULL on failure. */
 struct session *inputs_read_recordings(const struct input_file *files, size_t count,
-                                       const struct input_options *options, struct error *error);
+                                       const struct input_options *options,
+                                       enum reading_purpose purpose, struct error *error);

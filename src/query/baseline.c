@@ -1,7 +1,6 @@
 #include "query/baseline.h"
 
-/* Which clones a compiler makes, and how it numbers them, changes from one build to the next. */
-static void cut_clone_suffix(char *symbol)
+void baseline_cut_clone_suffix(char *symbol)
 {
     static const char *const marks[] = {".isra.",     ".constprop.", ".part.",
                                         ".lto_priv.", ".llvm.",      ".cold."};
@@ -30,7 +29,7 @@ static char *key_of(const struct baseline *baseline, struct profile *profile, co
         label.is_guess = false;
         AUTO_FREE char *text = caption_text(label);
         if (baseline->grouping.keys[i] == SORT_SYMBOL)
-            cut_clone_suffix(text);
+            baseline_cut_clone_suffix(text);
         ARRAY_APPEND(key, text, strlen(text) + 1);
     }
     const struct function *function =

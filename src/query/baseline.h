@@ -40,6 +40,9 @@ const struct baseline_row *baseline_counterpart(const struct baseline *baseline,
                                                 const struct baseline *other,
                                                 const struct baseline_row *row);
 
+/* Which clones a compiler makes, and how it numbers them, changes from one build to the next. */
+void baseline_cut_clone_suffix(char *symbol);
+
 /* The column of an event's id, or -1. */
 int baseline_column(const struct baseline *baseline, uint16_t event);
 /* A row's own share in percent; 0 for NULL. */

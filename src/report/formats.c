@@ -1,6 +1,7 @@
 #include "report/formats.h"
 
 #include "base/text.h"
+#include "report/comparison/comparison.h"
 #include "report/counts/counts.h"
 #include "report/plain_table.h"
 #include "report/report.h"
@@ -26,11 +27,13 @@ static const struct format formats[] = {
         .profile = {write_folded_report, .needs_stacks = true}},
     {"svg", ".svg",
         .profile = {write_svg_report, .needs_stacks = true},
-        .write_roofline = write_roofline_svg},
+        .write_roofline = write_roofline_svg,
+        .write_comparison = write_comparison_svg},
     {"html", ".html",
         .profile = {write_html_report, .needs_stacks = true, .shows_time = true},
         .counts = {write_counts_html, .carries_notes = true, .is_page = true},
-        .write_roofline = write_roofline_html},
+        .write_roofline = write_roofline_html,
+        .write_comparison = write_comparison_html},
     {"pprof", ".pb.gz", ".pprof", .binary = true,
         .profile = {write_pprof_report, .needs_stacks = true, .needs_lines = true}},
     {"pmutop", ".pmutop", .binary = true,
@@ -46,7 +49,7 @@ bool format_holds(const struct format *format, enum format_subject subject)
     const bool holds[] = {[SUBJECT_PROFILE] = format->profile.write,
                           [SUBJECT_COUNTS] = format->counts.write,
                           [SUBJECT_REPORT] = format->profile.write || format->write_for_compiler,
-                          [SUBJECT_COMPARISON] = format->write_table,
+                          [SUBJECT_COMPARISON] = format->write_table || format->write_comparison,
                           [SUBJECT_ROOFLINE] = format->write_roofline,
                           [SUBJECT_TABLE] = format->write_table,
                           [SUBJECT_CALLS] = format->write_table};

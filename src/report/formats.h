@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 
+struct comparison;
 struct counts_style;
 struct derived;
 struct plain_table;
@@ -40,7 +41,8 @@ struct format {
     /* It reads the programs, which takes time and can fail, and adds to the report's notes. */
     bool (*write_for_compiler)(const struct report *report, FILE *out, struct error *error);
     void (*write_roofline)(const struct roofline *roofline, FILE *out);
-    /* Comparisons and calls are tables too. */
+    void (*write_comparison)(const struct comparison *comparison, FILE *out);
+    /* Calls are a table too, and so are comparisons where that is NULL. */
     void (*write_table)(const struct plain_table *table, FILE *out);
 };
 

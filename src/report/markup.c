@@ -12,7 +12,8 @@ static const char style[] =
     "body{font:15px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
     "max-width:72em;margin:2em auto;padding:0 1em}\n"
     "h1{font-size:1.5em;overflow-wrap:anywhere}h2{font-size:1.15em;margin:1.8em 0 .5em}\n"
-    "dl{display:flex;flex-wrap:wrap;gap:.5em 2em}dd{margin:0}dt{font-size:.85em}\n"
+    "dl{display:flex;flex-wrap:wrap;gap:.5em 2em}dd{margin:0;overflow-wrap:anywhere}"
+    "dt{font-size:.85em}\n"
     "dt,th,small,.faint{color:var(--faint)}\n"
     ".note,.verdict{padding:.4em .8em;border-left:4px solid #e0a030;background:#e0a0301c}\n"
     ".verdict{border-color:var(--accent);background:#2a6fdb1c;font-weight:600}\n"
@@ -34,6 +35,7 @@ static const char style[] =
     ".strip{display:block;width:100%;height:5em;cursor:crosshair;fill:var(--accent);"
     "border-bottom:1px solid var(--faint)}.strip .lost{fill:#d44}.strip .range{fill:#f906}"
     ".axis{display:flex;justify-content:space-between;margin:.2em 0 1em;font-size:.85em}\n"
+    ".graph{overflow-y:auto;margin-bottom:1em}.flame{display:block}"
     ".flame>text{fill:var(--ink)}pre{overflow:auto}\n";
 
 void markup_text(const char *text, FILE *out)

@@ -60,6 +60,8 @@ static void merge_origin(struct origin *sum, const struct origin *origin)
         text_copy(sum->host, sizeof sum->host, "several");
     if (!text_equal(sum->kernel, origin->kernel))
         text_copy(sum->kernel, sizeof sum->kernel, "several");
+    if (!text_equal(sum->command, origin->command))
+        sum->command[0] = '\0';
     if (!text_equal(sum->missed_cache, origin->missed_cache))
         sum->missed_cache[0] = '\0';
     sum->has_default_events = origin->has_default_events;

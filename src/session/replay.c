@@ -166,6 +166,7 @@ static struct origin origin_of(const struct perf_header *header, const struct in
     enum cpu_maker maker = strstr(header->cpu_model, "Intel") ? MAKER_INTEL
                            : strstr(header->cpu_model, "AMD") ? MAKER_AMD
                                                               : MAKER_OTHER;
+    text_copy(origin.command, sizeof origin.command, header->command_line);
     text_copy(origin.host, sizeof origin.host, header->host);
     text_copy(origin.kernel, sizeof origin.kernel, header->release);
     text_copy(origin.missed_cache, sizeof origin.missed_cache,

@@ -133,22 +133,29 @@ static bool open_events(struct session *session, const struct session_request *r
            session_check_running(session, error) && session_check_addresses(session, error);
 }
 
-static struct origin origin_here(void)
+static void describe_command(struct origin *origin, const struct command_setup *command)
 {
-    struct origin origin = {
-        .date = time(NULL), .has_time_of_day = true, .to_unix_ns = clock_to_unix_ns()};
+    for (char *const *word = command ? command->argv : NULL; word && *word; word++)
+        text_append(origin->command, sizeof origin->command, "%s%s",
+                    word == command->argv ? "" : " ", *word);
+}
+
+static void describe_here_and_now(struct origin *origin)
+{
     struct utsname names = {0};
     uname(&names);
-    text_copy(origin.host, sizeof origin.host, names.nodename);
-    text_copy(origin.kernel, sizeof origin.kernel, names.release);
-    text_copy(origin.missed_cache, sizeof origin.missed_cache,
+    origin->date = time(NULL);
+    origin->has_time_of_day = true;
+    origin->to_unix_ns = clock_to_unix_ns();
+    text_copy(origin->host, sizeof origin->host, names.nodename);
+    text_copy(origin->kernel, sizeof origin->kernel, names.release);
+    text_copy(origin->missed_cache, sizeof origin->missed_cache,
               cpu_cache_of_misses(machine_identify("/sys").maker, names.machine));
-    return origin;
 }
 
 bool session_start(struct session *session, struct error *error)
 {
-    session->origin = origin_here();
+    describe_here_and_now(&session->origin);
     watch_for_exit(session);
     profile_zero(&session->profile, clock_now_ns());
     if (session->duration_ns)
@@ -194,6 +201,7 @@ struct session *session_open(const struct session_request *request, struct error
     catalog_open(&session->catalog, "/sys");
     session->catalog.define_uprobe = uprobe_define;
     session->catalog.command = request->target.command ? *request->target.command->argv : NULL;
+    describe_command(&session->origin, request->target.command);
     session->catalog.levels = request->levels;
     if (open_events(session, request, error))
         return session;

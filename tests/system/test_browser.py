@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import synthetic as made
 from harness import PMUTOP, SERVICE, WORKLOAD, run
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -16,7 +17,7 @@ DRIVER = """<iframe src="%s" width="760" height="560" onload="
 const page = this.contentDocument, width = f => f.width.baseVal.valueInSpecifiedUnits;
 const frame = [...page.querySelectorAll('.frame')].find(
   f => f.querySelector('text').textContent == 'one_quarter');
-const click = e => { const box = e.getBoundingClientRect();
+const click = e => { e.scrollIntoView({block: 'center'}); const box = e.getBoundingClientRect();
   page.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)
     .dispatchEvent(new MouseEvent('click', {bubbles: true})); };
 const before = width(frame), button = page.querySelector('.search');
@@ -74,3 +75,27 @@ def test_dragging_across_the_strip_chooses_the_time_of_the_table_and_the_graph(t
     assert before[0][0] > 15 and serial == [0, 0] and parallel[0] > 95
     assert parallel[1] == pytest.approx(parallel[0], abs=0.5)
     assert sum(again, []) == pytest.approx(sum(before, []), abs=0.02)
+
+
+# The room between the last wide frame and the table, and whether the deepest can be scrolled to.
+MEASURER = """<iframe src="page.html" width="760" height="900" onload="
+const page = this.contentDocument, box = page.querySelector('.graph');
+const wide = [...page.querySelectorAll('.frame rect')].map(r => r.getBoundingClientRect())
+  .filter(r => r.width > 100);
+const bottom = Math.max(...wide.map(r => r.bottom));
+document.title = JSON.stringify([page.querySelector('table').getBoundingClientRect().y - bottom,
+  box.getBoundingClientRect().bottom - bottom, box.scrollHeight]);
+"></iframe>"""
+
+
+def test_a_thin_tower_leaves_no_blank_above_the_table(tmp_path, browse):
+    def sample(depth):
+        chain = made.chain(made.USER, *range(0x1000, 0x1000 + depth))
+        return made.record(9, made.words(0x1000) + made.task(1) + chain)
+
+    event = made.event(made.IP | made.TID | made.CALLCHAIN)
+    code = made.mapping(0x1000, 0x1000, "/absent")
+    (tmp_path / "perf.data").write_bytes(made.piped(event, code, sample(100), *[sample(3)] * 500))
+    run(PMUTOP, "report -o page.html", cwd=tmp_path)
+    to_table, to_edge, height = browse(MEASURER)
+    assert 0 < to_edge < to_table < 100 and height > 100 * 18

@@ -129,3 +129,9 @@ def test_a_name_stays_text_in_svg_and_html():
 def test_the_summary_has_four_tables_that_each_run_up_to_the_whole():
     tables = run(PMUTOP, "--summary -e cpu-clock", SPLIT).stdout.split("#   self  running")[1:]
     assert [table.strip().splitlines()[-1].split()[1] for table in tables] == ["100.00%"] * 4
+
+
+def test_a_page_names_the_command_also_from_a_saved_profile(tmp_path):
+    run(PMUTOP, "-e cpu-clock -o", tmp_path / "run.pmutop", ["--", "true", "<one>", b"\xff"])
+    page = run(PMUTOP, "report --format html -i", tmp_path / "run.pmutop").stdout
+    assert "<dd>true &#60;one&#62; \\xff</dd>" in page

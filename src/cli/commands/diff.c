@@ -8,7 +8,7 @@
 #include "cli/option_groups.h"
 #include "cli/perf_options.h"
 #include "cli/show.h"
-#include "report/comparison.h"
+#include "report/comparison/comparison.h"
 #include "session/history/stores.h"
 
 struct diff_options {
@@ -30,9 +30,13 @@ static bool nothing_in_common(const struct comparison *comparison, struct error 
     return fail_fix(error, "measure both with the same -e, and the same rights");
 }
 
-static bool diff_counts(const struct input_file *files, struct comparison *comparison,
-                        struct error *error)
+static bool diff_counts(const struct input_file *files, const struct format *format,
+                        struct comparison *comparison, struct error *error)
 {
+    if (text_equal(format->name, "svg"))
+        return fail_usage(error, "saved counts have no stacks to draw; html has their table");
+    for (int side = BEFORE; side <= AFTER; side++)
+        text_copy(comparison->sides[side], sizeof comparison->sides[side], files[side].name);
     CLEANUP(counts_list_free) struct counts_list saved = {0};
     if (!input_read_counts(&files[BEFORE], &saved, error) ||
         !input_read_counts(&files[AFTER], &saved, error))
@@ -44,7 +48,8 @@ static bool diff_counts(const struct input_file *files, struct comparison *compa
 }
 
 /* Of one time, the one before is the same on the day before. */
-static struct session *read_history(const struct input_options *own, int side, struct error *error)
+static struct session *read_history(const struct input_options *own, int side,
+                                    enum reading_purpose purpose, struct error *error)
 {
     struct input_options earlier = *own;
     bool has_two = own->since.count == 2;
@@ -55,7 +60,7 @@ static struct session *read_history(const struct input_options *own, int side, s
                                             : clock_read_ns(CLOCK_REALTIME) / NS_PER_S * NS_PER_S,
                            -1)},
         1};
-    struct session *session = history_open_session(own, FOR_OWN_SHARES, error);
+    struct session *session = history_open_session(own, purpose, error);
     if (session &&
         history_choose_time(has_two || side == AFTER ? own : &earlier, has_two ? (size_t)side : 0,
                             session, &time, error) &&
@@ -72,13 +77,14 @@ static struct session *read_history(const struct input_options *own, int side, s
 /* With no files, it is of history. */
 static struct session *read_side(const struct input_file *files, int side,
                                  const struct input_options *own, const struct query *query,
-                                 struct error *error)
+                                 const struct format *format, struct error *error)
 {
-    struct session *session = files ? inputs_read_recordings(&files[side], 1, own, error)
-                                    : read_history(own, side, error);
+    enum reading_purpose purpose = format->write_comparison ? FOR_TOTALS : FOR_OWN_SHARES;
+    struct session *session = files ? inputs_read_recordings(&files[side], 1, own, purpose, error)
+                                    : read_history(own, side, purpose, error);
     if (session) {
         struct report report = report_of(session, query);
-        prepare_report(session, &report, format_after(NULL));
+        prepare_report(session, &report, format);
     }
     return session;
 }
@@ -106,19 +112,24 @@ static bool match_lengths(struct session *const sides[2], struct comparison *com
 }
 
 static bool diff_recordings(const struct input_file *files, const struct input_options *own,
-                            struct comparison *comparison, struct error *error)
+                            const struct format *format, struct comparison *comparison,
+                            struct error *error)
 {
     struct query query = own->common.query;
     if (!own->common.has_grouping) /* two builds are often two files */
         query.grouping = (struct grouping){{SORT_SYMBOL}, 1};
-    struct session *sides[2] = {read_side(files, BEFORE, own, &query, error), NULL};
+    struct session *sides[2] = {read_side(files, BEFORE, own, &query, format, error), NULL};
     if (sides[BEFORE])
-        sides[AFTER] = read_side(files, AFTER, own, &query, error);
-    CLEANUP(notes_free) struct notes notes = {0};
-    for (int side = BEFORE; side <= AFTER && sides[side]; side++)
-        notes_add_new(&notes, &sides[side]->notes);
-    bool is_comparable = sides[AFTER] && (files || match_lengths(sides, comparison, &notes, error));
-    print_notes(&notes);
+        sides[AFTER] = read_side(files, AFTER, own, &query, format, error);
+    struct notes *notes = &comparison->notes;
+    for (int side = BEFORE; side <= AFTER && sides[side]; side++) {
+        const char *command = sides[side]->origin.command;
+        notes_add_new(notes, &sides[side]->notes);
+        text_format(comparison->sides[side], sizeof comparison->sides[side],
+                    *command ? "%s, %s" : "%s", sides[side]->target.label, command);
+    }
+    bool is_comparable = sides[AFTER] && (files || match_lengths(sides, comparison, notes, error));
+    print_notes(notes);
     bool compared = is_comparable && (compare_recordings(comparison, sides, &query) ||
                                       nothing_in_common(comparison, error));
     session_close(sides[BEFORE]);
@@ -149,6 +160,18 @@ static bool check_times(const struct input_options *own, struct error *error)
                     "give --since and --until twice, or once to compare with the day before");
 }
 
+static void write_comparison(const struct format *format, const struct comparison *comparison,
+                             FILE *out)
+{
+    CLEANUP(plain_table_free) struct plain_table table = {0};
+    if (format->write_comparison) {
+        format->write_comparison(comparison, out);
+        return;
+    }
+    comparison_tabulate(comparison, &table);
+    format->write_table(&table, out);
+}
+
 static bool diff(struct diff_options *all, struct error *error)
 {
     struct input_options *own = &all->input;
@@ -168,16 +191,15 @@ static bool diff(struct diff_options *all, struct error *error)
         !output_open(&output, options->output, error))
         return false;
     const struct input_file *files = inputs.files.items;
+    comparison.has_trees = format->write_comparison != NULL;
     if (files && (input_holds_counts(&files[BEFORE]) || input_holds_counts(&files[AFTER]))
-            ? !diff_counts(files, &comparison, error)
-            : !diff_recordings(files, own, &comparison, error))
+            ? !diff_counts(files, format, &comparison, error)
+            : !diff_recordings(files, own, format, &comparison, error))
         return false;
     if (options->output && text_to_unsigned(options->output, &(uint64_t){0}))
         fprintf(stderr, "pmutop: -o is no column to sort by here: the output is in the file %s\n",
                 options->output);
-    CLEANUP(plain_table_free) struct plain_table table = {0};
-    comparison_tabulate(&comparison, &table);
-    format->write_table(&table, output.stream);
+    write_comparison(format, &comparison, output.stream);
     return output_commit(&output, error) || error->code == EPIPE;
 }
 
@@ -221,7 +243,8 @@ static OPTION_SETTER(set_output)
 
 /* clang-format off */
 static const struct option_group own_options = {"Options", (const struct option_row[]){
-    {0, "format", "FORMAT", option_set_text, offsetof(struct options, format), "text, json or csv"},
+    {0, "format", "FORMAT", option_set_text, offsetof(struct options, format),
+        "text, json or csv; svg or html for a flame graph of the change"},
     {'o', "output", "FILE", set_output, 0, "write to a file"},
     {'c', "compute", "ratio", set_computation, 0, "in text, also each period over the one before"},
     {'b', "baseline-only", NULL, option_set_flag, offsetof(struct diff_options, lacks_new_rows),
@@ -235,6 +258,7 @@ const struct cli_command diff_command = {
     .usage = "diff [OPTIONS] [BEFORE AFTER]",
     .summary = "Compares two recordings, two saved counts, or two times of the history",
     .examples = "  pmutop diff old.data new.data\n"
+                "  pmutop diff -o change.html old.pmutop new.pmutop\n"
                 "  pmutop diff --format csv old.json new.json\n"
                 "  pmutop diff --since 03:00 --until 04:00      with that hour on the day before\n",
     .groups = (const struct option_group *const[]){&own_options, &task_options, &sample_options,

@@ -1,37 +1,11 @@
 /* Reports for a browser that need no other file: a flame graph, and a page with every event. */
 #include "base/text.h"
 #include "query/rates.h"
+#include "report/flame.h"
 #include "report/markup.h"
 #include "report/profile/web_strip.h"
 
-enum { ROW_PIXELS = 18, TOP_PIXELS = 30, MOST_PAGE_ROWS = 200 };
-#define LEAST_SHARE 0.0001
-
-/* A frame is a nested svg, which clips its label, so the graph reads without the script too. It has
- * no character that XML and HTML read differently. */
-static const char script[] =
-    "<script>for (const graph of document.querySelectorAll('.flame')) {\n"
-    " const frames = Array.from(graph.querySelectorAll('.frame'), function (node) {\n"
-    "  return {node, x: +node.dataset.x, w: +node.dataset.w,\n"
-    "   name: node.querySelector('text').textContent.toLowerCase()}; });\n"
-    " const button = graph.querySelector('.search');\n"
-    " const zoom = function (to) { for (const f of frames) {\n"
-    "  const left = Math.max(f.x, to.x);\n"
-    "  const width = Math.max(0, Math.min(f.x + f.w, to.x + to.w) - left);\n"
-    "  f.node.setAttribute('x', 100 * (left - to.x) / to.w + '%');\n"
-    "  f.node.setAttribute('width', 100 * width / to.w + '%'); } };\n"
-    " Object.assign(graph, {frames, zoom});\n"
-    " for (const f of frames) f.node.onclick = function () { zoom(f); };\n"
-    " button.onclick = function () {\n"
-    "  const text = (prompt('Search for') || '').toLowerCase();\n"
-    "  let end = 0, sum = 0;\n"
-    "  for (const f of frames.slice().sort(function (a, b) { return a.x - b.x; })) {\n"
-    "   if (!f.node.classList.toggle('found', text ? f.name.includes(text) : false)) continue;\n"
-    "   sum += Math.max(0, f.x + f.w - Math.max(end, f.x));\n"
-    "   end = Math.max(end, f.x + f.w); }\n"
-    "  button.textContent = text ? (100 * sum / frames[0].w).toFixed(1) + '% found' : 'Search'; "
-    "};\n"
-    "}</script>\n";
+enum { MOST_PAGE_ROWS = 200 };
 
 struct graph {
     const struct report *report;
@@ -47,7 +21,7 @@ static void graph_build(struct graph *graph, const struct report *report, uint16
     traces_collect(report->profile, &report->query.selection, event, &traces);
     *graph = (struct graph){.report = report, .event = event, .whole = traces.whole.period};
     tree_build(report->profile, &traces,
-               &(struct tree_request){report->graph.inverted, LEAST_SHARE, report->graph.path,
+               &(struct tree_request){report->graph.inverted, FLAME_LEAST_SHARE, report->graph.path,
                                       report->graph.path_length},
                &graph->tree);
 }
@@ -57,62 +31,54 @@ static void graph_free(struct graph *graph)
     tree_free(&graph->tree);
 }
 
-static void write_frame(const struct graph *graph, size_t id, FILE *out)
+static void write_frame(const struct graph *graph, const struct flame *flame, size_t id)
 {
     struct profile *profile = graph->report->profile;
     const struct tree_node *node = &graph->tree.nodes.items[id];
     const struct tree_node *focus = &graph->tree.nodes.items[graph->tree.focus];
-    uint64_t whole = graph->whole;
     bool is_root = node->frame == NO_ID;
     const char *name = is_root ? "all" : trace_frame_name(profile, node->frame);
     const struct function *function = is_root ? NULL : trace_frame_function(profile, node->frame);
     const struct module *module = function ? function->module : NULL;
-    unsigned hue =
-        (module && module_is_kernel(module) ? 190 : 15) + hash_bytes(name, strlen(name), 0) % 35;
-    double percent = percent_of(node->total.period, whole);
     /* The frames on the way to a zoomed one are as wide as it is. */
     const struct tree_node *extent = node->depth < focus->depth ? focus : node;
-    uint64_t left_period = extent->left_period - focus->left_period;
-    fprintf(out,
-            "<svg class='frame' x='%.4f%%' y='%u' width='%.4f%%' height='%d' data-x='%ju' "
-            "data-w='%ju'",
-            percent_of(left_period, focus->total.period), TOP_PIXELS + node->depth * ROW_PIXELS,
-            percent_of(extent->total.period, focus->total.period), ROW_PIXELS,
-            (uintmax_t)left_period, (uintmax_t)extent->total.period);
+    char figures[128];
+    text_format(figures, sizeof figures, "%.2f%%, self %.2f%%, %s",
+                percent_of(node->total.period, graph->whole),
+                percent_of(node->self_period, graph->whole),
+                period_text(&profile->events.items[graph->event], node->total.period).text);
+    struct flame_frame frame = {name,
+                                figures,
+                                node->depth,
+                                extent->left_period - focus->left_period,
+                                extent->total.period,
+                                .saturation = module ? 85 : 0,
+                                .lightness = 72};
+    frame.hue =
+        (module && module_is_kernel(module) ? 190 : 15) + hash_bytes(name, strlen(name), 0) % 35;
+    flame_begin_frame(flame, &frame);
     if (graph->strip) {
-        fprintf(out, " data-parent='%d'", is_root ? -1 : (int)node->parent);
-        page_strip_write_amounts(&graph->strip->nodes.items[id], out);
+        fprintf(flame->out, " data-parent='%d'", is_root ? -1 : (int)node->parent);
+        page_strip_write_amounts(&graph->strip->nodes.items[id], flame->out);
     }
-    fputs("><title>", out);
-    markup_text(name, out);
-    fprintf(out,
-            ": %.2f%%, self %.2f%%, %s</title><rect width='100%%' height='100%%' "
-            "stroke='white' fill='hsl(%u,%d%%,72%%)'/><text x='4' y='13'>",
-            percent, percent_of(node->self_period, whole),
-            period_text(&profile->events.items[graph->event], node->total.period).text, hue,
-            module ? 85 : 0);
-    markup_text(name, out);
-    fputs("</text></svg>\n", out);
+    flame_end_frame(flame, &frame);
 }
 
-/* Leaves the svg element open. */
-static void write_graph(const struct graph *graph, FILE *out)
+static void write_graph(const struct graph *graph, bool is_in_page, FILE *out)
 {
     const struct report *report = graph->report;
-    uint64_t whole = graph->tree.nodes.items[0].total.period;
-    fprintf(out,
-            "<svg xmlns='http://www.w3.org/2000/svg' class='flame' width='100%%' height='%u' "
-            "font-family='monospace' font-size='12'><style>.frame,.search{cursor:pointer}"
-            ".found rect{fill:#e6f}</style>\n<text x='4' y='18'>",
-            TOP_PIXELS + (ARRAY_LAST(graph->tree.nodes).depth + 1) * ROW_PIXELS);
-    markup_text(report->profile->events.items[graph->event].name, out);
-    fputs(" of ", out);
-    markup_text(report->session->target.label, out);
-    fprintf(out,
-            ": %s</text><text class='search' x='99%%' y='18' text-anchor='end'>Search</text>\n",
-            whole ? "click a frame to zoom to it" : "no samples");
-    for (size_t i = 0; whole && i < graph->tree.nodes.count; i++)
-        write_frame(graph, i, out);
+    const struct tree *tree = &graph->tree;
+    uint64_t whole = tree->nodes.items[0].total.period;
+    struct flame flame = {out, tree->nodes.items[tree->focus].total.period,
+                          ARRAY_LAST(tree->nodes).depth + 1, is_in_page};
+    char caption[512];
+    text_format(caption, sizeof caption, "%s of %s: %s",
+                report->profile->events.items[graph->event].name, report->session->target.label,
+                whole ? "click a frame to zoom to it" : "no samples");
+    flame_begin(&flame, caption);
+    for (size_t i = 0; whole && i < tree->nodes.count; i++)
+        write_frame(graph, &flame, i);
+    flame_end(&flame);
 }
 
 void write_svg_report(const struct report *report, FILE *out)
@@ -122,8 +88,7 @@ void write_svg_report(const struct report *report, FILE *out)
         return;
     CLEANUP(graph_free) struct graph graph;
     graph_build(&graph, report, ids[0]);
-    write_graph(&graph, out);
-    fprintf(out, "%s</svg>\n", script);
+    write_graph(&graph, false, out);
 }
 
 static void write_row(const struct report *report, const struct result *result,
@@ -198,8 +163,7 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
     fputs("<section>", out);
     if (graph.tree.nodes.items[0].total.period)
         page_strip_write(&strip, report, id, out);
-    write_graph(&graph, out);
-    fputs("</svg>\n", out);
+    write_graph(&graph, true, out);
     write_table(report, &result, &strip, out);
     fputs("</section>\n", out);
 }
@@ -209,6 +173,8 @@ static void write_origin(const struct origin *origin, FILE *out)
     char date[64];
     struct tm parts;
     fputs("<dl>", out);
+    if (origin->command[0])
+        page_fact(out, "command", "%s", origin->command);
     if (origin->host[0])
         page_fact(out, "host", "%s", origin->host);
     if (origin->kernel[0])
@@ -233,6 +199,6 @@ void write_html_report(const struct report *report, FILE *out)
     page_notes(report->notes, out);
     for (size_t i = 0; i < count; i++)
         write_event(report, ids[i], out);
-    fputs(script, out);
+    fputs(flame_script, out);
     fputs(page_strip_script, out);
 }

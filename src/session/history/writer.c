@@ -72,6 +72,7 @@ static void describe_run(const struct history_writer *writer, struct chunk_head 
     head->lost_metadata = session->profile.lost_metadata;
     head->origin = session->origin;
     head->origin.to_unix_ns = 0;
+    head->origin.command[0] = '\0';
     head->stacks = session->stacks;
     text_copy(head->target, sizeof head->target, session->target.label);
     ARRAY_APPEND(head->events, session->profile.events.items, session->profile.events.count);

@@ -1,7 +1,9 @@
 /* Two recordings or two saved counts, matched by name, and their reports. One thread. */
 #pragma once
 
+#include "base/text.h"
 #include "query/baseline.h"
+#include "report/comparison/change_tree.h"
 #include "report/counts/counts.h"
 #include "report/plain_table.h"
 #include "session/session.h"
@@ -15,6 +17,8 @@ struct change {
     double values[2];
     double shares[2]; /* of a recording's row, in percent */
     bool is_total;
+    bool is_time;            /* its values are nanoseconds */
+    struct change_tree tree; /* of a recording's total, if they are wanted */
 };
 
 /* A zeroed one is empty. */
@@ -25,6 +29,10 @@ struct comparison {
     double earlier_scale; /* of its periods, to the length of the later time; 0 for none */
     bool shows_ratio;     /* in text */
     bool lacks_new_rows;
+    /* For a browser. */
+    bool has_trees, has_row_limit;
+    char sides[2][1024]; /* what each is of */
+    struct notes notes;
 };
 
 /* False if the two have no event in common. */
@@ -35,3 +43,12 @@ void comparison_free(struct comparison *comparison);
 
 /* Expects an empty table. */
 void comparison_tabulate(const struct comparison *comparison, struct plain_table *table);
+/* Of recordings, with their trees. */
+void write_comparison_svg(const struct comparison *comparison, FILE *out);
+void write_comparison_html(const struct comparison *comparison, FILE *out);
+
+/* For the writers. A side that lacks it counts as zero. */
+double change_difference(const double sides[2]);
+const char *change_status(const struct change *change);
+/* One of its values or their difference, as a time or a count. `plus` stands before a gain. */
+struct number_text change_text(const struct change *change, double value, const char *plus);

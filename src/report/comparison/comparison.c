@@ -1,17 +1,17 @@
-#include "report/comparison.h"
+#include "report/comparison/comparison.h"
 
 #include "base/text.h"
 #include "report/json_values.h"
 
-static double difference(const double sides[2])
+double change_difference(const double sides[2])
 {
     return (isnan(sides[AFTER]) ? 0 : sides[AFTER]) - (isnan(sides[BEFORE]) ? 0 : sides[BEFORE]);
 }
 
 static int largest_change_first(const void *left, const void *right)
 {
-    return COMPARE(fabs(difference(((const struct change *)right)->values)),
-                   fabs(difference(((const struct change *)left)->values)));
+    return COMPARE(fabs(change_difference(((const struct change *)right)->values)),
+                   fabs(change_difference(((const struct change *)left)->values)));
 }
 
 /* The total of an event, which is added if it is new. */
@@ -21,10 +21,11 @@ static struct change *total_of(struct comparison *comparison, const char *event)
         if (change->is_total && text_equal(change->event, event))
             return change;
     }
-    ARRAY_PUSH(
-        comparison->changes,
-        (struct change){
-            arena_copy_string(&comparison->strings, event), {0}, {NAN, NAN}, {NAN, NAN}, true});
+    ARRAY_PUSH(comparison->changes, (struct change){arena_copy_string(&comparison->strings, event),
+                                                    {0},
+                                                    {NAN, NAN},
+                                                    {NAN, NAN},
+                                                    .is_total = true});
     return &ARRAY_LAST(comparison->changes);
 }
 
@@ -44,12 +45,13 @@ static double scaled(const struct comparison *comparison, int side, double perio
                : period;
 }
 
-static void add_rows(struct comparison *comparison, const char *event,
-                     const struct baseline sides[2], int side, const struct query *query)
+static void add_rows(struct comparison *comparison, size_t total, const struct baseline sides[2],
+                     int side, const struct query *query)
 {
     ARRAY_EACH(row, sides[side].rows) {
         const struct baseline_row *pair[2] = {row, row};
-        struct change change = {event, {0}, {NAN, NAN}, {NAN, NAN}, false};
+        struct change change = {comparison->changes.items[total].event,
+                                .is_time = comparison->changes.items[total].is_time};
         pair[!side] = baseline_counterpart(&sides[!side], &sides[side], row);
         for (int i = BEFORE; i <= AFTER; i++) {
             change.values[i] =
@@ -89,6 +91,22 @@ static double take_side(struct profile *profile, const char *event, struct query
     return (double)baseline->whole[0].period;
 }
 
+/* Two builds often have two names, so commands are left out unless they are asked for. */
+static void grow_tree(const struct comparison *comparison, struct change *total,
+                      struct profile *profile, const struct query *query,
+                      const struct namesakes *namesakes, int side)
+{
+    int id = id_of_event(profile, total->event);
+    if (id < 0)
+        return;
+    bool is_scaled = side == BEFORE && comparison->earlier_scale > 0;
+    CLEANUP(paths_free) struct paths paths;
+    paths_collect(profile, &query->selection, (uint16_t)id, &paths);
+    change_tree_add(&total->tree, profile->names, namesakes, &paths,
+                    (struct change_side){side, is_scaled ? comparison->earlier_scale : 1,
+                                         grouping_has(&query->grouping, SORT_COMM)});
+}
+
 static void compare_event(struct comparison *comparison, struct session *const sessions[2],
                           const char *event, const struct query *query)
 {
@@ -102,16 +120,20 @@ static void compare_event(struct comparison *comparison, struct session *const s
     for (int side = BEFORE; side <= AFTER; side++) {
         struct profile *profile = &sessions[side]->profile;
         int id = id_of_event(profile, event);
-        if (id >= 0)
-            namesakes_add_event(&namesakes, profile, &query->selection, (uint16_t)id, side);
+        if (id < 0)
+            continue;
+        total->is_time = profile->events.items[id].unit == UNIT_NANOSECONDS;
+        namesakes_add_event(&namesakes, profile, &query->selection, (uint16_t)id, side);
     }
     namesakes_settle(&namesakes);
+    for (int side = BEFORE; comparison->has_trees && side <= AFTER; side++)
+        grow_tree(comparison, total, &sessions[side]->profile, query, &namesakes, side);
     for (int side = BEFORE; side <= AFTER; side++)
         total->values[side] =
             scaled(comparison, side,
                    take_side(&sessions[side]->profile, event, *query, &namesakes, &sides[side]));
-    add_rows(comparison, event, sides, BEFORE, query);
-    add_rows(comparison, event, sides, AFTER, query);
+    add_rows(comparison, first - 1, sides, BEFORE, query);
+    add_rows(comparison, first - 1, sides, AFTER, query);
     array_sort(comparison->changes.items + first, comparison->changes.count - first,
                sizeof(struct change), largest_change_first);
     if (query->row_limit && query->row_limit < comparison->changes.count - first)
@@ -124,6 +146,7 @@ bool compare_recordings(struct comparison *comparison, struct session *const ses
                         const struct query *query)
 {
     comparison->grouping = query->grouping;
+    comparison->has_row_limit = query->row_limit > 0;
     for (int side = BEFORE; side <= AFTER; side++) {
         ARRAY_EACH(event, sessions[side]->profile.events) {
             if (event->total.samples)
@@ -135,21 +158,29 @@ bool compare_recordings(struct comparison *comparison, struct session *const ses
 
 bool compare_counts(struct comparison *comparison, const struct counts *const counts[2])
 {
-    for (int side = BEFORE; side <= AFTER; side++)
-        for (size_t i = 0; i < counts[side]->events.count; i++)
-            if (!isnan(counts[side]->totals[i].value))
-                total_of(comparison, counts[side]->events.items[i].name)->values[side] =
-                    counts[side]->totals[i].value;
+    for (int side = BEFORE; side <= AFTER; side++) {
+        for (size_t i = 0; i < counts[side]->events.count; i++) {
+            const struct counts_event *event = &counts[side]->events.items[i];
+            if (isnan(counts[side]->totals[i].value))
+                continue;
+            struct change *total = total_of(comparison, event->name);
+            total->values[side] = counts[side]->totals[i].value;
+            total->is_time = text_equal(event->unit, "ns");
+        }
+    }
     return has_common_event(comparison);
 }
 
 void comparison_free(struct comparison *comparison)
 {
+    ARRAY_EACH(change, comparison->changes)
+        change_tree_free(&change->tree);
+    notes_free(&comparison->notes);
     ARRAY_FREE(comparison->changes);
     arena_free(&comparison->strings);
 }
 
-static const char *status_of(const struct change *change)
+const char *change_status(const struct change *change)
 {
     return isnan(change->values[BEFORE]) ? "new" : isnan(change->values[AFTER]) ? "gone" : "both";
 }
@@ -180,12 +211,20 @@ static void add_columns(const struct comparison *comparison, struct plain_table 
     plain_table_add_columns(table, figures, COUNT_OF(figures));
 }
 
-static void add_count(struct plain_table *table, double count, const char *plus)
+struct number_text change_text(const struct change *change, double value, const char *plus)
 {
-    char shown[48];
-    text_format(shown, sizeof shown, "%s%s", count < 0 ? "-" : plus,
-                text_grouped((uint64_t)fmin(round(fabs(count)), 1e19)).text);
-    struct plain_cell cell = plain_number(count, shown);
+    struct number_text shown;
+    uint64_t size = (uint64_t)fmin(round(fabs(value)), 1e19);
+    text_format(shown.text, sizeof shown.text, "%s%s", value < 0 ? "-" : plus,
+                (change->is_time ? text_duration : text_grouped)(size).text);
+    return shown;
+}
+
+static void add_count(struct plain_table *table, const struct change *change, double count,
+                      const char *plus)
+{
+    struct number_text shown = change_text(change, count, plus);
+    struct plain_cell cell = plain_number(count, shown.text);
     plain_table_add_cells(table, &cell, 1);
 }
 
@@ -205,8 +244,8 @@ static void add_whole_name(const struct comparison *comparison, const struct cha
     fputs(change->is_total ? change->event : "", out);
     for (size_t i = 0; !change->is_total && i < comparison->grouping.count; i++)
         fprintf(out, "%s%s", i ? "   " : "  ", change->labels[i]);
-    if (!text_equal(status_of(change), "both"))
-        fprintf(out, " (%s)", status_of(change));
+    if (!text_equal(change_status(change), "both"))
+        fprintf(out, " (%s)", change_status(change));
     plain_table_add_text(table, memory_stream_text(&text));
 }
 
@@ -217,7 +256,7 @@ static void add_change(const struct comparison *comparison, const struct change 
     const struct plain_cell event = plain_text(change->event);
     const double *values = change->values;
     const double shares[] = {change->shares[BEFORE], change->shares[AFTER],
-                             difference(change->shares)};
+                             change_difference(change->shares)};
     if (change->is_total)
         plain_table_begin_total(table);
     plain_table_add_cells(table, (struct plain_cell[]){change->is_total ? event : absent, event},
@@ -226,18 +265,18 @@ static void add_change(const struct comparison *comparison, const struct change 
         struct plain_cell label = change->is_total ? absent : plain_text(change->labels[i]);
         plain_table_add_cells(table, &label, 1);
     }
-    add_count(table, values[BEFORE], "");
-    add_count(table, values[AFTER], "");
-    add_count(table, difference(values), "+");
-    add_figure(table, values[BEFORE] > 0 ? 100 * difference(values) / values[BEFORE] : NAN, 1,
-               true);
+    add_count(table, change, values[BEFORE], "");
+    add_count(table, change, values[AFTER], "");
+    add_count(table, change, change_difference(values), "+");
+    add_figure(table, values[BEFORE] > 0 ? 100 * change_difference(values) / values[BEFORE] : NAN,
+               1, true);
     for (size_t i = 0; i < COUNT_OF(shares); i++)
         if (change->is_total)
             plain_table_add_cells(table, &absent, 1);
         else
             add_figure(table, shares[i], 2, i > AFTER);
     add_figure(table, values[AFTER] / values[BEFORE], 6, false);
-    plain_table_add_text(table, status_of(change));
+    plain_table_add_text(table, change_status(change));
     add_whole_name(comparison, change, table);
 }
 
