@@ -2,9 +2,14 @@
 
 GO_PACKAGE ?= go-nocgo=1.26
 
-.PHONY: test-compilers
+.PHONY: test-compilers llvm-tools
 
-test-compilers:
+llvm-tools:
+	@.make/packages install build test compilers
+
+bench: llvm-tools
+
+test-compilers: llvm-tools
 	@.make/conda $(CONDA) $(GO_PACKAGE)
 	@$(SUBMAKE) all
 	@PMUTOP_SKIPS=none PMUTOP_BUILDS_LUA=1 PATH="$(call conda_folder,$(GO_PACKAGE))/bin:$$PATH" \

@@ -2,6 +2,7 @@
  *
  *   add BEGIN END     those seconds since 1970, as one run of the daemon; prints each chunk's end
  *   repeat HOURS N    copies the last hour back over so many before it, and its seconds over N
+ *   program PATH, offset N   the file that the functions are in, and where `steady` is sampled
  *   burst BEGIN END, cpus N, chunk SECONDS, keep SECONDS, disk BYTES, host NAME   hold from then on
  *
  * In the second S, web.service has 2 samples in `steady`, which weigh 100 ms and S % 7 ns, 1,000
@@ -22,8 +23,8 @@ enum { FUNCTIONS = 6000, STACKS = 200000, SERVICES = 12, PROCESSES = 96 };
 static struct history_keeper keeper = {.keep_ns = 1000 * NS_PER_DAY, .most_bytes = UINT64_MAX};
 static struct error error;
 static struct time_range burst = {1, 1};
-static uint64_t cpus, chunk_s = 60, run;
-static const char *host = "alpha";
+static uint64_t cpus, chunk_s = 60, run, steady_offset;
+static const char *host = "alpha", *program = "/usr/bin/shop";
 static struct chunk chunk;
 
 static void check(bool is_done)
@@ -37,7 +38,7 @@ static void check(bool is_done)
 static uint64_t location_of(const char *name)
 {
     struct chunk_module module = {.kind = chunk_add_text(&chunk, "file")};
-    module.path = chunk_add_text(&chunk, "/usr/bin/shop");
+    module.path = chunk_add_text(&chunk, program);
     module.name = chunk_add_text(&chunk, "shop");
     struct chunk_function function = {chunk_intern(&chunk, CHUNK_MODULES, &module), module.name,
                                       .is_named = 1, .can_be_root = text_equal(name, "main")};
@@ -118,6 +119,11 @@ static void add_second(uint64_t second)
     site.location = location_of("steady");
     for (; site.event < MEMORY; site.event++)
         add(step, site, callers, amounts[site.event]);
+    if (steady_offset) {
+        struct chunk_site timed = {CLOCK, site.task, .location = site.location};
+        uint64_t field = chunk_intern(&chunk, CHUNK_SITES, &timed);
+        chunk_append(&chunk, CHUNK_HITS, &(struct chunk_hit){step, field, steady_offset, 2});
+    }
     site.location = chunk_add_mark(&chunk, MARK_PROCESS, "[process]");
     add(step, site, 0, (struct amount){0, 64 << 20});
     if (time_range_has(burst, second)) {
@@ -230,6 +236,10 @@ int main(int count, char **words)
             keeper.most_bytes = first;
         else if (text_equal(word, "host"))
             host = words[i + 1];
+        else if (text_equal(word, "program"))
+            program = words[i + 1];
+        else if (text_equal(word, "offset"))
+            steady_offset = first;
         else
             check(fail_usage(&error, "unknown word %s", word));
     }

@@ -23,9 +23,10 @@ _pmutop_values() {
     *:--since | *:--until) printf '%s\n' now today yesterday -1h ;;
     daemon:--call-graph) printf '%s\n' fp dwarf ;;
     *:--call-graph) printf '%s\n' fp dwarf lbr ;;
-    top:--format | report:--format | replay:--format) printf '%s\n' text json csv folded svg html pprof pmutop ;;
+    top:--format | report:--format | replay:--format) printf '%s\n' text json csv folded svg html pprof pmutop llvm ;;
     stat:--format) printf '%s\n' text json csv html ;;
-    diff:--format | calls:--format) printf '%s\n' text json csv ;;
+    diff:--format) printf '%s\n' text json csv svg html ;;
+    calls:--format) printf '%s\n' text json csv ;;
     roofline:--format) printf '%s\n' text json svg html ;;
     *:--format) printf '%s\n' text json ;;
     *:-u | *:--uid) compgen -u ;;

@@ -272,7 +272,7 @@ const struct option_group source_options = {NULL, (const struct option_row[]){SO
 
 const struct option_group report_options = {"Output", (const struct option_row[]){
     {0, "format", "FORMAT", option_set_text, AT(format),
-        "text, json, csv, folded, svg, html, pprof or pmutop"},
+        "text, json, csv, folded, svg, html, pprof, pmutop or llvm"},
     {0, "summary", NULL, option_set_flag, AT(summary), "text by object, file, function and line"},
     {0, "stdio", NULL, set_stdio, 0, "the same as --format text"},
     {'o', "output", "FILE", option_set_text, AT(output), "write the report to a file"},

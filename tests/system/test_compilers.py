@@ -8,6 +8,7 @@ import random
 import re
 import shutil
 import signal
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import pytest
 import lua
 import synthetic as made
 from harness import PMUTOP, ROOT, let_run, run, samples
-from history import files_of, start_daemon
+from history import DAY, HOUR, files_of, make_up, start_daemon
 from lua import LINES
 from stepping import taken_branches
 
@@ -173,6 +174,23 @@ def test_a_store_has_the_instructions_of_llvms_programs_alone(tmp_path, processe
     program.rename(moved)
     assert "--symfs" in run(replay, status=1).stderr
     run(replay, "--symfs", tmp_path / "root")
+
+
+def test_a_range_of_a_store_has_its_own_addresses_after_files_were_joined(tmp_path):
+    program = tmp_path / "fixed"
+    run("clang -O2 -no-pie -o", program, LINES, BIASED)
+    address = int(re.search(r"(\w+) t rare", run("nm", program).stdout)[1], 16)
+    with tempfile.TemporaryDirectory(prefix="pmutop-", dir="/dev/shm") as folder:
+        store = Path(folder, "store")
+        make_up(
+            store, "program", program, f"offset {address - 0x400000} add {DAY} {DAY + 2 * HOUR}"
+        )
+        assert len(files_of(store)) < 10 and files_of(store, "1m")
+        times = f"--since @{DAY + 17} --until @{DAY + 4017}"
+        done = run(
+            PMUTOP, "replay --format llvm --max-memory 4M --symfs /", times, "--store", store
+        )
+    assert done.stdout.startswith("rare:") and "from 8,000 samples" in done.stderr
 
 
 @pytest.mark.parametrize("compiler", ["gcc -g", "clang", "clang -gline-tables-only"])
