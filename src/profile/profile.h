@@ -24,7 +24,6 @@ struct profile_event {
     bool has_addresses, has_latencies;
     bool by_latency;           /* its period is the sum of those, in cycles */
     uint16_t branch_event;     /* the one that counts its branch records; or 0 */
-    bool filters_branches;     /* its records have only some kinds */
     bool counts_branches;      /* it is such a one, and as hidden as a dropped one */
     bool tells_mispredictions; /* of such a one */
     bool dropped;
@@ -42,9 +41,10 @@ struct profile_event {
     bool silent; /* it has been found so, at this precision or a higher one, and no sample has come
                   */
     bool hardware;
-    bool of_processes; /* it has no code, and counts as dropped except in tables of tasks */
-    bool counts_cache; /* cache-misses or cache-references, whose cache depends on the CPU */
-    bool is_unscaled;  /* of a recording of perf's: multiplexing is not made up for */
+    bool filters_branches; /* its branch records have only some kinds */
+    bool of_processes;     /* it has no code, and counts as dropped except in tables of tasks */
+    bool counts_cache;     /* cache-misses or cache-references, whose cache depends on the CPU */
+    bool is_unscaled;      /* of a recording of perf's: multiplexing is not made up for */
 };
 
 struct key_ids {
