@@ -51,11 +51,11 @@ struct marked_baseline {
     bool time_was_chosen; /* then its rows keep their places, though they have gone */
 };
 
-/* What the tables of functions have shown so far. Columns only grow, so that they do not jump. */
+/* What the tables of functions have shown so far. Columns seldom shrink, so as not to jump. */
 struct table_widths {
     int widest_name;
     bool shows_programs, has_had_ipc;
-    ARRAY(bool) events_seen; /* by id */
+    ARRAY(uint64_t) shown_until_ns; /* the column of each event, in the profile's time */
 };
 
 /* Above the key bar, for a few seconds. */

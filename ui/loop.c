@@ -173,7 +173,7 @@ static void app_free(struct app *app)
     live_calls_close(app->calls);
     ARRAY_FREE(app->views);
     ARRAY_FREE(app->buttons.list);
-    ARRAY_FREE(app->tables.events_seen);
+    ARRAY_FREE(app->tables.shown_until_ns);
     ARRAY_FREE(app->savings.waiting);
     ARRAY_FREE(app->dashboards.user_names);
     background_jobs_close(&app->jobs);

@@ -91,6 +91,12 @@ bool text_list_has(const char *list, const char *entry)
     return false;
 }
 
+uint64_t text_number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
 bool text_to_unsigned(const char *text, uint64_t *value)
 {
     if (!isdigit((unsigned char)text[0]))

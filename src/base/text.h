@@ -26,6 +26,9 @@ bool text_list_has(const char *list, const char *entry);
 /* The whole text as a decimal number, or a hexadecimal one after "0x". */
 bool text_to_unsigned(const char *text, uint64_t *value);
 
+/* The decimal number after a label such as "rchar:"; 0 if the text lacks it. */
+uint64_t text_number_after(const char *text, const char *label);
+
 /* Edits needed to turn one into the other, ignoring case; a swap of neighbours is one edit. */
 size_t text_distance(const char *left, const char *right);
 

@@ -1,11 +1,10 @@
 #include "history/process_figures.h"
 
-#include <unistd.h>
-
 #include "base/file.h"
 #include "base/text.h"
 #include "tasks/cgroup_search.h"
 #include "tasks/members.h"
+#include "tasks/throttling.h"
 
 /* The memory of smaller processes is summed for each cgroup. They are many, and seldom matter. */
 enum { SMALL_PROCESS_BYTES = 4 * 1024 * 1024 };
@@ -17,12 +16,6 @@ const char *const process_figure_names[PROCESS_FIGURE_COUNT] = {"cpu-time", "mem
 static const enum unit units[PROCESS_FIGURE_COUNT] = {UNIT_NANOSECONDS, UNIT_BYTE_SECONDS,
                                                       UNIT_BYTES, UNIT_BYTES, UNIT_NANOSECONDS};
 
-static uint64_t number_after(const char *text, const char *label)
-{
-    const char *found = strstr(text, label);
-    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
-}
-
 static uint64_t growth(uint64_t now, uint64_t before)
 {
     return now - MIN(now, before);
@@ -31,15 +24,10 @@ static uint64_t growth(uint64_t now, uint64_t before)
 static void read_details(struct watched_process *process)
 {
     char text[CGROUP_PATH_SIZE];
-    char *next;
-    if (file_read(text, sizeof text, "/proc/%d/statm", process->key)) {
-        uint64_t resident = strtoull(text + strcspn(text, " "), &next, 10);
-        process->private_bytes =
-            growth(resident, strtoull(next, NULL, 10)) * (uint64_t)getpagesize();
-    }
+    process->private_bytes = procfs_private_bytes(process->key);
     if (file_read(text, sizeof text, "/proc/%d/io", process->key) && *text) {
-        process->read_bytes = number_after(text, "rchar:");
-        process->written_bytes = number_after(text, "wchar:");
+        process->read_bytes = text_number_after(text, "rchar:");
+        process->written_bytes = text_number_after(text, "wchar:");
     }
     struct cgroup_paths paths;
     if (cgroup_paths_of_process(process->key, &paths)) {
@@ -116,16 +104,13 @@ static void read_throttling(struct process_figures *figures, const struct proces
                             const char *root, const char *cgroup)
 {
     char path[CGROUP_PATH_SIZE];
-    char text[1024];
     text_copy(path, sizeof path, cgroup);
     for (char *slash; (slash = strrchr(path, '/')) && slash[1]; *slash = '\0') {
         uint64_t key =
             hash_mix(hash_bytes(path, strlen(path), 1), hash_bytes(path, strlen(path), 2));
         if (TABLE_FIND(figures->cgroups, &key) != NO_ID)
             return;
-        file_read(text, sizeof text, "%s%s/cpu.stat", root, path);
-        uint64_t now_ns =
-            number_after(text, "throttled_usec") * 1000 + number_after(text, "throttled_time");
+        uint64_t now_ns = throttling_of_cgroup(root, path).throttled_ns;
         uint32_t known = TABLE_FIND(old->cgroups, &key);
         uint32_t id = TABLE_ADD(figures->cgroups, &key);
         figures->cgroups.items[id] = (struct watched_cgroup){
@@ -155,7 +140,7 @@ void process_figures_read(struct process_figures *figures, const struct target *
     cgroup_find_root(root, sizeof root);
     ARRAY_EACH(process, figures->processes) {
         if (process->cpu_cgroup)
-            read_throttling(figures, &old, "/sys/fs/cgroup/cpu", process->cpu_cgroup);
+            read_throttling(figures, &old, CPU_CGROUP_ROOT, process->cpu_cgroup);
         else if (process->cgroup)
             read_throttling(figures, &old, root, process->cgroup);
     }

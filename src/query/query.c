@@ -436,11 +436,10 @@ static void rank_rows(struct run *run)
                 run);
 }
 
-/* A ratio of two events is only true if they watched the same code for the same time. */
-static bool comparable(const struct run *run, const struct profile_event *one,
-                       const struct profile_event *other)
+bool events_are_comparable(const struct profile *profile, struct time_range range,
+                           const struct profile_event *one, const struct profile_event *other)
 {
-    struct time_range time = profile_clip(run->profile, run->query->selection.range);
+    struct time_range time = profile_clip(profile, range);
     uint64_t earlier_ns = MAX(MIN(one->since_ns, other->since_ns), time.begin_ns);
     uint64_t later_ns = MAX(MAX(one->since_ns, other->since_ns), time.begin_ns);
     return !one->lent && !other->lent && later_ns <= time.end_ns &&
@@ -459,7 +458,7 @@ static void find_ipc_columns(struct run *run)
         const struct profile_event *cycles = &run->profile->events.items[query->events[one]];
         const struct profile_event *work = &run->profile->events.items[query->events[other]];
         if (cycles->role == ROLE_CYCLES && work->role == ROLE_INSTRUCTIONS &&
-            comparable(run, cycles, work)) {
+            events_are_comparable(run->profile, query->selection.range, cycles, work)) {
             run->result->cycles = (int)one;
             run->result->instructions = (int)other;
             return;

@@ -78,3 +78,6 @@ static inline bool row_is_idle(const struct row *row)
 const float *result_trend(const struct result *result, const struct row *row);
 /* False if there are too few samples for the ratio to mean anything. */
 bool result_ipc(const struct result *result, const struct row *row, double *ipc);
+/* A ratio of two events is only true if they watched the same code for the same time. */
+bool events_are_comparable(const struct profile *profile, struct time_range range,
+                           const struct profile_event *one, const struct profile_event *other);

@@ -194,6 +194,7 @@ struct session *session_open(const struct session_request *request, struct error
     session->details = request->sampling.details;
     session->is_recording = request->sampling.sink != NULL;
     session->profile.by_wall_time = request->by_wall_time;
+    session->diagnoses = request->diagnoses;
     session->duration_ns = request->duration_ns;
     session->later_defaults_hz = request->later_defaults_hz;
     session->profile.refresh_ns = request->refresh_ns;
@@ -229,6 +230,7 @@ void session_close(struct session *session)
     names_close(&session->names);
     modules_free(&session->modules);
     runs_free(&session->runs);
+    readings_free(&session->readings);
     stores_close(session->stores);
     ARRAY_FREE(session->wanted.events);
     if (!session->modules.recorded)
@@ -245,6 +247,20 @@ uint64_t session_watch(const struct session *session, struct pollfd watched[SESS
     watched[2] = (struct pollfd){follows ? session->exit_watch : -1, POLLIN, 0};
     return session->state == SESSION_SAMPLING ? session->deadline_ns
                                               : stores_due_ns(session->stores);
+}
+
+static void take_reading_if_due(struct session *session)
+{
+    enum { MOST_CYCLES_IN_A_NS = 6 };
+    if (!session->diagnoses || clock_now_ns() < session->readings.due_ns)
+        return;
+    const struct profile *profile = session_latest(session);
+    uint32_t id = profile_busy_event(profile);
+    const struct profile_event *busy = id == NO_ID ? NULL : &profile->events.items[id];
+    readings_take(&session->readings, &session->target,
+                  !busy                       ? 0
+                  : busy->role == ROLE_CYCLES ? busy->total.period / MOST_CYCLES_IN_A_NS
+                                              : busy->total.period);
 }
 
 void session_finish(struct session *session)
@@ -298,6 +314,7 @@ unsigned session_update(struct session *session)
     bell_clear(sampler_bell(session->sampler));
     bool completed = profile_absorb(profile, sampler_histogram(session->sampler));
     session_lower_silent_precision(session);
+    take_reading_if_due(session);
     if (completed) {
         advice_update(profile, &session->notes);
         news |= NEWS_REFRESH;
@@ -312,6 +329,7 @@ void session_zero(struct session *session)
     session_freeze(session, false);
     session_catch_up(session);
     profile_zero(&session->profile, clock_now_ns());
+    readings_zero(&session->readings);
 }
 
 bool session_check_running(struct session *session, struct error *error)

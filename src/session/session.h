@@ -12,6 +12,7 @@
 #include "profile/profile.h"
 #include "query/selection.h"
 #include "runtime/launch.h"
+#include "session/diagnosis/readings.h"
 #include "session/runs.h"
 #include "session/sampler.h"
 #include "session/source.h"
@@ -30,7 +31,7 @@ struct session_request {
     uint64_t later_defaults_hz; /* for the default events after the first; or 0 */
     struct sampling sampling;
     struct symbol_sources sources;
-    bool keeps_timeline, by_wall_time;
+    bool keeps_timeline, by_wall_time, diagnoses;
     uint64_t refresh_ns; /* 0 where nobody watches */
     uint64_t recent_ns;
     uint64_t duration_ns; /* 0 for no limit */
@@ -50,6 +51,7 @@ struct session {
     enum stack_method stacks_when_on;
     bool unwinds_on_zoom; /* frame pointers were our choice, and not the user's */
     struct sample_details details;
+    bool diagnoses;                       /* so it takes readings */
     bool is_recording;                    /* into a file */
     bool needs_addresses, needs_branches; /* and it is an error if no event has them */
     bool needs_cpus;
@@ -63,6 +65,7 @@ struct session {
     struct catalog catalog;
     struct uprobe_keepers uprobe_keepers;
     struct target target;
+    struct readings readings;
     struct runtime_launch launch;
     struct sampler *sampler; /* of the live source; else NULL */
     struct stores *stores;   /* of history; else NULL */

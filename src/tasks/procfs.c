@@ -51,6 +51,23 @@ static char parse_stat(char *text, char comm[COMM_SIZE], uint64_t fields[CPU + 1
     return close[2];
 }
 
+uint64_t procfs_private_bytes(pid_t pid)
+{
+    char text[256];
+    char *next;
+    file_read(text, sizeof text, "/proc/%d/statm", pid);
+    uint64_t resident = strtoull(text + strcspn(text, " "), &next, 10);
+    uint64_t shared = strtoull(next, NULL, 10);
+    return (resident - MIN(resident, shared)) * (uint64_t)getpagesize();
+}
+
+uint64_t procfs_disk_bytes(pid_t pid)
+{
+    char text[512];
+    file_read(text, sizeof text, "/proc/%d/io", pid);
+    return text_number_after(text, "\nread_bytes:") + text_number_after(text, "\nwrite_bytes:");
+}
+
 bool procfs_usage(pid_t pid, struct process_usage *usage)
 {
     char text[1024];

@@ -40,6 +40,10 @@ void procfs_threads(pid_t pid, struct id_list *list);
 
 bool procfs_status(pid_t tid, struct task_status *status);
 bool procfs_usage(pid_t pid, struct process_usage *usage);
+/* Resident, and not of a file or shared; 0 if it is gone. */
+uint64_t procfs_private_bytes(pid_t pid);
+/* That it has had storage read or write; 0 if we may not know. */
+uint64_t procfs_disk_bytes(pid_t pid);
 /* The process that a thread belongs to, and its real user; -1 if it is gone. */
 pid_t procfs_process_of(pid_t tid);
 uid_t procfs_user_of(pid_t tid);

@@ -1,4 +1,5 @@
-"""With a fault planted in a service, the Waits view has its cause among the first rows."""
+"""With a fault planted in a service, the first screen points to the Waits view, which has the cause
+among its first rows."""
 
 import re
 import signal
@@ -16,6 +17,7 @@ from harness import PMUTOP, finish, profile, wait_until
 from services.kinds import KINDS, Asyncio, Go, Gunicorn, Java, PostgreSQL, Redis, get
 
 KEYS = "-s wait,site --no-children -p"
+CLIENTS = r"keeps \d+ clients? waiting, and uses only [\d.]+ CPUs"
 
 
 @pytest.fixture
@@ -58,9 +60,11 @@ def slow_server():
 
 @pytest.fixture
 def waits(terminal):
-    def open_view(service):
+    def open_view(service, finding=CLIENTS):
         view = terminal(PMUTOP, "-d 0.2 -p", service.server.pid, size=(80, 24))
         view.expect(r"\[Hotspots\]")
+        if finding:
+            view.expect(rf"^  ({finding}): W")
         view.press("W")
         return view
 
@@ -150,7 +154,9 @@ def test_gunicorn_has_its_slow_query_and_its_lock_first(slow_server, serve, crow
 def test_a_slow_disk_write(serve, crowd, waits):
     service = serve(Gunicorn)
     crowd(service, "/order/2000000", 2)
-    expect_cause(waits(service), "disk", "save_order")
+    # Which of them comes first depends on the speed of the disk, and on the machine's load.
+    view = waits(service, rf"moves \d+ MB a second to or from a disk|{CLIENTS}")
+    expect_cause(view, "disk", "save_order")
 
 
 def test_an_asyncio_handler_that_awaits_a_slow_socket(slow_server, serve, crowd, waits):
@@ -163,7 +169,7 @@ def test_a_cpu_quota_opens_into_the_function_that_it_holds_up(serve, crowd, wait
     service = serve(Java)
     crowd(service, "/primes/100000", 2)
     quota(service.server.pid)
-    view = waits(service)
+    view = waits(service, r"throttled by its CPU quota in \d+% of the periods")
     view.expect(r"^▸ *[\d.]+% .*throttled .* \[anywhere\]")
     view.press("Enter")
     view.expect(r"in these functions.*\n(.*\n){0,2}.*% +Server\.countPrimes")
@@ -171,7 +177,7 @@ def test_a_cpu_quota_opens_into_the_function_that_it_holds_up(serve, crowd, wait
 
 def test_a_stall_of_redis_is_a_peak(serve, waits):
     service = serve(Redis, settings=["enable-debug-command yes"])
-    view = waits(service)
+    view = waits(service, finding=None)
     view.expect("idle")
     service.await_answers(60)
     with socket.create_connection(("127.0.0.1", service.port)) as client:
@@ -181,13 +187,18 @@ def test_a_stall_of_redis_is_a_peak(serve, waits):
     view.press("^")
     view.expect("peak 1")
     view.expect(r"^▸ *[\d.]+% .*sleep +[345]\d\d ms .* debugCommand")
+    view.press("q")
+    service.rest()
+    with socket.create_connection(("127.0.0.1", service.port)) as client:
+        client.sendall(b"DEBUG SLEEP 60\r\n")  # which the signal to stop cuts short
+        waits(service, r"keeps 1 client waiting, and uses only 0\.00 CPUs")
 
 
 @pytest.mark.parametrize("kind", [*KINDS, Asyncio], ids=lambda kind: kind.__name__)
 def test_at_rest_there_is_no_bottleneck_in(serve, waits, kind):
     service = serve(kind)
     service.rest()
-    view = waits(service)
+    view = waits(service, finding=None)
     view.expect(r"No bottleneck(.*\n)+. +idle ")
     rows = profile("--duration 1", KEYS, service.server.pid)["events"][0]["rows"]
     busy = [row for row in rows if not row["idle"] and row["wait"] not in ("runnable", "disk")]

@@ -182,6 +182,16 @@ def test_an_event_without_samples_has_no_column(terminal, processes):
     assert "align" not in titles and "2 alignment-faults" in view.screen()
 
 
+def test_a_program_that_sleeps_is_pointed_to_its_waits(root, terminal, processes):
+    view = terminal(QUICK, "-e cpu-clock -p", processes.workload("idle 60").pid, size=(80, 24))
+    view.expect("cpu-clock ▼")
+    line = view.expect(r"^  waits (9\d|100)% of the time: W")
+    y = line.string[: line.start()].count("\n")
+    assert y == 21, "it takes the table's last row, so that the others stay"
+    view.click(len(line[0]) - 1, y)
+    view.expect(r"\[Waits\]")
+
+
 def test_keys_are_offered_only_where_they_work(terminal, processes, has_counters, tmp_path):
     view = terminal(QUICK, "-p", processes.workload("burn 60").pid, size=(200, 50))
     view.expect_top("burn_cpu")

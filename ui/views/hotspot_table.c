@@ -10,6 +10,8 @@
 
 enum { NAME_WIDTH = 30, WIDEST_NAME = 96, ROWS_MEASURED = 100 };
 
+#define EMPTY_COLUMN_NS (10 * NS_PER_S)
+
 struct hotspot_rows {
     struct app *app;
     const struct query *query;
@@ -298,16 +300,18 @@ static const char *event_name(const struct hotspot_rows *rows, size_t column)
     return rows->app->session->profile.events.items[rows->query->events[column]].name;
 }
 
-/* From when a row has first had a sample of it, or the column of a rare event would come and go. */
+/* It stays for a while after a row last had a sample of it, or a rare event's would come and go. */
 static bool shows_event(const struct hotspot_rows *rows, size_t column)
 {
     uint16_t id = rows->query->events[column];
-    ARRAY_EXTEND(rows->app->tables.events_seen, (size_t)id + 1);
-    bool *is_seen = &rows->app->tables.events_seen.items[id];
+    uint64_t now_ns = rows->app->session->profile.end_ns;
+    ARRAY_EXTEND(rows->app->tables.shown_until_ns, (size_t)id + 1);
+    uint64_t *until_ns = &rows->app->tables.shown_until_ns.items[id];
     size_t end = MIN(rows->result->rows.count, rows->scroller->first + ROWS_MEASURED);
-    for (size_t i = 0; !*is_seen && i < end; i++)
-        *is_seen = !amount_is_empty(row_at(rows, i)->self[column]);
-    return *is_seen;
+    for (size_t i = 0; i < end; i++)
+        if (!amount_is_empty(row_at(rows, i)->self[column]))
+            *until_ns = now_ns + EMPTY_COLUMN_NS;
+    return now_ns < *until_ns;
 }
 
 static void add_other_events(struct table *table, const struct hotspot_rows *rows)

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ui/bindings.h"
+#include "ui/diagnosis.h"
 #include "ui/views/hotspot_table.h"
 #include "ui/views/stacks.h"
 #include "ui/views/views.h"
@@ -20,6 +21,7 @@ struct step {
 struct hotspots {
     struct row_list list;
     ARRAY(struct step) steps;
+    struct findings findings;
     bool replaces_dashboard;      /* for a dashboard, under its tab */
     struct grouping own_grouping; /* for afterwards */
 };
@@ -78,6 +80,9 @@ static void refresh_hotspots(void *state, struct app *app)
     result_free(&view->list.result);
     query_run(&app->session->profile, &query, &view->list.result);
     row_list_place_cursor(&view->list);
+    if (!app_is_frozen(app))
+        view->findings =
+            findings_of(&app->session->readings, &app->session->profile, query.selection.range);
 }
 
 static void explain_emptiness(const struct hotspots *view, const struct app *app, char *text,
@@ -159,6 +164,7 @@ static void draw_hotspots(void *state, struct app *app, struct area area)
         area.top += taken;
         area.height -= taken;
     }
+    area.height -= diagnosis_draw(app, &view->findings, area);
     if (area.height > 8 && percent_of(view->list.result.truncated_period,
                                       view->list.result.whole[app->query.ranked].period) >= 10)
         area.height -= draw_truncation(app, area);

@@ -28,6 +28,7 @@ static struct session_request request_from(const struct options *options,
     const struct top_options *own = (const struct top_options *)options;
     struct session_request request = options_session_request(options, command);
     request.sampling.batch_interval_ns = REPORT_BATCH_NS;
+    request.diagnoses = true;
     if (options->children == CHILDREN_RANKED && request.sampling.stacks == STACKS_OFF)
         request.sampling.stacks = STACKS_BY_TARGET;
     if (live_view) {
