@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "ui/views/stacks.h"
 
 #define MESSAGE_NS (4 * NS_PER_S)
 
@@ -136,6 +137,7 @@ void app_sync_query(struct app *app)
     struct error error;
     if (!session_aim_stacks(app->session, app->ranked_event, &query->selection.zoom, &error))
         app_complain(app, &error);
+    query->selection.of_stacks_only = stacks_came_later(app);
     query->children = !app_has_stacks(app)                     ? CHILDREN_OFF
                       : app->ranks_total                       ? CHILDREN_RANKED
                       : app->options->children == CHILDREN_OFF ? CHILDREN_OFF

@@ -89,9 +89,9 @@ const struct binding app_bindings[] = {
 
     {"^", 0, time_next_peak, "^", "the highest peak; the next", "Time"},
     {"@", 0, go_to_time_open, "@", "go to a time of day", NULL},
-    {"[]", 0, time_move, "[ ]", "back and on; or drag the strip", NULL},
+    {"[]", 0, time_move, "[ ]", "back and on; drag the strip", NULL},
     {"{}", 0, time_resize, "{ }", "a shorter time; a longer", NULL},
-    {"w", 0, time_switch_window, "w", "now; recent or since the start", NULL},
+    {"w", 0, time_switch_window, "w", "now; recent or since start", NULL},
     {"z", 0, zero_counts, "z", "zero the counts", NULL},
     {"f", 0, toggle_freeze, "f", "freeze the screen", NULL},
 

@@ -9,6 +9,7 @@
 #include "profile/inlining.h"
 #include "runtime/runtime.h"
 #include "symbolize/demangle.h"
+#include "symbolize/files/download.h"
 #include "tasks/procfs.h"
 
 static void list_sampled(void *names, const struct module *module, struct offset_list *sampled)
@@ -318,7 +319,22 @@ char *names_whole_symbol(const struct names *names, uint32_t function)
                     true);
 }
 
-const char *names_problem(const struct names *names, uint32_t function)
+/* The place of its debug file is of no use to someone who does not have that. */
+static const char *advise_on_stripped(struct names *names, const struct module *module)
+{
+    char text[512];
+    bool is_packaged = text_starts_with_any(module->path, (const char *[]){"/usr/", "/lib", "/bin/",
+                                                                           "/sbin/", NULL}) &&
+                       !text_starts_with(module->path, "/usr/local/");
+    text_format(text, sizeof text, "%s is stripped: %s", module->name,
+                !is_packaged ? "use a build that keeps its symbols"
+                : download_is_configured()
+                    ? "if debuginfod lacks it, install its -dbgsym or -debuginfo package"
+                    : "set DEBUGINFOD_URLS=https://debuginfod.elfutils.org");
+    return pool_string(&names->strings, pool_intern_string(&names->strings, text));
+}
+
+const char *names_problem(struct names *names, uint32_t function)
 {
     const struct function *entry = &names->functions.items[function];
     const struct runtime *unread =
@@ -336,5 +352,7 @@ const char *names_problem(const struct names *names, uint32_t function)
     if (entry->module->identity.kind == MODULE_JIT && names->runtime && names->runtime->frames &&
         (names->sources.recorded || !procfs_exists(entry->module->identity.pid)))
         return NULL;
-    return symbolizer_find(entry->module)->problem;
+    const char *problem = symbolizer_find(entry->module)->problem;
+    return problem && strstr(problem, "/.build-id/") ? advise_on_stripped(names, entry->module)
+                                                     : problem;
 }

@@ -105,7 +105,7 @@ const char *names_object(const struct names *names, uint32_t function);
 /* With its parameter types. The caller frees it. */
 char *names_whole_symbol(const struct names *names, uint32_t function);
 /* Why a function has no name, and the fix; or NULL. It lasts until names_update(). */
-const char *names_problem(const struct names *names, uint32_t function);
+const char *names_problem(struct names *names, uint32_t function);
 
 /* For an id that is held from one refresh to the next. */
 void names_pin(struct names *names, enum pin_kind kind, uint64_t id);

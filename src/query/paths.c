@@ -6,7 +6,9 @@ void paths_collect(struct profile *profile, const struct selection *selection, u
                    struct paths *paths)
 {
     CLEANUP(traces_free) struct traces traces;
-    traces_collect(profile, selection, event, &traces);
+    struct selection by_command = *selection;
+    by_command.keeps_commands = true;
+    traces_collect(profile, &by_command, event, &traces);
     *paths = (struct paths){0};
     ARRAY_EACH(trace, traces.list) {
         const uint32_t *frames = traces.frames.items + trace->first;

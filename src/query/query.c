@@ -4,6 +4,7 @@
 #include "base/pattern.h"
 #include "profile/inlining.h"
 #include "query/frequent_ids.h"
+#include "query/names/named_callers.h"
 #include "query/waits/reasons.h"
 
 /* With this many of each event, a ratio's standard error is a fifth of it. */
@@ -43,6 +44,7 @@ struct run {
     struct caller_memo *callers;
     ARRAY(uint32_t) caller_rows;
     TABLE(struct row_program) programs;
+    struct named_callers named_callers;
     struct frequent_ids frequent; /* among the rows */
     bool by_task, by_site, by_line, by_type, with_inlined;
     uint32_t stack_serial;
@@ -272,6 +274,14 @@ static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, stru
         run->result->truncated_period += amount.period;
     if (memo->verdict == SITE_HIDDEN)
         return;
+    if (stack_id == NO_ID && run->query->selection.of_stacks_only) {
+        if (memo->row != NO_ID)
+            run->result->all.items[memo->row].stackless_period += amount.period;
+        return;
+    }
+    if (run->query->finds_named_callers && memo->row != NO_ID)
+        named_callers_add(&run->named_callers, run->profile, memo->row,
+                          run->result->all.items[memo->row].sample.function, stack, amount.period);
     run->stack_serial++;
     if (memo->row != NO_ID)
         run->result->all.items[memo->row].last_stack = run->stack_serial;
@@ -283,6 +293,31 @@ static void add_callers(void *context, uint32_t site_id, uint32_t stack_id, stru
     while (met)
         credit_row(&run->result->all.items[frequent_ids_take(&run->frequent, &met)],
                    run->stack_serial, amount.period);
+}
+
+static void add_totals(struct run *run)
+{
+    const struct query *query = run->query;
+    struct result *result = run->result;
+    uint64_t whole = result->whole[query->ranked].period;
+    run->callers = memory_zeroed(run->profile->store.locations.count, sizeof *run->callers);
+    profile_each_stack(run->profile, query->selection.range, query->events[query->ranked],
+                       add_callers, run);
+    bool scales = query->selection.of_stacks_only && result->stackless_period &&
+                  result->stackless_period < whole;
+    ARRAY_EACH(row, result->all) {
+        if (scales)
+            row->total_period =
+                (uint64_t)((double)(row->total_period -
+                                    MIN(row->stackless_period, row->total_period)) *
+                           (double)whole / (double)(whole - result->stackless_period));
+        /* With stacks for a subset, its own samples and those of its callees are two estimates. */
+        row->total_period = MIN(row->total_period, whole);
+    }
+    named_callers_finish(&run->named_callers, result);
+    free(run->callers);
+    ARRAY_FREE(run->caller_rows);
+    ARRAY_FREE(run->frequent.bits);
 }
 
 static void add_compared(void *context, uint32_t site, struct amount amount)
@@ -487,18 +522,8 @@ void query_run(struct profile *profile, const struct query *query, struct result
     result->has_mispredictions = profile->events.items[query->events[0]].tells_mispredictions;
     if (profile->events.items[query->events[query->ranked]].values)
         profile_each_value(profile, query->selection.range, add_value, &run);
-    if (query->children != CHILDREN_OFF) {
-        run.callers = memory_zeroed(profile->store.locations.count, sizeof *run.callers);
-        profile_each_stack(profile, query->selection.range, query->events[query->ranked],
-                           add_callers, &run);
-        /* With stacks for a subset, a row's own samples and those of its callees are two estimates.
-         */
-        ARRAY_EACH(row, result->all)
-            row->total_period = MIN(row->total_period, result->whole[query->ranked].period);
-        free(run.callers);
-        ARRAY_FREE(run.caller_rows);
-        ARRAY_FREE(run.frequent.bits);
-    }
+    if (query->children != CHILDREN_OFF)
+        add_totals(&run);
     if (!time_range_is_all(query->compared))
         compare_rows(&run);
     if (query->trend_length)

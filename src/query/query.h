@@ -27,25 +27,28 @@ struct query {
     size_t trend_length;    /* in refreshes; with any, rows that have just gone quiet are kept */
     /* A row is ranked by its share of this time, if that is higher; a zeroed range for none. */
     struct time_range compared;
-    bool in_time_order;   /* where time is a sort key, it comes before the weight */
-    bool finds_programs;  /* of each row */
-    bool ranks_any_event; /* a row needs no sample of the ranked one */
+    bool in_time_order;       /* where time is a sort key, it comes before the weight */
+    bool finds_programs;      /* of each row */
+    bool finds_named_callers; /* with children, where the rows are of functions */
+    bool ranks_any_event;     /* a row needs no sample of the ranked one */
 };
 
 struct row {
     struct row_key key;
     struct row_sample sample;
     struct amount self[QUERY_MAX_EVENTS];
-    uint64_t total_period; /* of the ranked event, with callees */
-    struct values values;  /* of its own samples of the ranked event */
+    uint64_t total_period;     /* of the ranked event, with callees */
+    uint64_t stackless_period; /* its own, where the total leaves that out */
+    struct values values;      /* of its own samples of the ranked event */
     uint64_t trend_period;
     uint64_t own_wait_period, idle_period,
         sampled_period;       /* of its own waits, if a key is one of theirs */
     uint64_t compared_period; /* its own, scaled to the same whole */
     /* How many programs its own samples of the ranked event ran in, and a task of the heaviest. */
     uint32_t program_count, program_task;
-    uint32_t last_stack; /* so that recursion counts once */
-    bool has_guess;      /* by type or field: for some of its samples that is a guess */
+    uint32_t named_caller; /* that a function without a name runs under, plus one; or 0 */
+    uint32_t last_stack;   /* so that recursion counts once */
+    bool has_guess;        /* by type or field: for some of its samples that is a guess */
 };
 
 struct result {

@@ -28,6 +28,8 @@ struct selection {
     struct zoom zoom;
     struct filters filters;
     bool without_inlined; /* leaves inlined functions out of stacks */
+    bool of_stacks_only;  /* where only some samples have stacks, totals and traces are of those */
+    bool keeps_commands;  /* traces end in their thread's own name, and not in its pool's */
 };
 
 enum verdict {

@@ -21,6 +21,7 @@ struct collection {
     struct location_memo *locations;
     struct site_memo *sites;
     ARRAY(uint32_t) expansions;
+    bool skips_stackless;
     uint32_t no_stack; /* the location that stands for the callers of a sample without; or NO_ID */
 };
 
@@ -79,8 +80,9 @@ static const struct site_memo *study_site(struct collection *collection, uint32_
     const struct site *site = &profile->store.sites.items[id];
     struct site_memo *memo = &collection->sites[id];
     if (!memo->command) {
-        const char *comm = profile->store.tasks.items[site->key.task].key.comm;
-        memo->command = FRAME_IS_COMMAND | pool_intern_string(&profile->names->strings, comm);
+        enum sort_key key = collection->selection->keeps_commands ? SORT_COMM : SORT_POOL;
+        memo->command = FRAME_IS_COMMAND |
+                        sort_keys[key].value(profile, (struct row_sample){.task = site->key.task});
         memo->verdict = selection_judge(collection->selection, profile, site);
     }
     return memo;
@@ -93,6 +95,10 @@ static void add_trace(void *context, uint32_t site_id, uint32_t stack_id, struct
     struct traces *traces = collection->traces;
     const struct site *site = &collection->profile->store.sites.items[site_id];
     const struct site_memo *memo = study_site(collection, site_id);
+    if (memo->verdict < SITE_OUTSIDE && stack_id == NO_ID && collection->skips_stackless) {
+        traces->left_out_period += amount.period;
+        return;
+    }
     if (memo->verdict < SITE_OUTSIDE)
         amount_add(&traces->whole, amount);
     if (memo->verdict != SITE_SHOWN)
@@ -129,6 +135,13 @@ void traces_collect(struct profile *profile, const struct selection *selection, 
     CLEANUP(collection_close) struct collection collection;
     collection_open(&collection, profile, selection, event, traces);
     *traces = (struct traces){0};
+    collection.skips_stackless = selection->of_stacks_only;
+    profile_each_stack(profile, selection->range, event, add_trace, &collection);
+    if (!traces->left_out_period || !amount_is_empty(traces->whole))
+        return;
+    /* None has a stack, and their own functions are better than nothing. */
+    traces->left_out_period = 0;
+    collection.skips_stackless = false;
     profile_each_stack(profile, selection->range, event, add_trace, &collection);
 }
 
@@ -155,7 +168,7 @@ static bool frame_matches(struct restriction *restriction, uint32_t frame)
     struct profile *profile = restriction->collection.profile;
     const struct pattern *search = &restriction->search;
     if (frame & FRAME_IS_COMMAND)
-        return pattern_matches(search, trace_frame_name(profile, frame));
+        return false;
     ARRAY_EXTEND(restriction->matches, (size_t)frame + 1);
     int8_t *known = &restriction->matches.items[frame];
     if (!*known)
@@ -173,7 +186,9 @@ static bool stays(struct restriction *restriction, uint32_t site, uint32_t stack
     add_trace(&restriction->collection, site, stack, (struct amount){0});
     if (!one->list.count) /* what the selection hides is still part of the whole */
         return true;
-    bool found = !restriction->filter->search;
+    const struct store *store = &restriction->collection.profile->store;
+    const char *comm = store->tasks.items[store->sites.items[site].key.task].key.comm;
+    bool found = !restriction->filter->search || pattern_matches(&restriction->search, comm);
     for (size_t i = 0; !found && i < one->frames.count; i++)
         found = frame_matches(restriction, one->frames.items[i]);
     return found && passes(restriction->filter, one->frames.items, one->frames.count);

@@ -4,7 +4,7 @@
 
 #include "query/selection.h"
 
-/* Marks the last frame of a trace, which is the string of its command's name. */
+/* Marks the last frame of a trace, which is the string of its pool's or command's name. */
 #define FRAME_IS_COMMAND (UINT32_C(1) << 31)
 
 struct trace {
@@ -20,6 +20,7 @@ struct traces {
     ARRAY(uint32_t) frames;
     struct amount whole; /* what 100% is, with what the filters hide */
     uint64_t stackless_period, truncated_period;
+    uint64_t left_out_period; /* for having no stack; it is no part of the whole */
 };
 
 /* Where only some samples of the event have stacks, the others are called by "[no stack]". */

@@ -161,6 +161,31 @@ void tree_build(struct profile *profile, const struct traces *traces,
     ARRAY_FREE(builder.places);
 }
 
+const struct tree_node *tree_child(const struct tree *tree, const struct tree_node *node,
+                                   uint32_t frame)
+{
+    for (uint32_t child = node->first_child; child < node->first_child + node->child_count; child++)
+        if (tree->nodes.items[child].frame == frame)
+            return &tree->nodes.items[child];
+    return NULL;
+}
+
+uint64_t *tree_weigh(const struct tree *tree, const struct traces *traces, bool inverted)
+{
+    uint64_t *periods = memory_zeroed(tree->nodes.count, sizeof *periods);
+    ARRAY_EACH(trace, traces->list) {
+        const uint32_t *frames = traces->frames.items + trace->first;
+        for (const struct tree_node *node = tree->nodes.items; node;) {
+            periods[node - tree->nodes.items] += trace->amount.period;
+            if (node->depth == trace->length)
+                break;
+            node = tree_child(tree, node,
+                              frames[inverted ? node->depth : trace->length - 1U - node->depth]);
+        }
+    }
+    return periods;
+}
+
 void tree_free(struct tree *tree)
 {
     ARRAY_FREE(tree->nodes);

@@ -28,3 +28,8 @@ struct tree {
 void tree_build(struct profile *profile, const struct traces *traces,
                 const struct tree_request *request, struct tree *tree);
 void tree_free(struct tree *tree);
+/* What other traces weigh at each of its nodes. The caller frees that. */
+uint64_t *tree_weigh(const struct tree *tree, const struct traces *traces, bool inverted);
+/* NULL if it has none of that frame, or that is too narrow. */
+const struct tree_node *tree_child(const struct tree *tree, const struct tree_node *node,
+                                   uint32_t frame);

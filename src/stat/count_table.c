@@ -46,6 +46,7 @@ static size_t row_of_process(struct count_table *count_table, struct account *pr
         while (count_table->all.count <= cgroup)
             add_row(count_table, count_table->all.count, NULL);
         count_table->all.items[cgroup].members += !process->exited;
+        live_counts_read_quota(count_table->live, process);
         process->mark = cgroup;
     } else {
         process->mark = add_row(count_table, process->serial, process);

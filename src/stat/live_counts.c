@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "stat/live_counts_cpus.h"
 #include "stat/vitals.h"
-#include "tasks/cgroup_names.h"
+#include "tasks/cgroup_search.h"
 
 enum { TICKS_BETWEEN_CGROUP_CHECKS = 8 };
 
@@ -198,6 +198,8 @@ void live_counts_zero(struct live_counts *live)
         memset(cpu->tallies, 0, sizeof cpu->tallies);
     }
     memset(live->tick_s, 0, sizeof live->tick_s);
+    ARRAY_EACH(cgroup, live->cgroup_details)
+        cgroup->read_ns = 0;
     live->ticks = 0;
     live->began_ns = live->ticked_ns;
 }
@@ -207,20 +209,61 @@ void live_counts_close(struct live_counts *live)
     task_counters_close(&live->task_counters);
     live_cpus_close(live);
     pool_free(&live->cgroups);
+    ARRAY_FREE(live->cgroup_details);
+    cgroup_names_free(&live->cgroup_names);
     plan_free(&live->plan);
+}
+
+static uint32_t add_cgroup(struct live_counts *live, const char *path)
+{
+    char name[CGROUP_NAME_SIZE];
+    cgroup_name_of_path(path, name);
+    uint32_t id = pool_intern_string(&live->cgroups, name);
+    if (id < live->cgroup_details.count)
+        return id;
+    ARRAY_EXTEND(live->cgroup_details, (size_t)id + 1);
+    text_copy(live->cgroup_details.items[id].pod, CGROUP_NAME_SIZE,
+              cgroup_names_of(&live->cgroup_names, path)->pod);
+    return id;
+}
+
+void live_counts_read_quota(struct live_counts *live, struct account *process)
+{
+    uint32_t id = live_counts_cgroup(live, process);
+    struct live_cgroup *cgroup = &live->cgroup_details.items[id];
+    if (process->exited || cgroup->read_ns == live->ticked_ns)
+        return;
+    if (!live->cgroup_root[0])
+        cgroup_find_root(live->cgroup_root, sizeof live->cgroup_root);
+    struct throttling now = throttling_of_process(live->cgroup_root, process->id.pid);
+    if (!now.periods && cgroup->latest.periods && !procfs_exists(process->id.pid))
+        return;
+    if (!cgroup->read_ns || now.periods < cgroup->latest.periods)
+        cgroup->first = cgroup->latest = now;
+    cgroup->earlier = cgroup->latest;
+    cgroup->latest = now;
+    cgroup->read_ns = live->ticked_ns;
+}
+
+double live_cgroup_throttled_percent(const struct live_cgroup *cgroup, bool since_start)
+{
+    const struct throttling *from = since_start ? &cgroup->first : &cgroup->earlier;
+    double periods = (double)cgroup->latest.periods - (double)from->periods;
+    double throttled = (double)cgroup->latest.throttled_periods - (double)from->throttled_periods;
+    return !cgroup->latest.periods ? NAN : periods > 0 ? fmin(100 * throttled / periods, 100) : 0;
 }
 
 uint32_t live_counts_cgroup(struct live_counts *live, struct account *process)
 {
-    char name[CGROUP_NAME_SIZE];
+    char path[CGROUP_PATH_SIZE];
     if (process->cgroup)
         return process->cgroup - 1;
-    if (cgroup_name_of_process(process->id.pid, name))
-        process->cgroup = pool_intern_string(&live->cgroups, name) + 1;
+    if (cgroup_path_of_process(process->id.pid, path))
+        process->cgroup = add_cgroup(live, path) + 1;
     else if (process->parent && process->parent->cgroup)
         process->cgroup = process->parent->cgroup;
     else
-        process->cgroup = pool_intern_string(&live->cgroups, "[unknown]") + 1;
+        process->cgroup = add_cgroup(live, "[unknown]") + 1;
     return process->cgroup - 1;
 }
 

@@ -5,6 +5,7 @@
 #include "accounts/task_counters.h"
 #include "base/pool.h"
 #include "event/machine.h"
+#include "tasks/throttling.h"
 
 enum { LIVE_EVENTS = 11, HISTORY_TICKS = 60 };
 
@@ -34,6 +35,13 @@ struct live_cpu {
     struct history history;
 };
 
+struct live_cgroup {
+    char pod[CGROUP_NAME_SIZE]; /* or empty */
+    /* Of its quota, if a table has asked: at first, and at the last two ticks when one did. */
+    struct throttling first, earlier, latest;
+    uint64_t read_ns; /* the time of that tick; or 0 */
+};
+
 struct live_counts_request {
     const struct target *target; /* these three outlive the live counts */
     struct catalog *catalog;
@@ -51,6 +59,9 @@ struct live_counts {
     ARRAY(struct live_cpu) cpus;        /* or by CPU */
     const struct account *pinned;       /* a process that is kept after its exit */
     struct pool cgroups;
+    ARRAY(struct live_cgroup) cgroup_details; /* by the same ids */
+    struct cgroup_names cgroup_names;
+    char cgroup_root[256]; /* empty until it is needed */
     uint64_t cpus_stamp;
     uint64_t ticks; /* so far */
     uint64_t began_ns, ticked_ns;
@@ -71,6 +82,10 @@ void live_counts_close(struct live_counts *live);
 
 /* The id in `cgroups` of a process's container or cgroup. */
 uint32_t live_counts_cgroup(struct live_counts *live, struct account *process);
+/* Reads that of its cgroup, once a tick. */
+void live_counts_read_quota(struct live_counts *live, struct account *process);
+/* In what share of its periods a cgroup ran out; NAN without a quota. */
+double live_cgroup_throttled_percent(const struct live_cgroup *cgroup, bool since_start);
 /* Adds a history's ticks to `ticks`, where the last is the latest. */
 void history_add_ticks(const struct history *history, uint64_t tick_count,
                        float ticks[HISTORY_TICKS][LIVE_SLOTS]);

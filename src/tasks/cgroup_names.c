@@ -66,7 +66,7 @@ const char *cgroup_container_id(const char *path)
     return found;
 }
 
-static void name_path(const char *path, char name[CGROUP_NAME_SIZE])
+void cgroup_name_of_path(const char *path, char name[CGROUP_NAME_SIZE])
 {
     const char *id = cgroup_container_id(path);
     size_t runtime = 0;
@@ -80,16 +80,7 @@ static void name_path(const char *path, char name[CGROUP_NAME_SIZE])
 
 void cgroup_name_from(char *lines, char name[CGROUP_NAME_SIZE])
 {
-    name_path(cgroup_path_from(lines), name);
-}
-
-bool cgroup_name_of_process(pid_t pid, char name[CGROUP_NAME_SIZE])
-{
-    char path[CGROUP_PATH_SIZE];
-    if (!cgroup_path_of_process(pid, path))
-        return false;
-    name_path(path, name);
-    return true;
+    cgroup_name_of_path(cgroup_path_from(lines), name);
 }
 
 static json_t *load_json(int file)

@@ -20,7 +20,7 @@ bool cgroup_paths_of_process(pid_t pid, struct cgroup_paths *paths);
 /* The runtime and the id of its container, or else its path. `lines` is the text of
  * /proc/PID/cgroup, which it cuts up. */
 void cgroup_name_from(char *lines, char name[CGROUP_NAME_SIZE]);
-bool cgroup_name_of_process(pid_t pid, char name[CGROUP_NAME_SIZE]);
+void cgroup_name_of_path(const char *path, char name[CGROUP_NAME_SIZE]);
 
 /* Where the id of the innermost container begins in a path; or NULL. What only watches over a
  * container is none. */

@@ -121,3 +121,20 @@ def test_the_screen_groups_by_service_and_zooms_to_one(tenants, terminal):
     view.expect_cursor("pmutop-shop.service")
     view.press("Enter")
     view.expect(r"(9\d|100)\.\d+%.* burn")
+
+
+def test_the_table_of_cgroups_has_their_pods(tenants, pmutop, terminal):
+    view = terminal(pmutop, "-d 0.2 -e cpu-clock -G", tenants.name, size=(80, 24))
+    view.expect("Hotspots")
+    view.press("p", "v", "v", "v")
+    view.expect(rf" pod .*(\n.*)+ prod/web-7d9 .* k8s {POD_ID[:12]}")
+
+
+def test_a_cgroup_that_runs_out_of_its_quota_shows_it(processes, quota, terminal):
+    target = processes.workload("burn 60")
+    quota(target.pid)
+    view = terminal(PMUTOP, "-d 0.5 -e cpu-clock -p", target.pid, size=(80, 24))
+    view.expect("throttled by its CPU quota")
+    view.press("p", "v", "v", "v")
+    end = len(view.expect(r"^.* throttled(?= .*cgroup or container)")[0])
+    view.expect(rf"^▸.{{{end - 5}}}( [5-9]\d|100)% ")

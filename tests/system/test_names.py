@@ -115,7 +115,9 @@ def test_a_stripped_library_has_a_row_for_each_function(tmp_path):
     if not rows[0]["symbol"].startswith("fn@"):
         pytest.skip("liblzma has its debug file here")
     assert len(rows) < 40
-    assert any("liblzma" in note and ".debug" in note for note in result["notes"])
+    assert any(
+        "liblzma" in note and "set DEBUGINFOD_URLS=https://" in note for note in result["notes"]
+    )
 
 
 class TestDebuginfod:

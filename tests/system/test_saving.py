@@ -33,16 +33,16 @@ def flame(terminal, processes):
     return view
 
 
-def test_samples_from_before_stacks_were_on_count_alike_in_graph_and_file(flame):
+def test_samples_from_before_stacks_were_on_are_left_out_of_graph_and_file(flame):
     flame.press("f")
     flame.expect("frozen")
     flame.expect_gone("loading")
-    percent = float(flame.expect(r"main ([\d.]+)%")[1])
-    assert percent < 90
-    assert frames_of(flame.save("a.svg"))["main"][1] == pytest.approx(percent, abs=0.06)
+    flame.expect("from before stacks were on, and left out")
+    percent = float(flame.expect(r"left_caller ([\d.]+)%")[1])
+    assert frames_of(flame.save("a.svg"))["left_caller"][1] == pytest.approx(percent, abs=0.06)
     stacks = Stacks(flame.save("a.folded").read_text())
-    assert stacks.share("main") == pytest.approx(percent, abs=0.06)
-    assert stacks.share("[no stack]") == pytest.approx(100 - percent, abs=2)
+    assert stacks.share("left_caller") == pytest.approx(percent, abs=0.06)
+    assert stacks.share("main") > 95 and not stacks.share("[no stack]")
 
 
 def test_an_inverted_graph_is_saved_inverted(flame):

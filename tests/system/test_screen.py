@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 
 import pytest
 
@@ -108,6 +109,42 @@ def test_the_trunk_of_a_flame_graph_takes_one_row(terminal, processes):
     view.expect("›▸_start")
     view.press("Down")
     view.expect("^▸split")
+
+
+def test_the_threads_of_a_pool_share_a_tower_but_keep_their_folded_stacks(terminal, processes):
+    pids = ",".join(str(processes.workload(f"named 60 worker-{n}").pid) for n in (1, 2))
+    view = terminal(QUICK, "-e cpu-clock -g -p", pids)
+    view.expect("burn_cpu")
+    view.press("s", "s", "s", "s")
+    view.expect(r"(?s)(?=.*% .* worker-1\s)(?=.*% .* worker-2\s)")
+    view.press("w", "F")
+    view.expect("all › worker › ")
+    assert ">worker<" in view.save("a.svg").read_text()
+    roots = {line.partition(";")[0] for line in view.save("a.folded").read_text().splitlines()}
+    assert roots == {"worker-1", "worker-2"}
+
+
+def test_the_flame_graph_is_coloured_by_the_change_since_a_baseline(terminal, processes):
+    target = processes.workload("phases 60")
+    view = terminal(QUICK, "-e cpu-clock -g -p", target.pid)
+    view.expect_top("first_phase")
+    view.press("F")
+    view.expect("first_phase")
+    view.press("b")
+    view.expect("change is now counted")
+    target.send_signal(signal.SIGUSR1)
+    view.expect(r"second_phase [\d.]+% \+([5-9]\d|100)\.\d")
+    assert re.search(r"48;5;203m[^\033]*second_phase", view.screen(colours=True))
+    view.press("B")
+    view.expect_gone(r"% \+\d|since the baseline")
+
+
+def test_a_function_without_a_name_has_the_one_that_it_runs_under(terminal, tmp_path):
+    program = tmp_path / "nameless"
+    run("objcopy --strip-all -K left_caller -K main", WORKLOAD, program)
+    run(PMUTOP, "record -N -g -e cpu-clock -o", tmp_path / "a", "--", program, "split 0.3")
+    view = terminal(PMUTOP, "report -i", tmp_path / "a", size=(80, 24))
+    view.expect(r"% +fn@0x\w+ under left_caller ")
 
 
 def test_a_filter_is_a_text_or_an_expression(terminal, processes):

@@ -87,4 +87,4 @@ def test_a_stripped_program_has_a_row_for_each_function_and_a_note(tmp_path):
     report = profile("-e cpu-clock --", program, "split 0.5")
     tops = [row["symbol"] for row in report["events"][0]["rows"][:2]]
     assert tops == [address["three_quarters"], address["one_quarter"]]
-    assert any("stripped" in note and ".build-id/" in note for note in report["notes"])
+    assert "stripped is stripped: use a build that keeps its symbols" in report["notes"]

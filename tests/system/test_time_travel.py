@@ -131,7 +131,9 @@ def test_a_table_and_a_flame_graph_agree_where_only_some_samples_have_stacks(ter
     percent = float(view.expect(r" ([\d.]+)% +left_caller")[1])
     view.press("F")
     assert float(view.expect(r"left_caller ([\d.]+)%")[1]) == pytest.approx(percent, abs=0.5)
-    view.expect(r"\d+% of these samples are from before stacks were on")
+    view.expect(r"\d+% of the samples are from before stacks were on, and left out")
+    view.press("o")
+    view.expect(r" (9[5-9]|100)\.\d% +main ")
 
 
 @pytest.fixture(scope="module")

@@ -180,6 +180,31 @@ CELL_DRAWER(draw_members)
              text_compact(row_at(context, row)->members).text);
 }
 
+static const struct live_cgroup *cgroup_at(const struct dashboard_rows *rows, size_t row)
+{
+    return &rows->counts->live->cgroup_details.items[row_at(rows, row)->key];
+}
+
+CELL_DRAWER(draw_throttling)
+{
+    const struct dashboard_rows *rows = context;
+    double percent =
+        live_cgroup_throttled_percent(cgroup_at(rows, row), rows->counts->query.since_start);
+    char text[16] = "";
+    if (percent > 0)
+        text_format(text, sizeof text, "%.0f%%", percent);
+    pen_cell(pen,
+             percent >= 20 ? STYLE_HOT
+             : percent > 0 ? STYLE_WARM
+                           : STYLE_FAINT,
+             column->width, ALIGN_RIGHT, percent == 0 ? pen->theme->glyphs->zero : text);
+}
+
+CELL_DRAWER(draw_pod)
+{
+    pen_cell(pen, STYLE_PLAIN, column->width, ALIGN_LEFT, cgroup_at(context, row)->pod);
+}
+
 CELL_DRAWER(draw_state)
 {
     const struct count_row *own = row_at(context, row);
@@ -249,6 +274,23 @@ static void add_figures(struct table *table, const struct dashboard_rows *rows)
     }
 }
 
+/* Each only where some row has one. */
+static void add_cgroup_columns(struct table *table, const struct dashboard_rows *rows)
+{
+    bool has_quota = false;
+    int pod_width = 0;
+    for (size_t row = 0; row < rows->counts->rows.count; row++) {
+        has_quota |= cgroup_at(rows, row)->latest.periods > 0;
+        pod_width = MAX(pod_width, text_width(cgroup_at(rows, row)->pod));
+    }
+    if (has_quota)
+        table_add_column(table, draw_throttling, "throttled", (struct column_size){9, 9, 1, 0});
+    if (pod_width)
+        table_add_column(table, draw_pod, "pod",
+                         (struct column_size){MIN(pod_width, 16), pod_width, 2, 5})
+            ->alignment = ALIGN_LEFT;
+}
+
 static void add_columns(struct table *table, const struct dashboard_rows *rows)
 {
     enum count_table_layout layout = rows->counts->query.layout;
@@ -267,6 +309,8 @@ static void add_columns(struct table *table, const struct dashboard_rows *rows)
     if (shows(rows, "trend"))
         table_add_column(table, draw_trend, "trend",
                          (struct column_size){6, by_cpu ? HISTORY_TICKS : 30, 5, 2});
+    if (layout == LAYOUT_CGROUPS)
+        add_cgroup_columns(table, rows);
     if (titles[layout].members && shows(rows, "thr"))
         table_add_column(table, draw_members, titles[layout].members,
                          (struct column_size){layout < LAYOUT_CGROUPS ? 3 : 5, 5,

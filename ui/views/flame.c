@@ -5,6 +5,7 @@
 #include "query/tree.h"
 #include "symbolize/demangle.h"
 #include "ui/bindings.h"
+#include "ui/views/flame_change.h"
 #include "ui/views/stacks.h"
 #include "ui/views/views.h"
 #include "ui/widgets/frame_path.h"
@@ -16,6 +17,7 @@ struct flame {
     struct app *app;
     struct traces traces;
     struct tree tree;
+    struct flame_change change;
     struct frame_path focus, cursor;
     ARRAY(size_t) zooms; /* the lengths that `focus` had before */
     bool inverted;
@@ -78,6 +80,7 @@ static void refresh_flame(void *state, struct app *app)
 {
     struct flame *view = state;
     stacks_collect(app, &app->query.selection.zoom, &view->traces);
+    flame_change_collect(&view->change, app);
     follow_names(view, &app->session->profile);
     measure_matches(view, &app->session->profile);
     view->width = 0;
@@ -108,6 +111,7 @@ static void build_if_needed(struct flame *view, struct app *app, int width)
                                    view->focus.frames.count};
     tree_free(&view->tree);
     tree_build(&app->session->profile, &view->traces, &request, &view->tree);
+    flame_change_weigh(&view->change, &view->tree, &view->traces, view->inverted);
     view->folded = count_folded_levels(&view->tree);
     view->width = width;
 }
@@ -115,15 +119,12 @@ static void build_if_needed(struct flame *view, struct app *app, int width)
 /* As far along the cursor's path as there are nodes just now. */
 static const struct tree_node *cursor_node(const struct flame *view)
 {
-    const struct tree_node *nodes = view->tree.nodes.items;
-    const struct tree_node *node = nodes;
+    const struct tree_node *node = view->tree.nodes.items;
     ARRAY_EACH(frame, view->cursor.frames) {
-        uint32_t child = node->first_child;
-        while (child < node->first_child + node->child_count && nodes[child].frame != *frame)
-            child++;
-        if (child == node->first_child + node->child_count)
+        const struct tree_node *child = tree_child(&view->tree, node, *frame);
+        if (!child)
             break;
-        node = &nodes[child];
+        node = child;
     }
     return node;
 }
@@ -157,6 +158,8 @@ static enum style style_of(const struct flame *view, struct profile *profile,
     uint32_t hash = hash_bytes(name, strlen(name), 0);
     if (matches(view, profile, node->frame))
         return STYLE_FLAME_MATCH;
+    if (view->change.points)
+        return flame_change_style(view->change.points[node - view->tree.nodes.items]);
     if (!function || !function->module ||
         node->depth < view->tree.nodes.items[view->tree.focus].depth)
         return STYLE_FLAME_QUIET;
@@ -225,6 +228,8 @@ static void draw_node(const struct flame *view, struct app *app, const struct tr
     if (pen.x + 8 < pen.end)
         pen_format(&pen, style, " %.1f%%",
                    percent_of(node->total.period, view->traces.whole.period));
+    if (pen.x + 7 < pen.end)
+        flame_change_draw(&view->change, (size_t)(node - view->tree.nodes.items), style, &pen);
 }
 
 static void draw_flame(void *state, struct app *app, struct area area)
@@ -232,6 +237,7 @@ static void draw_flame(void *state, struct app *app, struct area area)
     struct flame *view = state;
     build_if_needed(view, app, MAX(area.width, 1));
     area = stacks_explain_absence(app, &view->traces, area);
+    area = flame_change_explain(&view->change, app, area);
     const struct tree_node *cursor = cursor_node(view);
     view->scroller.cursor = row_of(view, cursor);
     size_t end =
@@ -266,6 +272,7 @@ static void draw_status(void *state, struct app *app, struct pen *pen)
     if (levels > shown)
         pen_format(pen, STYLE_FAINT, " %zu more levels %s", levels - shown, app->theme.glyphs->dot);
     pen_format(pen, STYLE_STRONG, " %.1f%%", percent_of(node->total.period, whole));
+    flame_change_draw(&view->change, (size_t)(node - view->tree.nodes.items), STYLE_STRONG, pen);
     if (!view->inverted)
         pen_format(pen, STYLE_FAINT, " (self %.1f%%)", percent_of(node->self_period, whole));
     if (node->depth && trace_frame_function(profile, node->frame))
@@ -462,6 +469,7 @@ static void destroy_flame(void *state)
     view->app->tab = &hotspots_view;
     traces_free(&view->traces);
     tree_free(&view->tree);
+    flame_change_free(&view->change);
     pattern_close(&view->pattern);
     ARRAY_FREE(view->focus.frames);
     ARRAY_FREE(view->cursor.frames);
@@ -492,18 +500,17 @@ static const struct binding bindings[] = {
     {"a", 0, open_function, "a", "source, then machine code", NULL},
     {"u", 0, open_function, "u", "measure its calls, or stop", NULL},
     {"x", 0, open_function, "x", "the whole name", NULL},
+    {"bB", 0, hotspots_mark_baseline, "b B", "mark a baseline; drop it", NULL},
     {"\033", 0, zoom_out, NULL, NULL, NULL},
     {0},
 };
 
 static const struct hint hints[] = {
-    {"\n", "zoom", CODE_ENTER},   {"/", "search", '/'},
-    {"r", "reverse", 'r'},        {"^", "peak", '^'},
-    {"a", "annotate", 'a'},       {"1-9", "event", '\t'},
-    {"P", "save", 'P'},           {"w", "window", 'w'},
-    {"f", "freeze", 'f'},         {"n", "next match", 'n'},
-    {"Esc", "back", CODE_ESCAPE}, {"?", "help", '?'},
-    {"q", "quit", 'q'},           {0},
+    {"\n", "zoom", CODE_ENTER}, {"/", "search", '/'},     {"r", "reverse", 'r'},
+    {"^", "peak", '^'},         {"a", "annotate", 'a'},   {"1-9", "event", '\t'},
+    {"b", "baseline", 'b'},     {"P", "save", 'P'},       {"w", "window", 'w'},
+    {"f", "freeze", 'f'},       {"n", "next match", 'n'}, {"Esc", "back", CODE_ESCAPE},
+    {"?", "help", '?'},         {"q", "quit", 'q'},       {0},
 };
 
 const struct view_type flame_view = {.name = "Flame",

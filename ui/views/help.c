@@ -4,7 +4,7 @@
 #include "ui/bindings.h"
 #include "ui/views/views.h"
 
-enum { COLUMN_WIDTH = 39, KEYS_WIDTH = 8 };
+enum { COLUMN_WIDTH = 39, WIDEST_COLUMN = 44, KEYS_WIDTH = 8 };
 
 struct help {
     int scroll;
@@ -20,12 +20,22 @@ struct help_flow {
     int column, line, deepest;
 };
 
+static int count_columns(const struct help_flow *flow)
+{
+    return MIN(MAX(flow->area.width / (COLUMN_WIDTH + 1), 1), 4);
+}
+
+static int column_width(const struct help_flow *flow)
+{
+    return MIN((flow->area.width - 1) / count_columns(flow), WIDEST_COLUMN);
+}
+
 static bool next_line(struct help_flow *flow, struct pen *pen)
 {
     int y = flow->line++ - flow->scroll;
     flow->deepest = MAX(flow->deepest, flow->line);
     *pen = pen_at(flow->theme, flow->area.top + y, flow->area.width);
-    pen->x = 1 + flow->column * COLUMN_WIDTH;
+    pen->x = 1 + flow->column * column_width(flow);
     return y >= 0 && y < flow->area.height;
 }
 
@@ -39,11 +49,6 @@ static int count_lines(const struct help *help, size_t first, bool one_section)
         lines += (bindings[i].section != NULL) + (bindings[i].keys != NULL);
     }
     return lines;
-}
-
-static int count_columns(const struct help_flow *flow)
-{
-    return MIN(MAX(flow->area.width / COLUMN_WIDTH, 1), 4);
 }
 
 static void end_block(struct help_flow *flow)
@@ -60,7 +65,8 @@ static void draw_views(const struct app *app, struct help_flow *flow)
     for (const struct view_type *const *view = main_views; *view; view++)
         count += view_is_offered(app, *view);
     if (next_line(flow, &pen))
-        pen_cell(&pen, STYLE_HEADING, count_columns(flow) * COLUMN_WIDTH - 4, ALIGN_LEFT, "Views");
+        pen_cell(&pen, STYLE_HEADING, count_columns(flow) * column_width(flow) - 4, ALIGN_LEFT,
+                 "Views");
     int top = flow->line;
     for (const struct view_type *const *view = main_views; *view; view++) {
         if (!view_is_offered(app, *view))
@@ -92,7 +98,7 @@ static void draw_bindings(const struct help *help, struct help_flow *flow)
             flow->line = top;
         }
         if (binding->section && next_line(flow, &pen))
-            pen_cell(&pen, STYLE_HEADING, COLUMN_WIDTH - 4, ALIGN_LEFT, binding->section);
+            pen_cell(&pen, STYLE_HEADING, column_width(flow) - 4, ALIGN_LEFT, binding->section);
         if (binding->keys && next_line(flow, &pen)) {
             pen_cell(&pen, STYLE_KEY, KEYS_WIDTH, ALIGN_LEFT, binding->keys);
             pen_text(&pen, STYLE_PLAIN, binding->help);

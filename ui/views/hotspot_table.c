@@ -8,7 +8,7 @@
 #include "ui/widgets/function_cells.h"
 #include "ui/widgets/table.h"
 
-enum { NAME_WIDTH = 30, WIDEST_NAME = 96, ROWS_MEASURED = 100 };
+enum { NAME_WIDTH = 30, WIDEST_NAME = 96, ROWS_MEASURED = 100, ROWS_WIDENED = 10 };
 
 #define EMPTY_COLUMN_NS (10 * NS_PER_S)
 
@@ -220,7 +220,14 @@ CELL_DRAWER(draw_label)
     bool beside_function =
         sort_keys[key].scope == OF_OBJECT && grouping_has(&rows->query->grouping, SORT_SYMBOL);
     enum style style =
-        !row_at(rows, row)->total_period || beside_function ? STYLE_FAINT : STYLE_PLAIN;
+        !(row_at(rows, row)->total_period + row_at(rows, row)->stackless_period) || beside_function
+            ? STYLE_FAINT
+            : STYLE_PLAIN;
+    if (key == SORT_SYMBOL && row_at(rows, row)->named_caller) {
+        draw_function_under(pen, profile->names, sample.function,
+                            row_at(rows, row)->named_caller - 1, column->width);
+        return;
+    }
     if (key == SORT_SYMBOL) {
         draw_function(rows, sample.function, column->width, style, pen);
         return;
@@ -245,6 +252,10 @@ static struct column_size size_of_names(const struct hotspot_rows *rows, int scr
         uint32_t id = row_at(rows, i)->sample.function;
         int width = text_width(names_symbol(&app->session->names, id));
         width += app->session->names.functions.items[id].inlined ? (int)strlen(" (inlined)") : 0;
+        uint32_t caller = row_at(rows, i)->named_caller;
+        if (caller && i < first + ROWS_WIDENED)
+            width +=
+                (int)strlen(" under ") + text_width(names_symbol(&app->session->names, caller - 1));
         app->tables.widest_name = MAX(app->tables.widest_name, MIN(width / 8 * 8 + 8, WIDEST_NAME));
     }
     int least = MIN(MIN(app->tables.widest_name, NAME_WIDTH), screen_width * 3 / 8);

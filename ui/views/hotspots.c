@@ -75,6 +75,7 @@ static void refresh_hotspots(void *state, struct app *app)
                                 !grouping_has(grouping, SORT_PID) &&
                                 !grouping_has(grouping, SORT_TID);
     struct query query = query_of_table(app);
+    query.finds_named_callers = grouping_has(grouping, SORT_SYMBOL);
     if (app->baseline.time_was_chosen && app_baseline_applies(app, &query))
         query.compared = timeline_snap(&app->session->profile.timeline, app->baseline.time);
     result_free(&view->list.result);
@@ -181,8 +182,8 @@ static void describe_caveats(const struct hotspots *view, const struct app *app,
     text[0] = '\0';
     if (result->idle_period)
         text_append(text, size, "  idle hidden (i)");
-    if (stackless >= 1 && stacks_came_later(app))
-        text_append(text, size, "  %.0f%% from before stacks were on", stackless);
+    if (stackless >= 1 && result->stackless_period < whole && stacks_came_later(app))
+        text_append(text, size, "  total leaves out %.0f%% from before stacks", stackless);
     else if (stackless >= 1)
         text_append(text, size, "  %.0f%% without stacks", stackless);
     if (truncated >= 1)
@@ -347,9 +348,11 @@ static KEY_ACTION(name_row)
         whole_name_open(app, function_of(app, row));
 }
 
-static KEY_ACTION(mark_baseline)
+KEY_ACTION(hotspots_mark_baseline)
 {
-    const struct hotspots *view = state;
+    struct hotspots *view = app->views.items[0].state;
+    if (view != state)
+        refresh_hotspots(view, app);
     baseline_free(&app->baseline.shares);
     app->baseline.shares = (struct baseline){0};
     app->baseline.time = (struct time_range){0};
@@ -504,7 +507,7 @@ static const struct binding bindings[] = {
     {"t", 0, zoom_in, "t", "zoom to the row's thread", NULL},
     {"K", 0, zoom_in, "K", "zoom to the kernel", NULL},
     {"i", 0, toggle_idle, "i", "show or hide idle CPUs", NULL},
-    {"bB", 0, mark_baseline, "b B", "mark a baseline; drop it", NULL},
+    {"bB", 0, hotspots_mark_baseline, "b B", "mark a baseline; drop it", NULL},
     {"\033", 0, undo_step, NULL, NULL, NULL},
     {0},
 };

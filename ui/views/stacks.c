@@ -24,6 +24,8 @@ static void explain(const struct app *app, const struct traces *traces, char *te
     bool sampling = session_can(session, CAN_SAMPLE);
     bool goes_on = !app_shows_the_past(app);
     double stackless = percent_of(traces->stackless_period, traces->whole.period);
+    double left_out =
+        percent_of(traces->left_out_period, traces->left_out_period + traces->whole.period);
     double truncated = percent_of(traces->truncated_period, traces->whole.period);
     bool has_some = traces->list.count && traces->stackless_period < traces->whole.period;
     text[0] = '\0';
@@ -36,10 +38,10 @@ static void explain(const struct app *app, const struct traces *traces, char *te
                     app_is_frozen(app) ? "; f thaws the screen"
                     : sampling         ? "; w returns to now"
                                        : "");
-    else if (stacks_came_later(app) && has_some && stackless >= 1 &&
-             app->time.window != WINDOW_RECENT)
-        text_format(text, size, "%.0f%% of these samples are from before stacks were on.",
-                    stackless);
+    else if (left_out >= 1 && app->time.window != WINDOW_RECENT)
+        text_format(text, size,
+                    "%.0f%% of the samples are from before stacks were on, and left out.",
+                    left_out);
     else if (stackless >= 1 && !goes_on && session_has_only_ranked_stacks(session))
         text_format(text, size,
                     "%.0f%% have no stack: stacks are copied only for the event that is ranked.",

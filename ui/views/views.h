@@ -35,6 +35,7 @@ void annotate_open(struct app *app, uint32_t function, struct zoom zoom);
 /* Starts to measure its calls, or stops; or says why it has none. */
 void calls_measure(struct app *app, uint32_t function);
 void whole_name_open(struct app *app, uint32_t function);
+KEY_ACTION(hotspots_mark_baseline); /* from any view */
 KEY_ACTION(picker_open);
 KEY_ACTION(columns_open); /* from the Processes view */
 KEY_ACTION(help_open);

@@ -19,7 +19,7 @@ static void draw_field(const struct app *app, struct area *area, const char *tit
 static void draw_name(void *state, struct app *app, struct area area)
 {
     uint32_t id = *(const uint32_t *)state;
-    const struct names *names = app->session->profile.names;
+    struct names *names = app->session->profile.names;
     const struct function *function = &names->functions.items[id];
     const char *symbol = pool_string(&names->strings, function->key.symbol);
     AUTO_FREE char *whole = names_whole_symbol(names, id);

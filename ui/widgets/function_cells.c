@@ -38,15 +38,33 @@ void draw_function_name(struct pen *pen, struct profile *profile, uint32_t id, i
     draw_function_remarked(pen, profile, id, width, plain, NULL);
 }
 
-void draw_function_status(struct pen *pen, const struct names *names, uint32_t function)
+void draw_function_under(struct pen *pen, struct names *names, uint32_t id, uint32_t caller,
+                         int width)
+{
+    struct pen cell = *pen;
+    cell.end = MIN(cell.x + width, pen->end);
+    pen_format(&cell, STYLE_FAINT, "%s under ", names_symbol(names, id));
+    AUTO_FREE char *name =
+        shorten_name(names_symbol(names, caller), (size_t)MAX(cell.end - cell.x, 1));
+    pen_text(&cell, STYLE_PLAIN, name);
+    pen->x = MIN(pen->x + width + 1, pen->end);
+}
+
+void draw_function_status(struct pen *pen, struct names *names, uint32_t function)
 {
     const char *problem = names_problem(names, function);
     const struct module *module = names->functions.items[function].module;
     AUTO_FREE char *whole = names_whole_symbol(names, function);
     static const char more[] = " (x has the rest)";
     pen->x++;
-    /* The line that gives JIT code its names is of no use in part. */
-    if (problem && module->identity.kind == MODULE_JIT && text_width(problem) > pen->end - pen->x) {
+    /* Advice is of no use in part. */
+    if (problem && text_width(problem) > pen->end - pen->x) {
+        if (module && module->identity.kind != MODULE_JIT &&
+            advice_height(problem, pen->end - pen->x) == 1) {
+            pen_advise(*pen, STYLE_WARM, 1, problem);
+            pen->x = pen->end;
+            return;
+        }
         pen->end -= (int)strlen(more);
         pen_text(pen, STYLE_WARM, problem);
         pen->end += (int)strlen(more);

@@ -205,7 +205,7 @@ int pen_wrap(struct pen pen, enum style style, int height, const char *text)
     return taken;
 }
 
-enum { LEAST_OF_CAUSE = 24 }; /* bytes */
+enum { LEAST_OF_CAUSE = 16 }; /* bytes */
 
 /* The mark that the last clause follows; or NULL. */
 static const char *find_advice(const char *text)

@@ -27,7 +27,9 @@ enum style {
     STYLE_FLAME_MATCH,
     STYLE_FLAME_KERNEL,                        /* two shades */
     STYLE_FLAME_USER = STYLE_FLAME_KERNEL + 2, /* four */
-    STYLE_COUNT = STYLE_FLAME_USER + 4,
+    STYLE_FLAME_GROWN = STYLE_FLAME_USER + 4,  /* a little, and much; as is the next */
+    STYLE_FLAME_SHRUNK = STYLE_FLAME_GROWN + 2,
+    STYLE_COUNT = STYLE_FLAME_SHRUNK + 2,
 };
 
 struct glyphs {
