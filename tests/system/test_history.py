@@ -262,6 +262,20 @@ def test_no_key_makes_the_strip_show_a_gap_that_is_none(days, store, terminal):
         assert "//" not in view.screen()
 
 
+def test_a_ranking_by_memory_outlasts_a_prompt_and_the_help(store, terminal):
+    view = terminal(PMUTOP, "replay --store", make_up(store, f"add {DAY} {DAY + 30}"), env=UTC)
+    view.expect_top("steady")
+    view.press("p")
+    view.press(view.expect(r" (\d) memory\b")[1])
+    for key, shown in ("@", "Esc cancel"), ("?", "the busiest functions"):
+        view.expect(r"\[\d memory\]")
+        view.press(key)
+        view.expect(shown)
+        view.press("Escape")
+        view.expect_gone(shown)
+    view.expect(r"\[\d memory\]")
+
+
 def test_stores_of_several_hosts_open_together(days, store):
     time = (DAY + 10 * HOUR + 17, DAY + 14 * HOUR + 5)
     make_up(store, f"host beta add {time[0]} {time[1]}")
