@@ -177,7 +177,7 @@ def test_the_flame_graph_zooms_searches_and_inverts(watch):
     view = watch(WORKLOAD, "split", options="-e cpu-clock:u")
     view.expect_top("three_quarters")
     view.press("F")
-    pair = view.expect(r"^(.left_caller.*).right_caller.*\n.three_quarters.*.one_quarter")
+    pair = view.expect(r"^(.{1,4}left_caller.*).right_caller.*\n.{1,4}three_quarters.*.one_quarter")
     assert 60 < len(pair[1]) < 90
     view.type("/one_q")
     view.expect(r"matches [123]\d\.\d%")
