@@ -50,7 +50,7 @@ def test_a_map_outlives_its_process_and_serves_a_recording(tmp_path):
 
 def test_capital_u_hides_what_it_does_in_perf(tmp_path):
     """That is code without a name in report, and user space in top."""
-    command = ["-e cpu-clock:u -- sh -c", [f"{JIT} - 0.1; {WORKLOAD} burn 0.1"]]
+    command = ["-e cpu-clock:u -- sh -c", [f"{JIT} - 0.1; {WORKLOAD} burn 0.4"]]
     run(PMUTOP, "record -N -o", tmp_path / "a", *command)
     assert jit_names(report(tmp_path / "a")) == ["[unknown]"]
     shown = report(tmp_path / "a", "-U")

@@ -37,8 +37,9 @@ def too_deep = descend(2000)
 def compress(text) = loop { Zlib::Deflate.deflate(text) }
 def count = loop { spin }
 
+# One call compresses for far longer than the other thread keeps the lock.
 def threads
-  Thread.new { compress(File.read(__FILE__) * 2000) }
+  Thread.new { compress(Random.new(1).bytes(4_000_000).unpack1("h*")) }
   Thread.new { count }.join
 end
 
