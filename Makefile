@@ -30,14 +30,14 @@ WARNINGS := -Wall -Wextra
 STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral -Wundef -Wvla -Werror
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -DPMUTOP_VERSION='"$(VERSION)"' \
-	-DPMUTOP_HAS_BPF=$(BPF) -iquote src -iquote . -isystem $(BUILD)/bpf $(MODULE_FLAGS)
+	-DPMUTOP_HAS_BPF=$(BPF) -iquote src -iquote . -isystem $(BUILD)/bpf -isystem $(BUILD)/bpf/probes $(MODULE_FLAGS)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZER_FLAGS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) $(LDFLAGS)
 
 FOLDERS := src/* src/*/* symbolize symbolize/* ui ui/*
-BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-LOADERS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:.bpf.c=.c) bpf/membership.c bpf/kernel_types.c,bpf/absent.c)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c bpf/*/*.bpf.c)
+LOADERS := $(if $(filter 1,$(BPF)),$(filter-out %.bpf.c bpf/absent.c,$(wildcard bpf/*.c bpf/*/*.c)),bpf/absent.c)
 SOURCES := $(filter-out src/lib/%,$(wildcard $(FOLDERS:%=%/*.c))) $(LOADERS)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)

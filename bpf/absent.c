@@ -1,9 +1,10 @@
 /* Takes the place of the loaders in a build without libbpf. Nothing opens, so nothing but the
  * closing of NULL is ever called after that. */
-#include "bpf/calls.h"
 #include "bpf/charge.h"
 #include "bpf/filter.h"
 #include "bpf/frames.h"
+#include "bpf/probes/allocations.h"
+#include "bpf/probes/calls.h"
 #include "bpf/waits.h"
 #include "event/tracing.h"
 
@@ -47,14 +48,26 @@ void call_timer_close(struct call_timer *timer) {}
 uint32_t call_timer_most_under_way(const struct call_timer *timer) { abort(); }
 bool call_timer_add_counter(const struct call_timer *timer, int cpu, size_t index, int descriptor) { abort(); }
 void call_timer_list_members(const struct call_timer *timer, struct id_list *processes) { abort(); }
-bool call_timer_add_probe(const struct call_timer *timer, const struct probe_key *key, const struct probe_action *action) { abort(); }
-bool call_timer_attach(const struct call_timer *timer, int event) { abort(); }
-void call_timer_remove_probe(const struct call_timer *timer, const struct probe_key *key) { abort(); }
+struct probe_handler call_timer_handler(const struct call_timer *timer) { abort(); }
 void call_timer_ignore(const struct call_timer *timer, uint32_t edition) { abort(); }
 void call_timer_sweep(const struct call_timer *timer, staleness_test *is_stale, void *context) { abort(); }
 void call_timer_read(const struct call_timer *timer, uint32_t slot, bool whole, struct call_sums *sums) { abort(); }
 void call_timer_zero(const struct call_timer *timer, uint32_t slot) { abort(); }
 void call_timer_each_failure(const struct call_timer *timer, failure_visitor *visit, void *context) { abort(); }
+
+bool probe_handler_add(struct probe_handler handler, const struct probe_key *key, const struct probe_action *action) { abort(); }
+void probe_handler_remove(struct probe_handler handler, const struct probe_key *key) { abort(); }
+bool probe_handler_attach(struct probe_handler handler, int event) { abort(); }
+
+struct allocations *allocations_open(const struct allocations_setup *setup, struct error *error) { return refuse(error); }
+void allocations_close(struct allocations *allocations) {}
+struct probe_handler allocations_handler(const struct allocations *allocations) { abort(); }
+struct allocating_process *allocations_processes(const struct allocations *allocations) { abort(); }
+void allocations_take(struct allocations *allocations, const struct allocation_reader *reader) { abort(); }
+int allocations_descriptor(const struct allocations *allocations) { abort(); }
+struct sent_stacks allocations_stacks(const struct allocations *allocations) { abort(); }
+
+void sent_stacks_forget(struct sent_stacks sent, uint64_t key) { abort(); }
 
 struct waits *waits_open(const struct waits_setup *setup, struct error *error) { return refuse(error); }
 void waits_close(struct waits *waits) {}
@@ -68,9 +81,7 @@ void waits_list_sleepers(const struct waits *waits, struct id_list *threads) { a
 bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thread) { abort(); }
 uint64_t waits_since_ns(const struct waits *waits, uint32_t tid) { abort(); }
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid) { abort(); }
-struct stack_shape *waits_shapes(const struct waits *waits) { abort(); }
-size_t waits_most_stacks(const struct waits *waits) { abort(); }
-void waits_forget_stack(const struct waits *waits, uint64_t key) { abort(); }
+struct sent_stacks waits_stacks(const struct waits *waits) { abort(); }
 uint64_t waits_dropped(const struct waits *waits) { abort(); }
 /* clang-format on */
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

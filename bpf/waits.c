@@ -249,19 +249,11 @@ void waits_remove_sleeper(const struct waits *waits, uint32_t tid)
     bpf_map_delete_elem(bpf_map__fd(waits->program->maps.threads), &tid);
 }
 
-struct stack_shape *waits_shapes(const struct waits *waits)
+struct sent_stacks waits_stacks(const struct waits *waits)
 {
-    return waits->program->bss->shapes;
-}
-
-size_t waits_most_stacks(const struct waits *waits)
-{
-    return bpf_map__max_entries(waits->program->maps.sent);
-}
-
-void waits_forget_stack(const struct waits *waits, uint64_t key)
-{
-    bpf_map_delete_elem(bpf_map__fd(waits->program->maps.sent), &key);
+    const struct waits_bpf *program = waits->program;
+    return (struct sent_stacks){bpf_map__fd(program->maps.sent),
+                                bpf_map__max_entries(program->maps.sent), program->bss->shapes};
 }
 
 int waits_descriptor(const struct waits *waits)

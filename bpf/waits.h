@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #include "bpf/frames.h"
+#include "bpf/stack/sent_stacks.h"
 #include "bpf/waits_record.h"
 #include "event/event.h"
 #include "tasks/target.h"
@@ -56,10 +57,6 @@ bool waits_add_sleeper(const struct waits *waits, const struct wait_thread *thre
 uint64_t waits_since_ns(const struct waits *waits, uint32_t tid);
 void waits_remove_sleeper(const struct waits *waits, uint32_t tid);
 
-struct stack_shape *waits_shapes(const struct waits *waits);
-/* How many stacks the programs can know as sent. */
-size_t waits_most_stacks(const struct waits *waits);
-/* It is sent again when next met, but up to two more readings may refer to it without that. */
-void waits_forget_stack(const struct waits *waits, uint64_t key);
+struct sent_stacks waits_stacks(const struct waits *waits);
 /* How many waits have found no room, in all. */
 uint64_t waits_dropped(const struct waits *waits);

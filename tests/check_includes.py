@@ -37,7 +37,7 @@ CORE = ("src/sample", "src/profile", "src/query", "src/session", "ui")
 RUNTIME_NAMES = re.compile(
     r"(?i:python|py::|(?<![a-z])_?py_|PyEval|java|jvm|jdk|node\.?js|libnode|(?<![a-z])v8"
     r"|dotnet|coreclr|golang|goroutine|ruby|php)|\.NET\b|\bGo\b(?! [a-z])"
-    r'|"runtime\.|"runtime/\w+/'
+    r'|"runtime\.|"runtime/(?!looks/)\w+/'
 )
 
 

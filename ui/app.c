@@ -187,3 +187,17 @@ bool app_baseline_applies(const struct app *app, const struct query *query)
            grouping_equal(&app->baseline.shares.grouping, &query->grouping) &&
            zoom_equal(&app->baseline.zoom, &query->selection.zoom);
 }
+
+void app_mark_baseline(struct app *app, const struct query *query, const struct result *result)
+{
+    baseline_free(&app->baseline.shares);
+    app->baseline.shares = (struct baseline){0};
+    app->baseline.time = (struct time_range){0};
+    if (!result)
+        return;
+    baseline_take(&app->baseline.shares, &app->session->profile, query, result, NULL);
+    app->baseline.time = profile_clip(&app->session->profile, query->selection.range);
+    app->baseline.time_was_chosen = app->time.window == WINDOW_RANGE;
+    app->baseline.zoom = query->selection.zoom;
+    app_say(app, "change is now counted from these shares; B drops the baseline");
+}

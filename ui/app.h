@@ -145,3 +145,5 @@ struct rate_unit app_rate_unit(const struct app *app, uint16_t event);
 
 /* Whether a baseline was marked with this query's rows, zoom and ranked event. */
 bool app_baseline_applies(const struct app *app, const struct query *query);
+/* From the rows of a query. With NULL, it drops the baseline. */
+void app_mark_baseline(struct app *app, const struct query *query, const struct result *result);

@@ -217,7 +217,9 @@ static void draw_axis(const struct app *app, const struct plot *plot, struct pen
 static void draw_plot(const struct app *app, struct plot *plot)
 {
     const struct strip *strip = &app->strip;
-    struct rate_unit unit = app_rate_unit(app, app->ranked_event);
+    struct rate_unit unit = strip->series.request.of_sizes
+                                ? (struct rate_unit){RATE_OF_SIZE, 1, false}
+                                : app_rate_unit(app, app->ranked_event);
     for (size_t i = 0; i < strip->axis.count; i++)
         plot->top = fmax(plot->top, plot->columns[i].rate.whole);
     plot->top = rate_ceiling(unit, plot->top);
@@ -261,6 +263,7 @@ int strip_draw(struct app *app, struct view view, int top, struct area screen)
 
     struct series_request request = {.event = app->ranked_event, .selection = app->query.selection};
     request.selection.range = axis_range(strip->axis, 0, strip->axis.count);
+    request.of_sizes = profile->events.items[request.event].role == ROLE_HEAP;
     if (view.type->highlight)
         view.type->highlight(view.state, app, &request);
     request.selection.zoom.hide_idle = request.selection.zoom.hide_idle_waits = true;

@@ -13,6 +13,7 @@ enum { COPY_AT = STACK_KERNEL_WORDS + STACK_USER_WORDS, COPY_BYTES = STACK_COPY_
 
 const volatile bool with_kernel = true, with_user = true;
 const volatile __u32 most_copied_bytes = 0; /* with 0, the verifier drops the code that copies */
+const volatile bool is_at_probes = false;
 const volatile __u64 waking_bytes = 0;
 
 /* The loader sets these. */
@@ -160,11 +161,12 @@ __noinline int has_shape(__u64 slot)
     return true;
 }
 
-/* A thread that is interrupted can be anywhere, so only one in a system call has a shape. */
+/* A thread that is interrupted can be anywhere, so only one in a system call or at a probe has a
+ * shape. */
 static __always_inline bool recognize(struct keyed_stack *stack)
 {
     const __u64 *registers = stack->registers;
-    if (!most_copied_bytes || (__s32)registers[saved.call_number] < 0)
+    if (!most_copied_bytes || (!is_at_probes && (__s32)registers[saved.call_number] < 0))
         return false;
     stack->outset = mix(mix(mix(0, registers[saved.program_counter]),
                             registers[saved.stack_pointer] % SMALLEST_PAGE),

@@ -16,7 +16,8 @@ struct budget budget_share_out(size_t memory_bytes)
                            .backlog_bytes = 7 * part,
                            .runtime_bytes = 4 * part,
                            .wait_bytes = 10 * part,
-                           .call_bytes = 12 * part,
+                           .call_bytes = 7 * part,
+                           .heap_bytes = 5 * part,
                            .counting_bytes = 4 * part};
 }
 

@@ -14,7 +14,7 @@ struct budget {
     size_t backlog_bytes; /* for the copies of stacks that wait for unwind rules */
     /* These are for BPF maps, which are the kernel's memory, and what we keep beside them. */
     size_t runtime_bytes; /* for their frames on their way, and for what is known of their code */
-    size_t wait_bytes, call_bytes, counting_bytes;
+    size_t wait_bytes, call_bytes, heap_bytes, counting_bytes;
 };
 
 /* For a live run, where any view can be opened at any time. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/notes.h"
-#include "bpf/calls.h"
+#include "bpf/probes/calls.h"
 #include "event/event.h"
 
 enum { CALL_MOST_CODES = 4 };

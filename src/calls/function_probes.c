@@ -12,9 +12,6 @@
 #define JUDGING_NS (500 * NS_PER_MS)
 #define SWEEPING_NS (2 * NS_PER_S)
 
-/* Programs that move their code do so first of all. */
-enum { SETTLING_S = 2 };
-
 static void list_processes(const struct function_probes *probes, struct id_list *processes)
 {
     if (target_is_tree(probes->target))
@@ -22,13 +19,6 @@ static void list_processes(const struct function_probes *probes, struct id_list 
     else if (probes->target->kind != TARGET_SYSTEM)
         target_processes(probes->target, processes);
     id_list_sort(processes);
-}
-
-static bool has_settled(pid_t pid)
-{
-    struct task_status status;
-    return procfs_status(pid, &status) &&
-           status.start_ticks + SETTLING_S * (uint64_t)sysconf(_SC_CLK_TCK) <= procfs_now_ticks();
 }
 
 /* Gives the errno of the last failure, or 0. */
@@ -39,13 +29,13 @@ static int add_processes(struct function_probes *probes, const struct probe_fami
     ARRAY_EACH(pid, processes->ids) {
         if (*pid == getpid())
             continue;
-        if (!family->is_for_settled || has_settled(*pid))
+        if (!family->is_for_settled || probe_plan_has_settled(*pid))
             code = probe_set_add_process(family->set, *pid) ? code : errno;
         else
             notes_set(probes->notes, "late",
                       "a new process gets its probes after %d s, as it might copy its code while "
                       "it starts, so its first calls are missed",
-                      SETTLING_S);
+                      PROBE_SETTLING_S);
     }
     probe_set_end_round(family->set, processes, probes->notes);
     return code;
@@ -86,11 +76,11 @@ static bool make_set(struct function_probes *probes, struct probe_family *family
     CLEANUP(id_list_free) struct id_list processes = {0};
     const struct target *target = probes->target;
     family->edition = ++probes->editions;
-    family->set = probe_set_create(probes->timer, family->number, family->edition,
-                                   family->is_for_settled ? HEIRS_NO_CHILD_OR_EXEC
-                                   : target->kind == TARGET_THREADS || target->without_children
-                                       ? HEIRS_NO_CHILD
-                                       : HEIRS_ALL);
+    family->set = probe_set_create(
+        call_timer_handler(probes->timer), family->number, family->edition,
+        family->is_for_settled                                       ? HEIRS_NO_CHILD_OR_EXEC
+        : target->kind == TARGET_THREADS || target->without_children ? HEIRS_NO_CHILD
+                                                                     : HEIRS_ALL);
     ARRAY_EACH(function, probes->list) {
         if (function->family == family->number && !function->ended_ns)
             add_actions(probes, family->set, function);
@@ -172,7 +162,7 @@ static bool check_processes(const struct function_probes *probes, const struct p
                         "pages",
                         name, pid, module->name);
         any_has_it |= presence == CODE_MAPPED;
-        any_has_settled |= has_settled(pid);
+        any_has_settled |= probe_plan_has_settled(pid);
     }
     if (processes.ids.count && !any_has_it)
         notes_set(
@@ -210,6 +200,20 @@ static void forget(struct function_probes *probes, size_t index)
     ARRAY_REMOVE(probes->list, index, 1);
 }
 
+/* Also proves that probes work here. */
+static bool measure_cost(struct function_probes *probes, struct error *error)
+{
+    struct probe_cost cost;
+    struct call_sums sums;
+    if (!probe_cost_measure(call_timer_handler(probes->timer), ++probes->editions, &cost, error))
+        return false;
+    call_timer_read(probes->timer, CALL_MEASURING_SLOT, false, &sums);
+    if (!sums.count)
+        return fail(error, ENOTSUP, "this kernel does not tell which probe was hit");
+    probes->cost = cost;
+    return true;
+}
+
 static bool set_family(struct function_probes *probes, bool is_for_settled, struct error *error)
 {
     struct probe_family family = {++probes->editions, .is_for_settled = is_for_settled};
@@ -219,8 +223,7 @@ static bool set_family(struct function_probes *probes, bool is_for_settled, stru
     }
     if (!has_functions(probes, family.number))
         return true;
-    bool is_set = (probes->cost.stepped_ns > 0 ||
-                   probe_cost_measure(probes->timer, ++probes->editions, &probes->cost, error)) &&
+    bool is_set = (probes->cost.stepped_ns > 0 || measure_cost(probes, error)) &&
                   make_set(probes, &family, error);
     if (is_set)
         ARRAY_PUSH(probes->families, family);

@@ -2,6 +2,7 @@
  * on what those cost. Setting and removing probes is slow. One thread at a time. */
 #pragma once
 
+#include "bpf/probes/calls.h"
 #include "calls/call_table.h"
 #include "calls/plan/function_search.h"
 #include "calls/plan/probe_plan.h"

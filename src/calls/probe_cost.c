@@ -59,30 +59,24 @@ static double time_stub(void (*stub)(void))
     return (double)median_ns / HITS;
 }
 
-static bool measure(struct probe_set *set, const struct call_timer *timer, struct probe_cost *cost,
-                    struct error *error)
+static bool measure(struct probe_set *set, struct probe_cost *cost, struct error *error)
 {
     AUTO_CLOSE int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    struct call_sums sums;
     add_stub(set, program, emulated_stub);
     add_stub(set, program, stepped_stub);
     if (!probe_set_define(set, error))
         return false;
     if (!probe_set_add_thread(set, gettid()))
         return fail_system(error, "this kernel sets no uprobes");
-    struct probe_cost measured = {time_stub(emulated_stub), time_stub(stepped_stub)};
-    call_timer_read(timer, CALL_MEASURING_SLOT, false, &sums);
-    if (!sums.count)
-        return fail(error, ENOTSUP, "this kernel does not tell which probe was hit");
-    *cost = measured;
+    *cost = (struct probe_cost){time_stub(emulated_stub), time_stub(stepped_stub)};
     return true;
 }
 
-bool probe_cost_measure(const struct call_timer *timer, uint32_t edition, struct probe_cost *cost,
+bool probe_cost_measure(struct probe_handler handler, uint32_t edition, struct probe_cost *cost,
                         struct error *error)
 {
-    struct probe_set *set = probe_set_create(timer, edition, edition, HEIRS_NO_CHILD);
-    bool measured = measure(set, timer, cost, error);
+    struct probe_set *set = probe_set_create(handler, edition, edition, HEIRS_NO_CHILD);
+    bool measured = measure(set, cost, error);
     probe_set_destroy(set);
     return measured;
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@
 /* The same on every architecture. Debian 11's kernel has the call, and its libc lacks the name. */
 enum { CLOSE_RANGE_CALL = 436 };
 
-/* Our events may close a moment after the pipe. */
+/* Our events may close a moment after the socket. */
 static void remove_event(const char *removal)
 {
     enum { TRIES = 1000, PAUSE_US = 10000 };
@@ -45,25 +46,27 @@ static _Noreturn void remove_when_told(int commands, const int line[2], const ch
 
 /* A definition would outlive a SIGKILL. So a process of its own removes it, once the descriptor
  * that this returns is closed. -1 on failure. */
-static int start_remover(int commands, const char *name)
+static int start_remover(struct probe_definition *definition)
 {
+    const char *name = definition->name;
     char removal[128];
     char twin_removal[128];
     int line[2];
     int status = 1;
     text_format(removal, sizeof removal, "-:pmutop/%s\n", name);
     text_format(twin_removal, sizeof twin_removal, "-:pmutop/%s" TWIN "\n", name);
-    if (pipe2(line, O_CLOEXEC) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) != 0)
         return -1;
     pid_t middle = fork();
     if (!middle) {
         pid_t last = setsid() < 0 ? -1 : fork();
         if (!last)
-            remove_when_told(commands, line, removal, twin_removal);
-        _exit(last < 0);
+            remove_when_told(definition->commands, line, removal, twin_removal);
+        _exit(last < 0 || write(line[0], &last, sizeof last) < 0);
     }
     close(line[0]);
-    if (middle > 0 && waitpid(middle, &status, 0) == middle && !status)
+    if (middle > 0 && waitpid(middle, &status, 0) == middle && !status &&
+        read(line[1], &definition->remover_pid, sizeof(pid_t)) == sizeof(pid_t))
         return line[1];
     close(line[1]);
     return -1;
@@ -72,8 +75,8 @@ static int start_remover(int commands, const char *name)
 bool probe_definition_open(struct probe_definition *definition, bool is_inherited,
                            struct error *error)
 {
-    *definition =
-        (struct probe_definition){-1, -1, -1, is_inherited && !procfs_kernel_is_from("6.12"), ""};
+    *definition = (struct probe_definition){
+        -1, -1, -1, 0, is_inherited && !procfs_kernel_is_from("6.12"), ""};
     if (lent_rights_are_held()) {
         error_set(error, false, EACCES,
                   "a probe changes a process's code, so it takes root, and not rights from setcap");
@@ -84,7 +87,7 @@ bool probe_definition_open(struct probe_definition *definition, bool is_inherite
     if ((definition->events = tracepoint_open_directory()) >= 0 &&
         (definition->commands = openat(definition->events, "../uprobe_events",
                                        O_WRONLY | O_APPEND | O_CLOEXEC)) >= 0 &&
-        (definition->remover = start_remover(definition->commands, definition->name)) >= 0)
+        (definition->remover = start_remover(definition)) >= 0)
         return true;
     error_set_system(error,
                      "probes are set through tracefs, whose uprobe_events cannot be written");

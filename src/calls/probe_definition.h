@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "event/tracepoint.h"
@@ -13,6 +14,7 @@ enum { PROBE_PATH_SIZE = 24 };
 struct probe_definition {
     int events, commands;
     int remover; /* the definition lasts until this is closed, or the process ends in any way */
+    pid_t remover_pid;
     bool has_twin;
     char name[48];
 };

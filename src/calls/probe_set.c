@@ -33,7 +33,7 @@ struct set_process {
 };
 
 struct probe_set {
-    const struct call_timer *timer;
+    struct probe_handler handler;
     uint32_t family, edition;
     enum probe_heirs heirs;
     struct probe_definition definition;
@@ -44,11 +44,12 @@ struct probe_set {
     ARRAY(struct set_process) processes; /* by id */
 };
 
-struct probe_set *probe_set_create(const struct call_timer *timer, uint32_t family,
-                                   uint32_t edition, enum probe_heirs heirs)
+struct probe_set *probe_set_create(struct probe_handler handler, uint32_t family, uint32_t edition,
+                                   enum probe_heirs heirs)
 {
     struct probe_set *set = memory_zeroed(1, sizeof *set);
-    *set = (struct probe_set){timer, family, edition, heirs, {-1, -1, -1, false, ""}, .anchor = -1};
+    *set = (struct probe_set){handler,     family, edition, heirs, {-1, -1, -1, 0, false, ""},
+                              .anchor = -1};
     return set;
 }
 
@@ -69,7 +70,7 @@ void probe_set_destroy(struct probe_set *set)
     cleanup_descriptor(&set->anchor);
     probe_definition_close(&set->definition);
     ARRAY_EACH(place, set->places)
-        call_timer_remove_probe(set->timer, &place->name);
+        probe_handler_remove(set->handler, &place->name);
     ARRAY_EACH(file, set->files)
         cleanup_descriptor(&file->own);
     ARRAY_FREE(set->files);
@@ -109,7 +110,7 @@ bool probe_set_define(struct probe_set *set, struct error *error)
         if (!probe_definition_add(&set->definition, (int)place->key.file, place->key.offset,
                                   place->name.path, error))
             return false;
-        if (!call_timer_add_probe(set->timer, &place->name, &place->action))
+        if (!probe_handler_add(set->handler, &place->name, &place->action))
             return fail(error, errno, "the functions need over %d probes", CALL_MOST_PROBES);
     }
     return probe_definition_ids(&set->definition, &set->keeper.ids, error);
@@ -133,7 +134,7 @@ static int open_event(const struct probe_set *set, struct scope scope, bool is_i
 static bool need_anchor(struct probe_set *set, struct scope scope)
 {
     AUTO_CLOSE int event = set->anchor < 0 ? open_event(set, scope, false) : -1;
-    if (event >= 0 && call_timer_attach(set->timer, event))
+    if (event >= 0 && probe_handler_attach(set->handler, event))
         set->anchor = take_descriptor(&event);
     return set->anchor >= 0;
 }
@@ -189,6 +190,21 @@ bool probe_set_add_thread(struct probe_set *set, pid_t tid)
 bool probe_set_add_machine(struct probe_set *set)
 {
     return need_anchor(set, (struct scope){SCOPE_EVERYONE, 0});
+}
+
+/* The process that removes the definition only waits, so breakpoints cost it nothing. */
+bool probe_set_anchor_apart(struct probe_set *set)
+{
+    return need_anchor(set, (struct scope){SCOPE_TASK, set->definition.remover_pid});
+}
+
+void probe_set_remove_process(struct probe_set *set, pid_t pid)
+{
+    size_t at = ARRAY_PARTITION(set->processes, each, each->id < pid);
+    if (at < set->processes.count && set->processes.items[at].id == pid) {
+        close_events(&set->processes.items[at]);
+        ARRAY_REMOVE(set->processes, at, 1);
+    }
 }
 
 /* Closing an event also closes those that were inherited from it. So it stays for one more round,

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/notes.h"
-#include "bpf/calls.h"
+#include "bpf/probes/probe_handler.h"
+#include "tasks/procfs.h"
 
 struct probe_set;
 
@@ -12,8 +13,8 @@ enum probe_heirs { HEIRS_ALL, HEIRS_NO_CHILD, HEIRS_NO_CHILD_OR_EXEC };
 
 /* A set that takes another's place has that one's `family`, and goes on with the calls that are
  * under way. An `edition` is one set's alone. */
-struct probe_set *probe_set_create(const struct call_timer *timer, uint32_t family,
-                                   uint32_t edition, enum probe_heirs heirs);
+struct probe_set *probe_set_create(struct probe_handler handler, uint32_t family, uint32_t edition,
+                                   enum probe_heirs heirs);
 /* Slow, but no slower for many probes than for one. */
 void probe_set_destroy(struct probe_set *set);
 
@@ -26,6 +27,10 @@ bool probe_set_define(struct probe_set *set, struct error *error);
 bool probe_set_add_process(struct probe_set *set, pid_t pid);
 bool probe_set_add_thread(struct probe_set *set, pid_t tid);
 bool probe_set_add_machine(struct probe_set *set);
+/* Call it before the first process, if processes are to be removed: that then takes no longer than
+ * taking their breakpoints out. */
+bool probe_set_anchor_apart(struct probe_set *set);
+void probe_set_remove_process(struct probe_set *set, pid_t pid);
 /* Call it after each round of adding, with all processes of the target. */
 void probe_set_end_round(struct probe_set *set, const struct id_list *processes,
                          struct notes *notes);

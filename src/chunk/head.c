@@ -26,6 +26,7 @@ static const char *const roles[] = {[ROLE_OTHER] = "other",
                                     [ROLE_CLOCK] = "clock",
                                     [ROLE_KERNEL_ONLY] = "kernel_only",
                                     [ROLE_WAITING] = "waiting",
+                                    [ROLE_HEAP] = "heap",
                                     NULL};
 static const char *const units[] = {[UNIT_EVENTS] = "events",
                                     [UNIT_NANOSECONDS] = "ns",

@@ -46,6 +46,8 @@ enum event_role event_role(const struct perf_event_attr *attr)
         return ROLE_OTHER;
     if (config == SOFTWARE_OFF_CPU || config == SOFTWARE_WALL_CLOCK)
         return ROLE_WAITING;
+    if (config == SOFTWARE_HEAP)
+        return ROLE_HEAP;
     if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
         return ROLE_CLOCK;
     if (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
@@ -120,6 +122,26 @@ struct event event_running_part(const struct event *wall_clock)
     running.parts = &clock;
     running.modifiers.exclude_idle = true;
     return running;
+}
+
+bool event_is_heap(const struct event *event)
+{
+    struct perf_event_attr attr = event_attr(event, 0);
+    return event_role(&attr) == ROLE_HEAP;
+}
+
+bool event_needs_stacks(const struct event *event)
+{
+    return event_times_waits(event) || event_is_heap(event);
+}
+
+struct event event_faulting_part(const struct event *heap)
+{
+    static const struct event_part faults = {
+        .code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_PAGE_FAULTS_MIN}}};
+    struct event faulting = *heap;
+    faulting.parts = &faults;
+    return faulting;
 }
 
 int event_set_filter(const struct event *event, int descriptor)

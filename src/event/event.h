@@ -66,6 +66,7 @@ enum event_role {
     ROLE_CLOCK,       /* nanoseconds on a CPU */
     ROLE_KERNEL_ONLY, /* reads zero when the kernel is excluded */
     ROLE_WAITING,     /* nanoseconds of waiting: off-cpu, and with running, wall-clock */
+    ROLE_HEAP,        /* bytes that were taken and are still held */
 };
 
 /* Of the one part that counts nothing. */
@@ -88,6 +89,11 @@ bool event_times_waits(const struct event *event);
 bool event_is_wall_clock(const struct event *event);
 /* The clock that samples it while its threads are on a CPU. */
 struct event event_running_part(const struct event *wall_clock);
+bool event_is_heap(const struct event *event);
+/* It says little without them. */
+bool event_needs_stacks(const struct event *event);
+/* The faults by which it sees a process grow. */
+struct event event_faulting_part(const struct event *heap);
 /* Gives an open descriptor its filter. Returns it; or closes it, and gives -1 and EBADMSG. */
 int event_set_filter(const struct event *event, int descriptor);
 bool event_part_runs_on(const struct event_part *part, int cpu);

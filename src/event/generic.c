@@ -30,6 +30,8 @@ static const struct generic {
     {"task-clock", NULL, SOFTWARE(TASK_CLOCK), "Time on a CPU, by the task's clock"},
     {"off-cpu", NULL, PERF_TYPE_SOFTWARE, SOFTWARE_OFF_CPU, "Time spent waiting, by stack (BPF)"},
     {"wall-clock", NULL, PERF_TYPE_SOFTWARE, SOFTWARE_WALL_CLOCK, "Time running or waiting (BPF)"},
+    {"heap", NULL, PERF_TYPE_SOFTWARE, SOFTWARE_HEAP,
+     "Bytes of growth, by the code that holds them"},
     {"page-faults", "faults", SOFTWARE(PAGE_FAULTS), "Page faults"},
     {"minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN), "Page faults served from memory"},
     {"major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ), "Page faults that waited for storage"},

@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 /* Their codes among the software events, far from the kernel's own. Recordings hold them. */
-enum { SOFTWARE_OFF_CPU = 0x7fff0001, SOFTWARE_WALL_CLOCK };
+enum { SOFTWARE_OFF_CPU = 0x7fff0001, SOFTWARE_WALL_CLOCK, SOFTWARE_HEAP };
 
 /* 0 if this user can load a tracing program here, and else an errno. */
 int tracing_try(void);

@@ -26,7 +26,8 @@ static int try_part(const struct event_part *part, struct perf_event_attr attr, 
 int event_try(const struct event *event, struct perf_event_attr attr, struct scope scope)
 {
     int code = ENODEV;
-    if (event_times_waits(event) || (attr.sample_period && event_is_weighted(event)))
+    if (event_times_waits(event) || event_is_heap(event) ||
+        (attr.sample_period && event_is_weighted(event)))
         return EOPNOTSUPP;
     /* The boxes of an uncore PMU are alike, and a core type may have no CPU online. */
     for (size_t i = 0; i < (event->whole_machine ? 1 : event->part_count); i++) {
@@ -166,7 +167,7 @@ static bool explain_descriptors(const struct event *event, struct error *error)
 bool event_explain(const struct event *event, const struct perf_event_attr *attr,
                    struct scope scope, int code, struct error *error)
 {
-    if (event_times_waits(event))
+    if (event_times_waits(event) || event_is_heap(event))
         return fail(error, code, "%s cannot be counted: `pmutop -e %s` shows it", event->name,
                     event->name);
     if (attr->sample_period && event_is_weighted(event)) {
@@ -199,6 +200,9 @@ bool event_explain(const struct event *event, const struct perf_event_attr *attr
 
 int event_try_alone(const struct event *event, bool sampling)
 {
+    struct event faults = event_faulting_part(event);
+    if (event_is_heap(event) && sampling)
+        event = &faults;
     if (event_times_waits(event)) {
         int code = tracing_try();
         return code || sampling ? code : EOPNOTSUPP;

@@ -634,6 +634,8 @@ void task_history_mark_modules(struct task_history *history)
                 address_space_mark_modules(life->data, modules);
         }
     }
-    ARRAY_EACH(named, history->named_frames)
-        modules_mark(modules, named->key.module);
+    ARRAY_EACH(named, history->named_frames) {
+        if (named->key.module)
+            modules_mark(modules, named->key.module);
+    }
 }

@@ -87,7 +87,7 @@ static uint32_t move_site(struct folding *folding, const struct site *site)
     struct site_key key = site->key;
     size_t used = store_bytes(&folding->next);
     bool keeps_fine = used <= folding->limits.bytes / 2;
-    if ((!leaf.module && leaf.offset != MARK_PROCESS) || used > folding->limits.bytes / 4 * 3)
+    if ((!leaf.module && leaf.offset < MARK_PROCESS) || used > folding->limits.bytes / 4 * 3)
         return store_overflow_site(&folding->next, key.event);
     if (!keeps_fine) {
         task.pid = task.tid = -1;

@@ -273,6 +273,16 @@ static uint32_t interpreted_function(struct names *names, const struct module *m
                            file << 32 | module->identity.first_line, true);
 }
 
+static const char *mark_name(uint64_t mark)
+{
+    static const char *const names[MARK_COUNT] = {
+        [MARK_OVERFLOW] = "[overflow]",     [MARK_NO_STACK] = "[no stack]",
+        [MARK_EARLIER] = "[already there]", [MARK_KEPT] = "[kept by the allocator]",
+        [MARK_FILES] = "[mapped files]",    [MARK_UNATTRIBUTED] = "[not attributed]",
+        [MARK_SHARED] = "[shared memory]",  [MARK_TOUCHED] = "[first touch]"};
+    return mark < MARK_COUNT && names[mark] ? names[mark] : "[truncated]";
+}
+
 uint32_t names_resolve(struct names *names, struct location *location)
 {
     const struct module *module = location->key.module;
@@ -284,9 +294,7 @@ uint32_t names_resolve(struct names *names, struct location *location)
         return location->function = interpreted_function(names, module);
     }
     const struct symtab *table = module ? symbolizer_table(names->symbolizer, module) : NULL;
-    const char *mark = location->key.offset == MARK_OVERFLOW   ? "[overflow]"
-                       : location->key.offset == MARK_NO_STACK ? "[no stack]"
-                                                               : "[truncated]";
+    const char *mark = module ? NULL : mark_name(location->key.offset);
     /* A table that was dropped comes back under the same edition. */
     location->edition = table || !edition ? edition + 1 : 0;
     location->chain = 0;

@@ -28,6 +28,7 @@ void profile_copy(struct profile *to, const struct profile *from)
     ARRAY_APPEND(to->events, from->events.items, from->events.count);
     ARRAY_APPEND(to->stack_ids, from->stack_ids.items, from->stack_ids.count);
     ARRAY_APPEND(to->key_ids, from->key_ids.items, from->key_ids.count);
+    holdings_copy(&to->holdings, &from->holdings);
     store_copy(&to->store, &from->store);
     timeline_copy(&to->timeline, &from->timeline);
     profile_open(to, from->names);
@@ -40,6 +41,7 @@ void profile_close(struct profile *profile)
             ARRAY_REMOVE(profile->names->stores, i, 1);
     store_free(&profile->store);
     timeline_free(&profile->timeline);
+    holdings_free(&profile->holdings);
     ARRAY_FREE(profile->events);
     ARRAY_FREE(profile->gaps);
     cgroup_names_free(&profile->cgroup_names);
@@ -50,12 +52,24 @@ void profile_close(struct profile *profile)
 
 void profile_describe_event(struct profile_event *event, const struct perf_event_attr *attr)
 {
+    static const struct {
+        enum unit unit;
+        unsigned values;
+        bool labels_own_stack;
+    } by_role[] = {
+        [ROLE_CYCLES] = {UNIT_CYCLES, 0, false},
+        [ROLE_CLOCK] = {UNIT_NANOSECONDS, 0, false},
+        [ROLE_WAITING] = {UNIT_NANOSECONDS, 1U << VALUE_LONGEST_NS, true},
+        [ROLE_HEAP] = {UNIT_BYTES,
+                       1U << VALUE_RETURNED_PERIOD | 1U << VALUE_RETURNED_SAMPLES |
+                           1U << VALUE_ALLOCATED_BYTES | 1U << VALUE_BURST_BYTES |
+                           1U << VALUE_EARLIER_BYTES | 1U << VALUE_RESIDENT_BYTES,
+                       true},
+    };
     event->role = event_role(attr);
-    event->unit = event->role == ROLE_CLOCK || event->role == ROLE_WAITING ? UNIT_NANOSECONDS
-                  : event->role == ROLE_CYCLES                             ? UNIT_CYCLES
-                                                                           : UNIT_EVENTS;
-    event->labels_own_stack = event->role == ROLE_WAITING;
-    event->values = event->role == ROLE_WAITING ? 1U << VALUE_LONGEST_NS : 0;
+    event->unit = by_role[event->role].unit;
+    event->values = by_role[event->role].values;
+    event->labels_own_stack = by_role[event->role].labels_own_stack;
     event->type = attr->type;
     event->sample_type = attr->sample_type;
     event->excludes_user = attr->exclude_user;
@@ -142,6 +156,7 @@ static void zero_events(struct profile *profile, uint64_t since_ns)
 void profile_zero(struct profile *profile, uint64_t now_ns)
 {
     zero_totals(&profile->store);
+    holdings_zero(&profile->holdings);
     timeline_clear(&profile->timeline);
     zero_events(profile, now_ns);
     profile->begin_ns = profile->end_ns = profile->refreshed_ns = now_ns;
@@ -227,10 +242,12 @@ static void define_keys(struct profile *profile, const struct batch *batch)
         const struct task *task = &batch->tasks.items[key->task];
         struct profile_event *event = &profile->events.items[key->event];
         uint32_t stack = key->stack == NO_ID ? NO_ID : profile->stack_ids.items[key->stack];
-        symbolizer_request(profile->names->symbolizer, key->leaf.module, task->pid);
+        if (key->leaf.module)
+            symbolizer_request(profile->names->symbolizer, key->leaf.module, task->pid);
         take_labels(profile, batch, key->labels, &labels);
         uint64_t part = labels_get(label_list_view(&labels), LABEL_PART);
         uint64_t prediction = labels_get(label_list_view(&labels), LABEL_PREDICTION);
+        struct holding_key held = holding_key_take(&labels);
         if (part) /* the two parts share their sites */
             label_list_set(&labels, LABEL_PART, PART_LEAF);
         if (event->labels_own_stack) {
@@ -247,7 +264,10 @@ static void define_keys(struct profile *profile, const struct batch *batch)
                                 .kernel = key->kernel};
         struct cell_key cell = {store_site(store, task, key->leaf, site), stack};
         uint32_t id = stack == NO_ID ? NO_ID : TABLE_INTERN(store->cells, &cell);
-        ARRAY_PUSH(profile->key_ids, (struct key_ids){part == PART_STACK ? NO_ID : cell.site, id});
+        struct key_ids ids = {part == PART_STACK ? NO_ID : cell.site, id};
+        if (held.holding)
+            ids = holdings_define(&profile->holdings, (uint32_t)profile->key_ids.count, held, ids);
+        ARRAY_PUSH(profile->key_ids, ids);
     }
 }
 
@@ -267,8 +287,6 @@ static void add_to_timeline(struct profile *profile, struct key_ids ids, struct 
 
 static void add_stack_alone(struct profile *profile, uint32_t cell, struct amount amount)
 {
-    if (cell == NO_ID)
-        return;
     amount_add(&profile->store.cells.items[cell].total, amount);
     if (timeline_is_kept(&profile->timeline))
         timeline_add(&profile->timeline, LAYER_CELLS, cell, amount);
@@ -299,6 +317,17 @@ void profile_add_values(struct profile *profile, uint32_t site, const struct val
         timeline_add_values(&profile->timeline, site, values);
 }
 
+/* Returns where the amount is to be added, if anywhere. */
+static struct key_ids count_holding(struct profile *profile, struct batch_count count)
+{
+    struct holding_change change = holdings_count(&profile->holdings, count.key, count.amount);
+    struct values values = {.of = {[VALUE_RETURNED_PERIOD] = change.returned.period,
+                                   [VALUE_RETURNED_SAMPLES] = change.returned.samples}};
+    if (change.returned_site != NO_ID)
+        profile_add_values(profile, change.returned_site, &values);
+    return change.added_to;
+}
+
 static void add_run(struct profile *profile, const struct batch *batch, const struct batch_run *run)
 {
     /* Counts come in no order, so each would wait for memory twice. */
@@ -313,10 +342,13 @@ static void add_run(struct profile *profile, const struct batch *batch, const st
             if (soon.cell != NO_ID)
                 __builtin_prefetch(&profile->store.cells.items[soon.cell].total);
         }
-        if (ids[counts[i].key].site == NO_ID)
-            add_stack_alone(profile, ids[counts[i].key].cell, counts[i].amount);
-        else
-            add_scaled(profile, batch, ids[counts[i].key], counts[i].amount, run->cpu);
+        struct key_ids own = ids[counts[i].key];
+        if (own.site == NO_ID && own.cell == NO_ID)
+            own = count_holding(profile, counts[i]);
+        if (own.site != NO_ID)
+            add_scaled(profile, batch, own, counts[i].amount, run->cpu);
+        else if (own.cell != NO_ID)
+            add_stack_alone(profile, own.cell, counts[i].amount);
     }
     for (size_t i = run->first_values; i < run->end_values; i++)
         if (ids[batch->values.items[i].key].site != NO_ID)
@@ -400,6 +432,12 @@ static bool is_over_budget(const struct profile *profile)
             named > profile->names->swept_bytes + profile->budget_bytes / 8);
 }
 
+static void renumber(struct key_ids *ids, const struct renumbering *numbers)
+{
+    ids->site = ids->site == NO_ID ? NO_ID : numbers->sites[ids->site];
+    ids->cell = ids->cell == NO_ID ? NO_ID : numbers->cells[ids->cell];
+}
+
 static void fold(struct profile *profile, struct fold_limits limits)
 {
     CLEANUP(renumbering_free) struct renumbering numbers;
@@ -409,10 +447,12 @@ static void fold(struct profile *profile, struct fold_limits limits)
     timeline_renumber(&profile->timeline, LAYER_CELLS, numbers.cells);
     ARRAY_EACH(id, profile->stack_ids)
         *id = *id == NO_ID ? NO_ID : numbers.stacks[*id];
-    ARRAY_EACH(ids, profile->key_ids) {
-        ids->site = ids->site == NO_ID ? NO_ID : numbers.sites[ids->site];
-        ids->cell = ids->cell == NO_ID ? NO_ID : numbers.cells[ids->cell];
-    }
+    ARRAY_EACH(ids, profile->key_ids)
+        renumber(ids, &numbers);
+    ARRAY_EACH(key, profile->holdings.keys)
+        renumber(&key->ids, &numbers);
+    ARRAY_EACH(holding, profile->holdings.list)
+        renumber(&holding->ids, &numbers);
     names_sweep(profile->names);
     malloc_trim(0); /* the old store lay scattered among what stays */
 }
@@ -455,7 +495,7 @@ bool profile_absorb(struct profile *profile, struct histogram *histogram)
     bool completed = false;
     for (struct batch *batch; (batch = histogram_take(histogram));) {
         if (batch->restarts)
-            profile->stack_ids.count = profile->key_ids.count = 0;
+            profile->stack_ids.count = profile->key_ids.count = profile->holdings.keys.count = 0;
         define_stacks(profile, batch);
         define_tasks(profile, batch);
         define_keys(profile, batch);

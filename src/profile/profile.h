@@ -3,6 +3,7 @@
 #pragma once
 
 #include "event/event.h"
+#include "profile/holdings.h"
 #include "profile/names.h"
 #include "profile/timeline.h"
 #include "sample/histogram.h"
@@ -47,10 +48,6 @@ struct profile_event {
     bool is_unscaled;      /* of a recording of perf's: multiplexing is not made up for */
 };
 
-struct key_ids {
-    uint32_t site, cell; /* either may be NO_ID */
-};
-
 /* query/waits/reasons.c keeps this. */
 struct wait_reason {
     uint32_t site, waiter, waker; /* functions, or NO_ID */
@@ -84,6 +81,7 @@ struct profile {
 
     struct cgroup_names cgroup_names;
     struct wait_reasons wait_reasons;
+    struct holdings holdings;
 
     /* The histogram's numbers, in ours. */
     ARRAY(uint32_t) stack_ids;

@@ -37,6 +37,10 @@ struct cell {
     struct amount total;
 };
 
+struct key_ids {
+    uint32_t site, cell; /* either may be NO_ID */
+};
+
 struct store {
     TABLE(struct stored_task) tasks;
     struct pool labels, texts;

@@ -63,8 +63,8 @@ static struct amount weigh(const struct profile *profile, uint32_t site, struct 
     return amount;
 }
 
-void profile_each_site(const struct profile *profile, struct time_range range, site_visitor *visit,
-                       void *context)
+static void each_gross_site(const struct profile *profile, struct time_range range,
+                            site_visitor *visit, void *context)
 {
     const struct store *store = &profile->store;
     if (time_range_is_all(range)) {
@@ -78,6 +78,75 @@ void profile_each_site(const struct profile *profile, struct time_range range, s
         DELTAS_EACH(delta, step->layers[LAYER_SITES])
             visit(context, delta.id, weigh(profile, delta.id, delta.amount));
     }
+}
+
+static bool can_return(const struct profile_event *event)
+{
+    return event->values & 1U << VALUE_RETURNED_PERIOD;
+}
+
+struct net_walk {
+    const struct profile *profile;
+    site_visitor *visit;
+    void *context;
+    struct id_sums held;
+};
+
+static bool site_can_return(const struct profile *profile, uint32_t site)
+{
+    return can_return(&profile->events.items[profile->store.sites.items[site].key.event]);
+}
+
+static void visit_others(void *context, uint32_t site, struct amount amount)
+{
+    const struct net_walk *walk = context;
+    if (!site_can_return(walk->profile, site))
+        walk->visit(walk->context, site, amount);
+}
+
+static void add_gross(void *context, uint32_t site, struct amount amount)
+{
+    struct net_walk *walk = context;
+    if (site_can_return(walk->profile, site))
+        id_sums_add(&walk->held, site, amount);
+}
+
+static void take_returned(void *context, uint32_t site, enum value_kind kind, uint64_t value)
+{
+    if (kind == VALUE_RETURNED_PERIOD || kind == VALUE_RETURNED_SAMPLES)
+        amount_take(id_sums_at(&((struct net_walk *)context)->held, site),
+                    kind == VALUE_RETURNED_PERIOD ? (struct amount){0, value}
+                                                  : (struct amount){value, 0});
+}
+
+/* Step by step, as a site can return in a range what it had before that. So what it holds is how
+ * far it has risen from its lowest. */
+void profile_each_site(const struct profile *profile, struct time_range range, site_visitor *visit,
+                       void *context)
+{
+    struct net_walk walk = {profile, visit, .context = context};
+    struct step_span span = timeline_steps_in(&profile->timeline, range);
+    bool has_returns = false;
+    ARRAY_EACH(event, profile->events)
+        has_returns |= can_return(event) && !event->dropped;
+    if (!has_returns) {
+        each_gross_site(profile, range, visit, context);
+        return;
+    }
+    each_gross_site(profile, range, visit_others, &walk);
+    if (!span.count) {
+        each_gross_site(profile, range, add_gross, &walk);
+        profile_each_value(profile, range, take_returned, &walk);
+    }
+    STEPS_EACH(step, span) {
+        each_gross_site(profile, step->time, add_gross, &walk);
+        profile_each_value(profile, step->time, take_returned, &walk);
+    }
+    ARRAY_EACH(held, walk.held.list) {
+        if (held->amount.period)
+            visit(context, held->id, held->amount);
+    }
+    id_sums_free(&walk.held);
 }
 
 void profile_each_value(const struct profile *profile, struct time_range range,
@@ -237,6 +306,16 @@ static void visit_cells_in(struct stack_walk *walk, struct step_span span)
         visit_cell(walk, sum->id, sum->amount);
 }
 
+/* Such an event's sites have one stack each. */
+static void visit_own_stack(void *context, uint32_t site, struct amount amount)
+{
+    const struct stack_walk *walk = context;
+    struct site_key key = walk->store->sites.items[site].key;
+    if (key.event == walk->event)
+        walk->visit(walk->context, site,
+                    (uint32_t)store_label(walk->store, key.labels, LABEL_OWN_CALLERS) - 1, amount);
+}
+
 void profile_each_stack(const struct profile *profile, struct time_range range, uint16_t event,
                         stack_visitor *visit, void *context)
 {
@@ -249,6 +328,10 @@ void profile_each_stack(const struct profile *profile, struct time_range range, 
                               visit,
                               context,
                               .subset_scale = subset_scale(profile, range, event)};
+    if (can_return(&profile->events.items[event])) {
+        profile_each_site(profile, range, visit_own_stack, &walk);
+        return;
+    }
     profile_each_site(profile, range, credit_site, &walk);
     if (time_range_is_all(range)) {
         for (uint32_t id = 0; id < store->cells.count; id++)

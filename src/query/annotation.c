@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/inlining.h"
+#include "query/heap/holders.h"
 #include "sample/kinds/prediction.h"
 #include "symbolize/load.h"
 
@@ -29,7 +30,7 @@ static void visit_site(void *context, uint32_t id, struct amount amount)
     struct search *search = context;
     struct profile *profile = search->profile;
     const struct site *site = &profile->store.sites.items[id];
-    struct location *location = &profile->store.locations.items[site->key.location];
+    struct location *location = &profile->store.locations.items[site_location(profile, site)];
     uint32_t function = search->annotation->function;
     size_t column = 0;
     while (column < search->query->event_count && search->query->events[column] != site->key.event)

@@ -4,6 +4,7 @@
 #include "base/pattern.h"
 #include "profile/inlining.h"
 #include "query/frequent_ids.h"
+#include "query/heap/holders.h"
 #include "query/names/named_callers.h"
 #include "query/waits/reasons.h"
 
@@ -15,7 +16,7 @@ enum { QUIET_POINTS_KEPT = 6 };
 /* What is known of a site in this run. */
 struct site_memo {
     uint32_t row;
-    uint8_t known, verdict;
+    uint8_t known : 1, has_size : 1, verdict;
     int8_t column; /* -1 if its event has none */
 };
 
@@ -86,14 +87,19 @@ static const struct site_memo *judge_site(struct run *run, uint32_t id)
     if (memo->known)
         return memo;
     const struct site *site = &run->profile->store.sites.items[id];
-    *memo = (struct site_memo){NO_ID, true, SITE_OUTSIDE, -1};
+    *memo = (struct site_memo){NO_ID, true, false, SITE_OUTSIDE, -1};
     for (size_t column = 0; column < run->query->event_count; column++)
         if (run->query->events[column] == site->key.event)
             memo->column = (int8_t)column;
     if (memo->column >= 0)
         memo->verdict = (uint8_t)selection_judge(&run->query->selection, run->profile, site);
-    if (memo->verdict == SITE_SHOWN)
-        memo->row = row_for(run, sample_at(run, site, site->key.location));
+    if (memo->verdict != SITE_SHOWN)
+        return memo;
+    uint32_t location = site_location(run->profile, site);
+    struct row_sample sample = sample_at(run, site, location);
+    if (run->by_line && known_by_of(run->profile, site->key.labels))
+        sample.line = holder_line(run->profile, location);
+    memo->row = row_for(run, sample);
     return memo;
 }
 
@@ -146,6 +152,11 @@ static void add_wait(const struct run *run, struct row *row, uint32_t site, uint
     row->sampled_period += wait_is_sampled(run->profile, labels) ? period : 0;
 }
 
+static unsigned known_way_of(const struct run *run, uint32_t site)
+{
+    return 1U << known_by_of(run->profile, run->profile->store.sites.items[site].key.labels);
+}
+
 static void add_self(void *context, uint32_t site, struct amount amount)
 {
     struct run *run = context;
@@ -162,6 +173,8 @@ static void add_self(void *context, uint32_t site, struct amount amount)
     amount_add(&row->self[memo->column], amount);
     if (is_ranked(run, memo))
         row->total_period += amount.period;
+    if (is_ranked(run, memo) && result->has_heap && amount.period)
+        row->known_ways |= known_way_of(run, site);
     if (is_ranked(run, memo) && result->judges_waits)
         add_wait(run, row, site, amount.period);
     if (is_ranked(run, memo) && run->query->finds_programs)
@@ -193,10 +206,22 @@ static void add_value(void *context, uint32_t site, enum value_kind kind, uint64
 {
     struct run *run = context;
     const struct site_memo *memo = ranked_site(run, site);
+    /* What was there before a range is the first size in it. */
+    if (memo && kind == VALUE_RESIDENT_BYTES && !memo->has_size) {
+        run->sites[site].has_size = true;
+        kind = time_range_is_all(run->query->selection.range) ? kind : VALUE_EARLIER_BYTES;
+    } else if (kind == VALUE_EARLIER_BYTES && !time_range_is_all(run->query->selection.range)) {
+        return;
+    }
     if (memo && memo->verdict < SITE_OUTSIDE)
         value_merge(&run->result->whole_values.of[kind], kind, value);
-    if (memo && memo->row != NO_ID)
-        value_merge(&run->result->all.items[memo->row].values.of[kind], kind, value);
+    if (!memo || memo->row == NO_ID)
+        return;
+    struct row *row = &run->result->all.items[memo->row];
+    value_merge(&row->values.of[kind], kind, value);
+    if ((kind == VALUE_ALLOCATED_BYTES || kind == VALUE_EARLIER_BYTES) &&
+        !row->self[run->query->ranked].period)
+        row->known_ways |= known_way_of(run, site);
 }
 
 static void add_caller_row(struct run *run, struct row_sample sample)
@@ -426,6 +451,9 @@ static int heaviest_first(const void *left, const void *right, void *context)
         return COMPARE(weight_of(query, other), weight_of(query, one));
     if (one->total_period != other->total_period)
         return COMPARE(other->total_period, one->total_period);
+    if (one->values.of[VALUE_ALLOCATED_BYTES] != other->values.of[VALUE_ALLOCATED_BYTES])
+        return COMPARE(other->values.of[VALUE_ALLOCATED_BYTES],
+                       one->values.of[VALUE_ALLOCATED_BYTES]);
     if (one->trend_period != other->trend_period)
         return COMPARE(other->trend_period, one->trend_period);
     return memcmp(&one->key, &other->key, sizeof one->key);
@@ -454,7 +482,7 @@ static void rank_rows(struct run *run)
         idle += row->idle_period;
     ARRAY_EACH(row, result->all) {
         if ((row->self[query->ranked].samples || row->total_period || row->trend_period ||
-             row->compared_period || query->ranks_any_event) &&
+             row->compared_period || row->known_ways || query->ranks_any_event) &&
             row->self[query->ranked].samples >= query->least_samples &&
             percent_of(weight_of(query, row), row_is_idle(row) ? whole : whole - idle) >=
                 query->percent_limit &&
@@ -515,6 +543,7 @@ void query_run(struct profile *profile, const struct query *query, struct result
     run.by_line = grouping_needs(grouping, NEEDS_LINES);
     run.with_inlined = !query->selection.without_inlined && grouping_has_scope(grouping, OF_CODE);
     result->has_waits = profile->events.items[query->events[query->ranked]].role == ROLE_WAITING;
+    result->has_heap = profile->events.items[query->events[query->ranked]].role == ROLE_HEAP;
     result->judges_waits = result->has_waits && grouping_needs(grouping, NEEDS_WAITS);
     add_sites(&run);
     choose_programs(&run);

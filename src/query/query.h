@@ -48,6 +48,7 @@ struct row {
     uint32_t program_count, program_task;
     uint32_t named_caller; /* that a function without a name runs under, plus one; or 0 */
     uint32_t last_stack;   /* so that recursion counts once */
+    unsigned known_ways;   /* of the heap: a bit for each enum known_by */
     bool has_guess;        /* by type or field: for some of its samples that is a guess */
 };
 
@@ -62,8 +63,9 @@ struct result {
     struct values whole_values;
     /* Of the ranked event. The last two are known only with children. */
     uint64_t idle_period, stackless_period, truncated_period;
-    bool has_waits;                        /* the ranked event is of waiting time */
-    bool judges_waits;                     /* and a key is one of theirs */
+    bool has_waits;    /* the ranked event is of waiting time */
+    bool judges_waits; /* and a key is one of theirs */
+    bool has_heap;
     bool has_branches, has_mispredictions; /* its samples are the entries of branch records */
     int cycles, instructions;              /* the columns that give an IPC, or -1 */
 };

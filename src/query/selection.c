@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/inlining.h"
+#include "query/heap/holders.h"
 #include "query/waits/reasons.h"
 
 static bool list_has_id(const char *list, int32_t id)
@@ -117,7 +118,7 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
 {
     const struct zoom *zoom = &selection->zoom;
     const struct task *task = &profile->store.tasks.items[site->key.task].key;
-    struct location *location = &profile->store.locations.items[site->key.location];
+    struct location *location = &profile->store.locations.items[site_location(profile, site)];
     struct row_sample sample = {site->key.task, site->key.labels, 0, LINE_UNKNOWN,
                                 (uint32_t)(site - profile->store.sites.items)};
     if (!is_in_zoom(zoom, profile, sample, OF_SAMPLE) || (zoom->kernel_only && !site->key.kernel))
@@ -126,7 +127,10 @@ enum verdict selection_judge(const struct selection *selection, struct profile *
     if (!is_in_zoom(zoom, profile, sample, OF_OBJECT))
         return SITE_OUTSIDE;
     if (zoom_needs_lines(zoom))
-        sample.line = inline_chain_at(profile->names, location).items->line;
+        sample.line =
+            known_by_of(profile, sample.labels)
+                ? holder_line(profile, (uint32_t)(location - profile->store.locations.items))
+                : inline_chain_at(profile->names, location).items->line;
     if (!is_in_zoom(zoom, profile, sample, OF_CODE))
         return SITE_OUTSIDE;
     /* Not all of the idle task: interrupts that it takes are work. */

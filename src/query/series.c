@@ -60,10 +60,32 @@ static uint8_t study_cell(const struct step_reader *reader, uint32_t id)
     return KNOWN;
 }
 
+/* A size is told now and then, so most steps have none. */
+static struct series_value read_sizes(const struct step_reader *reader,
+                                      const struct time_step *step)
+{
+    CLEANUP(id_sums_free) struct id_sums sizes = {0};
+    struct series_value sum = {0};
+    DELTAS_EACH(delta, step->layers[LAYER_VALUES]) {
+        uint32_t id = delta.id / VALUE_KIND_COUNT;
+        struct selection tasks = {.zoom = zoom_of_tasks(&reader->request->selection.zoom)};
+        const struct site *site = &reader->profile->store.sites.items[id];
+        if (delta.id % VALUE_KIND_COUNT == VALUE_RESIDENT_BYTES &&
+            site->key.event == reader->request->event &&
+            selection_judge(&tasks, reader->profile, site) == SITE_SHOWN)
+            value_merge(&id_sums_at(&sizes, id)->period, VALUE_RESIDENT_BYTES, delta.amount.period);
+    }
+    ARRAY_EACH(size, sizes.list)
+        sum.whole += (double)size->amount.period;
+    return sum;
+}
+
 static struct series_value read_step(const struct step_reader *reader, const struct time_step *step)
 {
     const struct site *sites = reader->profile->store.sites.items;
     struct series_value period = {0};
+    if (reader->request->of_sizes)
+        return read_sizes(reader, step);
     DELTAS_EACH(delta, step->layers[LAYER_SITES]) {
         uint8_t *known = &reader->sites[delta.id];
         *known = *known ? *known : judge_site(reader, delta.id);
@@ -85,7 +107,8 @@ static struct series_value read_step(const struct step_reader *reader, const str
 
 static bool asks_the_same(const struct series_request *one, const struct series_request *other)
 {
-    return one->event == other->event && one->part_function == other->part_function &&
+    return one->event == other->event && one->of_sizes == other->of_sizes &&
+           one->part_function == other->part_function &&
            zoom_equal(&one->selection.zoom, &other->selection.zoom) &&
            zoom_equal(&one->part, &other->part);
 }
@@ -153,6 +176,23 @@ double axis_rate(const struct profile *profile, struct time_axis axis, size_t co
                : 0;
 }
 
+/* Each holds until the next. */
+static void plot_sizes(const struct series *series, const struct profile *profile,
+                       struct time_axis axis, struct series_column *columns)
+{
+    size_t next = 0;
+    double size = 0;
+    for (size_t i = 0; i < axis.count; i++) {
+        struct time_range time = profile_clip(profile, axis_range(axis, i, i + 1));
+        for (;
+             next < series->points.count && series->points.items[next].time.begin_ns < time.end_ns;
+             next++)
+            if (series->points.items[next].period.whole > 0)
+                size = series->points.items[next].period.whole;
+        columns[i].rate.whole = time_range_length_ns(time) ? size : 0;
+    }
+}
+
 void series_plot(const struct series *series, const struct profile *profile, struct time_axis axis,
                  struct series_column *columns)
 {
@@ -162,6 +202,10 @@ void series_plot(const struct series *series, const struct profile *profile, str
         columns[i] = (struct series_column){.has_gap = missing_ns > 0,
                                             .is_gap = missing_ns &&
                                                       missing_ns == time_range_length_ns(time)};
+    }
+    if (series->request.of_sizes) {
+        plot_sizes(series, profile, axis, columns);
+        return;
     }
     ARRAY_EACH(point, series->points) {
         struct column_span span = axis_columns(axis, point->time);

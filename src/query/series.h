@@ -12,6 +12,7 @@ struct series_request {
      * plus one, in their stack; or none. */
     struct zoom part;
     uint32_t part_function;
+    bool of_sizes; /* the resident bytes that the heap tells of, in place of a rate */
 };
 
 /* Periods, which are not weighed by wall time. */

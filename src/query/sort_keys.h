@@ -116,7 +116,8 @@ struct access sample_access(struct profile *profile, struct row_sample sample);
 /* The value of `site`, `waiter` or `waker` is a function, unless it has this bit and is a string.
  */
 #define VALUE_IS_TEXT (UINT32_C(1) << 31)
-/* That of `site` has these too, so that such waits never share a row with others. */
+/* That of `site` has these too, so that such waits never share a row with others. In the heap, the
+ * second sets first touches apart. */
 #define VALUE_IS_IDLE (UINT32_C(1) << 30)
 #define VALUE_IS_SAMPLED (UINT32_C(1) << 29)
 #define VALUE_ID (VALUE_IS_SAMPLED - 1)

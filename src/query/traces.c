@@ -223,6 +223,9 @@ void traces_restrict(struct profile *profile, const struct selection *selection,
             site->total = (struct amount){0};
         amount_add(&site->total, kept[id]);
     }
+    if (profile->events.items[event].role ==
+        ROLE_HEAP) /* which is read from the steps, if there are any */
+        timeline_clear(&profile->timeline);
     collection_close(&restriction.collection);
     pattern_close(&restriction.search);
     ARRAY_FREE(restriction.matches);

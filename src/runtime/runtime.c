@@ -24,6 +24,14 @@ const struct runtime *const runtime_table[] = {
     &python_runtime, &hotspot_runtime, &v8_runtime,   &ruby_runtime, &php_runtime, &dotnet_runtime,
     &go_runtime,     &tokio_runtime,   &perl_runtime, &lua_runtime,  NULL};
 
+unsigned runtime_bit(const struct runtime *runtime)
+{
+    unsigned bit = 1;
+    for (size_t row = 0; runtime_table[row] && runtime_table[row] != runtime; row++)
+        bit *= 2;
+    return bit;
+}
+
 const struct runtime *runtime_of_walker(enum walker walker)
 {
     const struct runtime *const *row = runtime_table;

@@ -5,8 +5,9 @@
 #include "base/notes.h"
 #include "bpf/wait_kind.h"
 #include "runtime/file.h"
+#include "runtime/looks/heap.h"
+#include "runtime/looks/tasks.h"
 #include "runtime/naming.h"
-#include "runtime/tasks.h"
 #include "tasks/command.h"
 
 /* For a runtime whose frames are read from its memory. */
@@ -86,6 +87,10 @@ struct runtime {
     /* Where it knows better than the system call. */
     enum wait_kind (*wait_kind)(const struct runtime_wait *wait);
 
+    const char *heap_limits; /* a note: what can and cannot be told of its heap */
+    /* For one that is known by its program. False if this process keeps no records. */
+    bool (*look_at_heap)(struct heap_look *look);
+
     const struct frame_support *frames;
     const struct launch_support *launch;
     const struct task_support *tasks;
@@ -97,6 +102,8 @@ extern const struct runtime *const runtime_table[];
 #define RUNTIME_EACH(row) for (const struct runtime *const *(row) = runtime_table; *(row); (row)++)
 
 const struct runtime *runtime_of_walker(enum walker walker);
+/* For a set of them. */
+unsigned runtime_bit(const struct runtime *runtime);
 
 static inline const struct frame_support *runtime_frame_support(enum walker walker)
 {

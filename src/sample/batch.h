@@ -16,6 +16,14 @@ enum frame_mark {
     MARK_LATE,     /* starts one that was taken a moment after its sample's precise address */
     MARK_NO_STACK, /* stands for the callers of a sample that has none, among samples that do */
     MARK_PROCESS,  /* is the place of a figure that is of a process as a whole */
+    /* The rest are places of memory. */
+    MARK_EARLIER,
+    MARK_KEPT,
+    MARK_UNATTRIBUTED,
+    MARK_FILES,
+    MARK_SHARED,
+    MARK_TOUCHED, /* ends the stack of the code that first wrote to a page */
+    MARK_COUNT
 };
 
 /* Callers, innermost first, each at its call. */
@@ -98,6 +106,15 @@ static inline void amount_add(struct amount *sum, struct amount amount)
 {
     sum->samples += amount.samples;
     sum->period += amount.period;
+}
+
+/* Returns what there was to take. */
+static inline struct amount amount_take(struct amount *sum, struct amount amount)
+{
+    struct amount taken = {MIN(sum->samples, amount.samples), MIN(sum->period, amount.period)};
+    sum->samples -= taken.samples;
+    sum->period -= taken.period;
+    return taken;
 }
 
 static inline bool amount_is_empty(struct amount amount)

@@ -236,7 +236,8 @@ static bool translate(struct histogram *histogram, const struct sample_origin *o
                       uint32_t mode, uint64_t address, struct frame *frame)
 {
     bool mapped = task_history_translate(histogram->history, origin, mode, address, frame);
-    describe_module(histogram, frame->module);
+    if (frame->module)
+        describe_module(histogram, frame->module);
     return mapped;
 }
 
@@ -602,7 +603,7 @@ void histogram_add_counted(struct histogram *histogram, const struct sample *sam
                            const struct values *values)
 {
     struct arrival arrival;
-    if (!count && !sample->period)
+    if (!count && !sample->period && !values_has_any(values))
         return;
     arrive(histogram, &arrival, key_of(histogram, sample, origin, labels), sample, origin);
     uint32_t id = entry_of_arrival(histogram, &arrival);

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "bpf/wait_kind.h"
 #include "perf/sample.h"
+#include "sample/heap/known_by.h"
 #include "sample/kinds/prediction.h"
 
 const struct label_type label_types[LABEL_KEY_COUNT] = {
@@ -24,6 +25,9 @@ const struct label_type label_types[LABEL_KEY_COUNT] = {
     [LABEL_BRANCH_TO] = {"branch_to", LABEL_IS_NUMBER, true, 0},
     [LABEL_BRANCH_TARGET] = {"branch_target", LABEL_IS_STACK, false, 0},
     [LABEL_PREDICTION] = {"prediction", LABEL_IS_NUMBER, false, PREDICTION_DOUBTED},
+    [LABEL_KNOWN_BY] = {"known_by", LABEL_IS_NUMBER, false, KNOWN_BY_KERNEL},
+    [LABEL_HOLDING] = {"holding", LABEL_IS_NUMBER, false, 0},
+    [LABEL_GIVES_BACK] = {"gives_back", LABEL_IS_NUMBER, false, 0},
     [LABEL_HOST] = {"host", LABEL_IS_TEXT, false, 0},
     [LABEL_CGROUP] = {"cgroup", LABEL_IS_TEXT, false, 0},
     [LABEL_SERVICE] = {"service", LABEL_IS_TEXT, false, 0},

@@ -25,6 +25,10 @@ enum label_key {
     LABEL_BRANCH_TO,
     LABEL_BRANCH_TARGET,
     LABEL_PREDICTION, /* enum prediction */
+    LABEL_KNOWN_BY,   /* enum known_by */
+    /* These two never reach a store: see profile/holdings.h. */
+    LABEL_HOLDING,
+    LABEL_GIVES_BACK,
     /* Those of a task. */
     LABEL_HOST,
     LABEL_CGROUP,

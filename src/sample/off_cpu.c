@@ -356,10 +356,10 @@ static void keep_house(struct off_cpu *off_cpu)
     uint64_t dropped = waits_dropped(off_cpu->waits);
     pipeline_tally(off_cpu->pipeline, off_cpu->ids[0])->lost += dropped - off_cpu->dropped;
     off_cpu->dropped = dropped;
-    bool is_crowded = off_cpu->stacks.table.count > waits_most_stacks(off_cpu->waits) / 2;
+    bool is_crowded = off_cpu->stacks.table.count > off_cpu->stacks.sent.most / 2;
     bool is_due = off_cpu->stacks.reading % READINGS_KEPT == 0;
     if (is_crowded || is_due)
-        keyed_stacks_retire(&off_cpu->stacks, off_cpu->waits, is_crowded ? 1 : READINGS_KEPT);
+        keyed_stacks_retire(&off_cpu->stacks, is_crowded ? 1 : READINGS_KEPT);
     if (is_due)
         forget_old_waiters(off_cpu);
 }
@@ -472,7 +472,7 @@ struct off_cpu *off_cpu_open(const struct off_cpu_request *request, struct pipel
         .id_count = request->id_count,
         .reader = {take_stack, take_end, take_wait_under_way, take_sum, off_cpu},
         .stacks = {pipeline, bounds[SCHEDULER_START], .scheduler_end = bounds[SCHEDULER_END],
-                   .shapes = waits_shapes(waits), .most_pending_bytes = budget.backlog_bytes},
+                   .sent = waits_stacks(waits), .most_pending_bytes = budget.backlog_bytes},
         .hold_ns = sampling->is_watched ? 0 : LONGEST_HOLD_NS};
     off_cpu_set_copying(off_cpu, sampling->stacks == STACKS_UNWOUND, 0, NULL);
     pipeline_add_producer(pipeline, &off_cpu->producer);

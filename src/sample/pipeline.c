@@ -222,6 +222,8 @@ static void count_sample(struct pipeline *pipeline, const struct sample *sample,
         sample = interpreted;
     if (description)
         count_spread(pipeline, sample, origin, *description);
+    else if (pipeline->claim && pipeline->claim->event == sample->event)
+        pipeline->claim->take(pipeline->claim, sample);
     else
         count_moment(pipeline, sample, origin);
 }

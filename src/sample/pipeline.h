@@ -30,10 +30,17 @@ struct pipeline_setup {
     struct sample_listener *listener; /* or NULL */
 };
 
+/* Takes the samples of one event, once their stacks are whole, to make others from them. */
+struct sample_claim {
+    uint16_t event;
+    void (*take)(struct sample_claim *claim, const struct sample *sample);
+};
+
 /* Stays where it is once open. */
 struct pipeline {
     struct pipeline_setup setup;
     ARRAY(struct producer *) producers; /* not owned */
+    struct sample_claim *claim;         /* or NULL; its event must have extras */
     struct tracker tracker;
     struct jit_owners jit_owners;
     struct unwinder unwinder;
@@ -44,6 +51,7 @@ struct pipeline {
     struct runtime_frames *runtime_frames; /* NULL for a recording, and with --native */
     ARRAY(uint64_t) chain;                 /* the last that was made from a record of calls */
     uint64_t last_word_told;               /* to the sink */
+    uint32_t last_holding;                 /* of any producer; see profile/holdings.h */
     bool is_plain; /* there are no details, no runtime, no sink and no listener */
     /* Called for each batch that is published, and for news of a runtime; or NULL. */
     void (*announce)(void *listener);

@@ -45,7 +45,7 @@ struct sampling {
 
 /* The fields that sampling adds to an event's own. */
 struct perf_event_attr sampling_attr(const struct sampling *sampling, const struct event *event);
-/* For an event that times waits, which the kernel never sees: what its samples have. */
+/* For an event that the kernel never sees, such as off-cpu: what its samples have. */
 struct perf_event_attr waiting_attr(const struct event *event);
 struct perf_event_attr metadata_attr(const struct sampling *sampling, bool of_kernel, bool of_data);
 

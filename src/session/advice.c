@@ -72,7 +72,8 @@ void advice_update(const struct profile *profile, struct notes *notes)
     uint64_t overflow = 0;
     const char *never_ran = NULL;
     ARRAY_EACH(event, profile->events) {
-        *(event->role == ROLE_WAITING ? &lost_waits : &lost) += event->lost;
+        if (event->role != ROLE_HEAP) /* whose samples are weighed by the process's size */
+            *(event->role == ROLE_WAITING ? &lost_waits : &lost) += event->lost;
         throttled += event->throttled;
         overflow += event->overflow;
         never_ran = event->never_ran && !event->dropped ? event->name : never_ran;

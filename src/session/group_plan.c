@@ -3,19 +3,20 @@
 #include "base/text.h"
 #include "event/records/records.h"
 #include "event/tracing.h"
+#include "sample/heap/fault_rate.h"
 #include "sample/ring_sizes.h"
 
 bool group_plan_check(const struct sampler_state *state, struct error *error)
 {
-    size_t counts[2] = {0};
+    size_t counts[3] = {0};
     ARRAY_EACH(wanted, state->events) {
         const struct event *event = &wanted->event;
-        if (!event_times_waits(event))
+        if (!event_times_waits(event) && !event_is_heap(event))
             continue;
         if (event->joins_previous ||
             (wanted < &ARRAY_LAST(state->events) && wanted[1].event.joins_previous))
             return fail_usage(error, "%s has no counter, so it joins no group", event->name);
-        if (counts[event_is_wall_clock(event)]++)
+        if (counts[event_is_heap(event) ? 2 : event_is_wall_clock(event)]++)
             return fail_usage(error, "%s can be sampled only once at a time", event->name);
     }
     return true;
@@ -54,7 +55,7 @@ static enum stack_method stacks_of(const struct wanted_event *wanted,
                                    const struct sampling *sampling)
 {
     bool spared = state->stacks == STACKS_UNWOUND && sampling->is_watched &&
-                  wanted->id != state->ranked && !event_times_waits(&wanted->event);
+                  wanted->id != state->ranked && !event_needs_stacks(&wanted->event);
     return spared ? STACKS_OFF : state->stacks;
 }
 
@@ -114,6 +115,12 @@ static struct group_member member_for(const struct wanted_event *wanted,
                                       state->addresses && event_access_fields(&wanted->event),
                                   .branch_event = wanted->branch_event};
     struct event *event = &member.event;
+    if (event_is_heap(event)) {
+        *event = event_faulting_part(event);
+        event->period = MAX(state->fault_period, FIRST_FAULT_PERIOD);
+        event->frequency = 0;
+        member.addresses = true;
+    }
     /* Faults come in bursts, each for one piece of data, which a frequency would measure roughly.
      */
     if (member.addresses && event_is_fault(event) && target->roots.count &&
@@ -137,8 +144,9 @@ struct group_list group_plan(const struct sampler_state *state, const struct sam
     notes_remove(notes, "copies");
     ARRAY_EACH(wanted, state->events) {
         struct group_member member = member_for(wanted, state, sampling, target);
-        bool is_bound =
-            copies_stacks(wanted, state, sampling) && exceeds(&wanted->event, sampling, frequency);
+        bool is_bound = !event_is_heap(&wanted->event) && /* which keeps a bound of its own */
+                        copies_stacks(wanted, state, sampling) &&
+                        exceeds(&wanted->event, sampling, frequency);
         if (is_bound)
             note_bound(notes, sampling, frequency);
         if (is_bound && !sampling->sink) {

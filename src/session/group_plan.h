@@ -14,8 +14,9 @@ struct wanted_event {
 struct sampler_state {
     ARRAY(struct wanted_event) events;
     enum stack_method stacks;
-    bool addresses;  /* of data, from the events that have them */
-    uint16_t ranked; /* the event whose stacks are copied, if only one's are */
+    uint64_t fault_period; /* of the heap; the sampler fills it in */
+    bool addresses;        /* of data, from the events that have them */
+    uint16_t ranked;       /* the event whose stacks are copied, if only one's are */
     pid_t focus; /* a process whose stacks are copied, while the rest have frame pointers; or 0 */
 };
 

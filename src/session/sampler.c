@@ -73,6 +73,10 @@ bool sampler_fit_event(const struct sampler *sampler, struct event *event, struc
         return tracing_explain(event->name, tracing_try(), error);
     if (event_times_waits(event))
         return true;
+    if (event_is_heap(event) && sampler->sampling.sink) {
+        error_set(error, true, 0, "perf.data cannot hold the heap, whose bytes can be given back");
+        return fail_fix(error, "save it with `pmutop -e heap -o FILE.pmutop`");
+    }
     /* The first event must take them, and any other does if it is of a kind that can. */
     uint64_t asked = sampler->sampling.branch_type;
     if (asked && !event_name_is_helper(event->name) &&
@@ -84,6 +88,8 @@ bool sampler_fit_event(const struct sampler *sampler, struct event *event, struc
 
 const struct perf_event_attr *sampler_attr(const struct sampler *sampler, uint16_t id)
 {
+    if (sampler->heap && sampler->heap_event == id)
+        return &sampler->heap_attr;
     ARRAY_EACH(group, sampler->groups.list) {
         for (size_t i = 0; group->kind == GROUP_OF_WAITS && i < group->members.count; i++)
             if (group->members.items[i].id == id)
@@ -128,6 +134,8 @@ bool sampler_start(struct sampler *sampler, struct error *error)
             continue;
         if (sampler->off_cpu) /* first, as the run's time has begun, and a crowd is slow to list */
             sampler_start_waits(sampler);
+        if (sampler->heap)
+            sampler_start_heap(sampler);
         discover_members(sampler);
     }
     sampler->started = sampler->layout.started = true;
@@ -165,6 +173,7 @@ void sampler_stop(struct sampler *sampler)
 {
     sampler->stopped = true;
     sampler_close_groups(sampler, is_any);
+    sampler_close_heap(sampler, NULL);
     sampler_finish_stacks(sampler);
     sampler_note_runtimes(sampler);
     follower_close(&sampler->follower);

@@ -264,8 +264,10 @@ static void follow_data(struct sampler *sampler, bool addresses)
 bool sampler_change_to(struct sampler *sampler, const struct sampler_state *state,
                        struct error *error)
 {
+    struct sampler_state whole = *state;
+    whole.fault_period = sampler->fault_period;
     struct group_list planned =
-        group_plan(state, &sampler->sampling, sampler->follower.target, sampler->notes);
+        group_plan(&whole, &sampler->sampling, sampler->follower.target, sampler->notes);
     ARRAY_EACH(group, sampler->groups.list) {
         struct event_group *wanted = planned.list.items;
         while (wanted <= &ARRAY_LAST(planned.list) && !event_group_serves_as(group, wanted))
@@ -281,6 +283,8 @@ bool sampler_change_to(struct sampler *sampler, const struct sampler_state *stat
     }
     ARRAY_FREE(sampler->groups.list);
     sampler->groups = planned;
+    sampler_close_heap(sampler, state);
+    sampler_open_heap(sampler, state);
     if (!sampler_open_groups(sampler, error))
         return false;
     follow_data(sampler, state->addresses);

@@ -1,9 +1,10 @@
 /* What the sampler's files share: sampler_groups.c opens and closes its events,
- * sampler_upkeep.c follows the tasks and CPUs that come while it runs, and sampler_runtimes.c the
- * interpreters. */
+ * sampler_upkeep.c follows the tasks and CPUs that come while it runs, sampler_runtimes.c the
+ * interpreters, and sampler_heap.c the heap. */
 #pragma once
 
 #include "sample/collector.h"
+#include "sample/heap/heap.h"
 #include "sample/off_cpu.h"
 #include "sample/ring_layout.h"
 #include "session/sampler.h"
@@ -20,6 +21,10 @@ struct sampler {
     struct off_cpu *off_cpu;              /* while its group is open */
     struct parked_tasks *parked;          /* likewise; or NULL */
     struct perf_event_attr wait_attrs[2]; /* of that group's members */
+    struct heap *heap;                    /* while its event is wanted */
+    uint16_t heap_event;
+    uint64_t fault_period; /* of that; 0 at first */
+    struct perf_event_attr heap_attr;
 
     struct pipeline pipeline;
     struct ring_reader rings;
@@ -52,6 +57,14 @@ void sampler_close_groups(struct sampler *sampler, bool (*is_meant)(const struct
 void sampler_close_focus(struct sampler *sampler);
 bool sampler_arrange_rings(struct sampler *sampler, struct error *error);
 void sampler_start_waits(struct sampler *sampler);
+
+/* Opens the heap if the state has its event: before its faults are sampled. */
+void sampler_open_heap(struct sampler *sampler, const struct sampler_state *state);
+void sampler_start_heap(struct sampler *sampler);
+/* Opens its faults anew when they come at another rate. */
+void sampler_maintain_heap(struct sampler *sampler);
+/* Closes it if the state, which may be NULL, has not: after its faults. */
+void sampler_close_heap(struct sampler *sampler, const struct sampler_state *state);
 
 /* Before sampling starts: looks through the processes that were chosen, for a moment at most. */
 void sampler_find_runtimes(struct sampler *sampler);

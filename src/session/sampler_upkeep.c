@@ -99,6 +99,7 @@ void sampler_maintain(struct sampler *sampler)
     uint64_t now_ns = clock_now_ns();
     if (!sampler->stopped)
         sampler_follow_runtimes(sampler);
+    sampler_maintain_heap(sampler);
     if (sampler->stopped || now_ns - sampler->maintained_ns < MAINTENANCE_NS)
         return;
     sampler->maintained_ns = now_ns;

@@ -72,11 +72,10 @@ static uint32_t find_sampled(const struct session *session, const struct event *
     return NO_ID;
 }
 
-/* Waiting time says little without stacks. */
 static bool needs_stacks_turned_on(const struct session *session, const struct event_list *list)
 {
     ARRAY_EACH(event, list->events) {
-        if (event_times_waits(event))
+        if (event_needs_stacks(event))
             return session->stacks == STACKS_OFF;
     }
     return false;
@@ -94,7 +93,7 @@ static bool add_list(struct session *session, struct event_list *list, bool skip
         if (!first)
             *first_id = (uint16_t)(id == NO_ID ? session->profile.events.count : id);
         added = id != NO_ID || add_group(session, group, count, error);
-        if (added && id == NO_ID && event_times_waits(group)) /* its program takes long to load */
+        if (added && id == NO_ID && event_needs_stacks(group)) /* its program takes long to load */
             ARRAY_LAST(session->profile.events).since_ns = clock_now_ns();
     }
     if (turns_on && !added)

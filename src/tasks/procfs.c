@@ -163,6 +163,23 @@ void procfs_status_text(pid_t tid, const char *label, char *text, size_t size)
     text_copy_span(text, size, found, strcspn(found, "\n"));
 }
 
+static uint64_t bytes_after(const char *status, const char *label)
+{
+    const char *found = strstr(status, label);
+    return found ? 1024 * strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+bool procfs_size(pid_t tid, struct process_size *size)
+{
+    char status[8192];
+    file_read(status, sizeof status, "/proc/%d/status", tid);
+    *size = (struct process_size){
+        bytes_after(status, "\nRssAnon:") + bytes_after(status, "\nVmSwap:") +
+            bytes_after(status, "\nHugetlbPages:"),
+        bytes_after(status, "\nRssFile:"), bytes_after(status, "\nRssShmem:")};
+    return strstr(status, "\nRssAnon:") != NULL;
+}
+
 pid_t procfs_inner_pid(pid_t pid)
 {
     char ids[512];

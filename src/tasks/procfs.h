@@ -34,16 +34,23 @@ struct process_usage {
     uint64_t cpu_ns, children_cpu_ns, children_faults;
 };
 
+/* What a process has in memory. The first includes what has been swapped out. */
+struct process_size {
+    uint64_t private_bytes, file_bytes, shared_bytes;
+};
+
 /* Both append to the list. */
 void procfs_processes(struct id_list *list);
 void procfs_threads(pid_t pid, struct id_list *list);
 
 bool procfs_status(pid_t tid, struct task_status *status);
 bool procfs_usage(pid_t pid, struct process_usage *usage);
-/* Resident, and not of a file or shared; 0 if it is gone. */
+/* Resident, and not of a file or shared; 0 if it is gone. It costs a fraction of procfs_size. */
 uint64_t procfs_private_bytes(pid_t pid);
 /* That it has had storage read or write; 0 if we may not know. */
 uint64_t procfs_disk_bytes(pid_t pid);
+/* False once the thread has let go of its memory. */
+bool procfs_size(pid_t tid, struct process_size *size);
 /* The process that a thread belongs to, and its real user; -1 if it is gone. */
 pid_t procfs_process_of(pid_t tid);
 uid_t procfs_user_of(pid_t tid);

@@ -18,7 +18,8 @@ LIST_FROM_DASHBOARD = f"""(for _ in $(seq 60); do
 
 # For each bpf/NAME.bpf.c, the commands that load its programs between them.
 COMMANDS = {
-    "calls": [
+    "probes/allocations": [f"pmutop --stdio -e heap -- sh -c '{LIST}'"],
+    "probes/calls": [
         f"pmutop calls --max-overhead 100 -e page-faults -f /bin/calls:square -- sh -c '{LIST}'",
         f"pmutop calls --max-overhead 100 --syscalls -- sh -c '{LIST}'",
     ],
@@ -27,6 +28,8 @@ COMMANDS = {
     "frames": [f"pmutop --stdio --duration 60 -e cpu-clock -- {LIST_FROM_PYTHON}"],
     "waits": [f"pmutop --stdio -e off-cpu -- sh -c '{LIST}'"],
 }
+# Its probes are placed in one process each, so it need not follow the target.
+NEVER_LOADED = {"probes/allocations": {"on_fork", "on_exec"}}
 
 
 def programs_in(name):
@@ -36,13 +39,13 @@ def programs_in(name):
 
 
 def test_no_program_is_left_out():
-    assert {path.name for path in ROOT.glob("bpf/*.bpf.c")} == {f"{n}.bpf.c" for n in COMMANDS}
+    assert set(ROOT.glob("bpf/**/*.bpf.c")) == {ROOT / f"bpf/{name}.bpf.c" for name in COMMANDS}
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_kernel_loads(guest, name):
     """Programs of one file share their types, which tells them from namesakes in other files."""
-    wanted, loaded = programs_in(name), set()
+    wanted, loaded = programs_in(name) - NEVER_LOADED.get(name, set()), set()
     for command in COMMANDS[name]:
         files = defaultdict(set)
         for program in guest.json(f"rm -f listed; {command} >/dev/null && cat listed"):

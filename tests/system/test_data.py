@@ -2,20 +2,18 @@
 
 import json
 import re
-import shutil
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
 import synthetic as made
+from compiling import build
 from harness import PMUTOP, ROOT, WORKLOADS, profile, report, run, share
 from synthetic import ADDR, DATA_SRC, IP, TID, WEIGHT, record, task, words
 
-DATA, SOURCES = WORKLOADS / "data", ROOT / "tests/workloads"
+DATA = WORKLOADS / "data"
 LATENCIES = ROOT.parent / "shared/recordings/mem-load-latency-4.15.data"
-REAL_HOME = str(Path.home())  # where rustup keeps its compilers
 NEXT = "struct node +128 (next)"
 LOOPS = {
     "chase": NEXT,
@@ -35,15 +33,6 @@ def top_field(*command):
     top = fields_of(*command)["rows"][0]
     assert top["self_pct"] > 70
     return top["typeoff"]
-
-
-def build(folder, compiler, source):
-    if not shutil.which(compiler.split()[0]):
-        pytest.skip(f"{compiler} is not installed")
-    run(
-        compiler, "-g -o", folder / "program", SOURCES / source, cwd=folder, env={"HOME": REAL_HOME}
-    )
-    return folder / "program"
 
 
 @pytest.mark.parametrize("compiler", ["gcc -O2", "clang -O2"])

@@ -153,6 +153,21 @@ static KEY_ACTION(show_hotspots)
         app_say(app, "%s has no samples yet", label);
 }
 
+/* One that has no samples yet cannot be zoomed to; its first faults will give it a row. */
+void process_heap_open(struct app *app, const struct account *process)
+{
+    struct zoom zoom = {0};
+    uint32_t serial = find_serial(&app->session->profile, process->id.pid);
+    if (serial)
+        zoom_set(&zoom, SORT_PID, serial);
+    heap_open_in(app, &zoom);
+}
+
+static KEY_ACTION(show_heap)
+{
+    process_heap_open(app, ((const struct detail *)state)->process);
+}
+
 static KEY_ACTION(zero_detail)
 {
     dashboard_zero(((const struct detail *)state)->dashboard, app, key);
@@ -185,6 +200,7 @@ static void destroy_detail(void *state)
 
 static const struct binding bindings[] = {
     {"\n", 0, show_hotspots, "Enter", "its hotspots", NULL},
+    {"H", 0, show_heap, NULL, NULL, NULL},
     {"p", 0, go_back, NULL, NULL, NULL},
     {"z", 0, zero_detail, NULL, NULL, NULL},
     {0},
@@ -192,6 +208,7 @@ static const struct binding bindings[] = {
 
 static const struct hint hints[] = {
     {"\n", "its hotspots", CODE_ENTER},
+    {"H", "its heap", 'H'},
     {"1-9", "event", '\t'},
     {"w", "window", 'w'},
     {"f", "freeze", 'f'},

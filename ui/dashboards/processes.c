@@ -28,11 +28,30 @@ static void draw_processes(void *state, struct app *app, struct area area)
     }
 }
 
+static bool ranks_by_growth(const struct dashboard *view)
+{
+    int sorted = view->choices->sorted;
+    return sorted >= 0 && view->figures.list[sorted].slot == SLOT_GROWTH;
+}
+
+/* The top row by CPU is no choice of the user's, and need not be the one that grows. */
+static KEY_ACTION(show_heap)
+{
+    const struct dashboard *view = state;
+    const struct count_row *row = dashboard_row(view);
+    if (row && row->account && (view->follows_row || ranks_by_growth(view)))
+        process_heap_open(app, row->account->process);
+    else
+        heap_open_in(app, NULL);
+}
+
 static KEY_ACTION(open_row)
 {
     struct dashboard *view = state;
     const struct count_row *row = dashboard_row(view);
-    if (row && row->account) {
+    if (row && row->account && ranks_by_growth(view)) {
+        show_heap(state, app, key);
+    } else if (row && row->account) {
         view->follows_row = true;
         view->cursor = row->key;
         process_detail_open(app, view, row->account->process);
@@ -71,6 +90,7 @@ static const struct binding bindings[] = {
     {"v", CODE_LAYOUT_TAB, dashboard_change_layout, "v", "list, tree, threads, cgroups", NULL},
     {"/", 0, type_filter, "/", "filter by name or id", NULL},
     {"V", 0, columns_open, "V", "choose the columns", NULL},
+    {"H", 0, show_heap, NULL, NULL, NULL},
     {"P", 0, save_processes, NULL, NULL, NULL},
     DASHBOARD_BINDINGS,
     {0},

@@ -466,7 +466,8 @@ static void highlight_frame(void *state, struct app *app, struct series_request 
 static void destroy_flame(void *state)
 {
     struct flame *view = state;
-    view->app->tab = &hotspots_view;
+    if (view->app->tab == &flame_view)
+        view->app->tab = &hotspots_view;
     traces_free(&view->traces);
     tree_free(&view->tree);
     flame_change_free(&view->change);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "sample/heap/known_by.h"
 #include "symbolize/demangle.h"
 #include "ui/widgets/function_cells.h"
 #include "ui/widgets/table.h"
@@ -226,6 +227,11 @@ CELL_DRAWER(draw_label)
     if (key == SORT_SYMBOL && row_at(rows, row)->named_caller) {
         draw_function_under(pen, profile->names, sample.function,
                             row_at(rows, row)->named_caller - 1, column->width);
+        return;
+    }
+    if (key == SORT_SYMBOL && row_at(rows, row)->known_ways == 1U << KNOWN_BY_TOUCH) {
+        draw_function_remarked(pen, profile, sample.function, column->width, style,
+                               "(first touched)");
         return;
     }
     if (key == SORT_SYMBOL) {

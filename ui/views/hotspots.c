@@ -353,17 +353,7 @@ KEY_ACTION(hotspots_mark_baseline)
     struct hotspots *view = app->views.items[0].state;
     if (view != state)
         refresh_hotspots(view, app);
-    baseline_free(&app->baseline.shares);
-    app->baseline.shares = (struct baseline){0};
-    app->baseline.time = (struct time_range){0};
-    if (key->code == 'B')
-        return;
-    baseline_take(&app->baseline.shares, &app->session->profile, &app->query, &view->list.result,
-                  NULL);
-    app->baseline.time = profile_clip(&app->session->profile, app->query.selection.range);
-    app->baseline.time_was_chosen = app->time.window == WINDOW_RANGE;
-    app->baseline.zoom = app->query.selection.zoom;
-    app_say(app, "change is now counted from these shares; B drops the baseline");
+    app_mark_baseline(app, &app->query, key->code == 'b' ? &view->list.result : NULL);
 }
 
 /* A label is offered only where it tells something that the other choices do not. */

@@ -3,14 +3,13 @@
 #include "bpf/wait_kind.h"
 #include "query/waits/wait_table.h"
 #include "ui/bindings.h"
+#include "ui/views/event_view.h"
 #include "ui/views/views.h"
 #include "ui/widgets/function_cells.h"
 #include "ui/widgets/table.h"
 
 struct waits {
-    struct app *app;
-    uint16_t event, ranked_before;
-    bool added_event, added_stacks; /* so they go with the view */
+    struct event_view base;
     struct wait_table table;
     struct scroller scroller;
     bool follows_row; /* until the user moves it, the cursor stays at the top */
@@ -27,10 +26,10 @@ static const struct wait_row *row_at(const struct waits *view, size_t row)
 static void refresh_waits(void *state, struct app *app)
 {
     struct waits *view = state;
-    struct wait_query query = {app->query.selection, view->event, !app->session->target.roots.count,
-                               view->filter.text};
+    struct wait_query query = {app->query.selection, view->base.event,
+                               !app->session->target.roots.count, view->filter.text};
     query.selection.zoom = zoom_of_tasks(&query.selection.zoom);
-    view->seconds = app_seconds(app, view->event);
+    view->seconds = app_seconds(app, view->base.event);
     wait_table_free(&view->table);
     wait_table_build(&app->session->profile, &query, &view->table);
     if (!view->follows_row)
@@ -111,7 +110,7 @@ CELL_DRAWER(draw_label)
 {
     const struct waits *view = context;
     const struct wait_row *own = row_at(view, row);
-    struct profile *profile = &view->app->session->profile;
+    struct profile *profile = &view->base.app->session->profile;
     enum sort_key key = (enum sort_key)column->which;
     uint32_t function = function_of(own);
     AUTO_FREE char *text =
@@ -144,10 +143,10 @@ static const char *explain_emptiness(const struct waits *view, const struct app 
     struct time_range time = profile_clip(profile, app->query.selection.range);
     if (view->filter.text[0])
         return "No row matches the filter.";
-    if (profile->events.items[view->event].dropped)
+    if (profile->events.items[view->base.event].dropped)
         return "The event off-cpu has been dropped; W adds it again.";
     if (app->time.window == WINDOW_RANGE &&
-        time.end_ns <= profile->events.items[view->event].since_ns)
+        time.end_ns <= profile->events.items[view->base.event].since_ns)
         return "This time is from before waits were timed; w returns to now.";
     return app_shows_the_past(app) ? "No thread waited in this time."
                                    : "No thread has waited just now.";
@@ -207,7 +206,7 @@ static void highlight_row(void *state, struct app *app, struct series_request *r
 {
     const struct waits *view = state;
     const struct wait_row *row = row_at(view, view->scroller.cursor);
-    if (row && app->ranked_event == view->event)
+    if (row && app->ranked_event == view->base.event)
         request->part = zoom_to_row((struct zoom){0}, &view->table.grouping, row->key);
     if (row && row->is_of_all)
         zoom_clear(&request->part, SORT_PID);
@@ -232,7 +231,7 @@ static KEY_ACTION(open_row)
     for (size_t i = 0; row && i < (row->is_of_all ? 1 : view->table.grouping.count); i++)
         zoom_narrow(&zoom, &app->session->profile, row->sample, view->table.grouping.keys[i]);
     if (row)
-        wait_detail_open(app, view->event, zoom);
+        wait_detail_open(app, view->base.event, zoom);
 }
 
 static KEY_ACTION(measure_row)
@@ -249,12 +248,6 @@ static KEY_ACTION(name_row)
     uint32_t function = function_of(row_at(view, view->scroller.cursor));
     if (function != NO_ID)
         whole_name_open(app, function);
-}
-
-static KEY_ACTION(show_flame)
-{
-    app_rank_by(app, ((const struct waits *)state)->event);
-    flame_open_above(app);
 }
 
 static KEY_ACTION(type_filter)
@@ -290,68 +283,29 @@ static bool take_input(void *state, struct app *app, const struct key *key)
 static void destroy_waits(void *state)
 {
     struct waits *view = state;
-    struct app *app = view->app;
-    struct session *session = app->session;
-    if (view->added_event && !app->quitting && profile_event_ids(&session->profile, NULL, 0) > 1) {
-        session_drop_event(session, view->event);
-        if (view->added_stacks)
-            session_set_stacks(session, false, &(struct error){0});
-    }
-    app->ranked_event = view->ranked_before;
-    app->tab = &hotspots_view;
+    event_view_close(&view->base);
     wait_table_free(&view->table);
     free(view);
 }
 
-static uint32_t find_waiting_event(const struct app *app)
-{
-    const struct profile *profile = &app->session->profile;
-    uint32_t found = NO_ID;
-    for (uint32_t id = 0; id < profile->events.count; id++)
-        if (profile->events.items[id].role == ROLE_WAITING && !profile->events.items[id].dropped &&
-            (found == NO_ID || id == app->ranked_event))
-            found = id;
-    return found;
-}
-
 static bool can_show_waits(const struct app *app)
 {
-    return find_waiting_event(app) != NO_ID ||
+    return event_view_find(app, ROLE_WAITING) != NO_ID ||
            (app->can_trace && session_can(app->session, CAN_SAMPLE));
 }
 
 static void open_waits(struct app *app)
 {
-    struct session *session = app->session;
-    struct error error;
-    if (app->tab == &waits_view && find_waiting_event(app) != NO_ID) {
-        while (ARRAY_LAST(app->views).type != &waits_view)
-            app_pop(app);
-        return;
-    }
-    if (app->tab == &waits_view)
-        app_pop_to_hotspots(app);
-    uint32_t found = find_waiting_event(app);
-    struct waits own = {app, (uint16_t)found, app->ranked_event, found == NO_ID,
-                        .added_stacks = session->stacks == STACKS_OFF};
-    if (own.added_event && !session_can(session, CAN_SAMPLE)) {
-        app_say(app, "these samples have no waits: take them with --off-cpu");
-        return;
-    }
-    if (own.added_event && !session_add_events(session, "off-cpu", &own.event, &error)) {
-        app_complain(app, &error);
-        return;
-    }
-    app_pop_to_hotspots(app);
-    app->tab = &waits_view;
-    app_push(app, &waits_view, memcpy(memory_resize(NULL, 1, sizeof own), &own, sizeof own));
-    app_rank_by(app, own.event);
+    static const struct event_view_kind kind = {
+        &waits_view, ROLE_WAITING, "off-cpu",
+        "these samples have no waits: take them with --off-cpu", sizeof(struct waits)};
+    event_view_open(app, &kind);
 }
 
 static const struct binding bindings[] = {
     {"\n", 0, open_row, "Enter", "its stacks, and who ends it", NULL},
     {"u", 0, measure_row, "u", "measure its calls, or stop", NULL},
-    {"F", 0, show_flame, "F", "a flame graph of the waits", NULL},
+    {"F", 0, event_view_show_flame, "F", "a flame graph of the waits", NULL},
     {"x", 0, name_row, "x", "the whole name", NULL},
     {"/", 0, type_filter, "/", "filter by name or kind", NULL},
     {"\033", 0, clear_or_leave, NULL, NULL, NULL},

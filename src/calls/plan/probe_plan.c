@@ -1,12 +1,14 @@
 #include "calls/plan/probe_plan.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "calls/plan/code_copying.h"
 #include "calls/plan/function_search.h"
 #include "calls/plan/instruction_rules.h"
 #include "calls/plan/reach.h"
+#include "tasks/procfs.h"
 
 enum { MOST_FOLLOWED = 32, MOST_POINTS = 256 };
 
@@ -307,6 +309,14 @@ bool probe_plan_make_at(struct code_files *files, struct code_file *file, uint64
     const char *objection = is_within_exclusive(place) ? "within an exclusive access"
                                                        : add_point(plan, PROBE_ENTRY, place);
     return !objection || fail(error, ENOTSUP, "%s cannot be probed: it is %s", name, objection);
+}
+
+bool probe_plan_has_settled(pid_t pid)
+{
+    struct task_status status;
+    return procfs_status(pid, &status) &&
+           status.start_ticks + PROBE_SETTLING_S * (uint64_t)sysconf(_SC_CLK_TCK) <=
+               procfs_now_ticks();
 }
 
 bool probe_plan_explain_copier(const struct probe_plan *plan, const char *name, struct error *error)

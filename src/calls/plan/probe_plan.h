@@ -34,6 +34,10 @@ bool probe_plan_make(struct code_files *files, struct code_file *file, uint64_t 
 /* For any one instruction, by its offset in the file. That is the plan's entry. */
 bool probe_plan_make_at(struct code_files *files, struct code_file *file, uint64_t offset,
                         struct probe_plan *plan, struct error *error);
+/* Programs that move their code do so first of all. */
+enum { PROBE_SETTLING_S = 2 };
+/* Whether a process is old enough for a plan that has a copier. */
+bool probe_plan_has_settled(pid_t pid);
 /* Why a plan that has a copier is not for a program that is starting. Always false. */
 bool probe_plan_explain_copier(const struct probe_plan *plan, const char *name,
                                struct error *error);

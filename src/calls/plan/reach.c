@@ -12,6 +12,8 @@ struct explorer {
     ARRAY(uint64_t) certain, inferred; /* where to go on */
     ARRAY(uint64_t) data;              /* the addresses that its instructions take or read */
     bool is_inferring, jumps_by_register;
+    bool has_unnamed_code; /* a call or a jump has led to where no symbol is, as in a stripped musl
+                            */
 };
 
 static void explore(struct reach *reach, const struct code_file *file, uint64_t entry, int depth);
@@ -59,7 +61,8 @@ static bool is_seen_to_return(const struct explorer *explorer, uint64_t callee)
 {
     CLEANUP(reach_free) struct reach reach = {0};
     bool returns = false;
-    if (!callee || explorer->depth == DEEPEST_CALLEE || !reach_is_entry(explorer->file, callee))
+    if (!callee || explorer->depth == DEEPEST_CALLEE ||
+        (symtab_find(&explorer->file->table, callee) && !reach_is_entry(explorer->file, callee)))
         return false;
     explore(&reach, explorer->file, callee, explorer->depth + 1);
     ARRAY_EACH(each, reach.instructions)
@@ -108,7 +111,7 @@ static void go_onward(struct explorer *explorer, uint64_t next)
 {
     const struct symtab *table = &explorer->file->table;
     struct decoded padding;
-    if (symtab_find(table, next) ||
+    if (symtab_find(table, next) || (explorer->has_unnamed_code && !symtab_find(table, next - 1)) ||
         (code_text_decode(explorer->file, next, &padding) && text_starts_with(padding.text, "nop")))
         go_to(explorer, next);
     else
@@ -133,8 +136,10 @@ static void visit(struct explorer *explorer, uint64_t address) // NOLINT(misc-no
     reach->instructions.items[id] = (struct reached){
         address, decoded.destination, decoded.size, decoded.flow, explorer->is_inferring, false};
     note_data(explorer, address, &decoded);
-    if (decoded.flow == FLOW_JUMP && decoded.destination)
+    if (decoded.flow == FLOW_JUMP && decoded.destination) {
+        explorer->has_unnamed_code |= !symtab_find(&explorer->file->table, decoded.destination);
         go_to(explorer, decoded.destination);
+    }
     explorer->jumps_by_register |= decoded.flow == FLOW_JUMP && !decoded.destination;
     if (decoded.flow == FLOW_CALL || has_mnemonic(&decoded, "syscall,int,svc"))
         go_past_call(explorer, next, &decoded);
@@ -238,7 +243,8 @@ static void find_misfits(struct explorer *explorer)
 static void explore(struct reach *reach, const struct code_file *file, uint64_t entry, int depth)
 {
     CLEANUP(code_free) struct code listing = {0};
-    struct explorer explorer = {reach, file, entry, .depth = depth};
+    struct explorer explorer = {reach, file, entry, .depth = depth,
+                                .has_unnamed_code = !symtab_find(&file->table, entry)};
     ARRAY_PUSH(explorer.certain, entry);
     follow_all(&explorer);
     bool has_cases = explorer.jumps_by_register && !depth &&

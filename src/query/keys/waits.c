@@ -1,4 +1,5 @@
-/* The sort keys of waits. */
+/* The sort keys of waits. The heap has `site` too. */
+#include "query/heap/holders.h"
 #include "query/keys/keys.h"
 #include "query/waits/reasons.h"
 
@@ -33,8 +34,17 @@ static uint32_t function_value(struct profile *profile, uint32_t function)
     return function == NO_ID ? text_value(profile, "-") : function;
 }
 
+static uint32_t holder_value(struct profile *profile, struct row_sample sample)
+{
+    uint32_t location = holder_location(profile, &profile->store.sites.items[sample.site]);
+    return names_resolve(profile->names, &profile->store.locations.items[location]) |
+           (known_by_of(profile, sample.labels) == KNOWN_BY_TOUCH ? VALUE_IS_SAMPLED : 0);
+}
+
 KEY_VALUE(site_value)
 {
+    if (known_by_of(profile, sample.labels))
+        return holder_value(profile, sample);
     struct wait_reason reason = wait_reason_of(profile, sample.labels);
     uint32_t marks = (reason.is_idle ? VALUE_IS_IDLE : 0) |
                      (wait_is_sampled(profile, sample.labels) ? VALUE_IS_SAMPLED : 0);

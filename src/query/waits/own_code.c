@@ -74,7 +74,7 @@ void user_frames_read(struct user_frames *frames, struct profile *profile,
         frames->innermost = frames->innermost == NO_ID ? id : frames->innermost;
         if (ownership == OF_NO_USER)
             continue;
-        ARRAY_PUSH(frames->list, (struct user_frame){id, ownership, at->key.offset != 0});
+        ARRAY_PUSH(frames->list, (struct user_frame){id, ownership, at});
         /* A `main` that only hands over to a library says less than the library does. */
         if (profile->names->functions.items[id].can_be_root)
             has_main |= ownership == OF_PROGRAM;

@@ -9,7 +9,7 @@ enum ownership ownership_of(struct names *names, uint32_t function);
 struct user_frame {
     uint32_t function;
     enum ownership ownership;
-    bool has_line;
+    const struct location *location;
 };
 
 /* The functions of a stack outside the kernel, innermost first. */

@@ -121,7 +121,7 @@ static enum wait_kind refine_kind(const struct user_frames *frames, struct names
         const char *symbol = symbols[wait.count++] = names_symbol(names, frame->function);
         if (!runtime && is_interpreted(names, frame)) {
             runtime = runtime_of_function(names->functions.items[frame->function].module, symbol);
-            wait.has_line = frame->has_line;
+            wait.has_line = frame->location->key.offset != 0;
         }
         if (runtime && frame->ownership != OF_LIBRARY)
             break;

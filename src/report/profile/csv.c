@@ -1,7 +1,17 @@
 /* The profile as CSV: a line for each row of each event. */
 #include "report/csv.h"
 
+#include "query/heap/holders.h"
 #include "report/report.h"
+
+static bool has_heap(const struct report *report)
+{
+    uint16_t ids[MAX_EVENTS];
+    for (size_t i = report_event_ids(report, ids); i-- > 0;)
+        if (report->profile->events.items[ids[i]].role == ROLE_HEAP)
+            return true;
+    return false;
+}
 
 static void write_row(const struct report *report, const struct result *result,
                       const struct row *row, FILE *out)
@@ -25,6 +35,10 @@ static void write_row(const struct report *report, const struct result *result,
                 (uintmax_t)row->values.of[VALUE_MISPREDICTED]);
     if (grouping_needs(grouping, NEEDS_WAITS))
         fprintf(out, ",%d,%d", row_is_idle(row), row->sampled_period > 0);
+    const char *known = known_by_phrase(row->known_ways);
+    if (has_heap(report))
+        fprintf(out, ",%ju,%s", (uintmax_t)row->values.of[VALUE_ALLOCATED_BYTES],
+                known ? known : "");
     fputc('\n', out);
 }
 
@@ -34,9 +48,10 @@ void write_csv_report(const struct report *report, FILE *out)
     fputs("event", out);
     for (size_t i = 0; i < report->query.grouping.count; i++)
         fprintf(out, ",%s", sort_keys[report->query.grouping.keys[i]].name);
-    fprintf(out, ",samples,period,self_pct,total_pct%s%s\n",
+    fprintf(out, ",samples,period,self_pct,total_pct%s%s%s\n",
             report->of_branches ? ",mispredicted" : "",
-            grouping_needs(&report->query.grouping, NEEDS_WAITS) ? ",idle,sampled" : "");
+            grouping_needs(&report->query.grouping, NEEDS_WAITS) ? ",idle,sampled" : "",
+            has_heap(report) ? ",allocated_bytes,known" : "");
     size_t count = report_event_ids(report, ids);
     for (size_t i = 0; i < count; i++) {
         CLEANUP(result_free) struct result result;

@@ -1,6 +1,31 @@
 /* The profile as JSON, written a row at a time. */
+#include "query/heap/holders.h"
 #include "report/json_values.h"
 #include "report/report.h"
+
+static void describe_heap(json_t *object, const struct row *row)
+{
+    const char *known = known_by_phrase(row->known_ways);
+    json_object_set_new(object, "allocated_bytes",
+                        json_count(row->values.of[VALUE_ALLOCATED_BYTES]));
+    json_object_set_new(object, "allocated_at_least",
+                        json_boolean(heap_allocated_is_least(&row->values)));
+    json_object_set_new(object, "known", known ? json_string(known) : json_null());
+    json_object_set_new(object, "few_samples",
+                        json_boolean(heap_samples_are_few(row->known_ways, row->self[0])));
+    if (row->values.of[VALUE_EARLIER_BYTES])
+        json_object_set_new(object, "earlier_bytes",
+                            json_count(row->values.of[VALUE_EARLIER_BYTES]));
+}
+
+static const char *heap_method(const struct result *result)
+{
+    ARRAY_EACH(row, result->all) {
+        if (row->known_ways & (1U << KNOWN_BY_ALLOCATOR | 1U << KNOWN_BY_MAPPING))
+            return "allocator";
+    }
+    return "faults";
+}
 
 static json_t *describe_row(const struct report *report, const struct result *result,
                             const struct row *row)
@@ -31,6 +56,8 @@ static json_t *describe_row(const struct report *report, const struct result *re
         json_object_set_new(object, "idle", json_boolean(row_is_idle(row)));
         json_object_set_new(object, "sampled", json_boolean(row->sampled_period));
     }
+    if (result->has_heap)
+        describe_heap(object, row);
     if (result->has_branches) {
         struct amount cycles = {row->values.of[VALUE_TIMED_BRANCHES],
                                 row->values.of[VALUE_BRANCH_CYCLES]};
@@ -70,6 +97,11 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
                   json_count(result.whole[0].samples), "period", json_count(result.whole[0].period),
                   "lost", json_count(event->lost), "throttled", json_count(event->throttled),
                   "running_pct", 100 * profile_running_share(event));
+    if (result.has_heap) {
+        json_object_set_new(summary, "heap_method", json_string(heap_method(&result)));
+        json_object_set_new(summary, "allocated_bytes",
+                            json_count(result.whole_values.of[VALUE_ALLOCATED_BYTES]));
+    }
     if (!profile_running_is_known(event))
         json_object_set_new(summary, "running_measured", json_false());
     if (report->query.children != CHILDREN_OFF)

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/inlining.h"
+#include "query/heap/holders.h"
 #include "query/names/namesakes.h"
 #include "report/report.h"
 
@@ -22,6 +23,7 @@ struct pprof {
     struct namesakes namesakes; /* pprof's views go by the name alone */
     bool *described;            /* by location */
     size_t column, column_count;
+    uint16_t event;          /* of that column */
     uint32_t compiler_event; /* or NO_ID */
 };
 
@@ -143,12 +145,30 @@ static void add_sample(void *context, uint32_t site_id, uint32_t stack_id, struc
         add_number(&part, 2, site->key.event == pprof->compiler_event ? amount.samples : 0);
     const struct store *store = &pprof->profile->store;
     const struct task *task = &store->tasks.items[site->key.task].key;
+    const char *known = known_by_phrase(1U << known_by_of(pprof->profile, site->key.labels));
     add_label(pprof, &part, "comm", task->comm);
+    if (known)
+        add_label(pprof, &part, "known", known);
     for (enum label_key key = LABEL_HOST; key < LABEL_KEY_COUNT; key++)
         if (store_label_text(store, task->labels, key))
             add_label(pprof, &part, label_types[key].name,
                       store_label_text(store, task->labels, key));
     add_part(&pprof->out, SAMPLE, &part);
+}
+
+/* The heap's two columns are the bytes that were allocated, and those that are held. */
+static void add_held(void *context, uint32_t site, uint32_t stack, struct amount amount)
+{
+    add_sample(context, site, stack, (struct amount){0, amount.period});
+}
+
+static void add_allocated(void *context, uint32_t site, enum value_kind kind, uint64_t value)
+{
+    const struct store *store = &((const struct pprof *)context)->profile->store;
+    struct site_key key = store->sites.items[site].key;
+    if (kind == VALUE_ALLOCATED_BYTES && key.event == ((const struct pprof *)context)->event)
+        add_sample(context, site, (uint32_t)store_label(store, key.labels, LABEL_OWN_CALLERS) - 1,
+                   (struct amount){value, 0});
 }
 
 static void add_event(struct pprof *pprof, uint16_t id)
@@ -160,6 +180,11 @@ static void add_event(struct pprof *pprof, uint16_t id)
     uint64_t types[] = {string_id(pprof, samples), string_id(pprof, "count"),
                         string_id(pprof, event->name),
                         string_id(pprof, timed ? "nanoseconds" : "count")};
+    if (event->role == ROLE_HEAP) {
+        types[0] = string_id(pprof, "alloc_space");
+        types[2] = string_id(pprof, "inuse_space");
+        types[1] = types[3] = string_id(pprof, "bytes");
+    }
     add_message(&pprof->out, SAMPLE_TYPE, types, 2);
     add_message(&pprof->out, SAMPLE_TYPE, types + 2, 2);
     if (!pprof->column) {
@@ -167,7 +192,12 @@ static void add_event(struct pprof *pprof, uint16_t id)
         add_message(&pprof->out, PERIOD_TYPE, types + 2, 2);
         add_number(&pprof->out, PERIOD, event->total.period / MAX(event->total.samples, 1));
     }
-    profile_each_stack(pprof->profile, pprof->report->query.selection.range, id, add_sample, pprof);
+    struct time_range range = pprof->report->query.selection.range;
+    pprof->event = id;
+    profile_each_stack(pprof->profile, range, id, event->role == ROLE_HEAP ? add_held : add_sample,
+                       pprof);
+    if (event->role == ROLE_HEAP)
+        profile_each_value(pprof->profile, range, add_allocated, pprof);
 }
 
 /* `go build -pgo` knows a column only by its name. */

@@ -18,6 +18,9 @@ enum text_cell {
     CELL_SAMPLES,
     CELL_PERIOD,
     CELL_IPC,
+    CELL_HELD,
+    CELL_ALLOCATING,
+    CELL_KNOWN,
     CELL_LABEL
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "query/heap/holders.h"
 
 enum { WIDEST_LABEL = 60 };
 
@@ -15,6 +16,8 @@ static const struct {
     [CELL_TAKEN] = {"taken", 10},    [CELL_MISSED] = {"missed", 10},
     [CELL_CYCLES] = {"cycles", 7},   [CELL_SAMPLES] = {"samples", 10},
     [CELL_PERIOD] = {"period", 14},  [CELL_IPC] = {"IPC", 6},
+    [CELL_HELD] = {"held", 10},      [CELL_ALLOCATING] = {"allocated", 11},
+    [CELL_KNOWN] = {"", 17},
 };
 
 static void add_if(struct text_columns *columns, bool is_wanted, enum text_cell figure,
@@ -43,6 +46,21 @@ static void add_usual_figures(struct text_table *table, bool waits)
     for (size_t i = 0; i < events; i++)
         add_if(columns, report->text.shows_period, CELL_PERIOD, i);
     add_if(columns, table->result->cycles >= 0, CELL_IPC, 0);
+    for (enum text_cell figure = CELL_HELD; figure <= CELL_KNOWN; figure++)
+        add_if(columns, table->result->has_heap, figure, 0);
+}
+
+static struct number_text heap_text(const struct text_table *table, const struct row *row,
+                                    enum text_cell figure)
+{
+    struct number_text out = {""};
+    if (figure == CELL_HELD)
+        return heap_held_text(row->known_ways, row->self[0], row->values.of[VALUE_EARLIER_BYTES]);
+    if (figure == CELL_ALLOCATING)
+        return heap_rate_text(&row->values, report_seconds(table->report));
+    if (known_by_phrase(row->known_ways))
+        text_copy(out.text, sizeof out.text, known_by_phrase(row->known_ways));
+    return out;
 }
 
 static struct number_text figure_text(const struct text_table *table, const struct row *row,
@@ -54,6 +72,8 @@ static struct number_text figure_text(const struct text_table *table, const stru
                             row->values.of[VALUE_BRANCH_CYCLES]};
     const uint64_t shared[] = {own.period, row->total_period, table->running_period};
     double ipc;
+    if (column.figure >= CELL_HELD)
+        return heap_text(table, row, column.figure);
     if (column.figure <= CELL_RUNNING)
         text_format(out.text, sizeof out.text, "%.2f%%",
                     percent_of(shared[column.figure], table->result->whole[column.which].period));

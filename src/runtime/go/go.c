@@ -1,5 +1,6 @@
 #include "runtime/go/go.h"
 
+#include "runtime/go/buckets.h"
 #include "runtime/go/goroutines.h"
 #include "runtime/go/program.h"
 
@@ -7,7 +8,11 @@ static const struct task_support tasks = {
     .read_program = go_program_read, .free_program = go_program_free, .look = goroutines_look};
 
 const struct runtime go_runtime = {
+    .heap_limits =
+        "Go's rows are from its own heap profile, which has a sample for every 512 KiB and nothing "
+        "of C's. A program that does not import runtime/pprof keeps none, and shows first touches",
     .tasks = &tasks,
+    .look_at_heap = go_buckets_look,
     .roots = "runtime.goexit,runtime.goexit.abi0,runtime.main,runtime.mstart0",
     .library_functions = (const char *const[]){"runtime.",  "runtime/",    "sync.",
                                                "syscall.",  "internal/",   "os.",

@@ -77,6 +77,9 @@ static const struct frame_support frames = {
 };
 
 const struct runtime hotspot_runtime = {
+    .heap_limits =
+        "Java's objects have no owners here: rows show its native memory, and who first touched "
+        "its heap as that grew. For the objects, use jcmd PID GC.class_histogram",
     .object = "[java]",
     .library_objects =
         (const char *const[]){"libjvm.", "libjava.", "libjli.", "libnio.", "libnet.", NULL},

@@ -66,6 +66,8 @@ static const struct frame_support frames = {
 };
 
 const struct runtime php_runtime = {
+    .heap_limits = "PHP keeps its values by itself, so their rows say only who first touched a "
+                   "page. With USE_ZEND_ALLOC=0 they have their owners",
     .object = "[php]",
     .evaluator = PHP_EVALUATOR,
     .unread_advice = "PHP's own functions are in a recording that `sudo pmutop record` makes",

@@ -2,8 +2,8 @@
  * thread. */
 #pragma once
 
+#include "runtime/looks/tasks.h"
 #include "runtime/python/objects.h"
-#include "runtime/tasks.h"
 
 /* Hands it to the look, unless it is not suspended, or runs while it is read. */
 void coroutines_take(struct task_look *look, const struct python_heap *heap, uint64_t coroutine,

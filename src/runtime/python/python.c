@@ -77,6 +77,8 @@ static const struct frame_support frames = {
 };
 
 const struct runtime python_runtime = {
+    .heap_limits = "Python keeps objects of up to 512 bytes by itself, so their rows say only who "
+                   "first touched a page. With PYTHONMALLOC=malloc they have their owners",
     .object = PYTHON_OBJECT,
     .jit_prefix = "py::",
     .evaluator = PYTHON_EVALUATOR,

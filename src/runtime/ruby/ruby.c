@@ -86,6 +86,8 @@ static const struct frame_support frames = {
 };
 
 const struct runtime ruby_runtime = {
+    .heap_limits = "Ruby's long strings, arrays and hashes have their owners here, but its object "
+                   "slots say only who first touched a page. For those, use ObjectSpace.dump_all",
     .object = "[ruby]",
     .evaluator = RUBY_INNER_LOOP,
     .unread_advice = "Ruby's own functions are in a recording that `sudo pmutop record` makes",

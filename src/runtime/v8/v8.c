@@ -120,6 +120,9 @@ static const struct frame_support frames = {
 };
 
 const struct runtime v8_runtime = {
+    .heap_limits =
+        "JavaScript's objects have no owners here: rows show buffers and other native memory, and "
+        "who first touched its heap as that grew. For the objects, use node --heap-prof",
     .object = "[js]",
     .library_objects = (const char *const[]){"libnode.", "libuv.", NULL},
     .library_functions = (const char *const[]){"v8::", "node::", "Builtins_", "uv_", NULL},

@@ -2,8 +2,8 @@
 
 #include <sys/timerfd.h>
 
+#include "runtime/looks/task_programs.h"
 #include "runtime/runtime_frames.h"
-#include "runtime/task_programs.h"
 #include "sample/kinds/wait.h"
 
 #define USUAL_PAUSE_NS (40 * NS_PER_MS)
@@ -99,9 +99,8 @@ static void count_crowd(struct parked_tasks *parked, const struct crowd *crowd, 
 static bool ask_runtime(struct parked_tasks *parked, const struct runtime *runtime,
                         struct task_look *look)
 {
-    for (unsigned row = 0; runtime->tasks->unseen && runtime_table[row]; row++)
-        if (runtime_table[row] == runtime)
-            parked->unseen |= 1U << row;
+    if (runtime->tasks->unseen)
+        parked->unseen |= runtime_bit(runtime);
     if (!runtime->tasks->look)
         return false;
     runtime->tasks->look(look);

@@ -106,7 +106,7 @@ static void make_chain(struct keyed_stacks *stacks, struct known_stack *kept)
         if (!pipeline_unwind(stacks->pipeline, &sample,
                              stacks->pending_bytes <= stacks->most_pending_bytes))
             return;
-        shapes_learn(stacks->shapes, stack, &sample);
+        shapes_learn(stacks->sent.shapes, stack, &sample);
     }
     keep_forms(stacks->pipeline, kept, &sample);
     stacks->pending_bytes -= size_of(stack);
@@ -158,7 +158,7 @@ bool keyed_stacks_apply(const struct keyed_stacks *stacks, const struct known_st
     return true;
 }
 
-void keyed_stacks_retire(struct keyed_stacks *stacks, const struct waits *waits, uint64_t readings)
+void keyed_stacks_retire(struct keyed_stacks *stacks, uint64_t readings)
 {
     __typeof__(stacks->table) all = stacks->table;
     memset(&stacks->table, 0, sizeof stacks->table);
@@ -169,7 +169,7 @@ void keyed_stacks_retire(struct keyed_stacks *stacks, const struct waits *waits,
             continue;
         }
         if (!kept->is_forgotten && unused >= readings) {
-            waits_forget_stack(waits, kept->key);
+            sent_stacks_forget(stacks->sent, kept->key);
             kept->is_forgotten = true;
             kept->used_in = stacks->reading;
         }

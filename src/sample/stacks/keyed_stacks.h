@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "bpf/waits.h"
+#include "bpf/stack/sent_stacks.h"
 #include "sample/pipeline.h"
 
 /* A sample's fields of these names. */
@@ -28,7 +28,7 @@ struct keyed_stacks {
     struct pipeline *pipeline;
     /* The scheduler's own code, in which every wait ends; 0 if the addresses are hidden. */
     uint64_t scheduler_start, scheduler_end;
-    struct stack_shape *shapes; /* the program's */
+    struct sent_stacks sent;
     TABLE(struct known_stack) table;
     size_t pending_bytes, most_pending_bytes; /* beyond that, stacks are cut */
     uint64_t reading;                         /* counts them */
@@ -46,5 +46,5 @@ const struct known_stack *keyed_stacks_use(struct keyed_stacks *stacks, __u64 ke
 bool keyed_stacks_apply(const struct keyed_stacks *stacks, const struct known_stack *known,
                         struct sample *sample, struct sample *interpreted);
 /* Lets go of those that the last so many readings have not used. */
-void keyed_stacks_retire(struct keyed_stacks *stacks, const struct waits *waits, uint64_t readings);
+void keyed_stacks_retire(struct keyed_stacks *stacks, uint64_t readings);
 void keyed_stacks_free(struct keyed_stacks *stacks);

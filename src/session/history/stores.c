@@ -204,7 +204,7 @@ struct session *session_open_history_of(const struct session *live, const char *
     /* The shares of the views that cannot be opened meanwhile. */
     sources.budget =
         budget_for_recordings(2 * (sources.budget.wait_bytes + sources.budget.call_bytes +
-                                   sources.budget.counting_bytes));
+                                   sources.budget.heap_bytes + sources.budget.counting_bytes));
     struct session *session = session_create(&sources, error);
     if (session)
         session->profile.timeline.budget_bytes = sources.budget.timeline_bytes;

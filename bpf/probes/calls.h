@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-#include "bpf/calls_record.h"
+#include "bpf/probes/probe_handler.h"
 #include "tasks/target.h"
 
 struct call_timer;
@@ -27,11 +27,7 @@ bool call_timer_add_counter(const struct call_timer *timer, int cpu, size_t inde
 /* For a tree of processes: those that were named, and the descendants born since. */
 void call_timer_list_members(const struct call_timer *timer, struct id_list *processes);
 
-/* These two are false with errno set. The event is one of a tracepoint of uprobes. */
-bool call_timer_add_probe(const struct call_timer *timer, const struct probe_key *key,
-                          const struct probe_action *action);
-bool call_timer_attach(const struct call_timer *timer, int event);
-void call_timer_remove_probe(const struct call_timer *timer, const struct probe_key *key);
+struct probe_handler call_timer_handler(const struct call_timer *timer);
 /* From now on, the hits of that edition alone do nothing. */
 void call_timer_ignore(const struct call_timer *timer, uint32_t edition);
 uint32_t call_timer_most_under_way(const struct call_timer *timer);

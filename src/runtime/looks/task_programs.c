@@ -1,4 +1,4 @@
-#include "runtime/task_programs.h"
+#include "runtime/looks/task_programs.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,8 +1,7 @@
-#include "bpf/calls.h"
+#include "bpf/probes/calls.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -11,7 +10,6 @@
 #include "bpf/membership.h"
 #include "calls.skel.h"
 #include "event/tracing.h"
-#include "perf/abi.h"
 
 /* CPUs that add to one sum wait for each other. */
 enum { MOST_SHARDS = 8, MOST_SYSTEM_SHARDS = 4 };
@@ -115,22 +113,10 @@ void call_timer_list_members(const struct call_timer *timer, struct id_list *pro
     membership_list(&timer->program->bss->members, processes);
 }
 
-bool call_timer_add_probe(const struct call_timer *timer, const struct probe_key *key,
-                          const struct probe_action *action)
+struct probe_handler call_timer_handler(const struct call_timer *timer)
 {
-    return bpf_map_update_elem(bpf_map__fd(timer->program->maps.actions), key, action, BPF_ANY) ==
-           0;
-}
-
-bool call_timer_attach(const struct call_timer *timer, int event)
-{
-    return ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(timer->program->progs.on_probe)) ==
-           0;
-}
-
-void call_timer_remove_probe(const struct call_timer *timer, const struct probe_key *key)
-{
-    bpf_map_delete_elem(bpf_map__fd(timer->program->maps.actions), key);
+    return (struct probe_handler){bpf_program__fd(timer->program->progs.on_probe),
+                                  bpf_map__fd(timer->program->maps.actions)};
 }
 
 void call_timer_ignore(const struct call_timer *timer, uint32_t edition)

@@ -1,7 +1,7 @@
 /* Counts and times the calls of functions, or system calls. A loader takes one of the two. */
 #include "bpf/membership_program.h"
 
-#include "bpf/calls_record.h"
+#include "bpf/probes/probe_program.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -16,23 +16,6 @@ __u32 ignored_edition; /* of the probes that are about to take over, or have bee
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct trace_uprobe {
-    char *filename;
-    unsigned long offset;
-};
-
-struct uprobe_dispatch_data {
-    struct trace_uprobe *tu;
-};
-
-struct uprobe_task {
-    unsigned long vaddr;
-};
-
-struct task_struct___probed {
-    struct uprobe_task *utask;
-};
-
 struct thread_info___x86 {
     __u32 status;
 };
@@ -45,13 +28,6 @@ struct {
     __type(key, __u32);
     __type(value, struct call_sums);
 } sums SEC(".maps"); /* by shard, then by slot */
-
-struct {
-    __uint(type, MAP_HASH);
-    __uint(max_entries, CALL_MOST_PROBES);
-    __type(key, struct probe_key);
-    __type(value, struct probe_action);
-} actions SEC(".maps");
 
 struct call {
     __u64 began_ns, return_address;
@@ -201,32 +177,6 @@ static __always_inline void end_call(struct call_sums *own, const struct call *c
         __sync_fetch_and_add(&own->counters[i].enabled_ns, now[i].enabled_ns);
         __sync_fetch_and_add(&own->counters[i].running_ns, now[i].running_ns);
     }
-}
-
-static __always_inline __u64 saved_word(const void *registers, __u32 index)
-{
-    __u64 word;
-    bpf_probe_read_kernel(&word, sizeof word, (const __u64 *)registers + index);
-    return word;
-}
-
-static __always_inline __u64 user_word(__u64 address)
-{
-    __u64 word;
-    bpf_probe_read_user(&word, sizeof word, (const void *)address);
-    return word;
-}
-
-/* While the kernel runs a probe, the task's state of probing points to that probe's definition. */
-static __always_inline const struct probe_action *action_of_hit(void)
-{
-    struct probe_key key = {0};
-    struct task_struct___probed *task = (struct task_struct___probed *)bpf_get_current_task();
-    struct uprobe_dispatch_data *hit = (void *)BPF_CORE_READ(task, utask, vaddr);
-    struct trace_uprobe *probe = BPF_CORE_READ(hit, tu);
-    key.offset = BPF_CORE_READ(probe, offset);
-    bpf_probe_read_kernel_str(key.path, sizeof key.path, BPF_CORE_READ(probe, filename));
-    return bpf_map_lookup_elem(&actions, &key);
 }
 
 struct probe_hit {

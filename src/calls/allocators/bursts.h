@@ -1,0 +1,20 @@
+/* When a process may have its allocator's probes, so that they take a bounded share of its time.
+ * It earns credit as time passes, and each hit spends some. Plain values. */
+#pragma once
+
+#include "base/clock.h"
+
+enum burst_phase {
+    BURST_OFF,
+    BURST_FREES, /* only the frees: these tell which of the blocks just seen were borrowed */
+    BURST_ALL,
+};
+
+struct bursts {
+    enum burst_phase phase;
+    double credit_ns;
+};
+
+struct bursts bursts_begin(void);
+/* `cost_ns` is what the probes have taken in the time that has passed. Returns the new phase. */
+enum burst_phase bursts_advance(struct bursts *bursts, uint64_t passed_ns, uint64_t cost_ns);

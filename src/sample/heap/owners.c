@@ -1,0 +1,175 @@
+#include "sample/heap/owners.h"
+
+#include <math.h>
+
+/* A stack with more of the growth than this needs a block on a page of its own. */
+#define LIGHT_SHARE 0.05
+
+/* The pages of one first toucher; or with no stack, those of one instruction. */
+struct group {
+    struct group_key {
+        uint64_t toucher, instruction;
+    } key;
+    double bytes, pages; /* that wait to be shared out */
+    double all_bytes, evidence_bytes;
+    bool has_blocks; /* if only borrowed ones */
+};
+
+struct evidence {
+    struct evidence_key {
+        struct holder_key holder;
+        uint64_t group;
+    } key;
+    double bytes, blocks;
+};
+
+struct estimate {
+    struct blocks *blocks;
+    struct ownership_rules rules;
+    struct ledger *ledger;
+    TABLE(struct group) groups;
+    TABLE(struct evidence) evidence;
+    size_t needed_blocks;
+};
+
+static struct holder_key holder_of(const struct block *block)
+{
+    return block->is_freed ? holder_of_mark(MARK_KEPT)
+           : block->stack && block->is_resolved
+               ? (struct holder_key){block->stack,
+                                     block->is_mapping ? KNOWN_BY_MAPPING : KNOWN_BY_ALLOCATOR}
+               : holder_of_mark(MARK_UNATTRIBUTED);
+}
+
+static uint32_t group_of(struct estimate *estimate, const struct sampled_page *page, bool is_own)
+{
+    /* The program's break and its mappings lie far apart, and often have different allocators. */
+    struct group_key key = {is_own ? page->toucher : 0,
+                            is_own ? 0 : hash_mix(page->instruction, page->address >> 40 | 1)};
+    return TABLE_INTERN(estimate->groups, &key);
+}
+
+static void add_evidence(struct estimate *estimate, uint32_t group, const struct block *block,
+                         double bytes)
+{
+    struct evidence_key key = {holder_of(block), group};
+    uint32_t id = TABLE_INTERN(estimate->evidence, &key);
+    estimate->evidence.items[id].bytes += bytes;
+    estimate->evidence.items[id].blocks++;
+    estimate->groups.items[group].evidence_bytes += bytes;
+}
+
+static double overlap(const struct estimate *estimate, const struct block *block, uint64_t start,
+                      uint64_t end)
+{
+    return (double)(MIN(block_end(estimate->blocks, block), end) - MAX(block->key, start));
+}
+
+static bool is_watched(const struct estimate *estimate, const struct sampled_page *page)
+{
+    return estimate->rules.watched_since_ns && page->born_ns >= estimate->rules.watched_since_ns &&
+           !page->is_adrift && !page->is_unwatched;
+}
+
+static void gather_evidence(struct estimate *estimate, struct sampled_page *page)
+{
+    uint64_t start = page->address;
+    uint64_t end = start + page->span;
+    struct block_span span = blocks_within(estimate->blocks, start, end);
+    uint32_t groups[] = {group_of(estimate, page, true), group_of(estimate, page, false)};
+    page->is_evidence = false;
+    page->has_blocks |= span.first != NULL;
+    estimate->groups.items[groups[0]].has_blocks |= page->has_blocks;
+    estimate->groups.items[groups[0]].all_bytes += page->bytes;
+    for (struct block *block = span.first; block < span.end; block++) {
+        estimate->needed_blocks += !block->is_needed;
+        block->is_needed = page->is_evidence = true;
+        if (block->is_freed ? !block->has_lasted : block->born_ns >= estimate->rules.unproved_ns)
+            continue;
+        for (size_t i = 0; block->stack && block->is_resolved && i < COUNT_OF(groups); i++)
+            add_evidence(estimate, groups[i], block, overlap(estimate, block, start, end));
+    }
+}
+
+static void share_by_own_blocks(struct estimate *estimate, const struct sampled_page *page)
+{
+    uint64_t end = page->address + page->span;
+    struct block_span span = blocks_within(estimate->blocks, page->address, end);
+    double left = 1;
+    for (const struct block *block = span.first; block < span.end; block++) {
+        double share = overlap(estimate, block, page->address, end) / page->span;
+        ledger_estimate(estimate->ledger, holder_of(block), share * page->bytes, share);
+        left -= share;
+    }
+    ledger_estimate(estimate->ledger, holder_of_mark(MARK_KEPT), left * page->bytes, left);
+}
+
+static bool has_own_blocks(const struct estimate *estimate, const struct sampled_page *page)
+{
+    return is_watched(estimate, page) && page->has_blocks;
+}
+
+static void share_by_evidence(struct estimate *estimate, const struct pages *pages)
+{
+    double all_bytes = 0;
+    ARRAY_EACH(page, pages->list)
+        all_bytes += page->bytes;
+    ARRAY_EACH(page, pages->list) {
+        if (page->bytes <= 0 || has_own_blocks(estimate, page))
+            continue;
+        uint32_t id = group_of(estimate, page, true);
+        struct group own = estimate->groups.items[id];
+        if (own.evidence_bytes <= 0 && !is_watched(estimate, page) &&
+            (own.has_blocks || own.all_bytes < LIGHT_SHARE * all_bytes))
+            id = group_of(estimate, page, false);
+        struct group *group = &estimate->groups.items[id];
+        group->bytes += page->bytes;
+        group->pages++;
+        if (group->evidence_bytes <= 0)
+            ledger_estimate(estimate->ledger, (struct holder_key){page->toucher, KNOWN_BY_TOUCH},
+                            page->bytes, 1);
+    }
+    ARRAY_EACH(evidence, estimate->evidence) {
+        const struct group *group = &estimate->groups.items[evidence->key.group];
+        double share = evidence->bytes / group->evidence_bytes;
+        ledger_estimate(estimate->ledger, evidence->key.holder, share * group->bytes,
+                        fmin(share * group->pages, evidence->blocks));
+    }
+}
+
+/* Every other page loses its blocks, and then goes by the evidence of the rest. */
+static void thin_blocks(struct estimate *estimate, struct pages *pages)
+{
+    size_t count = 0;
+    ARRAY_EACH(block, estimate->blocks->table)
+        block->is_needed = false;
+    ARRAY_EACH(page, pages->list) {
+        struct block_span span =
+            blocks_within(estimate->blocks, page->address, page->address + page->span);
+        if (span.end - span.first > 2 && count++ % 2) {
+            page->is_unwatched = true;
+            continue;
+        }
+        size_t room = estimate->rules.most_blocks / 8; /* a huge page can have more than all */
+        page->is_unwatched |= (size_t)(span.end - span.first) > room;
+        for (struct block *block = span.first; block < span.end && room; block++, room--)
+            block->is_needed = true;
+    }
+}
+
+void owners_estimate(struct pages *pages, struct blocks *blocks, struct ownership_rules rules,
+                     struct ledger *ledger)
+{
+    struct estimate estimate = {blocks, rules, .ledger = ledger};
+    ARRAY_EACH(page, pages->list) {
+        if (!page->is_adrift)
+            gather_evidence(&estimate, page);
+        if (page->bytes > 0 && has_own_blocks(&estimate, page))
+            share_by_own_blocks(&estimate, page);
+    }
+    share_by_evidence(&estimate, pages);
+    if (estimate.needed_blocks > rules.most_blocks)
+        thin_blocks(&estimate, pages);
+    TABLE_FREE(estimate.groups);
+    TABLE_FREE(estimate.evidence);
+}
