@@ -4,7 +4,7 @@
 # make bench   measure pmutop beside perf
 # make lint    the formatter, the linters, strict warnings and the order of includes
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
