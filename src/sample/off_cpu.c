@@ -412,12 +412,12 @@ void off_cpu_tell_all(struct off_cpu *off_cpu, bool on)
         off_cpu->tells_all = on;
 }
 
-void off_cpu_stop(struct off_cpu *off_cpu)
+void off_cpu_stop(struct off_cpu *off_cpu, uint64_t end_ns)
 {
     if (off_cpu->state != TIMING)
         return;
     off_cpu->state = STOPPING;
-    off_cpu->stopped_ns = clock_now_ns();
+    off_cpu->stopped_ns = end_ns;
 }
 
 int off_cpu_descriptor(const struct off_cpu *off_cpu)

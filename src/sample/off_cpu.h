@@ -34,7 +34,7 @@ void off_cpu_start(struct off_cpu *off_cpu, const struct id_list *processes, boo
 void off_cpu_set_copying(struct off_cpu *off_cpu, bool all, pid_t process,
                          const struct id_list *processes);
 /* The next reading is the last, and counts the waits that are under way. */
-void off_cpu_stop(struct off_cpu *off_cpu);
+void off_cpu_stop(struct off_cpu *off_cpu, uint64_t end_ns);
 /* While on, no time of the waits under way is held back, as the end of a file needs. Takes NULL. */
 void off_cpu_tell_all(struct off_cpu *off_cpu, bool on);
 /* The caller has stopped it, and finished the pipeline's stacks. */

@@ -162,11 +162,11 @@ static bool open_group(struct sampler *sampler, struct event_group *group, struc
     return true;
 }
 
-static void close_group(struct sampler *sampler, struct event_group *group)
+static void close_group(struct sampler *sampler, struct event_group *group, uint64_t end_ns)
 {
     collector_stop(&sampler->collector);
     if (group->kind == GROUP_OF_WAITS && sampler->off_cpu) {
-        off_cpu_stop(sampler->off_cpu);
+        off_cpu_stop(sampler->off_cpu, end_ns);
         parked_tasks_stop(sampler->parked);
         sampler_finish_stacks(sampler);
         off_cpu_close(sampler->off_cpu);
@@ -181,6 +181,7 @@ static void close_group(struct sampler *sampler, struct event_group *group)
 
 void sampler_close_groups(struct sampler *sampler, bool (*is_meant)(const struct event_group *))
 {
+    uint64_t now_ns = clock_now_ns(); /* the collector can be slow to stop */
     ARRAY_EACH(group, sampler->groups.list) {
         for (size_t i = 0; is_meant(group) && i < group->opened.count; i++)
             if (group->kind != GROUP_OF_METADATA)
@@ -188,7 +189,7 @@ void sampler_close_groups(struct sampler *sampler, bool (*is_meant)(const struct
     }
     for (size_t i = sampler->groups.list.count; i-- > 0;)
         if (is_meant(&sampler->groups.list.items[i]))
-            close_group(sampler, &sampler->groups.list.items[i]);
+            close_group(sampler, &sampler->groups.list.items[i], now_ns);
 }
 
 static bool follows_tasks(const struct event_group *group)
@@ -229,7 +230,7 @@ bool sampler_open_groups(struct sampler *sampler, struct error *error)
         !follower_economize(sampler_follower_of(sampler, failed)))
         return !failed;
     if (failed->focus)
-        close_group(sampler, failed);
+        close_group(sampler, failed, clock_now_ns());
     else
         sampler_close_groups(sampler, follows_tasks);
     return !open_closed(sampler, error);
@@ -275,7 +276,7 @@ bool sampler_change_to(struct sampler *sampler, const struct sampler_state *stat
         if (wanted <= &ARRAY_LAST(planned.list)) {
             take_over(wanted, group);
         } else {
-            close_group(sampler, group);
+            close_group(sampler, group, clock_now_ns());
             if (group->focus)
                 sampler_close_focus(sampler);
         }
