@@ -11,7 +11,7 @@ from harness import PMUTOP, Processes, Terminal, cgroup_root, cpu_seconds, maps_
 from history import DAY, HOUR, MAKER, await_history, file_from, files_of, periods, replay
 from history import start_daemon
 from services.kinds import Gunicorn, Nginx, PostgreSQL, Redis
-from services.packages import PLACE, servers_from
+from services.packages import PLACE, fetched_servers
 
 # With less than ten minutes, the store has no summary and its files are still short.
 MINUTES = int(os.environ.get("PMUTOP_DAEMON_MINUTES", 12))
@@ -25,11 +25,8 @@ def memory_mib(pid, field):
 @contextmanager
 def busy_services(group):
     """Each in a cgroup of its own name below `group`, under a load that does not end."""
-    fetch = Path(__file__).parent.parent / "guest/fetch"
-    machine = run("dpkg --print-architecture").stdout
-    unpacked = run(fetch, machine, "host", os.environ["PMUTOP_SERVER_PACKAGES"]).stdout.strip()
     with ExitStack() as stack:
-        debian = stack.enter_context(servers_from(Path(unpacked)))
+        debian = stack.enter_context(fetched_servers())
         for kind in PostgreSQL, Redis, Nginx, Gunicorn:
             unit = group / f"{kind.__name__.lower()}.service"
             unit.mkdir(parents=True)

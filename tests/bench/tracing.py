@@ -8,12 +8,11 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing
-from pathlib import Path
 
 from bench.live import peak_mib
 from harness import PMUTOP, WORKLOADS, Processes, finish, maps_mib, run
 from services.kinds import PostgreSQL
-from services.packages import PLACE, servers_from
+from services.packages import PLACE, fetched_servers
 
 CALLS = WORKLOADS / "calls"
 ROUNDS = 5
@@ -126,10 +125,7 @@ class BusyPostgreSQL(PostgreSQL):
 
 def waits_of_postgresql(scores):
     """Its commits do not wait for the disk, which would hide the cost."""
-    fetch = Path(__file__).parent.parent / "guest/fetch"
-    machine = run("dpkg --print-architecture").stdout
-    unpacked = run(fetch, machine, "host", os.environ["PMUTOP_SERVER_PACKAGES"]).stdout.strip()
-    with servers_from(Path(unpacked)) as debian, tempfile.TemporaryDirectory(**PLACE) as folder:
+    with fetched_servers() as debian, tempfile.TemporaryDirectory(**PLACE) as folder:
         with closing(BusyPostgreSQL(folder, debian, ["fsync = off"])) as server:
             server.start()
             for what, load in ("updates", "-b tpcb-like"), ("selects", "-b select-only"):

@@ -99,6 +99,21 @@ class Redis(Service):
         assert self.number_from(f"INCRBY sum {number}") == number * (number + 1) // 2
 
 
+class QuietRedis(Redis):
+    """With no load but that of benchmark()."""
+
+    def keep_asking(self):
+        pass
+
+    def await_answers(self, count):
+        pass
+
+    def benchmark(self, *line):
+        """Returns the requests a second."""
+        said = self.client(self.debian / "usr/bin/redis-benchmark", "--csv -p", self.port, *line)
+        return float(said.splitlines()[-1].split(",")[1].strip('"'))
+
+
 class Nginx(Service):
     """Two workers compress a page for each request."""
 

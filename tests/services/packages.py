@@ -1,11 +1,12 @@
 """Where the servers from Debian's packages are run."""
 
+import os
 import shutil
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import run
+from harness import ROOT, run
 
 # A service has a /tmp of its own, which would hide its files if they lay in ours.
 PLACE = {"prefix": "pmutop-", "dir": "/var/tmp"}
@@ -13,6 +14,7 @@ PARTS = [
     "usr/lib/postgresql",
     "usr/share/postgresql",
     "usr/lib/python3/dist-packages/gunicorn",
+    "usr/bin/redis-benchmark",
     "usr/bin/redis-server",
     "usr/sbin/nginx",
 ]
@@ -34,3 +36,10 @@ def servers_from(unpacked):
             if library.name not in present and library.stem.endswith(".so"):
                 shutil.copy(library, folder / "libraries")
         yield folder
+
+
+def fetched_servers():
+    """The same, of the packages that `make bench` names."""
+    machine = run("dpkg --print-architecture").stdout
+    fetch = [ROOT / "tests/guest/fetch", machine.strip(), "host"]
+    return servers_from(Path(run(fetch, os.environ["PMUTOP_SERVER_PACKAGES"]).stdout.strip()))

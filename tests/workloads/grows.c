@@ -161,7 +161,8 @@ static size_t number_in(const char *name, size_t otherwise)
     return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
 }
 
-/* Its input has commands of one letter: go, stop, empty the cache, count its entries. */
+/* Its input has commands of one letter: go, stop, empty the cache, count its entries or
+ * the blocks that a busy loop has borrowed. */
 static int obey(int is_growing, int wait_ms)
 {
     char command[2];
@@ -200,7 +201,7 @@ int main(int count, char **arguments)
     for (double due = now();;) {
         for (; due < now(); due += (double)size / rate)
             mode->step();
-        for (int i = 0; is_busy && i < 1000; i++)
+        for (int i = 0; is_busy && i < 1000; i++, cached_count++)
             borrow();
         if (obey(1, is_busy ? 0 : 1))
             continue;

@@ -5,6 +5,7 @@ import socket
 import threading
 
 CACHE_LOCK = threading.Lock()
+VISITS = []
 
 
 def count_primes(limit):
@@ -34,7 +35,21 @@ def save_order(size):
     return size
 
 
-ROUTES = {"primes": count_primes, "cache": refresh_cache, "order": save_order}
+def render_page(size):
+    return len(b"p" * size)
+
+
+def remember_visit(size):
+    VISITS.append(b"v" * size)
+
+
+def visit(size):
+    length = render_page(size)
+    remember_visit(size)
+    return length
+
+
+ROUTES = {"primes": count_primes, "cache": refresh_cache, "order": save_order, "visit": visit}
 
 
 def application(request, start_response):
