@@ -47,7 +47,7 @@ static void add_if_matching(void *context, const struct event_entry *entry)
         is_wanted = matches(search, *pattern, entry);
     if (!is_wanted)
         return;
-    struct finding finding = {
+    struct surveyed_event finding = {
         .entry = {entry->kind, arena_copy_string(strings, entry->name),
                   entry->alias ? arena_copy_string(strings, entry->alias) : NULL,
                   arena_copy_string(strings, entry->description)},
@@ -57,8 +57,8 @@ static void add_if_matching(void *context, const struct event_entry *entry)
 
 static int compare_findings(const void *left, const void *right)
 {
-    const struct finding *one = left;
-    const struct finding *other = right;
+    const struct surveyed_event *one = left;
+    const struct surveyed_event *other = right;
     if (one->entry.kind != other->entry.kind)
         return COMPARE(one->entry.kind, other->entry.kind);
     return one->entry.kind == KIND_PMU ? strverscmp(one->entry.name, other->entry.name)
@@ -78,7 +78,7 @@ static const char *describe_refusal(const struct event *event, int code, bool ha
     return code == EINVAL ? "rejected by the kernel" : "not on this machine";
 }
 
-static void try_finding(struct finding *finding, struct catalog *catalog, bool has_counters)
+static void try_finding(struct surveyed_event *finding, struct catalog *catalog, bool has_counters)
 {
     CLEANUP(event_list_free) struct event_list list = {0};
     struct error error;

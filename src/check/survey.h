@@ -8,7 +8,7 @@
 
 enum availability { EVENT_UNTRIED, EVENT_REFUSED, EVENT_COUNTS, EVENT_SAMPLES };
 
-struct finding {
+struct surveyed_event {
     struct event_entry entry;
     enum availability availability;
     const char *refusal;                /* why, in a few words; or NULL */
@@ -18,7 +18,7 @@ struct finding {
 
 struct survey {
     struct arena strings;
-    ARRAY(struct finding) findings; /* by kind */
+    ARRAY(struct surveyed_event) findings; /* by kind */
     struct notes notes;
 };
 

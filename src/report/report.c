@@ -9,9 +9,13 @@
 struct report report_of(struct session *session, const struct query *query)
 {
     return (struct report){
-        session,          &session->profile,
-        &session->notes,  *query,
-        .only_event = -1, .of_branches = grouping_needs(&query->grouping, NEEDS_BRANCHES)};
+        session,
+        &session->profile,
+        &session->notes,
+        *query,
+        .only_event = -1,
+        .of_branches = grouping_needs(&query->grouping, NEEDS_BRANCHES),
+        .findings = findings_of(&session->readings, &session->profile, query->selection.range)};
 }
 
 size_t report_event_ids(const struct report *report, uint16_t ids[MAX_EVENTS])

@@ -7,6 +7,7 @@
 #include "query/traces.h"
 #include "report/formats.h"
 #include "report/profile/text_layout.h"
+#include "session/diagnosis/findings.h"
 #include "session/session.h"
 
 struct report {
@@ -20,6 +21,7 @@ struct report {
     bool summary;     /* in text: tables by object, file, function and line, with running totals */
     struct stack_filter graph; /* how a flame graph is turned and zoomed */
     struct text_layout text;
+    struct findings findings;
 };
 
 /* Of every event. */

@@ -1,5 +1,6 @@
 """What the screen tells at a glance, and keys that mean one thing."""
 
+import json
 import re
 import shutil
 import signal
@@ -227,6 +228,18 @@ def test_a_program_that_sleeps_is_pointed_to_its_waits(root, terminal, processes
     assert y == 21, "it takes the table's last row, so that the others stay"
     view.click(len(line[0]) - 1, y)
     view.expect(r"\[Waits\]")
+
+
+def test_reports_open_with_the_findings_of_the_screen(processes, tmp_path):
+    line = ["-e cpu-clock --duration 1.5 -p", processes.workload("idle 60").pid]
+    text, page, data = (
+        processes.start(PMUTOP, "--format", each, *line) for each in ("text", "html", "json")
+    )
+    waits = r"waits (9\d|100)% of the time"
+    assert re.match(rf"# pmutop.*\n# finding: {waits}: see --sort wait,site\n", text.stdout.read())
+    assert re.search(rf"Finding: {waits}", page.stdout.read())
+    (finding,) = json.load(data.stdout)["findings"]
+    assert finding["kind"] == "waiting" and re.fullmatch(waits, finding["text"])
 
 
 def test_keys_are_offered_only_where_they_work(terminal, processes, has_counters, tmp_path):

@@ -26,13 +26,13 @@ static const char *const availability_words[] = {[EVENT_UNTRIED] = "untried",
                                                  [EVENT_COUNTS] = "count",
                                                  [EVENT_SAMPLES] = "yes"};
 
-static bool is_available(const struct finding *finding)
+static bool is_available(const struct surveyed_event *finding)
 {
     return finding->availability >= EVENT_COUNTS;
 }
 
 /* `shared_refusal` is that of every row of the section, and stands in its heading. */
-static void print_finding(const struct finding *finding, int name_width, bool shared_refusal)
+static void print_finding(const struct surveyed_event *finding, int name_width, bool shared_refusal)
 {
     const struct event_entry *entry = &finding->entry;
     const struct preset_recipe *recipe = finding->recipe;
@@ -60,7 +60,7 @@ static void print_finding(const struct finding *finding, int name_width, bool sh
     listing_print_wrapped(about, indent);
 }
 
-static void print_section(const struct finding *findings, size_t count, bool available_only)
+static void print_section(const struct surveyed_event *findings, size_t count, bool available_only)
 {
     size_t available = 0;
     size_t name_width = 0;
@@ -83,7 +83,7 @@ static void print_section(const struct finding *findings, size_t count, bool ava
 
 static void print_text(const struct survey *survey, bool available_only)
 {
-    const struct finding *findings = survey->findings.items;
+    const struct surveyed_event *findings = survey->findings.items;
     for (size_t first = 0, end = 0; first < survey->findings.count; first = end) {
         while (end < survey->findings.count &&
                findings[end].entry.kind == findings[first].entry.kind)
@@ -101,7 +101,7 @@ static json_t *optional_text(const char *text)
     return text ? json_text(text) : json_null();
 }
 
-static json_t *describe_finding(const struct finding *finding)
+static json_t *describe_finding(const struct surveyed_event *finding)
 {
     const struct event_entry *entry = &finding->entry;
     const struct preset_recipe *recipe = finding->recipe;

@@ -120,6 +120,17 @@ static void write_event(const struct report *report, uint16_t id, FILE *out)
     fputs("]}", out);
 }
 
+static json_t *describe_findings(const struct findings *findings)
+{
+    json_t *list = json_array();
+    for (const struct finding *each = findings->list; each < findings->list + findings->count;
+         each++)
+        json_array_append_new(list, json_pack("{ss ss ss}", "kind", finding_types[each->kind].name,
+                                              "text", each->text, "options",
+                                              finding_types[each->kind].options));
+    return list;
+}
+
 void write_json_report(const struct report *report, FILE *out)
 {
     const struct session *session = report->session;
@@ -131,6 +142,7 @@ void write_json_report(const struct report *report, FILE *out)
                       ? json_real(report_seconds(report))
                       : json_null(),
                   "target", json_text(session->target.label), "notes", json_notes(report->notes));
+    json_object_set_new(head, "findings", describe_findings(&report->findings));
     if (session->origin.has_time_of_day)
         json_object_set_new(head, "start", json_string(report_start(report).text));
     if (session_method(session))

@@ -123,6 +123,9 @@ static void write_title(const struct report *report, FILE *out)
     if (session_can(report->session, CAN_SPAN_DAYS))
         fprintf(out, " from %s", report_start(report).text);
     fputc('\n', out);
+    for (size_t i = 0; i < report->findings.count; i++)
+        fprintf(out, "# finding: %s: see %s\n", report->findings.list[i].text,
+                finding_types[report->findings.list[i].kind].options);
     ARRAY_EACH(note, report->notes->list) {
         AUTO_FREE char *text = text_escape(note->text, TEXT_PRINTABLE);
         fprintf(out, "# note: %s\n", text);

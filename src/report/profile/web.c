@@ -196,6 +196,10 @@ void write_html_report(const struct report *report, FILE *out)
     markup_element(out, "h1", "Profile of %s, %.2f s", session->target.label,
                    report_seconds(report));
     write_origin(&session->origin, out);
+    for (size_t i = 0; i < report->findings.count; i++)
+        markup_element(out, "p class='verdict'", "Finding: %s. See %s",
+                       report->findings.list[i].text,
+                       finding_types[report->findings.list[i].kind].options);
     page_notes(report->notes, out);
     for (size_t i = 0; i < count; i++)
         write_event(report, ids[i], out);
