@@ -33,8 +33,9 @@ static void read_task(struct account *account, struct vitals *vitals)
     if (status.exiting)
         return;
     vitals->state = status.state;
-    file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", id->pid, id->tid);
-    vitals->queued_ns = number_after(text, " ");
+    struct scheduled_time time;
+    vitals->queued_ns =
+        procfs_scheduled_time(id->pid, id->tid, &time) ? (double)time.queued_ns : NAN;
     file_read(text, sizeof text, "/proc/%d/task/%d/io", id->pid, id->tid);
     vitals->read_bytes = number_after(text, "rchar:");
     vitals->written_bytes = number_after(text, "wchar:");

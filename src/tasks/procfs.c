@@ -61,6 +61,16 @@ uint64_t procfs_private_bytes(pid_t pid)
     return (resident - MIN(resident, shared)) * (uint64_t)getpagesize();
 }
 
+bool procfs_scheduled_time(pid_t pid, pid_t tid, struct scheduled_time *time)
+{
+    char text[128];
+    char *next;
+    bool is_read = file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, tid);
+    time->running_ns = strtoull(text, &next, 10);
+    time->queued_ns = strtoull(next, NULL, 10);
+    return is_read;
+}
+
 uint64_t procfs_disk_bytes(pid_t pid)
 {
     char text[512];

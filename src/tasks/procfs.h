@@ -47,6 +47,11 @@ bool procfs_status(pid_t tid, struct task_status *status);
 bool procfs_usage(pid_t pid, struct process_usage *usage);
 /* Resident, and not of a file or shared; 0 if it is gone. It costs a fraction of procfs_size. */
 uint64_t procfs_private_bytes(pid_t pid);
+struct scheduled_time {
+    uint64_t running_ns, queued_ns; /* the second includes the time behind a quota */
+};
+
+bool procfs_scheduled_time(pid_t pid, pid_t tid, struct scheduled_time *time);
 /* That it has had storage read or write; 0 if we may not know. */
 uint64_t procfs_disk_bytes(pid_t pid);
 /* False once the thread has let go of its memory. */

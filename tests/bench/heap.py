@@ -1,18 +1,20 @@
 """What watching the heap costs a program that allocates as fast as it can, beside heaptrack."""
 
 import os
-import statistics
+import re
+import socket
+import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, closing
 
 from bench.live import peak_mib
 from growing import HEAP, Grower, heap_of, held
-from harness import Processes, maps_mib
+from harness import Processes, maps_mib, run
 from services.kinds import QuietRedis
 from services.packages import PLACE, fetched_servers
 
-ROUNDS = 10
+SECONDS = 10
 # Its data is thrown away, which leaves out the process that would name and compress it.
 HEAPTRACK = {
     "LD_PRELOAD": "/usr/lib/heaptrack/libheaptrack_preload.so",
@@ -25,54 +27,59 @@ class TrackedRedis(QuietRedis):
         return ["env", *map("=".join, HEAPTRACK.items()), *super().command()]
 
 
-def compare(scores, what, pid, speed, tracked_speed):
-    """By the median of pairs of turns, in either order."""
+def percent_slower(count, plain, other):
+    """The twins share one CPU, so that whatever the host does to it, it does to both."""
+    time.sleep(2)
+    before = count(plain), count(other)
+    time.sleep(SECONDS)
+    return 100 * ((count(plain) - before[0]) / (count(other) - before[1]) - 1)
 
-    def watched_speed():
-        with closing(Processes()) as processes:
-            profiler = processes.profiler(HEAP, "-p", pid)
-            time.sleep(0.5)
-            result = speed()
-            assert any(row["allocated_bytes"] for row in heap_of(profiler)["rows"])
-        return result
 
-    def percent_slower(other_speed, rounds):
-        ratios = []
-        for turn in range(rounds):
-            speeds = {each: each() for each in (speed, other_speed)[:: 1 if turn % 2 else -1]}
-            ratios.append(speeds[speed] / speeds[other_speed])
-        return 100 * (statistics.median(ratios) - 1)
-
-    scores.figure(f"{what}: slower by", percent_slower(watched_speed, ROUNDS), "%", at_most=5)
-    print(f"  under heaptrack: slower by {percent_slower(tracked_speed, 3):.0f}%", flush=True)
+def compare(scores, what, start, count):
+    """`start` gives a target under load, and its process's id."""
+    figures = {}
+    for way in "alone", "watched", "tracked":
+        with ExitStack() as stack:
+            processes = stack.enter_context(closing(Processes()))
+            (plain, plain_pid), (other, pid) = (
+                start(stack, processes, each) for each in (False, way == "tracked")
+            )
+            for each in plain_pid, pid:
+                run("taskset -apc 0", each)
+            profiler = way == "watched" and processes.profiler(HEAP, "-p", pid)
+            figures[way] = percent_slower(count, plain, other)
+            assert not profiler or any(row["allocated_bytes"] for row in heap_of(profiler)["rows"])
+    scores.figure(f"{what}: slower by", figures["watched"], "%", at_most=5)
+    print(f"  under heaptrack {figures['tracked']:.0f}%, and alone {figures['alone']:.1f}%")
 
 
 def loop(scores):
-    def speed_of(target):
+    def start(stack, processes, is_tracked):
+        target = Grower(processes, "busy", RATE=1, **(HEAPTRACK if is_tracked else {}))
         target.tell("g")
-        before, began = target.tell("c"), time.monotonic()
-        time.sleep(1.5)
-        speed = (target.tell("c") - before) / (time.monotonic() - began)
-        target.tell("s")
-        return speed
+        return target, target.pid
 
-    with closing(Processes()) as processes:
-        plain, tracked = (Grower(processes, "busy", RATE=1, **env) for env in ({}, HEAPTRACK))
-        speeds = [lambda each=each: speed_of(each) for each in (plain, tracked)]
-        compare(scores, "a loop of malloc and free", plain.pid, *speeds)
+    compare(scores, "a loop of malloc and free", start, lambda target: target.tell("c"))
 
 
 def redis(scores):
-    with ExitStack() as stack:
-        debian = stack.enter_context(fetched_servers())
-        servers = []
-        for kind in QuietRedis, TrackedRedis:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(**PLACE))
-            servers.append(stack.enter_context(closing(kind(folder, debian))))
-            servers[-1].start()
-        line = "-t set -c 8 -P 16 -r 100000 -d 100 -n 800000"
-        speeds = [lambda each=each: each.benchmark(line) for each in servers]
-        compare(scores, "Redis under redis-benchmark", servers[0].server.pid, *speeds)
+    def start(stack, processes, is_tracked):
+        folder = stack.enter_context(tempfile.TemporaryDirectory(**PLACE))
+        kind = TrackedRedis if is_tracked else QuietRedis
+        service = stack.enter_context(closing(kind(folder, debian)))
+        service.start()
+        load = f"-q -p {service.port} -t set -c 8 -P 16 -r 100000 -d 100 -n 1000000000"
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": service.env}
+        processes.start("taskset -c 1", debian / "usr/bin/redis-benchmark", load, **quiet)
+        return service, service.server.pid
+
+    def commands(service):
+        with socket.create_connection(("127.0.0.1", service.port)) as connection:
+            connection.sendall(b"INFO stats\r\n")
+            return int(re.search(rb"total_commands_processed:(\d+)", connection.recv(4096))[1])
+
+    with fetched_servers() as debian:
+        compare(scores, "Redis under redis-benchmark", start, commands)
 
 
 def large(scores):

@@ -100,18 +100,13 @@ class Redis(Service):
 
 
 class QuietRedis(Redis):
-    """With no load but that of benchmark()."""
+    """With no load but what it is given."""
 
     def keep_asking(self):
         pass
 
     def await_answers(self, count):
         pass
-
-    def benchmark(self, *line):
-        """Returns the requests a second."""
-        said = self.client(self.debian / "usr/bin/redis-benchmark", "--csv -p", self.port, *line)
-        return float(said.splitlines()[-1].split(",")[1].strip('"'))
 
 
 class Nginx(Service):

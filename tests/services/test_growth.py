@@ -34,7 +34,8 @@ class TrackedRedis(QuietRedis):
 
 def fill(service):
     for line in f"set text:__rand_int__ {'x' * 400}", "rpush list " + "y" * 200:
-        service.benchmark("-c 1 -P 4 -n 100000 -r 100000000", line)
+        options = f"-p {service.port} -c 1 -P 4 -n 100000 -r 100000000"
+        service.client(service.debian / "usr/bin/redis-benchmark", options, line)
 
 
 def test_redis_has_the_sites_that_heaptrack_finds(serve, processes, tmp_path):

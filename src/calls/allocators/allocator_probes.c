@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "calls/allocators/allocator_plan.h"
 #include "calls/allocators/bursts.h"
+#include "calls/allocators/starvation.h"
 #include "calls/probe_cost.h"
 #include "calls/probe_set.h"
 
@@ -32,6 +33,7 @@ struct slot {
     uint64_t looked_ns, changed_ns, cost_ns;
     uint64_t handling_ns; /* that setting and removing have taken since the last look */
     uint32_t lost;
+    struct starvation starvation;
 };
 
 struct allocator_probes {
@@ -183,6 +185,7 @@ static void serve(struct allocator_probes *probes, struct slot *slot,
     if (pid_of(slot))
         slot->program = program_of(probes, pid_of(slot));
     slot->bursts = bursts_begin();
+    slot->starvation = (struct starvation){0};
     slot->looked_ns = clock_now_ns();
     slot->cost_ns = shared->cost_ns;
     slot->handling_ns = 0;
@@ -200,7 +203,9 @@ static void look_at_cost(struct allocator_probes *probes, struct slot *slot,
     if (shared->lost != slot->lost && slot->whole_since_ns)
         slot->whole_since_ns = slot->looked_ns;
     slot->lost = shared->lost;
-    enum burst_phase phase = bursts_advance(&slot->bursts, passed_ns, cost_ns + slot->handling_ns);
+    double starved = starvation_share(&slot->starvation, pid_of(slot), slot->looked_ns);
+    enum burst_phase phase = bursts_advance(
+        &slot->bursts, (uint64_t)((double)passed_ns * (1 - starved)), cost_ns + slot->handling_ns);
     slot->handling_ns = 0;
     if (phase != before)
         set_probes(probes, slot, phase);

@@ -16,5 +16,6 @@ struct bursts {
 };
 
 struct bursts bursts_begin(void);
-/* `cost_ns` is what the probes have taken in the time that has passed. Returns the new phase. */
+/* `cost_ns` is what the probes have taken in the time that has passed, which leaves out what the
+ * process has spent waiting for a CPU. Returns the new phase. */
 enum burst_phase bursts_advance(struct bursts *bursts, uint64_t passed_ns, uint64_t cost_ns);

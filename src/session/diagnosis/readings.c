@@ -48,12 +48,10 @@ static void add_children(struct walk *walk, pid_t pid, pid_t tid)
 static void read_thread(struct walk *walk, pid_t pid, pid_t tid)
 {
     const struct read_threads *known = &walk->readings->threads;
-    char text[128];
-    char *next;
-    if (!file_read(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, tid))
+    struct scheduled_time time;
+    if (!procfs_scheduled_time(pid, tid, &time))
         return;
-    struct read_thread now = {tid, .running_ns = strtoull(text, &next, 10)};
-    now.queued_ns = strtoull(next, NULL, 10);
+    struct read_thread now = {tid, time.running_ns, time.queued_ns};
     uint32_t id = TABLE_FIND(known->all, &tid);
     struct read_thread before = id == NO_ID ? (struct read_thread){0} : known->all.items[id];
     id = TABLE_INTERN(walk->threads.all, &tid);
