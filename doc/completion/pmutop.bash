@@ -7,19 +7,25 @@ _pmutop_commands() {
 }
 
 _pmutop_names() {
-    "$1" list --format json "${@:2}" 2>/dev/null | sed -n 's/^ *"name": "\(.*\)",$/\1/p'
+    "$1" list --format json hardware software cache pmu preset native tracepoint 2>/dev/null |
+        sed -n 's/^ *"name": "\(.*\)",$/\1/p'
+}
+
+_pmutop_sort_keys() {
+    printf '%s\n' comm pid tid cpu dso symbol srcfile srcline time parallelism pool service container pod cgroup host wait site waiter waker waker_tid type typeoff data symbol_daddr dso_daddr daddr dcacheline mem branch mispredict {symbol,dso,srcline,addr}_{from,to}
 }
 
 _pmutop_values() {
     local program=$1 command=$2 option=$3
     case $command:$option in
-    *:-e | *:--event) _pmutop_names "$program" ;;
+    *:-e | *:--event) _pmutop_names "$program" && echo mem ;;
     *:-M | *:--metrics) "$program" list metric | awk '/^  [a-z]/ {print $1; print $2}' | sort -u - <(printf '%s\n' ipc cpi mips) ;;
     list:list) printf '%s\n' hardware software cache pmu preset native tracepoint metric --available ;;
     annotate:-s | record:-s) return 1 ;;
     script:-F | script:--fields) printf '%s\n' comm pid tid cpu time period event trace addr weight ip sym symoff dso dsoff srcline brstack ;;
     report:-g | report:--call-graph | replay:-g | replay:--call-graph) printf '%s\n' graph fractal flat folded none caller callee ;;
-    *:-s | *:--sort) printf '%s\n' comm pid tid cpu dso symbol srcfile srcline time parallelism pool service container pod cgroup host wait site waiter waker waker_tid type typeoff data symbol_daddr dso_daddr daddr dcacheline mem branch mispredict {symbol,dso,srcline,addr}_{from,to} ;;
+    *:-s | *:--sort) _pmutop_sort_keys ;;
+    *:--fields | report:-F) printf '%s\n' overhead overhead_children sample period && _pmutop_sort_keys ;;
     *:--since | *:--until) printf '%s\n' now today yesterday -1h ;;
     daemon:--call-graph) printf '%s\n' fp dwarf ;;
     *:--call-graph) printf '%s\n' fp dwarf lbr ;;
@@ -29,6 +35,9 @@ _pmutop_values() {
     calls:--format) printf '%s\n' text json csv ;;
     roofline:--format) printf '%s\n' text json svg html ;;
     *:--format) printf '%s\n' text json ;;
+    top:-j | record:-j | *:--branch-filter) printf '%s\n' cond call any_call ind_call any_ret ind_jmp u k ;;
+    *:--percentage) printf '%s\n' relative absolute ;;
+    diff:-c | diff:--compute) echo ratio ;;
     *:-u | *:--uid) compgen -u ;;
     *:-p | top:--pid | stat:--pid | record:--pid | calls:--pid | daemon:--pid) ps -e -o pid= -o comm= | tr -s ' ' '\n' ;;
     *) return 1 ;;

@@ -213,7 +213,7 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
     {'s', "sort", "KEY,...", set_grouping, 0,
         "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism;\n"
         "pool, service, container, pod, cgroup, host;\n"
-        "wait, site, waker, waker_tid; type, typeoff, data, symbol_daddr,\n"
+        "wait, site, waiter, waker, waker_tid; type, typeoff, data, symbol_daddr,\n"
         "dso_daddr, daddr, dcacheline, mem; branch, mispredict, and symbol_,\n"
         "dso_, srcline_ or addr_ with from or to"},
     {0, "mem-mode", NULL, option_set_flag, AT(sampling.details.by_latency),

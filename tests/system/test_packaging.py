@@ -55,6 +55,17 @@ def test_each_command_has_examples_and_a_man_page_with_all_its_options(tmp_path)
             assert not run("groff -man -ww -z", page).stderr
 
 
+def test_the_help_and_the_completions_have_every_sort_key_and_format():
+    keys = re.findall(r'SORT_\w+\] = {"(\w+)"', (ROOT / "src/query/sort_keys.c").read_text())
+    keys = {key for key in keys if not key.endswith(("_from", "_to"))}
+    refusal = run(PMUTOP, "--format none", status=2).stderr
+    formats = set(re.findall(r"\w+", refusal.split("the formats are")[1]))
+    assert "symbol" in keys and "llvm" in formats
+    scripts = [path.read_text() for path in (ROOT / "doc/completion").iterdir()]
+    for text in scripts + [run(PMUTOP, "--help").stdout]:
+        assert keys | formats <= set(re.findall(r"\w+", text))
+
+
 def test_the_program_is_hardened():
     header = run("readelf -W -d -l --dyn-syms", PMUTOP).stdout
     for sign in ("PIE", "BIND_NOW", "GNU_RELRO", "__stack_chk_fail", "printf_chk"):
@@ -86,6 +97,11 @@ def test_the_package_runs_alone_and_names_what_it_needs(tmp_path, own_build):
             ("pmutop stat -M perfs", "-M perfsuite"),
             ("pmutop stat --per-sock", "--per-socket"),
             ("pmutop -e cycles,major-f", "cycles,major-faults"),
+            ("pmutop -e cpu-clock,hea", "cpu-clock,heap"),
+            ("pmutop replay --format ll", "--format llvm"),
+            ("pmutop replay --since yes", "--since yesterday"),
+            ("pmutop serve --tok", "--token-file"),
+            ("pmutop report -F overhead,waite", "overhead,waiter"),
             ("pmutop record -e sched:sched_swi", "-e sched:sched_switch"),
         ]
     ],

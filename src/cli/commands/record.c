@@ -225,7 +225,7 @@ static const struct option_group file_options = {"Output", (const struct option_
     {'d', "data", NULL, option_set_flag, offsetof(struct options, sampling.details.addresses),
         "the addresses of data, from faults and from -e mem"},
     {0, "native", NULL, option_set_flag, offsetof(struct options, sources.native),
-        "do not read Python's frames"},
+        "do not read the frames of runtimes"},
     {'q', "quiet", NULL, option_set_flag, offsetof(struct record_options, quiet),
         "print nothing but errors"},
     {0, "latency", NULL, option_set_flag, offsetof(struct options, latency), NULL}, /* as perf */
