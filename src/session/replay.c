@@ -205,6 +205,8 @@ static bool add_recording(struct session *session, const struct input_file *inpu
             place_in_time(session, span_of(reader, run));
         note_gaps(session, reader, run);
         struct origin origin = origin_of(perf_reader_header(reader), input);
+        if (origin.has_time_of_day && span_of(reader, run).begin_ns)
+            origin.date = (time_t)((span_of(reader, run).begin_ns + origin.to_unix_ns) / NS_PER_S);
         intake_finish(session, input->name, &origin, time_range_length_ns(span_of(reader, run)));
         advice_update(&session->profile, &session->notes);
     }

@@ -1,7 +1,10 @@
 """--time, --sort time and --latency."""
 
 import json
+import os
 import re
+import time
+from datetime import datetime
 from collections import Counter
 
 import pytest
@@ -143,6 +146,15 @@ def test_a_page_names_the_machine_and_a_text_gives_time_in_seconds(tmp_path, by_
         assert re.search(r"date</dt><dd>20\d\d-", page) and "class='strip'" in page
     path = made_up(tmp_path, (1, 0x10, 1000, 3950))
     assert "2,950 samples, 2.95 s, lost 0" in run(PMUTOP, "report --stdio -i", path).stdout
+
+
+def test_a_page_has_the_date_of_the_samples_and_not_that_of_a_copied_file(tmp_path):
+    path = tmp_path / "copied.data"
+    run(PMUTOP, "record -N -e cpu-clock -o", path, "--", SERVICE, "phases 0.1 0.05")
+    os.utime(path, (1e9, 1e9))
+    page = run(PMUTOP, "report --format html -i", path, env={"TZ": "UTC"}).stdout
+    dated = datetime.fromisoformat(re.search(r"date</dt><dd>(.*?) UTC", page)[1] + "+00:00")
+    assert dated.timestamp() == pytest.approx(time.time(), abs=120)
 
 
 def test_the_time_between_two_ranges_is_no_part_of_the_duration(tmp_path):
