@@ -28,7 +28,9 @@ def instrumented(folder):
 def sampled(folder, plain, name, options):
     """None if this machine cannot sample so."""
     profile = folder / f"{name}.afdo"
-    if run(PMUTOP, options, "-o", profile, "--", plain, lua.SCRIPT, TRAINING, status=None).returncode:
+    if run(
+        PMUTOP, options, "-o", profile, "--", plain, lua.SCRIPT, TRAINING, status=None
+    ).returncode:
         return None
     return lua.build(folder / name, lua.LINES, f"-fprofile-sample-use={profile}")
 

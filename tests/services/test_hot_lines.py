@@ -7,7 +7,14 @@ import pytest
 from harness import profile
 from services.kinds import SERVERS, Go, Gunicorn, Java, Node
 
-SOURCES = {Gunicorn: "app.py", Java: "Server.java", Node: "server.js", Go: "server.go"}
+
+class BusyJava(Java):
+    """With the usual questions, its compilers and its HTTP server take half of the time."""
+
+    questions = {"/primes/300000": 25997}
+
+
+SOURCES = {Gunicorn: "app.py", BusyJava: "Server.java", Node: "server.js", Go: "server.go"}
 
 
 @pytest.mark.parametrize("kind", SOURCES, ids=lambda kind: kind.__name__)

@@ -70,7 +70,7 @@ public class Cases {
 
     static void parkAndStir() {
         LockSupport.parkNanos(10000);
-        for (int i = 0; i < 20; i++) sink = stir(sink);
+        for (int i = 0; i < 60; i++) sink = stir(sink);
     }
 
     static void request() {
