@@ -40,7 +40,7 @@ APART static void leak(void)
 {
     char *block = malloc(size); /* the line that leaks */
     memset(block, 2, size);
-    KEEP(block);
+    cached[0] = block;
     held += size;
 }
 
@@ -158,7 +158,8 @@ static const struct mode {
 
 static size_t number_in(const char *name, size_t otherwise)
 {
-    return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
 /* Its input has commands of one letter: go, stop, empty the cache, count its entries or
@@ -199,8 +200,10 @@ int main(int count, char **arguments)
         pause();
     prctl(PR_SET_PDEATHSIG, 9);
     for (double due = now();;) {
-        for (; due < now(); due += (double)size / rate)
+        while (due < now()) {
             mode->step();
+            due += (double)size / rate;
+        }
         for (int i = 0; is_busy && i < 1000; i++, cached_count++)
             borrow();
         if (obey(1, is_busy ? 0 : 1))

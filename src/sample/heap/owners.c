@@ -81,7 +81,7 @@ static void gather_evidence(struct estimate *estimate, struct sampled_page *page
     page->has_blocks |= span.first != NULL;
     estimate->groups.items[groups[0]].has_blocks |= page->has_blocks;
     estimate->groups.items[groups[0]].all_bytes += page->bytes;
-    for (struct block *block = span.first; block < span.end; block++) {
+    for (struct block *block = span.first; block && block < span.end; block++) {
         estimate->needed_blocks += !block->is_needed;
         block->is_needed = page->is_evidence = true;
         if (block->is_freed ? !block->has_lasted : block->born_ns >= estimate->rules.unproved_ns)
