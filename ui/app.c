@@ -199,5 +199,5 @@ void app_mark_baseline(struct app *app, const struct query *query, const struct 
     app->baseline.time = profile_clip(&app->session->profile, query->selection.range);
     app->baseline.time_was_chosen = app->time.window == WINDOW_RANGE;
     app->baseline.zoom = query->selection.zoom;
-    app_say(app, "change is now counted from these shares; B drops the baseline");
+    app_say(app, "change is now counted from here; B drops the baseline");
 }

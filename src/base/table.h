@@ -34,6 +34,21 @@
         found_ != NO_ID ? found_ : TABLE_ADD(table, wanted);                                       \
     })
 
+/* Drops the records for which `is_kept`, an expression of `item`, is false. The others get new ids,
+ * and no more memory than they need. */
+#define TABLE_KEEP(table, item, is_kept)                                                           \
+    do {                                                                                           \
+        __typeof__(table) all_ = (table);                                                          \
+        memset(&(table), 0, sizeof(table));                                                        \
+        ARRAY_EACH(item, all_) {                                                                   \
+            if (is_kept) {                                                                         \
+                uint32_t id_ = TABLE_ADD(table, &(item)->key);                                     \
+                (table).items[id_] = *(item);                                                      \
+            }                                                                                      \
+        }                                                                                          \
+        TABLE_FREE(all_);                                                                          \
+    } while (0)
+
 /* A table whose records can go, while the others keep their ids. */
 #define SWEPT_TABLE(type)                                                                          \
     struct {                                                                                       \

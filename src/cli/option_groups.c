@@ -213,9 +213,9 @@ const struct option_group row_options = {"Rows", (const struct option_row[]){
     {'s', "sort", "KEY,...", set_grouping, 0,
         "comm, pid, tid, cpu, dso, symbol, srcfile, srcline, time, parallelism;\n"
         "pool, service, container, pod, cgroup, host;\n"
-        "wait, site, waiter, waker, waker_tid; type, typeoff, data, symbol_daddr,\n"
-        "dso_daddr, daddr, dcacheline, mem; branch, mispredict, and symbol_,\n"
-        "dso_, srcline_ or addr_ with from or to"},
+        "wait, site, waiter, waker, waker_tid; type, typeoff, data,\n"
+        "symbol_daddr, dso_daddr, daddr, dcacheline, mem; branch, mispredict,\n"
+        "and symbol_, dso_, srcline_ or addr_ with from or to"},
     {0, "mem-mode", NULL, option_set_flag, AT(sampling.details.by_latency),
         "weigh loads by their latency, and show their data"},
     {0, "time-quantum", "TIME", option_set_quantum, AT(quantum_ns),

@@ -54,6 +54,7 @@ static void add_row(struct baseline *baseline, struct profile *profile, const st
         kept->labels[i] = label;
     for (size_t column = 0; column < baseline->event_count; column++)
         amount_add(&kept->self[column], row->self[column]);
+    kept->known_ways |= row->known_ways;
     /* A clone is often called by its original, whose total then has it already. */
     kept->total_period =
         MAX(MAX(kept->total_period, row->total_period), kept->self[baseline->ranked].period);

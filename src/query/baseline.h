@@ -12,6 +12,7 @@ struct baseline_row {
     const char *labels[SORT_KEY_COUNT];   /* in the grouping's order */
     struct amount self[QUERY_MAX_EVENTS]; /* in the query's order */
     uint64_t total_period;                /* of the ranked event */
+    unsigned known_ways;
 };
 
 struct baseline {

@@ -482,7 +482,8 @@ static void rank_rows(struct run *run)
         idle += row->idle_period;
     ARRAY_EACH(row, result->all) {
         if ((row->self[query->ranked].samples || row->total_period || row->trend_period ||
-             row->compared_period || row->known_ways || query->ranks_any_event) &&
+             row->compared_period || row->values.of[VALUE_ALLOCATED_BYTES] ||
+             row->values.of[VALUE_EARLIER_BYTES] || query->ranks_any_event) &&
             row->self[query->ranked].samples >= query->least_samples &&
             percent_of(weight_of(query, row), row_is_idle(row) ? whole : whole - idle) >=
                 query->percent_limit &&

@@ -21,7 +21,7 @@ const char flame_script[] =
     "  f.node.setAttribute('x', 100 * (left - to.x) / to.w + '%');\n"
     "  f.node.setAttribute('width', 100 * width / to.w + '%');\n"
     "  if (Math.floor(10 * width / to.w)) bottom = Math.max(bottom, f.node.y.baseVal.value); }\n"
-    "  if (box) box.style.maxHeight = bottom + 72 + 'px'; };\n"
+    "  if (box) box.style.maxHeight = bottom + 36 + 'px'; };\n"
     " if (frames.length) zoom(frames[0]);\n"
     " Object.assign(graph, {frames, zoom});\n"
     " for (const f of frames) f.node.onclick = function () { zoom(f); };\n"

@@ -147,7 +147,7 @@ static void note_truncation(const struct report *report, uint16_t event)
     double percent = percent_of(result.truncated_period, result.whole[0].period);
     if (percent >= 1)
         notes_set(report->notes, "truncated", "%.0f%% of the stacks are [truncated]: %s", percent,
-                  session_truncation_fix(report->session).text);
+                  session_truncation_fix(report->session, event).text);
 }
 
 static void note_layouts(const struct report *report, uint16_t event)

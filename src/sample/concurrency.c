@@ -75,15 +75,7 @@ void concurrency_forget_old(struct concurrency *concurrency)
     uint64_t kept = KEPT_NS / block_ns + 2;
     if (concurrency->blocks.count < 2 * kept)
         return;
-    __typeof__(concurrency->blocks) all = concurrency->blocks;
-    memset(&concurrency->blocks, 0, sizeof concurrency->blocks);
-    ARRAY_EACH(block, all) {
-        if (block->key + kept <= concurrency->last_ns / block_ns)
-            continue;
-        uint32_t id = TABLE_ADD(concurrency->blocks, &block->key);
-        concurrency->blocks.items[id] = *block;
-    }
-    TABLE_FREE(all);
+    TABLE_KEEP(concurrency->blocks, block, block->key + kept > concurrency->last_ns / block_ns);
 }
 
 void concurrency_free(struct concurrency *concurrency)

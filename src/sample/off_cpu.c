@@ -338,19 +338,6 @@ static bool count_wait(struct off_cpu *off_cpu, const struct due_wait *due)
     return true;
 }
 
-static void forget_old_waiters(struct off_cpu *off_cpu)
-{
-    __typeof__(off_cpu->waiters) all = off_cpu->waiters;
-    memset(&off_cpu->waiters, 0, sizeof off_cpu->waiters);
-    ARRAY_EACH(waiter, all) {
-        if (waiter->seen_in + 2 >= off_cpu->stacks.reading) {
-            uint32_t id = TABLE_ADD(off_cpu->waiters, &waiter->key);
-            off_cpu->waiters.items[id] = *waiter;
-        }
-    }
-    TABLE_FREE(all);
-}
-
 static void keep_house(struct off_cpu *off_cpu)
 {
     uint64_t dropped = waits_dropped(off_cpu->waits);
@@ -361,7 +348,7 @@ static void keep_house(struct off_cpu *off_cpu)
     if (is_crowded || is_due)
         keyed_stacks_retire(&off_cpu->stacks, is_crowded ? 1 : READINGS_KEPT);
     if (is_due)
-        forget_old_waiters(off_cpu);
+        TABLE_KEEP(off_cpu->waiters, waiter, waiter->seen_in + 2 >= off_cpu->stacks.reading);
 }
 
 /* Between readings, the program holds samples back. */

@@ -385,7 +385,7 @@ bool session_target_was_idle(const struct session *session, uint16_t id)
            !notes_has(&session->notes, "coverage");
 }
 
-struct advice_text session_truncation_fix(const struct session *session)
+struct advice_text session_truncation_fix(const struct session *session, uint16_t event)
 {
     const struct runtime *runtime = session->names.runtime;
     struct advice_text fix = {""};
@@ -401,6 +401,9 @@ struct advice_text session_truncation_fix(const struct session *session)
         text_copy(fix.text, sizeof fix.text, runtime->frames->depth_advice);
         return fix;
     }
+    enum event_role role = session->profile.events.items[event].role;
+    if (session->stacks == STACKS_UNWOUND && (role == ROLE_HEAP || role == ROLE_WAITING))
+        return (struct advice_text){"only the innermost 16 KiB of these stacks are read"};
     text_format(fix.text, sizeof fix.text, "%s --call-graph dwarf,65528",
                 session->stacks == STACKS_UNWOUND
                     ? "deep stacks need"

@@ -151,4 +151,4 @@ bool session_check_addresses(struct session *session, struct error *error);
 /* Whether an event's lack of samples means that. */
 bool session_target_was_idle(const struct session *session, uint16_t id);
 /* What would make more stacks whole. */
-struct advice_text session_truncation_fix(const struct session *session);
+struct advice_text session_truncation_fix(const struct session *session, uint16_t event);

@@ -61,6 +61,29 @@ def test_a_program_that_allocates_too_fast_for_probes_has_them_in_bursts(grower)
     assert all(row["allocated_at_least"] for row in event["rows"] if row["allocated_bytes"])
 
 
+def test_blocks_in_a_buffer_that_was_left_do_not_claim_its_successor(grower):
+    target = grower("append", RATE=3 * MB, MALLOC_MMAP_THRESHOLD_=30 * MB)
+    profiler = target.watch()
+    truth = target.grow(12 * MB)
+    event = heap_of(profiler)
+    assert held(event, ALLOCATED)["leak"] < 1.25 * truth, event
+    assert held(event)["append"] > 0.75 * truth, event
+
+
+def test_first_touches_say_so_in_a_page_and_in_a_comparison(processes, tmp_path):
+    target = Grower(processes, "cache")
+    saved = tmp_path / "run.pmutop"
+    profiler = processes.start(PMUTOP, "--no-bpf -e heap -o", saved, "-p", target.pid)
+    wait_until(lambda: is_sampling(profiler.pid))
+    target.grow(3 * MB)
+    profiler.send_signal(signal.SIGINT)
+    assert profiler.wait() == 0
+    page = run(PMUTOP, "report --format html -s site -i", saved).stdout
+    assert re.search(r"[\d.]+MB<td[^<]*<td[^>]*>first touched by<td[^>]*>fill_cache", page)
+    compared = run(PMUTOP, "diff -s site", saved, saved).stdout
+    assert re.search(r"[\d.]+MB .* fill_cache \(first touched\)$", compared, re.M), compared
+
+
 @pytest.mark.parametrize(
     "mode, site, known",
     [
@@ -84,7 +107,8 @@ def test_growth_without_faults_is_not_given_to_any_code(grower, processes):
     profiler = target.watch()
     truth = target.grow(10 * MB)
     event = heap_of(profiler)
-    assert held(event)["[not attributed]"] == event["period"] == approx(truth, rel=0.3)
+    assert held(event)["[not attributed]"] > 0.95 * event["period"], event
+    assert event["period"] == approx(truth, rel=0.3)
 
 
 def test_a_forked_child_is_followed(grower):
@@ -222,7 +246,10 @@ def test_the_view_leads_from_a_process_to_the_line_and_takes_its_probes_away(gro
     view.expect(r"\[Hotspots\]")
     view.press("p")
     view.expect(r"^. *\d+ .*grows")
-    view.press("H")
+    header = view.expect(r"^.* (growth) ")
+    view.click(header.start(1) - header.start(), header.string[: header.start()].count("\n"))
+    view.expect("growth▼")
+    view.press("Enter")
     wait_until(lambda: has_breakpoints(target.pid))
     view.expect("It has not grown so far")
     target.grow(3 * MB)
@@ -232,8 +259,11 @@ def test_the_view_leads_from_a_process_to_the_line_and_takes_its_probes_away(gro
     pprof = view.save("heap.pb.gz")
     view.press("a")
     view.expect(r"^▸ *[\d.]+% .*malloc\(size\)")
-    view.press("Escape", "F")
-    view.expect(r"leak \d+\.\d%")
+    view.press("Escape", "b")
+    view.expect("counted from here")
+    target.grow(2 * MB)
+    view.press("F")
+    view.expect(r"leak \d+\.\d% \+[\d.]+MB")
     view.press("Escape")
     view.expect(r"\[Heap\]")
     view.press("Escape")

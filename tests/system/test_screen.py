@@ -178,13 +178,15 @@ def test_vi_keys_always_move(terminal, processes):
     view.expect("filter: jkl")
 
 
-def test_ten_tabs_show_their_keys_in_80_columns(root, terminal, processes):
+def test_all_tabs_show_their_keys_in_80_columns(root, terminal, processes):
     view = terminal(STANDIN, "-d 0.1 -p", processes.workload("burn 60").pid, size=(80, 24))
-    view.expect(r"^ \[Hotspots\] p:Proc\w+ c:CPUs F:Flame L:Lanes W:Waits S:Calls D:Data J:\w+s\b")
+    view.expect(
+        r"^ \[Hotspots\] p:Proc\w+ c:CPUs F:Flame L:Lanes W:Waits H:Heap S:Calls D:Data J:\w+s\b"
+    )
     view.press("p")
     assert "…" not in view.expect(r"^ o:Hot\w* \[Processes\] c:CPUs .* J:.*")[0]
     view.resize(40, 24)
-    view.expect(r"^ o \[Processes\] c F L W S D J")
+    view.expect(r"^ o \[Processes\] c F L W H S D J")
 
 
 def test_the_help_has_the_views_first_and_turns_pages(terminal, processes):

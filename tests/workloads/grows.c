@@ -58,6 +58,28 @@ APART static void lengthen(void)
     held += size;
 }
 
+/* As a string does. The leak then fills each buffer that it leaves. */
+APART static void append(void)
+{
+    static char *text;
+    static size_t length, room;
+    if (length + size > room) {
+        char *old = text;
+        text = malloc(room = 2 * (length + size));
+        if (old)
+            memcpy(text, old, length);
+        free(old);
+    }
+    memset(text + length, 9, size);
+    length += size;
+}
+
+static void leak_beside_appending(void)
+{
+    leak_beside_borrower();
+    append();
+}
+
 APART static void hand_over(void)
 {
     char *block = memset(malloc(size), 4, size);
@@ -146,6 +168,7 @@ static const struct mode {
     {"busy", leak_beside_borrower, 256},
     {"fork", leak_beside_borrower, 4000},
     {"realloc", lengthen, 20000},
+    {"append", leak_beside_appending, 128},
     {"threads", leak_beside_handing, 4000},
     {"cache", fill_cache, 4000},
     {"level", replace_oldest, 4000},

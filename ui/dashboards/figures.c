@@ -48,7 +48,7 @@ static const struct {
 } vitals[] = {
     {{"queue%", "waiting for a CPU", NULL, NULL, 1e-7, "%.1f", 7, 4, 10, 40, 0}, SLOT_QUEUED},
     {{"RSS",    "resident bytes",    NULL, NULL,    1, NULL,   5, 2, NEVER,  0}, SLOT_RESIDENT},
-    {{"growth", "resident growth/s", NULL, NULL,    1, NULL,   7, 6, NEVER,  0}, SLOT_GROWTH},
+    {{"growth", "resident growth/s", NULL, NULL,    1, NULL,   7, 3, NEVER,  0}, SLOT_GROWTH},
     {{"read",   "bytes read/s",      NULL, NULL,    1, NULL,   5, 5, NEVER,  0}, SLOT_READ},
     {{"write",  "bytes written/s",   NULL, NULL,    1, NULL,   6, 5, NEVER,  0}, SLOT_WRITTEN},
 };

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 enum { SOME_POINTS = 2, MANY_POINTS = 10 };
 
 void flame_change_collect(struct flame_change *change, struct app *app)
@@ -12,6 +14,7 @@ void flame_change_collect(struct flame_change *change, struct app *app)
     change->before = (struct traces){0};
     change->applies = baseline_column(&app->baseline.shares, app->ranked_event) >= 0 &&
                       zoom_equal(&app->baseline.zoom, &selection.zoom);
+    change->is_of_heap = profile->events.items[app->ranked_event].role == ROLE_HEAP;
     if (!change->applies || app->baseline.time.end_ns <= profile->begin_ns)
         return;
     selection.range = timeline_snap(&profile->timeline, app->baseline.time);
@@ -33,9 +36,11 @@ void flame_change_weigh(struct flame_change *change, const struct tree *tree,
         return;
     AUTO_FREE uint64_t *before = tree_weigh(tree, &change->before, inverted);
     change->points = memory_zeroed(tree->nodes.count, sizeof *change->points);
+    uint64_t whole_before = change->is_of_heap ? now->whole.period : change->before.whole.period;
+    change->bytes_a_point = change->is_of_heap ? (double)now->whole.period / 100 : 0;
     for (size_t i = 0; i < tree->nodes.count; i++)
         change->points[i] = percent_of(tree->nodes.items[i].total.period, now->whole.period) -
-                            percent_of(before[i], change->before.whole.period);
+                            percent_of(before[i], whole_before);
 }
 
 void flame_change_free(struct flame_change *change)
@@ -54,8 +59,12 @@ enum style flame_change_style(double points)
 void flame_change_draw(const struct flame_change *change, size_t node, enum style style,
                        struct pen *pen)
 {
-    if (change->points && fabs(change->points[node]) >= 0.5)
-        pen_format(pen, style, " %+.1f", change->points[node]);
+    double points = change->points ? change->points[node] : 0;
+    if (fabs(points) >= 0.5 && change->is_of_heap)
+        pen_format(pen, style, " %c%sB", points > 0 ? '+' : '-',
+                   text_compact(fabs(points) * change->bytes_a_point).text);
+    else if (fabs(points) >= 0.5)
+        pen_format(pen, style, " %+.1f", points);
 }
 
 struct area flame_change_explain(const struct flame_change *change, const struct app *app,
@@ -69,7 +78,8 @@ struct area flame_change_explain(const struct flame_change *change, const struct
                  " The baseline has no stacks to compare with; b marks a new one.");
         return area;
     }
-    pen_text(&pen, STYLE_FAINT, " points of share since the baseline: ");
+    pen_format(&pen, STYLE_FAINT,
+               " %s since the baseline: ", change->is_of_heap ? "bytes" : "points of share");
     pen_text(&pen, STYLE_FLAME_GROWN + 1, " + grown ");
     pen_text(&pen, STYLE_FLAME_SHRUNK + 1, " - shrunk ");
     pen_text(&pen, STYLE_FAINT, "  B drops it");

@@ -9,6 +9,8 @@ struct flame_change {
     bool applies;         /* a baseline was marked with this zoom and event */
     struct traces before; /* of its time */
     double *points;       /* of share, for each node; NULL if there is nothing to compare with */
+    double bytes_a_point; /* of the heap, whose change is in bytes; else 0 */
+    bool is_of_heap;
 };
 
 void flame_change_collect(struct flame_change *change, struct app *app);

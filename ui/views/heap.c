@@ -14,7 +14,7 @@ struct heap_view {
     struct query query;
     struct row_list list;
     struct baseline now; /* its rows as a baseline has them, while there is one */
-    struct zoom zoom_before;
+    struct zoom zoom_before, first_zoom;
     bool by_line, was_recent;
 };
 
@@ -147,7 +147,10 @@ static const char *explain_emptiness(const struct heap_view *view, const struct 
         return "The event heap has been dropped; H adds it again.";
     if (app->time.window == WINDOW_RANGE && time.end_ns <= event->since_ns)
         return "This time is from before the heap was watched; w returns to now.";
-    return app_shows_the_past(app) ? "It did not grow in this time." : "It has not grown so far.";
+    if (app->time.window == WINDOW_RANGE && time_range_length_ns(time) < NS_PER_S / 2)
+        return "This time is too short: the heap is looked at five times a second.";
+    return app_shows_the_past(app) ? "It did not grow in this time."
+                                   : "It has not grown so far, or by less than 256 KiB.";
 }
 
 static void draw_heap(void *state, struct app *app, struct area area)
@@ -260,8 +263,8 @@ static KEY_ACTION(clear_or_leave)
     struct heap_view *view = state;
     if (view->list.filter.text[0])
         view->list.filter.text[0] = '\0';
-    else if (!zoom_equal(&app->query.selection.zoom, &view->zoom_before))
-        app->query.selection.zoom = view->zoom_before;
+    else if (!zoom_equal(&app->query.selection.zoom, &view->first_zoom))
+        app->query.selection.zoom = view->first_zoom;
     else
         go_back(state, app, key);
 }
@@ -305,6 +308,7 @@ void heap_open_in(struct app *app, const struct zoom *zoom)
         app->time.window = WINDOW_SINCE_START;
     if (zoom)
         app->query.selection.zoom = *zoom;
+    view->first_zoom = app->query.selection.zoom;
 }
 
 static void open_heap(struct app *app)

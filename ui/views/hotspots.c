@@ -140,7 +140,7 @@ static int draw_truncation(const struct app *app, struct area area)
     bool can_copy = bindings_offer_key(app, 'C') && app->session->stacks != STACKS_UNWOUND;
     text_format(text, sizeof text, "[truncated]: %s",
                 can_copy ? "code without frame pointers needs a zoom to its process, or C"
-                         : session_truncation_fix(app->session).text);
+                         : session_truncation_fix(app->session, app->ranked_event).text);
     int height = MIN(wrapped_height(text, area.width - 1), 2);
     struct pen pen = pen_at(&app->theme, area.top + area.height - height, area.width);
     pen.x = 1;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/json_values.h"
+#include "sample/heap/known_by.h"
 
 double change_difference(const double sides[2])
 {
@@ -51,7 +52,8 @@ static void add_rows(struct comparison *comparison, size_t total, const struct b
     ARRAY_EACH(row, sides[side].rows) {
         const struct baseline_row *pair[2] = {row, row};
         struct change change = {comparison->changes.items[total].event,
-                                .is_time = comparison->changes.items[total].is_time};
+                                .is_time = comparison->changes.items[total].is_time,
+                                .is_bytes = comparison->changes.items[total].is_bytes};
         pair[!side] = baseline_counterpart(&sides[!side], &sides[side], row);
         for (int i = BEFORE; i <= AFTER; i++) {
             change.values[i] =
@@ -61,6 +63,10 @@ static void add_rows(struct comparison *comparison, size_t total, const struct b
         if ((side == AFTER && (pair[BEFORE] || comparison->lacks_new_rows)) ||
             fmax(change.shares[BEFORE], change.shares[AFTER]) < query->percent_limit)
             continue;
+        if (change.is_bytes && !(fmax(change.values[BEFORE], change.values[AFTER]) > 0))
+            continue;
+        for (int i = BEFORE; i <= AFTER; i++)
+            change.known_ways |= pair[i] ? pair[i]->known_ways : 0;
         for (size_t i = 0; i < query->grouping.count; i++)
             change.labels[i] = arena_copy_string(&comparison->strings, row->labels[i]);
         ARRAY_PUSH(comparison->changes, change);
@@ -123,6 +129,7 @@ static void compare_event(struct comparison *comparison, struct session *const s
         if (id < 0)
             continue;
         total->is_time = profile->events.items[id].unit == UNIT_NANOSECONDS;
+        total->is_bytes = profile->events.items[id].unit == UNIT_BYTES;
         namesakes_add_event(&namesakes, profile, &query->selection, (uint16_t)id, side);
     }
     namesakes_settle(&namesakes);
@@ -215,9 +222,17 @@ struct number_text change_text(const struct change *change, double value, const 
 {
     struct number_text shown;
     uint64_t size = (uint64_t)fmin(round(fabs(value)), 1e19);
-    text_format(shown.text, sizeof shown.text, "%s%s", value < 0 ? "-" : plus,
-                (change->is_time ? text_duration : text_grouped)(size).text);
+    struct number_text figure = change->is_time    ? text_duration(size)
+                                : change->is_bytes ? text_compact((double)size)
+                                                   : text_grouped(size);
+    text_format(shown.text, sizeof shown.text, "%s%s%s", value < 0 ? "-" : plus, figure.text,
+                change->is_bytes ? "B" : "");
     return shown;
+}
+
+const char *change_remark(const struct change *change)
+{
+    return change->known_ways & 1U << KNOWN_BY_TOUCH ? " (first touched)" : "";
 }
 
 static void add_count(struct plain_table *table, const struct change *change, double count,
@@ -244,6 +259,7 @@ static void add_whole_name(const struct comparison *comparison, const struct cha
     fputs(change->is_total ? change->event : "", out);
     for (size_t i = 0; !change->is_total && i < comparison->grouping.count; i++)
         fprintf(out, "%s%s", i ? "   " : "  ", change->labels[i]);
+    fputs(change_remark(change), out);
     if (!text_equal(change_status(change), "both"))
         fprintf(out, " (%s)", change_status(change));
     plain_table_add_text(table, memory_stream_text(&text));

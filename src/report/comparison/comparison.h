@@ -17,7 +17,8 @@ struct change {
     double values[2];
     double shares[2]; /* of a recording's row, in percent */
     bool is_total;
-    bool is_time;            /* its values are nanoseconds */
+    bool is_time, is_bytes;  /* its values are nanoseconds; or bytes */
+    unsigned known_ways;     /* of the heap, in either run */
     struct change_tree tree; /* of a recording's total, if they are wanted */
 };
 
@@ -52,3 +53,5 @@ double change_difference(const double sides[2]);
 const char *change_status(const struct change *change);
 /* One of its values or their difference, as a time or a count. `plus` stands before a gain. */
 struct number_text change_text(const struct change *change, double value, const char *plus);
+/* For a row of the heap whose bytes may be another's; or else empty. */
+const char *change_remark(const struct change *change);

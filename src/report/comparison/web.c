@@ -143,7 +143,8 @@ static void write_row(const struct comparison *comparison, const struct change *
             "</div>",
             100 * fabs(difference) / fmax(largest, 1), difference > 0 ? RED : BLUE);
     for (size_t i = 0; i < comparison->grouping.count; i++)
-        markup_element(out, "td class='name'", "%s", change->labels[i]);
+        markup_element(out, "td class='name'", "%s%s", change->labels[i],
+                       i + 1 == comparison->grouping.count ? change_remark(change) : "");
 }
 
 /* Returns the next event's total. */

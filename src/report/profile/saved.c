@@ -21,6 +21,12 @@ void write_saved_profile(const struct report *report, FILE *out)
     text_copy(head.target, sizeof head.target, session->target.label);
     notes_add_new(&head.notes, report->notes);
     notes_remove(&head.notes, "downloads");
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct finding *finding = &report->findings.list[i];
+        if (finding->kind != FINDING_CACHE) /* which the samples will show again */
+            notes_set(&head.notes, finding_types[finding->kind].name, "%s: see %s", finding->text,
+                      finding_types[finding->kind].options);
+    }
     if (!takes_all)
         notes_set(&head.notes, "part",
                   "only the samples of a zoom or a filter were saved, and they are 100%% here");

@@ -1,5 +1,6 @@
 /* Reports for a browser that need no other file: a flame graph, and a page with every event. */
 #include "base/text.h"
+#include "query/heap/holders.h"
 #include "query/rates.h"
 #include "report/flame.h"
 #include "report/markup.h"
@@ -111,6 +112,12 @@ static void write_row(const struct report *report, const struct result *result,
         fprintf(out, "<td class='n ipc'>%.2f", ipc);
     else if (result->cycles >= 0)
         fputs("<td class='n'>-", out);
+    if (result->has_heap)
+        fprintf(
+            out, "<td class='n'>%s<td class='n'>%s<td class='n'>%s",
+            heap_held_text(row->known_ways, row->self[0], row->values.of[VALUE_EARLIER_BYTES]).text,
+            heap_rate_text(&row->values, report_seconds(report)).text,
+            known_by_phrase(row->known_ways) ? known_by_phrase(row->known_ways) : "");
     for (size_t i = 0; i < grouping->count; i++) {
         AUTO_FREE char *label =
             caption_text(sample_caption(report->profile, row->sample, grouping->keys[i]));
@@ -130,6 +137,8 @@ static void write_table(const struct report *report, const struct result *result
     page_table_title("samples", true, out);
     if (result->cycles >= 0)
         page_table_title("IPC", true, out);
+    for (size_t i = 0; result->has_heap && i < 3; i++)
+        page_table_title((const char *[]){"held", "allocated", ""}[i], true, out);
     for (size_t i = 0; i < grouping->count; i++)
         page_table_title(sort_keys[grouping->keys[i]].title, false, out);
     ARRAY_EACH(row, result->rows) {

@@ -127,7 +127,8 @@ void page_strip_collect(struct page_strip *strip, const struct report *report, u
     *strip = (struct page_strip){.leads = memory_zeroed(result->all.count, sizeof(bool))};
     ARRAY_EXTEND(strip->rows, result->all.count);
     ARRAY_EXTEND(strip->nodes, tree->nodes.count);
-    if (profile->timeline.steps.count < 2)
+    /* What is held after a time is not the sum of what is held after each of its parts. */
+    if (profile->timeline.steps.count < 2 || result->has_heap)
         return;
     CLEANUP(series_free) struct series series = {0};
     series_update(&series, profile,

@@ -10,7 +10,8 @@ static const struct task_support tasks = {
 const struct runtime go_runtime = {
     .heap_limits =
         "Go's rows are from its own heap profile, which has a sample for every 512 KiB and nothing "
-        "of C's. A program that does not import runtime/pprof keeps none, and shows first touches",
+        "of C's. It keeps that only if it imports net/http/pprof or writes a profile; "
+        "otherwise rows say who first touched a page",
     .tasks = &tasks,
     .look_at_heap = go_buckets_look,
     .roots = "runtime.goexit,runtime.goexit.abi0,runtime.main,runtime.mstart0",

@@ -109,21 +109,21 @@ void blocks_verify(struct blocks *blocks, const struct pages *pages,
     }
 }
 
+static bool stays(const struct block *block, uint64_t recent_ns, size_t *room_for_large)
+{
+    if (block->is_freed)
+        return block->is_needed && block->has_lasted;
+    bool is_large = block->born_ns < recent_ns && block->size >= LARGE_BYTES && *room_for_large;
+    *room_for_large -= is_large;
+    return block->is_needed || block->born_ns >= recent_ns || is_large;
+}
+
 void blocks_sweep(struct blocks *blocks, uint64_t recent_ns, bool is_missed)
 {
-    __typeof__(blocks->table) all = blocks->table;
-    size_t large = 0;
-    memset(&blocks->table, 0, sizeof blocks->table);
-    ARRAY_EACH(block, all) {
-        bool is_borrowed = block->is_freed && !block->has_lasted;
-        bool may_be_needed = !block->is_freed &&
-                             (block->born_ns >= recent_ns ||
-                              (block->size >= LARGE_BYTES && !is_missed && large++ < MOST_LARGE));
+    size_t room_for_large = is_missed ? 0 : MOST_LARGE;
+    TABLE_KEEP(blocks->table, block, stays(block, recent_ns, &room_for_large));
+    ARRAY_EACH(block, blocks->table)
         block->has_lasted = true;
-        if ((block->is_needed && !is_borrowed) || may_be_needed)
-            blocks_add(blocks, *block);
-    }
-    TABLE_FREE(all);
 }
 
 void blocks_free(struct blocks *blocks)

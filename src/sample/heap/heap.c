@@ -121,19 +121,13 @@ static void choose_probes(struct heap *heap, struct growth *growth)
 
 static void forget_ended(struct heap *heap, uint64_t now_ns)
 {
-    __typeof__(heap->processes) all = heap->processes;
-    memset(&heap->processes, 0, sizeof heap->processes);
-    ARRAY_EACH(growth, all) {
+    ARRAY_EACH(growth, heap->processes) {
         if (growth->ended_ns && growth->ended_ns + LINGERING_NS < now_ns && heap->state == LOOKING)
             growth_give_back(growth, &heap->tools, now_ns);
-        if (growth->ended_ns && !growth->ledger.holders.count) {
+        if (growth->ended_ns && !growth->ledger.holders.count)
             growth_free(growth);
-        } else {
-            uint32_t id = TABLE_ADD(heap->processes, &growth->key);
-            heap->processes.items[id] = *growth;
-        }
     }
-    TABLE_FREE(all);
+    TABLE_KEEP(heap->processes, growth, !growth->ended_ns || growth->ledger.holders.count);
 }
 
 /* A process that hardly grows needs next to no room. */

@@ -5,12 +5,23 @@ void heap_chain_free(struct heap_chain *chain)
     ARRAY_FREE(chain->words);
 }
 
+static bool is_another(const struct heap_stacks *stacks, uint64_t key, struct heap_chain chain)
+{
+    uint32_t id = TABLE_FIND(stacks->table, &key);
+    const struct heap_chain *own = id == NO_ID ? &chain : &stacks->table.items[id].chain;
+    return own->words.count != chain.words.count ||
+           memcmp(own->words.items, chain.words.items,
+                  chain.words.count * sizeof *chain.words.items) != 0;
+}
+
 static uint64_t keep(struct heap_stacks *stacks, struct heap_chain chain)
 {
     uint64_t key = chain.words.count;
     ARRAY_EACH(word, chain.words)
         key = (key ^ key >> 29 ^ *word) * 0x9e3779b97f4a7c15;
-    key |= UINT64_C(1) << 63;
+    do
+        key = (key + 1) | UINT64_C(1) << 63;
+    while (is_another(stacks, key, chain));
     uint32_t id = TABLE_INTERN(stacks->table, &key);
     struct heap_stack *stack = &stacks->table.items[id];
     stack->is_used = true;
@@ -71,17 +82,13 @@ void heap_stacks_use(struct heap_stacks *stacks, uint64_t key)
 
 void heap_stacks_sweep(struct heap_stacks *stacks)
 {
-    struct heap_stacks all = *stacks;
-    *stacks = (struct heap_stacks){0};
-    ARRAY_EACH(stack, all.table) {
-        if (!stack->is_used) {
+    ARRAY_EACH(stack, stacks->table) {
+        if (!stack->is_used)
             heap_chain_free(&stack->chain);
-            continue;
-        }
-        uint32_t id = TABLE_ADD(stacks->table, &stack->key);
-        stacks->table.items[id].chain = stack->chain;
     }
-    TABLE_FREE(all.table);
+    TABLE_KEEP(stacks->table, stack, stack->is_used);
+    ARRAY_EACH(stack, stacks->table)
+        stack->is_used = false;
 }
 
 void heap_stacks_free(struct heap_stacks *stacks)

@@ -2,13 +2,19 @@
 
 #include <math.h>
 
+#include "base/clock.h"
+
 /* A stack with more of the growth than this needs a block on a page of its own. */
 #define LIGHT_SHARE 0.05
 
-/* The pages of one first toucher; or with no stack, those of one instruction. */
+/* A block that comes to a page later than this has reused it, and says nothing of other pages. */
+#define FRESH_NS (100 * NS_PER_MS)
+
+enum group_kind { OF_PAGE, OF_TOUCHER, OF_INSTRUCTION };
+
 struct group {
     struct group_key {
-        uint64_t toucher, instruction;
+        uint64_t kind, value, region;
     } key;
     double bytes, pages; /* that wait to be shared out */
     double all_bytes, evidence_bytes;
@@ -41,11 +47,12 @@ static struct holder_key holder_of(const struct block *block)
                : holder_of_mark(MARK_UNATTRIBUTED);
 }
 
-static uint32_t group_of(struct estimate *estimate, const struct sampled_page *page, bool is_own)
+static uint32_t group_of(struct estimate *estimate, const struct sampled_page *page,
+                         enum group_kind kind)
 {
+    const uint64_t values[] = {page->address, page->toucher, page->instruction};
     /* The program's break and its mappings lie far apart, and often have different allocators. */
-    struct group_key key = {is_own ? page->toucher : 0,
-                            is_own ? 0 : hash_mix(page->instruction, page->address >> 40 | 1)};
+    struct group_key key = {kind, values[kind], page->address >> 40};
     return TABLE_INTERN(estimate->groups, &key);
 }
 
@@ -76,19 +83,27 @@ static void gather_evidence(struct estimate *estimate, struct sampled_page *page
     uint64_t start = page->address;
     uint64_t end = start + page->span;
     struct block_span span = blocks_within(estimate->blocks, start, end);
-    uint32_t groups[] = {group_of(estimate, page, true), group_of(estimate, page, false)};
+    uint32_t toucher = group_of(estimate, page, OF_TOUCHER);
     page->is_evidence = false;
     page->has_blocks |= span.first != NULL;
-    estimate->groups.items[groups[0]].has_blocks |= page->has_blocks;
-    estimate->groups.items[groups[0]].all_bytes += page->bytes;
+    estimate->groups.items[toucher].all_bytes += page->bytes;
     for (struct block *block = span.first; block && block < span.end; block++) {
+        bool is_fresh = block->born_ns <= page->born_ns + FRESH_NS;
+        double bytes = overlap(estimate, block, start, end);
         estimate->needed_blocks += !block->is_needed;
         block->is_needed = page->is_evidence = true;
+        page->had_fresh_blocks |= is_fresh;
         if (block->is_freed ? !block->has_lasted : block->born_ns >= estimate->rules.unproved_ns)
             continue;
-        for (size_t i = 0; block->stack && block->is_resolved && i < COUNT_OF(groups); i++)
-            add_evidence(estimate, groups[i], block, overlap(estimate, block, start, end));
+        if (!block->stack || !block->is_resolved)
+            continue;
+        page->is_reused |= !is_fresh;
+        add_evidence(estimate, is_fresh ? toucher : group_of(estimate, page, OF_PAGE), block,
+                     bytes);
+        if (is_fresh)
+            add_evidence(estimate, group_of(estimate, page, OF_INSTRUCTION), block, bytes);
     }
+    estimate->groups.items[toucher].has_blocks |= page->had_fresh_blocks;
 }
 
 static void share_by_own_blocks(struct estimate *estimate, const struct sampled_page *page)
@@ -117,11 +132,11 @@ static void share_by_evidence(struct estimate *estimate, const struct pages *pag
     ARRAY_EACH(page, pages->list) {
         if (page->bytes <= 0 || has_own_blocks(estimate, page))
             continue;
-        uint32_t id = group_of(estimate, page, true);
+        uint32_t id = group_of(estimate, page, page->is_reused ? OF_PAGE : OF_TOUCHER);
         struct group own = estimate->groups.items[id];
         if (own.evidence_bytes <= 0 && !is_watched(estimate, page) &&
             (own.has_blocks || own.all_bytes < LIGHT_SHARE * all_bytes))
-            id = group_of(estimate, page, false);
+            id = group_of(estimate, page, OF_INSTRUCTION);
         struct group *group = &estimate->groups.items[id];
         group->bytes += page->bytes;
         group->pages++;
@@ -162,6 +177,7 @@ void owners_estimate(struct pages *pages, struct blocks *blocks, struct ownershi
 {
     struct estimate estimate = {blocks, rules, .ledger = ledger};
     ARRAY_EACH(page, pages->list) {
+        page->is_reused = false;
         if (!page->is_adrift)
             gather_evidence(&estimate, page);
         if (page->bytes > 0 && has_own_blocks(&estimate, page))

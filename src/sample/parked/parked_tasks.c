@@ -184,17 +184,11 @@ static void look_at(struct parked_tasks *parked, struct watched_process *process
 
 static void forget_gone(struct parked_tasks *parked)
 {
-    __typeof__(parked->processes) all = parked->processes;
-    memset(&parked->processes, 0, sizeof parked->processes);
-    ARRAY_EACH(process, all) {
-        if (process->is_gone) {
+    ARRAY_EACH(process, parked->processes) {
+        if (process->is_gone)
             task_programs_release(process->program);
-        } else {
-            uint32_t id = TABLE_ADD(parked->processes, &process->key);
-            parked->processes.items[id] = *process;
-        }
     }
-    TABLE_FREE(all);
+    TABLE_KEEP(parked->processes, process, !process->is_gone);
 }
 
 static uint64_t own_cpu_ns(void)
