@@ -18,16 +18,19 @@ pytest_of = PMUTOP_BUILD=$(abspath $1) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR
 PYTEST = $(call pytest_of,$(BUILD)) -p no:cacheprovider
 ASAN_TESTS = $(call pytest_of,build/asan) -o cache_dir=$(abspath build/asan/failed) tests
 # These do not mind a busy machine, and so run two at a time.
-PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,branches browser command_output compilers configuration daemon \
+PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,branches browser command_output compilers configuration \
 	data debug_data dotnet errors faults hardware_records history jit kept_files labels lent_rights limits \
-	list metrics mpi names odd_stacks packaging pages perf_habits probe_plans probed_libraries \
+	list manual metrics mpi names odd_stacks packaging pages perf_habits probe_plans \
 	recordings released reports roots saved_profiles saving screen script serve stacks symbols \
 	topdown_and_energy) tests/unit
+# These wait for a daemon's seconds or a program's growth, or probe whole libraries.
+SLOW_PAIRED_TESTS := tests/system/test_daemon.py tests/system/test_probed_libraries.py
+SLOW_TESTS := tests/system/test_heap.py
 
 C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] bpf/*/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash
 
-.PHONY: test test-programs test-built sanitized-programs test-sanitized picture bench lint format
+.PHONY: test test-programs test-built test-slow sanitized-programs test-sanitized picture bench lint format
 
 test:
 	@.make/packages install build test
@@ -42,8 +45,14 @@ ifdef TESTS
 	@$(PYTEST) tests $(TESTS)
 else
 	@$(PYTEST) -n 2 --dist loadfile $(PAIRED_TESTS)
-	@$(PYTEST) tests $(PAIRED_TESTS:%=--ignore=%)
+	@$(PYTEST) tests $(addprefix --ignore=,$(PAIRED_TESTS) $(SLOW_PAIRED_TESTS) $(SLOW_TESTS))
 endif
+
+test-slow:
+	@.make/packages install build test
+	@$(SUBMAKE) test-programs
+	@$(PYTEST) -n 2 --dist loadfile $(SLOW_PAIRED_TESTS)
+	@$(PYTEST) $(SLOW_TESTS)
 
 sanitized-programs:
 	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test-programs
