@@ -197,7 +197,9 @@ def test_a_stall_of_redis_is_a_peak(serve, waits):
 @pytest.mark.parametrize("kind", [*KINDS, Asyncio], ids=lambda kind: kind.__name__)
 def test_at_rest_there_is_no_bottleneck_in(serve, waits, kind):
     service = serve(kind)
-    assert not profile("--duration 1.5 -p", service.server.pid)["findings"], "under its usual load"
+    findings = profile("--duration 1.5 -p", service.server.pid)["findings"]
+    # Whether it finds a free CPU depends on what else the machine runs.
+    assert [each for each in findings if each["kind"] != "queued"] == [], "under its usual load"
     service.rest()
     view = waits(service, finding=None)
     view.expect(r"No bottleneck(.*\n)+. +idle ")

@@ -4,11 +4,12 @@ import re
 import socket
 from collections import Counter
 
+import pytest
 from pytest import approx
 
 from growing import HEAP, has_breakpoints, heap_of, held
 from harness import PMUTOP, run, wait_until
-from services.kinds import Gunicorn, QuietRedis
+from services.kinds import Gunicorn, Java, Node, QuietRedis
 
 
 class LeakingGunicorn(Gunicorn):
@@ -61,3 +62,16 @@ def test_redis_has_the_sites_that_heaptrack_finds(serve, processes, tmp_path):
         assert our_name == name, (ours, theirs)
         assert our_count / ours.total() == approx(count / theirs.total(), abs=0.15), (ours, theirs)
     assert ours.total() == approx(theirs.total(), rel=0.25)
+
+
+@pytest.mark.parametrize(
+    "kind, advice", [(Java, "GC.class_histogram"), (Node, "--heap-prof")], ids=["Java", "Node"]
+)
+def test_a_runtime_bears_the_probes_and_its_limits_are_told(serve, processes, kind, advice):
+    service = serve(kind)
+    before = service.state()
+    profiler = processes.profiler(HEAP, "-p", service.server.pid)
+    wait_until(lambda: has_breakpoints(service.server.pid))
+    service.await_answers(60)
+    assert any(advice in note for note in heap_of(profiler)["notes"])
+    service.assert_untouched(before)

@@ -24,6 +24,7 @@ def tour(function):
         ("Lanes", ["L"], r"^▸ *\d+:"),
         ("Waits", ["W"], r"^▸.* [mun]?s +[\d,]+ "),
         ("one wait", ["Enter"], r"stacks, from the wait outward"),
+        ("Heap", ["H"], r"MB .*\[already there\]"),
         ("Data", ["D"], r"\[types\](.*\n)+▸.*\d%"),
         ("sharing", ["X"], r"⏎ source"),
         ("Branches", ["J"], r"⏎ source +/ filter"),
