@@ -4,11 +4,15 @@
 
 #include "base/clock.h"
 
-/* A stack with more of the growth than this needs a block on a page of its own. */
+/* A stack with more of the growth than this needs blocks on pages of its own. */
 #define LIGHT_SHARE 0.05
 
-/* A block that comes to a page later than this has reused it, and says nothing of other pages. */
+/* A page speaks for its toucher's other pages only if it was touched for a block, which then comes
+ * at once. Blocks that come much later have reused it. */
+#define AT_ONCE_NS (2 * NS_PER_MS)
 #define FRESH_NS (100 * NS_PER_MS)
+
+enum { FEWEST_SPEAKING_PAGES = 2 };
 
 enum group_kind { OF_PAGE, OF_TOUCHER, OF_INSTRUCTION };
 
@@ -18,7 +22,7 @@ struct group {
     } key;
     double bytes, pages; /* that wait to be shared out */
     double all_bytes, evidence_bytes;
-    bool has_blocks; /* if only borrowed ones */
+    unsigned speaking_pages; /* if only with borrowed blocks */
 };
 
 struct evidence {
@@ -78,6 +82,13 @@ static bool is_watched(const struct estimate *estimate, const struct sampled_pag
            !page->is_adrift && !page->is_unwatched;
 }
 
+/* A large buffer that has been freed says nothing of its successor. */
+static bool is_fresh(const struct sampled_page *page, const struct block *block, uint64_t within_ns)
+{
+    return block->born_ns <= page->born_ns + within_ns &&
+           !(block->is_freed && block->has_lasted && block->size > 16 * (uint64_t)page->span);
+}
+
 static void gather_evidence(struct estimate *estimate, struct sampled_page *page)
 {
     uint64_t start = page->address;
@@ -87,23 +98,27 @@ static void gather_evidence(struct estimate *estimate, struct sampled_page *page
     page->is_evidence = false;
     page->has_blocks |= span.first != NULL;
     estimate->groups.items[toucher].all_bytes += page->bytes;
+    bool has_fresh_blocks = false;
+    for (const struct block *block = span.first; block && block < span.end; block++) {
+        page->was_touched_for_block |= is_fresh(page, block, AT_ONCE_NS);
+        has_fresh_blocks |= is_fresh(page, block, FRESH_NS);
+    }
+    estimate->groups.items[toucher].speaking_pages +=
+        page->was_touched_for_block && (has_fresh_blocks || !span.first);
     for (struct block *block = span.first; block && block < span.end; block++) {
-        bool is_fresh = block->born_ns <= page->born_ns + FRESH_NS;
+        bool speaks = page->was_touched_for_block && is_fresh(page, block, FRESH_NS);
         double bytes = overlap(estimate, block, start, end);
         estimate->needed_blocks += !block->is_needed;
         block->is_needed = page->is_evidence = true;
-        page->had_fresh_blocks |= is_fresh;
         if (block->is_freed ? !block->has_lasted : block->born_ns >= estimate->rules.unproved_ns)
             continue;
         if (!block->stack || !block->is_resolved)
             continue;
-        page->is_reused |= !is_fresh;
-        add_evidence(estimate, is_fresh ? toucher : group_of(estimate, page, OF_PAGE), block,
-                     bytes);
-        if (is_fresh)
+        page->is_reused |= !speaks;
+        add_evidence(estimate, speaks ? toucher : group_of(estimate, page, OF_PAGE), block, bytes);
+        if (speaks)
             add_evidence(estimate, group_of(estimate, page, OF_INSTRUCTION), block, bytes);
     }
-    estimate->groups.items[toucher].has_blocks |= page->had_fresh_blocks;
 }
 
 static void share_by_own_blocks(struct estimate *estimate, const struct sampled_page *page)
@@ -134,8 +149,10 @@ static void share_by_evidence(struct estimate *estimate, const struct pages *pag
             continue;
         uint32_t id = group_of(estimate, page, page->is_reused ? OF_PAGE : OF_TOUCHER);
         struct group own = estimate->groups.items[id];
-        if (own.evidence_bytes <= 0 && !is_watched(estimate, page) &&
-            (own.has_blocks || own.all_bytes < LIGHT_SHARE * all_bytes))
+        bool is_light = own.all_bytes < LIGHT_SHARE * all_bytes;
+        if (!page->is_reused && !is_light && own.speaking_pages < FEWEST_SPEAKING_PAGES)
+            id = group_of(estimate, page, OF_PAGE);
+        else if (own.evidence_bytes <= 0 && !is_watched(estimate, page))
             id = group_of(estimate, page, OF_INSTRUCTION);
         struct group *group = &estimate->groups.items[id];
         group->bytes += page->bytes;

@@ -18,7 +18,7 @@ struct sampled_page {
     bool is_adrift;                /* it is gone but its memory is not, as after mremap() */
     bool may_be_huge;              /* at this check */
     bool has_blocks;               /* an allocator has at some time put one here */
-    bool had_fresh_blocks;         /* as soon as it was touched */
+    bool was_touched_for_block;    /* one came at once */
     bool is_evidence;              /* some are known now */
     bool is_reused;                /* some of those came much later */
     bool is_unwatched;             /* its blocks have been dropped for lack of room */
