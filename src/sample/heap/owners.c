@@ -4,15 +4,13 @@
 
 #include "base/clock.h"
 
-/* A stack with more of the growth than this needs blocks on pages of its own. */
+/* A stack with more of the growth than this needs blocks on pages of its own, from two bursts. */
 #define LIGHT_SHARE 0.05
 
 /* A page speaks for its toucher's other pages only if it was touched for a block, which then comes
  * at once. Blocks that come much later have reused it. */
 #define AT_ONCE_NS (2 * NS_PER_MS)
 #define FRESH_NS (100 * NS_PER_MS)
-
-enum { FEWEST_SPEAKING_PAGES = 2 };
 
 enum group_kind { OF_PAGE, OF_TOUCHER, OF_INSTRUCTION };
 
@@ -22,7 +20,7 @@ struct group {
     } key;
     double bytes, pages; /* that wait to be shared out */
     double all_bytes, evidence_bytes;
-    unsigned speaking_pages; /* if only with borrowed blocks */
+    struct time_range spoken; /* from the first page that speaks for it to the last */
 };
 
 struct evidence {
@@ -103,8 +101,11 @@ static void gather_evidence(struct estimate *estimate, struct sampled_page *page
         page->was_touched_for_block |= is_fresh(page, block, AT_ONCE_NS);
         has_fresh_blocks |= is_fresh(page, block, FRESH_NS);
     }
-    estimate->groups.items[toucher].speaking_pages +=
-        page->was_touched_for_block && (has_fresh_blocks || !span.first);
+    struct time_range *spoken = &estimate->groups.items[toucher].spoken;
+    if (page->was_touched_for_block && (has_fresh_blocks || !span.first))
+        *spoken = (struct time_range){spoken->end_ns ? MIN(spoken->begin_ns, page->born_ns)
+                                                     : page->born_ns,
+                                      MAX(spoken->end_ns, page->born_ns)};
     for (struct block *block = span.first; block && block < span.end; block++) {
         bool speaks = page->was_touched_for_block && is_fresh(page, block, FRESH_NS);
         double bytes = overlap(estimate, block, start, end);
@@ -115,9 +116,9 @@ static void gather_evidence(struct estimate *estimate, struct sampled_page *page
         if (!block->stack || !block->is_resolved)
             continue;
         page->is_reused |= !speaks;
-        add_evidence(estimate, speaks ? toucher : group_of(estimate, page, OF_PAGE), block, bytes);
-        if (speaks)
-            add_evidence(estimate, group_of(estimate, page, OF_INSTRUCTION), block, bytes);
+        add_evidence(estimate, group_of(estimate, page, OF_PAGE), block, bytes);
+        for (enum group_kind kind = OF_TOUCHER; speaks && kind <= OF_INSTRUCTION; kind++)
+            add_evidence(estimate, group_of(estimate, page, kind), block, bytes);
     }
 }
 
@@ -150,7 +151,7 @@ static void share_by_evidence(struct estimate *estimate, const struct pages *pag
         uint32_t id = group_of(estimate, page, page->is_reused ? OF_PAGE : OF_TOUCHER);
         struct group own = estimate->groups.items[id];
         bool is_light = own.all_bytes < LIGHT_SHARE * all_bytes;
-        if (!page->is_reused && !is_light && own.speaking_pages < FEWEST_SPEAKING_PAGES)
+        if (!page->is_reused && !is_light && time_range_length_ns(own.spoken) < FRESH_NS)
             id = group_of(estimate, page, OF_PAGE);
         else if (own.evidence_bytes <= 0 && !is_watched(estimate, page))
             id = group_of(estimate, page, OF_INSTRUCTION);
