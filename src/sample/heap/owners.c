@@ -80,6 +80,11 @@ static bool is_watched(const struct estimate *estimate, const struct sampled_pag
            !page->is_adrift && !page->is_unwatched;
 }
 
+static bool has_own_blocks(const struct estimate *estimate, const struct sampled_page *page)
+{
+    return is_watched(estimate, page) && page->has_blocks;
+}
+
 /* A large buffer that has been freed says nothing of its successor. */
 static bool is_fresh(const struct sampled_page *page, const struct block *block, uint64_t within_ns)
 {
@@ -102,12 +107,14 @@ static void gather_evidence(struct estimate *estimate, struct sampled_page *page
         has_fresh_blocks |= is_fresh(page, block, FRESH_NS);
     }
     struct time_range *spoken = &estimate->groups.items[toucher].spoken;
-    if (page->was_touched_for_block && (has_fresh_blocks || !span.first))
+    bool is_typical = has_own_blocks(estimate, page); /* as no call has been missed */
+    if (is_typical || (page->was_touched_for_block && (has_fresh_blocks || !span.first)))
         *spoken = (struct time_range){spoken->end_ns ? MIN(spoken->begin_ns, page->born_ns)
                                                      : page->born_ns,
                                       MAX(spoken->end_ns, page->born_ns)};
     for (struct block *block = span.first; block && block < span.end; block++) {
-        bool speaks = page->was_touched_for_block && is_fresh(page, block, FRESH_NS);
+        bool speaks =
+            is_typical || (page->was_touched_for_block && is_fresh(page, block, FRESH_NS));
         double bytes = overlap(estimate, block, start, end);
         estimate->needed_blocks += !block->is_needed;
         block->is_needed = page->is_evidence = true;
@@ -133,11 +140,6 @@ static void share_by_own_blocks(struct estimate *estimate, const struct sampled_
         left -= share;
     }
     ledger_estimate(estimate->ledger, holder_of_mark(MARK_KEPT), left * page->bytes, left);
-}
-
-static bool has_own_blocks(const struct estimate *estimate, const struct sampled_page *page)
-{
-    return is_watched(estimate, page) && page->has_blocks;
 }
 
 static void share_by_evidence(struct estimate *estimate, const struct pages *pages)

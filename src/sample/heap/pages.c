@@ -97,7 +97,7 @@ static void fit_to_window(struct window window)
 
 static void mark_gone(struct sampled_page *page)
 {
-    page->bytes = page->age ? page->bytes : 0;
+    page->was_never_seen = !page->age;
     page->age = 0; /* among those adrift, it marks the new ones */
     page->is_adrift = true;
 }
@@ -120,6 +120,18 @@ static void check_window(struct window window, int pagemap)
     fit_to_window(window);
 }
 
+/* A page that was gone at its first check has been given back, unless older ones went with it. */
+static void settle_unseen(struct pages *pages)
+{
+    bool may_have_moved = false;
+    ARRAY_EACH(page, pages->list)
+        may_have_moved |= page->is_adrift && !page->age && !page->was_never_seen;
+    ARRAY_EACH(page, pages->list) {
+        if (page->is_adrift && !page->age && page->was_never_seen)
+            page->bytes = may_have_moved ? page->most_bytes : 0;
+    }
+}
+
 double pages_check(struct pages *pages, int pagemap)
 {
     double claimed = 0;
@@ -131,6 +143,7 @@ double pages_check(struct pages *pages, int pagemap)
             end++;
         check_window((struct window){items + first, items + end, 0}, pagemap);
     }
+    settle_unseen(pages);
     ARRAY_EACH(page, pages->list)
         claimed += page->is_adrift ? 0 : claim_of(page);
     return claimed;

@@ -16,6 +16,7 @@ struct sampled_page {
     uint32_t span;                 /* a page, or a huge one */
     uint8_t age;                   /* in checks, up to a few */
     bool is_adrift;                /* it is gone but its memory is not, as after mremap() */
+    bool was_never_seen;           /* it was adrift at its first check */
     bool may_be_huge;              /* at this check */
     bool has_blocks;               /* an allocator has at some time put one here */
     bool was_touched_for_block;    /* one came at once */
