@@ -3,6 +3,7 @@
 Each figure is a ratio taken in this run. The exit status is 1 if a target is missed.
 """
 
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -24,14 +25,27 @@ def find_benchmarks():
     return found
 
 
+def is_met(benchmark):
+    """In a process of its own. A child's peak of memory starts at its parent's size, so one
+    benchmark's data would count in the figures of the later ones."""
+
+    def measure():
+        scores = Scores()
+        benchmark(scores)
+        sys.exit(scores.missed > 0)
+
+    process = multiprocessing.get_context("fork").Process(target=measure)
+    process.start()
+    process.join()
+    return process.exitcode == 0
+
+
 def main():
-    scores = Scores()
     benchmarks = find_benchmarks()
     with tempfile.TemporaryDirectory() as home:  # for the caches of both tools
         os.environ["HOME"] = home
-        for name in sys.argv[3:] or benchmarks:
-            benchmarks[name](scores)
-    return 1 if scores.missed else 0
+        verdicts = [is_met(benchmarks[name]) for name in sys.argv[3:] or benchmarks]
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":
