@@ -123,7 +123,9 @@ def real_programs(scores):
     with tempfile.TemporaryDirectory() as name:
         folder, maps = Path(name), set()
         for title, command in programs(folder).items():
-            line = "--format folded --no-inline -e cpu-clock -F 499 --"
+            # Without it their stacks begin in their own language, which ROOTS cannot judge.
+            by_map = "--native" if title in ("Java", "Node.js") else ""
+            line = f"{by_map} --format folded --no-inline -e cpu-clock -F 499 --"
             results = [judge(stacks_of_ours(run(PMUTOP, line, command, cwd=folder).stdout))]
             for method in ("fp", "dwarf"):
                 line = f"-N -e cpu-clock -F 499 --call-graph {method} --"
