@@ -96,9 +96,10 @@ def test_first_touches_say_so_in_a_page_and_in_a_comparison(processes, tmp_path)
     ],
 )
 def test_each_way_to_grow_has_its_row(grower, mode, site, known):
-    target = grower(mode, RATE=(12 if mode == "huge" else 3) * MB)
+    """A huge page is one fault, and only one fault in three is sampled."""
+    target = grower(mode, RATE=(48 if mode == "huge" else 3) * MB)
     profiler = target.watch()
-    truth = target.grow((16 if mode == "huge" else 6) * MB)
+    truth = target.grow((120 if mode == "huge" else 6) * MB)
     assert_holds(heap_of(profiler), site, truth, known)
 
 
