@@ -175,8 +175,7 @@ void procfs_status_text(pid_t tid, const char *label, char *text, size_t size)
 
 static uint64_t bytes_after(const char *status, const char *label)
 {
-    const char *found = strstr(status, label);
-    return found ? 1024 * strtoull(found + strlen(label), NULL, 10) : 0;
+    return 1024 * text_number_after(status, label);
 }
 
 bool procfs_size(pid_t tid, struct process_size *size)
