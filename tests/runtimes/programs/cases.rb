@@ -35,9 +35,9 @@ def descend(depth) = depth.zero? ? spin : descend(depth - 1)
 def too_deep = descend(2000)
 
 def compress(text) = loop { Zlib::Deflate.deflate(text) }
-def count = loop { spin }
+def count = loop { spin(10_000).then { Thread.pass } }
 
-# One call compresses for far longer than the other thread keeps the lock.
+# Newer versions of zlib take the lock for each piece of output, so the other thread hands it over.
 def threads
   Thread.new { compress(Random.new(1).bytes(4_000_000).unpack1("h*")) }
   Thread.new { count }.join
