@@ -23,6 +23,8 @@ ALLOWED = [
     ("test_symbols", "net.core.bpf_jit_kallsyms is off", "no test changes a setting of the host"),
     ("test_names", "this kernel shows its addresses to everyone", "likewise a setting of the host"),
     ("test_probe_plans", "no system calls of 32 bits", "it depends on the kernel's build"),
+    ("test_stat", "reports no counts at an exit", "it depends on the kernel; births are tested"),
+    ("test_serve", "no IPv6", "it depends on the kernel's build"),
     ("", r"shared/(recordings|perfsuite-listings\.json) is absent", "others' data stay outside"),
 ]
 

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "accounts/task_counters.h"
+#include "accounts/task_news.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "perf/ring.h"
 
 /* An ordinary user may lock 516 KiB for each CPU. */
 enum { RING_BYTES_PER_CPU = 384 * 1024, LARGEST_RING = 64 * 1024 };
@@ -15,52 +15,13 @@ enum { RING_BYTES_PER_CPU = 384 * 1024, LARGEST_RING = 64 * 1024 };
 /* Records come through several rings, so they wait this long for the older ones. */
 #define SETTLING_NS NS_PER_S
 
-struct exit_ring {
-    struct ring ring;
-    struct counter *counter; /* whose counts it gets; NULL for births and names */
-};
-
-struct news {
-    uint64_t time_ns;
-    uint32_t type;
-    struct counter *counter;
-    union {
-        struct {
-            uint32_t pid, parent, tid, parent_tid;
-        } fork;
-        struct {
-            uint32_t pid, tid;
-            union {
-                char comm[COMM_SIZE];
-                struct reading reading;
-            };
-        } task;
-    };
-};
-
 struct exit_state {
     struct account *root;
     ARRAY(struct counters) sets; /* by CPU; a counter's `before` sums the heirs that have exited */
     ARRAY(int) dummies;
-    ARRAY(struct exit_ring) rings;
-    ARRAY(struct news) waiting;
-    size_t ring_bytes;
-    struct ring_scratch scratch;
+    struct task_news news;
 };
 
-static bool map_ring(struct exit_state *state, int descriptor, struct counter *counter,
-                     struct error *error)
-{
-    struct exit_ring ring = {.counter = counter};
-    if (!ring_map(&ring.ring, descriptor, state->ring_bytes))
-        return fail_system(error, "cannot map a ring");
-    ARRAY_PUSH(state->rings, ring);
-    return true;
-}
-
-/* An inherited event can have a ring only if it keeps to one CPU. Each has its own: a task writes
- * to all of them from wherever it exits, and the kernel takes turns only among one event's heirs.
- */
 static bool open_cpu(struct task_counters *task_counters, int cpu, struct error *error)
 {
     struct exit_state *state = task_counters->state;
@@ -74,18 +35,10 @@ static bool open_cpu(struct task_counters *task_counters, int cpu, struct error 
         return false;
     ARRAY_PUSH(state->sets, set);
     ARRAY_EACH(counter, set.list) {
-        if (!map_ring(state, counter->descriptor, counter, error))
+        if (!task_news_add_counter(&state->news, counter, error))
             return false;
     }
-    struct perf_event_attr births = event_dummy_attr();
-    births.disabled = 0;
-    births.inherit = births.task = births.comm = births.sample_id_all = 1;
-    births.sample_type = PERF_SAMPLE_TIME;
-    int descriptor = event_open(&births, placement.scope, cpu, -1);
-    if (descriptor < 0)
-        return fail_system(error, "cannot follow process %d", placement.scope.id);
-    ARRAY_PUSH(state->dummies, descriptor);
-    return map_ring(state, descriptor, NULL, error);
+    return task_news_follow(&state->news, state->root->id.pid, cpu, error);
 }
 
 /* When one task follows a relative on a CPU, the kernel may swap their counters and then exchange
@@ -141,13 +94,13 @@ static bool open_method(struct task_counters *task_counters, struct error *error
         state->root = accounts_meet_running(&task_counters->accounts, pid, pid);
     if (!state->root)
         return fail(error, 0, "the target is not a single thread");
-    state->ring_bytes = (size_t)getpagesize();
+    state->news.ring_bytes = (size_t)getpagesize();
     if (!kernel_writes_exit_records())
         return fail(error, 0, "this kernel writes no exit records");
-    while (state->ring_bytes < LARGEST_RING &&
-           2 * state->ring_bytes * (task_counters->request.plan->events.count + 1) <=
+    while (state->news.ring_bytes < LARGEST_RING &&
+           2 * state->news.ring_bytes * (task_counters->request.plan->events.count + 1) <=
                RING_BYTES_PER_CPU)
-        state->ring_bytes *= 2;
+        state->news.ring_bytes *= 2;
     cpus_online(&online);
     CPUS_EACH(cpu, &online) {
         if (!open_cpu(task_counters, cpu, error))
@@ -163,33 +116,11 @@ static void start_method(struct task_counters *task_counters)
         counters_enable(&state->sets.items[i], true);
 }
 
-/* Records are made of whole words, and end with their time. */
-static void drain(struct exit_state *state, struct exit_ring *ring)
+static void take_birth(struct task_counters *task_counters, const struct news_item *birth)
 {
-    ring_mark(&ring->ring);
-    for (const struct perf_event_header *record;
-         (record = ring_next(&ring->ring, &state->scratch));) {
-        const uint64_t *words = (const void *)record;
-        struct news news = {
-            words[record->size / sizeof *words - 1], record->type, ring->counter, {{0}}};
-        memcpy(&news.task, record + 1, MIN(sizeof news.task, record->size - sizeof *record));
-        ARRAY_PUSH(state->waiting, news);
-    }
-    ring_release(&ring->ring);
-}
-
-static void take_birth(struct task_counters *task_counters, const struct news *news)
-{
-    const struct account *parent =
-        accounts_find(&task_counters->accounts, (pid_t)news->fork.parent_tid);
-    struct identity id = {(pid_t)news->fork.tid,
-                          (pid_t)news->fork.pid,
-                          (pid_t)news->fork.parent,
-                          news->time_ns,
-                          false,
-                          "?"};
-    if (parent)
-        memcpy(id.comm, parent->id.comm, sizeof id.comm);
+    const struct account *maker =
+        accounts_find(&task_counters->accounts, (pid_t)birth->life.parent_tid);
+    struct identity id = news_newborn(birth, maker ? &maker->id : NULL);
     accounts_meet(&task_counters->accounts, &id)->member = true;
 }
 
@@ -225,14 +156,15 @@ static void scale_tallies(const struct plan *plan, struct account *account)
     }
 }
 
-static void take_count(const struct plan *plan, struct account *account, const struct news *news)
+static void take_count(const struct plan *plan, struct account *account,
+                       const struct news_item *news)
 {
     reading_add(&news->counter->before, news->task.reading);
     add_unscaled(plan, account, news->counter, news->task.reading);
     account->exited = true;
 }
 
-static void take_news(struct task_counters *task_counters, const struct news *news)
+static void take_news(struct task_counters *task_counters, const struct news_item *news)
 {
     struct account *account = accounts_find(&task_counters->accounts, (pid_t)news->task.tid);
     if (news->type == PERF_RECORD_FORK)
@@ -246,48 +178,58 @@ static void take_news(struct task_counters *task_counters, const struct news *ne
                   "a ring was full: the counts of some tasks are in those of the first process");
 }
 
-static int by_time(const void *left, const void *right)
+/* The kernel has only one sum for the first thread and for all that have not exited. That is the
+ * first process's if it has them all. Otherwise no row can have it but one of its own. */
+static struct account *owner_of_the_rest(struct task_counters *task_counters)
 {
-    return COMPARE(((const struct news *)left)->time_ns, ((const struct news *)right)->time_ns);
+    struct account *root = ((struct exit_state *)task_counters->state)->root;
+    size_t threads = 0;
+    size_t others = 0;
+    ARRAY_EACH(account, task_counters->accounts.list) {
+        if ((*account)->member && !(*account)->exited && *account != root)
+            ++*((*account)->process == root ? &threads : &others);
+    }
+    if (!others && (!threads || !task_counters->request.by_thread))
+        return root;
+    struct account *rest = accounts_meet(
+        &task_counters->accounts, &(struct identity){.parent = root->id.pid, .comm = "[several]"});
+    rest->member = true;
+    notes_set(task_counters->request.notes, "running",
+              "[several] has the counts of the first thread and of all that had not exited; with "
+              "BPF they are told apart");
+    return rest;
 }
 
 static void charge_the_rest(struct task_counters *task_counters)
 {
     struct exit_state *state = task_counters->state;
-    size_t running = 0;
-    ARRAY_EACH(ring, state->rings) {
-        if (ring->counter)
-            add_unscaled(task_counters->request.plan, state->root, ring->counter,
-                         counter_take_difference(ring->counter));
+    struct account *owner = owner_of_the_rest(task_counters);
+    ARRAY_EACH(set, state->sets) {
+        ARRAY_EACH(counter, set->list)
+            add_unscaled(task_counters->request.plan, owner, counter,
+                         counter_take_difference(counter));
     }
-    ARRAY_EACH(account, task_counters->accounts.list) {
+    ARRAY_EACH(account, task_counters->accounts.list)
         scale_tallies(task_counters->request.plan, *account);
-        running += (*account)->member && !(*account)->exited && *account != state->root;
-    }
-    if (running)
-        notes_set(task_counters->request.notes, "running",
-                  "the counts of process %d include those of %zu of its threads or descendants "
-                  "that had not exited",
-                  state->root->id.pid, running);
 }
 
 static void update_method(struct task_counters *task_counters, bool last)
 {
     struct exit_state *state = task_counters->state;
+    struct task_news *news = &state->news;
     for (size_t i = 0; last && i < state->sets.count; i++) {
         counters_enable(&state->sets.items[i], false);
         counters_fetch(&state->sets.items[i]);
     }
-    ARRAY_EACH(ring, state->rings)
-        drain(state, ring);
-    if (state->waiting.count && (last || ARRAY_LAST(state->waiting).time_ns >
-                                             state->waiting.items[0].time_ns + 2 * SETTLING_NS)) {
+    task_news_drain(news);
+    if (news->waiting.count && (last || ARRAY_LAST(news->waiting).time_ns >
+                                            news->waiting.items[0].time_ns + 2 * SETTLING_NS)) {
         size_t taken = 0;
-        ARRAY_SORT(state->waiting, by_time);
-        uint64_t settled_ns = ARRAY_LAST(state->waiting).time_ns - (last ? 0 : SETTLING_NS);
-        while (taken < state->waiting.count && state->waiting.items[taken].time_ns <= settled_ns)
-            take_news(task_counters, &state->waiting.items[taken++]);
-        ARRAY_REMOVE(state->waiting, 0, taken);
+        task_news_sort(news);
+        uint64_t settled_ns = ARRAY_LAST(news->waiting).time_ns - (last ? 0 : SETTLING_NS);
+        while (taken < news->waiting.count && news->waiting.items[taken].time_ns <= settled_ns)
+            take_news(task_counters, &news->waiting.items[taken++]);
+        ARRAY_REMOVE(news->waiting, 0, taken);
     }
     if (last)
         charge_the_rest(task_counters);
@@ -296,16 +238,13 @@ static void update_method(struct task_counters *task_counters, bool last)
 static void close_method(struct task_counters *task_counters)
 {
     struct exit_state *state = task_counters->state;
-    ARRAY_EACH(ring, state->rings)
-        ring_unmap(&ring->ring);
+    task_news_close(&state->news);
     ARRAY_EACH(set, state->sets)
         counters_close(set);
     ARRAY_EACH(dummy, state->dummies)
         close(*dummy);
     ARRAY_FREE(state->sets);
     ARRAY_FREE(state->dummies);
-    ARRAY_FREE(state->rings);
-    ARRAY_FREE(state->waiting);
     free(state);
 }
 

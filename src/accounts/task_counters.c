@@ -30,12 +30,13 @@ bool task_counters_open(struct task_counters *task_counters,
         text_append(why, sizeof why, " (%s)",
                     error->code == EACCES || error->code == EPERM ? "it needs root" : error->cause);
     bool follows_heirs = request->at_end && !request->target->without_children;
-    if (follows_heirs && try_method(task_counters, &task_counters_by_exits, error))
+    if (follows_heirs && !request->is_cut_short &&
+        try_method(task_counters, &task_counters_by_exits, error))
         notes_set(request->notes, "task counters", "%s: each task is counted at its exit", why);
-    else if (follows_heirs && try_method(task_counters, &task_counters_by_trace, error))
+    else if (follows_heirs && try_method(task_counters, &task_counters_by_births, error))
         notes_set(request->notes, "task counters",
-                  "%s, and this kernel reports no counts at an exit: the command ran under ptrace, "
-                  "which adds a switch to each fork and signal, and defeats setuid and debuggers",
+                  "%s: a new task has counters from a moment after its birth, and only the totals "
+                  "cover it before that",
                   why);
     else if (!try_method(task_counters, &task_counters_by_scan, error))
         return false;

@@ -13,6 +13,8 @@ struct task_counters_request {
     bool without_bpf;
     bool from_exec;       /* the target is a command that is still held */
     bool at_end;          /* the counts are wanted only once, when all is over */
+    bool is_cut_short;    /* its tasks will most likely still run then */
+    bool by_thread;       /* each thread is shown, and not only each process */
     bool for_view;        /* only the tasks in view need counters of their own */
     size_t spare_tallies; /* in each account, for its owner */
 };
@@ -38,8 +40,8 @@ struct task_counters_method {
 extern const struct task_counters_method task_counters_by_bpf;
 /* Inherited counters, which the kernel reports for each task as it exits. */
 extern const struct task_counters_method task_counters_by_exits;
-/* Counters for each thread of a command, which ptrace holds at its birth. */
-extern const struct task_counters_method task_counters_by_trace;
+/* Counters for each thread of a command, opened when the kernel tells of its birth. */
+extern const struct task_counters_method task_counters_by_births;
 /* Counters for each thread that /proc shows. */
 extern const struct task_counters_method task_counters_by_scan;
 

@@ -104,7 +104,9 @@ bool count_run_open(struct count_run *count_run, const struct count_run_request 
         request->memory_bytes,
         request->without_bpf,
         .from_exec = request->target->kind == TARGET_COMMAND && !request->is_delayed,
-        .at_end = !request->in_intervals};
+        .at_end = !request->in_intervals,
+        .is_cut_short = request->has_duration && request->target->kind == TARGET_COMMAND,
+        .by_thread = request->split == SPLIT_THREAD};
     if (request->plan->user_only)
         notes_set(&count_run->notes, "rights",
                   "counted in user space only; run with sudo to include the kernel");

@@ -14,6 +14,7 @@ struct count_run_request {
     bool without_bpf;
     bool in_intervals;
     bool is_delayed; /* it starts after its command has */
+    bool has_duration;
 };
 
 struct count_run {

@@ -59,7 +59,7 @@ def test_each_child_gets_its_own_cycles(guest, option):
     script = f"family loop {ROUNDS} & family loop {ROUNDS // 2}; wait"
     counts = stat(guest, f"{option} --per-process -e cycles:u,instructions:u sh -c '{script}'")
     loops = [each["counters"] for each in counts["processes"] if each["comm"] == "family"]
-    assert counts["method"] in (("exits", "ptrace") if option else ("bpf",))
+    assert counts["method"] in (("exits", "births") if option else ("bpf",))
     for event in 0, 1:
         values = sorted(counters[event]["value"] for counters in loops)
         assert values == approx([ROUNDS, 2 * ROUNDS], rel=1e-3)
@@ -71,8 +71,10 @@ def test_an_ordinary_user_gets_short_children_threads_and_signals(guest):
     counts = guest.json(line, user=True, status=138)
     faults = [(each["comm"], each["counters"][0]["value"]) for each in counts["processes"]]
     assert [name for name, _ in faults] == ["sh", "family", "100", "900", "family"]
-    assert 100 < faults[2][1] < 180 and faults[3][1] - faults[2][1] == approx(800, abs=5)
-    assert 1000 < faults[4][1] < 1200
+    # Without exit records, a task's first moments are only in the totals.
+    for (_, counted), most in zip(faults[2:], (180, 980, 1200)):
+        assert (counted or 0) < most
+    assert 2000 < counts["counters"][0]["value"] < 2600
 
 
 def test_a_command_that_outlasts_the_time_is_counted_and_ended(guest):

@@ -53,6 +53,18 @@ def test_a_rank_that_is_killed_leaves_no_file(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_earlier_file_does_not_pass_for_that_of_a_rank_that_is_killed(tmp_path):
+    line = ["env PMI_RANK=1 PMI_SIZE=2", PMUTOP, "stat -o rank%r.json --"]
+    for _ in range(2):
+        run(*line, "true", cwd=tmp_path)
+        assert [path.name for path in tmp_path.iterdir()] == ["rank1.json"]
+    earlier = (tmp_path / "rank1.json").read_text()
+    run(*line, ["sh", "-c", "kill -9 $PPID"], cwd=tmp_path, status=-9)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "rank1.json.old": earlier
+    }
+
+
 @pytest.mark.parametrize("module", ["mpi", "mpi_f08"])
 def test_fortran_is_measured(tmp_path, module):
     (tmp_path / "p.f90").write_text(FORTRAN.format(module))

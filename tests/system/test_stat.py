@@ -18,7 +18,6 @@ from harness import PMUTOP, STANDIN, WORKLOAD, WORKLOADS, run, wait_until
 FAMILY = WORKLOADS / "family"
 CPUS = sorted(os.sched_getaffinity(0))
 KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
-WITHOUT_BPF = "exits", "ptrace"
 # What a forked child faults in besides the pages that it touches.
 OVERHEAD = 80
 
@@ -40,10 +39,17 @@ def columns(*parts):
     return [line.split(",") for line in lines if not line.startswith("#")]
 
 
+def need_exit_records():
+    if stat("--no-bpf --per-process -e faults true")["method"] == "births":
+        pytest.skip("this kernel reports no counts at an exit")
+
+
 @pytest.fixture
 def census(method):
-    """Each way of counting for each task, as its names and its option."""
-    return ("bpf",) if method[0] == "bpf" else WITHOUT_BPF, method[1]
+    """Each exact way of counting for each task, as its name and its option."""
+    if method[0] != "bpf":
+        need_exit_records()
+    return "bpf" if method[0] == "bpf" else "exits", method[1]
 
 
 def test_page_faults_agree_with_perf_within_a_percent():
@@ -86,7 +92,7 @@ def test_short_children_each_get_their_own_page_faults(census):
     pages = [100, 1500, 400, 3000, 1]
     counts = stat(census[1], "--per-process -e page-faults --", FAMILY, "children", pages)
     parent, *children = counts["processes"]
-    assert counts["method"] in census[0]
+    assert counts["method"] == census[0]
     assert [child["comm"] for child in children] == [str(count) for count in pages]
     extra = [value(child, "page-faults") - count for child, count in zip(children, pages)]
     assert 0 < min(extra) and max(extra) < OVERHEAD and max(extra) - min(extra) < 10
@@ -102,6 +108,7 @@ def test_a_thousand_children_of_a_millisecond_are_all_there(census):
 
 
 def test_both_ways_give_the_same_numbers(root):
+    need_exit_records()
     line = ["--per-process -e page-faults -- setarch -R", FAMILY, "chain 300 500 700"]
 
     def fewest_faults(option):
@@ -123,6 +130,39 @@ def test_a_subtree_holds_grandchildren_and_a_process_its_exited_threads(census):
     assert 2000 < value(counts["processes"][0], "page-faults") < 2000 + 4 * OVERHEAD
 
 
+def test_what_still_runs_at_the_end_is_not_counted_for_the_first_process(tmp_path):
+    need_exit_records()
+    script = (
+        f"{FAMILY} children 300; mkfifo ready; "
+        '/usr/bin/python3 -c \'import os, select; x = b"1" * 30_000_000; open("ready", "w"); '
+        'select.select([os.pidfd_open(int(os.environ["COUNTER"]))], [], [])\' >&- 2>&- & '
+        "cat ready"
+    )
+    line = ["sh", "-c", f"cd {tmp_path}; export COUNTER=$PPID; {script}"]
+    counts = stat("--no-bpf --per-process -e faults --", line)
+    named = by_name(counts)
+    assert 300 < value(named["300"], "faults") < 300 + OVERHEAD
+    assert value(named["sh"], "faults") is None is value(named["python3"], "faults")
+    assert value(named["[several]"], "faults") > 500
+    assert value(named["sh"], "faults", "subtree") == value(counts, "faults")
+
+
+def test_tasks_that_are_cut_short_have_their_own_counts_from_their_births():
+    script = f"{FAMILY} children 1 1 1; exec {FAMILY} zoo"
+    counts = stat("--no-bpf --per-thread -e task-clock --duration 0.6 --", ["sh", "-c", script])
+    times = {thread["comm"]: value(thread, "task-clock") for thread in counts["threads"]}
+    assert counts["method"] == "births"
+    assert [thread["comm"] for thread in counts["threads"]].count("1") == 3
+    assert times["spinner"] > 3 * times["helper"] > 0
+    assert sum(filter(None, times.values())) == approx(value(counts, "task-clock"), rel=0.1)
+
+
+@pytest.mark.parametrize("options", ["", "--no-bpf", "--no-bpf --duration 60", "--no-bpf -I 500"])
+def test_a_counted_command_can_still_be_traced(options):
+    trace_me = "import ctypes; exit(ctypes.CDLL(None).ptrace(0, 0, 0, 0))"
+    run(PMUTOP, "stat --per-process", options, "-- /usr/bin/python3 -c", [trace_me])
+
+
 def test_each_short_thread_gets_its_own(census):
     counts = stat(census[1], "--per-thread -e page-faults --", FAMILY, "threads 20 250")
     faults = [value(thread, "page-faults") for thread in counts["threads"][1:]]
@@ -141,9 +181,10 @@ def test_the_threads_of_a_running_process_are_told_apart(method, processes):
 
 
 def test_an_ordinary_user_gets_the_tree_and_is_told_what_is_missing(user):
+    need_exit_records()
     family = shutil.copy(FAMILY, user.folder)
     counts = stat("--per-process --", family, "children 300 900", program=user.pmutop)
-    assert counts["domain"] == "user" and counts["method"] in WITHOUT_BPF
+    assert counts["domain"] == "user" and counts["method"] == "exits"
     assert any("needs root" in note for note in counts["notes"])
     assert 900 < value(by_name(counts)["900"], "page-faults") < 900 + OVERHEAD
     switches = next(each for each in counts["counters"] if each["event"] == "context-switches")
@@ -154,7 +195,7 @@ def test_an_ordinary_user_gets_the_tree_and_is_told_what_is_missing(user):
 def test_in_a_pid_namespace_the_ids_are_those_seen_there(root, census):
     inside = ["unshare", "--pid", "--fork", "--mount-proc", PMUTOP]
     counts = stat(census[1], "--per-process --", FAMILY, "chain 10 20", program=inside)
-    assert counts["method"] in census[0]
+    assert counts["method"] == census[0]
     pids = [each["pid"] for each in counts["processes"]]
     assert len(pids) == 3 and pids[0] == 2 and max(pids) < 8
     assert [each["ppid"] for each in counts["processes"]] == [1, *pids[:2]]

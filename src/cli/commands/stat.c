@@ -176,7 +176,8 @@ static bool count_once(struct stat_job *job, struct counts *counts, struct error
         budget_without_samples(options->common.sampling.memory_bytes).counting_bytes,
         options->common.sampling.without_bpf,
         options->interval_ms > 0,
-        options->delay_ns > 0};
+        options->delay_ns > 0,
+        options->common.duration_ns > 0};
     if (!open_target(job, &target, error) || !count_run_open(&count_run, &request, error))
         return false;
     if (options->topdown_note)
@@ -293,6 +294,22 @@ static bool prepare_rank(struct stat_job *job, struct options *common, struct er
     return !job->options->mpi || mpi_watch_open(&job->mpi, error);
 }
 
+/* A launcher may kill a rank. The file of an earlier run must not then pass for this one's, so it
+ * has another name until ours is written. */
+static bool run_rank(struct stat_job *job, struct counts *counts, struct error *error)
+{
+    const struct output *output = &job->output.output;
+    char aside[PATH_MAX + 8];
+    text_format(aside, sizeof aside, "%s.old", output->path);
+    bool is_set_aside = launcher_ask().rank >= 0 && (output->nameless || output->temporary[0]) &&
+                        rename(output->path, aside) == 0;
+    if (!run_all(job, counts, error))
+        return false;
+    if (is_set_aside)
+        unlink(aside);
+    return true;
+}
+
 static void close_job(struct stat_job *job)
 {
     mpi_watch_close(&job->mpi);
@@ -343,7 +360,7 @@ static int run_stat(struct options *common)
             job.output.style.metrics.names = options->topdown_metrics;
         if (job.output.output.stream == stdout)
             job.command.streams[STDOUT_FILENO] = STDERR_FILENO; /* the report must parse */
-        if (run_all(&job, &counts, &error))
+        if (run_rank(&job, &counts, &error))
             return isnan(counts.exit_status) ? STATUS_DONE : (int)counts.exit_status;
     }
     int status = print_error(&error);

@@ -1,0 +1,184 @@
+/* Counting by births, for a command. Each new task gets counters of its own as soon as the kernel
+ * tells of it. Nothing holds the task meanwhile: ptrace could, but would take setuid programs their
+ * rights, and debuggers and leak checkers their use.
+ *
+ * A thread of its own awaits the news, and owns the state until the last update has joined it. */
+#include <errno.h>
+#include <poll.h>
+
+#include "accounts/task_counters.h"
+#include "accounts/task_news.h"
+#include "base/text.h"
+#include "base/thread.h"
+
+enum { RING_BYTES = 64 * 1024 };
+
+struct born {
+    struct identity id;
+    struct counters set; /* closed at its exit */
+    struct count_tally *tallies;
+};
+
+struct latest_birth {
+    pid_t key;
+    size_t latest;
+};
+
+struct birth_state {
+    const struct plan *plan;
+    pthread_t thread;
+    bool is_running, has_lost;
+    int bell;
+    struct task_news news;
+    ARRAY(struct born) tasks; /* in the order of their births */
+    TABLE(struct latest_birth) by_tid;
+    struct error refusal; /* the latest, but for tasks that were gone */
+};
+
+static struct born *find_task(struct birth_state *state, uint32_t tid)
+{
+    uint32_t entry = TABLE_FIND(state->by_tid, &(pid_t){(pid_t)tid});
+    return entry == NO_ID ? NULL : &state->tasks.items[state->by_tid.items[entry].latest];
+}
+
+static void add_task(struct birth_state *state, struct identity id, bool from_exec)
+{
+    struct born task = {id, .tallies =
+                                memory_zeroed(state->plan->events.count + 1, sizeof *task.tallies)};
+    struct placement placement = {{SCOPE_TASK, id.tid}, .cpu = -1, .from_exec = from_exec};
+    struct error error;
+    if (!counters_open(&task.set, state->plan, placement, &error) && error.code != ESRCH)
+        state->refusal = error;
+    if (!from_exec)
+        counters_enable(&task.set, true);
+    uint32_t entry = TABLE_INTERN(state->by_tid, &id.tid);
+    state->by_tid.items[entry].latest = state->tasks.count;
+    ARRAY_PUSH(state->tasks, task);
+}
+
+/* Counters that came too late have seen nothing, which is not a count of 0. */
+static void finish_task(struct birth_state *state, struct born *task)
+{
+    counters_read(&task->set, task->tallies);
+    counters_close(&task->set);
+    for (size_t i = 0; i < state->plan->events.count; i++)
+        task->tallies[i].measured &= task->tallies[i].enabled_ns > 0;
+}
+
+static void take_item(struct birth_state *state, const struct news_item *item)
+{
+    struct born *task = find_task(state, item->type == PERF_RECORD_FORK   ? item->life.parent_tid
+                                         : item->type == PERF_RECORD_EXIT ? item->life.tid
+                                                                          : item->task.tid);
+    if (item->type == PERF_RECORD_FORK)
+        add_task(state, news_newborn(item, task ? &task->id : NULL), false);
+    else if (item->type == PERF_RECORD_EXIT && task)
+        finish_task(state, task);
+    else if (item->type == PERF_RECORD_COMM && task)
+        text_copy(task->id.comm, sizeof task->id.comm, item->task.comm);
+    state->has_lost |= item->type == PERF_RECORD_LOST;
+}
+
+/* The second pass has all that is older than what the first found, whichever ring it is in. */
+static void take_news(struct birth_state *state)
+{
+    task_news_drain(&state->news);
+    task_news_drain(&state->news);
+    task_news_sort(&state->news);
+    ARRAY_EACH(item, state->news.waiting)
+        take_item(state, item);
+    state->news.waiting.count = 0;
+}
+
+static void *await_news(void *argument)
+{
+    struct birth_state *state = argument;
+    size_t count = state->news.rings.count;
+    AUTO_FREE struct pollfd *watched = memory_zeroed(count + 1, sizeof *watched);
+    for (size_t i = 0; i <= count; i++)
+        watched[i] = (struct pollfd){
+            i < count ? state->news.rings.items[i].descriptor : state->bell, POLLIN, 0};
+    priority_raise(&(struct priority){0});
+    /* A ring hangs up when the last heir has gone. */
+    while (!watched[count].revents && !(watched[0].revents & POLLHUP)) {
+        poll(watched, count + 1, -1);
+        take_news(state);
+    }
+    return NULL;
+}
+
+static bool open_method(struct task_counters *task_counters, struct error *error)
+{
+    const struct target *target = task_counters->request.target;
+    struct birth_state *state = task_counters->state = memory_zeroed(1, sizeof *state);
+    struct cpus online;
+    pid_t pid = target->command.pid;
+    state->plan = task_counters->request.plan;
+    state->news.ring_bytes = RING_BYTES;
+    state->bell = bell_open(error);
+    if (state->bell < 0)
+        return false;
+    const struct account *root = task_counters->request.from_exec && !target->has_cpus
+                                     ? accounts_meet_running(&task_counters->accounts, pid, pid)
+                                     : NULL;
+    if (!root)
+        return fail(error, 0, "only a command's births are followed");
+    add_task(state, root->id, true);
+    if (state->refusal.cause[0]) {
+        *error = state->refusal;
+        return false;
+    }
+    cpus_online(&online);
+    CPUS_EACH(cpu, &online) {
+        if (!task_news_follow(&state->news, pid, cpu, error))
+            return false;
+    }
+    state->is_running = thread_start(&state->thread, "pmutop-births", await_news, state, error);
+    return state->is_running;
+}
+
+static void stop_awaiting(struct birth_state *state)
+{
+    if (!state->is_running)
+        return;
+    bell_ring(state->bell);
+    pthread_join(state->thread, NULL);
+    state->is_running = false;
+}
+
+static void update_method(struct task_counters *task_counters, bool last)
+{
+    struct birth_state *state = task_counters->state;
+    if (!last)
+        return;
+    stop_awaiting(state);
+    take_news(state);
+    ARRAY_EACH(task, state->tasks) {
+        struct account *account = accounts_meet(&task_counters->accounts, &task->id);
+        finish_task(state, task);
+        account->id = task->id;
+        account->member = account->exited = true;
+        memcpy(account->tallies, task->tallies, state->plan->events.count * sizeof *task->tallies);
+    }
+    if (state->refusal.cause[0] || state->has_lost)
+        notes_set(task_counters->request.notes, "refused", "some tasks are only in the totals: %s",
+                  state->has_lost ? "they came too fast" : state->refusal.cause);
+}
+
+static void close_method(struct task_counters *task_counters)
+{
+    struct birth_state *state = task_counters->state;
+    stop_awaiting(state);
+    ARRAY_EACH(task, state->tasks) {
+        counters_close(&task->set);
+        free(task->tallies);
+    }
+    ARRAY_FREE(state->tasks);
+    TABLE_FREE(state->by_tid);
+    task_news_close(&state->news);
+    cleanup_descriptor(&state->bell);
+    free(state);
+}
+
+const struct task_counters_method task_counters_by_births = {
+    "births", false, 0, open_method, NULL, update_method, close_method};
