@@ -19,6 +19,10 @@
 enum { MOST_PROCESSES = 8, MOST_DESCRIPTORS = 64 };
 /* What has gone unanswered for longer is most likely not meant to be answered. */
 enum { LONGEST_WAIT_MS = 10000 };
+/* A client's reflex takes no longer, beside the round trip; and heartbeats are further apart. */
+enum { REFLEX_MS = 40, LIVELY_MS = 1000 };
+/* Answers of this size make a client with flow control, as in HTTP/2, ask for more of them. */
+enum { WINDOW_BYTES = 16384 };
 enum { STATE_ESTABLISHED = 1, STATE_LISTEN = 10 };
 
 struct inodes {
@@ -135,11 +139,18 @@ static void keep_if_theirs(void *context, const struct inet_diag_msg *found,
     memcpy(added->address, found->id.idiag_src, sizeof added->address);
 }
 
+static void forget_ports(struct listeners *listeners)
+{
+    if (listeners->count)
+        close(listeners->table);
+    listeners->count = 0;
+}
+
 void listeners_find(struct listeners *listeners, const struct id_list *processes)
 {
     struct search search = {.listeners = listeners};
     pid_t holder = 0;
-    listeners_close(listeners);
+    forget_ports(listeners);
     listeners->is_known = true;
     for (size_t i = 0; i < MIN(processes->ids.count, MOST_PROCESSES); i++) {
         listeners->is_known &= add_sockets(processes->ids.items[i], &search.sockets);
@@ -159,7 +170,7 @@ void listeners_find(struct listeners *listeners, const struct id_list *processes
 /* The times are ages, in whole ticks of the kernel's clock. Within one tick the order shows only in
  * a client whose requests carry its acknowledgements: if all is acknowledged and no bare
  * acknowledgement has come since, a request has. */
-bool client_awaits_answer(const struct tcp_info *connection)
+static bool has_last_word(const struct tcp_info *connection)
 {
     uint32_t received_ms = connection->tcpi_last_data_recv;
     uint32_t bare_segments = connection->tcpi_segs_in - connection->tcpi_data_segs_in;
@@ -172,8 +183,41 @@ bool client_awaits_answer(const struct tcp_info *connection)
            bare_segments < connection->tcpi_data_segs_in / 4;
 }
 
+static struct talk talk_of(const struct tcp_info *connection)
+{
+    uint64_t full = connection->tcpi_bytes_received / MAX(connection->tcpi_advmss, 1);
+    return (struct talk){.words = connection->tcpi_data_segs_in - (uint32_t)full,
+                         .answers = connection->tcpi_data_segs_out,
+                         .answered_bytes = connection->tcpi_bytes_acked,
+                         .silent_ms = connection->tcpi_last_data_recv};
+}
+
+/* A last word that came at once after the server's is the next request, or else an acknowledgement
+ * or a heartbeat, which expect nothing. It passes for a request only in a lively exchange in which
+ * each word has an answer. A client that is heard more often than answered waits for nothing. */
+bool client_awaits_answer(const struct tcp_info *connection, const struct talk *before)
+{
+    struct talk now = talk_of(connection);
+    uint32_t reflex_ms = REFLEX_MS + connection->tcpi_min_rtt / 500;
+    if (!has_last_word(connection))
+        return false;
+    if (!now.answers)
+        return now.words <= 2; /* a head and a body */
+    if (connection->tcpi_last_data_sent > now.silent_ms + reflex_ms)
+        return now.words <= now.answers + 1;
+    if (before && now.words == before->words && now.answers == before->answers)
+        return before->waits;
+    if (!before || MAX(now.silent_ms, before->silent_ms) > LIVELY_MS)
+        return false;
+    uint32_t words = now.words - before->words;
+    return words && words <= now.answers - before->answers &&
+           now.answered_bytes - before->answered_bytes < (uint64_t)words * WINDOW_BYTES;
+}
+
 struct census {
     const struct listener *listener;
+    const struct talks *before;
+    struct talks talks;
     struct waiting_clients waiting;
 };
 
@@ -181,27 +225,37 @@ static void count_if_waiting(void *context, const struct inet_diag_msg *found,
                              const struct tcp_info *details)
 {
     struct census *census = context;
-    if (!serves(census->listener, found) || !client_awaits_answer(details))
+    if (!serves(census->listener, found) || !has_last_word(details))
+        return;
+    struct talk now = talk_of(details);
+    now.key = found->idiag_inode;
+    uint32_t earlier = TABLE_FIND(census->before->all, &now.key);
+    const struct talk *before = earlier == NO_ID ? NULL : &census->before->all.items[earlier];
+    /* What the server has not even read is waiting, whatever it is. */
+    now.waits = found->idiag_rqueue || client_awaits_answer(details, before);
+    uint32_t id = TABLE_INTERN(census->talks.all, &now.key);
+    census->talks.all.items[id] = now;
+    if (!now.waits)
         return;
     census->waiting.count++;
-    census->waiting.longest_ns =
-        MAX(census->waiting.longest_ns, details->tcpi_last_data_recv * NS_PER_MS);
+    census->waiting.longest_ns = MAX(census->waiting.longest_ns, now.silent_ms * NS_PER_MS);
 }
 
-struct waiting_clients listeners_count_waiting(const struct listeners *listeners)
+struct waiting_clients listeners_count_waiting(struct listeners *listeners)
 {
-    struct census census = {0};
+    struct census census = {.before = &listeners->talks};
     for (size_t i = 0; i < listeners->count; i++) {
         census.listener = &listeners->list[i];
         each_socket(listeners->table, *census.listener, STATE_ESTABLISHED, count_if_waiting,
                     &census);
     }
+    TABLE_FREE(listeners->talks.all);
+    listeners->talks = census.talks;
     return census.waiting;
 }
 
 void listeners_close(struct listeners *listeners)
 {
-    if (listeners->count)
-        close(listeners->table);
-    *listeners = (struct listeners){0};
+    forget_ports(listeners);
+    TABLE_FREE(listeners->talks.all);
 }

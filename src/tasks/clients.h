@@ -4,6 +4,7 @@
 
 #include <linux/tcp.h>
 
+#include "base/table.h"
 #include "tasks/procfs.h"
 
 enum { MOST_LISTENERS = 4 };
@@ -14,12 +15,26 @@ struct listener {
     uint32_t address[4];
 };
 
+/* How a connection stood when its client had the last word. */
+struct talk {
+    uint32_t key;            /* its inode */
+    uint32_t words, answers; /* so far, as far as segments tell */
+    uint32_t silent_ms;
+    uint64_t answered_bytes;
+    bool waits;
+};
+
+struct talks {
+    TABLE(struct talk) all;
+};
+
 /* A zeroed one has none, and is not known. */
 struct listeners {
     bool is_known; /* we may see the processes' sockets */
     struct listener list[MOST_LISTENERS];
     size_t count;
-    int table; /* of their network namespace; open only while there are any */
+    int table;          /* of their network namespace; open only while there are any */
+    struct talks talks; /* at the last count */
 };
 
 struct waiting_clients {
@@ -29,8 +44,8 @@ struct waiting_clients {
 
 /* Replaces what it held. Only the first descriptors of the first processes are looked at. */
 void listeners_find(struct listeners *listeners, const struct id_list *processes);
-struct waiting_clients listeners_count_waiting(const struct listeners *listeners);
+struct waiting_clients listeners_count_waiting(struct listeners *listeners);
 void listeners_close(struct listeners *listeners);
 
-/* Whether the last data on an accepted connection came from the client. */
-bool client_awaits_answer(const struct tcp_info *connection);
+/* Of an accepted connection. `before` is from the last count, or NULL. In doubt it does not. */
+bool client_awaits_answer(const struct tcp_info *connection, const struct talk *before);

@@ -164,7 +164,54 @@ TEST(a_client_waits_if_it_has_had_the_last_word)
                                       .tcpi_segs_in = cases[i].segments,
                                       .tcpi_data_segs_in = 100,
                                       .tcpi_data_segs_out = 100};
-        assert_int_equal(client_awaits_answer(&connection), cases[i].waits);
+        struct talk before = {.words = 90, .answers = 90};
+        assert_int_equal(client_awaits_answer(&connection, &before), cases[i].waits);
+    }
+}
+
+TEST(a_last_word_that_expects_no_answer_is_no_wait)
+{
+    static const struct {
+        const char *what;
+        uint32_t received_ms, sent_ms, words, answers, answered_bytes;
+        struct talk before;
+        bool waits;
+    } cases[] = {
+        {"a first request", 5000, 9000, 1, 0, 0, {0}, true},
+        {"a request after a pause", 5000, 9000, 8, 7, 0, {0}, true},
+        {"one request after another", 30, 30 + 4, 50, 49, 900, {0, 40, 39, .silent_ms = 20}, true},
+        {"and then a stall", 3000, 3004, 50, 49, 900, {0, 50, 49, .waits = true}, true},
+        {"a stream of log lines", 30, 9000, 50, 0, 0, {0, 40, 0, .silent_ms = 20}, false},
+        {"the same after a greeting", 30, 9000, 50, 1, 0, {0, 40, 1, .silent_ms = 20}, false},
+        {"idle since it acknowledged the settings",
+         700,
+         704,
+         3,
+         2,
+         0,
+         {0, 3, 2, .silent_ms = 500},
+         false},
+        {"that, seen for the first time", 700, 704, 3, 2, 0, {0}, false},
+        {"each answer acknowledged", 30, 34, 100, 50, 0, {0, 80, 40, .silent_ms = 20}, false},
+        {"a window opened after large answers",
+         30,
+         34,
+         50,
+         200,
+         900000,
+         {0, 40, 100, .silent_ms = 20},
+         false},
+        {"a heartbeat returned", 30, 34, 50, 50, 0, {0, 49, 49, .silent_ms = 4000}, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct tcp_info connection = {.tcpi_last_data_recv = cases[i].received_ms,
+                                      .tcpi_last_data_sent = cases[i].sent_ms,
+                                      .tcpi_data_segs_in = cases[i].words,
+                                      .tcpi_data_segs_out = cases[i].answers,
+                                      .tcpi_bytes_acked = cases[i].answered_bytes};
+        const struct talk *before = cases[i].before.words ? &cases[i].before : NULL;
+        bool is_right = client_awaits_answer(&connection, before) == cases[i].waits;
+        assert_string_equal(is_right ? "" : cases[i].what, "");
     }
 }
 
@@ -206,4 +253,5 @@ RUN(CASE(each_rule_speaks_only_where_its_figures_support_it),
     CASE(one_large_allocation_is_no_growth_and_neither_is_a_short_one),
     CASE(a_low_ipc_points_to_the_cache_misses_if_there_are_many),
     CASE(a_client_waits_if_it_has_had_the_last_word),
+    CASE(a_last_word_that_expects_no_answer_is_no_wait),
     CASE(the_kernel_tells_of_our_own_listener_and_its_clients))
