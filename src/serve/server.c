@@ -9,6 +9,7 @@
 #include "base/user/calendar.h"
 #include "serve/listener.h"
 #include "serve/metrics.h"
+#include "serve/peer.h"
 #include "serve/profiles.h"
 
 #if MHD_VERSION < 0x00097002
@@ -148,11 +149,31 @@ static int add_to_profiles(struct server *server, int change)
     return count;
 }
 
+static int socket_of(const struct server *server, struct MHD_Connection *connection)
+{
+    return server->http.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
+/* Loopback is open to every user of the machine, and what their programs do is not. */
+static bool may_see_profiles(struct request request)
+{
+    const struct server_setup *setup = &request.server->setup;
+    for (size_t i = 0; !setup->token[0] && i < setup->store_count; i++)
+        if (!peer_may_read(socket_of(request.server, request.connection), setup->stores[i]))
+            return false;
+    return true;
+}
+
 static MHD_RESULT answer_profile(struct request request)
 {
     struct server *server = request.server;
     struct time_range time;
     struct error error;
+    if (!may_see_profiles(request))
+        return respond_with_text(request, MHD_HTTP_FORBIDDEN,
+                                 "profiles are for the users who may read the store: join its "
+                                 "group, or serve with --token-file\n");
     if (!read_time(request, &time))
         return respond_with_text(request, MHD_HTTP_BAD_REQUEST,
                                  "give seconds=N, or since= and a later until= in Unix seconds\n");
@@ -230,10 +251,7 @@ static void note_connection(void *context, struct MHD_Connection *connection, vo
         *place = own;
     }
     if (own && code == MHD_CONNECTION_NOTIFY_STARTED)
-        *own = (struct open_connection){
-            server->http.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                ->connect_fd,
-            clock_now_ns()};
+        *own = (struct open_connection){socket_of(server, connection), clock_now_ns()};
     else if (own)
         own->began_ns = 0;
     pthread_mutex_unlock(&server->lock);

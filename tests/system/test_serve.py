@@ -1,10 +1,13 @@
 """`pmutop serve`, as its clients see it."""
 
 import gzip
+import os
+import pwd
 import re
 import signal
 import socket
 import time
+from pathlib import Path
 
 import pytest
 
@@ -133,3 +136,27 @@ def test_it_needs_no_privilege(user, processes, store):
     )
     assert metrics(server)
     assert fetch(f"{server.url}{PROFILE}?since={DAY}")[0] == 200
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:0", "[::1]:0"])
+def test_without_a_token_profiles_are_for_those_who_may_read_the_store(
+    root, processes, store, address
+):
+    if "::" in address and not Path("/proc/net/if_inet6").exists():
+        pytest.skip("no IPv6")
+    url = start_server(processes, "--store", store, "--listen", [address]).url
+    nobody = pwd.getpwnam("nobody")
+    ask = "import http.client as h, sys; c = h.HTTPConnection(sys.argv[1]); "
+    ask += "c.request('GET', sys.argv[2]); print(c.getresponse().status)"
+
+    def status(path=f"{PROFILE}?since={DAY}"):
+        become = f"setpriv --reuid={nobody.pw_uid} /usr/bin/python3 -c"
+        return int(run(become, [ask, url.removeprefix("http://"), path]).stdout)
+
+    assert (status(), status("/metrics")) == (403, 200)
+    assert fetch(f"{url}{PROFILE}?since={DAY}")[0] == 200
+    os.chown(store, 0, nobody.pw_gid)
+    store.chmod(0o750)
+    assert status() == 200
+    store.chmod(0o700)
+    assert status() == 403
