@@ -281,3 +281,15 @@ def test_clang_builds_lua_with_its_profile(tmp_path):
     assert any(max(odds) > 10 * min(odds) for odds in odds_in(profile, source))
     guided = lua.build(tmp_path / "guided", LINES, f"-fprofile-sample-use={profile}")
     assert run(guided, lua.SCRIPT, "20 2").stdout == run(plain, lua.SCRIPT, "20 2").stdout
+
+
+def test_go_with_its_fips_self_test_is_not_probed_as_it_starts(go, bpf, tmp_path):
+    (tmp_path / "sum.go").write_text(
+        'package main\nimport "crypto/sha256"\nfunc main() { println(sha256.Sum256(nil)[0]) }\n'
+    )
+    run("go build", ["-ldflags=-s -w"], "sum.go", env=PURE_GO, cwd=tmp_path)
+    options = dict(env={"GODEBUG": "fips140=on"}, cwd=tmp_path)
+    assert "227" in run(PMUTOP, "calls -f main.main -- ./sum", **options).stderr
+    checked = "crypto/internal/fips140/sha256.block"
+    done = run(PMUTOP, "calls -f", checked, "-- ./sum", status=1, **options)
+    assert "has a self-test" in done.stderr and "panic" not in done.stderr

@@ -208,7 +208,9 @@ def test_a_stripped_go_program_agrees_with_its_own_heap_profile(processes, tmp_p
     assert profiler.stdout.readline() == "done\n"
     profiler.send_signal(signal.SIGINT)
     profiler.wait()
-    ours = held(json.loads((tmp_path / "ours.json").read_text())["events"][0], ALLOCATED)
+    result = json.loads((tmp_path / "ours.json").read_text())
+    assert not any("malloc" in note for note in result["notes"])
+    ours = held(result["events"][0], ALLOCATED)
     top = run("go tool pprof -top -unit=B", own).stdout
     for name in "main.leak", "main.leakLess":
         theirs = int(re.search(rf"^ *(\d+)B .* {name}$", top, re.M)[1])

@@ -84,6 +84,16 @@ def test_a_program_that_may_move_its_code_is_not_probed_as_it_starts(shell, prog
     assert "might copy the breakpoint" in done.stderr and "ready" not in done.stdout + done.stderr
 
 
+def test_a_module_that_hashes_its_code_is_not_probed_as_it_starts(shell, compile_c):
+    program = compile_c(
+        "checked",
+        """__attribute__((noipa)) int work(void) { return 0; }
+        __attribute__((noipa)) int BORINGSSL_integrity_test(void) { return *(char *)work != -52; }
+        int main(void) { return BORINGSSL_integrity_test() ? work() : 9; }""",
+    )
+    assert "has a self-test" in shell(f"pmutop calls -f work -- {program}", status=1).stderr
+
+
 def test_a_preloaded_library_that_may_move_the_code_counts_too(shell, compile_c):
     library = compile_c(
         "mover.so",

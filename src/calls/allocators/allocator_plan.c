@@ -102,7 +102,9 @@ bool allocator_plan_make(struct allocator_plan *plan, const struct symbol_source
     for (size_t i = 0; i < plan->files.list.count; i++)
         if (!add_file(plan, plan->files.list.items[i], error))
             return false;
-    return plan->points.count || fail(error, ENOENT, "no malloc is named in its files");
+    bool is_go = plan->files.list.count && plan->files.list.items[0]->is_go;
+    return plan->points.count ||
+           fail(error, is_go ? ALLOCATOR_IS_NOT_NEEDED : ENOENT, "no malloc is named in its files");
 }
 
 void allocator_plan_free(struct allocator_plan *plan)

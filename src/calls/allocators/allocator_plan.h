@@ -2,6 +2,8 @@
  * any function. One thread at a time. */
 #pragma once
 
+#include <errno.h>
+
 #include "bpf/probes/allocations.h"
 #include "calls/plan/probe_plan.h"
 
@@ -16,6 +18,9 @@ struct allocator_plan {
     ARRAY(struct allocator_point) points;
     bool is_for_settled; /* the code might be copied while a process starts */
 };
+
+/* The code of the error for a program in Go alone, whose runtime tells of its heap. */
+enum { ALLOCATOR_IS_NOT_NEEDED = EALREADY };
 
 /* Fails unless some allocator's main functions can all be probed. Free the plan in either case. */
 bool allocator_plan_make(struct allocator_plan *plan, const struct symbol_sources *sources,

@@ -168,7 +168,8 @@ static struct program *program_of(struct allocator_probes *probes, pid_t pid)
         free_program(unused);
         if (procfs_has_left(pid))
             return NULL;
-        note_refusal(probes, error.cause);
+        if (error.code != ALLOCATOR_IS_NOT_NEEDED)
+            note_refusal(probes, error.cause);
     }
     unused->key = key;
     return unused;

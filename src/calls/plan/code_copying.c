@@ -121,3 +121,11 @@ bool code_address_is_taken(const struct code_file *file, uint64_t address)
 {
     return code_text_refers_to(file, address, takes_address, NULL);
 }
+
+/* Go's module is a set of packages. BoringSSL's and AWS-LC's has no bounds once it is stripped. */
+bool code_is_checked(const struct code_file *file, uint64_t address)
+{
+    if (code_file_has_go_at(file, address))
+        return text_starts_with(code_text_name(file, address), "crypto/internal/fips140");
+    return file->has_boring_self_test;
+}

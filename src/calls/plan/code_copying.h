@@ -12,3 +12,6 @@ const struct code_file *code_copier_of(const struct code_files *files,
 /* Whether the file's own code takes the address of that function, which could then be copied alone,
  * and at any time. */
 bool code_address_is_taken(const struct code_file *file, uint64_t address);
+/* Whether that code is in a cryptographic module that hashes itself as it starts, as FIPS 140 asks,
+ * and ends the program if a byte differs. */
+bool code_is_checked(const struct code_file *file, uint64_t address);

@@ -134,6 +134,18 @@ bool code_file_read(const struct code_files *files, struct code_file *file)
     return true;
 }
 
+/* Go and Rust link these libraries with a prefix to each name. */
+static bool names_boring_self_test(const struct symtab *table)
+{
+    ARRAY_EACH(symbol, table->symbols) {
+        const char *name = strstr(symtab_name(table, symbol), "BORINGSSL_");
+        if (name && (text_equal(name, "BORINGSSL_integrity_test") ||
+                     text_starts_with(name, "BORINGSSL_bcm_")))
+            return true;
+    }
+    return false;
+}
+
 bool code_file_open_text(const struct code_files *files, struct code_file *file,
                          struct error *error)
 {
@@ -160,6 +172,7 @@ bool code_file_open_text(const struct code_files *files, struct code_file *file,
     file->size = (size_t)status.st_size;
     file->machine = header.e_machine;
     file->is_fixed = header.e_type == ET_EXEC;
+    file->has_boring_self_test = names_boring_self_test(&file->table);
     file->frames = frame_table_open(&files->sources, file->module, file->pid, native);
     return true;
 }

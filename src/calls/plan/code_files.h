@@ -25,7 +25,8 @@ struct code_file {
     const uint8_t *bytes;
     size_t size;
     uint16_t machine;
-    bool is_fixed; /* it is loaded at the linker's addresses */
+    bool is_fixed;             /* it is loaded at the linker's addresses */
+    bool has_boring_self_test; /* of a FIPS build of BoringSSL or AWS-LC */
     struct decoder *decoder;
     struct frame_table *frames;
 };

@@ -156,6 +156,7 @@ static void follow(struct planner *planner, struct place place)
         code_file_open_text(planner->files, place.file, &(struct error){0}) &&
         (place.file == planner->followed->file || plan->copier ||
          !code_copier_of(planner->files, place.file)) &&
+        (plan->copier || !code_is_checked(place.file, place.address)) &&
         !(place.file->copying != COPIES_NOTHING &&
           code_address_is_taken(place.file, place.address)))
         planner->followed[planner->followed_count++] = place;
@@ -217,7 +218,10 @@ static bool check_entry(struct place place, const struct reach *reach, const cha
 static bool check_copying(struct code_files *files, struct place function, const char *name,
                           struct probe_plan *plan, struct error *error)
 {
+    plan->is_checked = code_is_checked(function.file, function.address);
     plan->copier = code_copier_of(files, function.file);
+    if (plan->is_checked)
+        plan->copier = function.file;
     if (function.file->copying == COPIES_NOTHING ||
         !code_address_is_taken(function.file, function.address))
         return true;
@@ -322,9 +326,10 @@ bool probe_plan_has_settled(pid_t pid)
 bool probe_plan_explain_copier(const struct probe_plan *plan, const char *name, struct error *error)
 {
     error_set(error, false, ENOTSUP,
-              "%s cannot be probed in a program that is starting: %s makes code as it runs, so it "
-              "might copy the breakpoint, and die of that",
-              name, plan->copier->module->name);
+              "%s cannot be probed in a program that is starting: %s %s, and die of that", name,
+              plan->copier->module->name,
+              plan->is_checked ? "has a self-test that might see the breakpoint"
+                               : "makes code as it runs, so it might copy the breakpoint");
     return fail_fix(error,
                     "let it run for a few seconds, and then use `pmutop calls -f NAME -p PID`");
 }

@@ -25,6 +25,7 @@ struct probe_plan {
     uint64_t forwards_to; /* the function that all of its calls jump on to; or 0 */
     bool is_go, loops_to_entry;
     const struct code_file *copier; /* might copy these points while a program starts; or NULL */
+    bool is_checked;                /* or rather, it hashes them then */
     char remark[128];               /* why some calls or all will go untimed; or empty */
 };
 
