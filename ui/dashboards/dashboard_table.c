@@ -286,9 +286,8 @@ static void add_cgroup_columns(struct table *table, const struct dashboard_rows 
     if (has_quota)
         table_add_column(table, draw_throttling, "throttled", (struct column_size){9, 9, 1, 0});
     if (pod_width)
-        table_add_column(table, draw_pod, "pod",
-                         (struct column_size){MIN(pod_width, 16), pod_width, 2, 5})
-            ->alignment = ALIGN_LEFT;
+        table_add_text(table, draw_pod, 0, "pod",
+                       (struct column_size){MIN(pod_width, 16), pod_width, 2, 5});
 }
 
 static void add_columns(struct table *table, const struct dashboard_rows *rows)
@@ -301,8 +300,7 @@ static void add_columns(struct table *table, const struct dashboard_rows *rows)
                                        (struct column_size){id_width, id_width, 1, 0}),
                       rows, -1);
     if (layout < LAYOUT_CGROUPS && !rows->counts->query.process && shows(rows, "user"))
-        table_add_column(table, draw_user, "user", (struct column_size){8, 10, 10, 1})->alignment =
-            ALIGN_LEFT;
+        table_add_text(table, draw_user, 0, "user", (struct column_size){8, 10, 10, 1});
     if (layout < LAYOUT_CGROUPS && shows(rows, "state"))
         table_add_column(table, draw_state, "S", (struct column_size){1, 1, 3, 0});
     add_figures(table, rows);
@@ -320,9 +318,8 @@ static void add_columns(struct table *table, const struct dashboard_rows *rows)
                                               1});
     struct column_size name = {22, 200, 0, 5};
     if (titles[layout].name)
-        table_add_column(table, draw_last, titles[layout].name,
-                         by_cpu ? (struct column_size){7, 8, 8, 1} : name)
-            ->alignment = ALIGN_LEFT;
+        table_add_text(table, draw_last, 0, titles[layout].name,
+                       by_cpu ? (struct column_size){7, 8, 8, 1} : name);
 }
 
 void dashboard_table_draw(struct app *app, const struct count_table *count_table,

@@ -117,8 +117,7 @@ static void draw_layout(void *state, struct app *app, struct area area)
         short_event_name(app->session->profile.events.items[app->query.events[i]].name, 7,
                          column->title, sizeof column->title);
     }
-    table_add_column(&table, draw_line, "line", (struct column_size){5, 5, 2, 0})->alignment =
-        ALIGN_LEFT;
+    table_add_text(&table, draw_line, 0, "line", (struct column_size){5, 5, 2, 0});
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct column *column = table_add_column(&table, draw_text, texts[i].title, texts[i].size);
         column->which = i;

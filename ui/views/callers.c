@@ -108,18 +108,15 @@ static void draw_callers(void *state, struct app *app, struct area area)
     struct table table = {0};
     table_add_column(&table, draw_figure, "share", (struct column_size){6, 6, 1, 0})->which =
         FIGURE_SHARE;
-    table_add_column(&table, draw_bar, "of the call", (struct column_size){11, 12, 4, 1})
-        ->alignment = ALIGN_LEFT;
+    table_add_text(&table, draw_bar, 0, "of the call", (struct column_size){11, 12, 4, 1});
     table_add_column(&table, draw_figure, "self", (struct column_size){6, 7, 3, 1})->which =
         FIGURE_SELF;
     table_add_column(&table, draw_figure, "total", (struct column_size){6, 7, 3, 1})->which =
         FIGURE_TOTAL;
     table_add_column(&table, draw_relation, "", (struct column_size){6, 6, 2, 0});
-    table_add_column(&table, draw_name, "function",
-                     (struct column_size){18, MAX(app->tables.widest_name, 48), 0, 5})
-        ->alignment = ALIGN_LEFT;
-    table_add_column(&table, draw_object, "object", (struct column_size){10, 32, 5, 2})->alignment =
-        ALIGN_LEFT;
+    table_add_text(&table, draw_name, 0, "function",
+                   (struct column_size){18, MAX(app->tables.widest_name, 48), 0, 5});
+    table_add_text(&table, draw_object, 0, "object", (struct column_size){10, 32, 5, 2});
     table_fit(&table, area.width);
     table_draw(&table, (struct table_rows){view, row_count(view), &view->scroller}, &app->theme,
                &app->buttons, stacks_explain_absence(app, &view->traces, area));

@@ -141,8 +141,7 @@ static void add_columns(struct table *table, const struct calls_view *view)
         short_event_name(calls->counter_names[i], 7, title, sizeof title);
         add_figure(table, view, FIRST_COUNTER + i, title, (struct column_size){8, 9, 6, 1});
     }
-    table_add_column(table, draw_name, "name", (struct column_size){18, 90, 0, 4})->alignment =
-        ALIGN_LEFT;
+    table_add_text(table, draw_name, 0, "name", (struct column_size){18, 90, 0, 4});
 }
 
 static void draw_summary(const struct calls_view *view, const struct call_row *row, struct pen pen)

@@ -131,14 +131,6 @@ CELL_DRAWER(draw_label)
                  is_code || key == SORT_SITE || key == SORT_PID ? text : "");
 }
 
-static void add_label(struct table *table, enum sort_key key, const char *title,
-                      struct column_size size)
-{
-    struct column *column = table_add_column(table, draw_label, title, size);
-    column->which = key;
-    column->alignment = ALIGN_LEFT;
-}
-
 static const char *explain_emptiness(const struct heap_view *view, const struct app *app)
 {
     const struct profile_event *event = &profile_of(view)->events.items[view->base.event];
@@ -166,13 +158,14 @@ static void draw_heap(void *state, struct app *app, struct area area)
     if (result->whole_values.of[VALUE_ALLOCATED_BYTES])
         table_add_column(&table, draw_allocated, "allocated", (struct column_size){10, 11, 4, 1});
     table_add_column(&table, draw_known, "", (struct column_size){16, 16, 0, 0});
-    add_label(&table, SORT_SITE, "function",
-              (struct column_size){23, MAX(app->tables.widest_name, 48), 0, 6});
+    table_add_text(&table, draw_label, SORT_SITE, "function",
+                   (struct column_size){23, MAX(app->tables.widest_name, 48), 0, 6});
     if (view->by_line)
-        add_label(&table, SORT_SRCLINE, "line", (struct column_size){16, 32, 1, 3});
-    add_label(&table, SORT_DSO, "object", (struct column_size){9, 20, 5, 1});
+        table_add_text(&table, draw_label, SORT_SRCLINE, "line",
+                       (struct column_size){16, 32, 1, 3});
+    table_add_text(&table, draw_label, SORT_DSO, "object", (struct column_size){9, 20, 5, 1});
     if (grouping_has(&view->query.grouping, SORT_PID))
-        add_label(&table, SORT_PID, "process", (struct column_size){14, 24, 2, 2});
+        table_add_text(&table, draw_label, SORT_PID, "process", (struct column_size){14, 24, 2, 2});
     table_fit(&table, area.width);
     if (area.height > 2 && (!result->whole[0].period || !result->rows.count)) {
         struct pen pen = pen_at(&app->theme, area.top++, area.width);

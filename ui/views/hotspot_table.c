@@ -294,8 +294,7 @@ static void add_labels(struct table *table, const struct hotspot_rows *rows, int
     enum sort_key main =
         grouping_has(&grouping, SORT_SYMBOL) ? SORT_SYMBOL : grouping.keys[grouping.count - 1];
     if (sort_keys[main].scope != OF_SAMPLE && shows_programs(rows))
-        table_add_column(table, draw_program, "process", (struct column_size){10, 15, 2, 2})
-            ->alignment = ALIGN_LEFT;
+        table_add_text(table, draw_program, 0, "process", (struct column_size){10, 15, 2, 2});
     array_sort(grouping.keys, grouping.count, sizeof *grouping.keys, by_order);
     for (size_t i = 0; i < grouping.count; i++) {
         const struct sort_key_type *key = &sort_keys[grouping.keys[i]];
@@ -305,10 +304,8 @@ static void add_labels(struct table *table, const struct hotspot_rows *rows, int
             size = size_of_names(rows, screen_width);
         else if (grouping.keys[i] == main)
             size = (struct column_size){18, MAX(size.most, 40), 0, 5};
-        struct column *column = table_add_column(table, draw_label, key->title, size);
-        column->which = grouping.keys[i];
-        column->alignment = ALIGN_LEFT;
-        column->click.code = 's';
+        table_add_text(table, draw_label, grouping.keys[i], key->title, size);
+        table->columns[table->count - 1].click.code = 's';
     }
 }
 

@@ -129,14 +129,6 @@ CELL_DRAWER(draw_label)
                  column->width, ALIGN_LEFT, text);
 }
 
-static void add_label(struct table *table, enum sort_key key, const char *title,
-                      struct column_size size)
-{
-    struct column *column = table_add_column(table, draw_label, title, size);
-    column->which = key;
-    column->alignment = ALIGN_LEFT;
-}
-
 static const char *explain_emptiness(const struct waits *view, const struct app *app)
 {
     const struct profile *profile = &app->session->profile;
@@ -158,7 +150,7 @@ static void draw_waits(void *state, struct app *app, struct area area)
     struct table table = {0};
     table_add_column(&table, draw_share, "share", (struct column_size){6, 6, 1, 0});
     table_add_column(&table, draw_bar, "", (struct column_size){5, 10, 6, 1});
-    add_label(&table, SORT_WAIT, "wait", (struct column_size){9, 9, 1, 0});
+    table_add_text(&table, draw_label, SORT_WAIT, "wait", (struct column_size){9, 9, 1, 0});
     table_add_column(&table, draw_figure, "time", (struct column_size){8, 11, 2, 1})->which =
         FIGURE_TIME;
     table_add_column(&table, draw_figure, "count", (struct column_size){5, 7, 4, 1})->which =
@@ -167,11 +159,11 @@ static void draw_waits(void *state, struct app *app, struct area area)
         FIGURE_LONGEST;
     table_add_column(&table, draw_figure, "threads", (struct column_size){7, 7, 5, 0})->which =
         FIGURE_THREADS;
-    add_label(&table, SORT_SITE, "function",
-              (struct column_size){32, MAX(app->tables.widest_name, 48), 0, 6});
-    add_label(&table, SORT_DSO, "object", (struct column_size){9, 20, 2, 1});
+    table_add_text(&table, draw_label, SORT_SITE, "function",
+                   (struct column_size){32, MAX(app->tables.widest_name, 48), 0, 6});
+    table_add_text(&table, draw_label, SORT_DSO, "object", (struct column_size){9, 20, 2, 1});
     if (grouping_has(&view->table.grouping, SORT_PID))
-        add_label(&table, SORT_PID, "process", (struct column_size){14, 24, 3, 2});
+        table_add_text(&table, draw_label, SORT_PID, "process", (struct column_size){14, 24, 3, 2});
     table_fit(&table, area.width);
     if (is_at_rest(view) && area.height > 2) {
         struct pen pen = pen_at(&app->theme, area.top++, area.width);

@@ -11,6 +11,14 @@ struct column *table_add_column(struct table *table, cell_drawer *draw, const ch
     return column;
 }
 
+void table_add_text(struct table *table, cell_drawer *draw, size_t which, const char *title,
+                    struct column_size size)
+{
+    struct column *column = table_add_column(table, draw, title, size);
+    column->which = which;
+    column->alignment = ALIGN_LEFT;
+}
+
 /* Returns the width that is left. */
 static int admit_columns(struct column *columns, size_t count, int spare)
 {

@@ -39,6 +39,9 @@ struct table {
 /* The column that it returns is aligned to the right, and a click on it does nothing. */
 struct column *table_add_column(struct table *table, cell_drawer *draw, const char *title,
                                 struct column_size size);
+/* One of text, which stands at the left. */
+void table_add_text(struct table *table, cell_drawer *draw, size_t which, const char *title,
+                    struct column_size size);
 void table_fit(struct table *table, int width);
 
 struct table_rows {
