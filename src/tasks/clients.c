@@ -17,12 +17,6 @@
 
 /* A server listens before it opens much else, and its first processes keep those sockets. */
 enum { MOST_PROCESSES = 8, MOST_DESCRIPTORS = 64 };
-/* What has gone unanswered for longer is most likely not meant to be answered. */
-enum { LONGEST_WAIT_MS = 10000 };
-/* A client's reflex takes no longer, beside the round trip; and heartbeats are further apart. */
-enum { REFLEX_MS = 40, LIVELY_MS = 1000 };
-/* Answers of this size make a client with flow control, as in HTTP/2, ask for more of them. */
-enum { WINDOW_BYTES = 16384 };
 enum { STATE_ESTABLISHED = 1, STATE_LISTEN = 10 };
 
 struct inodes {
@@ -167,53 +161,6 @@ void listeners_find(struct listeners *listeners, const struct id_list *processes
     ARRAY_FREE(search.sockets.list);
 }
 
-/* The times are ages, in whole ticks of the kernel's clock. Within one tick the order shows only in
- * a client whose requests carry its acknowledgements: if all is acknowledged and no bare
- * acknowledgement has come since, a request has. */
-static bool has_last_word(const struct tcp_info *connection)
-{
-    uint32_t received_ms = connection->tcpi_last_data_recv;
-    uint32_t bare_segments = connection->tcpi_segs_in - connection->tcpi_data_segs_in;
-    if (!connection->tcpi_data_segs_in || received_ms > LONGEST_WAIT_MS)
-        return false;
-    if (!connection->tcpi_data_segs_out || received_ms < connection->tcpi_last_data_sent)
-        return true;
-    return received_ms == connection->tcpi_last_data_sent &&
-           received_ms == connection->tcpi_last_ack_recv && !connection->tcpi_unacked &&
-           bare_segments < connection->tcpi_data_segs_in / 4;
-}
-
-static struct talk talk_of(const struct tcp_info *connection)
-{
-    uint64_t full = connection->tcpi_bytes_received / MAX(connection->tcpi_advmss, 1);
-    return (struct talk){.words = connection->tcpi_data_segs_in - (uint32_t)full,
-                         .answers = connection->tcpi_data_segs_out,
-                         .answered_bytes = connection->tcpi_bytes_acked,
-                         .silent_ms = connection->tcpi_last_data_recv};
-}
-
-/* A last word that came at once after the server's is the next request, or else an acknowledgement
- * or a heartbeat, which expect nothing. It passes for a request only in a lively exchange in which
- * each word has an answer. A client that is heard more often than answered waits for nothing. */
-bool client_awaits_answer(const struct tcp_info *connection, const struct talk *before)
-{
-    struct talk now = talk_of(connection);
-    uint32_t reflex_ms = REFLEX_MS + connection->tcpi_min_rtt / 500;
-    if (!has_last_word(connection))
-        return false;
-    if (!now.answers)
-        return now.words <= 2; /* a head and a body */
-    if (connection->tcpi_last_data_sent > now.silent_ms + reflex_ms)
-        return now.words <= now.answers + 1;
-    if (before && now.words == before->words && now.answers == before->answers)
-        return before->waits;
-    if (!before || MAX(now.silent_ms, before->silent_ms) > LIVELY_MS)
-        return false;
-    uint32_t words = now.words - before->words;
-    return words && words <= now.answers - before->answers &&
-           now.answered_bytes - before->answered_bytes < (uint64_t)words * WINDOW_BYTES;
-}
-
 struct census {
     const struct listener *listener;
     const struct talks *before;
@@ -225,16 +172,16 @@ static void count_if_waiting(void *context, const struct inet_diag_msg *found,
                              const struct tcp_info *details)
 {
     struct census *census = context;
-    if (!serves(census->listener, found) || !has_last_word(details))
+    uint64_t cookie;
+    if (!serves(census->listener, found))
         return;
-    struct talk now = talk_of(details);
-    now.key = found->idiag_inode;
-    uint32_t earlier = TABLE_FIND(census->before->all, &now.key);
-    const struct talk *before = earlier == NO_ID ? NULL : &census->before->all.items[earlier];
-    /* What the server has not even read is waiting, whatever it is. */
-    now.waits = found->idiag_rqueue || client_awaits_answer(details, before);
-    uint32_t id = TABLE_INTERN(census->talks.all, &now.key);
-    census->talks.all.items[id] = now;
+    memcpy(&cookie, found->id.idiag_cookie, sizeof cookie);
+    uint32_t earlier = TABLE_FIND(census->before->all, &cookie);
+    struct talk now =
+        talk_judge(details, found->idiag_rqueue,
+                   earlier == NO_ID ? NULL : &census->before->all.items[earlier].talk);
+    uint32_t id = TABLE_INTERN(census->talks.all, &cookie);
+    census->talks.all.items[id].talk = now;
     if (!now.waits)
         return;
     census->waiting.count++;

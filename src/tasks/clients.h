@@ -2,10 +2,9 @@
  * the kernel's table of sockets, as ss does, and touches none of them. The main thread. */
 #pragma once
 
-#include <linux/tcp.h>
-
 #include "base/table.h"
 #include "tasks/procfs.h"
+#include "tasks/talk.h"
 
 enum { MOST_LISTENERS = 4 };
 
@@ -15,17 +14,13 @@ struct listener {
     uint32_t address[4];
 };
 
-/* How a connection stood when its client had the last word. */
-struct talk {
-    uint32_t key;            /* its inode */
-    uint32_t words, answers; /* so far, as far as segments tell */
-    uint32_t silent_ms;
-    uint64_t answered_bytes;
-    bool waits;
+struct known_talk {
+    uint64_t key; /* the kernel's cookie for the socket */
+    struct talk talk;
 };
 
 struct talks {
-    TABLE(struct talk) all;
+    TABLE(struct known_talk) all;
 };
 
 /* A zeroed one has none, and is not known. */
@@ -46,6 +41,3 @@ struct waiting_clients {
 void listeners_find(struct listeners *listeners, const struct id_list *processes);
 struct waiting_clients listeners_count_waiting(struct listeners *listeners);
 void listeners_close(struct listeners *listeners);
-
-/* Of an accepted connection. `before` is from the last count, or NULL. In doubt it does not. */
-bool client_awaits_answer(const struct tcp_info *connection, const struct talk *before);

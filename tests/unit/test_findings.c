@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "session/diagnosis/findings.h"
 
 /* What a target does in each second. */
@@ -146,80 +147,76 @@ TEST(a_low_ipc_points_to_the_cache_misses_if_there_are_many)
     assert_int_equal(findings_of_counts(1000, 6000000000, 186000000).count, 0);
 }
 
-TEST(a_client_waits_if_it_has_had_the_last_word)
+/* "ask 80", "answer 200" and "ack" happen on a connection, "wait 30" lets time pass, and "look" is
+ * a reading. Gives what the last of those finds. */
+static bool waits_after(const char *script, uint32_t unread_bytes)
 {
-    static const struct {
-        uint32_t received_ms, sent_ms, acknowledged_ms, segments;
-        bool waits;
-    } cases[] = {
-        {20, 24, 20, 200, true},  {24, 20, 20, 200, false}, {60000, 60004, 60000, 200, false},
-        {20, 20, 20, 102, true},  /* the next request came within the tick */
-        {20, 20, 20, 200, false}, /* that may as well be a prompt acknowledgement */
-        {60, 60, 20, 102, false},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct tcp_info connection = {.tcpi_last_data_recv = cases[i].received_ms,
-                                      .tcpi_last_data_sent = cases[i].sent_ms,
-                                      .tcpi_last_ack_recv = cases[i].acknowledged_ms,
-                                      .tcpi_segs_in = cases[i].segments,
-                                      .tcpi_data_segs_in = 100,
-                                      .tcpi_data_segs_out = 100};
-        struct talk before = {.words = 90, .answers = 90};
-        assert_int_equal(client_awaits_answer(&connection, &before), cases[i].waits);
+    struct tcp_info connection = {.tcpi_segs_in = 2, .tcpi_last_data_sent = 5000};
+    struct talk talk = {0};
+    bool is_known = false;
+    char step[8];
+    for (int used; sscanf(script, " %7[a-z]%n", step, &used) == 1;) {
+        uint32_t number = (uint32_t)strtoul(script + used, (char **)&script, 10);
+        bool asks = text_equal(step, "ask");
+        if (asks || text_equal(step, "ack")) {
+            connection.tcpi_segs_in++;
+            connection.tcpi_data_segs_in += asks;
+            connection.tcpi_bytes_received += number;
+            connection.tcpi_last_data_recv *= !asks;
+            connection.tcpi_last_ack_recv = connection.tcpi_unacked = 0;
+        } else if (text_equal(step, "answer")) {
+            connection.tcpi_data_segs_out++;
+            connection.tcpi_unacked++;
+            connection.tcpi_bytes_acked += number;
+            connection.tcpi_last_data_sent = 0;
+        } else if (text_equal(step, "wait")) {
+            connection.tcpi_last_data_recv += number;
+            connection.tcpi_last_data_sent += number;
+            connection.tcpi_last_ack_recv += number;
+        } else {
+            talk = talk_judge(&connection, unread_bytes, is_known ? &talk : NULL);
+            is_known = true;
+        }
     }
+    return talk.waits;
+}
+
+#define GREETED "ask 200 answer 200 ack wait 900 "
+#define SLOW_TURN "answer 9 ask 9 wait 30 "
+
+TEST(a_client_waits_if_its_last_word_is_a_request)
+{
+    assert_true(waits_after("ask 80 wait 5000 look", 0));
+    assert_true(waits_after(GREETED "look ask 80 wait 300 look", 0));
+    assert_true(waits_after(GREETED "look ask 150 ask 20 wait 300 look", 0));
+    assert_true(waits_after("ask 80 wait 900 look wait 900 answer 9 ask 80 wait 50 look", 0));
+    assert_true(waits_after("ask 9 wait 30 look " SLOW_TURN SLOW_TURN "look", 0));
+    assert_true(waits_after("ask 9 wait 30 look " SLOW_TURN "look wait 5000 look", 0));
+    assert_true(waits_after("ask 80 wait 60000 look", 80));
 }
 
 TEST(a_last_word_that_expects_no_answer_is_no_wait)
 {
-    static const struct {
-        const char *what;
-        uint32_t received_ms, sent_ms, words, answers, answered_bytes;
-        struct talk before;
-        bool waits;
-    } cases[] = {
-        {"a first request", 5000, 9000, 1, 0, 0, {0}, true},
-        {"a request after a pause", 5000, 9000, 8, 7, 0, {0}, true},
-        {"one request after another", 30, 30 + 4, 50, 49, 900, {0, 40, 39, .silent_ms = 20}, true},
-        {"and then a stall", 3000, 3004, 50, 49, 900, {0, 50, 49, .waits = true}, true},
-        {"a stream of log lines", 30, 9000, 50, 0, 0, {0, 40, 0, .silent_ms = 20}, false},
-        {"the same after a greeting", 30, 9000, 50, 1, 0, {0, 40, 1, .silent_ms = 20}, false},
-        {"idle since it acknowledged the settings",
-         700,
-         704,
-         3,
-         2,
-         0,
-         {0, 3, 2, .silent_ms = 500},
-         false},
-        {"that, seen for the first time", 700, 704, 3, 2, 0, {0}, false},
-        {"each answer acknowledged", 30, 34, 100, 50, 0, {0, 80, 40, .silent_ms = 20}, false},
-        {"a window opened after large answers",
-         30,
-         34,
-         50,
-         200,
-         900000,
-         {0, 40, 100, .silent_ms = 20},
-         false},
-        {"a heartbeat returned", 30, 34, 50, 50, 0, {0, 49, 49, .silent_ms = 4000}, false},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct tcp_info connection = {.tcpi_last_data_recv = cases[i].received_ms,
-                                      .tcpi_last_data_sent = cases[i].sent_ms,
-                                      .tcpi_data_segs_in = cases[i].words,
-                                      .tcpi_data_segs_out = cases[i].answers,
-                                      .tcpi_bytes_acked = cases[i].answered_bytes};
-        const struct talk *before = cases[i].before.words ? &cases[i].before : NULL;
-        bool is_right = client_awaits_answer(&connection, before) == cases[i].waits;
-        assert_string_equal(is_right ? "" : cases[i].what, "");
-    }
+    assert_false(waits_after("ask 80 wait 900 look wait 60000 look", 0));
+    /* Answered within the tick. */
+    assert_false(waits_after(GREETED "look ask 80 answer 9 ack wait 300 look", 0));
+    /* Lines of a log. */
+    assert_false(waits_after("ask 80 ask 80 ask 80 wait 30 look", 0));
+    assert_false(waits_after("ask 80 look wait 8000 ask 80 wait 30 look", 0));
+    /* HTTP/2 acknowledges the settings, or each answer. */
+    assert_false(waits_after("ask 90 ask 90 answer 9 wait 4 ask 31 wait 500 look look", 0));
+    assert_false(waits_after(GREETED "look ask 90 answer 9 answer 9 wait 4 ask 35 look", 0));
+    assert_false(waits_after("ask 9 look answer 90000 wait 4 ask 35 wait 30 look", 0));
+    /* Pongs, prompt or late. */
+    assert_false(waits_after(GREETED "ask 6 wait 4000 look answer 2 wait 4 ask 6 look", 0));
+    assert_false(waits_after(GREETED "look answer 2 wait 60 ask 6 wait 900 look", 0));
 }
 
 static void say(int from, int to)
 {
-    char byte;
-    assert_int_equal(write(from, "?", 1), 1);
-    assert_int_equal(read(to, &byte, 1), 1);
+    char request[80] = "";
+    assert_int_equal(write(from, request, sizeof request), sizeof request);
+    assert_int_equal(read(to, request, sizeof request), sizeof request);
 }
 
 TEST(the_kernel_tells_of_our_own_listener_and_its_clients)
@@ -252,6 +249,6 @@ RUN(CASE(each_rule_speaks_only_where_its_figures_support_it),
     CASE(a_finding_is_of_its_own_time_and_takes_more_than_a_moment),
     CASE(one_large_allocation_is_no_growth_and_neither_is_a_short_one),
     CASE(a_low_ipc_points_to_the_cache_misses_if_there_are_many),
-    CASE(a_client_waits_if_it_has_had_the_last_word),
+    CASE(a_client_waits_if_its_last_word_is_a_request),
     CASE(a_last_word_that_expects_no_answer_is_no_wait),
     CASE(the_kernel_tells_of_our_own_listener_and_its_clients))
