@@ -2,14 +2,12 @@
  * tells of it. Nothing holds the task meanwhile: ptrace could, but would take setuid programs their
  * rights, and debuggers and leak checkers their use.
  *
- * A thread of its own awaits the news, and owns the state until the last update has joined it. */
+ * The thread of the news owns the state until the last update has stopped it. */
 #include <errno.h>
-#include <poll.h>
 
 #include "accounts/task_counters.h"
 #include "accounts/task_news.h"
 #include "base/text.h"
-#include "base/thread.h"
 
 enum { RING_BYTES = 64 * 1024 };
 
@@ -17,6 +15,7 @@ struct born {
     struct identity id;
     struct counters set; /* closed at its exit */
     struct count_tally *tallies;
+    bool has_exited;
 };
 
 struct latest_birth {
@@ -26,9 +25,7 @@ struct latest_birth {
 
 struct birth_state {
     const struct plan *plan;
-    pthread_t thread;
-    bool is_running, has_lost;
-    int bell;
+    bool has_lost;
     struct task_news news;
     ARRAY(struct born) tasks; /* in the order of their births */
     TABLE(struct latest_birth) by_tid;
@@ -61,8 +58,25 @@ static void finish_task(struct birth_state *state, struct born *task)
 {
     counters_read(&task->set, task->tallies);
     counters_close(&task->set);
+    task->has_exited = true;
     for (size_t i = 0; i < state->plan->events.count; i++)
         task->tallies[i].measured &= task->tallies[i].enabled_ns > 0;
+}
+
+/* A thread that calls exec goes on as the first, once all the others have exited. */
+static void rename_task(struct birth_state *state, struct born *task, const char *comm)
+{
+    for (struct born *other = task + 1;
+         task->has_exited && other < state->tasks.items + state->tasks.count; other++) {
+        if (other->id.pid != task->id.tid || other->has_exited)
+            continue;
+        counters_read(&other->set, other->tallies);
+        task->set = other->set;
+        other->set = (struct counters){0};
+        other->has_exited = true;
+        task->has_exited = false;
+    }
+    text_copy(task->id.comm, sizeof task->id.comm, comm);
 }
 
 static void take_item(struct birth_state *state, const struct news_item *item)
@@ -75,36 +89,15 @@ static void take_item(struct birth_state *state, const struct news_item *item)
     else if (item->type == PERF_RECORD_EXIT && task)
         finish_task(state, task);
     else if (item->type == PERF_RECORD_COMM && task)
-        text_copy(task->id.comm, sizeof task->id.comm, item->task.comm);
+        rename_task(state, task, item->task.comm);
     state->has_lost |= item->type == PERF_RECORD_LOST;
 }
 
-/* The second pass has all that is older than what the first found, whichever ring it is in. */
-static void take_news(struct birth_state *state)
+static size_t take_news(void *state, const struct news_item *items, size_t count)
 {
-    task_news_drain(&state->news);
-    task_news_drain(&state->news);
-    task_news_sort(&state->news);
-    ARRAY_EACH(item, state->news.waiting)
-        take_item(state, item);
-    state->news.waiting.count = 0;
-}
-
-static void *await_news(void *argument)
-{
-    struct birth_state *state = argument;
-    size_t count = state->news.rings.count;
-    AUTO_FREE struct pollfd *watched = memory_zeroed(count + 1, sizeof *watched);
-    for (size_t i = 0; i <= count; i++)
-        watched[i] = (struct pollfd){
-            i < count ? state->news.rings.items[i].descriptor : state->bell, POLLIN, 0};
-    priority_raise(&(struct priority){0});
-    /* A ring hangs up when the last heir has gone. */
-    while (!watched[count].revents && !(watched[0].revents & POLLHUP)) {
-        poll(watched, count + 1, -1);
-        take_news(state);
-    }
-    return NULL;
+    for (size_t i = 0; i < count; i++)
+        take_item(state, &items[i]);
+    return count;
 }
 
 static bool open_method(struct task_counters *task_counters, struct error *error)
@@ -115,9 +108,8 @@ static bool open_method(struct task_counters *task_counters, struct error *error
     pid_t pid = target->command.pid;
     state->plan = task_counters->request.plan;
     state->news.ring_bytes = RING_BYTES;
-    state->bell = bell_open(error);
-    if (state->bell < 0)
-        return false;
+    state->news.take_at_once = take_news;
+    state->news.context = state;
     const struct account *root = task_counters->request.from_exec && !target->has_cpus
                                      ? accounts_meet_running(&task_counters->accounts, pid, pid)
                                      : NULL;
@@ -133,17 +125,7 @@ static bool open_method(struct task_counters *task_counters, struct error *error
         if (!task_news_follow(&state->news, pid, cpu, error))
             return false;
     }
-    state->is_running = thread_start(&state->thread, "pmutop-births", await_news, state, error);
-    return state->is_running;
-}
-
-static void stop_awaiting(struct birth_state *state)
-{
-    if (!state->is_running)
-        return;
-    bell_ring(state->bell);
-    pthread_join(state->thread, NULL);
-    state->is_running = false;
+    return task_news_start(&state->news, error);
 }
 
 static void update_method(struct task_counters *task_counters, bool last)
@@ -151,8 +133,8 @@ static void update_method(struct task_counters *task_counters, bool last)
     struct birth_state *state = task_counters->state;
     if (!last)
         return;
-    stop_awaiting(state);
-    take_news(state);
+    task_news_stop(&state->news);
+    task_news_take(&state->news, take_news);
     ARRAY_EACH(task, state->tasks) {
         struct account *account = accounts_meet(&task_counters->accounts, &task->id);
         finish_task(state, task);
@@ -168,15 +150,13 @@ static void update_method(struct task_counters *task_counters, bool last)
 static void close_method(struct task_counters *task_counters)
 {
     struct birth_state *state = task_counters->state;
-    stop_awaiting(state);
+    task_news_close(&state->news);
     ARRAY_EACH(task, state->tasks) {
         counters_close(&task->set);
         free(task->tallies);
     }
     ARRAY_FREE(state->tasks);
     TABLE_FREE(state->by_tid);
-    task_news_close(&state->news);
-    cleanup_descriptor(&state->bell);
     free(state);
 }
 

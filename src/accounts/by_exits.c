@@ -20,6 +20,7 @@ struct exit_state {
     ARRAY(struct counters) sets; /* by CPU; a counter's `before` sums the heirs that have exited */
     ARRAY(int) dummies;
     struct task_news news;
+    bool has_lost;
 };
 
 static bool open_cpu(struct task_counters *task_counters, int cpu, struct error *error)
@@ -95,8 +96,9 @@ static bool open_method(struct task_counters *task_counters, struct error *error
     if (!state->root)
         return fail(error, 0, "the target is not a single thread");
     state->news.ring_bytes = (size_t)getpagesize();
-    if (!kernel_writes_exit_records())
-        return fail(error, 0, "this kernel writes no exit records");
+    /* Before that, a descendant with counters of its own can mix up the values. */
+    if (!procfs_kernel_is_from("6.12") || !kernel_writes_exit_records())
+        return fail(error, 0, "this kernel writes no exit records that can be trusted");
     while (state->news.ring_bytes < LARGEST_RING &&
            2 * state->news.ring_bytes * (task_counters->request.plan->events.count + 1) <=
                RING_BYTES_PER_CPU)
@@ -106,7 +108,8 @@ static bool open_method(struct task_counters *task_counters, struct error *error
         if (!open_cpu(task_counters, cpu, error))
             return false;
     }
-    return hold_counters_in_place(state, error);
+    state->news.context = task_counters;
+    return hold_counters_in_place(state, error) && task_news_start(&state->news, error);
 }
 
 static void start_method(struct task_counters *task_counters)
@@ -164,39 +167,67 @@ static void take_count(const struct plan *plan, struct account *account,
     account->exited = true;
 }
 
-static void take_news(struct task_counters *task_counters, const struct news_item *news)
+/* A thread that calls exec goes on as the first, once all the others have exited, and its counts
+ * will come under that one's id. */
+static void take_name(struct accounts *accounts, struct account *account, const char *comm)
 {
+    for (size_t i = 0; account->exited && i < accounts->list.count; i++)
+        accounts->list.items[i]->exited |= accounts->list.items[i]->process == account;
+    account->exited = false;
+    text_copy(account->id.comm, sizeof account->id.comm, comm);
+}
+
+static void take_item(struct task_counters *task_counters, const struct news_item *news)
+{
+    struct exit_state *state = task_counters->state;
     struct account *account = accounts_find(&task_counters->accounts, (pid_t)news->task.tid);
     if (news->type == PERF_RECORD_FORK)
         take_birth(task_counters, news);
     else if (news->type == PERF_RECORD_COMM && account)
-        text_copy(account->id.comm, sizeof account->id.comm, news->task.comm);
+        take_name(&task_counters->accounts, account, news->task.comm);
     else if (news->type == PERF_RECORD_READ && account && news->counter)
         take_count(task_counters->request.plan, account, news);
-    else if (news->type == PERF_RECORD_LOST)
-        notes_set(task_counters->request.notes, "full",
-                  "a ring was full: the counts of some tasks are in those of the first process");
+    else if (news->type == PERF_RECORD_EXIT && (pid_t)news->life.tid == state->root->id.tid)
+        state->root->exited = true;
+    state->has_lost |= news->type == PERF_RECORD_LOST;
+}
+
+static size_t take_all(void *task_counters, const struct news_item *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        take_item(task_counters, &items[i]);
+    return count;
+}
+
+static size_t take_settled(void *task_counters, const struct news_item *items, size_t count)
+{
+    size_t settled = 0;
+    while (settled < count && items[settled].time_ns + SETTLING_NS <= items[count - 1].time_ns)
+        settled++;
+    return take_all(task_counters, items, settled);
 }
 
 /* The kernel has only one sum for the first thread and for all that have not exited. That is the
  * first process's if it has them all. Otherwise no row can have it but one of its own. */
 static struct account *owner_of_the_rest(struct task_counters *task_counters)
 {
-    struct account *root = ((struct exit_state *)task_counters->state)->root;
+    const struct exit_state *state = task_counters->state;
+    struct account *root = state->root;
     size_t threads = 0;
     size_t others = 0;
     ARRAY_EACH(account, task_counters->accounts.list) {
         if ((*account)->member && !(*account)->exited && *account != root)
             ++*((*account)->process == root ? &threads : &others);
     }
-    if (!others && (!threads || !task_counters->request.by_thread))
+    if (!others && !state->has_lost && (!threads || !task_counters->request.by_thread))
         return root;
     struct account *rest = accounts_meet(
         &task_counters->accounts, &(struct identity){.parent = root->id.pid, .comm = "[several]"});
     rest->member = true;
     notes_set(task_counters->request.notes, "running",
-              "[several] has the counts of the first thread and of all that had not exited; with "
-              "BPF they are told apart");
+              "[several] has the counts of the first thread and of those %s; with BPF they are "
+              "told apart",
+              state->has_lost ? "that exited too fast" : "that had not exited");
     return rest;
 }
 
@@ -216,21 +247,11 @@ static void charge_the_rest(struct task_counters *task_counters)
 static void update_method(struct task_counters *task_counters, bool last)
 {
     struct exit_state *state = task_counters->state;
-    struct task_news *news = &state->news;
     for (size_t i = 0; last && i < state->sets.count; i++) {
         counters_enable(&state->sets.items[i], false);
         counters_fetch(&state->sets.items[i]);
     }
-    task_news_drain(news);
-    if (news->waiting.count && (last || ARRAY_LAST(news->waiting).time_ns >
-                                            news->waiting.items[0].time_ns + 2 * SETTLING_NS)) {
-        size_t taken = 0;
-        task_news_sort(news);
-        uint64_t settled_ns = ARRAY_LAST(news->waiting).time_ns - (last ? 0 : SETTLING_NS);
-        while (taken < news->waiting.count && news->waiting.items[taken].time_ns <= settled_ns)
-            take_news(task_counters, &news->waiting.items[taken++]);
-        ARRAY_REMOVE(news->waiting, 0, taken);
-    }
+    task_news_take(&state->news, last ? take_all : take_settled);
     if (last)
         charge_the_rest(task_counters);
 }
@@ -249,4 +270,4 @@ static void close_method(struct task_counters *task_counters)
 }
 
 const struct task_counters_method task_counters_by_exits = {
-    "exits", true, 20 * NS_PER_MS, open_method, start_method, update_method, close_method};
+    "exits", true, SETTLING_NS, open_method, start_method, update_method, close_method};

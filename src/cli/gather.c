@@ -94,6 +94,9 @@ static bool read_counts(void *context, const struct input_file *input, struct er
         return false;
     ARRAY_EACH(counts, saved.list) {
         if (!own->merges || isnan(counts->rank)) {
+            if (counts->ranks > 1 && !isnan(counts->rank))
+                notes_set(&counts->notes, "alone", "this is rank %.0f of %.0f alone", counts->rank,
+                          counts->ranks);
             ARRAY_PUSH(own->list->list, *counts);
             counts_init(counts);
         } else if (!ranks_add(&own->merger, counts, error)) {

@@ -59,10 +59,17 @@ def test_an_earlier_file_does_not_pass_for_that_of_a_rank_that_is_killed(tmp_pat
         run(*line, "true", cwd=tmp_path)
         assert [path.name for path in tmp_path.iterdir()] == ["rank1.json"]
     earlier = (tmp_path / "rank1.json").read_text()
+
+    def files():
+        return {path.name: path.read_text() for path in tmp_path.iterdir()}
+
+    run(*line, "./mistyped", cwd=tmp_path, status=127)
+    assert files() == {"rank1.json": earlier}
+    assert "rank 1 of 2 alone" in run(PMUTOP, "report -i", tmp_path / "rank1.json").stdout
     run(*line, ["sh", "-c", "kill -9 $PPID"], cwd=tmp_path, status=-9)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
-        "rank1.json.old": earlier
-    }
+    assert files() == {"rank1.json.earlier": earlier}
+    run(*line, "true", cwd=tmp_path)
+    assert list(files()) == ["rank1.json"]
 
 
 @pytest.mark.parametrize("module", ["mpi", "mpi_f08"])

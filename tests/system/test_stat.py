@@ -163,6 +163,21 @@ def test_a_counted_command_can_still_be_traced(options):
     run(PMUTOP, "stat --per-process", options, "-- /usr/bin/python3 -c", [trace_me])
 
 
+def test_threads_that_end_together_each_get_their_own(census):
+    counts = stat(census[1], "--per-thread --", FAMILY, "together 600 20")
+    faults = [value(thread, "page-faults") for thread in counts["threads"][1:]]
+    assert len(faults) == 600 and None not in faults and 20 <= min(faults) <= max(faults) < 40
+
+
+@pytest.mark.parametrize("options", ["", "--duration 60"])
+@pytest.mark.parametrize("script", ["{} exec 300; true", "exec {} exec 300"])
+def test_a_thread_that_calls_exec_goes_on_as_its_process(options, script):
+    line = ["sh", "-c", script.format(FAMILY)]
+    counts = stat("--no-bpf --per-process -e faults", options, "--", line)
+    assert "[several]" not in by_name(counts)
+    assert value(by_name(counts)["exe"], "faults") > 40 < value(counts["processes"][0], "faults")
+
+
 def test_each_short_thread_gets_its_own(census):
     counts = stat(census[1], "--per-thread -e page-faults --", FAMILY, "threads 20 250")
     faults = [value(thread, "page-faults") for thread in counts["threads"][1:]]

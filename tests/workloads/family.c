@@ -3,6 +3,8 @@
  * children PAGES...   one short child after another, each named after the pages that it touches
  * chain PAGES...      the same, but each is the parent of the next
  * threads N PAGES     N short threads, one after another
+ * together N PAGES    N threads that end at the same moment
+ * exec PAGES          a second thread executes "children PAGES"
  * naps N              sleeps N times
  * loop N              2N instructions
  * switches N          for each byte of input, N round trips between two processes on one CPU;
@@ -80,6 +82,41 @@ static void threads(char **arguments)
         pthread_create(&thread, NULL, fault_in, (void *)number(arguments[1]));
         pthread_join(thread, NULL);
     }
+}
+
+static pthread_barrier_t all_there;
+
+static void *fault_in_and_meet(void *pages)
+{
+    fault_in(pages);
+    pthread_barrier_wait(&all_there);
+    return NULL;
+}
+
+static void together(char **arguments)
+{
+    long count = number(arguments[0]);
+    pthread_t all[count];
+    pthread_barrier_init(&all_there, NULL, (unsigned)count);
+    for (long i = 0; i < count; i++)
+        if (pthread_create(&all[i], NULL, fault_in_and_meet, (void *)number(arguments[1])))
+            exit(1);
+    for (long i = 0; i < count; i++)
+        pthread_join(all[i], NULL);
+}
+
+static void *execute(void *pages)
+{
+    usleep(50000);
+    execl("/proc/self/exe", "family", "children", pages, NULL);
+    exit(1);
+}
+
+static void exec_in_thread(char **arguments)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, execute, arguments[0]);
+    pause();
 }
 
 static void naps(char **arguments)
@@ -180,9 +217,10 @@ int main(int argc, char **argv)
         void (*run)(char **arguments);
         int arguments;
     } modes[] = {
-        {"children", children, 0}, {"chain", chain, 0}, {"threads", threads, 2},
-        {"naps", naps, 1},         {"loop", loop, 1},   {"switches", switches, 1},
-        {"crowd", crowd, 1},       {"zoo", zoo, 0},
+        {"children", children, 0},   {"chain", chain, 0}, {"threads", threads, 2},
+        {"naps", naps, 1},           {"loop", loop, 1},   {"switches", switches, 1},
+        {"crowd", crowd, 1},         {"zoo", zoo, 0},     {"together", together, 2},
+        {"exec", exec_in_thread, 1},
     };
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(argv[1], modes[i].name) == 0 && argc >= 2 + modes[i].arguments) {

@@ -299,15 +299,17 @@ static bool prepare_rank(struct stat_job *job, struct options *common, struct er
 static bool run_rank(struct stat_job *job, struct counts *counts, struct error *error)
 {
     const struct output *output = &job->output.output;
-    char aside[PATH_MAX + 8];
-    text_format(aside, sizeof aside, "%s.old", output->path);
-    bool is_set_aside = launcher_ask().rank >= 0 && (output->nameless || output->temporary[0]) &&
-                        rename(output->path, aside) == 0;
-    if (!run_all(job, counts, error))
-        return false;
-    if (is_set_aside)
+    char aside[PATH_MAX + 16];
+    if (launcher_ask().rank < 0 || !(output->nameless || output->temporary[0]))
+        return run_all(job, counts, error);
+    text_format(aside, sizeof aside, "%s.earlier", output->path);
+    bool is_set_aside = rename(output->path, aside) == 0;
+    bool has_run = run_all(job, counts, error);
+    if (access(output->path, F_OK) == 0)
         unlink(aside);
-    return true;
+    else if (is_set_aside && !has_run)
+        rename(aside, output->path);
+    return has_run;
 }
 
 static void close_job(struct stat_job *job)
