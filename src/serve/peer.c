@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 
 enum { MOST_GROUPS = 1024 };
@@ -62,29 +63,44 @@ static bool find_user(int connection, uid_t *user)
     return reply.body.idiag_inode && reply.body.id.idiag_dport == id->idiag_dport;
 }
 
-static bool is_in_group(uid_t user, gid_t group)
+struct reader {
+    uid_t user;
+    gid_t groups[MOST_GROUPS];
+    int group_count;
+};
+
+static void find_groups(struct reader *reader)
 {
     struct passwd entry;
     struct passwd *found = NULL;
     char text[4096];
-    gid_t groups[MOST_GROUPS];
     int count = MOST_GROUPS;
-    getpwuid_r(user, &entry, text, sizeof text, &found);
-    if (!found || getgrouplist(found->pw_name, found->pw_gid, groups, &count) < 0)
-        return false;
-    while (count && groups[count - 1] != group)
-        count--;
-    return count > 0;
+    getpwuid_r(reader->user, &entry, text, sizeof text, &found);
+    if (found && getgrouplist(found->pw_name, found->pw_gid, reader->groups, &count) >= 0)
+        reader->group_count = count;
+}
+
+static bool mode_allows(const struct reader *reader, const struct stat *file)
+{
+    mode_t bit = file->st_uid == reader->user ? S_IRUSR : S_IROTH;
+    for (int i = 0; bit == S_IROTH && i < reader->group_count; i++)
+        bit = reader->groups[i] == file->st_gid ? S_IRGRP : bit;
+    return file->st_mode & bit;
 }
 
 bool peer_may_read(int connection, const char *folder)
 {
-    uid_t user;
+    struct reader reader = {0};
     struct stat status;
-    if (!find_user(connection, &user))
+    if (!find_user(connection, &reader.user))
         return false;
-    return !user || user == geteuid() ||
-           (stat(folder, &status) == 0 &&
-            (user == status.st_uid ||
-             (status.st_mode & S_IRGRP && is_in_group(user, status.st_gid))));
+    if (!reader.user || reader.user == geteuid())
+        return true;
+    find_groups(&reader);
+    AUTO_CLOSEDIR DIR *files = opendir(folder);
+    bool may = files && fstat(dirfd(files), &status) == 0 && mode_allows(&reader, &status);
+    for (const char *name; may && (name = directory_next(files));)
+        may = fstatat(dirfd(files), name, &status, 0) != 0 || !status.st_size ||
+              mode_allows(&reader, &status);
+    return may;
 }

@@ -3,6 +3,5 @@
 
 #include <stdbool.h>
 
-/* Whether that user could read the folder without us: root, our own user, its owner or its group.
- */
+/* Whether that user is root or our own, or could read the folder and its files by their modes. */
 bool peer_may_read(int connection, const char *folder);

@@ -1,7 +1,6 @@
 """`pmutop serve`, as its clients see it."""
 
 import gzip
-import os
 import pwd
 import re
 import signal
@@ -145,6 +144,7 @@ def test_without_a_token_profiles_are_for_those_who_may_read_the_store(
     if "::" in address and not Path("/proc/net/if_inet6").exists():
         pytest.skip("no IPv6")
     url = start_server(processes, "--store", store, "--listen", [address]).url
+    store.chmod(0o750)
     nobody = pwd.getpwnam("nobody")
     ask = "import http.client as h, sys; c = h.HTTPConnection(sys.argv[1]); "
     ask += "c.request('GET', sys.argv[2]); print(c.getresponse().status)"
@@ -155,8 +155,11 @@ def test_without_a_token_profiles_are_for_those_who_may_read_the_store(
 
     assert (status(), status("/metrics")) == (403, 200)
     assert fetch(f"{url}{PROFILE}?since={DAY}")[0] == 200
-    os.chown(store, 0, nobody.pw_gid)
-    store.chmod(0o750)
+    run("chgrp -R", nobody.pw_gid, store)
+    run("chmod -R g+rX,o-rx", store)
     assert status() == 200
     store.chmod(0o700)
+    assert status() == 403
+    run("chmod -R g-r", store)
+    store.chmod(0o755)
     assert status() == 403
