@@ -4,6 +4,7 @@
  *
  * The thread of the news owns the state until the last update has stopped it. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "accounts/task_counters.h"
 #include "accounts/task_news.h"
@@ -26,6 +27,8 @@ struct latest_birth {
 struct birth_state {
     const struct plan *plan;
     bool has_lost;
+    struct counters whole; /* inherited, so they miss nothing */
+    int whole_time;
     struct task_news news;
     ARRAY(struct born) tasks; /* in the order of their births */
     TABLE(struct latest_birth) by_tid;
@@ -100,6 +103,48 @@ static size_t take_news(void *state, const struct news_item *items, size_t count
     return count;
 }
 
+/* A second set of hardware events would make both take turns, so of those only the time is kept. */
+static bool open_whole(struct birth_state *state, pid_t pid, struct error *error)
+{
+    struct placement placement = {
+        {SCOPE_TASK, pid}, .cpu = -1, .inherit = true, .from_exec = true, .without_hardware = true};
+    struct perf_event_attr attr = event_dummy_attr();
+    attr.inherit = attr.enable_on_exec = 1;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    state->whole_time = event_open(&attr, placement.scope, -1, -1);
+    return state->whole_time >= 0 ? counters_open(&state->whole, state->plan, placement, error)
+                                  : fail_system(error, "cannot follow process %d", pid);
+}
+
+/* What came before a task had its counters goes to an account that is no member, and so is only in
+ * the totals. For a hardware event that is time without a counter, for which they are scaled. */
+static void charge_the_rest(struct birth_state *state, struct accounts *accounts)
+{
+    size_t events = state->plan->events.count;
+    AUTO_FREE struct count_tally *seen = memory_zeroed(2 * events + 1, sizeof *seen);
+    struct count_tally *whole = seen + events;
+    struct reading time = {0};
+    uint64_t seen_ns = 0;
+    counters_read(&state->whole, whole);
+    if (read(state->whole_time, &time, sizeof time) != sizeof time)
+        time.enabled_ns = 0;
+    for (size_t i = 0; i < events; i++) {
+        ARRAY_EACH(task, state->tasks)
+            tally_add(&seen[i], &task->tallies[i]);
+        seen_ns = MAX(seen_ns, seen[i].enabled_ns);
+    }
+    struct account *rest = accounts_meet(accounts, &(struct identity){0});
+    uint64_t unseen_ns = time.enabled_ns - MIN(seen_ns, time.enabled_ns);
+    rest->member = false;
+    for (size_t i = 0; i < events; i++) {
+        if (whole[i].measured)
+            rest->tallies[i] = (struct count_tally){fmax(whole[i].scaled - seen[i].scaled, 0),
+                                                    unseen_ns, unseen_ns, .measured = true};
+        else if (seen[i].measured)
+            tally_add_reading(&rest->tallies[i], (struct reading){.enabled_ns = unseen_ns});
+    }
+}
+
 static bool open_method(struct task_counters *task_counters, struct error *error)
 {
     const struct target *target = task_counters->request.target;
@@ -107,6 +152,7 @@ static bool open_method(struct task_counters *task_counters, struct error *error
     struct cpus online;
     pid_t pid = target->command.pid;
     state->plan = task_counters->request.plan;
+    state->whole_time = -1;
     state->news.ring_bytes = RING_BYTES;
     state->news.take_at_once = take_news;
     state->news.context = state;
@@ -125,7 +171,7 @@ static bool open_method(struct task_counters *task_counters, struct error *error
         if (!task_news_follow(&state->news, pid, cpu, error))
             return false;
     }
-    return task_news_start(&state->news, error);
+    return open_whole(state, pid, error) && task_news_start(&state->news, error);
 }
 
 static void update_method(struct task_counters *task_counters, bool last)
@@ -142,6 +188,7 @@ static void update_method(struct task_counters *task_counters, bool last)
         account->member = account->exited = true;
         memcpy(account->tallies, task->tallies, state->plan->events.count * sizeof *task->tallies);
     }
+    charge_the_rest(state, &task_counters->accounts);
     if (state->refusal.cause[0] || state->has_lost)
         notes_set(task_counters->request.notes, "refused", "some tasks are only in the totals: %s",
                   state->has_lost ? "they came too fast" : state->refusal.cause);
@@ -155,10 +202,12 @@ static void close_method(struct task_counters *task_counters)
         counters_close(&task->set);
         free(task->tallies);
     }
+    counters_close(&state->whole);
+    cleanup_descriptor(&state->whole_time);
     ARRAY_FREE(state->tasks);
     TABLE_FREE(state->by_tid);
     free(state);
 }
 
 const struct task_counters_method task_counters_by_births = {
-    "births", false, 0, open_method, NULL, update_method, close_method};
+    "births", true, 0, open_method, NULL, update_method, close_method};

@@ -131,7 +131,8 @@ bool counters_open(struct counters *counters, const struct plan *plan, struct pl
     bool opened = true;
     for (size_t i = 0; opened && i < plan->events.count; i++) {
         const struct event *event = &plan->events.items[i].event;
-        if (plan->events.items[i].reason[0] || event->whole_machine != placement.sockets)
+        if (plan->events.items[i].reason[0] || event->whole_machine != placement.sockets ||
+            (placement.without_hardware && event_is_hardware(event)))
             continue;
         bool needs_holder = event_is_uprobe(event) && placement.scope.kind == SCOPE_TASK;
         int holder = needs_holder ? event_open_holder(placement.scope) : -1;

@@ -7,12 +7,13 @@
 
 struct placement {
     struct scope scope;
-    int cpu;           /* or -1, to follow a task everywhere */
-    bool sockets;      /* the uncore events; otherwise all the others */
-    bool inherit;      /* covers the threads and children that start later */
-    bool from_exec;    /* starts by itself, at the task's exec */
-    bool exit_records; /* each heir writes its own count to a ring when it exits */
-    bool inside;       /* for the calling thread: periods are honoured, and registers are mapped */
+    int cpu;               /* or -1, to follow a task everywhere */
+    bool sockets;          /* the uncore events; otherwise all the others */
+    bool inherit;          /* covers the threads and children that start later */
+    bool from_exec;        /* starts by itself, at the task's exec */
+    bool exit_records;     /* each heir writes its own count to a ring when it exits */
+    bool without_hardware; /* only the events that need no counter of the CPU */
+    bool inside; /* for the calling thread: periods are honoured, and registers are mapped */
 };
 
 /* One part of one event. */

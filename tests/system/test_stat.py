@@ -178,6 +178,12 @@ def test_a_thread_that_calls_exec_goes_on_as_its_process(options, script):
     assert value(by_name(counts)["exe"], "faults") > 40 < value(counts["processes"][0], "faults")
 
 
+def test_the_totals_have_what_came_before_a_tasks_own_counters():
+    line = ["--no-bpf --duration 60 -e faults -- setarch -R", FAMILY, "children", [20] * 200]
+    total, with_rows = (value(stat(split, *line), "faults") for split in ("", "--per-process"))
+    assert with_rows == approx(total, rel=0.02)
+
+
 def test_each_short_thread_gets_its_own(census):
     counts = stat(census[1], "--per-thread -e page-faults --", FAMILY, "threads 20 250")
     faults = [value(thread, "page-faults") for thread in counts["threads"][1:]]
