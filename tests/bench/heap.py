@@ -27,12 +27,12 @@ class TrackedRedis(QuietRedis):
         return ["env", *map("=".join, HEAPTRACK.items()), *super().command()]
 
 
-def percent_slower(count, plain, other):
+def speed_ratio(count, plain, other, seconds):
     """The twins share one CPU, so that whatever the host does to it, it does to both."""
     time.sleep(2)
     before = count(plain), count(other)
-    time.sleep(SECONDS)
-    return 100 * ((count(plain) - before[0]) / (count(other) - before[1]) - 1)
+    time.sleep(seconds)
+    return (count(plain) - before[0]) / (count(other) - before[1])
 
 
 def compare(scores, what, start, count):
@@ -46,8 +46,10 @@ def compare(scores, what, start, count):
             )
             for each in plain_pid, pid:
                 run("taskset -apc 0", each)
+            # About one start in a hundred gives a loop that is a quarter slower for good.
+            usual = 1 if way == "tracked" else speed_ratio(count, plain, other, SECONDS / 2)
             profiler = way == "watched" and processes.profiler(HEAP, "-p", pid)
-            figures[way] = percent_slower(count, plain, other)
+            figures[way] = 100 * (speed_ratio(count, plain, other, SECONDS) / usual - 1)
             assert not profiler or any(row["allocated_bytes"] for row in heap_of(profiler)["rows"])
     scores.figure(f"{what}: slower by", figures["watched"], "%", at_most=5)
     print(f"  under heaptrack {figures['tracked']:.0f}%, and alone {figures['alone']:.1f}%")
