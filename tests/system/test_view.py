@@ -31,8 +31,9 @@ def test_a_key_switches_the_event_and_keeps_the_history(terminal):
 
 
 def test_every_default_hardware_event_and_ipc_fit_in_80_columns(root, terminal, processes):
-    """The stand-in has faults for cache misses, and context switches for branch misses."""
-    pids = ",".join(str(processes.workload(mode, 60).pid) for mode in ("faults", "naps"))
+    """The stand-in has faults for cache misses, and context switches for branch misses. Those
+    have a column only once the timer has hit the scheduler too, which takes many switches."""
+    pids = ",".join(str(processes.workload(mode, 60).pid) for mode in ["faults"] + 20 * ["naps"])
     view = terminal(STANDIN, "-p", pids, size=(80, 24))
     view.expect(r"\[1 cycles\] 2 cache-misses  3 branch-misses  4 instructions")
     view.expect(r"cycles ▼ +(/sec +)?cache-m +br-miss +instr +IPC +(trend )?function")
