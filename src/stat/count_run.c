@@ -279,6 +279,10 @@ static void add_tasks(struct count_run *count_run, struct count_tally *totals,
              i++)
             tally_add(&totals[i], &(*account)->tallies[i]);
     }
+    for (size_t i = 0; i < counts->events.count; i++)
+        if (count_run->task_counters.method != &task_counters_by_bpf &&
+            planned_follows_tasks(&accounts->plan->events.items[i]))
+            count_run->inherited_ns = MAX(count_run->inherited_ns, totals[i].enabled_ns);
     accounts_zero(accounts);
     forget_the_dead(accounts, true);
 }
@@ -326,9 +330,9 @@ void count_run_note_unwatched(const struct count_run *count_run, struct counts *
 {
     const double noticeable_s = 0.05;
     const struct target *target = count_run->request.target;
-    uint64_t watched_ns = 0;
-    if (target->kind != TARGET_COMMAND || target->has_cpus || !count_run->sets.count ||
-        count_run->request.is_delayed || target->without_new_threads)
+    uint64_t watched_ns = count_run->inherited_ns;
+    if (target->kind != TARGET_COMMAND || target->has_cpus || count_run->request.is_delayed ||
+        target->without_new_threads)
         return;
     ARRAY_EACH(set, count_run->sets) {
         for (size_t i = 0; !set->placement.sockets && i < set->list.count; i++)

@@ -24,6 +24,7 @@ struct count_run {
     struct powercap powercap;           /* for the energy events that the plan cannot count */
     struct notes notes;
     uint64_t began_ns, taken_ns, cpus_stamp;
+    uint64_t inherited_ns; /* that the task counters have covered, if they are inherited */
 };
 
 /* On failure too, the caller calls count_run_close(). */

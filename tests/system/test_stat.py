@@ -184,6 +184,21 @@ def test_the_totals_have_what_came_before_a_tasks_own_counters():
     assert with_rows == approx(total, rel=0.02)
 
 
+@pytest.mark.parametrize("options", ["", "--duration 60"])
+def test_a_setuid_child_that_loses_its_counters_gets_a_note(root, tmp_path, options):
+    program = shutil.copy(FAMILY, tmp_path)
+
+    def is_noted():
+        line = ["sh", "-c", f"{program} loop 1500000000; true"]
+        notes = stat("--no-bpf --per-process -e task-clock", options, "--", line)["notes"]
+        return any("were counted" in note for note in notes)
+
+    assert not is_noted()
+    shutil.chown(program, "nobody")
+    os.chmod(program, 0o4755)
+    assert is_noted()
+
+
 def test_each_short_thread_gets_its_own(census):
     counts = stat(census[1], "--per-thread -e page-faults --", FAMILY, "threads 20 250")
     faults = [value(thread, "page-faults") for thread in counts["threads"][1:]]
