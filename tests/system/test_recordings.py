@@ -188,8 +188,10 @@ class TestWhoseNames:
         host = os.uname().nodename.encode()
         data = path.read_bytes()
         path.write_bytes(data.replace(b"@\0\0\0" + host + b"\0", b"@\0\0\0" + host + b"x"))
-        names = {row["symbol"] for row in report(path)["events"][0]["rows"]}
-        assert names and all(name.startswith(("0x", "[unknown]")) for name in names)
+        # Anybody's BPF program can run in the task, and the recording itself holds its name.
+        rows = [row for row in report(path)["events"][0]["rows"] if row["dso"][:4] != "bpf_"]
+        assert any(row["dso"] == "[kernel.kallsyms]" for row in rows)
+        assert not [row for row in rows if not row["symbol"].startswith(("0x", "[unknown]"))]
 
 
 class TestBadInput:
