@@ -222,6 +222,15 @@ def test_an_event_without_samples_has_no_column(terminal, processes):
     assert "align" not in titles and "2 alignment-faults" in view.screen()
 
 
+def test_a_column_goes_with_its_rows_where_time_stands_still(root, terminal, tmp_path):
+    path = tmp_path / "a"
+    run(PMUTOP, "record -e cpu-clock,task-clock:k -o", path, "--", WORKLOAD, "system-calls 0.2")
+    view = terminal(PMUTOP, "report -i", path)
+    view.expect(r"▼ +CPUs +task\S* +function")
+    view.type("/libc\n")
+    view.expect(r"▼ +CPUs +function")
+
+
 def test_a_program_that_sleeps_is_pointed_to_its_waits(root, terminal, processes):
     view = terminal(QUICK, "-e cpu-clock -p", processes.workload("idle 60").pid, size=(80, 24))
     view.expect("cpu-clock ▼")

@@ -314,18 +314,23 @@ static const char *event_name(const struct hotspot_rows *rows, size_t column)
     return rows->app->session->profile.events.items[rows->query->events[column]].name;
 }
 
-/* It stays for a while after a row last had a sample of it, or a rare event's would come and go. */
+/* While the rows follow the present, it stays for a while after one last had a sample of it, or a
+ * rare event's would come and go. */
 static bool shows_event(const struct hotspot_rows *rows, size_t column)
 {
-    uint16_t id = rows->query->events[column];
-    uint64_t now_ns = rows->app->session->profile.end_ns;
-    ARRAY_EXTEND(rows->app->tables.shown_until_ns, (size_t)id + 1);
-    uint64_t *until_ns = &rows->app->tables.shown_until_ns.items[id];
+    struct app *app = rows->app;
+    bool has_samples = false;
     size_t end = MIN(rows->result->rows.count, rows->scroller->first + ROWS_MEASURED);
     for (size_t i = 0; i < end; i++)
-        if (!amount_is_empty(row_at(rows, i)->self[column]))
-            *until_ns = now_ns + EMPTY_COLUMN_NS;
-    return now_ns < *until_ns;
+        has_samples |= !amount_is_empty(row_at(rows, i)->self[column]);
+    if (app->time.window == WINDOW_RANGE || !session_can(app->session, CAN_SAMPLE))
+        return has_samples;
+    uint16_t id = rows->query->events[column];
+    uint64_t now_ns = app->session->profile.end_ns;
+    ARRAY_EXTEND(app->tables.shown_until_ns, (size_t)id + 1);
+    if (has_samples)
+        app->tables.shown_until_ns.items[id] = now_ns + EMPTY_COLUMN_NS;
+    return now_ns < app->tables.shown_until_ns.items[id];
 }
 
 static void add_other_events(struct table *table, const struct hotspot_rows *rows)
