@@ -73,7 +73,7 @@ static bool starts_with_link(const struct block *block, uint64_t word)
             (next >> 32 == block->key >> 32 && word >> 12 != block->key >> 12 && word % 16 != 0));
 }
 
-static void verify(struct block *block, const struct process_memory *memory)
+static void verify(struct block *block, const struct process_memory *memory, bool may_be_missed)
 {
     enum { MOST_ADDED_BYTES = 48 };
     uint64_t words[2];
@@ -84,13 +84,14 @@ static void verify(struct block *block, const struct process_memory *memory)
     if (!block->header && !(words[0] & CHUNK_IS_MAPPED) && size % 16 == 0 && size <= UINT32_MAX &&
         size - block->size - sizeof *words < MOST_ADDED_BYTES)
         block->header = (uint32_t)size;
-    if (block->header)
+    if (block->header && may_be_missed)
         block->is_freed = size != block->header || starts_with_link(block, words[1]) ||
                           (process_read_now(memory, block->key + size - sizeof *words, &next_header,
                                             sizeof next_header) &&
                            !(next_header & PREVIOUS_IN_USE));
 }
 
+/* A new block's header is read even while no free is missed: a rush of them may come later. */
 void blocks_verify(struct blocks *blocks, const struct pages *pages,
                    const struct process_memory *memory, uint64_t whole_since_ns)
 {
@@ -100,10 +101,11 @@ void blocks_verify(struct blocks *blocks, const struct pages *pages,
         const struct sampled_page *page = &pages->list.items[blocks->next_to_verify];
         struct block_span span = blocks_within(blocks, page->address, page->address + page->span);
         for (struct block *block = span.first; block < span.end; block++) {
+            bool may_be_missed = block->born_ns < whole_since_ns;
             if (page->is_adrift || block->is_freed || block->is_mapping ||
-                block->born_ns >= whole_since_ns || (block->has_lasted && !block->header))
+                (block->header ? !may_be_missed : block->has_lasted))
                 continue;
-            verify(block, memory);
+            verify(block, memory, may_be_missed);
             verified++;
         }
     }
