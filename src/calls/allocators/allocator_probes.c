@@ -31,7 +31,6 @@ struct slot {
     struct program *program; /* NULL until it is planned */
     struct bursts bursts;
     uint64_t looked_ns, changed_ns, cost_ns;
-    uint64_t handling_ns; /* that setting and removing have taken since the last look */
     uint32_t lost;
     struct starvation starvation;
 };
@@ -82,7 +81,7 @@ static void set_probes(struct allocator_probes *probes, struct slot *slot, enum 
     slot->bursts.phase = phase;
     slot->changed_ns = clock_now_ns();
     slot->whole_since_ns = phase == BURST_ALL && are_set ? slot->changed_ns : 0;
-    slot->handling_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    slot->bursts.debt_ns += (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
 
 /* Before anything slow, during which nobody would watch the cost. */
@@ -189,7 +188,6 @@ static void serve(struct allocator_probes *probes, struct slot *slot,
     slot->starvation = (struct starvation){0};
     slot->looked_ns = clock_now_ns();
     slot->cost_ns = shared->cost_ns;
-    slot->handling_ns = 0;
 }
 
 static void look_at_cost(struct allocator_probes *probes, struct slot *slot,
@@ -205,9 +203,8 @@ static void look_at_cost(struct allocator_probes *probes, struct slot *slot,
         slot->whole_since_ns = slot->looked_ns;
     slot->lost = shared->lost;
     double starved = starvation_share(&slot->starvation, pid_of(slot), slot->looked_ns);
-    enum burst_phase phase = bursts_advance(
-        &slot->bursts, (uint64_t)((double)passed_ns * (1 - starved)), cost_ns + slot->handling_ns);
-    slot->handling_ns = 0;
+    enum burst_phase phase =
+        bursts_advance(&slot->bursts, (uint64_t)((double)passed_ns * (1 - starved)), cost_ns);
     if (phase != before)
         set_probes(probes, slot, phase);
 }

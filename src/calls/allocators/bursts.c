@@ -9,18 +9,19 @@
 
 struct bursts bursts_begin(void)
 {
-    return (struct bursts){BURST_OFF, FULL_CREDIT_NS};
+    return (struct bursts){BURST_OFF, FULL_CREDIT_NS, 0};
 }
 
 enum burst_phase bursts_advance(struct bursts *bursts, uint64_t passed_ns, uint64_t cost_ns)
 {
     double credit_ns = bursts->credit_ns + SHARE * (double)passed_ns - (double)cost_ns;
     bursts->credit_ns = fmin(credit_ns, FULL_CREDIT_NS);
-    if (credit_ns >= FULL_CREDIT_NS)
+    bursts->debt_ns = fmax(bursts->debt_ns - (credit_ns - bursts->credit_ns), 0);
+    if (credit_ns >= FULL_CREDIT_NS && bursts->debt_ns <= 0)
         bursts->phase = BURST_ALL;
     /* However late the probes on allocating go, those on freeing stay for their turn. */
     else if (bursts->phase == BURST_ALL && credit_ns < CREDIT_FOR_FREES_NS)
-        *bursts = (struct bursts){BURST_FREES, credit_ns};
+        bursts->phase = BURST_FREES;
     else if (bursts->phase == BURST_FREES && credit_ns < 0)
         bursts->phase = BURST_OFF;
     return bursts->phase;

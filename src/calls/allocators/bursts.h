@@ -13,6 +13,9 @@ enum burst_phase {
 struct bursts {
     enum burst_phase phase;
     double credit_ns;
+    /* What setting and removing the probes took. It puts off the next burst: were it taken from
+     * this one, a burst on a slow machine would end before it had seen anything. */
+    double debt_ns;
 };
 
 struct bursts bursts_begin(void);
