@@ -11,7 +11,7 @@ import subprocess
 import time
 
 PATIENCE_S = 300
-VIEW_PATIENCE_S = 30  # on the guest's clock
+VIEW_PATIENCE_S = 90  # on the guest's clock
 ANSWER = re.compile(rb"@@ (\d+) (\S*) (\S*)\r?\n")
 KERNEL_OPTIONS = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
 

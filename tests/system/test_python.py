@@ -190,7 +190,8 @@ def test_every_python_with_corrupt_memory_has_cut_stacks(python, start, name, ci
 @pytest.mark.threaded
 @pytest.mark.parametrize("wrapper", ["", "sh -c"])
 def test_a_launched_python_is_read_from_its_start(wrapper):
-    command = f"{sys.executable} {SCRIPTS} split 1"
+    """Behind a wrapper it runs on while the reader is loaded, which a sanitizer makes slow."""
+    command = f"{sys.executable} {SCRIPTS} split {3 if wrapper else 1}"
     words = [wrapper, ["$COMMAND"]] if wrapper else [command]
     (event,) = profile("-e cpu-clock:u --", *words, env={"COMMAND": command})["events"]
     assert event["rows"][0]["symbol"] == "sixty"

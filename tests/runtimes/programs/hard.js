@@ -93,11 +93,12 @@ function far() {
     for (let i = 0; i < 1000; i++) farFunction();
 }
 
-// It never touches the heap again, so the test may overwrite that.
+// It never touches the heap again, so the test may overwrite that. Not with SHA, whose code for
+// AVX2 keeps the way to its caller below the stack pointer, where a copy of the stack has nothing.
 function endless(depth) {
     if (depth) return endless(depth - 1) + 1;
     fs.writeSync(1, "ready\n");
-    crypto.pbkdf2Sync("a", "b", 2e9, 32, "sha256");
+    crypto.pbkdf2Sync("a", "b", 2e9, 32, "md5");
 }
 
 async function repeat(work, milliseconds) {
