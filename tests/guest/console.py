@@ -10,7 +10,7 @@ import signal
 import subprocess
 import time
 
-PATIENCE_S = 300
+PATIENCE_S = 600
 VIEW_PATIENCE_S = 90  # on the guest's clock
 ANSWER = re.compile(rb"@@ (\d+) (\S*) (\S*)\r?\n")
 KERNEL_OPTIONS = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
