@@ -223,7 +223,8 @@ int main(int count, char **arguments)
         pause();
     prctl(PR_SET_PDEATHSIG, 9);
     for (double due = now();;) {
-        while (due < now()) {
+        /* A machine that is too slow for the rate must still get to its input. */
+        for (int i = 0; i < 10000 && due < now(); i++) {
             mode->step();
             due += (double)size / rate;
         }
