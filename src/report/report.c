@@ -113,26 +113,35 @@ struct event_summary report_event_summary(const struct profile_event *event,
     return summary;
 }
 
-/* Of the objects that lack names, those that hold enough of the first event to matter. */
+/* Of the objects that lack names, those that hold enough of the first event to matter. A stray
+ * sample in a library is no reason to install anything. */
 static void note_missing_names(const struct report *report, uint16_t event)
 {
-    enum { MOST_NOTES = 3 };
-    struct profile *profile = report->profile;
+    enum { MOST_NOTES = 3, LEAST_PERCENT = 1 };
     struct query query = {.selection = report->query.selection,
                           .grouping = {{SORT_SYMBOL}, 1},
                           .events = {event},
                           .event_count = 1,
-                          .percent_limit = 0.1};
+                          .percent_limit = 0.01};
     CLEANUP(result_free) struct result result;
-    query_run(profile, &query, &result);
+    query_run(report->profile, &query, &result);
+    CLEANUP(pool_free) struct pool problems = {0};
+    ARRAY(uint64_t) periods = {0}; /* by problem */
     struct notes *notes = report->notes;
     size_t before = notes->list.count;
     ARRAY_EACH(row, result.rows) {
-        uint32_t function = (*row)->sample.function;
-        const char *problem = names_problem(profile->names, function);
-        if (problem && notes->list.count < before + MOST_NOTES)
+        const char *problem = names_problem(report->profile->names, (*row)->sample.function);
+        if (!problem)
+            continue;
+        uint32_t id = pool_intern_string(&problems, problem);
+        if (id == periods.count)
+            ARRAY_PUSH(periods, 0);
+        periods.items[id] += (*row)->self[0].period;
+        if (percent_of(periods.items[id], result.whole[0].period) >= LEAST_PERCENT &&
+            notes->list.count < before + MOST_NOTES)
             notes_set(notes, problem, "%s", problem);
     }
+    ARRAY_FREE(periods);
 }
 
 static void note_truncation(const struct report *report, uint16_t event)

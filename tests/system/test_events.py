@@ -71,7 +71,8 @@ def test_less_precision_than_the_user_asked_for_is_noted():
 def test_a_default_event_that_the_cpu_lacks_is_left_out_and_named(root):
     report = profile("-- true", program=STANDIN, env={"STANDIN_LACKS": "3"})
     assert names(report) == ["cycles", "branch-misses", "instructions"]
-    assert report["notes"] == ["this machine cannot sample cache-misses"]
+    notes = [note for note in report["notes"] if not note.startswith("true is stripped")]
+    assert notes == ["this machine cannot sample cache-misses"]
 
 
 def test_without_a_pmu_the_software_events_take_over_and_say_why(root):

@@ -88,3 +88,21 @@ def test_a_stripped_program_has_a_row_for_each_function_and_a_note(tmp_path):
     tops = [row["symbol"] for row in report["events"][0]["rows"][:2]]
     assert tops == [address["three_quarters"], address["one_quarter"]]
     assert "stripped is stripped: use a build that keeps its symbols" in report["notes"]
+
+
+@pytest.mark.parametrize("pages, is_noted", [(2, False), (50, True)])
+def test_a_stripped_library_has_a_note_only_if_it_matters(tmp_path, pages, is_noted):
+    """Page faults, as their shares are exact."""
+    touch = "void {}(volatile char *p, int n) {{ while (n--) p[n * 4096] = 1; }}\n"
+    (tmp_path / "bare.c").write_text(
+        "static " + touch.format("hidden") + "void bare(char *p, int n) { hidden(p, n); }"
+    )
+    (tmp_path / "main.c").write_text(
+        touch.format("own") + "void bare(char *, int); char few[50][4096], many[400][4096];"
+        f"int main(void) {{ own(*many, 400); bare(*few, {pages}); return 0; }}"
+    )
+    run("cc -s -shared -fPIC -o bare.so bare.c", cwd=tmp_path)
+    run("cc -o main main.c ./bare.so", cwd=tmp_path)
+    report = profile("-e page-faults:u -c 1 -- ./main", cwd=tmp_path)
+    assert share(report["events"][0], "bare.so", key="dso") > 0.1
+    assert any("bare.so is stripped" in note for note in report["notes"]) == is_noted
