@@ -58,13 +58,13 @@ sanitized-programs:
 	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test-programs
 	@$(SUBMAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g' test-programs
 
-# Under ASan all tests run two at a time. Some need a quiet machine, so one that fails is run again
+# Under ASan all tests run three at a time. Some need a quiet machine, so one that fails is run again
 # alone. A sanitizer's report goes to a file, and fails the pass whatever becomes of its test.
 test-sanitized: sanitized-programs
 	@reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && chmod 1777 "$$reports" && \
 	export ASAN_OPTIONS=log_path=$$reports/report UBSAN_OPTIONS=log_path=$$reports/report \
 		LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 && \
-	{ $(ASAN_TESTS) --cache-clear -n 2 --dist loadfile || $(ASAN_TESTS) --last-failed; }; status=$$?; \
+	{ $(ASAN_TESTS) --cache-clear -n 3 --dist loadfile || $(ASAN_TESTS) --last-failed; }; status=$$?; \
 	! grep -rh . "$$reports" && exit $$status
 	@$(MAKE) --no-print-directory BUILD=build/tsan test-built TESTS='-m threaded'
 
