@@ -134,7 +134,7 @@ static void note_missing_names(const struct report *report, uint16_t event)
         if (!problem)
             continue;
         uint32_t id = pool_intern_string(&problems, problem);
-        if (id == periods.count)
+        while (id >= periods.count)
             ARRAY_PUSH(periods, 0);
         periods.items[id] += (*row)->self[0].period;
         if (percent_of(periods.items[id], result.whole[0].period) >= LEAST_PERCENT &&
