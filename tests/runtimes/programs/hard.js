@@ -4,8 +4,10 @@ const fs = require("fs");
 const threads = require("worker_threads");
 const vm = require("vm");
 
+// By the clock, as the optimizer makes the loop several times as fast under one caller as under another.
 function spin(x) {
-    for (let i = 0; i < 20000; i++) x = (Math.imul(x, x) + i) & 0xfffffff;
+    for (const end = performance.now() + 0.2; performance.now() < end; )
+        for (let i = 0; i < 10000; i++) x = (Math.imul(x, x) + i) & 0xfffffff;
     return x;
 }
 
