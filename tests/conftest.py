@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PMUTOP, WORKLOAD, Processes, Terminal, cgroup_root, run
+from harness import IS_SANITIZED, PMUTOP, WORKLOAD, Processes, Terminal, cgroup_root, run
 from skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
@@ -20,7 +20,7 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    if BUILD.name in ("asan", "tsan"):
+    if IS_SANITIZED:
         for item in items:
             if item.get_closest_marker("plain_build"):
                 item.add_marker(

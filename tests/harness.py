@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PMUTOP_BUILD", ROOT / "build"))
 WORKLOADS = Path(os.environ.get("PMUTOP_WORKLOADS", ROOT / "build/workloads"))
 CONDA = Path(os.environ.get("PMUTOP_CONDA", ROOT / "build/conda"))
+IS_SANITIZED = BUILD.name in ("asan", "tsan")
 PMUTOP = BUILD / "pmutop"
 STANDIN = BUILD / "tests/pmutop-standin"
 WORKLOAD = WORKLOADS / "workload"

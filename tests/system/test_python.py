@@ -13,7 +13,18 @@ import pytest
 from pytest import approx
 
 import perf_tool
-from harness import PMUTOP, ROOT, finish, let_run, profile, report, run, share, wait_until
+from harness import (
+    IS_SANITIZED,
+    PMUTOP,
+    ROOT,
+    finish,
+    let_run,
+    profile,
+    report,
+    run,
+    share,
+    wait_until,
+)
 from stacks import Stacks
 
 SCRIPTS = ROOT / "tests/workloads/scripts.py"
@@ -190,8 +201,8 @@ def test_every_python_with_corrupt_memory_has_cut_stacks(python, start, name, ci
 @pytest.mark.threaded
 @pytest.mark.parametrize("wrapper", ["", "sh -c"])
 def test_a_launched_python_is_read_from_its_start(wrapper):
-    """Behind a wrapper it runs on while the reader is loaded, which a sanitizer makes slow."""
-    command = f"{sys.executable} {SCRIPTS} split {3 if wrapper else 1}"
+    """It runs on while its symbols are read, which a sanitizer makes ten times as slow."""
+    command = f"{sys.executable} {SCRIPTS} split {5 if IS_SANITIZED else 1}"
     words = [wrapper, ["$COMMAND"]] if wrapper else [command]
     (event,) = profile("-e cpu-clock:u --", *words, env={"COMMAND": command})["events"]
     assert event["rows"][0]["symbol"] == "sixty"
