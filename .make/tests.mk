@@ -25,7 +25,9 @@ PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,branches browser command_out
 	topdown_and_energy) tests/unit
 # These wait for a daemon's seconds or a program's growth, or probe whole libraries.
 SLOW_PAIRED_TESTS := tests/system/test_daemon.py tests/system/test_probed_libraries.py
-SLOW_TESTS := tests/system/test_heap.py
+# These need a quiet machine, and each of their tests lets a program run or wait for a second or more.
+SLOW_TESTS := $(patsubst %,tests/system/test_%.py,dashboards descendants heap off_cpu parked_tasks python \
+	switched_output targets time_travel)
 
 C_FILES := $(wildcard $(FOLDERS:%=%/*.[ch]) bpf/*.[ch] bpf/*/*.[ch] tests/*.[ch] tests/*/*.[ch] tests/*/*.cc)
 SCRIPTS := $(shell grep -rlE '^.!/(usr/bin/env ba|bin/)sh' .ci .make tests) doc/completion/pmutop.bash
