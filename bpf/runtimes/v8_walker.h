@@ -178,6 +178,20 @@ static __always_inline __u64 v8_find_isolate(struct v8_walk *own, __u64 handle)
     return 0;
 }
 
+/* For x86: a builtin that ends with a jump gives its caller's frame pointer back some instructions
+ * before it drops its own slots, and those that it never wrote can hold old return addresses. */
+WALK_STEP int v8_may_have_slots_left(__u64 handle)
+{
+    enum { RESTORE_POINTER = 0x006d8b48 /* mov rbp, [rbp] */, REACH = 32 };
+    struct v8_walk *own = walk_at(handle);
+    if (!own || !read_user(&own->walk, own->window, REACH, own->walk.pc - REACH))
+        return false;
+    for (int at = 0; at + 4 <= REACH; at++)
+        if (v8_bytes_at(own, at - V8_WINDOW_BEFORE) == RESTORE_POINTER)
+            return true;
+    return false;
+}
+
 /* For x86: what has no frame has its return address at the top of the stack, or a few words down.
  * The prologue of baseline code has two there, as it is called before that has a frame. */
 WALK_STEP int v8_find_top_return(__u64 handle, __u64 most_words)
@@ -221,7 +235,7 @@ WALK_STEP int v8_begin_outside_heap(__u64 handle, __u32 region)
         own->top_return = v8_code_address(walk->link);
     } else if (isolate && region == V8_ELSEWHERE && !v8_is_frame_record(handle, walk->fp)) {
         v8_recover_frame_pointer(handle);
-    } else {
+    } else if (region == V8_NATIVE || !v8_may_have_slots_left(handle)) {
         v8_find_top_return(handle, (walk->fp - walk->sp) / sizeof(__u64));
     }
     if (region == V8_NATIVE && v8_region_of(handle, own->top_return) == V8_NATIVE)
