@@ -23,9 +23,9 @@ PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,branches browser command_out
 	list manual metrics mpi names odd_stacks packaging pages perf_habits probe_plans \
 	recordings released reports roots saved_profiles saving screen script serve stacks symbols \
 	topdown_and_energy) tests/unit
-# These wait for a daemon's seconds or a program's growth, or probe whole libraries.
+# These wait for a daemon's seconds, or probe whole libraries.
 SLOW_PAIRED_TESTS := tests/system/test_daemon.py tests/system/test_probed_libraries.py
-# These need a quiet machine, and each of their tests lets a program run or wait for a second or more.
+# These need a quiet machine, and most of their tests let a program run or wait for a second or more.
 SLOW_TESTS := $(patsubst %,tests/system/test_%.py,dashboards descendants heap off_cpu parked_tasks python \
 	switched_output targets time_travel)
 

@@ -1,5 +1,5 @@
-/* The TCP ports on which processes listen, and the clients there that wait for an answer. It reads
- * the kernel's table of sockets, as ss does, and touches none of them. The main thread. */
+/* The TCP ports on which processes listen, and the clients there that wait for an answer.
+ * The main thread. */
 #pragma once
 
 #include "base/table.h"
@@ -23,9 +23,9 @@ struct talks {
     TABLE(struct known_talk) all;
 };
 
-/* A zeroed one has none, and is not known. */
+/* A zeroed one has none. */
 struct listeners {
-    bool is_known; /* we may see the processes' sockets */
+    bool may_serve; /* on a port of TCP or UDP or on a Unix socket; or we cannot tell */
     struct listener list[MOST_LISTENERS];
     size_t count;
     int table;          /* of their network namespace; open only while there are any */

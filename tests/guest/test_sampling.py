@@ -5,7 +5,7 @@ import re
 import pytest
 from pytest import approx
 
-from harness import share
+from harness import notes_but_stripped, share
 
 # The emulator delivers the overflow of a general counter at the next entry to the kernel only.
 PACER = "cpu-clock/period=50000,name=pacer/"
@@ -14,8 +14,9 @@ PACER = "cpu-clock/period=50000,name=pacer/"
 def test_the_default_events_are_those_that_the_cpu_has(guest):
     report = guest.profile("-- favoured workload burn 0.3")
     assert [event["name"] for event in report["events"]] == ["cycles", "instructions"]
-    notes = [note for note in report["notes"] if not note.startswith("busybox is stripped")]
-    assert notes == ["this machine cannot sample cache-misses or branch-misses"]
+    assert notes_but_stripped(report) == [
+        "this machine cannot sample cache-misses or branch-misses"
+    ]
     assert report["events"][0]["rows"][0]["symbol"] == "burn_cpu"
 
 

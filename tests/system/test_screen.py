@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import shutil
 import signal
 
@@ -251,6 +252,30 @@ def test_reports_open_with_the_findings_of_the_screen(processes, tmp_path):
     assert re.search(rf"Finding: {waits}", page.stdout.read())
     (finding,) = json.load(data.stdout)["findings"]
     assert finding["kind"] == "waiting" and re.fullmatch(waits, finding["text"])
+
+
+SOCKETS = {
+    "TCP": "s = create_server(('127.0.0.1', 0))",
+    "UDP": "s = socket(type=SOCK_DGRAM); s.bind(('127.0.0.1', 0))",
+    "Unix": "s = socket(AF_UNIX); s.bind(''); s.listen()",
+    "a pair, which serves nobody": "s = socketpair()",
+}
+
+
+def test_a_server_without_work_has_no_finding(processes, tmp_path):
+    profilers = {}
+    for kind, opening in SOCKETS.items():
+        script = tmp_path / f"{kind[:3].strip()}.py"
+        script.write_text(
+            f"from socket import *; import signal; {opening}\n"
+            "print('ready', flush=True); signal.pause()"
+        )
+        pid = processes.workload(script, program=[sys.executable]).pid
+        profilers[kind] = processes.start(
+            PMUTOP, "--format json -e cpu-clock --duration 1.5 -p", pid
+        )
+    noticed = [kind for kind, each in profilers.items() if json.load(each.stdout).get("findings")]
+    assert noticed == ["a pair, which serves nobody"]
 
 
 def test_keys_are_offered_only_where_they_work(terminal, processes, has_counters, tmp_path):

@@ -35,7 +35,7 @@ static struct runtime_frame frame_after(const char instructions[11])
     memcpy(builtins + 100, instructions, 11);
 
     uint64_t offset = (uint64_t)(BYTECODE_START - V8_TAG + AT_BYTECODE) << 32;
-    uint64_t stack[10] = {(uintptr_t)&code[100], [3] = offset,    tagged(bytecode), 1,
+    uint64_t stack[10] = {(uintptr_t)&code[100], [3] = offset,   tagged(bytecode), 1,
                           tagged(function),      tagged(context)};
     struct v8_layout layout = {sizeof builtins,
                                .first_function_type = FUNCTION_TYPE,

@@ -109,7 +109,7 @@ static void read_clients(struct readings *readings, const struct id_list *proces
         (!readings->listeners.count && !(now->number & (now->number - 1))))
         listeners_find(&readings->listeners, processes);
     struct waiting_clients waiting = listeners_count_waiting(&readings->listeners);
-    now->may_serve = readings->listeners.count || !readings->listeners.is_known;
+    now->may_serve = readings->listeners.may_serve;
     now->waiting_clients += waiting.count;
     now->backlogs += waiting.count > 1 || waiting.longest_ns >= LONG_WAIT_NS;
 }

@@ -24,7 +24,7 @@ struct target_reading {
     uint64_t disk_bytes;    /* read and written */
     uint64_t private_bytes; /* a level, as are the rest */
     unsigned threads, cpus;
-    bool may_serve; /* it listens on a port, or we cannot tell */
+    bool may_serve; /* it listens on a socket, or we cannot tell */
 };
 
 struct read_thread {
