@@ -32,9 +32,11 @@ test-releases: guest-image
 test-x86: x86-image
 	@$(SUBMAKE) --output-sync --keep-going $(X86_MODELS:%=test-x86-%)
 
+# The models in X86_BRIEF are only asked whether the default events and top-down fit their counters.
 test-x86-%:
 	@echo $*
-	@PMUTOP_GUEST=$(abspath $(X86_BUILD)) PMUTOP_MODEL=$* $(PYTEST) tests/x86 $(TESTS)
+	@PMUTOP_GUEST=$(abspath $(X86_BUILD)) PMUTOP_MODEL=$* $(PYTEST) tests/x86 \
+		$(if $(filter $*,$(X86_BRIEF)),-k 'default_event or top_down') $(TESTS)
 
 x86-image:
 	@[ "$$(uname -m)" = x86_64 ] || { echo "The Intel guest needs an x86-64 host." >&2; exit 1; }

@@ -9,7 +9,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
 fuzz-programs:
 	@.make/packages install build test sanitize
-	@$(SUBMAKE) BUILD=build/fuzz CC=$(CLANG) SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g' fuzzers
+	@$(SUBMAKE) BUILD=build/fuzz CC=$(CLANG) SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g1' fuzzers
 
 fuzz: fuzz-programs
 	@$(SUBMAKE) all $(WORKLOAD_DIR)/workload

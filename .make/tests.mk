@@ -16,7 +16,10 @@ SUPPORT_OBJECTS := $(BUILD)/tests/unit/support.o
 pytest_of = PMUTOP_BUILD=$(abspath $1) PMUTOP_WORKLOADS=$(abspath $(WORKLOAD_DIR)) \
 	$(PYTHON) -B -m pytest -q -c tests/pytest.ini
 PYTEST = $(call pytest_of,$(BUILD)) -p no:cacheprovider
-ASAN_TESTS = $(call pytest_of,build/asan) -o cache_dir=$(abspath build/asan/failed) tests
+remembering_pytest_of = $(call pytest_of,$1) -o cache_dir=$(abspath $1/failed) tests
+# Takes the build, how many run at a time, and options.
+crowded_pass = { $(call remembering_pytest_of,$1) $3 --cache-clear -n $2 --dist loadfile || \
+	$(call remembering_pytest_of,$1) $3 --last-failed; }
 # These do not mind a busy machine, and so run two at a time.
 PAIRED_TESTS := $(patsubst %,tests/system/test_%.py,branches browser command_output compilers configuration \
 	data debug_data dotnet errors faults hardware_records history jit kept_files labels lent_rights limits \
@@ -57,18 +60,19 @@ test-slow:
 	@$(PYTEST) $(SLOW_TESTS)
 
 sanitized-programs:
-	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test-programs
-	@$(SUBMAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g' test-programs
+	@$(SUBMAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g1' test-programs
+	@$(SUBMAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g1' test-programs
 
-# Under ASan all tests run three at a time. Some need a quiet machine, so one that fails is run again
-# alone. A sanitizer's report goes to a file, and fails the pass whatever becomes of its test.
+# Most tests take a set time and not a set amount of work, so here several run for each CPU. Some
+# need a quiet machine, so one that fails is run again alone. A sanitizer's report goes to a file, and
+# fails the pass whatever becomes of its test.
 test-sanitized: sanitized-programs
 	@reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && chmod 1777 "$$reports" && \
 	export ASAN_OPTIONS=log_path=$$reports/report UBSAN_OPTIONS=log_path=$$reports/report \
+		TSAN_OPTIONS=log_path=$$reports/report \
 		LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 && \
-	{ $(ASAN_TESTS) --cache-clear -n 3 --dist loadfile || $(ASAN_TESTS) --last-failed; }; status=$$?; \
+	$(call crowded_pass,build/asan,4,) && $(call crowded_pass,build/tsan,3,-m threaded); status=$$?; \
 	! grep -rh . "$$reports" && exit $$status
-	@$(MAKE) --no-print-directory BUILD=build/tsan test-built TESTS='-m threaded'
 
 picture:
 	@.make/packages install build test picture
@@ -110,6 +114,9 @@ $(WORKLOAD_DIR)/solver: tests/workloads/solver.cc
 TIDY = xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics \
 	-Xclang -analyzer-config -Xclang max-nodes=30000
 
+# Or any other that was made with WERROR=1.
+STRICT_BUILD := build/strict
+
 lint:
 	@.make/packages install build test lint
 	@echo clang-format
@@ -118,9 +125,9 @@ lint:
 	$(PYTHON) -m black --quiet --check --diff --line-length 100 tests
 	$(PYTHON) -m flake8 --max-line-length 100 --extend-ignore E203,W503 tests
 	shellcheck $(SCRIPTS)
-	@$(SUBMAKE) BUILD=build/strict WERROR=1 all
+	@$(SUBMAKE) BUILD=$(STRICT_BUILD) WERROR=1 all
 	@$(SUBMAKE) BUILD=build/without-bpf WERROR=1 BPF=0 CFLAGS=-O0 build/without-bpf/pmutop
-	@$(MAKE) --no-print-directory BUILD=build/strict tidy
+	@$(MAKE) --no-print-directory BUILD=$(STRICT_BUILD) tidy
 
 .PHONY: tidy
 tidy: $(SKELETONS)
