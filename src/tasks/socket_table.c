@@ -61,7 +61,8 @@ static bool ask(int table, struct socket_choice choice)
             struct inet_diag_req_v2 inet;
             struct unix_diag_req local;
         };
-    } request = {.header = {sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP}};
+    } request = {
+        .header = {sizeof request, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP}};
     if (choice.family == AF_UNIX)
         request.local = (struct unix_diag_req){AF_UNIX, .udiag_states = 1U << choice.state};
     else
