@@ -83,9 +83,9 @@ def share(event, name, field="self_pct", key="symbol"):
     return sum(row[field] for row in event["rows"] if row[key] == name)
 
 
-def notes_but_stripped(report):
-    """For a run in which a stripped system program may or may not have a sample."""
-    return [note for note in report["notes"] if " is stripped" not in note]
+def notes_but_stripped(report, program):
+    """For a run in which that stripped program, a pattern, may or may not have a sample."""
+    return [note for note in report["notes"] if not re.match(f"{program} is stripped", note)]
 
 
 def samples(event, name, key="symbol"):

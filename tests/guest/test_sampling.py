@@ -14,7 +14,7 @@ PACER = "cpu-clock/period=50000,name=pacer/"
 def test_the_default_events_are_those_that_the_cpu_has(guest):
     report = guest.profile("-- favoured workload burn 0.3")
     assert [event["name"] for event in report["events"]] == ["cycles", "instructions"]
-    assert notes_but_stripped(report) == [
+    assert notes_but_stripped(report, "busybox") == [
         "this machine cannot sample cache-misses or branch-misses"
     ]
     assert report["events"][0]["rows"][0]["symbol"] == "burn_cpu"

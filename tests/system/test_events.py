@@ -16,7 +16,7 @@ def test_the_four_hardware_events_are_sampled_together(root):
     assert (cycles["rows"][0]["symbol"], misses["rows"][0]["symbol"]) == ("burn_cpu", "touch_pages")
     assert cycles["rows"][0]["ipc"] == pytest.approx(1, abs=0.15)
     assert cycles["rows"][-1]["ipc"] is None, "a ratio from too few samples"
-    assert not notes_but_stripped(report)
+    assert not notes_but_stripped(report, ".*")
 
 
 def requests(tmp_path, *parts, **settings):
@@ -71,7 +71,7 @@ def test_less_precision_than_the_user_asked_for_is_noted():
 def test_a_default_event_that_the_cpu_lacks_is_left_out_and_named(root):
     report = profile("-- true", program=STANDIN, env={"STANDIN_LACKS": "3"})
     assert names(report) == ["cycles", "branch-misses", "instructions"]
-    assert notes_but_stripped(report) == ["this machine cannot sample cache-misses"]
+    assert notes_but_stripped(report, "true") == ["this machine cannot sample cache-misses"]
 
 
 def test_without_a_pmu_the_software_events_take_over_and_say_why(root):

@@ -2,9 +2,9 @@
 
 import json
 import re
-import sys
 import shutil
 import signal
+import sys
 
 import pytest
 
