@@ -109,11 +109,13 @@ def test_a_thousand_children_of_a_millisecond_are_all_there(census):
 
 def test_both_ways_give_the_same_numbers(root):
     need_exit_records()
-    line = ["--per-process -e page-faults -- setarch -R", FAMILY, "chain 300 500 700"]
+    line = ["--per-process -e page-faults --", FAMILY, "chain 300 500 700"]
+    # Random addresses add some faults. Those of setarch's own start are random, so it comes first.
+    pmutop = ["setarch", "-R", PMUTOP]
 
     def fewest_faults(option):
         """Of three runs, as the state of the page cache can add some."""
-        runs = [by_name(stat(option, *line)) for _ in range(3)]
+        runs = [by_name(stat(option, *line, program=pmutop)) for _ in range(3)]
         return {name: min(value(each[name], "page-faults") for each in runs) for name in runs[0]}
 
     with_bpf = fewest_faults("")
