@@ -117,6 +117,7 @@ static __noinline bool take_hit(void *registers)
         has_record = leave(registers, ids.tid, &record);
     if (has_record && !send(&record, sizeof record))
         __sync_fetch_and_add(&processes[slot].lost, 1);
+    __sync_fetch_and_add(&processes[slot].hits, 1);
     __sync_fetch_and_add(&processes[slot].cost_ns,
                          action->cost_ns + (needs_stack ? 0 : bpf_ktime_get_ns() - work_began_ns));
     return needs_stack;

@@ -17,9 +17,9 @@ enum allocator_call {
     MAPS_THIRD,      /* mremap */
 };
 
-/* The program adds to `cost_ns` and `lost`. */
+/* The program adds to all but `pid`. */
 struct allocating_process {
-    __u64 cost_ns;
+    __u64 hits, cost_ns;
     __u32 pid, lost;
 };
 

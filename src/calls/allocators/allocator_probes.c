@@ -30,7 +30,8 @@ struct slot {
     uint64_t served;
     struct program *program; /* NULL until it is planned */
     struct bursts bursts;
-    uint64_t looked_ns, changed_ns, cost_ns;
+    uint64_t looked_ns, changed_ns;
+    struct probe_spending spent;
     uint32_t lost;
     struct starvation starvation;
 };
@@ -187,24 +188,26 @@ static void serve(struct allocator_probes *probes, struct slot *slot,
     slot->bursts = bursts_begin();
     slot->starvation = (struct starvation){0};
     slot->looked_ns = clock_now_ns();
-    slot->cost_ns = shared->cost_ns;
+    slot->spent = (struct probe_spending){shared->hits, shared->cost_ns};
 }
 
 static void look_at_cost(struct allocator_probes *probes, struct slot *slot,
                          const volatile struct allocating_process *shared)
 {
     uint64_t passed_ns = clock_now_ns() - slot->looked_ns;
-    uint64_t cost_ns = shared->cost_ns - slot->cost_ns;
+    struct probe_spending spent = {shared->hits - slot->spent.hits,
+                                   shared->cost_ns - slot->spent.cost_ns};
     enum burst_phase before = slot->bursts.phase;
     slot->looked_ns += passed_ns;
-    slot->cost_ns += cost_ns;
+    slot->spent.hits += spent.hits;
+    slot->spent.cost_ns += spent.cost_ns;
     *(before == BURST_ALL ? &slot->seen_ns : &slot->unseen_ns) += passed_ns;
     if (shared->lost != slot->lost && slot->whole_since_ns)
         slot->whole_since_ns = slot->looked_ns;
     slot->lost = shared->lost;
     double starved = starvation_share(&slot->starvation, pid_of(slot), slot->looked_ns);
     enum burst_phase phase =
-        bursts_advance(&slot->bursts, (uint64_t)((double)passed_ns * (1 - starved)), cost_ns);
+        bursts_advance(&slot->bursts, (uint64_t)((double)passed_ns * (1 - starved)), spent);
     if (phase != before)
         set_probes(probes, slot, phase);
 }

@@ -13,12 +13,19 @@ enum burst_phase {
 struct bursts {
     enum burst_phase phase;
     double credit_ns;
-    /* What setting and removing the probes took. It puts off the next burst: were it taken from
-     * this one, a burst on a slow machine would end before it had seen anything. */
+    /* What setting and removing the probes took, and a burst's first hits. It puts off the next
+     * burst: were it taken from this one, a burst on a slow machine would see nothing, or only the
+     * first block that the program takes after each sleep. */
     double debt_ns;
+    uint64_t hits_on_debt; /* that this burst has left */
+};
+
+struct probe_spending {
+    uint64_t hits, cost_ns;
 };
 
 struct bursts bursts_begin(void);
-/* `cost_ns` is what the probes have taken in the time that has passed, which leaves out what the
+/* `spent` is what the probes have taken in the time that has passed, which leaves out what the
  * process has spent waiting for a CPU. Returns the new phase. */
-enum burst_phase bursts_advance(struct bursts *bursts, uint64_t passed_ns, uint64_t cost_ns);
+enum burst_phase bursts_advance(struct bursts *bursts, uint64_t passed_ns,
+                                struct probe_spending spent);
