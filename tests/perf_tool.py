@@ -5,9 +5,12 @@ from collections import Counter
 
 from harness import run
 
+# It would otherwise look at the BPF programs of other tests, which come and go.
+RECORD = "perf record -q --no-bpf-event"
+
 
 def record(path, *parts, **options):
-    run("perf record -q --no-bpf-event -o", path, *parts, **options)
+    run(RECORD, "-o", path, *parts, **options)
     return path
 
 

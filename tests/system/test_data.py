@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 
 import synthetic as made
+import perf_tool
 from compiling import build
 from harness import PMUTOP, ROOT, WORKLOADS, profile, report, run, share
 from synthetic import ADDR, DATA_SRC, IP, TID, WEIGHT, record, task, words
@@ -190,7 +191,7 @@ def test_a_recording_keeps_the_addresses_for_us_and_for_perf(tmp_path):
     command = ["--", DATA, "faults", tmp_path / "mapped"]
     ours, theirs = tmp_path / "ours", tmp_path / "theirs"
     run(PMUTOP, "record -N -d -e page-faults -o", ours, command)
-    run("perf record -q -N --no-bpf-event -d -c 1 -e page-faults -o", theirs, command)
+    run(perf_tool.RECORD, "-N -d -c 1 -e page-faults -o", theirs, command)
     for path in ours, theirs:
         assert_true_faults(report(path, "-s data")["events"][0])
     assert len(set(run("perf script -F addr -i", ours).stdout.split())) > 2000

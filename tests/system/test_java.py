@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import perf_tool
 from harness import PMUTOP, ROOT, let_run, report, run, share
 
 
@@ -65,7 +66,7 @@ def test_the_native_view_takes_each_map_that_the_user_asks_for(java, terminal):
 
 
 def test_a_map_names_a_recording_of_perf(java, tmp_path):
-    run("perf record -N -e cpu-clock -o", tmp_path / "a", "-p", java.pid, "-- sleep 0.5")
+    perf_tool.record(tmp_path / "a", "-N -e cpu-clock -p", java.pid, "-- sleep 0.5")
     assert str(map_of(java.pid)) in " ".join(report(tmp_path / "a")["notes"])
     run("jcmd", java.pid, "Compiler.perfmap")
     assert share(report(tmp_path / "a")["events"][0], "Spin.early") > 30

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+import perf_tool
 from harness import PMUTOP, WORKLOAD, WORKLOADS, finish, let_run, profile, report, run, share
 from stacks import FRAMES
 
@@ -135,7 +136,7 @@ def test_code_in_shared_memory_is_named_by_the_map(name, tmp_path):
 
 
 @pytest.mark.threaded
-@pytest.mark.parametrize("recorder", [None, [PMUTOP, "record"], "perf record -k mono"])
+@pytest.mark.parametrize("recorder", [None, [PMUTOP, "record"], f"{perf_tool.RECORD} -k mono"])
 def test_a_jitdump_gives_each_owner_of_an_address_its_time_and_lines(recorder, tmp_path):
     command = ["-e cpu-clock:u -F 2000 --", DUMPING, "0.2"]
     if recorder:

@@ -50,11 +50,17 @@ def test_code_that_came_after_them_is_named(kept, processes):
 
 @pytest.mark.parametrize("damage", [lambda old: old[:-9], lambda old: old[:17] + b"\xff" * 99])
 def test_a_damaged_one_is_made_anew(kept, damage):
-    whole = [path.stat().st_size for path in kept]
+    """The symbols include the BPF programs of the moment, so they need not come out the same."""
+    symbols, types = (path.read_bytes() for path in kept)
     for path in kept:
         path.write_bytes(damage(path.read_bytes()))
     assert in_kernel()["method"] == "bpf"
-    assert [path.stat().st_size for path in kept] == pytest.approx(whole, rel=0.001)
+    assert kept[1].read_bytes() == types
+    mended = kept[0].read_bytes()
+    assert mended != damage(symbols) and b"read_zero" in mended
+    inode = kept[0].stat().st_ino
+    in_kernel()
+    assert kept[0].stat().st_ino == inode
 
 
 def test_one_with_other_contents_of_the_same_size_is_made_anew(kept):

@@ -89,7 +89,7 @@ def test_what_perf_records_here_gives_its_totals(tmp_path, options):
 
 
 def test_tracepoints_in_a_pipe_give_the_totals_of_perf(tmp_path, tracefs):
-    line = "perf record -q -o - -e sched:sched_switch,raw_syscalls:sys_enter -- sleep 0.01"
+    line = f"{perf_tool.RECORD} -o - -e sched:sched_switch,raw_syscalls:sys_enter -- sleep 0.01"
     (tmp_path / "piped").write_bytes(run(tracefs, line, text=False).stdout)
     assert len(totals(tmp_path / "piped")) == 2
     assert totals(tmp_path / "piped") == perf_tool.totals(tmp_path / "piped", tracefs)
@@ -103,7 +103,7 @@ def test_a_whole_machine_gives_the_totals_of_perf(tmp_path, root):
 @pytest.mark.parametrize("options", ["", "-z"])
 def test_a_pipe_is_read_as_it_comes(options):
     quiet = ["--", "sh", "-c", f"exec {WORKLOAD} split 0.4 >/dev/null"]
-    piped = run("perf record -q -o - -e cpu-clock", options, quiet, text=False).stdout
+    piped = run(perf_tool.RECORD, "-o - -e cpu-clock", options, quiet, text=False).stdout
     done = run(PMUTOP, "report -i - --format json", input=piped, text=False)
     assert json.loads(done.stdout)["events"][0]["rows"][0]["symbol"] == "three_quarters"
 
@@ -210,7 +210,7 @@ class TestBadInput:
     def test_a_killed_perf_leaves_its_samples(self, tmp_path, processes):
         path = tmp_path / "a"
         target = processes.workload("burn 60")
-        perf = processes.start("perf record -q -e cpu-clock -m 8 -o", path, "-p", target.pid)
+        perf = processes.start(perf_tool.RECORD, "-e cpu-clock -m 8 -o", path, "-p", target.pid)
         wait_until(lambda: path.exists() and path.stat().st_size > 50000)
         perf.kill()
         perf.wait()

@@ -72,11 +72,11 @@ def test_unwound_stacks_have_their_inlined_functions(folder):
     assert re.search(r"next_random\+\w+ \(inlined\)\n.* solver::", both("script -i", path)[0])
 
 
-@pytest.mark.parametrize("recorder", ["perf", PMUTOP])
+@pytest.mark.parametrize("recorder", [perf_tool.RECORD, [PMUTOP, "record", "-q"]])
 @pytest.mark.parametrize("name", ["data", "-"])
 def test_a_tracepoint_is_printed_by_its_format(tracefs, tmp_path, recorder, name):
-    line = [recorder, "record", "-q", "-e", "sched:sched_process_exec", "-o", name, "/bin/true"]
-    piped = run(tracefs, line, cwd=tmp_path, text=False).stdout
+    line = f"-e sched:sched_process_exec -o {name} /bin/true"
+    piped = run(tracefs, recorder, line, cwd=tmp_path, text=False).stdout
     ours, theirs = both("script -i", name, cwd=tmp_path, input=piped, text=False)
     assert ours.split() == theirs.split() and b"filename=/bin/true" in ours
 

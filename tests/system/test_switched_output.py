@@ -17,8 +17,8 @@ BURN = ["--", "timeout", str(SECONDS), WORKLOAD, "burn", "60"]
 def record_parts(folder, recorder):
     """The parts that one command line gives, with "data" as their common name."""
     folder.mkdir()
-    tool = "perf" if recorder == "perf" else PMUTOP
-    run(tool, "record -qN -e cpu-clock --switch-output=1s -o data", BURN, cwd=folder, status=None)
+    tool = perf_tool.RECORD if recorder == "perf" else [PMUTOP, "record", "-q"]
+    run(tool, "-N -e cpu-clock --switch-output=1s -o data", BURN, cwd=folder, status=None)
     parts = sorted(folder.glob("data." + "[0-9]" * 16))
     for part in parts if recorder == "unmarked" else []:  # as release 0.2.0 wrote them
         assert PART_MARK in part.read_bytes()
