@@ -191,16 +191,22 @@ static void serve(struct allocator_probes *probes, struct slot *slot,
     slot->spent = (struct probe_spending){shared->hits, shared->cost_ns};
 }
 
+static struct probe_spending take_spending(struct slot *slot,
+                                           const volatile struct allocating_process *shared)
+{
+    struct probe_spending before = slot->spent;
+    slot->spent = (struct probe_spending){shared->hits, shared->cost_ns};
+    return (struct probe_spending){slot->spent.hits - before.hits,
+                                   slot->spent.cost_ns - before.cost_ns};
+}
+
 static void look_at_cost(struct allocator_probes *probes, struct slot *slot,
                          const volatile struct allocating_process *shared)
 {
     uint64_t passed_ns = clock_now_ns() - slot->looked_ns;
-    struct probe_spending spent = {shared->hits - slot->spent.hits,
-                                   shared->cost_ns - slot->spent.cost_ns};
+    struct probe_spending spent = take_spending(slot, shared);
     enum burst_phase before = slot->bursts.phase;
     slot->looked_ns += passed_ns;
-    slot->spent.hits += spent.hits;
-    slot->spent.cost_ns += spent.cost_ns;
     *(before == BURST_ALL ? &slot->seen_ns : &slot->unseen_ns) += passed_ns;
     if (shared->lost != slot->lost && slot->whole_since_ns)
         slot->whole_since_ns = slot->looked_ns;
@@ -208,8 +214,11 @@ static void look_at_cost(struct allocator_probes *probes, struct slot *slot,
     double starved = starvation_share(&slot->starvation, pid_of(slot), slot->looked_ns);
     enum burst_phase phase =
         bursts_advance(&slot->bursts, (uint64_t)((double)passed_ns * (1 - starved)), spent);
-    if (phase != before)
-        set_probes(probes, slot, phase);
+    if (phase == before)
+        return;
+    set_probes(probes, slot, phase);
+    if (phase == BURST_ALL) /* the frees were hit while the others were being set */
+        slot->bursts.debt_ns += (double)take_spending(slot, shared).cost_ns;
 }
 
 /* Returns how soon it needs another look. */
