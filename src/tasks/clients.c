@@ -13,6 +13,8 @@
 
 /* A server listens before it opens much else, and its first processes keep those sockets. */
 enum { MOST_PROCESSES = 8, MOST_DESCRIPTORS = 64 };
+/* From here on, by default, the kernel gives a port to a UDP socket that only sends. */
+enum { FIRST_CLIENT_PORT = 32768 };
 
 struct inodes {
     ARRAY(uint64_t) list;
@@ -78,14 +80,15 @@ static void note_if_theirs(void *context, const struct inet_diag_msg *found,
 {
     struct search *search = context;
     (void)details;
-    search->listeners->may_serve |= is_theirs(search, found);
+    search->listeners->may_serve |=
+        ntohs(found->id.idiag_sport) < FIRST_CLIENT_PORT && is_theirs(search, found);
 }
 
 static void search_table(int table, struct search *search)
 {
     /* The table does not tell who waits for an answer at these. */
     static const struct socket_choice others[] = {
-        {AF_UNIX, .state = SOCKET_LISTENING},
+        {AF_UNIX, .state = SOCKET_IN_ANY_STATE},
         {AF_INET, IPPROTO_UDP, .state = SOCKET_UNCONNECTED},
         {AF_INET6, IPPROTO_UDP, .state = SOCKET_UNCONNECTED},
     };
@@ -95,8 +98,10 @@ static void search_table(int table, struct search *search)
     ports.family = AF_INET6;
     socket_table_each(table, ports, keep_if_theirs, search);
     listeners->may_serve |= !is_told || listeners->count;
-    for (size_t i = 0; i < COUNT_OF(others) && !listeners->may_serve; i++)
-        socket_table_each(table, others[i], note_if_theirs, search);
+    for (size_t i = 0; i < COUNT_OF(others) && !listeners->may_serve; i++) {
+        is_told = socket_table_each(table, others[i], note_if_theirs, search);
+        listeners->may_serve |= !is_told && others[i].family != AF_INET6; /* which may be off */
+    }
 }
 
 static void forget_ports(struct listeners *listeners)

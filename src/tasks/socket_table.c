@@ -34,7 +34,9 @@ int socket_table_open(pid_t pid)
 static void visit_unix(struct nlmsghdr *message, socket_visitor *visit, void *context)
 {
     const struct unix_diag_msg *found = NLMSG_DATA(message);
-    if (message->nlmsg_len >= NLMSG_LENGTH(sizeof *found))
+    const struct rtattr *first = (const struct rtattr *)(found + 1);
+    if (message->nlmsg_len >= NLMSG_LENGTH(sizeof *found + sizeof *first) &&
+        first->rta_type == UNIX_DIAG_NAME)
         visit(context, &(struct inet_diag_msg){.idiag_inode = found->udiag_ino},
               &(struct tcp_info){0});
 }
@@ -63,13 +65,15 @@ static bool ask(int table, struct socket_choice choice)
         };
     } request = {
         .header = {sizeof request, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP}};
+    uint32_t states = choice.state == SOCKET_IN_ANY_STATE ? UINT32_MAX : 1U << choice.state;
     if (choice.family == AF_UNIX)
-        request.local = (struct unix_diag_req){AF_UNIX, .udiag_states = 1U << choice.state};
+        request.local =
+            (struct unix_diag_req){AF_UNIX, .udiag_states = states, .udiag_show = UDIAG_SHOW_NAME};
     else
         request.inet = (struct inet_diag_req_v2){
             choice.family, choice.protocol,
             choice.state == SOCKET_ESTABLISHED ? 1 << (INET_DIAG_INFO - 1) : 0,
-            .idiag_states = 1U << choice.state, .id.idiag_sport = choice.port};
+            .idiag_states = states, .id.idiag_sport = choice.port};
     return send(table, &request, sizeof request, 0) >= 0;
 }
 

@@ -7,7 +7,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum socket_state { SOCKET_ESTABLISHED = 1, SOCKET_UNCONNECTED = 7, SOCKET_LISTENING = 10 };
+enum socket_state {
+    SOCKET_IN_ANY_STATE,
+    SOCKET_ESTABLISHED,
+    SOCKET_UNCONNECTED = 7,
+    SOCKET_LISTENING = 10
+};
 
 struct socket_choice {
     uint8_t family, protocol;
@@ -15,7 +20,8 @@ struct socket_choice {
     uint16_t port; /* in the network's order; 0 stands for any */
 };
 
-/* Of a Unix socket `found` has only the inode, and only a TCP connection has details. */
+/* Of the Unix sockets only those with a name are found, and only their inodes. Only a TCP
+ * connection has details. */
 typedef void socket_visitor(void *context, const struct inet_diag_msg *found,
                             const struct tcp_info *details);
 

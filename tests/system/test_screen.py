@@ -256,16 +256,19 @@ def test_reports_open_with_the_findings_of_the_screen(processes, tmp_path):
 
 SOCKETS = {
     "TCP": "s = create_server(('127.0.0.1', 0))",
-    "UDP": "s = socket(type=SOCK_DGRAM); s.bind(('127.0.0.1', 0))",
+    "UDP": "s = socket(type=SOCK_DGRAM); s.bind(('127.83.41.7', 18125))",
     "Unix": "s = socket(AF_UNIX); s.bind(''); s.listen()",
-    "a pair, which serves nobody": "s = socketpair()",
+    "Unix datagrams": "s, c = (socket(AF_UNIX, SOCK_DGRAM) for _ in 'sc'); s.bind(''); "
+    "c.connect(s.getsockname())",
+    "a pair": "s = socketpair()",
+    "a sender": "s = socket(type=SOCK_DGRAM); s.bind(('127.83.41.7', 61125))",
 }
 
 
 def test_a_server_without_work_has_no_finding(processes, tmp_path):
     profilers = {}
     for kind, opening in SOCKETS.items():
-        script = tmp_path / f"{kind[:3].strip()}.py"
+        script = tmp_path / f"{len(profilers)}.py"
         script.write_text(
             f"from socket import *; import signal; {opening}\n"
             "print('ready', flush=True); signal.pause()"
@@ -275,7 +278,7 @@ def test_a_server_without_work_has_no_finding(processes, tmp_path):
             PMUTOP, "--format json -e cpu-clock --duration 1.5 -p", pid
         )
     noticed = [kind for kind, each in profilers.items() if json.load(each.stdout).get("findings")]
-    assert noticed == ["a pair, which serves nobody"]
+    assert noticed == ["a pair", "a sender"]
 
 
 def test_keys_are_offered_only_where_they_work(terminal, processes, has_counters, tmp_path):
