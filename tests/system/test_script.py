@@ -36,6 +36,8 @@ def comparable(text):
     """Versions of perf pad and print addresses in their own ways, and choose other aliases."""
     text = re.sub(r"^\t *\w*(\w{3})\b", r"\1", text, flags=re.M)
     text = re.sub(r"\S+ (\((/usr)?/lib|\(\[vdso)", r"\1", text)
+    # perf stretches _init, which has no size, over the linker's stubs behind it.
+    text = re.sub(r"(?<= )(_init|\S+@plt)(\+0x\w+)?(?= \()", "[unknown]", text)
     return [line.split() for line in text.splitlines()]
 
 

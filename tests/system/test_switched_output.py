@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import perf_tool
-from harness import PMUTOP, WORKLOAD, report, run
+from harness import PMUTOP, WORKLOAD, report, run, wait_until
 
 PART_MARK = struct.pack("Q", 0x0500706F74756D70)
 SECONDS = 4
@@ -16,14 +16,21 @@ BURN = ["--", "timeout", str(SECONDS), WORKLOAD, "burn", "60"]
 
 def record_parts(folder, recorder):
     """The parts that one command line gives, with "data" as their common name."""
-    folder.mkdir()
     tool = perf_tool.RECORD if recorder == "perf" else [PMUTOP, "record", "-q"]
-    run(tool, "-N -e cpu-clock --switch-output=1s -o data", BURN, cwd=folder, status=None)
-    parts = sorted(folder.glob("data." + "[0-9]" * 16))
+
+    def record():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        run(tool, "-N -e cpu-clock --switch-output=1s -o data", BURN, cwd=folder, status=None)
+        parts = sorted(folder.glob("data." + "[0-9]" * 16))
+        return parts if len(parts) >= SECONDS else []
+
+    # A perf that takes a second to start misses its first alarm, and then never switches.
+    parts = wait_until(record) if recorder == "perf" else record()
     for part in parts if recorder == "unmarked" else []:  # as release 0.2.0 wrote them
         assert PART_MARK in part.read_bytes()
         part.write_bytes(part.read_bytes().replace(PART_MARK, bytes(7) + b"\1"))
-    assert len(parts) >= SECONDS
+    assert parts
     return parts
 
 
