@@ -191,7 +191,7 @@ def test_a_recording_keeps_the_addresses_for_us_and_for_perf(tmp_path):
     command = ["--", DATA, "faults", tmp_path / "mapped"]
     ours, theirs = tmp_path / "ours", tmp_path / "theirs"
     run(PMUTOP, "record -N -d -e page-faults -o", ours, command)
-    run(perf_tool.RECORD, "-N -d -c 1 -e page-faults -o", theirs, command)
+    perf_tool.record(theirs, "-N -d -c 1 -e page-faults", command)
     for path in ours, theirs:
         assert_true_faults(report(path, "-s data")["events"][0])
     assert len(set(run("perf script -F addr -i", ours).stdout.split())) > 2000
