@@ -41,6 +41,8 @@ def test_a_leak_is_told_from_a_borrower_of_the_same_size(grower, allocator, tmp_
             build(tmp_path, "musl-gcc -O2 -D_GNU_SOURCE -fno-builtin", "grows.c"),
             "",
         )
+    # A heap at a random address may grow into the next 2 GiB, for which tcmalloc clears 2 MiB more.
+    program = ["setarch", "-R", program]
     target = grower("leak", program=program, LD_PRELOAD=preloaded, SIZE=4000, RATE=2 * MB)
     profiler = target.watch("-s site,srcline")
     truth = target.grow()
