@@ -13,7 +13,8 @@ import time
 PATIENCE_S = 600
 VIEW_PATIENCE_S = 90  # on the guest's clock
 ANSWER = re.compile(rb"@@ (\d+) (\S*) (\S*)\r?\n")
-KERNEL_OPTIONS = "quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
+# The kernel would spend seconds on testing its ciphers.
+KERNEL_OPTIONS = "quiet panic=-1 cryptomgr.notests sysctl.kernel.perf_event_paranoid=2"
 
 ENDS_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
 

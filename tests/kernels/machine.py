@@ -15,10 +15,10 @@ IMAGE = Path(os.environ.get("PMUTOP_GUEST", "build/kernels"))
 KERNELS = os.environ.get("PMUTOP_KERNELS", "5.10 6.1 6.12").split()
 
 # An emulated interrupt is slow, and the kernel would take that as a reason to sample less, or to
-# distrust its timers. It would also spend seconds on testing its ciphers.
+# distrust its timers.
 OPTIONS = (
     "sysctl.kernel.perf_cpu_time_max_percent=0 no_timer_check tsc=reliable nosoftlockup "
-    "cryptomgr.notests mitigations=off"
+    "mitigations=off"
 )
 
 

@@ -14,7 +14,7 @@ INSTRUCTIONS_PER_S = 100_000_000
 # indirect branch tracking, five-level paging and XSAVE wrong. The rest saves time.
 OPTIONS = (
     f"console=ttyS0,115200 {KERNEL_OPTIONS} clearcpuid=ibt no5lvl noxsave nokaslr reboot=t "
-    "oops=panic mitigations=off cryptomgr.notests no_timer_check "
+    "oops=panic mitigations=off no_timer_check "
     f"tsc_early_khz={INSTRUCTIONS_PER_S // 1000}"
 )
 # native_read_pmc: endbr64; push %rbx; mov %edi,%ecx; rdpmc
