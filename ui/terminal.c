@@ -108,12 +108,20 @@ bool terminal_is_available(void)
     return keyboard >= 0;
 }
 
+/* Never runs, as the signal is blocked and read. Where ncurses finds no handler, it ignores SIGTSTP
+ * during each refresh, and so drops a Ctrl-Z that is waiting to be read. */
+static void on_suspend(int signal)
+{
+    (void)signal;
+}
+
 bool terminal_open(struct terminal *terminal, struct error *error)
 {
     const char *name = getenv("TERM");
     terminal->input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
     if (!terminal->input || tcgetattr(STDOUT_FILENO, &rescue.modes) != 0)
         return fail_system(error, "cannot open the terminal");
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = on_suspend}, NULL);
     terminal->screen = newterm(NULL, stdout, terminal->input);
     /* A new terminal's name is often unknown on the server that it logs in to. */
     if (!terminal->screen)

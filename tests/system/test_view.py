@@ -8,8 +8,18 @@ import signal
 
 import pytest
 
-from harness import PMUTOP, STANDIN, WORKLOAD, cpu_seconds, let_run, process_state, samples, share
-from harness import wait_until
+from harness import (
+    PMUTOP,
+    STANDIN,
+    WORKLOAD,
+    children_of,
+    cpu_seconds,
+    let_run,
+    process_state,
+    samples,
+    share,
+    wait_until,
+)
 from stacks import FRAMES
 
 QUICK = [PMUTOP, "-d", "0.2"]
@@ -344,12 +354,18 @@ def test_the_terminal_is_restored_after_a_crash(terminal, processes, crash):
     wait_until(view.is_restored)
 
 
-def test_ctrl_z_gives_the_terminal_back_and_fg_resumes(terminal, processes):
+@pytest.mark.parametrize("while_drawing", [False, True])
+def test_ctrl_z_gives_the_terminal_back_and_fg_resumes(terminal, processes, while_drawing):
     target = processes.workload("burn 60")
     view = terminal("sh -i")
     view.type(f"{PMUTOP} -p {target.pid}\r")
     view.expect_top("burn_cpu")
-    view.press("C-z")
+    if while_drawing:  # the first signal is read first, and only brings a new frame
+        (pid,) = children_of(view.pid)
+        os.kill(pid, signal.SIGPIPE)
+        os.kill(pid, signal.SIGTSTP)
+    else:
+        view.press("C-z")
     view.expect("Stopped")
     wait_until(view.is_restored)
     view.type("fg\r")
